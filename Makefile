@@ -1,0 +1,42 @@
+# Paths are relative throughout, so that the folder's name may hold spaces.
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: demo check test lint cluster bench system-packages
+.NOTPARALLEL:
+
+demo: .venv/runtime.done
+	sh examples/demo/run.sh
+
+check: lint
+	$(BIN)/pytest -q -n 2 tests/unit
+
+test: system-packages lint
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/dev.done
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/ansible-lint
+
+cluster: system-packages .venv/dev.done
+	$(BIN)/python -m tests.cluster.harness.try_hosts $(ARGS)
+
+bench: system-packages .venv/dev.done
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+system-packages:
+	sh tests/install-packages.sh
+
+.venv/runtime.done: requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@
+
+.venv/dev.done: .venv/runtime.done requirements-dev.txt
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	touch $@

@@ -1,0 +1,3 @@
+---
+- name: Report on the cluster
+  ansible.builtin.import_playbook: playbooks/report.yml
