@@ -1,0 +1,39 @@
+"""Reading files within a size limit, and replacing them whole or not at all."""
+
+import os
+import tempfile
+from typing import Optional, Tuple
+
+from ._errors import InputError
+
+
+def read_bytes(path: str, limit_mib: int) -> bytes:
+    limit = limit_mib << 20
+    try:
+        with open(path, "rb") as file:
+            # A pipe or a device has no size to ask for, so the read is bounded too.
+            too_large = os.fstat(file.fileno()).st_size > limit
+            data = b"" if too_large else file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if too_large or len(data) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit_mib} MiB. Check that it is the right file.")
+    return data
+
+
+def write_atomically(path: str, text: str, mode: int = 0o644, owner: Optional[Tuple[int, int]] = None) -> None:
+    """A reader, or a crash, finds the old content or the new. A symbolic link is followed, not replaced."""
+    path = os.path.realpath(path)
+    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=f".{os.path.basename(path)}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(text.encode("utf-8", "surrogateescape"))
+            file.flush()
+            if owner is not None:
+                os.fchown(descriptor, *owner)
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(temporary, path)
+    except BaseException:
+        os.unlink(temporary)
+        raise

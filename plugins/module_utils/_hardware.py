@@ -1,0 +1,83 @@
+"""The one node record, whichever source it comes from."""
+
+import re
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from ._errors import InputError
+
+_COUNTS = ("sockets", "cores_per_socket", "threads_per_core", "memory_mb")
+
+
+class Gres(NamedTuple):
+    name: str
+    amount: int  # `count` in the public record; a tuple has a method of that name
+    type: Optional[str] = None
+    file: Optional[str] = None  # a hostlist of devices, one for each unit
+    cores: Optional[str] = None  # the cores close to these devices, in Slurm's numbering
+    multiple_files: Optional[str] = None  # the devices that together make up one unit, as for MIG
+
+    def as_dict(self) -> Dict[str, Any]:
+        known = {key: value for key, value in self._asdict().items() if value is not None}
+        return {"count" if key == "amount" else key: value for key, value in known.items()}
+
+
+class NodeRecord(NamedTuple):
+    name: str
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+    memory_mb: int
+    gres: Tuple[Gres, ...] = ()
+    features: Tuple[str, ...] = ()
+
+    @property
+    def cpus(self) -> int:
+        return self.sockets * self.cores_per_socket * self.threads_per_core
+
+    def as_dict(self) -> Dict[str, Any]:
+        return {**self._asdict(), "gres": [gres.as_dict() for gres in self.gres], "features": list(self.features)}
+
+
+def node_record(name: str, data: Any, source: str) -> NodeRecord:
+    """Check a record that came as plain data. `source` says where from, for messages."""
+    _check_keys(data, _COUNTS, ("name", "gres", "features"), source)
+    sockets, cores, threads, memory = (_count(data[key], f"{source}: {key}") for key in _COUNTS)
+    gres = tuple(_gres(entry, f"{source}: gres") for entry in _list(data.get("gres"), f"{source}: gres"))
+    features = data.get("features")
+    if isinstance(features, str):
+        features = features.replace(",", " ").split()
+    names = sorted({str(feature) for feature in _list(features, f"{source}: features")})
+    return NodeRecord(name, sockets, cores, threads, memory, gres, tuple(names))
+
+
+def _gres(data: Any, source: str) -> Gres:
+    optional = Gres._fields[2:]
+    _check_keys(data, ("name", "count"), optional, source)
+    texts = (None if data.get(key) in (None, "") else str(data[key]) for key in optional)
+    return Gres(str(data["name"]), _count(data["count"], f"{source} count"), *texts)
+
+
+def _check_keys(data: Any, required: Sequence[str], optional: Sequence[str], source: str) -> None:
+    if not isinstance(data, Mapping):
+        raise InputError(f"{source} is {data!r}. Give a mapping with {', '.join(required)}.")
+    unknown = sorted(str(key) for key in data if key not in required and key not in optional)
+    if unknown:
+        raise InputError(
+            f"{source} has the unknown key {unknown[0]}. Its keys are {', '.join([*required, *optional])}."
+        )
+    missing = [key for key in required if data.get(key) is None]
+    if missing:
+        raise InputError(f"{source} lacks {', '.join(missing)}.")
+
+
+def _count(value: Any, source: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,18})(?:\.0*)?", str(value).strip())
+    if not match or int(match.group(1)) < 1:
+        raise InputError(f"{source} is {value!r}. Give a whole number, 1 or more, with no unit.")
+    return int(match.group(1))
+
+
+def _list(value: Any, source: str) -> List[Any]:
+    if value is not None and not isinstance(value, (list, tuple)):
+        raise InputError(f"{source} is {value!r}. Give a list.")
+    return list(value or ())

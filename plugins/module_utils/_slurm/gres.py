@@ -1,0 +1,63 @@
+"""Counting GPUs in Slurm's two notations: TRES (`gres/gpu:a100=2`) and GRES (`gpu:a100:2(S:0)`)."""
+
+import re
+from typing import Dict, List, NamedTuple
+
+from .._errors import ParseError
+
+UNTYPED = "untyped"
+
+_COUNT = re.compile(r"([0-9]+(?:\.[0-9]+)?)([KMGTP]?)", re.IGNORECASE)
+
+
+class GresCount(NamedTuple):
+    name: str
+    type: str  # empty where there is none
+    amount: int
+
+
+def parse_count(text: str) -> int:
+    """Slurm writes 2048 as 2K."""
+    match = _COUNT.fullmatch(text)
+    if not match:
+        raise ParseError(f'"{text}" is not a count.')
+    scale: int = 1024 ** " KMGTP".index(match.group(2).upper() or " ")
+    return round(float(match.group(1)) * scale) if "." in text else int(match.group(1)) * scale
+
+
+def parse_tres(text: str) -> Dict[str, str]:
+    """`cpu=8,mem=4G` as a mapping. Empty, `N/A` and `(null)` give none."""
+    return {name: value for name, equals, value in (item.partition("=") for item in text.split(",")) if equals}
+
+
+def gpus_in_tres(tres: Dict[str, str]) -> Dict[str, int]:
+    """GPUs by type. Those whose type Slurm does not track are under UNTYPED."""
+    gpus = {
+        name[len("gres/gpu:") :]: parse_count(value) for name, value in tres.items() if name.startswith("gres/gpu:")
+    }
+    # Slurm lists typed GPUs again in the untyped total.
+    gpus[UNTYPED] = parse_count(tres.get("gres/gpu", "0")) - sum(gpus.values())
+    return {gpu_type: count for gpu_type, count in gpus.items() if count > 0}
+
+
+def parse_gres(text: str) -> List[GresCount]:
+    """A node's Gres or GresUsed, as Slurm prints it or as slurm.conf has it."""
+    entries = []
+    for item in re.sub(r"\((?!null\))[^()]*\)", "", text).split(","):
+        if item in ("", "(null)", "N/A"):
+            continue
+        name, *rest = (part for part in item.split(":") if part != "no_consume")
+        amount = parse_count(rest.pop()) if rest and _COUNT.fullmatch(rest[-1]) else 1
+        if len(rest) > 1 or "(" in item.replace("(null)", ""):
+            raise ParseError(f'"{item}" is not a GRES of the form name[:type]:count.')
+        entries.append(GresCount(name, rest[0] if rest and rest[0] != "(null)" else "", amount))
+    return entries
+
+
+def gpus_in_gres(text: str) -> Dict[str, int]:
+    """GPUs by type. Shards and MPS are shares of these, not more GPUs."""
+    gpus: Dict[str, int] = {}
+    for entry in parse_gres(text):
+        if entry.name == "gpu" and entry.amount:
+            gpus[entry.type or UNTYPED] = gpus.get(entry.type or UNTYPED, 0) + entry.amount
+    return gpus

@@ -1,0 +1,93 @@
+"""Running playbooks and modules as a user does."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from tests.support.paths import ROOT
+
+BIN = Path(sys.executable).parent
+
+
+class Played(NamedTuple):
+    rc: int
+    output: str
+
+    @property
+    def text(self):
+        """The output on one line, since Ansible wraps long messages."""
+        return " ".join(self.output.split())
+
+    @property
+    def changed(self):
+        """Changed tasks over all hosts, from the recap."""
+        counts = re.findall(r" changed=(\d+) ", self.output.rpartition("PLAY RECAP")[2])
+        assert counts, self.output
+        return sum(map(int, counts))
+
+
+def ansible_env(**extra):
+    return {
+        **{key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")},
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "ANSIBLE_CONFIG": str(ROOT / "ansible.cfg"),
+        "ANSIBLE_NOCOLOR": "1",
+        "LC_ALL": "C.UTF-8",
+        **extra,
+    }
+
+
+def write_inventory(folder, groups, **variables):
+    """`groups` maps each group to its hosts, and each host to its variables. `variables` are for all."""
+    path = Path(folder) / "inventory.yml"
+    children = {group: {"hosts": hosts} for group, hosts in groups.items()}
+    plain = json.loads(json.dumps({"all": {"vars": variables, "children": children}}, default=str))
+    path.write_text(yaml.safe_dump(plain, sort_keys=False))
+    return path
+
+
+def playbook_argv(playbook, inventory, *options, variables=None):
+    extra = ["-e", json.dumps(variables, default=str)] if variables else []
+    return [str(word) for word in (BIN / "ansible-playbook", "-i", inventory, playbook, *options, *extra)]
+
+
+def play(playbook, inventory, *options, variables=None, succeeds=True, env=None):
+    """Run a playbook from the project's root. `succeeds` is what must happen; None accepts either."""
+    done = subprocess.run(
+        playbook_argv(playbook, inventory, *options, variables=variables),
+        cwd=ROOT,
+        env=ansible_env(**(env or {})),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+        timeout=1200,
+        check=False,
+    )
+    assert succeeds in (None, done.returncode == 0), f"exit status {done.returncode}\n{done.stdout}"
+    return Played(done.returncode, done.stdout)
+
+
+def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=None, **options):
+    """Run one of our modules in its own process, without Ansible around it, and return its result."""
+    arguments = {**options, "_ansible_check_mode": check_mode, "_ansible_diff": diff}
+    done = subprocess.run(
+        [sys.executable, "-m", f"ansible_collections.hpcops.cluster.plugins.modules.{module}"],
+        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str),
+        env={**os.environ, "PYTHONPATH": str(ROOT / "collections"), **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=1200,
+        check=False,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    result = json.loads(done.stdout)
+    assert succeeds in (None, not result.get("failed")), result
+    return result

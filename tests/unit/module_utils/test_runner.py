@@ -1,0 +1,39 @@
+import pytest
+
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import (
+    CommandError,
+    CommandMissingError,
+    CommandTimeoutError,
+)
+from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
+
+
+def test_arguments_are_not_expanded():
+    assert Runner().run(["printf", "%s|", "$HOME", "~", "a b;c", "x\r\ny"]) == "$HOME|~|a b;c|x\r\ny|"
+
+
+def test_callers_slurm_defaults_are_dropped(monkeypatch):
+    for name in ("SQUEUE_USERS", "SINFO_PARTITION", "SACCT_FORMAT", "SLURM_CONF", "SLURM_TIME_FORMAT", "LC_ALL"):
+        monkeypatch.setenv(name, "mine")
+    lines = Runner().run(["env"]).splitlines()
+    assert [line for line in lines if line.endswith("=mine")] == ["SLURM_CONF=mine"]
+    assert "LC_ALL=C" in lines
+
+
+@pytest.mark.parametrize("call", [Runner.run, lambda runner, argv: list(runner.stream(argv))])
+class TestFailures:
+    def test_failure_gives_argv_and_stderr(self, call):
+        with pytest.raises(CommandError, match=r"`sh -c .*` failed with exit status 3: broken"):
+            call(Runner(), ["sh", "-c", "echo half; echo broken >&2; exit 3"])
+
+    def test_missing_command_names_bin_dir(self, call):
+        with pytest.raises(CommandMissingError, match=r"no-such-command .* bin_dir"):
+            call(Runner(), ["no-such-command"])
+
+    def test_hang_ends_even_when_a_child_holds_the_pipe(self, call):
+        with pytest.raises(CommandTimeoutError, match=r"no answer in 0\.2 seconds"):
+            call(Runner(timeout=0.2), ["sh", "-c", "sleep 3600 & sleep 3600"])
+
+
+def test_stream_gives_all_output():
+    assert b"".join(Runner().stream(["seq", "200000"])).split()[-1] == b"200000"
