@@ -1,0 +1,31 @@
+"""The budgets that an inventory declares, beside its accounts or in a list of their own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._errors import InputError
+
+
+def entries(variables: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    """A variable that is a list of mappings."""
+    value = variables.get(name) or []
+    if not isinstance(value, (list, tuple)):
+        raise InputError(f"{name} is not a list. Write each entry as `- name: ...` or `- account: ...`.")
+    for entry in value:
+        if not isinstance(entry, Mapping):
+            raise InputError(f"{name} has the entry {entry!r}. Give a mapping of options.")
+    return [dict(entry) for entry in value]
+
+
+def declared_budgets(variables: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Each budget as options of the slurm_budget module."""
+    budgets = []
+    for account in entries(variables, "slurm_accounts"):
+        budget = account.get("budget")
+        if isinstance(budget, Mapping):
+            budgets.append({**budget, "account": account.get("name")})
+        elif budget == "absent":
+            budgets.append({"account": account.get("name"), "state": "absent"})
+        elif budget is not None:
+            budgets.append({"account": account.get("name"), "amount": budget})
+    return budgets + entries(variables, "slurm_budgets")
