@@ -1,0 +1,205 @@
+"""The jobs that the controller holds, from `squeue`."""
+
+import functools
+import os
+import re
+from typing import Dict, List, NamedTuple, Optional, Sequence
+
+from .._errors import ParseError
+from .._runner import Runner
+from .gres import gpus_in_gres, gpus_in_tres, parse_count, parse_tres
+
+FIELDS = (
+    *("JobArrayID", "JobID", "UserName", "Account", "Partition", "QOS", "State", "Reason", "NodeList", "BatchHost"),
+    *("tres-alloc", "StartTime", "TimeUsed", "TimeLimit", "Name", "Command", "WorkDir", "STDOUT"),
+)
+DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "show", "jobs")
+# Without this Slurm cuts a long list of array tasks short.
+_WHOLE_ARRAYS = {"SLURM_BITSTR_LEN": "0"}
+
+_ID = re.compile(r"(\d+)(?:_(\d+)|_\[([\d,:-]+)(?:%\d+)?\]|\+(\d+))?")
+_DURATION = re.compile(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)")
+_NO_TASK = "4294967294"
+
+
+class JobId(NamedTuple):
+    job: int
+    task: Optional[int]  # of an array
+    component: Optional[int]  # of a heterogeneous job
+    tasks: int  # more than 1 for an array's tasks that wait as one record
+
+
+class Size(NamedTuple):
+    nodes: int
+    cpus: int
+    memory_mb: int
+    gpus: int
+
+
+class Job(NamedTuple):
+    """One of squeue's records. The fields are its text; the properties work on it only when asked."""
+
+    id: str  # 7, 7_3, 7_[4-9%2] or 7+1
+    number: str  # unique to the record, also in an array
+    user: str
+    account: str  # empty where there is none, as are qos, nodes and command
+    partition: str  # a pending job may name several, with commas
+    qos: str
+    state: str  # Slurm's upper-case name
+    reason: str
+    nodes: str  # a hostlist
+    batch_host: str
+    tres: str  # allocated, or requested while the job is pending
+    start: str
+    time_used: str
+    time_limit: str
+    name: str
+    command: str
+    work_dir: str
+    stdout: str
+
+    @property
+    def tasks(self) -> int:
+        return 1 if self.id.isdigit() else parse_job_id(self.id).tasks
+
+    @property
+    def size(self) -> Size:
+        """Its GPUs are 0 where AccountingStorageTRES lacks them: see `read_job_gpus`."""
+        return _size(self.tres)
+
+    @property
+    def start_time(self) -> Optional[int]:
+        return int(self.start) if self.start.isdigit() else None
+
+    @property
+    def elapsed_seconds(self) -> int:
+        return _seconds(self.time_used) or 0
+
+    @property
+    def limit_seconds(self) -> Optional[int]:
+        return _seconds(self.time_limit)
+
+    @property
+    def output_file(self) -> Optional[str]:
+        """The batch script's output. Each release leaves a different part of this work to the reader."""
+        if self.stdout in ("", "(null)", "N/A"):
+            return None
+        job_id = parse_job_id(self.id)
+        path = os.path.join(self.work_dir, self.stdout)
+        default = os.path.join(self.work_dir, f"slurm-{self.number}.out")
+        if job_id.task is not None and path == default:
+            # 22.05 prints the default of a plain job for an array's task.
+            return os.path.join(self.work_dir, f"slurm-{job_id.job}_{job_id.task}.out")
+        if "\\" in self.stdout:
+            # A backslash turns the pattern's symbols off.
+            return path.replace("\\", "")
+        # 24.11 prints the work folder with the pattern after it, and slurmd expands only the pattern.
+        folder = os.path.join(self.work_dir, "") if path.startswith(os.path.join(self.work_dir, "")) else ""
+        return folder + _expand_pattern(path[len(folder) :], self, job_id)
+
+
+def parse_job_id(text: str) -> JobId:
+    match = _ID.fullmatch(text)
+    if not match:
+        raise ParseError(f'"{text[:200]}" is not a job id.')
+    job, task, ranges, component = match.groups()
+    spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", ranges or "0")
+    tasks = sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in spans)
+    return JobId(int(job), int(task) if task else None, int(component) if component else None, tasks)
+
+
+def new_mark() -> str:
+    """Text that no user can guess, and so cannot put in a job's name."""
+    return f"@{os.urandom(6).hex()}@"
+
+
+def command(mark: str) -> List[str]:
+    return ["squeue", "--all", "--noheader", "--Format=" + ",".join(f"{field}:{mark}" for field in FIELDS)]
+
+
+def parse_jobs(text: str, mark: str) -> List[Job]:
+    """`mark` follows each field, so a record ends with it and a newline."""
+    values = text.replace(f"{mark}(null){mark}", mark * 2).replace(f"{mark}(null){mark}", mark * 2).split(mark)
+    width = len(FIELDS)
+    ids = values[:-1:width]
+    if values.pop().strip() or len(values) % width or not all(job_id[:1] == "\n" for job_id in ids[1:]):
+        raise ParseError(f"`squeue` did not print the {width} fields asked for. It began: {text[:300]!r}")
+    values[::width] = [job_id.lstrip("\n") for job_id in ids]
+    return list(map(Job._make, zip(*[iter(values)] * width)))
+
+
+def read_jobs(runner: Runner) -> List[Job]:
+    """Every job that has not ended, in hidden partitions too. PrivateData=jobs leaves out other users'."""
+    mark = new_mark()
+    return parse_jobs(runner.run(command(mark), env=_WHOLE_ARRAYS), mark)
+
+
+def parse_job_gpus(text: str, mark: str, jobs: Sequence[Job]) -> Dict[str, int]:
+    """The GPUs of these jobs by their `number`, from `scontrol show jobs` with `mark` after each time.
+
+    A name or a comment can imitate a whole record, but not a marked time. So JOB_GRES is taken from the fixed fields
+    that follow a marked SubmitTime, and its job is the one whose number, name and user fill the text before it.
+    """
+    by_number = {job.number: job for job in jobs}
+    gpus = {}
+    pieces = re.split(rf" SubmitTime=\d+{re.escape(mark)} ", text)
+    for before, after in zip(pieces, pieces[1:]):
+        gres = re.search(r" (?:JOB_GRES=(\S*)|MinCPUsNode=)", after)
+        if not gres or not gres.group(1):
+            continue
+        head, _, owner = before.rpartition(" UserId=")
+        for start in re.finditer(r"^JobId=(\d+) (?:\S+ )*?JobName=", head, re.MULTILINE):
+            job = by_number.get(start.group(1))
+            if job and owner.startswith(f"{job.user}(") and _is_name(head[start.end() :], job.name):
+                gpus[job.number] = sum(gpus_in_gres(gres.group(1)).values())
+                break
+    if jobs and len(pieces) == 1 and text.strip() != "No jobs in the system":
+        raise ParseError(f"`scontrol show jobs` printed something other than jobs. It began: {text[:200]!r}")
+    return gpus
+
+
+def read_job_gpus(runner: Runner, jobs: Sequence[Job]) -> Dict[str, int]:
+    """What Slurm allocated, for a cluster whose AccountingStorageTRES lacks GPUs, where squeue cannot tell."""
+    mark = new_mark()
+    return parse_job_gpus(runner.run(DETAILS_COMMAND, env={"SLURM_TIME_FORMAT": f"%s{mark}"}), mark, jobs)
+
+
+def _is_name(text: str, name: str) -> bool:
+    return text.startswith(name) and bool(re.fullmatch(r"(?: \w+=\S+)*", text[len(name) :]))
+
+
+def _expand_pattern(pattern: str, job: Job, job_id: JobId) -> str:
+    """sbatch's filename pattern, as slurmd reads it for the batch step."""
+    task = _NO_TASK if job_id.task is None else str(job_id.task)
+    array = job.number if job_id.task is None else str(job_id.job)
+    numbers = {"A": array, "a": task, "b": task[-1], "j": job.number, "J": job.number, "n": "0", "t": "0"}
+    words = {"%": "%", "N": job.batch_host, "s": "batch", "u": job.user, "x": job.name}
+
+    def replace(match: "re.Match[str]") -> str:
+        width, letter = match.groups()
+        if letter in numbers:
+            return numbers[letter].zfill(min(int(width or 0), 10))
+        return words.get(letter, match.group())
+
+    return re.sub(r"%(\d{0,9})(.)", replace, pattern)
+
+
+@functools.lru_cache(maxsize=None)
+def _size(text: str) -> Size:
+    tres = parse_tres(text)
+    memory = tres.get("mem", "0")
+    return Size(
+        nodes=parse_count(tres.get("node", "0")),
+        cpus=parse_count(tres.get("cpu", "0")),
+        memory_mb=int(memory) if memory.isdigit() else parse_count(memory) >> 20,
+        gpus=sum(gpus_in_tres(tres).values()),
+    )
+
+
+def _seconds(text: str) -> Optional[int]:
+    """Slurm's [[days-]hours:]minutes:seconds. None for UNLIMITED, NOT_SET and the like."""
+    match = _DURATION.fullmatch(text)
+    if not match:
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

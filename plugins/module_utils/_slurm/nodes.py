@@ -1,0 +1,216 @@
+"""The controller's nodes, from `scontrol show nodes`."""
+
+import functools
+import re
+from datetime import datetime
+from typing import Dict, FrozenSet, List, NamedTuple, Optional, Tuple
+
+from .._errors import ParseError
+from .._runner import Runner
+from .gres import gpus_in_gres
+
+COMMAND = ("scontrol", "--all", "--details", "--oneliner", "show", "nodes")
+# The conditions that need an administrator. A node that is powered down, reserved or rebooting does not.
+PROBLEMS = ("down", "not_responding", "invalid", "failing", "drained", "draining")
+
+_BUSY = ("allocated", "mixed")
+# sinfo joins a base state and a flag into one word, and adds other flags as a sign.
+_WORDS = {
+    "drained": ("idle", "DRAIN"),
+    "draining": ("allocated", "DRAIN"),
+    "fail": ("idle", "FAIL"),
+    "failing": ("allocated", "FAIL"),
+    "completing": ("idle", "COMPLETING"),
+    "inval": ("idle", "INVALID_REG"),
+    "maint": ("idle", "MAINTENANCE"),
+    "planned": ("idle", "PLANNED"),
+    "reserved": ("idle", "RESERVED"),
+}
+_SIGNS = {
+    "*": "NOT_RESPONDING",
+    "~": "POWERED_DOWN",
+    "#": "POWERING_UP",
+    "!": "POWER_DOWN",
+    "%": "POWERING_DOWN",
+    "$": "MAINTENANCE",
+    "@": "REBOOT_REQUESTED",
+    "^": "REBOOT_ISSUED",
+    "-": "PLANNED",
+}
+# What keeps a node without jobs from being simply idle. The first that applies names its condition.
+_NOT_IDLE = (
+    ("COMPLETING", "completing"),
+    ("REBOOT_REQUESTED", "rebooting"),
+    ("MAINTENANCE", "maintenance"),
+    ("POWERING_UP", "powering_up"),
+    ("POWERED_DOWN", "powered_down"),
+    ("POWERING_DOWN", "powered_down"),
+    ("RESERVED", "reserved"),
+    ("PLANNED", "planned"),
+)
+
+# One pattern for a whole record is several times faster than splitting it. Other keys may stand between these.
+_SKIP = r"(?: [^ \n]*)*? "
+_RECORD = re.compile(
+    rf"(\S+){_SKIP}CoresPerSocket=(\d+){_SKIP}CPUAlloc=(\d+)(?: CPUEfctv=(\d+))?{_SKIP}CPUTot=(\d+)"
+    rf"{_SKIP}AvailableFeatures=(\S*) ActiveFeatures=(\S*) Gres=(\S*)(?: GresDrain=\S*)?(?: GresUsed=(\S*))?"
+    r"(?: NodeAddr=(\S*))?(?: NodeHostName=(\S*))?(?: (?:BcastAddr|Port)=\S*)*(?: Version=(\S*))?"
+    rf".*? RealMemory=(\d+) AllocMem=(\d+){_SKIP}Sockets=(\d+){_SKIP}State=(\S+) ThreadsPerCore=(\d+)"
+    rf"{_SKIP}(?:Partitions=(\S*) +)?BootTime=(\S+) SlurmdStartTime=(\S+)"
+)
+_LATER_KEY = re.compile(r" +(?:Comment|Extra|InstanceId|InstanceType|ReservationName|TLSCertLastRenewal|Topology)=")
+# Slurm puts the stamp after a reason's first line, and indents its other lines.
+_STAMPED = re.compile(
+    rf"(.*?) \[([^\[\]]*)@(\d{{9,}}|\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d)\](?: {{8}}(.*?))??(?:{_LATER_KEY.pattern}|\s*\Z)"
+)
+
+
+class Node(NamedTuple):
+    name: str
+    address: str
+    hostname: str
+    state: str  # the base state in lower case: idle, mixed, allocated, down, error, future or unknown
+    flags: FrozenSet[str]  # as Slurm spells them: DRAIN, NOT_RESPONDING, POWERED_DOWN, ...
+    reason: Optional[str]
+    reason_user: Optional[str]
+    reason_time: Optional[int]  # this and the other times are seconds since the epoch
+    partitions: Tuple[str, ...]
+    features: Tuple[str, ...]
+    active_features: Tuple[str, ...]
+    gres: str  # as Slurm prints it, for `gres.parse_gres`; empty where there is none
+    gres_used: str
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+    cpus: int
+    cpus_usable: int  # less the cores kept for the system
+    cpus_allocated: int
+    memory_mb: int
+    memory_allocated_mb: int
+    version: Optional[str]  # slurmd's, once it has registered
+    boot_time: Optional[int]
+    slurmd_start_time: Optional[int]
+
+    @property
+    def gpus(self) -> Dict[str, int]:
+        """By type."""
+        return dict(_gpus(self.gres))
+
+    @property
+    def gpus_allocated(self) -> Dict[str, int]:
+        return dict(_gpus(self.gres_used))
+
+    @property
+    def busy(self) -> bool:
+        """Whether a job runs or is still ending here. Slurm shows a node with only suspended jobs as not busy."""
+        return _is_busy(self.state, self.flags)
+
+    @property
+    def condition(self) -> str:
+        return condition(self.state, self.flags)
+
+
+@functools.lru_cache(maxsize=None)
+def parse_state(text: str) -> Tuple[str, FrozenSet[str]]:
+    """The base state and flags in scontrol's `IDLE+CLOUD+POWERED_DOWN` or sinfo's `drained*`."""
+    signs = "".join(_SIGNS)
+    base, *flags = (word.strip(signs) for word in text.upper().split("+"))
+    base, flag = _WORDS.get(base.lower(), (base.lower(), ""))
+    if not base.isalpha():
+        raise ParseError(f'"{text}" is not a node state.')
+    return base, frozenset(filter(None, [flag, *flags, *(_SIGNS[sign] for sign in signs if sign in text)]))
+
+
+@functools.lru_cache(maxsize=None)
+def condition(state: str, flags: FrozenSet[str]) -> str:
+    """One word for a state and its flags, so that each node is counted once."""
+    if "INVALID_REG" in flags:
+        return "invalid"
+    if "REBOOT_ISSUED" in flags:
+        return "rebooting"
+    if "DRAIN" in flags:
+        return "draining" if _is_busy(state, flags) else "drained"
+    if "FAIL" in flags:
+        return "failing"
+    if state in ("down", "error"):
+        return "down"
+    if "NOT_RESPONDING" in flags and flags.isdisjoint(("POWERED_DOWN", "POWERING_DOWN", "POWERING_UP")):
+        return "not_responding"
+    if state in _BUSY:
+        return state
+    return next((word for flag, word in _NOT_IDLE if flag in flags), state)
+
+
+def parse_nodes(text: str) -> List[Node]:
+    first, *records = ("\n" + text).split("\nNodeName=")
+    if first.strip() not in ("", "No nodes in the system") or not (records or first.strip()):
+        raise ParseError(f"`scontrol show nodes` printed something other than nodes. It began: {text[:200]!r}")
+    return [_node(record) for record in records]
+
+
+def read_nodes(runner: Runner) -> List[Node]:
+    """Every node that Slurm shows, those of hidden partitions too, in Slurm's order."""
+    return parse_nodes(runner.run(COMMAND))
+
+
+def _node(record: str) -> Node:
+    # Without --oneliner a record has several lines.
+    match = _RECORD.match(record) or _RECORD.match(re.sub(r"\s+", " ", record))
+    if not match:
+        raise ParseError(f"`scontrol show nodes` printed a node that cannot be read: {'NodeName=' + record[:600]!r}")
+    name, cores, allocated, usable, cpus, features, active, gres, used, address, hostname, version = match.groups()[:12]
+    memory, memory_allocated, sockets, state, threads, partitions, booted, started = match.groups()[12:]
+    return Node(
+        name,
+        address or name,
+        hostname or name,
+        *parse_state(state),
+        *_reason(record),
+        _names(partitions),
+        _names(features),
+        _names(active),
+        "" if gres == "(null)" else gres,
+        used or "",
+        int(sockets),
+        int(cores),
+        int(threads),
+        int(cpus),
+        int(usable or cpus),
+        int(allocated),
+        int(memory),
+        int(memory_allocated),
+        None if version in ("N/A", "(null)") else version,
+        _time(booted),
+        _time(started),
+    )
+
+
+def _reason(record: str) -> Tuple[Optional[str], Optional[str], Optional[int]]:
+    before, found, text = record.partition(" Reason=")
+    # A comment may hold "Reason=" too.
+    if not found or _LATER_KEY.search(before):
+        return None, None, None
+    match = _STAMPED.match(text.replace("\n", " " * 8))
+    if not match:
+        return _LATER_KEY.split(text)[0].strip(), None, None
+    first, user, time, rest = match.groups()
+    return "\n".join([first, *(line.strip() for line in (rest or "").split(" " * 8) if line)]), user, _time(time)
+
+
+def _time(text: str) -> Optional[int]:
+    if text.isdigit():
+        return int(text) or None
+    # Saved output has Slurm's default format, in local time.
+    return int(datetime.strptime(text, "%Y-%m-%dT%H:%M:%S").timestamp()) if text[10:11] == "T" else None
+
+
+def _is_busy(state: str, flags: FrozenSet[str]) -> bool:
+    return state in _BUSY or "COMPLETING" in flags
+
+
+@functools.lru_cache(maxsize=None)
+def _names(text: Optional[str]) -> Tuple[str, ...]:
+    return tuple(text.split(",")) if text and text != "(null)" else ()
+
+
+_gpus = functools.lru_cache(maxsize=None)(gpus_in_gres)
