@@ -1,0 +1,81 @@
+"""A node's hardware, as Slurm works it out from the keys that slurm.conf and gres.conf give."""
+
+import re
+from typing import List, NamedTuple, Optional, Sequence
+
+from ..._errors import InputError, ParseError
+from ..._hardware import Gres, NodeRecord
+from ..._hostlist import expand, fold
+from ..gres import GresCount, parse_gres
+from .keys import spelt
+from .slurm_conf import Keys
+
+
+class Layout(NamedTuple):
+    cpus: int  # the threads, or the cores or sockets where the file asks for that
+    sockets: int  # over all boards
+    cores_per_socket: int
+    threads_per_core: int
+
+
+def layout(name: str, keys: Keys) -> Layout:
+    boards, cores, threads = (_number(name, keys, key) for key in ("boards", "corespersocket", "threadspercore"))
+    cpus = _number(name, keys, "cpus") if "cpus" in keys else 0
+    if "socketsperboard" in keys:
+        sockets = boards * _number(name, keys, "socketsperboard")
+    elif "sockets" in keys:
+        sockets = _number(name, keys, "sockets")
+    elif cpus and cpus % (cores * threads) == 0:
+        sockets = cpus // (cores * threads)
+    else:
+        sockets = boards
+    return Layout(cpus if cpus in (sockets, sockets * cores) else sockets * cores * threads, sockets, cores, threads)
+
+
+def record(name: str, keys: Keys, gres_lines: Sequence[Keys] = ()) -> NodeRecord:
+    """`memory_mb` is RealMemory: the file does not say what the machine has beyond that."""
+    _, sockets, cores, threads = layout(name, keys)
+    try:
+        counts = [count for count in parse_gres(keys.get("gres", "")) if count.amount]
+    except ParseError as error:
+        raise InputError(f"Gres of the node {name}: {error}") from error
+    gres = tuple(entry for count in counts for entry in _devices(count, gres_lines))
+    features = tuple(sorted({feature for feature in keys.get("features", "").split(",") if feature}))
+    return NodeRecord(name, sockets, cores, threads, _number(name, keys, "realmemory"), gres, features)
+
+
+def _number(name: str, keys: Keys, key: str) -> int:
+    """Slurm takes 1 for a count that is absent or 0, and reads a leading 0 as octal."""
+    text = keys.get(key, "1")
+    match = re.fullmatch(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,21})|([1-9][0-9]{0,18}))(k?)", text, re.IGNORECASE)
+    if not match:
+        raise InputError(f'{spelt(key)} of the node {name} is "{text[:80]}". Give a whole number with no unit.')
+    value = sum(int(digits, base) for digits, base in zip(match.groups(), (16, 8, 10)) if digits)
+    return max(1, value * (1024 if match.group(4) else 1))
+
+
+def _devices(count: GresCount, gres_lines: Sequence[Keys]) -> List[Gres]:
+    """One of slurm.conf's counts, with its device files where gres.conf gives one for each unit."""
+    whole = Gres(count.name, count.amount, count.type or None)
+    found: List[Gres] = []
+    for keys in gres_lines:
+        if keys.get("name", "").lower() != count.name.lower() or count.type.lower() not in (
+            "",
+            keys.get("type", "").lower(),
+        ):
+            continue
+        entry = whole._replace(file=keys.get("file"), cores=keys.get("cores"), multiple_files=keys.get("multiplefiles"))
+        entry = entry._replace(amount=len(expand(entry.file)) if entry.file else int(bool(entry.multiple_files)))
+        merged = _merged(found[-1], entry) if found else None
+        found[-1:] = [merged] if merged else [*found[-1:], entry]
+    return (
+        found
+        if all(entry.amount for entry in found) and sum(entry.amount for entry in found) == count.amount
+        else [whole]
+    )
+
+
+def _merged(first: Gres, second: Gres) -> Optional[Gres]:
+    if not first.file or not second.file or first.cores != second.cores:
+        return None
+    return first._replace(amount=first.amount + second.amount, file=fold(expand(f"{first.file},{second.file}")))

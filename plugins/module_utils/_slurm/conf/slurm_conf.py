@@ -1,0 +1,159 @@
+"""slurm.conf as Slurm understands it. Every key is in lower case; `keys.spelt` gives the manual's spelling."""
+
+import itertools
+import re
+from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from ..._errors import InputError
+from ..._hostlist import MAX_NAMES, expand
+from .keys import spelt
+from .lines import Line, only_value, read_lines, written
+
+# Lines of these keys add up. The scripts do so only on newer releases; on 22.05 the last one wins.
+REPEATABLE = ("slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslurmctld")
+# These add up too, and have keys of their own: their value is the rest of the line, as it must be written.
+RECORDS = ("nodeset", "downnodes", "frontendname", "poweraction")
+# A list here gives one item to each node of the line.
+PER_NODE = ("nodehostname", "nodeaddr", "bcastaddr", "port")
+MAX_MEMBERSHIPS = 10 * MAX_NAMES
+
+Keys = Mapping[str, str]
+
+
+class Partition(NamedTuple):
+    keys: Keys  # with PartitionName=DEFAULT applied; `nodes` is as it was written
+    nodes: Tuple[str, ...]  # each once, with ALL and NodeSets resolved; a name that no NodeName line has is kept
+
+
+class NodeLine(NamedTuple):
+    names: str
+    keys: Keys  # with NodeName=DEFAULT applied, and lists not yet spread
+
+
+class SlurmConf(NamedTuple):
+    settings: Dict[str, str]  # the values of a key that adds up are on separate lines, in the file's order
+    nodes: Dict[str, Keys]  # in the file's order; nodes may share one mapping, so do not change it
+    partitions: Dict[str, Partition]
+    node_lines: List[NodeLine]
+    spellings: Dict[str, str]  # the file's own spelling of each key
+    files: List[str]
+
+    def values(self, key: str) -> List[str]:
+        return self.settings[key].split("\n") if key in self.settings else []
+
+
+def read_slurm_conf(path: str, text: Optional[str] = None) -> SlurmConf:
+    """Read the file at `path`, or `text` as if it were that file."""
+    source = read_lines(path, text)
+    by_kind: Dict[str, List[Line]] = {"nodename": [], "partitionname": [], "nodeset": []}
+    values: Dict[str, List[str]] = {}
+    for line in source.lines:
+        key = line.key
+        if key in by_kind:
+            by_kind[key].append(line)
+        if key in RECORDS:
+            words = [written(line.value), *(f"{spelt(name)}={written(value)}" for name, value in line.pairs[1:])]
+            values.setdefault(key, []).append(" ".join(words))
+        elif key in REPEATABLE:
+            values.setdefault(key, []).append(only_value(line))
+        elif key not in by_kind:
+            values[key] = [only_value(line)]
+    nodes, node_lines = _nodes(by_kind["nodename"])
+    return SlurmConf(
+        settings={key: "\n".join(items) for key, items in values.items()},
+        nodes=nodes,
+        partitions=_partitions(by_kind["partitionname"], by_kind["nodeset"], nodes),
+        node_lines=node_lines,
+        spellings={key.lower(): key for line in source.lines for key, _ in line.pairs},
+        files=source.files,
+    )
+
+
+def names_in(line: Line, hostlist: str) -> List[str]:
+    try:
+        return expand(hostlist)
+    except InputError as error:
+        raise line.error(str(error)) from error
+
+
+def _with_defaults(lines: Sequence[Line]) -> Iterable[Tuple[Line, Dict[str, str]]]:
+    """A DEFAULT line adds to the earlier ones, and holds for the lines below it."""
+    defaults: Dict[str, str] = {}
+    for line in lines:
+        if line.value.upper() == "DEFAULT":
+            defaults.update(line.others())
+        else:
+            yield line, {**defaults, **line.others()}
+
+
+def _rename(keys: Dict[str, str], alias: str, key: str) -> None:
+    """Slurm takes the key over its alias, even where the key comes from DEFAULT and the alias from the line."""
+    if alias in keys:
+        keys.setdefault(key, keys.pop(alias))
+
+
+def _nodes(lines: Sequence[Line]) -> Tuple[Dict[str, Keys], List[NodeLine]]:
+    nodes: Dict[str, Keys] = {}
+    node_lines = []
+    for line, keys in _with_defaults(lines):
+        _rename(keys, "procs", "cpus")
+        if "feature" in keys:
+            own = line.others()
+            keys["features"] = own.get("feature", own.get("features", keys.pop("feature")))
+        names = names_in(line, line.value)
+        if not names or line.value.upper() == "ALL":
+            raise line.error(f'Slurm refuses "{line.value}" as a NodeName. Give the nodes\' names.')
+        if len(nodes) + len(names) > MAX_NAMES:
+            raise line.error(f"The file has more than the limit of {MAX_NAMES:,} nodes.")
+        for name, own_keys in zip(names, _spread(line, keys, len(names))):
+            if name in nodes:
+                raise line.error(f"The node {name} is defined a second time. Keep one definition.")
+            nodes[name] = own_keys
+        node_lines.append(NodeLine(line.value, keys))
+    return nodes, node_lines
+
+
+def _spread(line: Line, keys: Keys, count: int) -> Iterable[Keys]:
+    columns = {}
+    for key in PER_NODE:
+        value = keys.get(key, "")
+        if key == "port" and re.match(r"[0-9]+[-,]", value):
+            value = f"[{value}]"
+        if re.search(r"[\s,\[]", value):
+            items = names_in(line, value)
+            if len(items) not in (1, count):
+                raise line.error(f"{spelt(key)} has {len(items)} items for {count} nodes. Give one, or one for each.")
+            columns[key] = items if len(items) == count else items * count
+    if not columns:
+        return itertools.repeat(keys)
+    return ({**keys, **dict(zip(columns, row))} for row in zip(*columns.values()))
+
+
+def _partitions(lines: Sequence[Line], nodesets: Sequence[Line], nodes: Mapping[str, Keys]) -> Dict[str, Partition]:
+    sets = {line.value: line for line in nodesets}
+    partitions: Dict[str, Partition] = {}
+    memberships = 0
+    for line, keys in _with_defaults(lines):
+        if line.value in partitions:
+            raise line.error(f"The partition {line.value} is defined a second time. Keep one definition.")
+        _rename(keys, "shared", "oversubscribe")
+        members: List[str] = []
+        for name in dict.fromkeys(_listed(line, keys.get("nodes", ""), nodes)):
+            members.extend(_nodeset(sets[name], nodes) if name in sets else (name,))
+            if memberships + len(members) > MAX_MEMBERSHIPS:
+                raise line.error(f"The partitions together list more than the limit of {MAX_MEMBERSHIPS:,} nodes.")
+        memberships += len(members)
+        partitions[line.value] = Partition(keys, tuple(dict.fromkeys(members)))
+    return partitions
+
+
+def _listed(line: Line, hostlist: str, nodes: Mapping[str, Keys]) -> List[str]:
+    return list(nodes) if hostlist.upper() == "ALL" else names_in(line, hostlist)
+
+
+def _nodeset(line: Line, nodes: Mapping[str, Keys]) -> List[str]:
+    own = line.others()
+    members = _listed(line, own.get("nodes", ""), nodes)
+    if own.get("feature"):
+        members += [name for name, keys in nodes.items() if own["feature"] in keys.get("features", "").split(",")]
+    return members
