@@ -1,0 +1,51 @@
+"""What another system's list of nodes comes to: records, the nodes left out, and what the user should know."""
+
+from typing import Any, Dict, Iterable, List, NamedTuple, Tuple
+
+from ._hardware import NodeRecord
+from ._hostlist import fold, natural_key
+
+
+class Skipped(NamedTuple):
+    name: str
+    id: str  # what the other system calls it
+    reason: str
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self.nodes: List[NodeRecord] = []
+        self.skipped: List[Skipped] = []
+        self._concerns: Dict[str, List[str]] = {}
+
+    def skip(self, name: str, own_id: str, reason: str, unexpected: bool = False) -> None:
+        self.skipped.append(Skipped(name, own_id, reason))
+        if unexpected:
+            self.warn(name, f"left out: {reason}.")
+
+    def warn(self, name: str, concern: str) -> None:
+        self._concerns.setdefault(concern, []).append(name)
+
+    def warnings(self) -> List[str]:
+        """One for each concern, however many nodes share it."""
+        return [f"{some_of(names)}: {concern}" for concern, names in sorted(self._concerns.items())]
+
+    def node_dicts(self, folded: bool) -> List[Dict[str, Any]]:
+        """In natural order. Folded, equal nodes share one record, whose name is a hostlist."""
+        kinds: Dict[Tuple[Any, ...], List[str]] = {}
+        for node in self.nodes:
+            kinds.setdefault(node[1:], []).append(node.name)
+        records = []
+        for kind, names in kinds.items():
+            shared = NodeRecord("", *kind).as_dict()
+            records += [{**shared, "name": name} for name in ([fold(names)] if folded else names)]
+        return sorted(records, key=lambda record: natural_key(record["name"].replace("[", "")))
+
+    def skipped_dicts(self) -> List[Dict[str, str]]:
+        return [dict(entry._asdict()) for entry in sorted(self.skipped, key=lambda entry: natural_key(entry.name))]
+
+
+def some_of(names: Iterable[str]) -> str:
+    """A few names for a message, and how many more there are."""
+    ordered = sorted(set(names), key=natural_key)
+    return ", ".join(ordered[:5]) + (f" and {len(ordered) - 5:,} more" if len(ordered) > 5 else "")
