@@ -119,12 +119,14 @@ def command(mark: str) -> List[str]:
 
 def parse_jobs(text: str, mark: str) -> List[Job]:
     """`mark` follows each field, so a record ends with it and a newline."""
-    values = text.replace(f"{mark}(null){mark}", mark * 2).replace(f"{mark}(null){mark}", mark * 2).split(mark)
+    values = text.split(mark)
     width = len(FIELDS)
     ids = values[:-1:width]
     if values.pop().strip() or len(values) % width or not all(job_id[:1] == "\n" for job_id in ids[1:]):
         raise ParseError(f"`squeue` did not print the {width} fields asked for. It began: {text[:300]!r}")
     values[::width] = [job_id.lstrip("\n") for job_id in ids]
+    for column in map(FIELDS.index, ("Account", "QOS", "Command")):
+        values[column::width] = ["" if value == "(null)" else value for value in values[column::width]]
     return list(map(Job._make, zip(*[iter(values)] * width)))
 
 

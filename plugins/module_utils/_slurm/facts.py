@@ -1,0 +1,142 @@
+"""What `slurm_facts` reads, and how much of it goes back to the control node."""
+
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable, Collection, Dict, List, Mapping, NamedTuple, Optional, Tuple, TypeVar
+
+from .._errors import CommandError, InputError
+from .._runner import Runner
+from . import job_summary, node_summary
+from .jobs import Job, read_job_gpus, read_jobs
+from .nodes import Node, read_nodes
+from .partitions import Partition, read_partitions
+from .settings import Settings, read_settings
+
+MAX_LISTED = 1000
+_JOB_LISTS = ("running_jobs", "long_running_jobs")
+_OTHER_LISTS = ("nodes.idle", "nodes.problems", "users")
+_TO_SEE_ALL = "Run as root, SlurmUser or a Slurm operator to see all."
+
+_Item = TypeVar("_Item")
+
+
+class Reading(NamedTuple):
+    """The controller at one moment. What was not asked for is None."""
+
+    settings: Settings
+    time: int
+    nodes: Optional[List[Node]]
+    partitions: Optional[List[Partition]]
+    jobs: Optional[List[Job]]
+    job_gpus: Mapping[str, int]
+    notes: List[str]
+
+
+def read_cluster(runner: Runner, subsets: Collection[str]) -> Reading:
+    """At most five commands, whatever the cluster's size."""
+    settings = read_settings(runner)
+    now = int(time.time())
+    private = settings.words("PrivateData")
+    notes = []
+
+    def unless_private(subset: str, read: Callable[[Runner], List[_Item]]) -> Optional[List[_Item]]:
+        try:
+            return read(runner)
+        except CommandError as error:
+            if subset not in private or "permission denied" not in str(error):
+                raise
+        notes.append(f"PrivateData hides {subset} from this user, so they are left out. {_TO_SEE_ALL}")
+        return None
+
+    # Side by side, so that the nodes and the jobs are of nearly the same moment.
+    with ThreadPoolExecutor(1) as pool:
+        queue = pool.submit(_read_queue, runner, settings) if "jobs" in subsets else None
+        nodes = unless_private("nodes", read_nodes) if "nodes" in subsets or "partitions" in subsets else None
+        partitions = unless_private("partitions", read_partitions) if "partitions" in subsets else None
+        jobs, job_gpus = queue.result() if queue else (None, {})
+    if queue and "jobs" in private and not _is_slurm_owner(settings, os.geteuid()):
+        notes.append(f"PrivateData hides other users' jobs, so they may be missing from the counts. {_TO_SEE_ALL}")
+    return Reading(settings, now, nodes, partitions, jobs, job_gpus, notes)
+
+
+def summarise(reading: Reading, long_running_days: float, max_jobs: Optional[int]) -> Dict[str, Any]:
+    """The facts. With `max_jobs` None no list is cut short."""
+    settings = reading.settings
+    hosts = (settings.get(f"SlurmctldHost[{index}]") for index in range(16))
+    facts: Dict[str, Any] = {
+        "cluster_name": settings.get("ClusterName"),
+        "version": settings.get("SLURM_VERSION"),
+        "controllers": [host.partition("(")[0] for host in hosts if host],
+        "has_slurmdbd": settings.has_slurmdbd,
+        "time": reading.time,
+        "notes": reading.notes,
+        "truncated": {},
+    }
+    if reading.nodes is not None:
+        kinds = node_summary.kinds_of(reading.nodes)
+        facts["nodes"] = node_summary.summarise_nodes(reading.nodes, kinds)
+        facts["cpus"] = node_summary.count_cpus(kinds)
+        facts["gpus"] = node_summary.count_gpus(kinds)
+        if reading.partitions is not None:
+            facts["partitions"] = node_summary.summarise_partitions(reading.partitions, kinds)
+    if reading.jobs is not None:
+        facts["queue"] = job_summary.summarise_queue(reading.jobs)
+        facts["users"] = job_summary.summarise_users(reading.jobs, reading.job_gpus)
+        facts["long_running_days"] = long_running_days
+        running = job_summary.longest_first(reading.jobs)
+        described = job_summary.describe_jobs(running[:max_jobs], reading.job_gpus)
+        long = sum(job.elapsed_seconds > long_running_days * 86400 for job in running)
+        for name, length in zip(_JOB_LISTS, (len(running), long)):
+            facts[name] = described[:length]
+            if length > len(described):
+                facts["truncated"][name] = length
+    if max_jobs is not None:
+        for path in _OTHER_LISTS:
+            _cut(facts, path, MAX_LISTED)
+    return facts
+
+
+def shrink(facts: Dict[str, Any], max_bytes: int) -> None:
+    """Halve the largest list until the facts fit. Counts stay whole, and `truncated` says what was cut."""
+    paths = (*_JOB_LISTS, *_OTHER_LISTS, "nodes.groups", "partitions")
+    if _bytes(facts) > max_bytes:
+        # Names that do not fold are repeated whole in each partition.
+        for partition in facts.get("partitions", ()):
+            if len(partition["hostlist"]) > 2000:
+                partition["hostlist"] = None
+    while _bytes(facts) > max_bytes:
+        largest = max(paths, key=lambda path: _bytes(_list(facts, path)))
+        if not _list(facts, largest):
+            raise InputError(f"The counts alone are over max_kb, which is {max_bytes // 1000}. Raise it.")
+        _cut(facts, largest, len(_list(facts, largest)) // 2)
+
+
+def _read_queue(runner: Runner, settings: Settings) -> Tuple[List[Job], Dict[str, int]]:
+    jobs = read_jobs(runner)
+    if "gpu" not in settings.words("GresTypes") or "gres/gpu" in settings.words("AccountingStorageTRES"):
+        return jobs, {}
+    holding = job_summary.holding_gpus(jobs)
+    return jobs, read_job_gpus(runner, holding) if holding else {}
+
+
+def _is_slurm_owner(settings: Settings, uid: int) -> bool:
+    return uid == 0 or (settings.get("SlurmUser") or "").endswith(f"({uid})")
+
+
+def _list(facts: Mapping[str, Any], path: str) -> List[Any]:
+    outer, _, name = path.rpartition(".")
+    items: List[Any] = (facts.get(outer, {}) if outer else facts).get(name, [])
+    return items
+
+
+def _cut(facts: Dict[str, Any], path: str, length: int) -> None:
+    items = _list(facts, path)
+    if len(items) > length:
+        facts["truncated"].setdefault(path, len(items))
+        del items[length:]
+
+
+def _bytes(value: Any) -> int:
+    return len(json.dumps(value))

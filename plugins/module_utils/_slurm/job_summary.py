@@ -1,0 +1,86 @@
+"""The queue, its users and the running jobs, added up for `slurm_facts`."""
+
+from collections import Counter
+from typing import Any, Dict, Iterable, List, Mapping, Sequence, Set
+
+from .._hostlist import expand
+from .jobs import Job
+
+_RUNNING = ("RUNNING", "CONFIGURING")
+# A suspended job gives back its CPUs but keeps its GPUs.
+_HOLDING_GPUS = (*_RUNNING, "SUSPENDED", "STOPPED")
+
+
+def holding_gpus(jobs: Iterable[Job]) -> List[Job]:
+    return [job for job in jobs if job.state in _HOLDING_GPUS]
+
+
+def summarise_queue(jobs: Iterable[Job]) -> Dict[str, Any]:
+    by_state = {"PENDING": 0, "RUNNING": 0}
+    reasons: "Counter[str]" = Counter()
+    for job in jobs:
+        tasks = job.tasks
+        by_state[job.state] = by_state.get(job.state, 0) + tasks
+        if job.state == "PENDING":
+            reasons[job.reason] += tasks
+    by_reason: "Counter[str]" = Counter()
+    for reason, tasks in reasons.items():
+        # ReqNodeNotAvail goes on to list nodes, which would make a reason of each job.
+        by_reason["ReqNodeNotAvail" if reason.startswith("ReqNodeNotAvail") else reason[:200]] += tasks
+    return {
+        "total": sum(by_state.values()),
+        "by_state": dict(sorted(by_state.items())),
+        "pending_by_reason": dict(sorted(by_reason.items(), key=lambda item: (-item[1], item[0]))),
+    }
+
+
+def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, int]) -> List[Dict[str, Any]]:
+    """The largest users first. `gpus` has the GPUs of jobs, by their number, where their TRES does not."""
+    users: Dict[str, Dict[str, Any]] = {}
+    hostlists: Dict[str, Set[str]] = {}
+    for job in jobs:
+        user = users.get(job.user)
+        if user is None:
+            user = users[job.user] = {"name": job.user, "jobs": 0, "pending": 0, "nodes": 0, "cpus": 0, "gpus": 0}
+        if job.state == "PENDING":
+            user["pending"] += job.tasks
+        elif job.state in _HOLDING_GPUS:
+            user["gpus"] += gpus.get(job.number, job.size.gpus)
+            if job.state in _RUNNING:
+                user["jobs"] += 1
+                user["cpus"] += job.size.cpus
+                hostlists.setdefault(job.user, set()).add(job.nodes)
+    for name, held in hostlists.items():
+        users[name]["nodes"] = len({node for hostlist in held for node in expand(hostlist)})
+    return sorted(users.values(), key=lambda user: (-user["gpus"], -user["cpus"], -user["pending"], user["name"]))
+
+
+def longest_first(jobs: Iterable[Job]) -> List[Job]:
+    """The running jobs."""
+    running = (job for job in jobs if job.state == "RUNNING")
+    return sorted(running, key=lambda job: (-job.elapsed_seconds, len(job.number), job.number))
+
+
+def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, int]) -> List[Dict[str, Any]]:
+    return [
+        {
+            "id": job.id,
+            "name": job.name,
+            "user": job.user,
+            "account": job.account or None,
+            "partition": job.partition,
+            "qos": job.qos or None,
+            "hostlist": job.nodes,
+            "nodes": job.size.nodes,
+            "cpus": job.size.cpus,
+            "memory_mb": job.size.memory_mb,
+            "gpus": gpus.get(job.number, job.size.gpus),
+            "start_time": job.start_time,
+            "elapsed_seconds": job.elapsed_seconds,
+            "time_limit_seconds": job.limit_seconds,
+            "command": job.command or None,
+            "work_dir": job.work_dir,
+            "output_file": job.output_file,
+        }
+        for job in jobs
+    ]

@@ -1,0 +1,126 @@
+"""Nodes, CPUs, GPUs and partitions, added up for `slurm_facts`."""
+
+from collections import Counter
+from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Sequence, Tuple
+
+from .._hostlist import fold, natural_key
+from .nodes import PROBLEMS, Node
+from .partitions import Partition
+
+# What is unallocated on a node in one of these conditions cannot be given to a job.
+_OUT_OF_SERVICE = frozenset((*PROBLEMS, "maintenance", "rebooting", "future", "unknown"))
+
+
+class Kind(NamedTuple):
+    """Nodes that count alike. Ten thousand nodes are a few hundred kinds, so the sums run over these."""
+
+    example: Node
+    names: List[str]
+
+
+def kinds_of(nodes: Iterable[Node]) -> List[Kind]:
+    kinds: Dict[Tuple[Any, ...], Kind] = {}
+    for node in nodes:
+        key = (
+            *(node.state, node.flags, node.partitions, node.gres, node.gres_used),
+            *(node.cpus_usable, node.cpus_allocated, node.memory_mb),
+        )
+        if key not in kinds:
+            kinds[key] = Kind(node, [])
+        kinds[key].names.append(node.name)
+    return list(kinds.values())
+
+
+def summarise_nodes(nodes: Sequence[Node], kinds: Sequence[Kind]) -> Dict[str, Any]:
+    by_state = _by_state(kinds)
+    problems = [node for node in nodes if node.condition in PROBLEMS]
+    # The worst and the newest first, since the list may be cut short.
+    problems.sort(key=lambda node: (PROBLEMS.index(node.condition), -(node.reason_time or 0), natural_key(node.name)))
+    return {
+        "total": len(nodes),
+        "by_state": by_state,
+        "percent_by_state": {state: round(100 * count / len(nodes), 2) for state, count in by_state.items()},
+        "idle": [node.name for node in nodes if node.condition == "idle"],
+        "problems": [
+            {
+                "name": node.name,
+                "state": node.condition,
+                "flags": sorted(node.flags),
+                "reason": node.reason,
+                "user": node.reason_user,
+                "time": node.reason_time,
+            }
+            for node in problems
+        ],
+        "groups": _groups(kinds),
+    }
+
+
+def count_cpus(kinds: Iterable[Kind]) -> Dict[str, int]:
+    return _use((kind, kind.example.cpus_usable, kind.example.cpus_allocated) for kind in kinds)
+
+
+def count_gpus(kinds: Iterable[Kind]) -> Dict[str, Any]:
+    shares: Dict[str, List[Tuple[Kind, int, int]]] = {}
+    for kind in kinds:
+        total, allocated = kind.example.gpus, kind.example.gpus_allocated
+        if len(total) == 1:
+            # Gres and GresUsed need not agree on whether the one type has a name.
+            allocated = dict.fromkeys(total, sum(allocated.values()))
+        for gpu_type in {*total, *allocated}:
+            shares.setdefault(gpu_type, []).append((kind, total.get(gpu_type, 0), allocated.get(gpu_type, 0)))
+    by_type = {gpu_type: _use(shares[gpu_type]) for gpu_type in sorted(shares)}
+    return {**_use(share for of_type in shares.values() for share in of_type), "by_type": by_type}
+
+
+def summarise_partitions(partitions: Iterable[Partition], kinds: Iterable[Kind]) -> List[Dict[str, Any]]:
+    members: Dict[str, List[Kind]] = {}
+    for kind in kinds:
+        for name in kind.example.partitions:
+            members.setdefault(name, []).append(kind)
+    return [_partition(partition, members.get(partition.name, [])) for partition in partitions]
+
+
+def _partition(partition: Partition, kinds: Sequence[Kind]) -> Dict[str, Any]:
+    by_state = _by_state(kinds)
+    return {
+        "name": partition.name,
+        "state": partition.state,
+        "default": partition.default,
+        "hidden": partition.hidden,
+        "max_time": partition.max_time,
+        "hostlist": partition.nodes,
+        "nodes": {"total": sum(by_state.values()), "by_state": by_state},
+        "cpus": count_cpus(kinds),
+        "gpus": {key: value for key, value in count_gpus(kinds).items() if key != "by_type"},
+        "memory_mb": sum(kind.example.memory_mb * len(kind.names) for kind in kinds),
+    }
+
+
+def _by_state(kinds: Iterable[Kind]) -> Dict[str, int]:
+    counts: "Counter[str]" = Counter()
+    for kind in kinds:
+        counts[kind.example.condition] += len(kind.names)
+    return dict(sorted(counts.items()))
+
+
+def _use(shares: Iterable[Tuple[Kind, int, int]]) -> Dict[str, int]:
+    """Sums over each kind's total and allocated amount per node."""
+    use = {"total": 0, "allocated": 0, "free": 0, "unavailable": 0}
+    for kind, total, allocated in shares:
+        rest = "unavailable" if kind.example.condition in _OUT_OF_SERVICE else "free"
+        use["total"] += total * len(kind.names)
+        use["allocated"] += allocated * len(kind.names)
+        use[rest] += max(total - allocated, 0) * len(kind.names)
+    return use
+
+
+def _groups(kinds: Iterable[Kind]) -> List[Mapping[str, Any]]:
+    names: Dict[Tuple[str, int, int, int, int], List[str]] = {}
+    for node, members in kinds:
+        gpus = sum(node.gpus.values()), sum(node.gpus_allocated.values())
+        names.setdefault((node.condition, node.cpus_usable, node.cpus_allocated, *gpus), []).extend(members)
+    keys = ("state", "cpus", "cpus_allocated", "gpus", "gpus_allocated")
+    # Those with problems first, since the list may be cut short.
+    ordered = sorted(names, key=lambda key: (key[0] not in PROBLEMS, key))
+    return [{"hostlist": fold(names[key]), **dict(zip(keys, key))} for key in ordered]
