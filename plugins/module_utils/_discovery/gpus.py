@@ -1,0 +1,108 @@
+"""NVIDIA GPUs and MIG instances from nvidia-smi, and AMD GPUs from the amdgpu driver."""
+
+import re
+from typing import Dict, List, NamedTuple, Optional, Tuple
+from xml.etree import ElementTree
+
+from .._errors import CommandError, ParseError
+from .._runner import Runner
+from .sysfs import Sysfs
+
+_NVIDIA_VENDOR = "0x10de"
+_DISPLAY_CLASS = "0x03"
+_NOTHING_THERE = ("couldn't communicate with the NVIDIA driver", "No devices were found")
+
+
+class Device(NamedTuple):
+    type: Optional[str]
+    files: Tuple[str, ...]  # several for a MIG instance
+    pci_address: str
+
+
+def gpu_type(product: str) -> Optional[str]:
+    """Slurm's AutoDetect accepts any part of the name in lower case with underscores, so only the brand goes."""
+    name = re.match(r"[a-z0-9_.+-]*", product.strip().lower().replace(" ", "_"))
+    return re.sub(r"^((nvidia|tesla|geforce|amd|instinct)_)+", "", name.group() if name else "").strip("_") or None
+
+
+def nvidia_devices(sysfs: Sysfs, runner: Runner, warnings: List[str]) -> List[Device]:
+    on_bus = sum(
+        sysfs.read(f"{device}/vendor") == _NVIDIA_VENDOR and sysfs.read(f"{device}/class").startswith(_DISPLAY_CLASS)
+        for device in sysfs.entries("sys/bus/pci/devices")
+    )
+    if not runner.find("nvidia-smi"):
+        if on_bus:
+            warnings.append(f"{on_bus} NVIDIA GPUs are left out, as nvidia-smi is missing. Install the NVIDIA driver.")
+        return []
+    query = runner.attempt(["nvidia-smi", "-q", "-x"])
+    if query.rc:
+        # Nodes without GPUs often share an image with those that have them.
+        if not on_bus and any(words in query.stdout + query.stderr for words in _NOTHING_THERE):
+            return []
+        raise CommandError(f"The GPUs cannot be counted. {query.error()}")
+    listing = runner.run(["nvidia-smi", "-L"]) if "<mig_device>" in query.stdout else ""
+    return parse_nvidia(query.stdout, listing, sysfs.read("proc/driver/nvidia-caps/mig-minors"), warnings)
+
+
+def parse_nvidia(report: str, listing: str, mig_minors: str, warnings: List[str]) -> List[Device]:
+    """From `nvidia-smi -q -x`, `nvidia-smi -L` (the only place with MIG profiles) and the driver's table of minors."""
+    try:
+        gpus = ElementTree.fromstring(report).findall("gpu")
+    except ElementTree.ParseError as error:
+        raise ParseError(f"`nvidia-smi -q -x` printed broken XML: {error}.") from error
+    profiles = _mig_profiles(listing)
+    minors = dict(re.findall(r"^(\S+)/access ([0-9]+)$", mig_minors, re.MULTILINE))
+    devices = []
+    # The minor number names the device file, and need not be nvidia-smi's index.
+    for gpu in sorted(gpus, key=lambda gpu: _number(gpu, "minor_number")):
+        minor = _number(gpu, "minor_number")
+        # sysfs writes the PCI domain with four digits, and nvidia-smi with eight.
+        address = re.sub(r"^0+(?=[0-9a-f]{4}:)", "", gpu.get("id", "").lower())
+        whole = Device(gpu_type(gpu.findtext("product_name", "")), (f"/dev/nvidia{minor}",), address)
+        instances = gpu.findall("mig_devices/mig_device")
+        if gpu.findtext("mig_mode/current_mig") != "Enabled":
+            devices.append(whole)
+        elif not instances:
+            warnings.append(f"{whole.files[0]} is left out: it is in MIG mode and has no instance. Create some.")
+        for instance in instances:
+            parent = f"gpu{minor}/gi{_number(instance, 'gpu_instance_id')}"
+            try:
+                profile = profiles[gpu.findtext("uuid", ""), _number(instance, "index")]
+                caps = [minors[parent], minors[f"{parent}/ci{_number(instance, 'compute_instance_id')}"]]
+            except KeyError as error:
+                raise ParseError(f"The MIG instance {parent} is not in `nvidia-smi -L` or mig-minors.") from error
+            files = (*whole.files, *(f"/dev/nvidia-caps/nvidia-cap{cap}" for cap in caps))
+            devices.append(Device(f"{whole.type}_{profile}", files, address))
+    return devices
+
+
+def amd_devices(sysfs: Sysfs) -> List[Device]:
+    found = {}
+    for node in sysfs.entries("sys/class/kfd/kfd/topology/nodes"):
+        facts = {key: int(value) for key, value in re.findall(r"(\w+) ([0-9]+)", sysfs.read(f"{node}/properties"))}
+        # The driver lists the CPUs here too.
+        if not facts.get("simd_count"):
+            continue
+        minor, place, target = (facts.get(key, 0) for key in ("drm_render_minor", "location_id", "gfx_target_version"))
+        architecture = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}" if target else None
+        found[minor] = Device(
+            gpu_type(sysfs.read(f"sys/class/drm/renderD{minor}/device/product_name")) or architecture,
+            (f"/dev/dri/renderD{minor}",),
+            f"{facts.get('domain', 0):04x}:{place >> 8:02x}:{place >> 3 & 31:02x}.{place & 7}",
+        )
+    return [found[minor] for minor in sorted(found)]
+
+
+def _mig_profiles(listing: str) -> Dict[Tuple[str, int], str]:
+    profiles = {}
+    for uuid, lines in re.findall(r"^GPU .*\(UUID: (\S+)\)((?:\n +MIG .*)*)", listing, re.MULTILINE):
+        for profile, index in re.findall(r"MIG (\S+) +Device +([0-9]+):", lines):
+            profiles[uuid, int(index)] = profile
+    return profiles
+
+
+def _number(element: ElementTree.Element, tag: str) -> int:
+    text = element.findtext(tag, "").strip()
+    if not text.isdigit():
+        raise ParseError(f'`nvidia-smi -q -x` gives "{text}" as a {tag}. Check the GPU, or declare slurm_hardware.')
+    return int(text)

@@ -1,0 +1,96 @@
+"""This machine's processors and memory, and the GPUs close to them."""
+
+import glob
+import os
+import re
+from typing import Dict, FrozenSet, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from .._errors import ParseError
+from .._hardware import Gres, NodeRecord
+from .._hostlist import expand, fold
+from .._runner import Runner
+from .gpus import Device, amd_devices, nvidia_devices
+from .sysfs import Sysfs
+
+
+class Layout(NamedTuple):
+    sockets: int
+    cores_per_socket: int
+    threads_per_core: int
+
+
+def discover(name: str, sysfs: Sysfs, runner: Runner) -> Tuple[NodeRecord, List[str]]:
+    """The record, and warnings."""
+    sockets = _cpus_by_socket(sysfs)
+    layout, memory_mb = _kernel_layout(sysfs, sockets), _memory_mb(sysfs)
+    warnings = []
+    if runner.find("slurmd"):
+        # slurmd drains a node that is configured with more than it finds itself, so its view wins.
+        probe = runner.attempt(["slurmd", "-C"])
+        if probe.rc:
+            warnings.append(f"The hardware is the kernel's view, which may not be slurmd's. {probe.error()}")
+        else:
+            layout, memory_mb = parse_slurmd(probe.stdout)
+    devices = nvidia_devices(sysfs, runner, warnings) + amd_devices(sysfs)
+    cores = [_close_cores(sysfs, device, sockets, layout) for device in devices]
+    return NodeRecord(name, *layout, memory_mb, _as_gres(devices, cores)), warnings
+
+
+def parse_slurmd(text: str) -> Tuple[Layout, int]:
+    """The layout and memory in the output of `slurmd -C`."""
+    found = {key: int(value) for key, value in re.findall(r"\b([A-Za-z]+)=([0-9]+)(?!\S)", text)}
+    try:
+        sockets = found["Boards"] * found["SocketsPerBoard"]
+        return Layout(sockets, found["CoresPerSocket"], found["ThreadsPerCore"]), found["RealMemory"]
+    except KeyError as error:
+        raise ParseError(f"`slurmd -C` printed no {error.args[0]}. It printed: {text[:300]!r}") from error
+
+
+def _cpus_by_socket(sysfs: Sysfs) -> List[Set[int]]:
+    """In the order of their first CPU, which is how Slurm numbers sockets. An offline CPU has no topology."""
+    packages: Dict[str, Set[int]] = {}
+    folder = sysfs.path("sys/devices/system/cpu")
+    for path in glob.glob(os.path.join(glob.escape(folder), "cpu[0-9]*", "topology", "physical_package_id")):
+        packages.setdefault(sysfs.read(path), set()).add(int(path[len(folder) :].split("/")[1][len("cpu") :]))
+    if not packages:
+        raise ParseError(f"{folder} lists no processor. Discovery needs Linux; elsewhere, declare slurm_hardware.")
+    return sorted(packages.values(), key=min)
+
+
+def _kernel_layout(sysfs: Sysfs, sockets: Sequence[Set[int]]) -> Layout:
+    """Where sockets or cores differ, Slurm can describe only what all of them have."""
+    siblings = "sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    cores = [len({sysfs.read(siblings.format(cpu)) for cpu in socket}) for socket in sockets]
+    return Layout(len(sockets), min(cores), sum(map(len, sockets)) // sum(cores))
+
+
+def _memory_mb(sysfs: Sysfs) -> int:
+    match = re.search(r"^MemTotal:\s*([0-9]+) kB", sysfs.read("proc/meminfo"), re.MULTILINE)
+    if not match:
+        raise ParseError(f"{sysfs.path('proc/meminfo')} has no MemTotal.")
+    return int(match.group(1)) // 1024
+
+
+def _close_cores(sysfs: Sysfs, device: Device, sockets: Sequence[Set[int]], layout: Layout) -> Optional[str]:
+    """Slurm wants its own core numbers, not the kernel's CPU numbers, and only whole sockets."""
+    listed = sysfs.read(f"sys/bus/pci/devices/{device.pci_address}/local_cpulist")
+    cpus: FrozenSet[int] = frozenset(map(int, expand(f"[{listed}]"))) if listed else frozenset()
+    close = [index for index, socket in enumerate(sockets) if socket & cpus]
+    if len(sockets) != layout.sockets or len(close) in (0, len(sockets)):
+        return None
+    size = layout.cores_per_socket
+    return fold(str(index * size + core) for index in close for core in range(size)).strip("[]")
+
+
+def _as_gres(devices: Sequence[Device], cores: Sequence[Optional[str]]) -> Tuple[Gres, ...]:
+    """Neighbours of one kind share an entry. The order stays, as Slurm's GPU indices follow it."""
+    entries: List[Gres] = []
+    for device, close in zip(devices, cores):
+        last = entries[-1] if entries else None
+        if len(device.files) > 1:
+            entries.append(Gres("gpu", 1, device.type, None, close, ",".join(device.files)))
+        elif last and last.file and (last.type, last.cores) == (device.type, close):
+            entries[-1] = last._replace(amount=last.amount + 1, file=fold([*expand(last.file), *device.files]))
+        else:
+            entries.append(Gres("gpu", 1, device.type, device.files[0], close))
+    return tuple(entries)

@@ -1,0 +1,84 @@
+"""Each node's last known hardware: a file on the controller, and how a new reading compares with it."""
+
+import json
+from typing import Any, Dict, List, Mapping, NamedTuple, Sequence, Tuple
+
+from ._errors import InputError
+from ._hardware import NodeRecord, node_record
+from ._hostlist import expand, fold, natural_key
+
+FILE_NAME = "hpcops-hardware.json"
+FORMAT_VERSION = 1
+MAX_MIB = 64
+
+
+class Inventory(NamedTuple):
+    """What a Cray or Moab host told about nodes that are not in Ansible's inventory."""
+
+    nodes: Sequence[str]
+    partitions: Sequence[Mapping[str, Any]]
+    profile: str
+
+
+class KnownHardware(NamedTuple):
+    nodes: Dict[str, NodeRecord]
+    inventories: Dict[str, Inventory]  # by the group of the host that gave it
+
+
+def load(text: str, path: str = FILE_NAME) -> KnownHardware:
+    """An empty text is a cluster of which nothing is known yet."""
+    if not text:
+        return KnownHardware({}, {})
+    try:
+        data = json.loads(text)
+        if data["format_version"] != FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {data['format_version']}, and this release reads {FORMAT_VERSION}. "
+                "Use the release of hpcops.cluster that wrote it, or a later one."
+            )
+        nodes = {}
+        for entry in data["nodes"]:
+            record = node_record("", entry["hardware"], f"{path}: {entry['names']}")
+            nodes.update({name: record._replace(name=name) for name in expand(entry["names"])})
+        inventories = {
+            group: Inventory(expand(entry["nodes"]), list(entry["partitions"]), entry["profile"])
+            for group, entry in data["inventories"].items()
+        }
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is damaged ({error!r}). Restore it, or remove it and run with every node reachable."
+        ) from error
+    return KnownHardware(nodes, inventories)
+
+
+def dump(known: KnownHardware) -> str:
+    alike: Dict[Tuple[Any, ...], List[str]] = {}
+    for name in sorted(known.nodes, key=natural_key):
+        alike.setdefault(known.nodes[name][1:], []).append(name)
+    nodes = []
+    for names in alike.values():
+        hardware = known.nodes[names[0]].as_dict()
+        del hardware["name"]
+        nodes.append({"names": fold(names), "hardware": hardware})
+    inventories = {group: {**entry._asdict(), "nodes": fold(entry.nodes)} for group, entry in known.inventories.items()}
+    document = {"format_version": FORMAT_VERSION, "nodes": nodes, "inventories": inventories}
+    return json.dumps(document, indent=1, sort_keys=True) + "\n"
+
+
+def memory_slack_mb(memory_mb: int) -> int:
+    """How far equal machines differ, through firmware and kernel. It is less than any DIMM."""
+    return min(memory_mb // 100, 1024)
+
+
+def shrinkage(known: NodeRecord, found: NodeRecord) -> List[str]:
+    """What the node has lost, in words. Empty if nothing."""
+    losses = []
+    if found.cpus < known.cpus:
+        losses.append(f"{found.cpus} CPUs of {known.cpus}")
+    if found.memory_mb < known.memory_mb - memory_slack_mb(known.memory_mb):
+        losses.append(f"{found.memory_mb} MiB of memory of {known.memory_mb}")
+    for name in sorted({gres.name for gres in known.gres}):
+        had, has = (sum(gres.amount for gres in node.gres if gres.name == name) for node in (known, found))
+        if has < had:
+            losses.append(f"{has} {name} of {had}")
+    return losses
