@@ -1,0 +1,129 @@
+"""The JSON of Cray EX's Hardware State Manager, as records."""
+
+import json
+import re
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+
+from .._errors import ParseError
+from .._xml import excerpt
+
+LIMIT_MIB = 1024
+
+_PART = re.compile(r"(x[0-9]+c[0-9]+s[0-9]+b[0-9]+n[0-9]+)[adp][0-9]+")
+_PART_TYPES = ("Processor", "Memory", "NodeAccel")
+
+
+class Hardware(NamedTuple):
+    """One node. Each part is the FRU information of a populated location."""
+
+    populated: bool
+    summary: Dict[str, Any]
+    processors: List[Dict[str, Any]]
+    memory: List[Dict[str, Any]]
+    accelerators: List[Dict[str, Any]]
+
+
+class Component(NamedTuple):
+    nid: Optional[int]
+    role: str
+    state: str
+    enabled: bool
+
+
+def parse_hardware(data: bytes, source: str) -> Dict[str, Hardware]:
+    """Nodes by xname, from the flat list or from a query, however it is nested."""
+    document = _load(data, source)
+    records = {record["ID"].lower(): record for record in _records(document)}
+    nodes = {
+        xname: Hardware(_is_populated(record), within(record, "NodeLocationInfo"), [], [], [])
+        for xname, record in records.items()
+        if record.get("Type") == "Node" and "Status" in record
+    }
+    if not nodes:
+        raise _not_the_reply(document, source, "hardware record of a node", "inventory hardware")
+    for xname, record in records.items():
+        kind = record.get("Type")
+        match = _PART.fullmatch(xname) if kind in _PART_TYPES and _is_populated(record) else None
+        if match and match.group(1) in nodes:
+            node = nodes[match.group(1)]
+            part = within(record, "PopulatedFRU", f"{kind}FRUInfo")
+            if kind == "Memory":
+                node.memory.append(part)
+            # Redfish lets a GPU be listed among the processors.
+            elif kind == "NodeAccel" or part.get("ProcessorType") in ("GPU", "Accelerator", "FPGA"):
+                node.accelerators.append(part)
+            else:
+                node.processors.append(part)
+    return nodes
+
+
+def parse_components(data: bytes, source: str) -> Dict[str, Component]:
+    """The components that are nodes, by xname."""
+    document = _load(data, source)
+    components: Dict[str, Component] = {}
+    for record in _records(document):
+        if record.get("Type", "Node") != "Node" or "State" not in record:
+            continue
+        xname, nid, enabled = record["ID"].lower(), record.get("NID"), record.get("Enabled")
+        if nid is not None and whole(nid) is None:
+            raise ParseError(f"{source} gives {xname} the NID {excerpt(str(nid))}. It must be a whole number.")
+        if not isinstance(enabled, (bool, type(None))):
+            raise ParseError(f"{source} gives {xname} Enabled {excerpt(str(enabled))}. It must be true or false.")
+        component = Component(whole(nid), str(record.get("Role") or ""), str(record["State"]), enabled is not False)
+        if components.setdefault(xname, component) != component:
+            raise ParseError(f"{source} lists {xname} twice, differently. Give one reply.")
+    if not components:
+        raise _not_the_reply(document, source, "component that is a node", "state components")
+    return components
+
+
+def within(record: Any, *keys: str) -> Dict[str, Any]:
+    """The object under these keys. HSM leaves out, or sets to null, what a node's BMC did not tell it."""
+    for key in keys:
+        record = record.get(key) if isinstance(record, dict) else None
+    return record if isinstance(record, dict) else {}
+
+
+def whole(value: Any) -> Optional[int]:
+    match = re.fullmatch(r"([0-9]{1,18})(?:\.0*)?", str(value))
+    return int(match.group(1)) if match else None
+
+
+def _is_populated(record: Dict[str, Any]) -> bool:
+    return str(record.get("Status")).lower() == "populated"
+
+
+def _records(document: Any) -> Iterator[Dict[str, Any]]:
+    """Every object with an ID. HSM nests records in lists only."""
+    pending = [document]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list):
+            pending += item
+        elif isinstance(item, dict):
+            if isinstance(item.get("ID"), str):
+                yield item
+            pending += [value for value in item.values() if isinstance(value, list)]
+
+
+def _load(data: bytes, source: str) -> Any:
+    if len(data) > LIMIT_MIB << 20:
+        raise ParseError(f"{source} is larger than the limit of {LIMIT_MIB} MiB.")
+    if not data or data.isspace():
+        raise ParseError(f"{source} is empty (line 1, column 1), where JSON is expected. Get the output again.")
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        raise ParseError(
+            f"{source} is cut off or is not JSON, at line {error.lineno}, column {error.colno}: {error.msg}. "
+            "Get the whole output again, with `--format json`."
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise ParseError(f"{source} is not JSON from HSM: {error}.") from error
+
+
+def _not_the_reply(document: Any, source: str, wanted: str, command: str) -> ParseError:
+    problem = within(document).get("detail") or within(document).get("title")
+    if problem:
+        return ParseError(f"{source} is an error from HSM: {excerpt(str(problem))}.")
+    return ParseError(f"{source} has no {wanted}. Give the output of `cray hsm {command} list --format json`.")

@@ -1,0 +1,69 @@
+"""Getting a Cray's inventory from its commands or from their saved output."""
+
+import re
+from typing import Any, Callable, Dict, Mapping, Optional, Sequence, Tuple
+
+from .. import _xml
+from .._errors import CommandMissingError, InputError
+from .._files import read_bytes
+from .._inventory import Inventory
+from .._runner import Runner
+from . import hsm, xc
+from .ex import ex_inventory
+
+USUAL_DIRS = ("/opt/cray/hss/default/bin",)
+
+_XC_OPTIONS = ("partition", "xthwinv_src", "xtcli_src")
+_EX_OPTIONS = ("hsm_hardware_src", "hsm_components_src")
+
+
+def survey(runner: Runner, options: Mapping[str, Any], warn: Callable[[str], None]) -> Dict[str, Any]:
+    """The result of cray_inventory for its options. An empty option counts as not given."""
+    for_xc, for_ex = ([name for name in names if options[name]] for names in (_XC_OPTIONS, _EX_OPTIONS))
+    if for_xc and for_ex:
+        raise InputError(f"{for_xc[0]} is for an XC and {for_ex[0]} for an EX. Give the options of one of them.")
+    inventory = _xc(runner, options) if for_xc else _ex(runner, options)
+    for warning in inventory.warnings():
+        warn(warning)
+    if not inventory.nodes:
+        warn("The Cray has no usable compute node. See skipped for the reasons.")
+    return {
+        "system": "xc" if for_xc else "ex",
+        "nodes": inventory.node_dicts(options["fold"]),
+        "skipped": inventory.skipped_dicts(),
+    }
+
+
+def _xc(runner: Runner, options: Mapping[str, Any]) -> Inventory:
+    partition = (options["partition"] or "").strip()
+    if not partition and not (options["xthwinv_src"] and options["xtcli_src"]):
+        raise InputError(
+            "Give both xthwinv_src and xtcli_src, or partition to run the commands: "
+            "xthwinv has the hardware, and only xtcli tells which nodes are service nodes."
+        )
+    if partition and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.,-]*", partition):
+        raise InputError(f"partition is {partition!r}. Give the name of a system partition, such as p0.")
+    status, status_source = _get(runner, options["xtcli_src"], ["xtcli", "status", partition], _xml.LIMIT_MIB)
+    slots = xc.parse_status(status, status_source)
+    boards = xc.parse_hardware(*_get(runner, options["xthwinv_src"], ["xthwinv", "-X", partition], _xml.LIMIT_MIB))
+    return xc.xc_inventory(boards, slots, status_source)
+
+
+def _ex(runner: Runner, options: Mapping[str, Any]) -> Inventory:
+    def get(option: str, *subject: str) -> Tuple[bytes, str]:
+        try:
+            return _get(runner, options[option], ["cray", "hsm", *subject, "list", "--format", "json"], hsm.LIMIT_MIB)
+        except CommandMissingError as error:
+            raise CommandMissingError(f"{error} On an XC, set partition instead.") from error
+
+    components = None
+    if options["hsm_components_src"] or not options["hsm_hardware_src"]:
+        components = hsm.parse_components(*get("hsm_components_src", "state", "components"))
+    return ex_inventory(hsm.parse_hardware(*get("hsm_hardware_src", "inventory", "hardware")), components)
+
+
+def _get(runner: Runner, saved: Optional[str], argv: Sequence[str], limit_mib: int) -> Tuple[bytes, str]:
+    """The data, and what to call it in messages."""
+    if saved:
+        return read_bytes(saved, limit_mib), saved
+    return runner.run(argv).encode(), f"The output of `{' '.join(argv)}`"
