@@ -16,10 +16,24 @@ def node_line(name, state="IDLE", gres="(null)", used="gpu:0", allocated=0, part
 
 def job_line(mark, **fields):
     values = {
-        **{"JobArrayID": "7", "JobID": "7", "UserName": "bin", "Account": "biology", "Partition": "all"},
-        **{"QOS": "normal", "State": "RUNNING", "Reason": "None", "NodeList": "g01", "BatchHost": "g01"},
-        **{"tres-alloc": "cpu=1,mem=100M,node=1", "StartTime": "1798226069", "TimeUsed": "0:03"},
-        **{"TimeLimit": "UNLIMITED", "Name": "wrap", "Command": "(null)", "WorkDir": "/w", "STDOUT": "slurm-%j.out"},
+        "JobArrayID": "7",
+        "JobID": "7",
+        "UserName": "bin",
+        "Account": "biology",
+        "Partition": "all",
+        "QOS": "normal",
+        "State": "RUNNING",
+        "Reason": "None",
+        "NodeList": "g01",
+        "BatchHost": "g01",
+        "tres-alloc": "cpu=1,mem=100M,node=1",
+        "StartTime": "1798226069",
+        "TimeUsed": "0:03",
+        "TimeLimit": "UNLIMITED",
+        "Name": "wrap",
+        "Command": "(null)",
+        "WorkDir": "/w",
+        "STDOUT": "slurm-%j.out",
         **fields,
     }
     return "".join(f"{values[field]}{mark}" for field in FIELDS) + "\n"

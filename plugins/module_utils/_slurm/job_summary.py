@@ -17,13 +17,13 @@ def holding_gpus(jobs: Iterable[Job]) -> List[Job]:
 
 def summarise_queue(jobs: Iterable[Job]) -> Dict[str, Any]:
     by_state = {"PENDING": 0, "RUNNING": 0}
-    reasons: "Counter[str]" = Counter()
+    reasons: Counter[str] = Counter()
     for job in jobs:
         tasks = job.tasks
         by_state[job.state] = by_state.get(job.state, 0) + tasks
         if job.state == "PENDING":
             reasons[job.reason] += tasks
-    by_reason: "Counter[str]" = Counter()
+    by_reason: Counter[str] = Counter()
     for reason, tasks in reasons.items():
         # ReqNodeNotAvail goes on to list nodes, which would make a reason of each job.
         by_reason["ReqNodeNotAvail" if reason.startswith("ReqNodeNotAvail") else reason[:200]] += tasks

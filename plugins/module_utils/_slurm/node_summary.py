@@ -98,7 +98,7 @@ def _partition(partition: Partition, kinds: Sequence[Kind]) -> Dict[str, Any]:
 
 
 def _by_state(kinds: Iterable[Kind]) -> Dict[str, int]:
-    counts: "Counter[str]" = Counter()
+    counts: Counter[str] = Counter()
     for kind in kinds:
         counts[kind.example.condition] += len(kind.names)
     return dict(sorted(counts.items()))
