@@ -1,0 +1,133 @@
+"""`sacct --json`, from Slurm 21.08 on, read one job at a time."""
+
+import json
+import re
+from typing import Any, Iterable, Iterator, List, Optional, Tuple
+
+from ..._errors import InputError, ParseError
+from .records import Record, Run, Step, allocation, gpu_utilization
+
+_JOBS = re.compile(r'"jobs"\s*:\s*\[')
+_BETWEEN_JOBS = re.compile(r"[\s,]*")
+_MAX_JOB_MIB = 256
+_MAX_AROUND_JOBS = 1 << 22
+# Slurm's "no value" and "infinite" in 32 bits, which older releases print as they are.
+_NO_VALUE = (0xFFFFFFFE, 0xFFFFFFFF)
+
+
+def json_records(pieces: Iterable[str], where: str) -> Iterator[Tuple[str, Record]]:
+    """Each record with its cluster's name."""
+    for position, job in enumerate(_jobs(iter(pieces), where), 1):
+        try:
+            cluster, run = job.get("cluster") or "", _run(job)
+            records: List[Record] = [run, *(_step(run.id, step) for step in job.get("steps") or ())]
+        except (AttributeError, KeyError, TypeError, ValueError, OverflowError, ParseError) as error:
+            cause = f"lacks {error}" if isinstance(error, KeyError) else f"has a wrong value ({error})"
+            raise InputError(
+                f"Job number {position} in {where} {cause}. Give the output of sacct --json; squeue's is different."
+            ) from error
+        yield from ((cluster, record) for record in records)
+
+
+def _jobs(pieces: Iterator[str], where: str) -> Iterator[Any]:
+    text = _more(pieces, _MAX_AROUND_JOBS)
+    opening = _JOBS.search(text)
+    if not opening:
+        raise InputError(f'{where} has no list of "jobs". Give the output of sacct --json.')
+    before, at = text[: opening.end()], opening.end()
+    decoder = json.JSONDecoder()
+    while True:
+        gap = _BETWEEN_JOBS.match(text, at)
+        at = gap.end() if gap else at
+        if text.startswith("]", at):
+            break
+        try:
+            job, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            text, at = text[at:], 0
+            more = _more(pieces, max(len(text), 1 << 20)) if len(text) < _MAX_JOB_MIB << 20 else ""
+            if not more:
+                raise _damaged(where, error) from error
+            text += more
+        else:
+            yield job
+    _check_envelope(before + text[at:] + _more(pieces, _MAX_AROUND_JOBS), where)
+
+
+def _more(pieces: Iterator[str], size: int) -> str:
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        size -= len(piece)
+        if size <= 0:
+            break
+    return "".join(taken)
+
+
+def _check_envelope(text: str, where: str) -> None:
+    try:
+        errors = json.loads(text).get("errors")
+    except (ValueError, RecursionError) as error:
+        raise _damaged(where, error) from error
+    if errors:
+        raise InputError(f"{where} is incomplete, because sacct met an error: {str(errors)[:300]}. Export it again.")
+
+
+def _damaged(where: str, error: Exception) -> InputError:
+    cause = getattr(error, "msg", "nested too deeply")
+    return InputError(f"{where} is not one whole JSON document ({cause}). It may be cut short: export it again.")
+
+
+def _run(job: Any) -> Run:
+    times, tres, state = job["time"], job["tres"], job["state"]["current"]
+    seconds, start = _number(times["elapsed"]) or 0, _number(times["start"]) or None
+    end = start and max(_number(times["end"]) or start + seconds + (_number(times.get("suspended")) or 0), start)
+    if seconds < 0 or not all(0 <= (instant or 0) < 1 << 35 for instant in (start, end)):
+        raise ValueError(f"time is {str(times)[:200]}")
+    states = [state] if isinstance(state, str) else state
+    return Run(
+        _job_id(job),
+        str(job.get("account") or ""),
+        str(job.get("user") or ""),
+        str(job.get("partition") or ""),
+        str(job.get("qos") or ""),
+        # A flag such as REQUEUED follows the base state, and is what sacct prints in its place.
+        next((flag for flag in ("REQUEUED", "RESIZING") if flag in states), str(states[0]) if states else ""),
+        start,
+        end,
+        seconds,
+        allocation(_tres(tres["allocated"]) if start else ""),
+        allocation(_tres(tres.get("requested"))).gpus,
+        str(job["job_id"]),
+    )
+
+
+def _job_id(job: Any) -> str:
+    for key, part, mark in (("array", "task_id", "_"), ("het", "job_offset", "+")):
+        group = job.get(key) or {}
+        leader, index = _number(group.get("job_id")), _number(group.get(part))
+        if leader and index is not None:
+            return f"{leader}{mark}{index}"
+    return str(job["job_id"])
+
+
+def _step(job: str, step: Any) -> Step:
+    name, tres = step["step"]["id"], step["tres"]
+    if isinstance(name, dict):
+        name = name["step_id"]
+    gpus = allocation(_tres(tres.get("allocated"))).gpus
+    # What sacct calls TRESUsageIn is "requested" here.
+    usage = _tres((tres.get("requested") or {}).get("total"))
+    return Step(job, str(name).rpartition(".")[2], gpus, gpu_utilization(usage, gpus))
+
+
+def _tres(entries: Any) -> str:
+    counts = ((entry["type"], entry.get("name"), _number(entry["count"])) for entry in entries or ())
+    return ",".join(f"{kind}/{name}={n}" if name else f"{kind}={n}" for kind, name, n in counts if n is not None)
+
+
+def _number(value: Any) -> Optional[int]:
+    """Up to 22.05 a number is plain or null. From 23.02 some are {set, infinite, number}."""
+    if isinstance(value, dict):
+        value = value["number"] if value["set"] and not value.get("infinite") else None
+    return None if value is None or value in _NO_VALUE else int(value)

@@ -1,0 +1,208 @@
+"""Turning the rows of a `sacct -P` export into runs and steps."""
+
+import collections
+import operator
+import re
+from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+
+from ..._errors import InputError, ParseError
+from .period import parse_time
+from .records import Record, Run, Step, allocation, gpu_utilization
+from .table import Fields, Table
+from .zone import Zone
+
+
+class _Row(NamedTuple):
+    """The columns that are read. One that the export lacks is empty."""
+
+    jobid: str
+    jobidraw: str
+    cluster: str
+    account: str
+    user: str
+    partition: str
+    qos: str
+    state: str
+    start: str
+    end: str
+    elapsedraw: str
+    elapsed: str
+    suspended: str
+    alloctres: str
+    reqtres: str
+    tresusageintot: str
+    tresusageinave: str
+
+
+_COLUMN_OF = {
+    "account": "Account",
+    "user": "User",
+    "partition": "Partition",
+    "qos": "QOS",
+    "state": "State",
+    "start": "Start",
+    "gpus_requested": "ReqTRES",
+}
+_JOB_ID = re.compile(r"([0-9]+(?:_[0-9]+|_\[.*|\+[0-9]+)?)(?:[.,]([A-Za-z]+|[0-9]+(?:\+[0-9]+)?))?")
+_DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
+# Seconds are whole, so three digits after a mark are thousands, unless they could be decimal zeros.
+_SECONDS = re.compile(r"([0-9]{1,10})(?:[.,]00?)?|(?![0-9]+[.,]000$)([0-9]{1,3}(?:[,.' \xa0\u202f][0-9]{3}){1,2})")
+_DAY_FIRST = re.compile(r"^([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})")
+_NO_TIME = ("", "unknown", "none", "n/a", "0")
+_NOTES = {
+    "running": "Jobs that were still running are counted with no time: {}. Add ElapsedRaw to the export.",
+    "twice": "Jobs that began or ended in the hour that the clocks repeat may be an hour out: {}. "
+    "Add ElapsedRaw to the export.",
+}
+
+
+class TextExport:
+    def __init__(self, head: Sequence[str], path: str, zone: Zone) -> None:
+        self._table = Table(head, path)
+        self._zone = zone
+        columns = self._table.columns
+        self._has = set(columns)
+        self._pick = operator.itemgetter(*(columns.index(name) if name in columns else -1 for name in _Row._fields))
+        self._doubts: Counter[str] = collections.Counter()
+        self._last_job, self._last_billed = "", False
+        self.lacks = frozenset(field for field, column in _COLUMN_OF.items() if column.lower() not in self._has)
+
+    def require(self, needs: Mapping[str, str]) -> None:
+        missing = [f"{_COLUMN_OF[field]} (for {why})" for field, why in needs.items() if field in self.lacks]
+        if not self._has & {"jobid", "jobidraw"}:
+            missing.append("JobID")
+        if "alloctres" not in self._has:
+            missing.append("AllocTRES")
+        if not self._has & {"elapsed", "elapsedraw"} and not self._has >= {"start", "end"}:
+            missing.append("ElapsedRaw (or Elapsed, or both Start and End)")
+        if missing:
+            raise InputError(
+                f"{self._table.path} lacks the column {' and the column '.join(missing)}. Export with sacct -a -D -P "
+                "-o JobID,Account,User,Partition,QOS,State,Start,End,ElapsedRaw,ReqTRES,AllocTRES."
+            )
+
+    def records(self, rest: Iterable[str], notes: List[str]) -> Iterator[Tuple[str, Record]]:
+        """Each record with its cluster's name."""
+        for line, readings in self._table.rows(rest):
+            try:
+                row = self._row(readings[0]) if len(readings) == 1 else self._only_reading(readings)
+                record = self._record(row)
+            except ParseError as error:
+                raise InputError(f"Line {line} of {self._table.path}: {error}") from error
+            if isinstance(record, Run):
+                self._last_job, self._last_billed = record.id, "billing=" in row.alloctres
+            yield row.cluster, record
+        notes.extend(_NOTES[doubt].format(count) for doubt, count in sorted(self._doubts.items()))
+        if not self._has & {"elapsed", "elapsedraw", "suspended"}:
+            notes.append("Time that jobs were suspended, if any, is counted. Add ElapsedRaw to the export.")
+
+    def _row(self, fields: Fields) -> _Row:
+        return _Row._make(map(str.strip, self._pick([*fields, ""])))
+
+    def _only_reading(self, readings: Sequence[Fields]) -> _Row:
+        rows = list(dict.fromkeys(map(self._row, readings)))
+        if len(rows) > 1:
+            doubts = self._doubts.copy()
+            rows = [row for row in rows if self._is_valid(row)]
+            self._doubts = doubts
+        if len(rows) != 1:
+            raise ParseError(
+                "a job's name or comment holds the delimiter, so the columns cannot be told apart. "
+                "Export without such columns, or with sacct --delimiter."
+            )
+        return rows[0]
+
+    def _is_valid(self, row: _Row) -> bool:
+        try:
+            self._record(row)
+        except ParseError:
+            return False
+        return True
+
+    def _record(self, row: _Row) -> Record:
+        match = _JOB_ID.fullmatch(row.jobid or row.jobidraw)
+        if not match:
+            raise ParseError(f'"{(row.jobid or row.jobidraw)[:80]}" is not a job id. Remove lines that are not jobs.')
+        job, step = match.group(1), self._step_id(match.group(1), match.group(2), row)
+        allocated = allocation(row.alloctres)
+        if step is not None:
+            # An average is over tasks, each of which mostly has a GPU of its own.
+            usage = (row.tresusageintot, allocated.gpus) if row.tresusageintot else (row.tresusageinave, 1)
+            return Step(job, step, allocated.gpus, gpu_utilization(*usage))
+        if row.alloctres and not allocated.cpus:
+            raise ParseError(f'AllocTRES is "{row.alloctres[:80]}", with no CPUs. It may have been cut at a comma.')
+        labels = (row.account, row.user, row.partition, row.qos)
+        if "\ufffd" in "".join(labels):
+            raise ParseError("a name is not in UTF-8. Save the file as UTF-8.")
+        start, end, seconds = self._times(row) if allocated.cpus else (None, None, 0)
+        if start is None and "start" in self._has:
+            if seconds:
+                raise ParseError(f"job {job} ran for {seconds} seconds but has no Start. Export it again.")
+            allocated = allocation("")
+        state = row.state.partition(" ")[0].upper()
+        requested = allocation(row.reqtres).gpus if "reqtres" in self._has else None
+        return Run(job, *labels, state, start, end, seconds, allocated, requested, row.jobidraw)
+
+    def _step_id(self, job: str, step: Optional[str], row: _Row) -> Optional[str]:
+        """A spreadsheet saves step 12.0 as 12, and a data frame saves job 12 as 12.0.
+
+        Only jobs have a user, a partition and billing.
+        """
+        if step not in (None, "0"):
+            return step
+        owned, billed = bool(row.user or row.partition), "billing=" in row.alloctres
+        if step == "0":
+            return None if billed and job != self._last_job else step
+        if owned or billed or not row.alloctres:
+            return None
+        return "0" if self._has & {"user", "partition"} or (job == self._last_job and self._last_billed) else None
+
+    def _times(self, row: _Row) -> Tuple[Optional[int], Optional[int], int]:
+        seconds = _elapsed(row)
+        starts, ends = (self._instants(*cell, seconds is None) for cell in (("Start", row.start), ("End", row.end)))
+        suspended = _duration("Suspended", row.suspended) if row.suspended else 0
+        if not starts:
+            return None, None, seconds or 0
+        if not ends:
+            self._doubts.update(["running"] if seconds is None else [])
+            return starts[0], starts[0] + (seconds or 0) + suspended, seconds or 0
+        spans = [(start, end) for start in starts for end in ends if start <= end]
+        if not spans:
+            raise ParseError(f"End is {row.end}, before the Start of {row.start}. Check timezone.")
+        if seconds is None:
+            self._doubts.update(["twice"] if len(spans) > 1 else [])
+            seconds = max(0, spans[0][1] - spans[0][0] - suspended)
+        length = seconds + suspended
+        start, end = spans[0] if len(spans) == 1 else min(spans, key=lambda span: abs(span[1] - span[0] - length))
+        return start, end, seconds
+
+    def _instants(self, column: str, text: str, needs_seconds: bool) -> Tuple[int, ...]:
+        if text.lower() in _NO_TIME:
+            return ()
+        instants = parse_time(text, self._zone) or parse_time(_DAY_FIRST.sub(r"\3-\2-\1", text), self._zone)
+        if not instants or not (text.isdigit() or text.count(":") > needs_seconds):
+            raise ParseError(
+                f'{column} is "{text[:80]}", not a whole date and time with the year first, as in 2025-03-01T08:00:00. '
+                "A spreadsheet may have rewritten it: use the file as sacct wrote it, or import the column as text."
+            )
+        return instants
+
+
+def _elapsed(row: _Row) -> Optional[int]:
+    if not row.elapsedraw:
+        return _duration("Elapsed", row.elapsed) if row.elapsed else None
+    match = _SECONDS.fullmatch(row.elapsedraw)
+    if not match:
+        raise ParseError(f'ElapsedRaw is "{row.elapsedraw[:80]}". Give whole seconds, in digits only.')
+    return int(match.group(1) or re.sub("[^0-9]", "", match.group(2)))
+
+
+def _duration(column: str, text: str) -> int:
+    match = _DURATION.fullmatch(text)
+    if not match:
+        raise ParseError(
+            f'{column} is "{text[:80]}", not [days-]hours:minutes:seconds. '
+            "A spreadsheet may have rewritten it: use the file as sacct wrote it, or export ElapsedRaw."
+        )
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds

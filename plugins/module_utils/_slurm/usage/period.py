@@ -1,0 +1,91 @@
+"""The period that usage is counted in, from dates, times and words."""
+
+import calendar
+import datetime
+import re
+from typing import NamedTuple, Optional, Tuple
+
+from ..._errors import InputError
+from .zone import DAY, Zone
+
+_UNIT_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
+_UNIT_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_AGO = re.compile(r"now-([0-9]{1,9})-?(second|minute|hour|day|week)s?")
+_SPAN = re.compile(r"(this|last)-(day|week|month|quarter|year)")
+_MONTH = re.compile(r"([0-9]{4})-([0-9]{1,2})")
+_TIME = re.compile(
+    r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})"
+    r"(?:(?:T| +)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:\.[0-9]+)?)? ?(Z|UTC|[-+][0-9]{2}(?::?[0-5][0-9])?)?)?",
+    re.IGNORECASE,
+)
+_EPOCH = re.compile(r"[0-9]{9,10}")
+
+
+class Period(NamedTuple):
+    """From `since` up to, but not including, `until`. None is no bound."""
+
+    since: Optional[int] = None
+    until: Optional[int] = None
+
+
+def parse_period(since: Optional[str], until: Optional[str], zone: Zone, now: int) -> Period:
+    """A word or a month stands for its first instant. As `since` with no `until`, it stands for its whole span."""
+    start, end = _span("since", since, zone, now) if since else (None, None)
+    if until:
+        end = _span("until", until, zone, now)[0]
+    if start is not None and end is not None and end <= start:
+        raise InputError(
+            f"The period is empty: since is {zone.text(start)} and until is {zone.text(end)}. "
+            "until is the first moment that does not count, so give the day or month after the last one, "
+            "or leave it out for the whole of a span such as last-month."
+        )
+    return Period(start, end)
+
+
+def parse_time(text: str, zone: Zone) -> Tuple[int, ...]:
+    """The instants that a date or time, year first, or seconds since 1970 can mean. Empty if it is neither."""
+    if _EPOCH.fullmatch(text):
+        return (int(text),)
+    match = _TIME.fullmatch(text)
+    if not match:
+        return ()
+    year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
+    if not (1970 <= year < 3000 and 1 <= month <= 12 and hour < 24 and minute < 60 and second < 60):
+        return ()
+    if not 1 <= day <= (28 if day <= 28 else calendar.monthrange(year, month)[1]):
+        return ()
+    wall = calendar.timegm((year, month, day, hour, minute, second))
+    offset = match.group(7)
+    if not offset:
+        return zone.instants(wall)
+    digits = re.sub("[^0-9]", "", offset).ljust(4, "0")
+    return (wall - (-1 if offset[0] == "-" else 1) * (int(digits[:2]) * 3600 + int(digits[2:]) * 60),)
+
+
+def _span(option: str, text: str, zone: Zone, now: int) -> Tuple[int, Optional[int]]:
+    word = re.sub("[ _-]+", "-", text.strip().lower())
+    word = {"today": "this-day", "yesterday": "last-day", "now": "now-0seconds"}.get(word, word)
+    ago, span, month = _AGO.fullmatch(word), _SPAN.fullmatch(word), _MONTH.fullmatch(word)
+    if ago:
+        return max(0, now - int(ago.group(1)) * _UNIT_SECONDS[ago.group(2)]), None
+    if span:
+        first, after = _calendar_span(zone.date(now), span.group(2), back=int(span.group(1) == "last"))
+        return zone.midnight(first), zone.midnight(after)
+    instants = parse_time(f"{word}-01" if month else text.strip(), zone)
+    if not instants:
+        raise InputError(
+            f'{option} is "{text[:80]}", which is not a time. Give 2025-03, 2025-03-01, 2025-03-01T08:00, now, '
+            "now-7days, today, yesterday, or this- or last- with week, month, quarter or year."
+        )
+    return instants[0], zone.midnight(_calendar_span(zone.date(instants[0]), "month", back=0)[1]) if month else None
+
+
+def _calendar_span(today: datetime.date, unit: str, back: int) -> Tuple[datetime.date, datetime.date]:
+    if unit in _UNIT_MONTHS:
+        length = _UNIT_MONTHS[unit]
+        index = ((today.year * 12 + today.month - 1) // length - back) * length
+        first, after = (datetime.date(months // 12, months % 12 + 1, 1) for months in (index, index + length))
+        return first, after
+    days = 7 if unit == "week" else 1
+    first = today - datetime.timedelta(days=today.weekday() % days + back * days)
+    return first, first + datetime.timedelta(days=days)

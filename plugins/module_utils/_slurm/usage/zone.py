@@ -1,0 +1,100 @@
+"""Time zones through the C library, since Python 3.6 has no zoneinfo."""
+
+import calendar
+import contextlib
+import datetime
+import functools
+import os
+import time
+from typing import Iterator, Optional, Tuple
+
+from ..._errors import InputError
+
+DAY = 86400
+# Every zone changes its offset on a quarter of an hour.
+_QUARTER = 900
+
+
+class Zone:
+    """The zone in force in this process. Get one from `time_zone`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._offsets = functools.lru_cache(maxsize=1 << 14)(_offsets)
+        self._day = functools.lru_cache(maxsize=1 << 14)(self._find_day)
+
+    def instants(self, wall: int) -> Tuple[int, ...]:
+        """When the clocks show `wall`, counted as if they were in UTC. In the hour that repeats, there are two."""
+        return tuple(wall - offset for offset in self._offsets(wall // _QUARTER))
+
+    def midnight(self, day: datetime.date) -> int:
+        return self.instants(calendar.timegm(day.timetuple()))[0]
+
+    def day(self, instant: int) -> Tuple[str, int]:
+        """The date of an instant, and the instant at which that day ends."""
+        return self._day(instant // _QUARTER)
+
+    def date(self, instant: int) -> datetime.date:
+        return datetime.date(*time.localtime(instant)[:3])
+
+    def text(self, instant: int) -> str:
+        offset = datetime.timezone(datetime.timedelta(minutes=_offset(instant) // 60))
+        return datetime.datetime.fromtimestamp(instant, offset).isoformat()
+
+    def _find_day(self, quarter: int) -> Tuple[str, int]:
+        date = self.date(quarter * _QUARTER)
+        # Where the clocks go back across midnight, the next day's first midnight may have passed already.
+        return date.isoformat(), max(self.midnight(date + datetime.timedelta(days=1)), (quarter + 1) * _QUARTER)
+
+
+@contextlib.contextmanager
+def time_zone(name: Optional[str]) -> Iterator[Zone]:
+    """Put a zone in force for a while. None is the host's own."""
+    if not name:
+        yield Zone(_host_zone())
+        return
+    if name.upper() == "UTC":
+        name = "UTC"
+    elif not _is_installed(name):
+        # The C library would take it for UTC without a word.
+        raise InputError(
+            f'timezone is "{name}", which this host does not know. '
+            "Give a name such as Europe/Berlin, in its exact letter case, or install tzdata."
+        )
+    before = os.environ.get("TZ")
+    os.environ["TZ"] = name
+    time.tzset()
+    try:
+        yield Zone(name)
+    finally:
+        del os.environ["TZ"]
+        if before is not None:
+            os.environ["TZ"] = before
+        time.tzset()
+
+
+def _is_installed(name: str) -> bool:
+    path = os.path.join(os.environ.get("TZDIR", "/usr/share/zoneinfo"), name)
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"TZif"
+
+
+def _host_zone() -> str:
+    setting = os.environ.get("TZ", "").lstrip(":") or "/etc/localtime"
+    if not setting.startswith("/"):
+        return setting
+    return os.path.realpath(setting).partition("zoneinfo/")[2] or time.tzname[0]
+
+
+def _offset(instant: int) -> int:
+    return time.localtime(instant).tm_gmtoff
+
+
+def _offsets(quarter: int) -> Tuple[int, ...]:
+    wall = quarter * _QUARTER
+    before, after = _offset(wall - DAY), _offset(wall + DAY)
+    possible = sorted({offset for offset in (before, after) if _offset(wall - offset) == offset}, reverse=True)
+    # A time that the clocks skip is read as if they had not changed yet.
+    return tuple(possible) or (before,)

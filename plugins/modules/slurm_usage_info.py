@@ -1,0 +1,290 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: slurm_usage_info
+short_description: Count and price the CPU and GPU time that Slurm jobs used in a period
+version_added: 0.1.0
+author: The hpcops.cluster maintainers
+description:
+  - Reads C(sacct) once, or a saved export of it, and returns jobs, hours and cost by account, user, partition,
+    GPU type and day, with wasted GPU time and usage that has no price.
+  - Jobs are clipped to the period, so adjoining periods add up. Each run of a requeued job counts.
+    Steps and suspended time do not.
+  - On a cluster without slurmdbd the task succeeds with RV(available=false). Every other fault fails it.
+extends_documentation_fragment:
+  - hpcops.cluster.commands
+attributes:
+  check_mode:
+    description: Only reads, so it does the same in check mode.
+    support: full
+options:
+  since:
+    description:
+      - The start of the period, as a date (V(2025-03-01)), a time (V(2025-03-01T08:00), with or without an offset),
+        a month (V(2025-03)), V(now-7days) or a word.
+      - The words are V(today), V(yesterday), and V(this-) or V(last-) with V(week) (from Monday), V(month),
+        V(quarter) or V(year). With no O(until), a word or a month is the whole of that span.
+      - The default is V(this-month). With O(src) or O(job_ids) it is no bound.
+    type: str
+  until:
+    description:
+      - The first moment that does not count, in the forms of O(since) or V(now).
+        A date, a month or a word stands for its beginning.
+      - On a live cluster the period ends now at the latest.
+    type: str
+  timezone:
+    description:
+      - The zone, such as V(Europe/Berlin), of O(since), O(until), the days, and the times in a text export.
+      - The default is the host's own.
+    type: str
+  group_by:
+    description: What RV(groups) has a row for each combination of. The default is the account.
+    type: list
+    elements: str
+    choices: [account, user, partition, qos, gpu_type, day]
+  rates:
+    description:
+      - Prices for an hour, shaped as the C(slurm_rates) variable, with the keys C(currency), C(cpu_hour), C(gpu_hour),
+        C(gpu_types) (a price for each type) and C(partitions) (the same keys for each partition that differs).
+      - Without it, every cost is null.
+    type: dict
+  job_ids:
+    description:
+      - Count only these jobs, and list them in RV(jobs). An array's or a heterogeneous job's id picks all its parts.
+      - Quote an array task's id, since YAML reads C(123_4) as the number 1234.
+    type: list
+    elements: str
+  src:
+    description:
+      - A file on the host to read in place of the live cluster, of at most 16 GiB, in UTF-8.
+      - It holds C(sacct --json) from Slurm 21.08 on, or C(sacct -P) or C(-p) with its header, in any column order.
+        The columns needed are C(JobID), C(AllocTRES) and C(ElapsedRaw) (or C(Elapsed), or C(Start) and C(End)),
+        and those that the period and O(group_by) use.
+      - Export with C(sacct -a -D), or other users' jobs and the earlier runs of requeued jobs are missing.
+    type: path
+  low_gpu_utilization:
+    description:
+      - The percentage below which a job's GPUs count as idle.
+      - V(0) turns this off. Steps are then not read, which makes C(sacct) faster.
+    type: int
+    default: 10
+  max_rows:
+    description: The most rows in each of RV(users), RV(days), RV(groups) and RV(jobs). V(0) is no limit.
+    type: int
+    default: 500
+  timeout:
+    description: Seconds after which a command that has not ended is stopped and the task fails.
+    type: int
+    default: 1800
+"""
+
+EXAMPLES = r"""
+- name: Work out last month's bill
+  hpcops.cluster.slurm_usage_info:
+    since: last-month
+    timezone: Europe/Berlin
+    rates:
+      currency: EUR
+      cpu_hour: 0.02
+      gpu_hour: 1.50
+      gpu_types:
+        h100: 3.20
+  register: usage
+
+- name: Count GPU time by user and type in a saved export
+  hpcops.cluster.slurm_usage_info:
+    src: /srv/exports/2025-03.txt
+    group_by: [user, gpu_type]
+  register: usage
+
+- name: Find the GPUs that two jobs and their steps held
+  hpcops.cluster.slurm_usage_info:
+    job_ids: ["4711", "4712_3"]
+  register: usage
+"""
+
+RETURN = r"""
+available:
+  description: False if the cluster has no slurmdbd. Only RV(period) and RV(notes) are returned with it then.
+  returned: success
+  type: bool
+notes:
+  description: What limits these figures, and the setting that mends it. Each is also a warning.
+  returned: success
+  type: list
+  elements: str
+period:
+  description: The period that was counted.
+  returned: success
+  type: dict
+  contains:
+    since: {description: "Its start in ISO 8601, with the offset. Null for no bound.", type: str}
+    until: {description: "The first moment after it. Null for no bound.", type: str}
+    timezone: {description: The zone's name., type: str}
+gpus_tracked:
+  description:
+    - Whether C(AccountingStorageTRES) holds GPUs. If not, GPU time is missing from every figure.
+    - Null for an export, or if the controller does not answer.
+  returned: when available
+  type: bool
+currency:
+  description: The currency of O(rates), or null without them.
+  returned: when available
+  type: str
+totals:
+  description: The whole period. The rows of the other tables have these keys too, except C(charge).
+  returned: when available
+  type: dict
+  contains:
+    jobs: {description: "Jobs that ran. Each array task, and each run of a requeued job, is one.", type: int}
+    cpu_hours: {description: Allocated CPUs times hours., type: float}
+    gpu_hours: {description: Allocated GPUs times hours., type: float}
+    node_hours: {description: "Nodes times hours. A shared node counts whole for each job.", type: float}
+    cost: {description: "The cost of what has a price, to 6 decimal places. Null without O(rates).", type: str}
+    unpriced_cpu_hours: {description: The CPU-hours that have no price., type: float}
+    unpriced_gpu_hours: {description: The GPU-hours that have no price., type: float}
+    charge: {description: "The sum of the accounts' charges. Null without O(rates).", type: str}
+accounts:
+  description: The bill. Every account, the largest first, with the keys of RV(totals). Never cut short.
+  returned: when available
+  type: list
+  elements: dict
+  contains:
+    account: {description: "The account that the jobs ran under, or null if none is recorded.", type: str}
+    charge: {description: "The cost, rounded half up to 2 decimal places. Null without O(rates).", type: str}
+    gpu_hours_by_type: {description: GPU-hours for each type., type: dict}
+users:
+  description: The largest users, each with C(user) and the keys of RV(totals).
+  returned: when available
+  type: list
+  elements: dict
+partitions:
+  description: Every partition, the largest first, each with C(partition) and the keys of RV(totals).
+  returned: when available
+  type: list
+  elements: dict
+gpu_types:
+  description:
+    - Every GPU type, the largest first, each with C(gpu_type) and the keys of RV(totals). Its cost is the GPUs' alone.
+    - GPUs whose type Slurm does not record are V(untyped).
+  returned: when available
+  type: list
+  elements: dict
+days:
+  description:
+    - The days with usage, in order, each with C(day) (as V(2025-03-01)) and the keys of RV(totals).
+    - A job counts in C(jobs) on each day that it ran. Its suspended time is spread evenly over those days.
+  returned: when available
+  type: list
+  elements: dict
+groups:
+  description:
+    - A row for each combination of O(group_by), with those keys and the keys of RV(totals).
+      The largest come first; if grouped by day, within each day.
+    - If grouped by GPU type, CPU and node time is in rows whose C(gpu_type) is null.
+  returned: when available
+  type: list
+  elements: dict
+  sample:
+    - {account: physics, jobs: 2, cpu_hours: 24.0, gpu_hours: 6.0, node_hours: 3.0, cost: "9.48",
+       unpriced_cpu_hours: 0.0, unpriced_gpu_hours: 0.0}
+omitted:
+  description:
+    - How many rows O(max_rows) left out of C(users), C(days), C(groups) and, with O(job_ids), C(jobs).
+    - The smallest rows, the earliest days and the last jobs go first.
+  returned: when available
+  type: dict
+  sample: {users: 0, days: 0, groups: 0}
+unpriced:
+  description: Usage that O(rates) has no price for, and that is therefore in no cost. Without rates, all of it.
+  returned: when available
+  type: list
+  elements: dict
+  contains:
+    partition: {description: The partition., type: str}
+    resource: {description: V(cpu) or V(gpu)., type: str}
+    gpu_type: {description: "The type, or null for CPUs.", type: str}
+    hours: {description: CPU-hours or GPU-hours., type: float}
+waste:
+  description: GPU time that bought nothing. A figure that cannot be known is null, never 0.
+  returned: when available
+  type: dict
+  contains:
+    jobs: {description: "Jobs that failed, timed out or ran out of memory, with or without GPUs.", type: int}
+    gpu_hours: {description: Their GPU-hours in the period., type: float}
+    cost: {description: The cost of those GPU-hours., type: str}
+    by_state:
+      description: Those three keys for each of C(FAILED), C(TIMEOUT) and C(OUT_OF_MEMORY). Empty if unknown.
+      type: dict
+    low_utilization:
+      description: Ended jobs of five minutes or more whose busiest step stayed below O(low_gpu_utilization).
+      type: dict
+      contains:
+        known: {description: Whether Slurm recorded any GPU utilization., type: bool}
+        reason: {description: "Why it is not known, or null.", type: str}
+        threshold: {description: The percentage used., type: int}
+        measured_jobs: {description: Jobs that could be judged., type: int}
+        jobs: {description: Those below the threshold., type: int}
+        gpu_hours: {description: Their GPU-hours in the period., type: float}
+        worst:
+          description:
+            - The 20 with the most GPU-hours, each with C(id), C(account), C(user), C(gpus), C(gpu_hours)
+              and C(utilization).
+          type: list
+          elements: dict
+jobs:
+  description: An entry for each run of each job asked for.
+  returned: when available, with O(job_ids)
+  type: list
+  elements: dict
+  contains:
+    id: {description: "The id, such as V(123), V(123_4) or V(123+1).", type: str}
+    state: {description: Slurm's name for its state., type: str}
+    gpus_requested: {description: "GPUs requested. Null if an export has no C(ReqTRES).", type: int}
+    gpus_allocated: {description: GPUs allocated., type: int}
+    gpus_by_type: {description: GPUs allocated of each type., type: dict}
+    steps_omitted: {description: Steps beyond the first 100., type: int}
+    steps:
+      description: The batch step and the numbered steps.
+      type: list
+      elements: dict
+      contains:
+        id: {description: "V(batch), or the step's number.", type: str}
+        gpus_allocated: {description: "The step's GPUs. The batch step has those of the first node.", type: int}
+"""
+
+import time
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.usage.query import query_usage
+from ..module_utils._slurm.usage.summary import GROUPS
+
+ARGUMENT_SPEC = {
+    **command_options(timeout=1800),
+    "since": {"type": "str"},
+    "until": {"type": "str"},
+    "timezone": {"type": "str"},
+    "group_by": {"type": "list", "elements": "str", "choices": list(GROUPS)},
+    "rates": {"type": "dict"},
+    "job_ids": {"type": "list", "elements": "str"},
+    "src": {"type": "path"},
+    "low_gpu_utilization": {"type": "int", "default": 10},
+    "max_rows": {"type": "int", "default": 500},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    with failing_cleanly(module):
+        usage = query_usage(module.params, runner_for(module), int(time.time()))
+        for note in usage["notes"]:
+            module.warn(note)
+        module.exit_json(changed=False, **usage)
+
+
+if __name__ == "__main__":
+    main()
