@@ -16,6 +16,7 @@ _MAX_NID = 99999
 _ROW_START = re.compile(r"\s*(c[0-9]+-[0-9]+c[0-9]+s[0-9]+n[0-9]+):")
 # An empty slot has no core and no architecture before the bar.
 _ROW_REST = re.compile(r"\s*(service|-)(?:\s[^|]*)?\|\s*([a-z_-]+)\s+\[[^\]]*\]")
+_NUMBER = re.compile(r"([0-9]{1,10})(?:\.0*)?")
 _ABSENT_STATES = ("empty", "disabled")
 
 
@@ -39,7 +40,7 @@ class Board(NamedTuple):
 
     def number(self, field: str, least: int = 1, most: int = 10**9) -> int:
         text = self.fields.get(field, "")
-        match = re.fullmatch(r"([0-9]{1,10})(?:\.0*)?", text)
+        match = _NUMBER.fullmatch(text)
         if not match or not least <= int(match.group(1)) <= most:
             found = f"has the {field} {excerpt(text)}" if text else f"has no {field}"
             raise ParseError(f"{self.place} {found}. It must be a whole number from {least} to {most:,}.")
