@@ -1,0 +1,122 @@
+"""A cluster's configuration folder as plain data: what `slurm_config_info` returns."""
+
+import os
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from ..._errors import InputError
+from ..._hostlist import fold
+from ..settings import Release
+from .gres_conf import GresConf, read_gres_conf
+from .keys import is_secret, spelt
+from .lines import read_plain_conf
+from .records import record
+from .removed import removed_settings
+from .slurm_conf import RECORDS, REPEATABLE, Keys, SlurmConf, read_slurm_conf
+
+SUBSETS = ("nodes", "partitions", "variables")
+_LAYOUT_KEYS = ("cpus", "sockets", "socketsperboard", "corespersocket")
+
+
+class Folder(NamedTuple):
+    slurm: SlurmConf
+    gres: GresConf
+    cgroup: Optional[Dict[str, str]]
+
+
+def read_folder(path: str) -> Folder:
+    """slurm.conf, and the gres.conf and cgroup.conf beside it where they exist."""
+    slurm = read_slurm_conf(path)
+    if not slurm.settings and not slurm.nodes and not slurm.partitions:
+        raise InputError(f"{path} holds no setting. Check that it is the cluster's slurm.conf.")
+    gres, cgroup = (os.path.join(os.path.dirname(path), name) for name in ("gres.conf", "cgroup.conf"))
+    return Folder(
+        slurm,
+        read_gres_conf(gres) if os.path.lexists(gres) else GresConf([], {}, [], []),
+        read_plain_conf(cgroup) if os.path.lexists(cgroup) else None,
+    )
+
+
+def describe(
+    folder: Folder, subsets: Sequence[str], release: Optional[Release], warn: Callable[[str], None]
+) -> Dict[str, Any]:
+    conf = folder.slurm
+    removed = removed_settings({**conf.settings, **(folder.cgroup or {})}, release) if release else []
+    for message in [*(setting.message for setting in removed), *_unknown_nodes(conf)]:
+        warn(message)
+    result: Dict[str, Any] = {
+        "config": _config(conf),
+        "withheld": [_name(conf, key) for key, value in conf.settings.items() if is_secret(key, value)],
+        "files": [*conf.files, *folder.gres.files],
+        "release": release and str(release),
+        "removed": [
+            {"key": item.key, "value": item.value, "fatal": item.fatal, "replacement": item.replacement}
+            for item in removed
+        ],
+    }
+    if "nodes" in subsets:
+        result["nodes"] = [
+            record(name, keys, folder.gres.for_node(name)).as_dict() for name, keys in conf.nodes.items()
+        ]
+    if "partitions" in subsets:
+        result["partitions"] = [
+            {"name": name, "nodes": fold(nodes), "total_nodes": len(nodes), "config": _named(conf, keys)}
+            for name, (keys, nodes) in conf.partitions.items()
+        ]
+    if "variables" in subsets:
+        result["variables"] = _variables(folder)
+    return result
+
+
+def _variables(folder: Folder) -> Dict[str, Any]:
+    """The variables from which site.yml writes files that mean the same."""
+    conf = folder.slurm
+    config = _config(conf)
+    if "ClusterName" not in config:
+        raise InputError(f"{conf.files[0]} has no ClusterName, without which Slurm does not start. Add it.")
+    variables = {
+        "slurm_cluster_name": config.pop("ClusterName"),
+        "slurm_use_defaults": False,
+        "slurm_config": config,
+        "slurm_nodes": [{"name": names, **_named(conf, _whole(keys))} for names, keys in conf.node_lines],
+        "slurm_partitions": [{"name": name, **_named(conf, keys)} for name, (keys, _) in conf.partitions.items()],
+        "slurm_gres_config": [
+            {**({} if names is None else {"NodeName": names}), **_named(conf, keys)}
+            for names, keys in folder.gres.lines
+        ],
+    }
+    if folder.cgroup is not None:
+        variables["slurm_cgroup_config"] = _named(conf, folder.cgroup)
+    return variables
+
+
+def _whole(keys: Keys) -> Keys:
+    """site.yml discovers the hardware of a node that states none, where Slurm takes one socket for each board."""
+    return keys if any(key in keys for key in _LAYOUT_KEYS) else {**keys, "sockets": keys.get("boards", "1")}
+
+
+def _config(conf: SlurmConf) -> Dict[str, Any]:
+    return {
+        _name(conf, key): conf.values(key) if key in REPEATABLE or key in RECORDS else value
+        for key, value in conf.settings.items()
+        if not is_secret(key, value)
+    }
+
+
+def _name(conf: SlurmConf, key: str) -> str:
+    return spelt(conf.spellings.get(key, key))
+
+
+def _named(conf: SlurmConf, keys: Mapping[str, str]) -> Dict[str, str]:
+    return {_name(conf, key): value for key, value in keys.items()}
+
+
+def _unknown_nodes(conf: SlurmConf) -> List[str]:
+    unknown = {
+        name: [node for node in partition.nodes if node not in conf.nodes and "{" not in node]
+        for name, partition in conf.partitions.items()
+    }
+    return [
+        f'Partition "{name}" lists {fold(nodes)[:200]}, which no NodeName line defines. slurmctld does not start so.'
+        for name, nodes in unknown.items()
+        if nodes
+    ]
