@@ -14,6 +14,8 @@ MAX_INCLUDES = 20_000
 _PAIR = re.compile(r'\s*([\w.]+)\s*=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
 _BARE_KEY = re.compile(r"\s*([\w.]{1,80})\s*=\s*", re.ASCII)
 _INCLUDE = re.compile(r"\s*include\s+([^\s=]\S*)\s*", re.ASCII | re.IGNORECASE)
+_OTHER_SPACE = re.compile(r"\s")
+_NAMES = ("nodename", "partitionname", "nodeset", "downnodes", "name")
 
 
 class Line(NamedTuple):
@@ -77,6 +79,8 @@ class _Reader:
     def read(self, path: str, text: Optional[str], parents: Tuple[str, ...]) -> None:
         if text is None:
             text = read_bytes(path, MAX_MIB).decode("utf-8-sig", "replace")
+        if "\r" in text.strip() and "\n" not in text:
+            raise InputError(f"{path} ends its lines with CR alone, so that Slurm sees one line. Save it with LF.")
         self.files.append(path)
         self._size += len(text)
         if self._size > MAX_MIB << 20:
@@ -143,9 +147,13 @@ def _pairs(line: Line, content: str) -> List[Tuple[str, str]]:
     position = 0
     match = _PAIR.match(content)
     while match:
+        if _OTHER_SPACE.search(match.group(3) or ""):
+            raise line.error(f"The value of {match.group(1)} holds a no-break space or the like. Type a plain space.")
         pairs.append((match.group(1), match.group(2) or match.group(3) or ""))
         position = match.end()
         match = _PAIR.match(content, position)
+    if pairs and pairs[0][0].lower() in _NAMES and "=" in pairs[0][1]:
+        raise line.error(f"The value of {pairs[0][0]} holds a Key=value. Give the name, and quote each value alone.")
     rest = content[position:]
     if not rest.strip():
         return pairs
