@@ -1,0 +1,110 @@
+"""On-demand Linux prices from the AWS Price List service."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any, Dict, Iterable, Iterator, Mapping, NamedTuple, Optional, Sequence, Set
+
+from ansible.module_utils.basic import missing_required_lib
+
+from .._errors import CommandError, InputError, ParseError
+
+# Other software, tenancies, capacity blocks and unused reservations have rows that differ only in these.
+_ON_DEMAND_LINUX = {
+    "operatingSystem": "Linux",
+    "tenancy": "Shared",
+    "preInstalledSw": "NA",
+    "capacitystatus": "Used",
+    "marketoption": "OnDemand",
+    "licenseModel": "No License required",
+    "operation": "RunInstances",
+}
+_ATTEMPTS = 8
+
+
+class Price(NamedTuple):
+    hourly: Decimal
+    currency: str
+    vcpus: int
+
+    def as_dict(self) -> Dict[str, Any]:
+        return {**self._asdict(), "hourly": f"{self.hourly.normalize():f}"}
+
+
+def fetch_prices(
+    instance_types: Sequence[str], region: str, endpoint_url: Optional[str], timeout: int
+) -> Dict[str, Price]:
+    for kind, word in (("region", region), *(("instance type", name) for name in instance_types)):
+        if not re.fullmatch(r"[a-z0-9]+([-.][a-z0-9]+)+", word.lower()):
+            raise InputError(
+                f'"{word[:80]}" is no {kind}. Give one such as {"eu-west-1" if kind == "region" else "c5.xlarge"}.'
+            )
+    try:
+        import boto3
+        from botocore.config import Config
+        from botocore.exceptions import BotoCoreError, ClientError
+    except ImportError as error:
+        raise CommandError(missing_required_lib("boto3")) from error
+    # The service runs in few regions, and each of them knows the prices of all in its partition.
+    service_region = "cn-northwest-1" if region.lower().startswith("cn-") else "us-east-1"
+    config = Config(
+        retries={"mode": "standard", "max_attempts": _ATTEMPTS}, connect_timeout=timeout, read_timeout=timeout
+    )
+    try:
+        client = boto3.client("pricing", region_name=service_region, endpoint_url=endpoint_url, config=config)
+        return {
+            name: select_price(_items(client, name.lower(), region.lower()), name.lower(), region.lower())
+            for name in dict.fromkeys(instance_types)
+        }
+    except (BotoCoreError, ClientError, ValueError) as error:
+        denied = type(error).__name__ in ("AccessDeniedException", "NoCredentialsError")
+        way_out = " It needs pricing:GetProducts; delegate ec2_price_info to a host that has it." if denied else ""
+        raise CommandError(f"The AWS Price List gave no prices: {str(error).rstrip('.')}.{way_out}") from error
+
+
+def select_price(items: Iterable[str], instance_type: str, region: str) -> Price:
+    """The rows are checked again here, so that the answer does not rest on how the service matches."""
+    wanted = _filters(instance_type, region)
+    prices: Set[Price] = set()
+    rows = 0
+    for item in items:
+        try:
+            row = json.loads(item)
+            attributes = row["product"]["attributes"]
+            # Older rows lack regionCode and marketoption.
+            if all(attributes.get(key, value).lower() == value.lower() for key, value in wanted.items()):
+                rows += 1
+                prices.update(_hourly_prices(row["terms"].get("OnDemand", {}), attributes))
+        except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
+            raise ParseError(
+                f"The AWS Price List sent a row for {instance_type} that cannot be read: {item[:200]!r}"
+            ) from error
+    if len(prices) == 1:
+        return prices.pop()
+    start = f"{instance_type} in {region} has"
+    if prices:
+        found = ", ".join(f"{price.as_dict()['hourly']} {price.currency}" for price in sorted(prices))
+        raise InputError(f"{start} several on-demand Linux prices: {found}. Give its price yourself.")
+    if rows:
+        raise InputError(f"{start} no on-demand hourly price above 0. Give its price yourself.")
+    raise InputError(f"{start} no on-demand Linux offer. Check both names, and that the region has that type.")
+
+
+def _filters(instance_type: str, region: str) -> Dict[str, str]:
+    return {"instanceType": instance_type, "regionCode": region, **_ON_DEMAND_LINUX}
+
+
+def _items(client: Any, instance_type: str, region: str) -> Iterator[str]:
+    filters = [
+        {"Type": "TERM_MATCH", "Field": key, "Value": value} for key, value in _filters(instance_type, region).items()
+    ]
+    for page in client.get_paginator("get_products").paginate(ServiceCode="AmazonEC2", Filters=filters):
+        yield from page.get("PriceList", ())
+
+
+def _hourly_prices(terms: Mapping[str, Any], attributes: Mapping[str, str]) -> Iterator[Price]:
+    for term in terms.values():
+        for dimension in term["priceDimensions"].values():
+            for currency, price in dimension["pricePerUnit"].items():
+                if dimension["unit"] == "Hrs" and Decimal(price) > 0:
+                    yield Price(Decimal(price), currency, int(attributes["vcpu"]))

@@ -1,0 +1,160 @@
+"""What Slurm's database holds for one cluster, read with a fixed number of commands."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+
+from ..._errors import CommandError, InputError, ParseError
+from ..._runner import Runner
+from ..budget.record import split_description
+from ..settings import read_settings
+from . import fields
+from .fields import Field, Values, ascii_lower
+
+ROOT = "root"
+
+
+class Key(NamedTuple):
+    """An association, in lower case. An account's own has no user."""
+
+    account: str
+    user: str = ""
+    partition: str = ""
+
+    def __str__(self) -> str:
+        if not self.user:
+            return f'account "{self.account}"'
+        return f'user "{self.user}" of account "{self.account}"' + (self.partition and f" in {self.partition}")
+
+
+class Account(NamedTuple):
+    """What all clusters share."""
+
+    description: str
+    organization: str
+    records: str  # of budgets, which follow the description
+    coordinators: Set[str]  # Slurm lists those of the accounts above too
+
+
+class Database(NamedTuple):
+    cluster: str
+    clusters: List[str]
+    associations: Dict[Key, Values]  # each one's own settings, not those that it inherits
+    parents: Dict[str, str]  # of every account on the cluster but root
+    accounts: Dict[str, Account]
+    default_accounts: Dict[str, str]
+    admin_levels: Dict[str, str]  # of every user
+    spellings: Dict[str, str]  # of users' names, for a database that keeps their case
+    qos: Dict[str, Values]
+    tres: Set[str]
+
+
+def sacctmgr(runner: Runner, *words: str) -> str:
+    # The database holds UTF-8, whatever Python takes the locale to be.
+    return runner.run(["sacctmgr", *(os.fsdecode(word.encode()) for word in words)])
+
+
+def show(runner: Runner, what: Sequence[str], columns: Sequence[str]) -> List[List[str]]:
+    """Only the last column may hold the separator, or go on over several lines."""
+    try:
+        output = sacctmgr(runner, "--noheader", "--parsable2", "show", *what, f"format={','.join(columns)}")
+    except CommandError as error:
+        raise type(error)(f"Slurm's database cannot be read. Check that slurmdbd runs. {error}") from error
+    rows: List[List[str]] = []
+    for line in output.split("\n")[:-1]:
+        cells = line.split("|", len(columns) - 1)
+        if len(cells) == len(columns):
+            rows.append(cells)
+        elif rows and columns[-1] == "Description":
+            rows[-1][-1] += f" {line}"
+        else:
+            raise ParseError(f"`sacctmgr show {what[0]}` printed a line that cannot be read: {line[:300]!r}")
+    return rows
+
+
+def has_database(runner: Runner) -> bool:
+    """Whether this host's Slurm is set up for slurmdbd. The controller is not asked."""
+    if runner.find("sacctmgr") is None:
+        return False
+    result = runner.attempt(["sacctmgr", "--noheader", "show", "tres"])
+    return not (result.rc and "not running a supported accounting_storage plugin" in result.stderr)
+
+
+def cluster_name(runner: Runner, given: Optional[str]) -> str:
+    name = given or read_settings(runner).get("ClusterName")
+    try:
+        return fields.name(name)
+    except ValueError as error:
+        raise InputError(f"cluster is {name!r}. Give {error}.") from error
+
+
+def read_database(runner: Runner, cluster: str) -> Database:
+    here = f"cluster={cluster}"
+    queries = [
+        (["cluster"], ["Cluster"]),
+        (
+            ["association", here, "woplimits", "withrawqos"],
+            ["Account", "User", "Partition", "ParentName", *_columns(fields.ASSOCIATION)],
+        ),
+        (["association", here, "onlydefaults", "wolimits"], ["User", "Account"]),
+        (["account"], ["Account", "Description"]),
+        (["account", "withcoord"], ["Account", "Coordinators", "Organization"]),
+        (["user"], ["User", "AdminLevel"]),
+        (["qos"], ["Name", *_columns(fields.QOS), "Description"]),
+        (["tres"], ["Type", "Name"]),
+    ]
+    # Before 23.02 each command spends most of its time waiting for the network's timers.
+    with ThreadPoolExecutor(len(queries)) as pool:
+        tables = list(pool.map(lambda query: show(runner, *query), queries))
+    clusters, associations, defaults, descriptions, accounts, users, qos, tres = tables
+    described = {ascii_lower(account): split_description(description) for account, description in descriptions}
+    return Database(
+        cluster=cluster,
+        clusters=[row[0] for row in clusters],
+        associations={
+            Key(*map(ascii_lower, row[:3])): fields.parse_printed(fields.ASSOCIATION, row[4:]) for row in associations
+        },
+        parents={ascii_lower(row[0]): ascii_lower(row[3]) for row in associations if row[3] and not row[1]},
+        accounts=dict(_accounts(accounts, described)),
+        default_accounts={ascii_lower(user): ascii_lower(account) for user, account in defaults if user},
+        admin_levels={ascii_lower(user): level.lower() for user, level in users},
+        spellings={ascii_lower(user): user for user, _ in users},
+        qos={
+            ascii_lower(row[0]): {**fields.parse_printed(fields.QOS, row[1:-1]), "description": row[-1]} for row in qos
+        },
+        tres={f"{kind}/{name}".rstrip("/").lower() for kind, name in tres},
+    )
+
+
+def lineage(parents: Mapping[str, str], account: str) -> List[str]:
+    """The account and those above it, ending at root, or before the first repeat."""
+    line = [account]
+    while line[-1] in parents and parents[line[-1]] not in line:
+        line.append(parents[line[-1]])
+    return line
+
+
+def usable_qos(
+    associations: Mapping[Key, Values], parents: Mapping[str, str]
+) -> Dict[Key, Tuple[Set[str], Optional[str]]]:
+    """Each association's QOS and default QOS, with what it inherits."""
+    depths = {account: len(lineage(parents, account)) for account in {key.account for key in associations}}
+    usable: Dict[Key, Tuple[Set[str], Optional[str]]] = {}
+    for key in sorted(associations, key=lambda key: (depths[key.account], bool(key.user))):
+        names, default = usable.get(Key(key.account if key.user else parents.get(key.account, "")), (set(), None))
+        own = fields.words(associations[key].get("qos", ""))
+        if own:
+            names = {name for name in own if name[0] not in "+-"} or names
+            names = (names | {name[1:] for name in own if name[0] == "+"}) - {n[1:] for n in own if n[0] == "-"}
+        usable[key] = names, associations[key].get("default_qos") or default
+    return usable
+
+
+def _columns(table: Mapping[str, Field]) -> List[str]:
+    return [field.slurm for field in table.values()]
+
+
+def _accounts(rows: List[List[str]], described: Mapping[str, Tuple[str, str]]) -> Iterator[Tuple[str, Account]]:
+    for name, coordinators, organization in rows:
+        description, records = described.get(ascii_lower(name), ("", ""))
+        yield ascii_lower(name), Account(description, organization, records, set(fields.words(coordinators.lower())))

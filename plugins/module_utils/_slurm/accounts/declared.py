@@ -1,0 +1,175 @@
+"""Checking the accounts and QOS that a user declares, without asking Slurm."""
+
+import difflib
+import functools
+from typing import Any, Callable, Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ..._errors import InputError
+from . import fields
+from .database import ROOT, Key
+from .fields import Values
+
+_TABLES = {"account": fields.ASSOCIATION, "user": fields.ASSOCIATION, "QOS": fields.QOS}
+_OWN_KEYS = {
+    "account": ("name", "state", "parent", "description", "organization", "users", "coordinators", "budget"),
+    "user": ("name", "state", "partition", "default", "admin_level"),
+    "QOS": ("name", "state", "description"),
+}
+_ADMIN_LEVELS = {"none": "none", "operator": "operator", "admin": "administrator", "administrator": "administrator"}
+
+
+class Declared:
+    """An account's values also hold its `parent`, `description` and `organization`, and a QOS's its `description`."""
+
+    def __init__(self, accounts: Optional[Sequence[Any]], qos: Optional[Sequence[Any]], purge: bool = False) -> None:
+        # A list that is not given is not managed at all.
+        self.purge_accounts = purge and accounts is not None
+        self.purge_qos = purge and qos is not None
+        self.associations: Dict[Key, Values] = {}
+        self.absent: Set[Key] = set()
+        self.coordinators: Dict[str, Set[str]] = {}
+        self.default_accounts: Dict[str, str] = {}
+        self.admin_levels: Dict[str, str] = {}
+        self.spellings: Dict[str, str] = {}
+        self.qos: Dict[str, Values] = {}
+        self.absent_qos: Set[str] = set()
+        self.has_budgets = False
+        for entry in qos or ():
+            self._add_qos(entry)
+        for entry in accounts or ():
+            self._add_account(entry)
+
+    @property
+    def removes(self) -> bool:
+        return bool(self.purge_accounts or self.purge_qos or self.absent or self.absent_qos)
+
+    def _add_qos(self, entry: Any) -> None:
+        name, own, values = _entry(entry, "QOS")
+        where = f'QOS "{name}"'
+        if name in self.qos or name in self.absent_qos:
+            raise InputError(f"The {where} is declared twice. Merge the two.")
+        if name.isdigit():
+            raise InputError(f"Slurm would take the name of {where} for an id. Put a letter in it.")
+        if _is_absent(own, where, name == "normal"):
+            self.absent_qos.add(name)
+        else:
+            self.qos[name] = {**values, **_texts(own, where)}
+
+    def _add_account(self, entry: Any) -> None:
+        name, own, values = _entry(entry, "account")
+        key = Key(name)
+        self.has_budgets |= "budget" in own
+        if "parent" in own:
+            if name == ROOT:
+                raise InputError("The account root is the top of the tree. Take its parent out.")
+            values["parent"] = _checked(fields.name, own["parent"], f"{key}: parent")
+        if not self._add(key, own, {**values, **_texts(own, str(key))}):
+            return
+        for user in fields.words(own.get("users", [])):
+            self._add_user(name, user)
+        names = fields.words(own.get("coordinators", []))
+        self.coordinators[name] = {_checked(fields.name, user, f"{key}: a coordinator") for user in names}
+
+    def _add_user(self, account: str, entry: Any) -> None:
+        name, own, values = _entry(entry, "user", f' of account "{account}"')
+        where = str(Key(account, name))
+        partition = _checked(fields.name, own["partition"], f"{where}: partition") if "partition" in own else ""
+        if not self._add(Key(account, name, partition), own, values):
+            return
+        self.spellings.setdefault(name, str(own["name"]).strip())
+        if _checked(_flag, own.get("default", False), f"{where}: default"):
+            _set_once(self.default_accounts, name, account, "default accounts")
+        if "admin_level" in own:
+            level = _checked(_admin_level, own["admin_level"], f"{where}: admin_level")
+            if name == ROOT and level != "administrator":
+                raise InputError("The user root is always an administrator. Take its admin_level out.")
+            _set_once(self.admin_levels, name, level, "admin levels")
+
+    def _add(self, key: Key, own: Mapping[str, Any], values: Values) -> bool:
+        absent = _is_absent(own, str(key), key in (Key(ROOT), Key(ROOT, ROOT)))
+        # A user who is in two lists that were joined is no contradiction.
+        if key.user and not absent and self.associations.get(key) == values:
+            return True
+        if key in self.associations or key in self.absent:
+            raise InputError(f"The {key} is declared twice. Merge the two.")
+        if absent:
+            self.absent.add(key)
+        else:
+            self.associations[key] = values
+        return not absent
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(word, list(known), 1))
+
+
+def _entry(entry: Any, kind: str, within: str = "") -> Tuple[str, Dict[str, Any], Values]:
+    """Its name, its keys that are ours, and its settings. A null is as good as no key."""
+    items = entry.items() if isinstance(entry, Mapping) else [("name", entry)]
+    given = [(key, value) for key, value in items if value is not None]
+    names = [value for key, value in given if fields.squeezed(key) == "name"]
+    if not names:
+        raise InputError(f"The {kind} {entry!r}{within} has no name. Give it one, as in `- name: physics`.")
+    name = _checked(fields.name, names[0], f"The name of one {kind}{within}")
+    where = f'{kind} "{name}"{within}'
+    table, spellings = _TABLES[kind], _spellings(kind)
+    found: Dict[str, Any] = {}
+    for written, value in given:
+        key = spellings.get(fields.squeezed(written))
+        if key is None:
+            known = [*_OWN_KEYS[kind], *table]
+            hint = suggestion(str(written).lower(), known)
+            raise InputError(f"The {where} has the unknown key {written}.{hint} Its keys are {', '.join(known)}.")
+        if key in found:
+            raise InputError(f"The {where} has {key} twice, in two spellings. Keep one.")
+        found[key] = value
+    values: Values = {}
+    for key in found.keys() & table.keys():
+        values.update(fields.parse_setting(key, table[key], found.pop(key), where))
+    return name, found, values
+
+
+@functools.lru_cache(maxsize=None)
+def _spellings(kind: str) -> Dict[str, str]:
+    others = {fields.squeezed(field.also): key for key, field in _TABLES[kind].items() if field.also}
+    return {**others, **{fields.squeezed(key): key for key in (*_OWN_KEYS[kind], *_TABLES[kind])}}
+
+
+def _texts(own: Mapping[str, Any], where: str) -> Values:
+    return {key: _checked(fields.text, own[key], f"{where}: {key}") for key in own.keys() & fields.TEXTS}
+
+
+def _is_absent(own: Mapping[str, Any], where: str, essential: bool) -> bool:
+    state = own.get("state", "present")
+    if state not in ("present", "absent"):
+        raise InputError(f"{where}: state is {state!r}. Give present or absent.")
+    if state == "absent" and essential:
+        raise InputError(f"Slurm needs the {where}, so it cannot be absent.")
+    return bool(state == "absent")
+
+
+def _checked(parse: Callable[[Any], str], value: Any, where: str) -> str:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise InputError(f"{where} is {value!r}. Give {error}.") from error
+
+
+def _flag(value: Any) -> str:
+    try:
+        return "yes" if boolean(value) else ""
+    except TypeError as error:
+        raise ValueError("true or false") from error
+
+
+def _admin_level(value: Any) -> str:
+    if str(value).lower() not in _ADMIN_LEVELS:
+        raise ValueError("none, operator or administrator")
+    return _ADMIN_LEVELS[str(value).lower()]
+
+
+def _set_once(by_user: Dict[str, str], user: str, value: str, what: str) -> None:
+    if by_user.setdefault(user, value) != value:
+        raise InputError(f'The user "{user}" has two {what}, {by_user[user]} and {value}. Keep one.')

@@ -1,0 +1,261 @@
+"""The settings of associations and QOS: how users write them, how Slurm prints them, and one form to compare."""
+
+import math
+import re
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Sequence
+
+from ..._errors import InputError, ParseError
+from ..gres import parse_count
+
+# A setting's value in its one form. Empty is not set. Each TRES is a setting of its own: `grp_tres.cpu`.
+Values = Dict[str, str]
+
+TEXTS = {"description", "organization"}
+
+_LARGEST = 2**32 - 3  # the two numbers above mean "no value" and "no limit" to Slurm
+_FLAGS = (
+    *("DenyOnLimit", "EnforceUsageThreshold", "NoDecay", "NoReserve", "OverPartQOS", "PartitionMaxNodes"),
+    *("PartitionMinNodes", "PartitionTimeLimit", "Relative", "RequiresReservation", "UsageFactorSafe"),
+)
+_MODES = ("cancel", "cluster", "gang", "requeue", "suspend", "within")
+_NO_LIMIT = ("-1", "", "unlimited", "infinite")
+_TIME = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
+
+
+class Field(NamedTuple):
+    slurm: str
+    parse: Callable[[Any], str]  # raises a ValueError that says what to give
+    default: str = ""  # what Slurm prints where it is not set
+    clear: str = "-1"  # what unsets it
+    also: str = ""  # Slurm's other name for it
+
+
+def ascii_lower(text: str) -> str:
+    """Lower case as Slurm makes it."""
+    return text.encode().lower().decode()
+
+
+def name(value: Any) -> str:
+    text = str(value).strip()
+    if not isinstance(value, (str, int)) or isinstance(value, bool):
+        raise ValueError("a name, in quotes if YAML reads it as something else")
+    if not re.fullmatch(r"\w[\w .@$+-]{0,254}", text):
+        raise ValueError("a name of letters, digits and . _ - @ + $")
+    return ascii_lower(text)
+
+
+def words(value: Any) -> List[Any]:
+    """A list, or a string with commas."""
+    if isinstance(value, (list, tuple)):
+        return list(value)
+    return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else [value]
+
+
+def text(value: Any) -> str:
+    if isinstance(value, (Mapping, list, bool)) or re.search(r"[\x00-\x1f\x7f]|\[budget v", str(value).strip().lower()):
+        raise ValueError("one line of text")
+    if len(str(value)) > 1000 or not str(value).strip():
+        raise ValueError("from 1 to 1000 characters")
+    # Slurm would do the same to quotes, or else cut the text at one.
+    return re.sub("['\"]", "`", ascii_lower(str(value).strip()))
+
+
+def _count(value: Any) -> str:
+    if not re.fullmatch("[0-9]{1,10}", str(value)) or int(value) > _LARGEST:
+        raise ValueError("a whole number, or -1 for no limit")
+    return str(int(value))
+
+
+def _share(value: Any) -> str:
+    return "parent" if str(value).lower() == "parent" else _count(value)
+
+
+def _factor(value: Any) -> str:
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", str(value)):
+        raise ValueError("a number, or -1 for none")
+    return f"{float(value):.6f}".rstrip("0").rstrip(".")
+
+
+def _seconds(value: Any) -> int:
+    match = _TIME.fullmatch(value) if isinstance(value, str) else None
+    if not match:
+        raise ValueError('a time in quotes, such as "2-00:00:00": unquoted, YAML makes 24:00:00 the number 86400')
+    days, *parts = match.groups()
+    numbers = [int(part) for part in parts if part is not None]
+    # Without days, one number is minutes and two are minutes and seconds.
+    hours, minutes, seconds = [*([] if days or len(numbers) == 3 else [0]), *numbers, 0, 0][:3]
+    return ((int(days or 0) * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def _clock(seconds: int) -> str:
+    days, rest = divmod(seconds, 86400)
+    return f"{f'{days}-' if days else ''}{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+
+
+def _wall(value: Any) -> str:
+    return _clock(math.ceil(_seconds(value) / 60) * 60)
+
+
+def _time(value: Any) -> str:
+    return _clock(_seconds(value))
+
+
+def _grace(value: Any) -> str:
+    """Slurm takes seconds here, and prints a time."""
+    return _count(_seconds(value) if ":" in str(value) else value)
+
+
+def _names(value: Any) -> str:
+    return ",".join(sorted(set(map(name, words(value)))))
+
+
+def _qos_list(value: Any) -> str:
+    items = [str(word) for word in words(value)]
+    relative = [item for item in items if item[:1] in ("+", "-")]
+    if not relative:
+        return _names(value)
+    if relative != items:
+        raise ValueError("either the whole list, or only changes to the parent's list, as in [+long, -normal]")
+    return ",".join(sorted({item[0] + name(item[1:]) for item in items}))
+
+
+def _choices(known: Sequence[str]) -> Callable[[Any], str]:
+    spellings = {choice.lower(): choice for choice in known}
+
+    def parse(value: Any) -> str:
+        chosen = {squeezed(word) for word in words(value)}
+        if not chosen <= set(spellings):
+            raise ValueError(f"some of {', '.join(known)}")
+        return ",".join(sorted(spellings[choice] for choice in chosen))
+
+    return parse
+
+
+def _tres_count(value: Any, tres: str = "") -> str:
+    try:
+        count = parse_count(str(value))
+    except ParseError:
+        count = -1
+    # Slurm counts these in megabytes.
+    if re.match("v?mem$|bb/", tres) and str(value)[-1:].isalpha():
+        count = math.ceil(count / 2**20) if count > 0 else count
+    elif not re.fullmatch(r"[0-9]+|.*[A-Za-z]", str(value)):
+        count = -1
+    if not 0 <= count < 2**63:
+        raise ValueError("a whole number, a size such as 16G, or -1 for no limit")
+    return str(count)
+
+
+def _table(*fields: Field) -> Dict[str, Field]:
+    """By the name that inventories use: GrpTRESMins is grp_tres_mins."""
+    return {"_".join(re.findall("TRES|QOS|[A-Z][a-z]+", field.slurm)).lower(): field for field in fields}
+
+
+_SHARED = (
+    Field("GrpJobs", _count),
+    Field("GrpJobsAccrue", _count),
+    Field("GrpSubmitJobs", _count, also="GrpSubmit"),
+    Field("GrpTRES", _tres_count),
+    Field("GrpTRESMins", _tres_count),
+    Field("GrpTRESRunMins", _tres_count),
+    Field("GrpWall", _wall),
+    Field("MaxTRESPerJob", _tres_count, also="MaxTRES"),
+    Field("MaxTRESMinsPerJob", _tres_count, also="MaxTRESMins"),
+    Field("MaxTRESPerNode", _tres_count),
+    Field("MaxWall", _wall, also="MaxWallDurationPerJob"),
+    Field("MinPrioThreshold", _count, also="MinPrioThresh"),
+)
+ASSOCIATION = _table(
+    Field("Fairshare", _share, default="1", also="Share"),
+    Field("QOS", _qos_list, clear="", also="QosLevel"),
+    Field("DefaultQOS", name),
+    Field("Priority", _count),
+    Field("MaxJobs", _count),
+    Field("MaxJobsAccrue", _count),
+    Field("MaxSubmitJobs", _count, also="MaxSubmit"),
+    *_SHARED,
+)
+QOS = _table(
+    Field("Priority", _count, default="0"),
+    Field("Flags", _choices(_FLAGS)),
+    Field("Preempt", _names, clear=""),
+    Field("PreemptMode", _choices(_MODES), default="cluster", clear="cluster"),
+    Field("PreemptExemptTime", _time),
+    Field("GraceTime", _grace, default="0"),
+    Field("UsageFactor", _factor, default="1"),
+    Field("UsageThreshold", _factor),
+    Field("LimitFactor", _factor),
+    Field("MinTRESPerJob", _tres_count, also="MinTRES"),
+    *_SHARED,
+    *(
+        Field(f"{limit}Per{holder}", _tres_count if "TRES" in limit else _count, also=f"{limit}P{holder[0]}")
+        for limit in ("MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs", "MaxTRES", "MaxTRESRunMins")
+        for holder in ("Account", "User")
+    ),
+)
+
+
+def squeezed(key: Any) -> str:
+    """So that MaxJobs, maxjobs and max_jobs are one key."""
+    return str(key).replace("_", "").lower()
+
+
+def parse_setting(key: str, field: Field, value: Any, where: str) -> Values:
+    if field.parse is not _tres_count:
+        return {key: _parsed(field, value, f"{where}: {key}")}
+    if not isinstance(value, Mapping):
+        items = [str(word).partition("=") for word in words(value)]
+        if not all(equals for _, equals, _ in items):
+            raise InputError(f"{where}: {key} is {value!r}. Give a count for each TRES, as in {{cpu: 64, mem: 1T}}.")
+        value = {tres: count.strip() for tres, _, count in items}
+    values = {}
+    for tres, count in value.items():
+        tres = str(tres).strip().lower()
+        if count is not None:
+            values[f"{key}.{tres}"] = _parsed(field, count, f"{where}: {key}.{tres}", tres)
+    return values
+
+
+def parse_printed(table: Mapping[str, Field], cells: Sequence[str]) -> Values:
+    values = {}
+    for (key, field), cell in zip(table.items(), cells):
+        if cell and cell != field.default:
+            try:
+                values.update(parse_setting(key, field, cell, "sacctmgr"))
+            except InputError:
+                # A flag or a name that only Slurm knows must not keep the rest from being managed.
+                values[key] = cell
+    return {key: value for key, value in values.items() if value}
+
+
+def nested(values: Values) -> Dict[str, Any]:
+    """As an inventory has them."""
+    result: Dict[str, Any] = {}
+    for key, value in values.items():
+        setting, _, tres = key.partition(".")
+        plain: Any = int(value) if value.isdigit() and str(int(value)) == value else value
+        if tres:
+            result.setdefault(setting, {})[tres] = plain
+        else:
+            result[key] = value.split(",") if key in ("qos", "preempt", "flags") else plain
+    return result
+
+
+def arguments(table: Mapping[str, Field], values: Values) -> List[str]:
+    """`Key=value` words for sacctmgr."""
+    grouped: Dict[str, List[str]] = {}
+    for key, value in sorted(values.items()):
+        setting, _, tres = key.partition(".")
+        field = table[setting]
+        grouped.setdefault(field.slurm, []).append(f"{tres}={value or -1}" if tres else value or field.clear)
+    return [f"{slurm}={','.join(items)}" for slurm, items in grouped.items()]
+
+
+def _parsed(field: Field, value: Any, where: str, tres: str = "") -> str:
+    if str(value).strip().lower() in _NO_LIMIT and (field.parse is not name or str(value) in ("-1", "")):
+        return ""
+    try:
+        parsed = _tres_count(value, tres) if tres else field.parse(value)
+    except ValueError as error:
+        raise InputError(f"{where} is {value!r}. Give {error}.") from error
+    return "" if parsed == field.default else parsed

@@ -1,0 +1,83 @@
+"""Which associations and QOS may go, and why the others stay."""
+
+from typing import Dict, Mapping, NamedTuple, Set
+
+from ..._errors import CommandError
+from ..._runner import Runner
+from ..budget.record import find_record
+from ..partitions import COMMAND as SHOW_PARTITIONS
+from .database import ROOT, Database, Key, lineage
+from .declared import Declared
+from .fields import Values, ascii_lower, words
+
+
+class InUse(NamedTuple):
+    members: Set[Key]  # accounts and their users, with jobs that are queued or running
+    qos: Dict[str, str]  # and by what
+
+
+def read_in_use(runner: Runner) -> InUse:
+    try:
+        jobs = runner.run(["squeue", "--all", "--noheader", "--format=%a|%u|%q"])
+        partitions = runner.run(SHOW_PARTITIONS)
+    except CommandError as error:
+        raise CommandError(f"Nothing can be removed without asking the controller what is in use. {error}") from error
+    in_use = InUse(set(), {})
+    for line in set(ascii_lower(jobs).splitlines()):
+        account, user, qos = line.rsplit("|", 2)
+        in_use.members.update((Key(account), Key(account, user)))
+        in_use.qos[qos] = "it has jobs"
+    for key, _, value in (word.partition("=") for word in partitions.split()):
+        if key in ("QoS", "AllowQos", "DenyQos"):
+            in_use.qos.update(dict.fromkeys(words(ascii_lower(value)), "a partition names it"))
+    return in_use
+
+
+def unwanted_associations(
+    database: Database, declared: Declared, in_use: InUse, parents: Mapping[str, str]
+) -> Dict[Key, str]:
+    """Each with the reason why it must stay, which is empty where it may go."""
+    unwanted: Dict[Key, str] = {}
+    for key in database.associations.keys() - declared.associations.keys() - {Key(ROOT), Key(ROOT, ROOT)}:
+        if not (declared.purge_accounts or key in declared.absent or Key(key.account) in declared.absent):
+            continue
+        account = database.accounts.get(key.account)
+        has_budget = account and find_record(account.records, database.cluster, key.account)
+        if Key(key.account, key.user) in in_use.members:
+            unwanted[key] = "it has jobs"
+        elif has_budget and Key(key.account) not in declared.associations:
+            unwanted[key] = f"{'its account' if key.user else 'it'} has a budget, which must be removed first"
+        else:
+            unwanted[key] = ""
+    staying = {key[:2] for key in (*database.associations, *declared.associations) if unwanted.get(key, "stays")}
+    for key, reason in unwanted.items():
+        default = database.default_accounts.get(key.user)
+        if (
+            not reason
+            and key[:2] in staying
+            and key.account == default == declared.default_accounts.get(key.user, default)
+        ):
+            unwanted[key] = "Slurm cannot remove a part of a user's default account"
+    for name in {above for account in dict(staying) for above in lineage(parents, account)}:
+        if unwanted.get(Key(name)) == "":
+            unwanted[Key(name)] = "an account or user under it stays"
+    return unwanted
+
+
+def unwanted_qos(
+    database: Database, declared: Declared, in_use: InUse, associations: Mapping[Key, Values]
+) -> Dict[str, str]:
+    """The same for QOS. `associations` are as they will be."""
+    reasons = dict(in_use.qos)
+    for key, values in associations.items():
+        for name in words(f"{values.get('qos', '')},{values.get('default_qos', '')}"):
+            reasons.setdefault(name.lstrip("+-"), f"the {key} names it")
+    for owner, values in declared.qos.items():
+        for name in words(values.get("preempt", "")):
+            reasons.setdefault(name, f'the QOS "{owner}" preempts it')
+    shared = "other clusters share the database" if set(database.clusters) - {database.cluster} else ""
+    return {
+        name: reasons.get(name, "" if name in declared.absent_qos else shared)
+        for name in database.qos.keys() - declared.qos.keys() - {"normal"}
+        if declared.purge_qos or name in declared.absent_qos
+    }

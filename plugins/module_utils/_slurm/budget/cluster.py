@@ -1,0 +1,96 @@
+"""What a budget depends on: the controller's settings, partitions and counters, and the database."""
+
+import re
+import time
+from datetime import datetime, timedelta
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from ..._errors import ParseError
+from ..._runner import Runner
+from ..accounts.database import Database, Key, read_database
+from ..accounts.fields import ascii_lower
+from ..partitions import COMMAND as SHOW_PARTITIONS
+from ..settings import Settings
+
+_MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
+
+
+class Partition(NamedTuple):
+    name: str
+    weights: Optional[str]
+    qos: Optional[str]
+    limits_time: bool  # whether a job that gives no time limit gets one
+
+
+class Counter(NamedTuple):
+    limit: Optional[int]
+    used: int
+
+
+class Cluster(NamedTuple):
+    settings: Settings
+    partitions: List[Partition]
+    database: Database
+    counters: Dict[str, Dict[str, Counter]]  # by account and TRES, in minutes
+    now: int
+
+    def limit(self, account: str, tres: str) -> Optional[int]:
+        """As the database has it."""
+        minutes = self.database.associations.get(Key(account), {}).get(f"grp_tres_mins.{tres}")
+        return int(minutes) if minutes else None
+
+    def used(self, account: str, tres: str) -> int:
+        return self.counters.get(account, {}).get(tres, Counter(None, 0)).used
+
+    @property
+    def resets(self) -> Tuple[Optional[int], Optional[int]]:
+        return resets(self.settings.get("PriorityUsageResetPeriod"), self.now)
+
+
+def read_cluster(runner: Runner, settings: Settings, accounts: Sequence[str]) -> Cluster:
+    database = read_database(runner, ascii_lower(settings.get("ClusterName") or ""))
+    partitions = parse_partitions(runner.run(SHOW_PARTITIONS))
+    return Cluster(settings, partitions, database, read_counters(runner, accounts), int(time.time()))
+
+
+def parse_partitions(text: str) -> List[Partition]:
+    partitions = []
+    for line in re.findall("^PartitionName=.*", text, re.MULTILINE):
+        keys = {key: value for key, _, value in (word.partition("=") for word in line.split())}
+        qos = None if keys.get("QoS", "N/A") == "N/A" else ascii_lower(keys["QoS"])
+        limits_time = any(keys.get(key, "")[:1].isdigit() for key in ("DefaultTime", "MaxTime"))
+        partitions.append(Partition(keys["PartitionName"], keys.get("TRESBillingWeights"), qos, limits_time))
+    return partitions
+
+
+def read_counters(runner: Runner, accounts: Sequence[str]) -> Dict[str, Dict[str, Counter]]:
+    """The very figures by which the controller admits jobs. Unlike sshare, this works with any priority plugin."""
+    # One argument may not pass 128 KiB, and with that many accounts the filter saves little.
+    only = [f"accounts={','.join(accounts)}"] if len(accounts) <= 200 else []
+    text = runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc", *only])
+    if "Association Manager state" not in text:
+        raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
+    return {
+        ascii_lower(account): {
+            tres: Counter(None if limit == "N" else int(limit), int(used))
+            for tres, limit, used in re.findall(r"([^,=]+)=(N|[0-9]+)\(([0-9]+)\)", counters)
+        }
+        for account, counters in re.findall(
+            r"^ClusterName=\S+ Account=(.*?) UserName= .*? GrpTRESMins=(\S*)", text, re.MULTILINE
+        )
+    }
+
+
+def resets(period: Optional[str], now: int) -> Tuple[Optional[int], Optional[int]]:
+    """When Slurm last set usage to zero by the calendar, and when it next will. It goes by local midnight."""
+    period = (period or "").lower()
+    today = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0)
+    if period in _MONTHS:
+        first = (today.year * 12 + today.month - 1) // _MONTHS[period] * _MONTHS[period]
+        last, following = (datetime(month // 12, month % 12 + 1, 1) for month in (first, first + _MONTHS[period]))
+    elif period in ("daily", "weekly"):
+        last = today - timedelta(today.isoweekday() % 7 if period == "weekly" else 0)
+        following = last + timedelta(7 if period == "weekly" else 1)
+    else:
+        return None, None
+    return int(last.timestamp()), int(following.timestamp())

@@ -1,0 +1,108 @@
+"""The reasons why Slurm would not hold an account to its budget, or would do harm in holding it."""
+
+import re
+from typing import Dict, Iterator, List, NamedTuple, Set
+
+from ..accounts.database import lineage, usable_qos
+from ..settings import Settings
+from .cluster import Cluster
+from .pricing import Pricing
+from .weights import underrated_types, weights_match
+
+GUARDS = ["enforcement", "priority", "decay", "qos", "weights", "overspent", "zero", "currency"]
+
+
+class Problem(NamedTuple):
+    guard: str  # the word in `allow` that lets it pass
+    message: str
+    settings: List[str] = []  # noqa: RUF012
+
+
+def is_safe(settings: Settings) -> bool:
+    return "safe" in settings.words("AccountingStorageEnforce")
+
+
+def setting_problems(settings: Settings) -> Iterator[Problem]:
+    enforced = settings.words("AccountingStorageEnforce")
+    if not {"limits", "safe"} & set(enforced):
+        line = (
+            f"AccountingStorageEnforce={','.join(dict.fromkeys([*enforced, 'associations', 'limits', 'qos', 'safe']))}"
+        )
+        message = f"Slurm enforces no limits. Set {line}; site.yml does with slurm_enforce_limits: true."
+        yield Problem("enforcement", message, [line])
+    if settings.get("PriorityType") != "priority/multifactor":
+        line = "PriorityType=priority/multifactor"
+        yield Problem("priority", f"With {settings.get('PriorityType')}, Slurm counts no usage. Set {line}.", [line])
+    half_life = settings.get("PriorityDecayHalfLife") or "7-00:00:00"
+    period = (settings.get("PriorityUsageResetPeriod") or "NONE").upper()
+    if re.search("[1-9]", half_life):
+        message = (
+            f"Usage halves every {half_life}, so a budget refills itself. Set PriorityDecayHalfLife=0, and "
+            "PriorityUsageResetPeriod to NONE, MONTHLY, QUARTERLY or YEARLY. Both also change fair share."
+        )
+        yield Problem("decay", message, ["PriorityDecayHalfLife=0", f"PriorityUsageResetPeriod={period}"])
+    elif period == "NOW":
+        message = "Usage is wiped whenever slurmctld starts. Set PriorityUsageResetPeriod to NONE or to a period."
+        yield Problem("decay", message, ["PriorityUsageResetPeriod=NONE"])
+
+
+def weight_problems(cluster: Cluster, pricing: Pricing) -> Iterator[Problem]:
+    wanted = pricing.weights()
+    for partition in cluster.partitions:
+        if wanted and not weights_match(partition.weights, pricing.tariffs[partition.name], pricing.price):
+            setting = f'TRESBillingWeights="{wanted[partition.name]}"'
+            message = (
+                f'The billing weights of partition "{partition.name}" ({partition.weights or "none"}) do not match '
+                f"the prices. Set {setting} on it; site.yml does for the budgets in its inventory."
+            )
+            yield Problem("weights", message, [f"PartitionName={partition.name} {setting}"])
+    adds_up = any(
+        (tariff.cpu and any(tariff.gpus.values())) or len(set(tariff.gpus.values())) > 1
+        for tariff in pricing.tariffs.values()
+    )
+    flags = cluster.settings.words("PriorityFlags")
+    if wanted and adds_up and any(flag.startswith("max_tres") for flag in flags):
+        yield Problem("weights", "Slurm bills only a job's largest resource. Take MAX_TRES out of PriorityFlags.")
+
+
+def reachable_qos(cluster: Cluster) -> Dict[str, Set[str]]:
+    """For each account, the QOS that its jobs or those of the accounts under it can run with."""
+    database = cluster.database
+    everywhere = {partition.qos for partition in cluster.partitions if partition.qos}
+    if "qos" not in cluster.settings.words("AccountingStorageEnforce"):
+        everywhere.update(database.qos)
+    reachable: Dict[str, Set[str]] = {}
+    for key, (names, _) in usable_qos(database.associations, database.parents).items():
+        for account in lineage(database.parents, key.account):
+            reachable.setdefault(account, set(everywhere)).update(names)
+    return reachable
+
+
+def qos_problems(cluster: Cluster, names: Set[str], account: str, tres: str) -> Iterator[Problem]:
+    for name in sorted(names & cluster.database.qos.keys()):
+        values = cluster.database.qos[name]
+        start = f'Jobs of account "{account}" can run with the QOS "{name}", whose'
+        if f"grp_tres_mins.{tres}" in values:
+            yield Problem("qos", f"{start} GrpTRESMins for {tres} replaces the budget. Set it to {tres}=-1.")
+        if values.get("usage_factor") == "0":
+            yield Problem("qos", f"{start} UsageFactor of 0 makes them free. Set it to 1.")
+
+
+def cautions(cluster: Cluster, pricing: Pricing, qos: Set[str]) -> Iterator[str]:
+    """What an administrator should know, though the budget holds."""
+    if not is_safe(cluster.settings) and "limits" in cluster.settings.words("AccountingStorageEnforce"):
+        yield "AccountingStorageEnforce lacks safe, so Slurm kills running jobs when a budget is used up."
+    endless = ", ".join(partition.name for partition in cluster.partitions if not partition.limits_time)
+    if endless and is_safe(cluster.settings):
+        yield f"In {endless}, a job without --time may run for ever, so it never fits a budget. Set DefaultTime there."
+    for name in sorted(qos & cluster.database.qos.keys()):
+        factor = cluster.database.qos[name].get("usage_factor", "0")
+        if factor != "0":
+            yield f'Jobs with the QOS "{name}" take {factor} times their cost from a budget, by its UsageFactor.'
+    for partition in cluster.partitions:
+        types = ", ".join(underrated_types(partition.weights))
+        if types and pricing.tres == "billing":
+            yield (
+                f'In partition "{partition.name}", a job that names no GPU type is admitted at less than {types} '
+                "costs, and so can overspend."
+            )

@@ -1,0 +1,96 @@
+"""What a budget's minutes stand for. It is kept at the end of the account's description.
+
+Slurm stores only minutes. The database is the one place that every host can read, that outlives a rebuilt head node
+and that one `sacctmgr` command changes together with the limit; the description is its only free text in 22.05.
+"""
+
+import re
+from fractions import Fraction
+from typing import NamedTuple, Optional, Tuple
+from urllib.parse import quote, unquote
+
+from ..._errors import ParseError, RefusedError
+
+_VERSION = 1
+# An account has one description, and a budget on each cluster that shares the database.
+_TAG = re.compile(r" ?\[budget v([0-9]+) cluster=([^ \]]+) ([^\[\]]*)\]")
+
+
+class Record(NamedTuple):
+    amount: Fraction
+    currency: str
+    padding: Fraction
+    tres: str
+    price: Fraction  # of one of that TRES for an hour
+    # At the time `since`, Slurm's counter stood at `minutes`, and they had cost `spent`.
+    since: int
+    minutes: int
+    spent: Fraction
+
+
+def split_description(description: str) -> Tuple[str, str]:
+    """The site's own words, and the records of all clusters."""
+    return _TAG.sub("", description), "".join(f" {match.group().strip()}" for match in _TAG.finditer(description))
+
+
+def find_record(records: str, cluster: str, account: str) -> Optional[Record]:
+    for version, owner, body in _TAG.findall(records):
+        if owner != _encode(cluster):
+            continue
+        if int(version) > _VERSION:
+            raise RefusedError(
+                f'The budget of account "{account}" was set by a newer release of hpcops.cluster. Upgrade it.'
+            )
+        try:
+            return _parse(body)
+        except (KeyError, ValueError, ZeroDivisionError) as error:
+            raise ParseError(
+                f'The [budget ...] note in the description of account "{account}" is damaged. '
+                "Take it out with `sacctmgr modify account`, and set the budget again."
+            ) from error
+    return None
+
+
+def with_record(records: str, cluster: str, record: Optional[Record]) -> str:
+    others = _TAG.sub(lambda match: "" if match.group(2) == _encode(cluster) else match.group(), records)
+    if record is None:
+        return others
+    body = " ".join(f"{key}={_written(value)}" for key, value in record._asdict().items())
+    return f"{others} [budget v{_VERSION} cluster={_encode(cluster)} {body}]"
+
+
+def decimal_text(value: Fraction, places: int = 6, at_least: int = 2) -> str:
+    """Rounded to `places`, without the zeros beyond `at_least`."""
+    whole, part = divmod(round(abs(value) * 10**places), 10**places)
+    digits = f"{part:0{places}}".rstrip("0").ljust(at_least, "0")
+    return f"{'-' if value < 0 else ''}{whole}.{digits}".rstrip(".")
+
+
+def _parse(body: str) -> Record:
+    fields = {key: value for key, _, value in (word.partition("=") for word in body.split())}
+    currency = unquote(fields["currency"])
+    record = Record(
+        Fraction(fields["amount"]),
+        # Slurm stores a description in lower case.
+        currency.upper() if len(currency) <= 3 else currency,
+        Fraction(fields["padding"]),
+        fields["tres"],
+        Fraction(fields["price"]),
+        int(fields["since"]),
+        int(fields["minutes"]),
+        Fraction(fields["spent"]),
+    )
+    if record.price <= 0 or record.tres not in ("cpu", "billing"):
+        raise ValueError(body)
+    return record
+
+
+def _written(value: object) -> str:
+    if not isinstance(value, Fraction):
+        return _encode(str(value))
+    decimal = decimal_text(value, 12, 0)
+    return decimal if Fraction(decimal) == value else str(value)
+
+
+def _encode(text: str) -> str:
+    return quote(text.lower(), safe="").lower()

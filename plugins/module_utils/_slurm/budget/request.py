@@ -1,0 +1,68 @@
+"""Checking the budgets that a user asks for, without asking Slurm."""
+
+import re
+from fractions import Fraction
+from typing import Any, FrozenSet, List, Mapping, NamedTuple, Optional, Tuple
+
+from ..._errors import InputError
+from ..._rates import money
+from ..accounts import fields
+from ..accounts.database import ROOT
+
+PARALLELCLUSTER_ACCOUNT = "pcdefault"
+
+_AMOUNT = re.compile(r"([^\W\d_]+|[$€£¥])? *([-+0-9.](?:.*[0-9.])?) *([^\W\d_]+|[$€£¥])?")
+
+
+class Request(NamedTuple):
+    account: str
+    amount: Optional[Fraction]  # None removes the budget
+    currency: Optional[str]  # where the amount names one
+    padding: Fraction
+    allow: FrozenSet[str]
+
+
+def parse_requests(options: Mapping[str, Any]) -> List[Request]:
+    """From the options of slurm_budget. An entry of `budgets` takes what it does not set from the top."""
+    requests = []
+    for entry in [{}] if options["budgets"] is None else options["budgets"]:
+        own = {**options, **{key: value for key, value in entry.items() if value is not None}}
+        requests.append(_request(own, frozenset(options["allow"] + own["allow"])))
+    seen = set()
+    for request in requests:
+        if request.account in seen:
+            raise InputError(f'The account "{request.account}" is given two budgets. Keep one.')
+        seen.add(request.account)
+    return requests
+
+
+def parse_amount(value: Any, where: str) -> Tuple[Fraction, Optional[str]]:
+    """5000, `5000 USD` or `USD 5000`."""
+    match = _AMOUNT.fullmatch(" ".join(str(value).split()))
+    if not match or (match.group(1) and match.group(3)):
+        return Fraction(money(value, where)), None
+    return Fraction(money(match.group(2), where)), match.group(1) or match.group(3)
+
+
+def _request(options: Mapping[str, Any], allow: FrozenSet[str]) -> Request:
+    given = options["account"] or (PARALLELCLUSTER_ACCOUNT if options["fleet_config"] else None)
+    if given is None:
+        raise InputError("A budget has no account. Name one.")
+    try:
+        account = fields.name(given)
+    except ValueError as error:
+        raise InputError(f"account is {given!r}. Give {error}.") from error
+    if options["state"] == "absent":
+        return Request(account, None, None, Fraction(1), allow)
+    if account == ROOT:
+        raise InputError("Slurm ignores a budget on the account root. Put the accounts under one of your own.")
+    where = f'of the budget of account "{account}"'
+    if options["amount"] is None:
+        raise InputError(f"The amount {where} is missing. Give one, such as 5000 USD.")
+    padding = Fraction(money(options["padding"], f"The padding {where}"))
+    if not 0 < padding <= 1:
+        raise InputError(
+            f"The padding {where} is {options['padding']}. Give the share of the amount that jobs may spend, "
+            "above 0 and at most 1."
+        )
+    return Request(account, *parse_amount(options["amount"], f"The amount {where}"), padding, allow)

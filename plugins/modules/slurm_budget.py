@@ -1,0 +1,266 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE); SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: slurm_budget
+short_description: Hold a Slurm account to a budget in money
+version_added: 0.1.0
+author: The hpcops.cluster maintainers
+description:
+  - Sets the account's C(GrpTRESMins) to amount x padding / the price of one minute, rounded down, and reads it back.
+    The limit covers the accounts under it too.
+  - With one CPU price the limit is on C(cpu). With GPU prices, or prices that differ by partition, it is on
+    C(billing), and each partition needs the C(TRESBillingWeights) in RV(weights). This module never edits
+    C(slurm.conf).
+  - It refuses a budget that Slurm would not enforce, and names the setting to change.
+  - The amount and price are noted at the end of the account's description, so that what is spent keeps its value when
+    prices change, and so that M(hpcops.cluster.slurm_budget_info) can show money.
+  - Needs root or Slurm's own user.
+requirements:
+  - boto3, only to look up what O(prices) lacks
+extends_documentation_fragment:
+  - hpcops.cluster.commands
+attributes:
+  check_mode:
+    description: Writes nothing. An account that does not exist yet is a warning, not an error.
+    support: full
+  diff_mode:
+    description: Shows each amount and limit that changes.
+    support: full
+options:
+  account:
+    description: The account, which must exist. With O(fleet_config) it defaults to C(pcdefault).
+    type: str
+  amount:
+    description: A number, with or without the currency of the prices, such as C(5000 USD).
+    type: raw
+  padding:
+    description: The share of the amount that jobs may spend. The rest is for idle nodes, the head node and storage.
+    type: raw
+    default: 0.9
+  state:
+    description: V(absent) removes the budget, and leaves usage and all other limits alone.
+    type: str
+    choices: [present, absent]
+    default: present
+  allow:
+    description: The refusals to go on through.
+    type: list
+    elements: str
+    default: []
+    choices:
+      enforcement: C(AccountingStorageEnforce) has neither C(limits) nor C(safe).
+      priority: C(PriorityType) is not C(priority/multifactor).
+      decay: Usage decays, or is wiped at each start.
+      qos: A QOS overrides the limit or makes jobs free.
+      weights: The billing weights do not match the prices.
+      overspent: The limit is below what is used, and Slurm would kill running jobs.
+      zero: The limit is 0, which stops every job.
+      currency: Money has been spent in another currency.
+  budgets:
+    description:
+      - Several budgets, in place of O(account) and O(amount). Slurm is read once, and nothing is written if any of
+        them is refused.
+    type: list
+    elements: dict
+    suboptions:
+      account:
+        description: As O(account).
+        type: str
+      amount:
+        description: As O(amount).
+        type: raw
+      padding:
+        description: In place of O(padding).
+        type: raw
+      state:
+        description: In place of O(state).
+        type: str
+        choices: [present, absent]
+      allow:
+        description: In addition to O(allow).
+        type: list
+        elements: str
+        choices: [enforcement, priority, decay, qos, weights, overspent, zero, currency]
+  rates:
+    description:
+      - The price list, shaped as C(slurm_rates), with C(currency), C(cpu_hour), C(gpu_hour), C(gpu_types) and
+        C(partitions).
+    type: dict
+  fleet_config:
+    description:
+      - In place of O(rates), the path of AWS ParallelCluster's C(fleet-config.json), usually in
+        C(/etc/parallelcluster/slurm_plugin).
+      - A CPU costs its instance's price divided by the CPUs that Slurm has for the node. A partition that mixes prices
+        is charged at the dearest.
+    type: path
+  prices:
+    description:
+      - Hourly prices for O(fleet_config), by instance type or by C(queue/compute-resource). Each is a number or an
+        entry from M(hpcops.cluster.ec2_price_info). The rest are looked up from this host.
+      - Spot and capacity blocks are priced as on-demand unless their compute resource is given here.
+    type: dict
+  region:
+    description: The region to look prices up for. By default the cluster's own, from ParallelCluster's files.
+    type: str
+  endpoint_url:
+    description: Another address for the AWS Price List service.
+    type: str
+  unit:
+    description:
+      - What one C(billing) unit costs for an hour. Prices are rounded up to a whole number of these.
+      - Raise it only for a currency in which a budget passes ten thousand million.
+    type: raw
+    default: "0.00001"
+seealso:
+  - module: hpcops.cluster.slurm_accounts
+"""
+
+EXAMPLES = r"""
+- name: Give physics 5000 USD
+  become: true
+  hpcops.cluster.slurm_budget:
+    account: physics
+    amount: 5000 USD
+    rates: {currency: USD, cpu_hour: 0.04}
+
+- name: Hold a ParallelCluster's default account to 1000 USD
+  become: true
+  hpcops.cluster.slurm_budget:
+    amount: 1000
+    fleet_config: /etc/parallelcluster/slurm_plugin/fleet-config.json
+
+- name: Remove a budget
+  become: true
+  hpcops.cluster.slurm_budget:
+    account: physics
+    state: absent
+"""
+
+RETURN = r"""
+budgets:
+  description: For each account, a mapping of the keys from RV(account) to RV(arithmetic), and C(changed).
+  returned: success
+  type: list
+  elements: dict
+account:
+  description: The account. This and the keys down to RV(arithmetic) are not returned with O(budgets).
+  returned: for one account
+  type: str
+currency:
+  description: The currency of every sum of money. The sums are decimal strings.
+  returned: for one budget that is present
+  type: str
+amount:
+  description: The budget.
+  returned: for one budget that is present
+  type: str
+  sample: "1000.00"
+padding:
+  description: The share of it that jobs may spend.
+  returned: for one budget that is present
+  type: str
+  sample: "0.9"
+spendable:
+  description: What the limit is worth.
+  returned: for one budget that is present
+  type: str
+  sample: "899.9991"
+spent:
+  description: What the counter that Slurm enforces is worth, since usage was last reset.
+  returned: for one budget that is present
+  type: str
+remaining:
+  description: RV(spendable) less RV(spent), and never below 0.
+  returned: for one budget that is present
+  type: str
+limit:
+  description: The C(tres) that is limited, the limit in C(minutes), and Slurm's counter in C(used_minutes).
+  returned: for one budget that is present
+  type: dict
+  sample: {"tres": "cpu", "minutes": 972972, "used_minutes": 0}
+arithmetic:
+  description: How the limit follows from the amount.
+  returned: for one budget that is present
+  type: str
+  sample: 1000 USD x 0.9 / (0.0555 an hour / 60) = 972972 cpu minutes
+weights:
+  description: The C(TRESBillingWeights) that each partition needs. Empty for a limit on C(cpu).
+  returned: where a budget is present
+  type: dict
+  sample: {"gpu": "CPU=5000,GRES/gpu=400000,GRES/gpu:a100=-200000"}
+rounding:
+  description: The largest rounding errors.
+  returned: where a budget is present
+  type: dict
+  contains:
+    relative:
+      description: The most by which a job is overcharged through whole-number weights, as a share of its cost.
+      type: str
+    absolute:
+      description: The worth of one minute, to which the limit and the counter are rounded down.
+      type: str
+settings:
+  description: What C(slurm.conf) lacks for the budget to hold.
+  returned: success, and on a refusal
+  type: list
+  elements: str
+  sample: ["PriorityDecayHalfLife=0", "PriorityUsageResetPeriod=NONE"]
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._budget import set_budgets
+from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.budget.guards import GUARDS
+from ..module_utils._slurm.budget.plan import UnenforcedError
+from ..module_utils._slurm.budget.weights import DEFAULT_UNIT
+
+_BUDGET = {
+    "account": {"type": "str"},
+    "amount": {"type": "raw"},
+    "padding": {"type": "raw"},
+    "state": {"type": "str", "choices": ["present", "absent"]},
+    "allow": {"type": "list", "elements": "str", "choices": GUARDS},
+}
+ARGUMENT_SPEC = {
+    **_BUDGET,
+    "padding": {"type": "raw", "default": 0.9},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "allow": {"type": "list", "elements": "str", "choices": GUARDS, "default": []},
+    "budgets": {"type": "list", "elements": "dict", "options": _BUDGET},
+    "rates": {"type": "dict"},
+    "fleet_config": {"type": "path"},
+    "prices": {"type": "dict"},
+    "region": {"type": "str"},
+    "endpoint_url": {"type": "str"},
+    "unit": {"type": "raw", "default": DEFAULT_UNIT},
+    **command_options(),
+}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec=ARGUMENT_SPEC,
+        mutually_exclusive=[("budgets", "account"), ("budgets", "amount"), ("rates", "fleet_config")],
+        supports_check_mode=True,
+    )
+    with failing_cleanly(module):
+        try:
+            plan, pricing = set_budgets(runner_for(module), module.params, module.check_mode)
+        except UnenforcedError as error:
+            module.fail_json(msg=str(error), settings=error.settings)
+        for warning in plan.warnings:
+            module.warn(warning)
+        module.exit_json(
+            changed=any(step.changed for step in plan.steps),
+            budgets=[{**step.result, "changed": step.changed} for step in plan.steps],
+            settings=plan.settings,
+            **(plan.steps[0].result if module.params["budgets"] is None else {}),
+            **({"weights": pricing.weights(), "rounding": pricing.rounding()} if pricing else {}),
+            **({"diff": plan.diff()} if module._diff else {}),
+        )
+
+
+if __name__ == "__main__":
+    main()

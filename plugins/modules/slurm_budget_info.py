@@ -1,0 +1,116 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE); SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: slurm_budget_info
+short_description: Show what is spent and left of each Slurm budget, and when it runs out
+version_added: 0.1.0
+author: The hpcops.cluster maintainers
+description:
+  - Reads every budget that M(hpcops.cluster.slurm_budget) set on this cluster. It needs no prices and no privilege,
+    though Slurm's C(PrivateData) can hide accounts from an ordinary user.
+  - A cluster without slurmdbd has no budgets, which is not an error.
+extends_documentation_fragment:
+  - hpcops.cluster.commands
+attributes:
+  check_mode:
+    description: Runs in check mode as it does otherwise.
+    support: full
+options:
+  rate_days:
+    description:
+      - The current rate of spending is the average over this many days, from 1 to 366.
+      - For a budget that was set or reset more recently, it is the average since then, if that is higher.
+    type: int
+    default: 30
+"""
+
+EXAMPLES = r"""
+- name: Read the budgets
+  hpcops.cluster.slurm_budget_info:
+  register: money
+"""
+
+RETURN = r"""
+budgets:
+  description: The budgets, by account name. Money is in decimal strings, and dates are in the host's time zone.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    account:
+      description: The account. Its budget covers the accounts under it too.
+      type: str
+    currency:
+      description: The currency of this budget's sums.
+      type: str
+      sample: USD
+    amount:
+      description: The budget.
+      type: str
+      sample: "5000.00"
+    padding:
+      description: The share of it that jobs may spend.
+      type: str
+      sample: "0.9"
+    spendable:
+      description: What Slurm's limit is worth, which is the amount times the padding, rounded down to a minute.
+      type: str
+      sample: "4500.00"
+    spent:
+      description: What the counter that Slurm enforces is worth, since usage was last reset.
+      type: str
+      sample: "1234.5675"
+    remaining:
+      description: What jobs can still spend, which is C(spendable) less C(spent), and never below 0.
+      type: str
+      sample: "3265.4325"
+    daily_spend:
+      description: The current rate of spending.
+      type: str
+      sample: "41.15"
+    runs_out:
+      description:
+        - The date on which nothing is left at that rate, or today's if nothing is left now.
+        - Null if nothing is being spent, or if the budget lasts until C(resets) or for a century.
+      type: str
+      sample: "2027-03-14"
+    resets:
+      description: The date on which Slurm next sets all usage to zero, or null for never.
+      type: str
+    enforced:
+      description: Whether Slurm holds the account to this budget, that is, whether C(problems) is empty.
+      type: bool
+    problems:
+      description: A sentence for each reason why it does not.
+      type: list
+      elements: str
+    limit:
+      description: The C(tres) that is limited, the limit in C(minutes), and Slurm's counter in C(used_minutes).
+      type: dict
+      sample: {"tres": "cpu", "minutes": 972972, "used_minutes": 1200}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._errors import InputError
+from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.budget.outlook import read_budgets
+
+ARGUMENT_SPEC = {"rate_days": {"type": "int", "default": 30}, **command_options()}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    with failing_cleanly(module):
+        days = module.params["rate_days"]
+        if not 1 <= days <= 366:
+            raise InputError(f"rate_days is {days}. Give a number of days from 1 to 366.")
+        budgets, warnings = read_budgets(runner_for(module), days)
+        for warning in warnings:
+            module.warn(warning)
+        module.exit_json(changed=False, budgets=budgets)
+
+
+if __name__ == "__main__":
+    main()
