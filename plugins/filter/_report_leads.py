@@ -1,0 +1,44 @@
+"""Which hosts the role report asks for usage."""
+
+DOCUMENTATION = r"""
+name: _report_leads
+author: The hpcops.cluster maintainers
+version_added: 0.1.0
+short_description: Pick one host for each cluster that answered (internal)
+description:
+  - Used by the role C(hpcops.cluster.report), and no part of the public interface.
+options:
+  _input:
+    description: The play's hosts.
+    type: list
+    elements: str
+    required: true
+  hostvars: {description: Ansible's variable of that name., type: dict, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.report
+"""
+
+RETURN = r"""
+_value:
+  description: The first host of each cluster that gave facts.
+  type: list
+  elements: str
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..plugin_utils._report.sources import clusters_of
+
+
+def report_leads(hosts: list[str], hostvars: Mapping[str, Any]) -> list[str]:
+    return [cluster.host for cluster in clusters_of(hosts, hostvars) if cluster.slurm.data is not None]
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_report_leads": report_leads}

@@ -1,0 +1,67 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: _report_files
+author: The hpcops.cluster maintainers
+version_added: 0.1.0
+short_description: Print the report and write its files on the control node (internal)
+description:
+  - Used by the role C(hpcops.cluster.report), and no part of the public interface.
+  - It is an action plugin, so that the report is made once and never passes through a task's arguments or result.
+attributes:
+  check_mode:
+    description: Prints the report and writes nothing.
+    support: full
+options:
+  dir: {description: The folder for the files., type: path, required: true}
+  formats: {description: The kinds of file., type: list, elements: str, choices: [html, txt, json, csv, prom], required: true}
+  title: {description: The report's heading., type: str, required: true}
+  timezone: {description: The zone that times are shown in., type: str}
+  usage: {description: Whether usage was asked for., type: bool, required: true}
+  refresh_seconds: {description: How often the page reloads itself., type: int, required: true}
+  snapshots: {description: Whether to keep a dated copy of the JSON., type: bool, required: true}
+  snapshot_days: {description: The age at which those copies are removed., type: int, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.report
+"""
+
+RETURN = r"""
+dir:
+  description: The folder's full path.
+  returned: success
+  type: str
+files:
+  description: The files that were written, by their path in the folder.
+  returned: success
+  type: list
+  elements: str
+summary:
+  description: Each cluster's main counts.
+  returned: success
+  type: dict
+failures:
+  description: What could not be read.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from typing import Any, Dict
+
+# plugins/action/_report_files.py does the work.
+ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
+    "dir": {"type": "path", "required": True},
+    "formats": {"type": "list", "elements": "str", "choices": ["html", "txt", "json", "csv", "prom"], "required": True},
+    "title": {"type": "str", "required": True},
+    "timezone": {"type": "str"},
+    "usage": {"type": "bool", "required": True},
+    "refresh_seconds": {"type": "int", "required": True},
+    "snapshots": {"type": "bool", "required": True},
+    "snapshot_days": {"type": "int", "required": True},
+}

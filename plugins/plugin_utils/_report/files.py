@@ -1,0 +1,62 @@
+"""Which files a report is, and putting them in its folder."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._errors import InputError
+from ...module_utils._files import write_atomically
+from . import html, prometheus, spreadsheets, text
+from .document import Document
+
+_SNAPSHOT_NAME = "snapshots/report-%Y%m%dT%H%M%SZ.json"
+_SNAPSHOT = re.compile(r"snapshots/report-[0-9]{8}T[0-9]{6}Z\.json")
+
+
+def render(document: Document, options: Mapping[str, Any]) -> dict[str, str]:
+    """Each file's text, by its path in the folder."""
+    formats = options["formats"]
+    files = {}
+    if "html" in formats:
+        files["report.html"] = html.render(document, options["title"], options["refresh_seconds"])
+    if "txt" in formats:
+        files["report.txt"] = text.render(document, options["title"])
+    if "prom" in formats:
+        files["report.prom"] = prometheus.render(document)
+    if "csv" in formats:
+        files.update(spreadsheets.render(document, options["usage"]))
+    if "json" in formats:
+        files["report.json"] = _json(document)
+    if options["snapshots"]:
+        files[_snapshot_name(document["time"])] = _json(document)
+    return files
+
+
+def write(folder: Path, files: Mapping[str, str]) -> None:
+    for name, content in files.items():
+        path = folder / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(str(path), content)
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. Set report_dir to a folder of yours.") from error
+
+
+def prune_snapshots(folder: Path, before: int) -> None:
+    """Remove the snapshots that are named for a time before this, and nothing else."""
+    oldest = _snapshot_name(max(before, 0))
+    for path in folder.glob("snapshots/*"):
+        name = f"snapshots/{path.name}"
+        if _SNAPSHOT.fullmatch(name) and name < oldest:
+            path.unlink()
+
+
+def _snapshot_name(instant: int) -> str:
+    return time.strftime(_SNAPSHOT_NAME, time.gmtime(instant))
+
+
+def _json(document: Document) -> str:
+    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,81 @@
+"""Numbers, times and users' text as a reader sees them. Times are in the zone that is in force."""
+
+import re
+import time
+from datetime import datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+# Control characters, and those that reorder or break a line of text.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: Any) -> str:
+    """Text that cannot move a terminal's cursor or turn the line around: a newline reads \\n."""
+    return _UNSAFE.sub(lambda match: match.group().encode("unicode_escape").decode(), str(text))
+
+
+def count(number: float, noun: str = "") -> str:
+    return f"{number:,.0f}" + (f" {noun}{'' if number == 1 else 's'}" if noun else "")
+
+
+def hours(number: float) -> str:
+    return f"{number:,.1f}"
+
+
+def money(amount: Any) -> str:
+    return f"{Decimal(amount).quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
+
+
+def percent(share: float) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def share(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def memory(mib: float) -> str:
+    unit = 2 if mib >= 1 << 20 else 1 if mib >= 1 << 10 else 0
+    return f"{mib / 1024**unit:,.{min(unit, 1)}f} {('MiB', 'GiB', 'TiB')[unit]}"
+
+
+def duration(seconds: int) -> str:
+    days, minutes = divmod(seconds // 60, 1440)
+    if days:
+        return f"{days} d {minutes // 60} h"
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def moment(instant: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(instant))
+
+
+def zoned_moment(instant: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(instant))
+
+
+def iso(instant: int) -> str:
+    return datetime.fromtimestamp(instant).astimezone().isoformat()
+
+
+def state(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def period(bounds: dict[str, str]) -> str:
+    """Whole days are named by their first and last, since a reader takes "to 1 April" to include it."""
+    since, until = datetime.fromisoformat(bounds["since"]), datetime.fromisoformat(bounds["until"])
+    first, last = (f"{when:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for when in (since, until))
+    if len(last) == len("2025-03-01"):
+        last = f"{until - timedelta(days=1):%Y-%m-%d}"
+    return f"{first} to {last}, {bounds['timezone']}"
+
+
+def short(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."

@@ -1,0 +1,89 @@
+---
+argument_specs:
+  main:
+    short_description: Report the state, usage and cost of clusters
+    version_added: 0.1.0
+    author: The hpcops.cluster maintainers
+    description:
+      - Asks Moab on the play's C(moab_server) hosts and Slurm on its others, and changes nothing there.
+      - Prints a summary, leaves C(ansible_facts.slurm) set, writes the report on the control node, and publishes
+        C(hpcops_report) with M(ansible.builtin.set_stats).
+      - What cannot be read is shown as such, and fails the run once the rest is written.
+      - Each option of M(hpcops.cluster.moab_idlenodes) is a variable with C(moab_) in front.
+    options:
+      report_dir:
+        description: The folder for the files on the control node. A relative path starts at the working folder.
+        type: path
+        default: out
+      report_formats:
+        description: The kinds of file to write.
+        type: list
+        elements: str
+        choices: [html, txt, json, csv, prom]
+        default: [html, txt, json, csv, prom]
+      report_title:
+        description: The report's heading.
+        type: str
+        default: Cluster report
+      report_usage:
+        description: Whether to ask slurmdbd for usage, cost and budgets. Turn it off for a report that runs often.
+        type: bool
+        default: true
+      report_since:
+        description:
+          - The start of the period for usage, as O(hpcops.cluster.slurm_usage_info#module:since) takes it.
+          - Empty is the start of this month.
+        type: raw
+        default: ""
+      report_until:
+        description: The first moment after the period. Empty is now, or the end of a span such as V(last-month).
+        type: raw
+        default: ""
+      report_timezone:
+        description:
+          - The zone of the period and of the times shown, such as V(Europe/Berlin).
+          - Empty is the controller's for the period, and the control node's for the times.
+        type: str
+        default: ""
+      report_long_running_days:
+        description: A job that has run for longer than this is listed as long.
+        type: float
+        default: 3
+      report_max_jobs:
+        description:
+          - The most running jobs to list, those that have run longest first.
+          - Without it they are 500, or as many as keep the task's result within AWX's limit.
+        type: int
+      report_timeout:
+        description: Seconds to wait for each answer from a Slurm controller.
+        type: int
+        default: 30
+      report_refresh_seconds:
+        description: How often the page reloads itself. V(0) is never.
+        type: int
+        default: 0
+      report_snapshots:
+        description: Whether each run also leaves its JSON in C(snapshots/), named for its time in UTC.
+        type: bool
+        default: false
+      report_snapshot_days:
+        description: The age in days at which snapshots are removed. V(0) is never.
+        type: int
+        default: 0
+      report_publish_host:
+        description: A host of the inventory that gets a copy of the files, since an AWX job's own disk vanishes.
+        type: str
+        default: ""
+      report_publish_dir:
+        description: The folder on that host.
+        type: path
+        default: ~/hpcops-report
+      slurm_cluster_name:
+        description: The cluster's name in the report, also while it cannot be reached. The default is Slurm's own.
+        type: str
+      slurm_bin_dir:
+        description: The folder that holds Slurm's commands, where they are not on E(PATH).
+        type: path
+      slurm_rates:
+        description: The price list, as O(hpcops.cluster.slurm_usage_info#module:rates) takes it.
+        type: dict

@@ -1,0 +1,53 @@
+---
+# A failure is kept for the report to show, so that one cluster's trouble does not hide the others.
+- name: Ask each cluster
+  ignore_unreachable: true
+  block:
+    - name: Read nodes, partitions and jobs
+      hpcops.cluster.slurm_facts:
+        bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+        timeout: "{{ report_timeout }}"
+        long_running_days: "{{ report_long_running_days }}"
+        max_jobs: "{{ report_max_jobs | default(500) }}"
+        max_kb: "{{ omit if report_max_jobs is defined else 600 }}"
+      register: __report_facts
+      failed_when: false
+      when: "'slurm_controller' in group_names or 'moab_server' not in group_names"
+
+    - name: Ask slurmdbd, once for each cluster
+      when:
+        - report_usage | bool
+        - inventory_hostname in ansible_play_hosts_all | hpcops.cluster._report_leads(hostvars)
+      block:
+        - name: Count usage and cost
+          hpcops.cluster.slurm_usage_info:
+            bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+            since: "{{ report_since | default('', true) | string or omit }}"
+            until: "{{ report_until | default('', true) | string or omit }}"
+            timezone: "{{ report_timezone | default(omit, true) }}"
+            rates: "{{ slurm_rates | default(omit, true) }}"
+            group_by: [account, user]
+            max_rows: 0
+          register: __report_usage
+          failed_when: false
+          # A bill is never cut short, so it stays out of the job's log, where AWX allows a result 700 KB.
+          no_log: true
+
+    - name: Find Moab's idle nodes
+      hpcops.cluster.moab_idlenodes:
+        account: "{{ moab_account | default(omit, true) }}"
+        features: "{{ omit if moab_features | default('') == '' else moab_features }}"
+        all: "{{ moab_all | default(omit) }}"
+        walltime: "{{ moab_walltime | default(omit, true) }}"
+        pools: "{{ moab_pools | default(omit, true) }}"
+        nodes_src: "{{ moab_nodes_src | default(omit, true) }}"
+        reservations_src: "{{ moab_reservations_src | default(omit, true) }}"
+        bin_dir: "{{ moab_bin_dir | default(omit, true) }}"
+        timeout: "{{ moab_timeout | default(omit) }}"
+        retries: "{{ moab_retries | default(omit) }}"
+        fold: true
+      register: __report_moab
+      failed_when: false
+      # The list is never cut short either.
+      no_log: true
+      when: "'moab_server' in group_names"

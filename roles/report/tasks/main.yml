@@ -1,0 +1,34 @@
+---
+- name: Ask the clusters
+  ansible.builtin.import_tasks: gather.yml
+
+- name: Write the report
+  hpcops.cluster._report_files:
+    dir: "{{ report_dir }}"
+    formats: "{{ report_formats }}"
+    title: "{{ report_title }}"
+    timezone: "{{ report_timezone }}"
+    usage: "{{ report_usage }}"
+    refresh_seconds: "{{ report_refresh_seconds }}"
+    snapshots: "{{ report_snapshots }}"
+    snapshot_days: "{{ report_snapshot_days }}"
+  run_once: true
+  register: __report_written
+
+- name: Hand the summary to AWX
+  ansible.builtin.set_stats:
+    data:
+      hpcops_report: "{{ __report_written.summary }}"
+    aggregate: false
+  run_once: true
+
+- name: Copy the files to a lasting host
+  ansible.builtin.include_tasks: publish.yml
+  run_once: true
+  when: report_publish_host is truthy and __report_written.files is truthy
+
+- name: Fail for what could not be read
+  ansible.builtin.fail:
+    msg: "The report is incomplete. {{ __report_written.failures | join(' ') }}"
+  run_once: true
+  when: __report_written.failures is truthy

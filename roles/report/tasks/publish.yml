@@ -1,0 +1,27 @@
+---
+- name: Publish
+  delegate_to: "{{ report_publish_host }}"
+  run_once: true
+  block:
+    - name: Copy the report's files
+      ansible.builtin.copy:
+        src: "{{ __report_written.dir }}/{{ item }}"
+        # With a slash at its end, the folder is made if it is missing.
+        dest: "{{ report_publish_dir }}/{{ item | dirname }}/"
+        mode: "0644"
+      loop: "{{ __report_written.files }}"
+
+    - name: Find old snapshots
+      ansible.builtin.find:
+        paths: "{{ report_publish_dir }}/snapshots"
+        patterns: report-[0-9]{8}T[0-9]{6}Z\.json$
+        use_regex: true
+        age: "{{ report_snapshot_days }}d"
+      register: __report_old
+      when: report_snapshots | bool and report_snapshot_days | int > 0
+
+    - name: Remove old snapshots
+      ansible.builtin.file:
+        path: "{{ item }}"
+        state: absent
+      loop: "{{ __report_old.files | default([]) | map(attribute='path') }}"
