@@ -68,7 +68,7 @@ def test_module_gives_the_partitions_settings_and_release_of_slurmctld(slurm):
         entry[0] = sorted(slurm.run("scontrol", "show", "hostnames", entry[0]).split())
     assert read == real
     settings = dict(re.findall(r"^(\S+) += (.*)$", slurm.run("scontrol", "show", "config"), re.MULTILINE))
-    for key in ("MailDomain", "MailProg", "InteractiveStepOptions", "SchedulerParameters", "SlurmdLogFile"):
+    for key in ("RebootProgram", "MailProg", "InteractiveStepOptions", "SchedulerParameters", "SlurmdLogFile"):
         assert result["config"][key] == settings[key]
     assert result["config"]["SlurmctldHost"] == [settings["SlurmctldHost[0]"], settings["SlurmctldHost[1]"]]
     assert result["release"] == slurm.release

@@ -1,7 +1,7 @@
 """A cluster's configuration folder as plain data: what `slurm_config_info` returns."""
 
 import os
-from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, TypeVar
 
 from ..._errors import InputError
 from ..._hostlist import fold
@@ -15,6 +15,7 @@ from .slurm_conf import RECORDS, REPEATABLE, Keys, SlurmConf, read_slurm_conf
 
 SUBSETS = ("nodes", "partitions", "variables")
 _LAYOUT_KEYS = ("cpus", "sockets", "socketsperboard", "corespersocket")
+_Content = TypeVar("_Content")
 
 
 class Folder(NamedTuple):
@@ -28,12 +29,23 @@ def read_folder(path: str) -> Folder:
     slurm = read_slurm_conf(path)
     if not slurm.settings and not slurm.nodes and not slurm.partitions:
         raise InputError(f"{path} holds no setting. Check that it is the cluster's slurm.conf.")
-    gres, cgroup = (os.path.join(os.path.dirname(path), name) for name in ("gres.conf", "cgroup.conf"))
-    return Folder(
-        slurm,
-        read_gres_conf(gres) if os.path.lexists(gres) else GresConf([], {}, [], []),
-        read_plain_conf(cgroup) if os.path.lexists(cgroup) else None,
-    )
+    folder = os.path.dirname(path)
+    gres = _optional(read_gres_conf, folder, "gres.conf") or GresConf([], {}, [], [])
+    return Folder(slurm, gres, _optional(read_plain_conf, folder, "cgroup.conf"))
+
+
+def own_files(folder: str, node: str, database: bool) -> Dict[str, Any]:
+    """What the files that may differ between hosts say on this one. A missing file is None."""
+    gres = _optional(read_gres_conf, folder, "gres.conf")
+    cgroup = _optional(read_plain_conf, folder, "cgroup.conf")
+    slurmdbd = _optional(read_plain_conf, folder, "slurmdbd.conf") if database else None
+    secrets = [key for key, value in (slurmdbd or {}).items() if is_secret(key, value)]
+    return {
+        "gres": None if gres is None else [_named(keys) for keys in gres.for_node(node)],
+        "cgroup": None if cgroup is None else _named(cgroup),
+        "slurmdbd": slurmdbd and _named({key: value for key, value in slurmdbd.items() if key not in secrets}),
+        "withheld": [spelt(key) for key in secrets],
+    }
 
 
 def describe(
@@ -59,12 +71,17 @@ def describe(
         ]
     if "partitions" in subsets:
         result["partitions"] = [
-            {"name": name, "nodes": fold(nodes), "total_nodes": len(nodes), "config": _named(conf, keys)}
+            {"name": name, "nodes": fold(nodes), "total_nodes": len(nodes), "config": _named(keys)}
             for name, (keys, nodes) in conf.partitions.items()
         ]
     if "variables" in subsets:
         result["variables"] = _variables(folder)
     return result
+
+
+def _optional(read: Callable[[str], _Content], folder: str, name: str) -> Optional[_Content]:
+    path = os.path.join(folder, name)
+    return read(path) if os.path.lexists(path) else None
 
 
 def _variables(folder: Folder) -> Dict[str, Any]:
@@ -77,16 +94,27 @@ def _variables(folder: Folder) -> Dict[str, Any]:
         "slurm_cluster_name": config.pop("ClusterName"),
         "slurm_use_defaults": False,
         "slurm_config": config,
-        "slurm_nodes": [{"name": names, **_named(conf, _whole(keys))} for names, keys in conf.node_lines],
-        "slurm_partitions": [{"name": name, **_named(conf, keys)} for name, (keys, _) in conf.partitions.items()],
+        "slurm_nodes": [{"name": names, **_named(_whole(keys))} for names, keys in conf.node_lines],
+        "slurm_partitions": _partition_entries(conf),
         "slurm_gres_config": [
-            {**({} if names is None else {"NodeName": names}), **_named(conf, keys)}
-            for names, keys in folder.gres.lines
+            {**({} if names is None else {"NodeName": names}), **_named(keys)} for names, keys in folder.gres.lines
         ],
     }
     if folder.cgroup is not None:
-        variables["slurm_cgroup_config"] = _named(conf, folder.cgroup)
+        variables["slurm_cgroup_config"] = _named(folder.cgroup)
     return variables
+
+
+def _partition_entries(conf: SlurmConf) -> List[Dict[str, str]]:
+    entries = [{"name": name, **_named(keys)} for name, (keys, _) in conf.partitions.items()]
+    defaults = [entry for entry in entries if entry.get("Default", "").lower() in ("yes", "true", "up", "1")]
+    # Of several defaults Slurm takes the last, and site.yml accepts only one.
+    for entry in defaults[:-1]:
+        del entry["Default"]
+    for entry in entries:
+        if "Nodes" in entry:
+            entry["Nodes"] = ",".join(entry["Nodes"].replace(",", " ").split())
+    return entries
 
 
 def _whole(keys: Keys) -> Keys:
@@ -106,8 +134,8 @@ def _name(conf: SlurmConf, key: str) -> str:
     return spelt(conf.spellings.get(key, key))
 
 
-def _named(conf: SlurmConf, keys: Mapping[str, str]) -> Dict[str, str]:
-    return {_name(conf, key): value for key, value in keys.items()}
+def _named(keys: Keys) -> Dict[str, str]:
+    return {spelt(key): value for key, value in keys.items()}
 
 
 def _unknown_nodes(conf: SlurmConf) -> List[str]:

@@ -1,0 +1,139 @@
+"""The files that import.yml writes, from what it has read on the cluster."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils._errors import InputError, RefusedError
+from ...module_utils._files import read_bytes
+from ...module_utils._hostlist import expand, fold
+from .hosts import controllers, group_of, machines
+from .own_files import differing_cgroups, merged_gres
+from .text import Reference, as_file, is_unedited, plain, with_numbers
+
+_DEFAULT_CONFIG_DIR = "/etc/slurm"
+_MAX_MIB = 256
+
+HostVars = Mapping[str, Mapping[str, Any]]
+Groups = Mapping[str, Sequence[str]]
+
+
+def plan(
+    info: Mapping[str, Any],
+    hostvars: HostVars,
+    groups: Groups,
+    folder: str,
+    overwrite: bool,
+    accounts: Mapping[str, Any],
+) -> dict[str, Any]:
+    """`info` is the result of slurm_config_info, and `accounts` holds variables of the role accounting."""
+    variables = plain(info["variables"])
+    notes: list[str] = []
+    config_dir = os.path.dirname(info["files"][0])
+    if config_dir != _DEFAULT_CONFIG_DIR:
+        variables["slurm_config_dir"] = plain(config_dir)
+    if included := [path for path in info["files"][1:] if path != os.path.join(config_dir, "gres.conf")]:
+        notes.append(
+            f"The variables now hold what is in {', '.join(included[:10])}{', ...' if included[10:] else ''}. If a "
+            "program rewrites such a file, take its part out of them and list it under Include in slurm_config."
+        )
+    hosts = {} if "slurm_compute" in groups else _hosts(variables, hostvars, groups)
+    _add_nodes_files(variables, hostvars, groups, notes)
+    withheld = {"slurm_config": info["withheld"], "slurmdbd_config": _add_slurmdbd(variables, hostvars, groups)}
+    variables = with_numbers(variables)
+    for variable, keys in withheld.items():
+        for key in plain(keys):
+            reference = Reference(f"vault_{variable.partition('_')[0]}_{key.lower()}")
+            variables[variable][key] = reference
+            notes.append(f"{key} holds a password, which was not copied. Define {reference} in Ansible Vault.")
+    contents = {
+        "hosts.yml": hosts,
+        "group_vars/all/slurm.yml": variables,
+        "group_vars/all/slurm_accounts.yml": plain(accounts),
+    }
+    _check_folder(folder)
+    files = [_file(os.path.join(folder, name), as_file(data), overwrite) for name, data in contents.items() if data]
+    return {"files": files, "notes": notes}
+
+
+def _slurm_name(host: str, hostvars: HostVars) -> str:
+    return str(hostvars[host].get("slurm_node_name") or host.split(".")[0])
+
+
+def _hosts(variables: Mapping[str, Any], hostvars: HostVars, groups: Groups) -> dict[str, Any]:
+    known = plain({_slurm_name(host, hostvars): host for host in groups["all"]})
+    heads = dict.fromkeys(plain(list(groups.get("slurm_controller") or groups["all"])))
+    # One at a time, since the order says which is the primary.
+    listed = {}
+    for name, place in controllers(variables["slurm_config"]).items():
+        listed.update(group_of({name: place}, known))
+    # Under another name, such as an SSH alias, a controller that the inventory has would be listed twice.
+    heads = listed if heads.keys() <= listed.keys() else {**heads, **dict(list(listed.items())[len(heads) :])}
+    nodes = group_of(machines(variables["slurm_nodes"]), known)
+    return {"slurm_controller": {"hosts": heads}, "slurm_compute": {"hosts": nodes}}
+
+
+def _add_nodes_files(variables: dict[str, Any], hostvars: HostVars, groups: Groups, notes: list[str]) -> None:
+    nodes = [name for entry in variables["slurm_nodes"] for name in expand(entry["name"])]
+    found = {
+        _slurm_name(host, hostvars): hostvars[host].get("__import_own_files") or {}
+        for host in groups.get("slurm_compute", ())
+    }
+    if strangers := found.keys() - set(nodes):
+        notes.append(
+            f"slurm.conf has no node {fold(strangers)}, so site.yml would add it. "
+            "Take it out of slurm_compute, or set its slurm_node_name."
+        )
+    read = {node: found[node] for node in nodes if "gres" in found.get(node, {})}
+    if unread := machines(variables["slurm_nodes"]).keys() - read.keys():
+        notes.append(
+            f"The gres.conf and cgroup.conf of {fold(unread)} were not read, and site.yml will give them the "
+            "controller's. If theirs may differ, import again with them in slurm_compute and reachable."
+        )
+    gres, cgroup = (
+        plain({node: files[kind] for node, files in read.items() if files[kind] is not None})
+        for kind in ("gres", "cgroup")
+    )
+    variables["slurm_gres_config"] = merged_gres(variables["slurm_gres_config"], nodes, gres)
+    if "slurm_cgroup_config" in variables and (others := differing_cgroups(variables["slurm_cgroup_config"], cgroup)):
+        del variables["slurm_cgroup_config"]
+        notes.append(
+            f"The cgroup.conf of {fold(others)} is not the controller's, so none was imported, and site.yml leaves "
+            "each as it is. Set slurm_cgroup_config to give every host the same."
+        )
+
+
+def _add_slurmdbd(variables: dict[str, Any], hostvars: HostVars, groups: Groups) -> list[str]:
+    """Returns the keys that were withheld."""
+    if not groups.get("slurm_database"):
+        return []
+    host = groups["slurm_database"][0]
+    found = hostvars[host].get("__import_own_files") or {}
+    if not found.get("slurmdbd"):
+        raise InputError(
+            f"The slurmdbd.conf of {host} was not read. Make the host reachable, or take it out of slurm_database, "
+            "and site.yml will leave slurmdbd alone."
+        )
+    variables["slurmdbd_config"] = plain(found["slurmdbd"])
+    return list(found["withheld"])
+
+
+def _check_folder(folder: str) -> None:
+    for ending in ("", ".yml", ".yaml", ".json"):
+        path = os.path.join(folder, f"group_vars/all{ending}")
+        if os.path.isfile(path):
+            raise RefusedError(
+                f"Ansible would stop reading {path} once the folder group_vars/all exists. "
+                "Move the file into that folder, or choose another import_dir."
+            )
+
+
+def _file(path: str, content: str, overwrite: bool) -> dict[str, Any]:
+    old = read_bytes(path, _MAX_MIB).decode("utf-8", "replace") if os.path.exists(path) else content
+    edited = not is_unedited(old)
+    if edited and not overwrite:
+        raise RefusedError(
+            f"{path} has content that no import wrote, so nothing was written. "
+            "Choose another import_dir, or set import_overwrite=true to replace it and keep a copy."
+        )
+    return {"path": path, "content": content, "backup": edited}

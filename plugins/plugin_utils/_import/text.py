@@ -1,0 +1,67 @@
+"""Inventory files in which imported text stays text, and which show whether they were edited since."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+from ansible.module_utils.common.yaml import SafeDumper
+
+_HEADER = "---\n# Written by hpcops.cluster.import. It is yours to edit; a later import then refuses to replace it.\n"
+_SEAL = re.compile(r"# sha256: ([0-9a-f]{16})\n")
+_JINJA = re.compile(r"\{[{%#]|^#jinja2:")
+# site.yml refuses a number as a time limit, since YAML makes one of an unquoted 24:00:00.
+_STAYS_TEXT = re.compile(r"(name|time|age|life|period)$", re.IGNORECASE)
+
+
+class Reference(str):
+    """The name of a variable whose value belongs here."""
+
+
+class _Dumper(SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _represent_text(dumper: _Dumper, text: str) -> Any:
+    if _JINJA.search(text):
+        return dumper.represent_scalar("!unsafe", text, style='"')
+    return dumper.represent_str(text)
+
+
+_Dumper.add_representer(str, _represent_text)
+_Dumper.add_representer(Reference, lambda dumper, name: dumper.represent_str(f"{{{{ {name} }}}}"))
+
+
+def plain(data: Any) -> Any:
+    """A copy without Ansible's subclasses of str, list and dict."""
+    return json.loads(json.dumps(data))
+
+
+def with_numbers(data: Any, key: str = "") -> Any:
+    """Counts without quotes, where they read back as the same text."""
+    if isinstance(data, Mapping):
+        return {name: with_numbers(value, name) for name, value in data.items()}
+    if isinstance(data, list):
+        return [with_numbers(item, key) for item in data]
+    is_count = isinstance(data, str) and re.fullmatch(r"0|[1-9][0-9]{0,17}", data)
+    return int(data) if is_count and not _STAYS_TEXT.search(key) else data
+
+
+def as_file(data: Mapping[str, Any]) -> str:
+    body = "\n".join(
+        yaml.dump({name: value}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
+        for name, value in data.items()
+    )
+    return f"{_HEADER}# sha256: {_digest(body)}\n{body}"
+
+
+def is_unedited(text: str) -> bool:
+    seal = _SEAL.match(text, len(_HEADER)) if text.startswith(_HEADER) else None
+    return bool(seal and seal.group(1) == _digest(text[seal.end() :]))
+
+
+def _digest(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()[:16]

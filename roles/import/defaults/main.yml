@@ -1,0 +1,4 @@
+---
+import_dir: imported
+import_accounts: true
+import_overwrite: false

@@ -1,0 +1,10 @@
+---
+- name: Read the files that may differ between hosts
+  hpcops.cluster._slurm_own_files_info:
+    config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
+    node: "{{ slurm_node_name | default(inventory_hostname_short, true) }}"
+    database: "{{ 'slurm_database' in group_names }}"
+  # Only root and the slurm user can read slurmdbd.conf.
+  become: "{{ true if 'slurm_database' in group_names else omit }}"
+  register: __import_own_files
+  ignore_unreachable: true

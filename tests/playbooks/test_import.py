@@ -1,0 +1,115 @@
+"""playbooks/import.yml on files alone. tests/cluster/test_adoption.py has the round trip through real Slurm."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.support.paths import FIXTURES
+from tests.support.run import BIN, ansible_env, play, write_inventory
+
+LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+SMALL = "ClusterName=lab\nSlurmctldHost=head\nNodeName=n[08-10] CPUs=4 Gres=gpu:1\nPartitionName=all Nodes=ALL\n"
+
+
+def etc_with(folder, **files):
+    folder.mkdir()
+    for name, text in files.items():
+        (folder / f"{name}.conf").write_text(text)
+    return folder
+
+
+def run_import(tmp_path, etc, *options, groups=None, succeeds=True, **variables):
+    inventory = write_inventory(tmp_path, groups or {"slurm_controller": {"head": {}}}, **LOCAL, slurm_config_dir=etc)
+    variables = {"import_dir": tmp_path / "imported", **variables}
+    return play("hpcops.cluster.import", inventory, *options, variables=variables, succeeds=succeeds)
+
+
+def test_text_stays_text_and_no_password_is_written(tmp_path):
+    etc = shutil.copytree(FIXTURES / "adopt", tmp_path / "etc")
+    with (etc / "slurm.conf").open("a") as file:
+        file.write("JobCompPass=hunter2\n")
+    played = run_import(tmp_path, etc, "--diff", "-v")
+    assert "Define vault_slurm_jobcomppass in Ansible Vault" in played.text
+    assert "hunter2" not in played.output + (tmp_path / "imported/group_vars/all/slurm.yml").read_text()
+
+    dump = {"dest": str(tmp_path / "seen.json"), "content": "{{ [slurm_config, slurm_partitions] | to_json }}"}
+    playbook = tmp_path / "dump.yml"
+    playbook.write_text(yaml.safe_dump([{"hosts": "head", "gather_facts": False, "tasks": [{"copy": dump}]}]))
+    play(playbook, tmp_path / "imported", variables={**LOCAL, "vault_slurm_jobcomppass": "from the vault"})
+    config, partitions = json.loads((tmp_path / "seen.json").read_text())
+    assert config["RebootProgram"] == "/bin/true {{7*7}}#a\\b{%x%}"
+    assert config["DownNodes"] == ['c10 State=DRAIN Reason="fan \\#3 is {{ stuck }}"']
+    assert config["JobCompPass"] == "from the vault"
+    assert (config["KillWait"], config["EnforcePartLimits"], config["PriorityMaxAge"]) == ("010", "NO", "24:00:00")
+    assert [partition["MaxTime"] for partition in partitions] == ["24:00:00", "30", "24:00:00", "INFINITE"]
+
+
+def test_only_a_file_that_nobody_edited_is_replaced_unasked(tmp_path):
+    etc = etc_with(tmp_path / "etc", slurm=SMALL)
+    variables = tmp_path / "imported/group_vars/all/slurm.yml"
+    assert run_import(tmp_path, etc, "--check").changed
+    assert not (tmp_path / "imported").exists()
+    run_import(tmp_path, etc)
+    (etc / "slurm.conf").write_text(SMALL + "KillWait=61\n")
+    assert run_import(tmp_path, etc).changed == 1
+    assert "KillWait: 61" in variables.read_text()
+
+    edited = variables.read_text().replace("KillWait: 61", "KillWait: 62")
+    variables.write_text(edited)
+    assert "set import_overwrite=true" in run_import(tmp_path, etc, succeeds=False).text
+    assert variables.read_text() == edited
+    run_import(tmp_path, etc, import_overwrite=True)
+    assert "KillWait: 61" in variables.read_text()
+    assert [copy.read_text() for copy in variables.parent.glob("*~")] == [edited]
+
+
+def test_one_host_on_the_command_line_gives_the_whole_inventory(tmp_path):
+    lines = "SlurmctldHost=spare(10.0.0.2)\nNodeName=big NodeHostname=mem1\nNodeName=aws[1-9] State=CLOUD\n"
+    etc = etc_with(tmp_path / "etc", slurm=SMALL + lines)
+    variables = {**LOCAL, "slurm_config_dir": etc, "import_dir": tmp_path / "imported"}
+    play("playbooks/import.yml", "head.example.org,", variables=variables)
+    argv = [BIN / "ansible-inventory", "-i", tmp_path / "imported", "--list"]
+    listed = json.loads(subprocess.run(argv, env=ansible_env(), stdout=subprocess.PIPE, check=True).stdout)
+    assert listed["slurm_controller"]["hosts"] == ["head.example.org", "spare"]
+    assert sorted(listed["slurm_compute"]["hosts"]) == ["big", "n08", "n09", "n10"]
+    assert listed["_meta"]["hostvars"]["big"]["ansible_host"] == "mem1"
+
+
+def test_files_that_differ_between_hosts_are_taken_in(tmp_path):
+    etc = etc_with(
+        tmp_path / "etc",
+        slurm=SMALL,
+        cgroup="ConstrainCores=yes\n",
+        slurmdbd="dbdhost=head\nStoragePass=hunter2\nPurgeJobAfter=12months\n",
+    )
+    usual = etc_with(tmp_path / "usual", gres="Name=gpu File=/dev/nvidia0\n", cgroup="ConstrainCores=yes\n")
+    odd = etc_with(tmp_path / "odd", gres="Name=gpu File=/dev/nvidia3\n", cgroup="ConstrainCores=no\n")
+    nodes = {name: {"slurm_config_dir": own} for name, own in {"n08": usual, "n09": usual, "n10": odd}.items()}
+    groups = {"slurm_controller": {"head": {}}, "slurm_database": {"head": {}}, "slurm_compute": {**nodes, "n11": {}}}
+    played = run_import(tmp_path, etc, "-v", groups=groups, ansible_become=False)
+    text = (tmp_path / "imported/group_vars/all/slurm.yml").read_text()
+    variables = yaml.safe_load(text)
+    assert variables["slurm_gres_config"] == [
+        {"NodeName": "n[08-09]", "Name": "gpu", "File": "/dev/nvidia0"},
+        {"NodeName": "n10", "Name": "gpu", "File": "/dev/nvidia3"},
+    ]
+    assert "slurm_cgroup_config" not in variables
+    assert "The cgroup.conf of n10 is not the controller's" in played.text
+    assert "slurm.conf has no node n11" in played.text
+    assert variables["slurmdbd_config"]["PurgeJobAfter"] == "12months"
+    assert "hunter2" not in text + played.output
+    assert not (tmp_path / "imported/hosts.yml").exists()
+
+
+@pytest.mark.parametrize("name", ["group_vars/all.yml", "hosts.yml"])
+def test_inventory_of_the_user_is_neither_hidden_nor_replaced(tmp_path, name):
+    own = tmp_path / "imported" / name
+    own.parent.mkdir(parents=True)
+    own.write_text("mine: {}\n")
+    assert str(own) in run_import(tmp_path, etc_with(tmp_path / "etc", slurm=SMALL), succeeds=False).text
+    assert [path for path in (tmp_path / "imported").rglob("*") if path.is_file()] == [own]
+    assert own.read_text() == "mine: {}\n"
