@@ -7,14 +7,14 @@ from ..module_utils._errors import InputError
 
 
 def entries(variables: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
-    """A variable that is a list of mappings."""
+    """A variable that is a list of mappings. A plain name stands for a mapping with only that."""
     value = variables.get(name) or []
     if not isinstance(value, (list, tuple)):
         raise InputError(f"{name} is not a list. Write each entry as `- name: ...` or `- account: ...`.")
     for entry in value:
-        if not isinstance(entry, Mapping):
+        if not isinstance(entry, Mapping if name == "slurm_budgets" else (Mapping, str)):
             raise InputError(f"{name} has the entry {entry!r}. Give a mapping of options.")
-    return [dict(entry) for entry in value]
+    return [{"name": entry} if isinstance(entry, str) else dict(entry) for entry in value]
 
 
 def declared_budgets(variables: Mapping[str, Any]) -> list[dict[str, Any]]:

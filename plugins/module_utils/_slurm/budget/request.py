@@ -41,6 +41,8 @@ def parse_amount(value: Any, where: str) -> Tuple[Fraction, Optional[str]]:
     match = _AMOUNT.fullmatch(" ".join(str(value).split()))
     if not match or (match.group(1) and match.group(3)):
         return Fraction(money(value, where)), None
+    if isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", match.group(2)):
+        raise InputError(f"{where} is {value!r}, whose point may mark thousands or decimals. Leave it out, or add a 0.")
     return Fraction(money(match.group(2), where)), match.group(1) or match.group(3)
 
 

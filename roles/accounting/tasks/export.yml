@@ -1,0 +1,12 @@
+---
+- name: Read the accounts, users and QOS
+  hpcops.cluster.slurm_accounts_info:
+    cluster: "{{ slurm_cluster_name | default(omit, true) }}"
+    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+  register: __accounting_existing
+
+- name: Keep them as variables
+  ansible.builtin.set_fact:
+    accounting_exported:
+      slurm_accounts: "{{ __accounting_existing.accounts }}"
+      slurm_qos: "{{ __accounting_existing.qos }}"
