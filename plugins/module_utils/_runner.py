@@ -1,6 +1,7 @@
 """The one place that starts commands: argument lists, no shell, a fixed locale and a time limit."""
 
 import contextlib
+import copy
 import os
 import shlex
 import shutil
@@ -42,6 +43,13 @@ class Runner:
         self.timeout = timeout
         own = [bin_dir, os.path.join(os.path.dirname(os.path.abspath(bin_dir)), "sbin")] if bin_dir else []
         self._path = os.pathsep.join([*own, *os.get_exec_path(), *usual_dirs, *_SYSTEM_DIRS])
+        self._env: Dict[str, str] = {}
+
+    def with_env(self, **env: str) -> "Runner":
+        """A runner that gives these variables to every command."""
+        other = copy.copy(self)
+        other._env = {**self._env, **env}
+        return other
 
     def find(self, command: str) -> Optional[str]:
         return shutil.which(command, path=self._path)
@@ -86,7 +94,7 @@ class Runner:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,
-                env=_environment(env),
+                env=_environment({**self._env, **(env or {})}),
                 start_new_session=True,
             )
         except OSError as error:
@@ -120,13 +128,13 @@ class Runner:
             )
 
 
-def _environment(extra: Optional[Mapping[str, str]]) -> Dict[str, str]:
+def _environment(extra: Mapping[str, str]) -> Dict[str, str]:
     kept = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith(_CALLER_DEFAULTS) and name not in _CALLER_SETTINGS
     }
-    return {**kept, "LC_ALL": "C", "SLURM_TIME_FORMAT": "%s", **(extra or {})}
+    return {**kept, "LC_ALL": "C", "SLURM_TIME_FORMAT": "%s", **extra}
 
 
 def _text(data: bytes) -> str:
