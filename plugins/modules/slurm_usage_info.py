@@ -134,7 +134,7 @@ currency:
   returned: when available
   type: str
 totals:
-  description: The whole period. The rows of the other tables have these keys too, except C(charge).
+  description: The whole period. The rows of the other tables have these keys too, except the last two.
   returned: when available
   type: dict
   contains:
@@ -146,6 +146,9 @@ totals:
     unpriced_cpu_hours: {description: The CPU-hours that have no price., type: float}
     unpriced_gpu_hours: {description: The GPU-hours that have no price., type: float}
     charge: {description: "The sum of the accounts' charges. Null without O(rates).", type: str}
+    suspended_gpu_hours:
+      description: GPU-hours that jobs held while suspended. They are not charged, but C(sreport) counts them.
+      type: float
 accounts:
   description: The bill. Every account, the largest first, with the keys of RV(totals). Never cut short.
   returned: when available
@@ -242,7 +245,7 @@ jobs:
   contains:
     id: {description: "The id, such as V(123), V(123_4) or V(123+1).", type: str}
     state: {description: Slurm's name for its state., type: str}
-    gpus_requested: {description: "GPUs requested. Null if an export has no C(ReqTRES).", type: int}
+    gpus_requested: {description: "GPUs requested. Null if not recorded, or not in the export.", type: int}
     gpus_allocated: {description: GPUs allocated., type: int}
     gpus_by_type: {description: GPUs allocated of each type., type: dict}
     steps_omitted: {description: Steps beyond the first 100., type: int}

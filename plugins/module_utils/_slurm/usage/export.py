@@ -77,7 +77,8 @@ def _without_repeats(records: Iterable[Tuple[str, Record]], notes: List[str]) ->
             if before is not None:
                 repeats += 1
                 counted = min(before, record.seconds)
-                record = record._replace(start=record.start + counted, seconds=record.seconds - counted, repeat=True)
+                start, seconds = record.start + counted, record.seconds - counted
+                record = record._replace(start=start, seconds=seconds, suspended=0, repeat=True)
         yield record
     if repeats:
         notes.append(f"Rows that repeat an earlier job with the same start were counted once: {repeats}.")
@@ -96,9 +97,11 @@ def _clipped(records: Iterable[Record], period: Period, notes: List[str]) -> Ite
         if outside:
             continue
         if start is not None and end is not None and (start < since or end > until):
-            estimated += record.seconds < end - start
+            estimated += record.suspended > 0
             seconds = seconds_before(record, until) - seconds_before(record, since)
-            record = record._replace(start=max(start, since), end=min(end, until), seconds=seconds)
+            start, end = max(start, since), min(end, until)
+            suspended = record.suspended and max(0, end - start - seconds)
+            record = record._replace(start=start, end=end, seconds=seconds, suspended=suspended)
         yield record
     if estimated:
         notes.append(

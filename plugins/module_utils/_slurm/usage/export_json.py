@@ -5,7 +5,7 @@ import re
 from typing import Any, Iterable, Iterator, List, Optional, Tuple
 
 from ..._errors import InputError, ParseError
-from .records import Record, Run, Step, allocation, gpu_utilization
+from .records import Record, Run, Step, allocation, gpu_utilization, gpus_requested
 
 _JOBS = re.compile(r'"jobs"\s*:\s*\[')
 _BETWEEN_JOBS = re.compile(r"[\s,]*")
@@ -81,7 +81,8 @@ def _damaged(where: str, error: Exception) -> InputError:
 def _run(job: Any) -> Run:
     times, tres, state = job["time"], job["tres"], job["state"]["current"]
     seconds, start = _number(times["elapsed"]) or 0, _number(times["start"]) or None
-    end = start and max(_number(times["end"]) or start + seconds + (_number(times.get("suspended")) or 0), start)
+    suspended = max(0, _number(times.get("suspended")) or 0)
+    end = start and max(_number(times["end"]) or start + seconds + suspended, start)
     if seconds < 0 or not all(0 <= (instant or 0) < 1 << 35 for instant in (start, end)):
         raise ValueError(f"time is {str(times)[:200]}")
     states = [state] if isinstance(state, str) else state
@@ -97,7 +98,8 @@ def _run(job: Any) -> Run:
         end,
         seconds,
         allocation(_tres(tres["allocated"]) if start else ""),
-        allocation(_tres(tres.get("requested"))).gpus,
+        suspended,
+        gpus_requested(_tres(tres.get("requested"))),
         str(job["job_id"]),
     )
 

@@ -7,7 +7,7 @@ from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optio
 
 from ..._errors import InputError, ParseError
 from .period import parse_time
-from .records import Record, Run, Step, allocation, gpu_utilization
+from .records import Record, Run, Step, allocation, gpu_utilization, gpus_requested
 from .table import Fields, Table
 from .zone import Zone
 
@@ -41,7 +41,6 @@ _COLUMN_OF = {
     "qos": "QOS",
     "state": "State",
     "start": "Start",
-    "gpus_requested": "ReqTRES",
 }
 _JOB_ID = re.compile(r"([0-9]+(?:_[0-9]+|_\[.*|\+[0-9]+)?)(?:[.,]([A-Za-z]+|[0-9]+(?:\+[0-9]+)?))?")
 _DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
@@ -134,14 +133,18 @@ class TextExport:
         labels = (row.account, row.user, row.partition, row.qos)
         if "\ufffd" in "".join(labels):
             raise ParseError("a name is not in UTF-8. Save the file as UTF-8.")
-        start, end, seconds = self._times(row) if allocated.cpus else (None, None, 0)
+        suspended = _duration("Suspended", row.suspended) if row.suspended else 0
+        start, end, seconds = self._times(row, suspended) if allocated.cpus else (None, None, 0)
+        # Less than a minute may be only the seconds that a spreadsheet dropped.
+        if start and end and end - start - seconds >= (60 if row.start.count(":") == 1 else 1):
+            suspended = end - start - seconds
         if start is None and "start" in self._has:
             if seconds:
                 raise ParseError(f"job {job} ran for {seconds} seconds but has no Start. Export it again.")
             allocated = allocation("")
         state = row.state.partition(" ")[0].upper()
-        requested = allocation(row.reqtres).gpus if "reqtres" in self._has else None
-        return Run(job, *labels, state, start, end, seconds, allocated, requested, row.jobidraw)
+        requested = gpus_requested(row.reqtres)
+        return Run(job, *labels, state, start, end, seconds, allocated, suspended, requested, row.jobidraw)
 
     def _step_id(self, job: str, step: Optional[str], row: _Row) -> Optional[str]:
         """A spreadsheet saves step 12.0 as 12, and a data frame saves job 12 as 12.0.
@@ -157,10 +160,9 @@ class TextExport:
             return None
         return "0" if self._has & {"user", "partition"} or (job == self._last_job and self._last_billed) else None
 
-    def _times(self, row: _Row) -> Tuple[Optional[int], Optional[int], int]:
+    def _times(self, row: _Row, suspended: int) -> Tuple[Optional[int], Optional[int], int]:
         seconds = _elapsed(row)
         starts, ends = (self._instants(*cell, seconds is None) for cell in (("Start", row.start), ("End", row.end)))
-        suspended = _duration("Suspended", row.suspended) if row.suspended else 0
         if not starts:
             return None, None, seconds or 0
         if not ends:

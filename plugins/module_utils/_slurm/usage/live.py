@@ -10,7 +10,7 @@ from ..._errors import ClusterError, CommandError, CommandMissingError, ParseErr
 from ..._runner import Runner
 from ..settings import Settings, read_settings
 from .period import Period
-from .records import Record, Run, Source, Step, allocation, gpu_utilization
+from .records import Record, Run, Source, Step, allocation, gpu_utilization, gpus_requested
 
 # No field that users can write freely is asked for, so none can hold this or a line break.
 _DELIMITER = "@7f3a@"
@@ -99,7 +99,7 @@ def _rows(runner: Runner, argv: Sequence[str]) -> Iterator[List[str]]:
 
 def _records(runner: Runner, argv: Sequence[str], period: Period, in_detail: bool) -> Iterator[Record]:
     clipped = period != Period()
-    edges = {str(instant) for instant in period if instant}
+    until = period.until or 1 << 62
     suspended_since: Optional[Dict[str, int]] = None
     outside = False
     for row in _rows(runner, argv):
@@ -109,18 +109,19 @@ def _records(runner: Runner, argv: Sequence[str], period: Period, in_detail: boo
                 gpus = allocation(row[9]).gpus
                 yield Step(job, step, gpus, gpu_utilization(row[10], gpus))
             continue
-        # A job that only waited in the period, or ended as it began, is truncated to an instant at its edge.
-        outside = row[6] == row[7] and row[6] in edges
+        run = _run(row)
+        # sacct also lists the jobs that only waited in the period, or ended as it began.
+        outside = clipped and (run.end == period.since or (run.start or 0) >= until)
         if outside and not in_detail:
             continue
-        run = _run(row)
         if in_detail:
-            run = run._replace(gpus_requested=allocation(row[11]).gpus, raw_id=row[12], repeat=outside)
+            run = run._replace(gpus_requested=gpus_requested(row[11]), raw_id=row[12], repeat=outside)
         if clipped and run.state == "SUSPENDED" and run.start and run.end:
             if suspended_since is None:
                 suspended_since = _open_suspensions(runner)
             end = min(run.end, max(run.start, suspended_since.get(run.id, run.end)))
-            run = run._replace(end=end, seconds=max(0, run.seconds - (run.end - end)))
+            idle = min(run.seconds, run.end - end)
+            run = run._replace(end=end, seconds=run.seconds - idle, suspended=run.suspended + idle)
         yield run
 
 
@@ -131,7 +132,8 @@ def _run(row: Sequence[str]) -> Run:
     start = int(row[6]) if row[6].isdigit() else None
     end = int(row[7]) if row[7].isdigit() else start and start + seconds
     state = row[5].partition(" ")[0]
-    return Run(row[0], row[1], row[2], row[3], row[4], state, start, end, seconds, allocation(row[9]))
+    suspended = max(0, end - start - seconds) if start and end else 0
+    return Run(row[0], row[1], row[2], row[3], row[4], state, start, end, seconds, allocation(row[9]), suspended)
 
 
 def _open_suspensions(runner: Runner) -> Dict[str, int]:

@@ -31,6 +31,7 @@ class Run(NamedTuple):
     end: Optional[int]
     seconds: int  # from start to end, less the time suspended
     allocated: Allocation
+    suspended: int = 0  # seconds
     gpus_requested: Optional[int] = None
     raw_id: str = ""  # the plain number that an array task or a component also has
     repeat: bool = False  # seen before; `seconds` is only what it has run since
@@ -61,6 +62,11 @@ def allocation(text: str) -> Allocation:
     gpus = gpus_in_tres(tres)
     cpus, nodes = (parse_count(tres.get(name, "0")) for name in ("cpu", "node"))
     return Allocation(cpus, nodes, sum(gpus.values()), tuple(sorted(gpus.items())))
+
+
+def gpus_requested(text: str) -> Optional[int]:
+    """Every job requests CPUs, so an empty request is one that is not recorded, or not yet."""
+    return allocation(text).gpus if text else None
 
 
 def gpu_utilization(usage: str, gpus: int) -> Optional[float]:

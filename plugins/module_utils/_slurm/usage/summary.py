@@ -1,7 +1,8 @@
 """One pass over the records, and every table of the result."""
 
+import collections
 from decimal import Decimal
-from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Counter, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..._rates import Rates
 from .amounts import Amount, hours
@@ -44,6 +45,7 @@ class _Tally:
         self._whole = Ledger(["account", "user", *question.group_by])
         self._days = Ledger([])
         self._groups = Ledger(question.group_by) if "day" in question.group_by else self._whole
+        self._suspended_gpu_seconds: Counter[str] = collections.Counter()
         self._failures = Failures()
         self._idle = IdleGpus(question.low_gpu_utilization)
 
@@ -58,6 +60,8 @@ class _Tally:
                 self._whole.add(record, record.seconds)
                 add_by_day(daily, record, self._zone)
                 self._failures.add(record)
+                if record.suspended:
+                    self._suspended_gpu_seconds[record.account] += record.suspended * record.allocated.gpus
 
     def tables(self, source: Source) -> Dict[str, Any]:
         total = self._whole.amounts([], self._rates).get((), Amount(self._rates))
@@ -71,7 +75,11 @@ class _Tally:
         waste_known = "state" not in source.lacks and (source.gpus_tracked is not False or total.gpu_seconds > 0)
         return {
             "currency": self._rates and self._rates.currency,
-            "totals": {**total.as_dict(), "charge": self._rates and f"{charge:f}"},
+            "totals": {
+                **total.as_dict(),
+                "charge": self._rates and f"{charge:f}",
+                "suspended_gpu_hours": hours(sum(self._suspended_gpu_seconds.values())),
+            },
             "accounts": accounts,
             "gpu_types": [row for row in self._rows(self._whole, ["gpu_type"])[0] if row["gpu_type"]],
             "partitions": self._rows(self._whole, ["partition"])[0],
@@ -103,6 +111,7 @@ class _Tally:
                 "account": key[0],
                 **amounts[key].as_dict(),
                 "charge": self._rates and f"{amounts[key].money(2):f}",
+                "suspended_gpu_hours": hours(self._suspended_gpu_seconds[key[0] or ""]),
                 "gpu_hours_by_type": dict(sorted(by_type.get(key[0], {}).items())),
             }
             for key in sorted(amounts, key=lambda key: (amounts[key].size(), _names(key)))
