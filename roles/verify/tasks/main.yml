@@ -1,0 +1,21 @@
+---
+- name: Verify GPU allocation and accounting
+  block:
+    - name: Run the test jobs and compare their records
+      hpcops.cluster.slurm_verify:
+        partition: "{{ verify_partition }}"
+        account: "{{ verify_account }}"
+        qos: "{{ verify_qos }}"
+        reservation: "{{ verify_reservation }}"
+        sbatch_options: "{{ verify_sbatch_options }}"
+        queue_timeout: "{{ verify_queue_timeout }}"
+        accounting_timeout: "{{ verify_accounting_timeout }}"
+        bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      become: "{{ true if verify_user else omit }}"
+      become_user: "{{ verify_user | default(omit, true) }}"
+      register: verify_result
+  always:
+    - name: Show the table
+      ansible.builtin.debug:
+        msg: "{{ verify_result['table'] }}"
+      when: verify_result['table'] is defined
