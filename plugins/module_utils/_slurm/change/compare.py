@@ -1,0 +1,144 @@
+"""What differs between two sets of files, and the least that the daemons must do about it."""
+
+import os
+from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Set, Tuple
+
+from ..._errors import InputError
+from ..._hostlist import fold
+from ..conf.gres_conf import GresConf, read_gres_conf
+from ..conf.keys import spelt
+from ..conf.lines import read_plain_conf
+from ..conf.records import layout
+from ..conf.slurm_conf import SlurmConf, read_slurm_conf
+from ..gres import parse_gres
+from ..settings import Release
+from .files import FileSet
+
+NOTHING, RECONFIGURE, RESTART_CONTROLLER, RESTART_ALL = ACTIONS = (
+    "nothing",
+    "reconfigure",
+    "restart slurmctld",
+    "restart all daemons",
+)
+
+# From this release a reconfigure replaces the daemons' processes, and so takes almost any change.
+_RELAUNCHES = Release(23, 11)
+_ADDS_NODES = Release(24, 11)
+_ALWAYS_ALL = (
+    *("slurmctldport", "slurmdport", "authtype", "authinfo", "credtype", "clustername", "slurmuser", "slurmduser"),
+    *("slurmctldhost", "slurmctldaddr", "controlmachine", "controladdr", "backupcontroller", "backupaddr"),
+    "slurmdspooldir",
+)
+_ALWAYS_CONTROLLER = ("authalttypes", "authaltparameters", "statesavelocation")
+_OLD_CONTROLLER = (
+    *("accountingstorageenforce", "accountingstoragetres", "accountingstoragetype", "accountingstoragehost"),
+    *("accountingstorageport", "accountingstoragepass", "accountingstoragebackuphost", "maxjobcount", "maxnodecount"),
+    *("schedulertype", "selecttypeparameters", "slurmctldparameters", "prioritytype", "preempttype", "jobcomptype"),
+    *("burstbuffertype", "jobsubmitplugins", "powerplugin"),
+)
+_OLD_ALL = ("grestypes", "plugindir", "slurmdparameters", "prologflags", "cgroupmountpoint")
+_SLURMD_KEYS = ("nodeaddr", "nodehostname", "bcastaddr", "corespeccount", "cpuspeclist", "memspeclimit")
+
+
+class Parsed(NamedTuple):
+    conf: SlurmConf
+    gres: GresConf
+    cgroup: Dict[str, str]
+
+    def resources(self, node: str) -> Tuple[Any, ...]:
+        """What running jobs depend on: the CPU layout, the GRES and their devices."""
+        keys = self.conf.nodes[node]
+        devices = [
+            sorted((key, value) for key, value in line.items() if key in ("name", "type", "file", "multiplefiles"))
+            for line in self.gres.for_node(node)
+            if "file" in line or "multiplefiles" in line
+        ]
+        return layout(node, keys), sorted(parse_gres(keys.get("gres", ""))), devices
+
+
+class Action(NamedTuple):
+    kind: str
+    reasons: List[str]
+    needs: Set[str]  # the nodes whose slurmd must have the new files for the change to work
+
+
+def parse_set(folder: str, files: FileSet) -> Parsed:
+    texts = {
+        name: (os.path.join(folder, name), files.get(name) or "") for name in ("slurm.conf", "gres.conf", "cgroup.conf")
+    }
+    return Parsed(
+        read_slurm_conf(*texts["slurm.conf"]),
+        read_gres_conf(*texts["gres.conf"]),
+        read_plain_conf(*texts["cgroup.conf"]),
+    )
+
+
+def parse_old_set(folder: str, files: FileSet) -> Optional[Parsed]:
+    """None if there is no slurm.conf, or it is broken: replacing such a file must stay possible."""
+    try:
+        return parse_set(folder, files) if files.get("slurm.conf") else None
+    except InputError:
+        return None
+
+
+def choose_action(olds: Iterable[Optional[Parsed]], new: Parsed, release: Release) -> Action:
+    """`olds` has each set that the daemons may be running on; None stands for one that is unknown."""
+    found = [step for old in olds for step in _steps(old, new, release)]
+    kind = max((step.kind for step in found), key=ACTIONS.index, default=NOTHING)
+    reasons = [reason for step in found if step.kind == kind for reason in step.reasons]
+    needs = set(new.conf.nodes) if kind == RESTART_ALL else {node for step in found for node in step.needs}
+    return Action(kind, list(dict.fromkeys(reasons)), needs)
+
+
+def _steps(old: Optional[Parsed], new: Parsed, release: Release) -> List[Action]:
+    if old is None:
+        return [Action(RESTART_ALL, ["there is no readable earlier configuration"], set())]
+    keys = _changed(old.conf.settings, new.conf.settings) + _changed(old.cgroup, new.cgroup)
+    steps = [Action(_for_setting(key, release), [f"{spelt(key)} changes"], set()) for key in keys]
+    steps += [
+        Action(RECONFIGURE, [f"the partition {name} changes"], set())
+        for name in _changed(*(_partitions(side.conf) for side in (old, new)))
+    ]
+    before, after = old.conf.nodes, new.conf.nodes
+    for names, verb in ((set(after) - set(before), "added"), (set(before) - set(after), "removed")):
+        # Nodes pass messages on to one another, so each must know them all.
+        if names:
+            kind = RECONFIGURE if release >= _ADDS_NODES else RESTART_ALL
+            steps.append(Action(kind, [f"nodes are {verb} ({fold(names)})"], set(after)))
+    changed: Dict[Tuple[str, bool], Set[str]] = {}
+    for name in set(before) & set(after):
+        if before[name] != after[name] or old.gres.for_node(name) != new.gres.for_node(name):
+            changed.setdefault(_for_node(name, old, new, release), set()).add(name)
+    for (kind, own), names in sorted(changed.items()):
+        steps.append(Action(kind, [f"nodes change ({fold(names)})"], names if own else set()))
+    return steps
+
+
+def _for_setting(key: str, release: Release) -> str:
+    if key in _ALWAYS_ALL:
+        return RESTART_ALL
+    if key in _ALWAYS_CONTROLLER or (release < _RELAUNCHES and key in _OLD_CONTROLLER):
+        return RESTART_CONTROLLER
+    if release < _RELAUNCHES and (key in _OLD_ALL or key.endswith(("type", "plugin", "plugins"))):
+        return RESTART_ALL
+    return RECONFIGURE
+
+
+def _for_node(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[str, bool]:
+    """The action, and whether the node's own slurmd is concerned."""
+    keys = _changed(old.conf.nodes[name], new.conf.nodes[name])
+    if "port" in keys:
+        return RESTART_ALL, True
+    devices = old.gres.for_node(name) != new.gres.for_node(name)
+    if devices or old.resources(name) != new.resources(name) or set(keys) & set(_SLURMD_KEYS):
+        return RECONFIGURE if release >= _RELAUNCHES else RESTART_ALL, True
+    return RECONFIGURE, False
+
+
+def _partitions(conf: SlurmConf) -> Dict[str, Any]:
+    """How the members are written does not matter."""
+    return {name: ({**part.keys, "nodes": ""}, set(part.nodes)) for name, part in conf.partitions.items()}
+
+
+def _changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> List[str]:
+    return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))

@@ -1,0 +1,114 @@
+"""One host's share of a change: its files, its folders, and what its daemons are then owed."""
+
+import os
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from ..._errors import InputError, RefusedError
+from ..._hostlist import expand, fold
+from ..._runner import Runner
+from ..conf.gres_conf import read_gres_conf
+from ..settings import Release
+from ..setup.surroundings import Surroundings
+from .compare import NOTHING, RESTART_ALL, Parsed, choose_action, parse_old_set, parse_set
+from .files import NAMES, adoption_problem, diff, read_set, read_text, write_set
+from .installation import NODE_PLUGINS, installed_release, missing_plugins
+from .services import DEBTS, Service
+
+_CONFIGLESS_CACHE = "/run/slurm/conf"
+
+
+class Host(NamedTuple):
+    name: str  # as Slurm knows it
+    roles: Sequence[str]  # primary, backup, compute, login, database
+    config_dir: str
+    configless: bool
+    adopt: bool
+    manage_packages: bool
+    manage_services: bool
+
+
+def converge(runner: Runner, host: Host, files: Mapping[str, str], restart: bool, check_mode: bool) -> Dict[str, Any]:
+    """`restart` says that the change restarts every daemon, which a host with shared or no files cannot see."""
+    current = read_set(host.config_dir, NAMES)
+    new = parse_set(host.config_dir, {**current, **files})
+    # The controller writes its own, as the last step. A configless node keeps only those that it already has.
+    served = host.configless and set(host.roles) == {"compute"}
+    own = {} if "primary" in host.roles else {name: text for name, text in files.items() if not served or current[name]}
+    stale = any(current[name] != text for name, text in files.items() if name in own or "primary" in host.roles)
+
+    refusals = [] if host.adopt else adoption_problem(host.config_dir, {name: current[name] for name in own})
+    if "compute" in host.roles and (stale or served) and runner.find("slurmd"):
+        refusals += _slurmd_would_die(runner, host, new, current["gres.conf"])
+    if refusals and not check_mode:
+        raise RefusedError(" ".join(refusals))
+
+    managed = host.manage_packages or host.manage_services
+    surroundings = Surroundings(host.name, host.roles, new.conf, host.configless) if managed else None
+    chores = surroundings.chores() if surroundings else []
+    restart = restart or bool(surroundings and surroundings.changes_slurmd_options())
+    daemons = {
+        name: _next_step(Service(runner, name), _debt(runner, name, host, current, new, stale, restart), check_mode)
+        for name, role in (("slurmd", "compute"), ("slurmctld", "backup"))
+        if role in host.roles and host.manage_services
+    }
+    if daemons.get("slurmd") and host.name not in new.conf.nodes:
+        # The old files are back, and this node came with the new ones.
+        daemons["slurmd"] = "stop"
+    if not check_mode:
+        for chore in chores:
+            chore.do()
+        write_set(host.config_dir, own)
+    changes = diff(host.config_dir, current, own)
+    return {
+        "changed": bool(changes or chores),
+        "diff": changes,
+        "chores": [chore.what for chore in chores],
+        "refusals": refusals,
+        "daemons": {name: step for name, step in daemons.items() if step != "none"},
+    }
+
+
+def _debt(
+    runner: Runner,
+    daemon: str,
+    host: Host,
+    current: Mapping[str, Optional[str]],
+    new: Parsed,
+    stale: bool,
+    restart: bool,
+) -> str:
+    if restart or not stale:
+        return "restart" if restart else "none"
+    release = installed_release(runner, daemon) or Release(0, 0)
+    kind = choose_action([parse_old_set(host.config_dir, current)], new, release).kind
+    # A backup in standby serves nobody, and only a restart is sure to give it every change.
+    return "none" if kind == NOTHING else "restart" if kind == RESTART_ALL or daemon == "slurmctld" else "reload"
+
+
+def _next_step(service: Service, debt: str, check_mode: bool) -> str:
+    if not service.is_active():
+        return "start"
+    if not check_mode:
+        service.owe(debt)
+    return max(service.debt(), debt, key=DEBTS.index)
+
+
+def _slurmd_would_die(runner: Runner, host: Host, new: Parsed, old_text: Optional[str]) -> List[str]:
+    """Only lines that are new here are checked, so that one lost GPU does not hold up the whole cluster."""
+    old_text = old_text or read_text(f"{_CONFIGLESS_CACHE}/gres.conf")
+    try:
+        old = read_gres_conf(os.path.join(host.config_dir, "gres.conf"), old_text or "").for_node(host.name)
+    except InputError:
+        old = ()
+    lines = [line for line in new.gres.for_node(host.name) if line not in old]
+    settings = {**new.conf.settings, **new.cgroup}
+    settings["autodetect"] = next((line["autodetect"] for line in lines if "autodetect" in line), "")
+    problems = missing_plugins(runner, "slurmd", settings, {**NODE_PLUGINS, "autodetect": "gpu"})
+    devices = [path for line in lines for key in ("file", "multiplefiles") for path in expand(line.get(key, ""))]
+    absent = [path for path in devices if not os.path.exists(path)]
+    if absent:
+        problems.append(
+            f"gres.conf names {fold(absent)}, which this node lacks, and slurmd would die of it. "
+            "Load the driver, or correct the file in slurm_hardware or slurm_gres_config."
+        )
+    return problems

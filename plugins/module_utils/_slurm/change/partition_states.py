@@ -1,0 +1,45 @@
+"""A partition that an administrator closed with scontrol stays closed, though slurmctld forgets it on a restart."""
+
+import re
+from typing import Dict, Mapping, Optional, Sequence
+
+from ..._runner import Runner
+from ..partitions import Partition, read_partitions
+from .compare import Parsed
+
+
+def set_by_hand(live: Sequence[Partition], old: Optional[Parsed]) -> Dict[str, str]:
+    declared = _declared(old)
+    return {
+        partition.name: partition.state for partition in live if partition.state != declared.get(partition.name, "UP")
+    }
+
+
+def newly_declared(old: Optional[Parsed], new: Parsed) -> Dict[str, str]:
+    """KeepPartState would otherwise hide a State that the inventory changed."""
+    before = _declared(old)
+    return {name: state for name, state in _declared(new).items() if before.get(name, state) != state}
+
+
+def kept_on_reconfigure(text: str) -> bool:
+    return bool(re.search(r"^\s*ReconfigFlags=\S*KeepPart(State|Info)", text, re.IGNORECASE | re.MULTILINE))
+
+
+def written_in(text: str, states: Mapping[str, str]) -> str:
+    def with_state(line: "re.Match[str]") -> str:
+        if line.group(2) not in states:
+            return line.group()
+        return f"{line.group(1)} State={states[line.group(2)]}" + re.sub(r"(?i)\sState=\S+", "", line.group(3))
+
+    return re.sub(r"(?im)^(PartitionName=(\S+))(.*)$", with_state, text)
+
+
+def restore(runner: Runner, states: Mapping[str, str]) -> None:
+    for partition in read_partitions(runner) if states else ():
+        if states.get(partition.name, partition.state) != partition.state:
+            runner.run(["scontrol", "update", f"PartitionName={partition.name}", f"State={states[partition.name]}"])
+
+
+def _declared(parsed: Optional[Parsed]) -> Dict[str, str]:
+    partitions = parsed.conf.partitions if parsed else {}
+    return {name: partition.keys.get("state", "UP").upper() for name, partition in partitions.items()}

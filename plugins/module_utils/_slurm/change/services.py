@@ -1,0 +1,107 @@
+"""Slurm's daemons under systemd, and what they say when they fail."""
+
+import os
+import re
+import time
+from typing import Callable, List, Optional
+
+from ..._errors import CommandError
+from ..._files import write_atomically
+from ..._runner import Runner
+from .files import read_text
+
+# What a daemon is owed, from least to most.
+DEBTS = ("none", "reload", "restart")
+_SETTLE_SECONDS = 1.5
+# Slurm logs these as errors on every first start, and without a network.
+_NOISE = re.compile(
+    r"state (save )?file|to recover|pidfile|MailProg|Unable to resolve|getaddrinfo|slurm_set_addr|PMIx|pmix|mpi/"
+    r"|may be lost|slurm_get_port|failure on|_set_slurmd_addr",
+)
+
+
+def complaints(log: str) -> str:
+    """The last errors in a daemon's output, or failing that its last lines."""
+    lines = list(dict.fromkeys(re.sub(r"^(\[[^\]]*\] |\w+: )+(?=error|fatal)", "", line) for line in log.splitlines()))
+    errors = [line for line in lines if "fatal:" in line or ("error:" in line and not _NOISE.search(line))]
+    return " | ".join((errors or list(filter(None, lines)))[-5:]) or "nothing"
+
+
+class Service:
+    def __init__(self, runner: Runner, name: str, log_file: Optional[str] = None) -> None:
+        self.name = name
+        self._runner = runner
+        self._log_file = log_file
+        self._log_start = os.path.getsize(log_file) if log_file and os.path.isfile(log_file) else 0
+        self._since = int(time.time())
+        # In /run, since a reboot pays any debt.
+        self._debt_file = f"/run/hpcops-{name}.pending"
+
+    def is_active(self) -> bool:
+        return self._runner.attempt(["systemctl", "is-active", "--quiet", self.name]).rc == 0
+
+    def debt(self) -> str:
+        return read_text(self._debt_file) or "none"
+
+    def owe(self, debt: str) -> None:
+        """Noted before the files change, so that a run that is killed leaves it for the next."""
+        if DEBTS.index(debt) > DEBTS.index(self.debt()):
+            write_atomically(self._debt_file, debt)
+
+    def settle(self) -> None:
+        if os.path.exists(self._debt_file):
+            os.unlink(self._debt_file)
+
+    def do(self, verb: str) -> None:
+        """`start`, `restart`, `reload` or `stop`."""
+        if verb in ("start", "restart"):
+            self._runner.attempt(["systemctl", "reset-failed", self.name])
+        if verb == "start":
+            self._runner.run(["systemctl", "enable", "--quiet", self.name])
+        result = self._runner.attempt(["systemctl", verb, self.name])
+        if result.rc:
+            raise self.failure(f"did not {verb}", result.stderr)
+
+    def pay(self, step: str) -> None:
+        """Take one of `do`'s steps, or none, and note that nothing more is owed."""
+        if step != "none":
+            self.do(step)
+        if step in ("start", "restart"):
+            self.wait_until_healthy()
+        self.settle()
+
+    def wait_until_healthy(self, answers: Callable[[], bool] = lambda: True) -> None:
+        """systemd calls a daemon started that dies a moment later, so it must stay well for a while."""
+        deadline = time.monotonic() + self._runner.timeout
+        well_since = None
+        while well_since is None or time.monotonic() < well_since + _SETTLE_SECONDS:
+            state = self._runner.attempt(["systemctl", "is-active", self.name]).stdout.strip()
+            if state in ("failed", "inactive"):
+                raise self.failure("has stopped")
+            well_since = (well_since or time.monotonic()) if state == "active" and answers() else None
+            if well_since is None and time.monotonic() > deadline:
+                raise self.failure(f"does not answer after {self._runner.timeout:g} seconds")
+            time.sleep(0.3)
+
+    def failure(self, what: str, stderr: str = "") -> CommandError:
+        said = "\n".join([stderr, *self._said()])
+        return CommandError(f"{self.name} {what}. It says: {complaints(said)}")
+
+    def _said(self) -> List[str]:
+        said = []
+        if self._runner.find("journalctl"):
+            argv = [
+                "journalctl",
+                "--no-pager",
+                "--output=cat",
+                "--lines=200",
+                f"--since=@{self._since}",
+                "-u",
+                self.name,
+            ]
+            said.append(self._runner.attempt(argv).stdout)
+        if self._log_file and os.path.isfile(self._log_file):
+            with open(self._log_file, "rb") as log:
+                log.seek(max(self._log_start, os.path.getsize(self._log_file) - (1 << 16)))
+                said.append(log.read().decode("utf-8", "replace"))
+        return said

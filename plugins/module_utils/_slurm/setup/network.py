@@ -1,0 +1,58 @@
+"""Whether this host can find and reach the others."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from typing import List, NamedTuple, Optional, Sequence
+
+from ..._hostlist import fold
+from ..conf.slurm_conf import SlurmConf
+from .surroundings import controller_addresses
+
+_CONNECT_SECONDS = 4
+_THREADS = 128
+
+
+class Peer(NamedTuple):
+    address: str
+    port: int
+    daemon: str
+
+
+def peers(conf: SlurmConf, nodes: Optional[Sequence[str]]) -> List[Peer]:
+    """A controller needs slurmdbd and these nodes. Any other host, for which `nodes` is None, needs the controllers."""
+    if nodes is None:
+        port = int(conf.settings.get("slurmctldport", "6817").partition("-")[0])
+        return [Peer(address, port, "slurmctld") for address in controller_addresses(conf)]
+    port = int(conf.settings.get("accountingstorageport", "6819"))
+    found = [Peer(address, port, "slurmdbd") for address in conf.values("accountingstoragehost")]
+    for name in filter(conf.nodes.__contains__, nodes):
+        keys = conf.nodes[name]
+        port = int(keys.get("port", conf.settings.get("slurmdport", "6818")))
+        found.append(Peer(keys.get("nodeaddr", keys.get("nodehostname", name)), port, "slurmd"))
+    return found
+
+
+def problems(targets: Sequence[Peer], may_be_off: Sequence[str] = ()) -> List[str]:
+    """The hosts in `may_be_off` need only resolve."""
+    with ThreadPoolExecutor(_THREADS) as pool:
+        faults = list(pool.map(lambda peer: _fault(peer, peer.address not in may_be_off), targets))
+    found = []
+    for fault in dict.fromkeys(filter(None, faults)):
+        found.append(fault.format(fold(peer.address for peer, own in zip(targets, faults) if own == fault)))
+    return found
+
+
+def _fault(peer: Peer, connect: bool) -> Optional[str]:
+    try:
+        socket.getaddrinfo(peer.address, peer.port)
+        if connect:
+            socket.create_connection((peer.address, peer.port), _CONNECT_SECONDS).close()
+    except (socket.gaierror, UnicodeError):
+        return "the name {} does not resolve here. Add it to DNS or /etc/hosts, or set slurm_node_addr for that host."
+    except ConnectionRefusedError:
+        # The way is open, and the daemon has not started yet.
+        return None
+    except OSError as error:
+        cause = error.strerror or "no answer"
+        return f"{peer.daemon}'s port {peer.port} on {{}} is closed from here ({cause}). Open it in the firewall."
+    return None

@@ -1,0 +1,61 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _slurm_network_info
+short_description: Check that a host can find and reach the others (internal)
+version_added: 0.1.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+options:
+  config_dir: {description: The folder of Slurm's files., type: path, required: true}
+  slurm_conf: {description: The text of the new slurm.conf., type: str, required: true}
+  nodes:
+    description: On the controller the nodes to check; elsewhere the controllers are checked.
+    type: list
+    elements: str
+  may_be_off: {description: Addresses that need only resolve., type: list, elements: str, default: []}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurm
+"""
+
+RETURN = r"""
+problems:
+  description: Each fault with its cure.
+  returned: success
+  type: list
+"""
+
+import os
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.conf.slurm_conf import read_slurm_conf
+from ..module_utils._slurm.setup import network
+
+ARGUMENT_SPEC = {
+    "config_dir": {"type": "path", "required": True},
+    "slurm_conf": {"type": "str", "required": True},
+    "nodes": {"type": "list", "elements": "str"},
+    "may_be_off": {"type": "list", "elements": "str", "default": []},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    options = module.params
+    with failing_cleanly(module):
+        conf = read_slurm_conf(os.path.join(options["config_dir"], "slurm.conf"), options["slurm_conf"])
+        module.exit_json(
+            changed=False, problems=network.problems(network.peers(conf, options["nodes"]), options["may_be_off"])
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _slurmdbd
+short_description: Configure and start slurmdbd and its database (internal)
+version_added: 0.1.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.slurmdbd), and no part of the public interface.
+extends_documentation_fragment:
+  - hpcops.cluster.commands
+options:
+  config_dir: {description: The folder of Slurm's files., type: path, required: true}
+  lines: {description: The file's lines without the password., type: list, elements: str, required: true}
+  password: {description: The database password. Without it the one in use is kept., type: str}
+  adopt: {description: Replace a file that the role did not write., type: bool, default: false}
+  manage_services: {description: Whether the role manages services., type: bool, default: false}
+  allow: {description: The variable C(slurm_allow)., type: raw}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurmdbd
+"""
+
+RETURN = r"""
+chores:
+  description: What was done besides the file.
+  returned: success
+  type: list
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.change.allow import parse_allow
+from ..module_utils._slurm.setup.slurmdbd import converge
+
+ARGUMENT_SPEC = {
+    "config_dir": {"type": "path", "required": True},
+    "lines": {"type": "list", "elements": "str", "required": True},
+    "password": {"type": "str", "no_log": True},
+    "adopt": {"type": "bool", "default": False},
+    "manage_services": {"type": "bool", "default": False},
+    "allow": {"type": "raw"},
+    **command_options(),
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    options = module.params
+    with failing_cleanly(module):
+        result = converge(runner_for(module), options, parse_allow(options["allow"]), module.check_mode)
+        for note in result.pop("notes"):
+            module.warn(note)
+        module.exit_json(**result)
+
+
+if __name__ == "__main__":
+    main()
