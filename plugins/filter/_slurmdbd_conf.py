@@ -1,0 +1,38 @@
+"""The role slurmdbd's one step on the control node."""
+
+DOCUMENTATION = r"""
+name: _slurmdbd_conf
+author: The hpcops.cluster maintainers
+version_added: 0.1.0
+short_description: Work out slurmdbd.conf (internal)
+description:
+  - Used by the role C(hpcops.cluster.slurmdbd), and no part of the public interface.
+options:
+  _input: {description: The variable C(slurmdbd_config)., type: dict, required: true}
+  password: {description: The variable C(slurmdbd_password)., type: str, required: true}
+  hostvars: {description: Ansible's variable of that name., type: dict, required: true}
+  databases: {description: The hosts of C(slurm_database)., type: list, elements: str, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurmdbd
+"""
+
+RETURN = r"""
+_value:
+  description: The file's lines without the password, the password, and whether the database is on the same host.
+  type: dict
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..plugin_utils._config.slurmdbd import slurmdbd_conf
+from ..plugin_utils._filters import as_filter
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., Any]]:
+        return {"_slurmdbd_conf": as_filter(slurmdbd_conf)}

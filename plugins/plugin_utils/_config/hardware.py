@@ -1,0 +1,84 @@
+"""Which hardware each node is configured with: declared, discovered, or last known."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from ...module_utils._errors import InputError
+from ...module_utils._hardware import NodeRecord, node_record
+from ...module_utils._hostlist import fold
+from ...module_utils._known_hardware import Inventory, KnownHardware, memory_slack_mb, shrinkage
+from ...module_utils._slurm.change.allow import Allowed
+from .hosts import Hosts
+from .values import name_of
+
+
+class Hardware(NamedTuple):
+    known: KnownHardware  # as it is to be stored; it holds every node that has a record
+    unknown: dict[str, str]  # compute nodes without one, and why
+    shrunk: list[str]
+    warnings: list[str]
+
+
+def resolve_hardware(
+    hosts: Hosts, reported: Mapping[str, Mapping[str, Any] | None], last: KnownHardware, allowed: Allowed
+) -> Hardware:
+    """`reported` has, for each Cray or Moab group, what its host said, or None if this run left that host out."""
+    found: dict[str, NodeRecord] = {}
+    inventories = {}
+    for group, report in reported.items():
+        if report is None and group in last.inventories:
+            inventories[group] = last.inventories[group]
+        elif report:
+            records = [node_record(name_of(data.get("name"), group), data, group) for data in report["nodes"]]
+            _refuse_twice([*found, *(record.name for record in records)], group)
+            found.update({record.name: record for record in records})
+            partitions = [dict(partition) for partition in report.get("partitions") or ()]
+            inventories[group] = Inventory([r.name for r in records], partitions, str(report.get("profile") or ""))
+
+    compute = hosts.of("slurm_compute")
+    declared = {host.name: host.declared for host in compute if host.declared}
+    found.update({host.name: host.discovered for host in compute if host.discovered})
+    reasons = {host.name: host.undiscovered for host in compute}
+    result = Hardware(KnownHardware({}, inventories), {}, [], [])
+    for name in dict.fromkeys([*reasons, *(name for entry in inventories.values() for name in entry.nodes)]):
+        record = declared.get(name) or _settle(found.get(name), last.nodes.get(name), allowed, result)
+        if record:
+            result.known.nodes[name] = record
+        else:
+            result.unknown[name] = reasons.get(name, "")
+    result.warnings.extend(_discovery_failures(reasons, result.known.nodes))
+    return result
+
+
+def _settle(found: NodeRecord | None, last: NodeRecord | None, allowed: Allowed, result: Hardware) -> NodeRecord | None:
+    if not found or not last:
+        return found or last
+    losses = shrinkage(last, found)
+    if losses and not allowed.covers("shrink", found.name):
+        result.shrunk.append(found.name)
+        result.warnings.append(
+            f"{found.name} has shrunk: it has {' and '.join(losses)}. Its last known hardware is kept, so Slurm will "
+            f'drain it. Repair it, or adopt the loss by adding "shrink:{found.name}" to slurm_allow.'
+        )
+        return last
+    # The kernel's share of memory moves from boot to boot, which must not change the configuration.
+    if abs(found.memory_mb - last.memory_mb) <= memory_slack_mb(last.memory_mb):
+        return found._replace(memory_mb=last.memory_mb)
+    return found
+
+
+def _discovery_failures(reasons: Mapping[str, str], known: Collection[str]) -> list[str]:
+    failed = [name for name, reason in reasons.items() if reason and name in known]
+    if not failed:
+        return []
+    return [
+        f"Discovery failed on {fold(failed)}, so the last known hardware is used. {failed[0]}: {reasons[failed[0]]}"
+    ]
+
+
+def _refuse_twice(names: list[str], source: str) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise InputError(f"The {source} host gives the node {name}, which is there already: a node is twice.")
+        seen.add(name)

@@ -1,0 +1,117 @@
+"""Turning inventory values into Key=value text that cannot leave its line."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ...module_utils._errors import InputError
+from ...module_utils._slurm.conf.keys import is_secret, spelt
+from ...module_utils._slurm.conf.lines import written
+from ...module_utils._slurm.conf.slurm_conf import RECORDS, REPEATABLE
+
+Keys = dict[str, str]  # by lower-case key
+
+_ALIASES = {"procs": "cpus", "feature": "features"}
+_TIME_LIMITS = ("maxtime", "defaulttime", "prioritydecayhalflife", "prioritymaxage", "preemptexempttime")
+# Only these may hold spaces, which are then quoted. Elsewhere a space would start another setting.
+_FREE_TEXT = re.compile(r"reason|comment|extra|.*(prog|program|options|command|pass|params|script|dir|loc|file)")
+_CONTROL = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029"]')
+_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
+
+
+def flag(variables: Mapping[str, Any], name: str, default: bool) -> bool:
+    value = variables.get(name)
+    try:
+        return default if value is None else bool(boolean(value))
+    except TypeError as error:
+        raise InputError(f"{name} is {value!r}. Give true or false.") from error
+
+
+def name_of(value: Any, what: str) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not _NAME.fullmatch(str(value)):
+        raise InputError(f"{what} is {value!r}. Give a name of letters, digits and _ . + -.")
+    return str(value)
+
+
+def by_key(data: Any, where: str) -> dict[str, Any]:
+    """A mapping of Slurm's keys, by lower-case key, with the values as they came."""
+    if data is None:
+        return {}
+    if not isinstance(data, Mapping):
+        raise InputError(f"{where} is {data!r}. Give a mapping of Slurm's keys.")
+    keys: dict[str, Any] = {}
+    for key, value in data.items():
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", str(key)):
+            raise InputError(f"{where} has the key {key!r}, which cannot be one of Slurm's.")
+        lower = str(key).lower()
+        if lower in keys:
+            raise InputError(f"{where} has {key} twice; Slurm ignores letter case. Keep one.")
+        keys[lower] = value
+    return keys
+
+
+def line_keys(data: Mapping[str, Any], where: str) -> Keys:
+    """The keys of one node, partition or GRES line, as text. Null drops a key."""
+    return {_ALIASES.get(key, key): text_of(key, value, where) for key, value in data.items() if value is not None}
+
+
+def text_of(key: str, value: Any, where: str) -> str:
+    if key in _TIME_LIMITS and isinstance(value, int | float) and value != 0:
+        raise InputError(
+            f"{where}: {spelt(key)} is the number {value}. YAML turns an unquoted 24:00:00 into 86400, which Slurm "
+            'takes as minutes. Quote the time limit, as in "24:00:00".'
+        )
+    text = _flat(value)
+    if _CONTROL.search(text) or (not _FREE_TEXT.fullmatch(key) and re.search(r"[\s#\\]", text)):
+        shown = "" if is_secret(key, text) else f" {text!r}"
+        raise InputError(
+            f"{where}: the value{shown} of {spelt(key)} would break out of its line. "
+            "Remove the line break, space, quote, backslash or # from it."
+        )
+    return text
+
+
+def pairs(keys: Mapping[str, str]) -> str:
+    return " ".join(f"{spelt(key)}={written(value)}" for key, value in keys.items())
+
+
+def setting_lines(settings: Mapping[str, Any], where: str) -> list[str]:
+    """One line for each setting, or for each item of one that Slurm repeats."""
+    lines = []
+    for key, value in settings.items():
+        repeated = isinstance(value, list | tuple) and key in (*REPEATABLE, *RECORDS, "include")
+        for item in value if repeated else [value]:
+            if key in RECORDS:
+                lines.append(_record_line(key, item, where))
+            elif key == "include":
+                lines.append(f"Include {text_of(key, item, where)}")
+            else:
+                lines.append(pairs({key: text_of(key, item, where)}))
+    return lines
+
+
+def _record_line(key: str, item: Any, where: str) -> str:
+    """A NodeSet or DownNodes line, from `{name, Key: value}` or from the rest of the line as text."""
+    if isinstance(item, Mapping):
+        keys = by_key(item, f"{where}: {spelt(key)}")
+        return pairs(line_keys({key: keys.pop("name", ""), **keys}, where))
+    text = str(item)
+    bare = re.sub(r"\\.", "", text)
+    if _CONTROL.search(text.replace('"', "")) or re.search(r"[#\\]", bare) or bare.count('"') % 2:
+        raise InputError(f"{where}: the value {text!r} of {spelt(key)} would break out of its line.")
+    return f"{spelt(key)}={text}"
+
+
+def _flat(value: Any) -> str:
+    if isinstance(value, bool):
+        return "YES" if value else "NO"
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, Mapping):
+        wanted = {key: item for key, item in value.items() if item is not None and item is not False}
+        return ",".join(f"{key}" if item is True else f"{key}={_flat(item)}" for key, item in wanted.items())
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return ",".join(map(_flat, value))
+    return str(value)
