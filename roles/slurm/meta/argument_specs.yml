@@ -1,0 +1,102 @@
+---
+argument_specs:
+  main:
+    short_description: Install Slurm, and change its configuration safely
+    description:
+      - Run it in one play over C(slurm_controller), C(slurm_database), C(slurm_compute) and C(slurm_login), after the
+        role C(hpcops.cluster.hardware). The first controller is the primary, and its variables describe the cluster.
+    author: The hpcops.cluster maintainers
+    options:
+      slurm_cluster_name:
+        description: The cluster's name, and the only variable that a first run needs.
+        type: str
+      slurm_node_name:
+        description: The host's name in Slurm. The default is the short inventory name.
+        type: str
+      slurm_node_addr:
+        description: The address at which Slurm reaches the host, where its name does not resolve.
+        type: str
+      slurm_version:
+        description: The release to write for, where none is installed to ask.
+        type: raw
+      slurm_config:
+        description: Keys of slurm.conf, over the defaults. Null drops a key.
+        type: dict
+      slurm_cgroup_config:
+        description: Keys of cgroup.conf, over the defaults. Null drops a key.
+        type: dict
+      slurm_nodes:
+        description:
+          - Entries of C(name), which is a hostlist, and Slurm's keys.
+          - One that gives CPUs or a socket layout is the whole node. Any other adds to the node's hardware.
+        type: list
+        elements: dict
+      slurm_partitions:
+        description: Entries of C(name), Slurm's keys, and inventory C(groups). The default is one partition of all nodes.
+        type: list
+        elements: dict
+      slurm_gres_config:
+        description: Lines of gres.conf, which replace the derived ones for the same node and GRES name.
+        type: list
+        elements: dict
+      slurm_use_defaults:
+        description: False leaves out every default and derived setting, and the default partition. Unset is true.
+        type: bool
+      slurm_memory_reserve_mb:
+        description: What RealMemory leaves to the system. The default is 5%, and at most 16 GiB.
+        type: int
+      slurm_gpu_type_names:
+        description: Your name for each discovered GPU type.
+        type: dict
+      slurm_enforce_limits:
+        description: Enforce accounts, limits, QOS and budgets, and start only the jobs that fit them.
+        type: bool
+      slurm_configless:
+        description: Let slurmd fetch its files from the controller.
+        type: bool
+      slurm_adopt:
+        description: Replace files that this role did not write, and keep a copy.
+        type: bool
+        default: false
+      slurm_allow:
+        description: The refused changes to allow, each under the name that its refusal gives.
+        type: list
+        elements: raw
+      slurm_munge_key:
+        description: The path of the munge key on the control node; it may be vaulted. The default is the primary's key.
+        type: path
+      slurm_uid:
+        description: The id of the user C(slurm). The default is the one in use, or else 64030.
+        type: int
+      slurm_manage_packages:
+        description: Install what is missing. An installed Slurm is never upgraded.
+        type: bool
+        default: true
+      slurm_manage_services:
+        description: Start the daemons and bring them onto the new files.
+        type: bool
+        default: true
+      slurm_repository:
+        description: Where the EL family gets Slurm.
+        type: dict
+        options:
+          name: {description: The repository's id., type: str, required: true}
+          baseurl: {description: Its address; leave it out for one that the host already has., type: str}
+          gpgkey: {description: The address of its signing key., type: str}
+          gpgcheck: {description: Check the packages' signatures., type: bool, default: true}
+      slurm_package_names:
+        description:
+          - The package for each of C(scontrol), C(slurmctld), C(slurmd), C(slurmdbd), C(munged), C(logrotate) and
+            C(mysqld_safe), where it is not the usual one.
+        type: dict
+      slurm_config_dir:
+        description: Where the files go.
+        type: path
+        default: /etc/slurm
+      slurm_bin_dir:
+        description: The folder of Slurm's commands, if they are not on E(PATH).
+        type: path
+      slurm_timeout:
+        description: Seconds to wait for a command, for a daemon to answer, and for the nodes to register.
+        type: int
+        default: 120

@@ -1,0 +1,15 @@
+---
+- name: Configure slurmdbd and its database
+  hpcops.cluster._slurmdbd:
+    lines: "{{ __slurmdbd_conf.lines }}"
+    password: "{{ __slurmdbd_conf.password }}"
+    config_dir: "{{ slurm_config_dir | default('/etc/slurm') }}"
+    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+    timeout: "{{ slurm_timeout | default(120) }}"
+    manage_services: "{{ slurm_manage_services | default(true) }}"
+    adopt: "{{ slurm_adopt | default(false) | bool and slurmdbd_config | default({}) | length > 0 }}"
+    allow: "{{ slurm_allow | default([]) }}"
+  vars:
+    __slurmdbd_conf: >-
+      {{ slurmdbd_config | default({})
+         | hpcops.cluster._slurmdbd_conf(slurmdbd_password | default(''), hostvars, groups['slurm_database']) }}
