@@ -43,6 +43,9 @@ options:
       - A file on the target with the output of C(cray hsm state components list --format json), of at most 1024 MiB.
     type: path
 notes:
+  - Ansible takes any result with a true C(skipped) for a skipped task. So where RV(skipped) lists nodes, the task is
+    shown as skipped and C(is skipped) holds, although it ran and registers its whole result. Its warnings are then
+    shown only with C(display_skipped_hosts), which is on by default, but are always in the result's C(warnings).
   - HSM's processors and memory were checked against real captures. The XC, HSM's components and accelerators, and
     the commands themselves were checked against mocks only.
 """

@@ -204,7 +204,7 @@ hardware:
       type: list
       elements: str
 partitions:
-  description: Moab's partitions with the nodes of RV(hardware), shaped as the entries of C(slurm_partitions).
+  description: Moab's partitions, the largest first, shaped as the entries of C(slurm_partitions).
   returned: success
   type: list
   elements: dict
@@ -217,7 +217,7 @@ partitions:
       description: Its nodes, as a hostlist.
       type: str
       sample: n[1-16]
-skipped:
+left_out:
   description: The nodes that have no record in RV(hardware).
   returned: success
   type: list

@@ -33,7 +33,9 @@ def hardware(nodes: Sequence[Node]) -> Tuple[Inventory, List[Dict[str, str]]]:
             inventory.nodes.append(NodeRecord(name, 1, node.processors, 1, node.memory_mb, (), features))
             fits = _NAME.fullmatch(node.partition) and node.partition.upper() != "DEFAULT"
             members.setdefault(node.partition if fits else _OTHER_PARTITION, []).append(name)
-    return inventory, [{"name": name, "Nodes": fold(members[name])} for name in sorted(members, key=natural_key)]
+    # The first becomes the default partition.
+    order = sorted(members, key=lambda name: (-len(members[name]), natural_key(name)))
+    return inventory, [{"name": name, "Nodes": fold(members[name])} for name in order]
 
 
 def _slurm_names(nodes: Sequence[Node]) -> Dict[str, str]:

@@ -35,5 +35,5 @@ def survey(moab: MoabClient, options: Mapping[str, Any], warn: Callable[[str], N
         "features": sorted(selection.features),
         "hardware": inventory.node_dicts(options["fold"]),
         "partitions": partitions,
-        "skipped": inventory.skipped_dicts(),
+        "left_out": inventory.skipped_dicts(),
     }

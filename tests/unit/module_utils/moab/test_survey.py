@@ -257,4 +257,4 @@ def test_hardware_has_every_node_in_names_that_slurm_takes(ask):
         {"name": "east", "Nodes": "n1,n2.east.example"},
         {"name": "moab", "Nodes": "192.0.2.7,n2.west.example"},
     ]
-    assert [entry["id"] for entry in result["skipped"]] == ["n4", "n5 State=DOWN"]
+    assert [entry["id"] for entry in result["left_out"]] == ["n4", "n5 State=DOWN"]
