@@ -14,7 +14,7 @@ description:
     Times are strings in Slurm's format, and TRES are a mapping or a string such as C(cpu=64,mem=1T).
   - "Accounts, users and QOS all take C(priority), C(grp_jobs), C(grp_jobs_accrue), C(grp_submit_jobs), C(grp_tres),
     C(grp_tres_mins), C(grp_tres_run_mins), C(grp_wall), C(max_tres_per_job), C(max_tres_mins_per_job),
-    C(max_tres_per_node), C(max_wall) and C(min_prio_threshold)."
+    C(max_tres_per_node), C(max_wall) and C(min_prio_thresh)."
   - Needs root or Slurm's own user.
 extends_documentation_fragment:
   - hpcops.cluster.commands
@@ -60,6 +60,9 @@ options:
     description:
       - For a controller that has not yet started on its new configuration. The cluster is added to the database if it
         is missing, and limits on a TRES that Slurm does not track yet are left out instead of refused.
+      - From Slurm 24.11, a controller that ran without slurmdbd has an id of its own, and would not start beside the
+        database's. When the cluster is added, that id is taken out of the file C(clustername) in the
+        C(StateSaveLocation) of E(SLURM_CONF), so run this on the controller.
     type: bool
     default: false
   timeout:

@@ -39,7 +39,8 @@ def check_references(database: Database, declared: Declared, associations: Mappi
             name = name.lstrip("+-")
             if name not in qos:
                 raise InputError(f'The {where} names "{name}", which is no QOS.{suggestion(name, qos)} Declare it.')
-    _check_preemption({**database.qos, **{n: {**database.qos.get(n, {}), **v} for n, v in declared.qos.items()}})
+    kept = {} if declared.purge_qos else database.qos
+    _check_preemption({name: {**kept.get(name, {}), **declared.qos.get(name, {})} for name in qos})
     # A user goes with their last association, but may have others on another cluster.
     elsewhere = database.admin_levels.keys() - {key.user for key in database.associations}
     users = {key.user for key in associations} | elsewhere

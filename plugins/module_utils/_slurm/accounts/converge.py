@@ -1,10 +1,14 @@
 """Read, plan, write and read again, until the database is as declared."""
 
+import os
+import stat
 import tempfile
 from typing import Sequence
 
 from ..._errors import ClusterError, CommandError
+from ..._files import read_bytes, write_atomically
 from ..._runner import Runner
+from ..conf.slurm_conf import read_slurm_conf
 from .commands import commands, is_loaded, load_file
 from .database import Database, read_database, sacctmgr
 from .declared import Declared
@@ -26,6 +30,8 @@ def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, ch
     if check_mode or not plan.changes:
         return plan
     pending = plan.changes
+    if pending[0].kind == "cluster":
+        _forget_own_id(cluster)
     try:
         for number in range(_PASSES):
             loading = number == 0 and any(map(is_loaded, pending))
@@ -37,12 +43,28 @@ def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, ch
             if pending == tried and not loading:
                 break
     except CommandError as error:
-        raise IncompleteError(f"{error} Part of the plan may be applied; the next run does the rest.") from error
+        raise IncompleteError(f"{error}\nPart of the plan may be applied; the next run does the rest.") from error
     first = pending[0]
     raise IncompleteError(
         f"sacctmgr reported no error, yet {len(pending)} of the changes are not in the database. The first is to "
         f"{first.action} {first.line(first.after).strip()}. Check that this release of Slurm has that setting."
     )
+
+
+def _forget_own_id(cluster: str) -> None:
+    """The database gives a new cluster a random id, and slurmctld dies if its state holds another.
+
+    With the name alone, as releases before 24.11 wrote the file, it takes the database's and keeps its jobs.
+    """
+    conf = os.environ.get("SLURM_CONF", "/etc/slurm/slurm.conf")
+    if not os.path.exists(conf):
+        return
+    path = os.path.join(read_slurm_conf(conf).settings.get("statesavelocation", "/var/spool"), "clustername")
+    if os.path.exists(path):
+        name, bar, _ = read_bytes(path, limit_mib=1).decode().partition("|")
+        if bar and name.lower() == cluster:
+            status = os.stat(path)
+            write_atomically(path, name, stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid))
 
 
 def _write(runner: Runner, changes: Sequence[Change], database: Database, declared: Declared) -> None:

@@ -163,7 +163,7 @@ _SHARED = (
     Field("MaxTRESMinsPerJob", _tres_count, also="MaxTRESMins"),
     Field("MaxTRESPerNode", _tres_count),
     Field("MaxWall", _wall, also="MaxWallDurationPerJob"),
-    Field("MinPrioThreshold", _count, also="MinPrioThresh"),
+    Field("MinPrioThresh", _count, also="MinPrioThreshold"),
 )
 ASSOCIATION = _table(
     Field("Fairshare", _share, default="1", also="Share"),

@@ -4,7 +4,7 @@ import time
 from fractions import Fraction
 from typing import Any, Dict, Iterator, List, Mapping, Optional, Set, Tuple
 
-from ..._errors import ParseError
+from ..._errors import ParseError, RefusedError
 from ..._runner import Runner
 from ..accounts.database import Key, show
 from ..accounts.fields import ascii_lower
@@ -25,11 +25,17 @@ def read_budgets(runner: Runner, days: int) -> Tuple[List[Dict[str, Any]], List[
     if not settings.has_slurmdbd:
         return [], []
     name = settings.get("ClusterName") or ""
-    rows = show(runner, ["account"], ["Account", "Description"])
-    records = {ascii_lower(account): find_record(description, name, account) for account, description in rows}
-    budgets = {account: record for account, record in sorted(records.items()) if record}
+    budgets, warnings = {}, []
+    for account, description in sorted(show(runner, ["account"], ["Account", "Description"])):
+        try:
+            record = find_record(description, name, account)
+        except (ParseError, RefusedError) as error:
+            # One account's note must not keep the others out of the report.
+            warnings.append(str(error))
+        else:
+            budgets.update({ascii_lower(account): record} if record else {})
     if not budgets:
-        return [], []
+        return [], warnings
     cluster = read_cluster(runner, settings, list(budgets))
     history = _read_history(runner, cluster, days)
     reachable = guards.reachable_qos(cluster)
@@ -39,8 +45,11 @@ def read_budgets(runner: Runner, days: int) -> Tuple[List[Dict[str, Any]], List[
             results.append(outlook(cluster, account, record, reachable[account], history, days))
         elif settings.words("PrivateData"):
             hidden.append(account)
-    warning = f"PrivateData hides the usage of {', '.join(hidden)} from this user, so those budgets are left out."
-    return results, [warning] if hidden else []
+    if hidden:
+        warnings.append(
+            f"PrivateData hides the usage of {', '.join(hidden)} from this user. Those budgets are left out."
+        )
+    return results, warnings
 
 
 def outlook(

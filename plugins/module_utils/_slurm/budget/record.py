@@ -70,19 +70,25 @@ def _parse(body: str) -> Record:
     fields = {key: value for key, _, value in (word.partition("=") for word in body.split())}
     currency = unquote(fields["currency"])
     record = Record(
-        Fraction(fields["amount"]),
+        _number(fields["amount"]),
         # Slurm stores a description in lower case.
         currency.upper() if len(currency) <= 3 else currency,
-        Fraction(fields["padding"]),
+        _number(fields["padding"]),
         fields["tres"],
-        Fraction(fields["price"]),
+        _number(fields["price"]),
         int(fields["since"]),
         int(fields["minutes"]),
-        Fraction(fields["spent"]),
+        _number(fields["spent"]),
     )
     if record.price <= 0 or record.tres not in ("cpu", "billing"):
         raise ValueError(body)
     return record
+
+
+def _number(text: str) -> Fraction:
+    if not re.fullmatch(r"-?[0-9./]{1,200}", text):
+        raise ValueError(text)
+    return Fraction(text)
 
 
 def _written(value: object) -> str:
