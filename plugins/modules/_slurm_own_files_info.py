@@ -45,13 +45,8 @@ cgroup:
   type: dict
   returned: always
 slurmdbd:
-  description: The settings of C(slurmdbd.conf), less its passwords. Null where it is missing or was not asked for.
+  description: The settings of C(slurmdbd.conf), less its password. Null where it is missing or was not asked for.
   type: dict
-  returned: always
-withheld:
-  description: The keys that are left out of RV(slurmdbd).
-  type: list
-  elements: str
   returned: always
 """
 

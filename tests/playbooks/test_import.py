@@ -90,7 +90,7 @@ def test_files_that_differ_between_hosts_are_taken_in(tmp_path):
     odd = etc_with(tmp_path / "odd", gres="Name=gpu File=/dev/nvidia3\n", cgroup="ConstrainCores=no\n")
     nodes = {name: {"slurm_config_dir": own} for name, own in {"n08": usual, "n09": usual, "n10": odd}.items()}
     groups = {"slurm_controller": {"head": {}}, "slurm_database": {"head": {}}, "slurm_compute": {**nodes, "n11": {}}}
-    played = run_import(tmp_path, etc, "-v", groups=groups, ansible_become=False)
+    played = run_import(tmp_path, etc, "-v", groups=groups, import_slurmdbd=True, ansible_become=False)
     text = (tmp_path / "imported/group_vars/all/slurm.yml").read_text()
     variables = yaml.safe_load(text)
     assert variables["slurm_gres_config"] == [
@@ -101,6 +101,7 @@ def test_files_that_differ_between_hosts_are_taken_in(tmp_path):
     assert "The cgroup.conf of n10 is not the controller's" in played.text
     assert "slurm.conf has no node n11" in played.text
     assert variables["slurmdbd_config"]["PurgeJobAfter"] == "12months"
+    assert variables["slurmdbd_config"]["LogFile"] is None
     assert "hunter2" not in text + played.output
     assert not (tmp_path / "imported/hosts.yml").exists()
 

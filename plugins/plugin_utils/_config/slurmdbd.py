@@ -7,6 +7,16 @@ from ...module_utils._errors import InputError
 from .hosts import read_hosts
 from .values import by_key, setting_lines
 
+DEFAULTS = {
+    "authtype": "auth/munge",
+    "slurmuser": "slurm",
+    "logfile": "/var/log/slurm/slurmdbd.log",
+    "storagetype": "accounting_storage/mysql",
+    "storagehost": "localhost",
+    "storageloc": "slurm_acct_db",
+    "storageuser": "slurm",
+}
+
 
 def slurmdbd_conf(
     config: Any, password: Any, hostvars: Mapping[str, Mapping[str, Any]], databases: Sequence[str]
@@ -14,17 +24,8 @@ def slurmdbd_conf(
     site = by_key(config, "slurmdbd_config")
     password = site.pop("storagepass", None) or password
     hosts = read_hosts(hostvars, {"slurm_database": databases}).of("slurm_database")
-    ours = {
-        **dict(zip(("dbdhost", "dbdbackuphost"), (host.name for host in hosts), strict=False)),
-        "authtype": "auth/munge",
-        "slurmuser": "slurm",
-        "logfile": "/var/log/slurm/slurmdbd.log",
-        "storagetype": "accounting_storage/mysql",
-        "storagehost": "localhost",
-        "storageloc": "slurm_acct_db",
-        "storageuser": "slurm",
-    }
-    settings = {key: value for key, value in {**ours, **site}.items() if value is not None}
+    names = dict(zip(("dbdhost", "dbdbackuphost"), (host.name for host in hosts), strict=False))
+    settings = {key: value for key, value in {**names, **DEFAULTS, **site}.items() if value is not None}
     local = settings.get("storagehost", "localhost") == "localhost"
     if len(hosts) > (1 if local else 2):
         raise InputError(

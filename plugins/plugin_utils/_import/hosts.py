@@ -17,7 +17,7 @@ Hosts = dict[str, dict[str, str] | None]
 
 def machines(entries: Sequence[Mapping[str, str]]) -> dict[str, str]:
     """The nodes that have a machine of their own, each with the name or address at which to log in."""
-    found = {}
+    found: dict[str, str] = {}
     for entry in entries:
         if entry.get("State", "").lower() not in _ABSENT:
             names = expand(entry["name"])

@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...module_utils._errors import InputError, RefusedError
+from ...module_utils._errors import RefusedError
 from ...module_utils._files import read_bytes
 from ...module_utils._hostlist import expand, fold
+from ...module_utils._slurm.conf.keys import spelt
+from .._config.slurmdbd import DEFAULTS as SLURMDBD_DEFAULTS
 from .hosts import controllers, group_of, machines
 from .own_files import differing_cgroups, merged_gres
 from .text import Reference, as_file, is_unedited, plain, with_numbers
@@ -39,13 +41,11 @@ def plan(
         )
     hosts = {} if "slurm_compute" in groups else _hosts(variables, hostvars, groups)
     _add_nodes_files(variables, hostvars, groups, notes)
-    withheld = {"slurm_config": info["withheld"], "slurmdbd_config": _add_slurmdbd(variables, hostvars, groups)}
+    _add_slurmdbd(variables, hostvars, groups, notes)
     variables = with_numbers(variables)
-    for variable, keys in withheld.items():
-        for key in plain(keys):
-            reference = Reference(f"vault_{variable.partition('_')[0]}_{key.lower()}")
-            variables[variable][key] = reference
-            notes.append(f"{key} holds a password, which was not copied. Define {reference} in Ansible Vault.")
+    for key in plain(info["withheld"]):
+        variables["slurm_config"][key] = reference = Reference(f"vault_slurm_{key.lower()}")
+        notes.append(f"{key} holds a password, which was not copied. Define {reference} in Ansible Vault.")
     contents = {
         "hosts.yml": hosts,
         "group_vars/all/slurm.yml": variables,
@@ -103,19 +103,15 @@ def _add_nodes_files(variables: dict[str, Any], hostvars: HostVars, groups: Grou
         )
 
 
-def _add_slurmdbd(variables: dict[str, Any], hostvars: HostVars, groups: Groups) -> list[str]:
-    """Returns the keys that were withheld."""
-    if not groups.get("slurm_database"):
-        return []
-    host = groups["slurm_database"][0]
-    found = hostvars[host].get("__import_own_files") or {}
-    if not found.get("slurmdbd"):
-        raise InputError(
-            f"The slurmdbd.conf of {host} was not read. Make the host reachable, or take it out of slurm_database, "
-            "and site.yml will leave slurmdbd alone."
-        )
-    variables["slurmdbd_config"] = plain(found["slurmdbd"])
-    return list(found["withheld"])
+def _add_slurmdbd(variables: dict[str, Any], hostvars: HostVars, groups: Groups, notes: list[str]) -> None:
+    """Without the password: site.yml keeps the one in use."""
+    for host in list(groups.get("slurm_database", ()))[:1]:
+        found = plain((hostvars[host].get("__import_own_files") or {}).get("slurmdbd"))
+        if found:
+            unset = {spelt(key): None for key in SLURMDBD_DEFAULTS if spelt(key) not in found}
+            variables["slurmdbd_config"] = {**found, **unset}
+        else:
+            notes.append(f"The slurmdbd.conf of {host} was not imported, so site.yml leaves it as it is.")
 
 
 def _check_folder(folder: str) -> None:

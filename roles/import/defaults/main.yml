@@ -1,4 +1,5 @@
 ---
 import_dir: imported
 import_accounts: true
+import_slurmdbd: false
 import_overwrite: false

@@ -16,6 +16,10 @@ argument_specs:
         description: Whether to import accounts, users and QOS too, where the cluster has slurmdbd.
         type: bool
         default: true
+      import_slurmdbd:
+        description: Whether to import C(slurmdbd.conf), so that C(site.yml) manages it and MariaDB. This needs root.
+        type: bool
+        default: false
       import_overwrite:
         description: Whether to replace a file that was edited, or that no import wrote. A copy is kept beside it.
         type: bool

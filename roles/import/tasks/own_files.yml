@@ -3,8 +3,8 @@
   hpcops.cluster._slurm_own_files_info:
     config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
     node: "{{ slurm_node_name | default(inventory_hostname_short, true) }}"
-    database: "{{ 'slurm_database' in group_names }}"
+    database: "{{ __import_database }}"
   # Only root and the slurm user can read slurmdbd.conf.
-  become: "{{ true if 'slurm_database' in group_names else omit }}"
+  become: "{{ true if __import_database | bool else omit }}"
   register: __import_own_files
   ignore_unreachable: true

@@ -39,12 +39,10 @@ def own_files(folder: str, node: str, database: bool) -> Dict[str, Any]:
     gres = _optional(read_gres_conf, folder, "gres.conf")
     cgroup = _optional(read_plain_conf, folder, "cgroup.conf")
     slurmdbd = _optional(read_plain_conf, folder, "slurmdbd.conf") if database else None
-    secrets = [key for key, value in (slurmdbd or {}).items() if is_secret(key, value)]
     return {
         "gres": None if gres is None else [_named(keys) for keys in gres.for_node(node)],
         "cgroup": None if cgroup is None else _named(cgroup),
-        "slurmdbd": slurmdbd and _named({key: value for key, value in slurmdbd.items() if key not in secrets}),
-        "withheld": [spelt(key) for key in secrets],
+        "slurmdbd": slurmdbd and _named({key: value for key, value in slurmdbd.items() if key != "storagepass"}),
     }
 
 
