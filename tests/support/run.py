@@ -52,15 +52,18 @@ def write_inventory(folder, groups, **variables):
     return path
 
 
-def playbook_argv(playbook, inventory, *options, variables=None):
+def playbook_argv(playbook, inventory, *options, variables=None, core=BIN):
     extra = ["-e", json.dumps(variables, default=str)] if variables else []
-    return [str(word) for word in (BIN / "ansible-playbook", "-i", inventory, playbook, *options, *extra)]
+    return [str(word) for word in (core / "ansible-playbook", "-i", inventory, playbook, *options, *extra)]
 
 
-def play(playbook, inventory, *options, variables=None, succeeds=True, env=None):
-    """Run a playbook from the project's root. `succeeds` is what must happen; None accepts either."""
+def play(playbook, inventory, *options, variables=None, succeeds=True, env=None, core=BIN):
+    """Run a playbook from the project's root, with the Ansible in the folder `core`.
+
+    `succeeds` is what must happen; None accepts either.
+    """
     done = subprocess.run(
-        playbook_argv(playbook, inventory, *options, variables=variables),
+        playbook_argv(playbook, inventory, *options, variables=variables, core=core),
         cwd=ROOT,
         env=ansible_env(**(env or {})),
         stdin=subprocess.DEVNULL,
