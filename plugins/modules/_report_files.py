@@ -16,7 +16,12 @@ attributes:
     support: full
 options:
   dir: {description: The folder for the files., type: path, required: true}
-  formats: {description: The kinds of file., type: list, elements: str, choices: [html, txt, json, csv, prom], required: true}
+  formats:
+    description: The kinds of file.
+    type: list
+    elements: str
+    choices: [html, txt, json, csv, prom]
+    required: true
   title: {description: The report's heading., type: str, required: true}
   timezone: {description: The zone that times are shown in., type: str}
   usage: {description: Whether usage was asked for., type: bool, required: true}

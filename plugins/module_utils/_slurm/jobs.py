@@ -163,7 +163,11 @@ def parse_job_gpus(text: str, mark: str, jobs: Sequence[Job]) -> Dict[str, int]:
 def read_job_gpus(runner: Runner, jobs: Sequence[Job]) -> Dict[str, int]:
     """What Slurm allocated, for a cluster whose AccountingStorageTRES lacks GPUs, where squeue cannot tell."""
     mark = new_mark()
-    return parse_job_gpus(runner.run(DETAILS_COMMAND, env={"SLURM_TIME_FORMAT": f"%s{mark}"}), mark, jobs)
+    result = runner.attempt(DETAILS_COMMAND, env={"SLURM_TIME_FORMAT": f"%s{mark}"})
+    # With PrivateData=nodes it prints the jobs all the same, and then fails for the nodes that it could not read.
+    if result.rc and set(result.stderr.splitlines()) != {"slurm_load_nodes error: Access/permission denied"}:
+        raise result.error()
+    return parse_job_gpus(result.stdout, mark, jobs)
 
 
 def _is_name(text: str, name: str) -> bool:

@@ -160,12 +160,17 @@ def _node(record: str) -> Node:
         raise ParseError(f"`scontrol show nodes` printed a node that cannot be read: {'NodeName=' + record[:600]!r}")
     name, cores, allocated, usable, cpus, features, active, gres, used, address, hostname, version = match.groups()[:12]
     memory, memory_allocated, sockets, state, threads, partitions, booted, started = match.groups()[12:]
+    base, flags = parse_state(state)
+    reason, reason_user, reason_time = _reason(record)
     return Node(
         name,
         address or name,
         hostname or name,
-        *parse_state(state),
-        *_reason(record),
+        base,
+        flags,
+        reason,
+        reason_user,
+        reason_time,
         _names(partitions),
         _names(features),
         _names(active),

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
+from decimal import Decimal
 from typing import Any
 
 from ...module_utils._hostlist import fold
 from . import words
+from .tables import OVER_BUDGET
 
 _SEVERITIES = ("critical", "warning", "info")
 _NODE_TROUBLE = (
@@ -21,21 +24,21 @@ _STUCK = (
     *("PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "launch failed requeued held"),
 )
 _NOTABLE_WASTE = 0.1
+_BUDGET_NOTICE = timedelta(days=14)
 _PARTS = {"slurm": "The cluster cannot be reached", "usage": "Usage is missing", "budgets": "Budgets are missing"}
 
 # Its severity, the section that has the details, a headline and a line more.
 _Finding = tuple[str, str, str, str]
 
 
-def findings(cluster: Mapping[str, Any]) -> list[dict[str, str]]:
+def findings(cluster: Mapping[str, Any], now: int) -> list[dict[str, str]]:
     """The most severe first."""
     found: list[_Finding] = [("critical", "", _PARTS[part], error) for part, error in cluster["errors"].items()]
     found += [("warning", "", f"{host} did not answer", cause) for host, cause in cluster["silent_hosts"].items()]
     if slurm := cluster["slurm"]:
         found += [*_nodes(slurm), *_queue(slurm)]
         found += [("warning", "", "Part of the cluster is hidden", note) for note in slurm["notes"]]
-    if cluster["budgets"]:
-        found += _budgets(cluster["budgets"])
+    found += _budgets(cluster["budgets"], now)
     if cluster["usage"]:
         found += _usage(cluster["usage"])
     found.sort(key=lambda finding: _SEVERITIES.index(finding[0]))
@@ -70,6 +73,8 @@ def _queue(slurm: Mapping[str, Any]) -> Iterator[_Finding]:
     if stuck:
         detail = ", ".join(f"{reason} ({jobs:,})" for reason, jobs in stuck.items())
         yield "warning", "pending", f"{words.count(sum(stuck.values()), 'pending job')} cannot start", detail
+    if over := sum(jobs for reason, jobs in slurm["queue"]["pending_by_reason"].items() if reason in OVER_BUDGET):
+        yield "warning", "pending", f"{words.count(over, 'job')} held by a budget", "Each needs more than is left."
     if long := slurm["truncated"].get("long_running_jobs", len(slurm["long_running_jobs"])):
         title = f"{words.count(long, 'job')} running for over {slurm['long_running_days']:g} days"
         longest = (
@@ -79,8 +84,25 @@ def _queue(slurm: Mapping[str, Any]) -> Iterator[_Finding]:
         yield "info", "long", title, "".join(longest)
 
 
-def _budgets(budgets: Mapping[str, Any]) -> Iterator[_Finding]:
-    yield from ()
+def _budgets(budgets: list[Mapping[str, Any]], now: int) -> Iterator[_Finding]:
+    soon = str(date.fromtimestamp(now) + _BUDGET_NOTICE)
+    spent = [budget["account"] for budget in budgets if not Decimal(budget["remaining"])]
+    ending = [one for one in budgets if one["account"] not in spent and one["runs_out"] and one["runs_out"] <= soon]
+    if spent:
+        yield "critical", "budgets", f"{words.count(len(spent), 'budget')} used up", _some(spent)
+    if ending:
+        left = [
+            f"{one['account']} on {one['runs_out']}, with {words.money(one['remaining'])} {one['currency']} left"
+            for one in sorted(ending, key=lambda one: one["runs_out"])
+        ]
+        yield "warning", "budgets", f"{words.count(len(ending), 'budget')} running out", _some(left)
+    if loose := [budget for budget in budgets if not budget["enforced"]]:
+        detail = f"{loose[0]['account']}: {' '.join(loose[0]['problems'])}"
+        yield "warning", "budgets", f"{words.count(len(loose), 'budget')} not enforced", detail
+
+
+def _some(items: list[str]) -> str:
+    return "; ".join(items[:5]) + (f"; and {len(items) - 5:,} more" if len(items) > 5 else "")
 
 
 def _usage(usage: Mapping[str, Any]) -> Iterator[_Finding]:

@@ -45,7 +45,7 @@ def _chart(usage: Row, unit: str, key: str) -> Chart:
     top = _round_up(max(sums.values()))
     every = math.ceil(len(sums) / _MOST_LABELS)
     bars = [
-        Bar(value / top, "" if index % every else _label(name), f"{name}: {words.hours(value)} {unit}")
+        Bar(value / top, _label(name) if index % every == every // 2 else "", f"{name}: {words.hours(value)} {unit}")
         for index, (name, value) in enumerate(sums.items())
     ]
     total = usage["totals"]["charge" if key == "cost" else key]

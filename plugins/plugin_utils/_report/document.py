@@ -18,7 +18,7 @@ def build(hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, Any]], now: 
     moab = [server for host in hosts if (server := _moab(host, hostvars[host]))]
     document: Document = plain({"clusters": clusters, "moab": moab})
     for cluster in document["clusters"]:
-        cluster["attention"] = findings(cluster)
+        cluster["attention"] = findings(cluster, now)
     return {"schema_version": SCHEMA_VERSION, "generated": iso(now), "time": now, **document}
 
 
@@ -55,7 +55,9 @@ def _cluster(cluster: Cluster, variables: Mapping[str, Any]) -> dict[str, Any]:
         "reachable": cluster.slurm.data is not None,
         "errors": {name: result.error for name, result in answers.items() if result.error},
         "silent_hosts": cluster.silent,
-        **{name: result.data for name, result in answers.items()},
+        "slurm": cluster.slurm.data,
+        "usage": answers["usage"].data,
+        "budgets": (answers["budgets"].data or {}).get("budgets", []),
     }
 
 
@@ -63,7 +65,7 @@ def _moab(host: str, variables: Mapping[str, Any]) -> dict[str, Any] | None:
     data, error = answer(variables, "moab", "idle")
     if data is None and error is None:
         return None
-    lists = {key: data[key] if data else [] for key in ("features", "idle", "nodes")}
+    lists: dict[str, Any] = {key: data[key] if data else [] for key in ("features", "idle", "nodes")}
     return {"host": host, "error": error, "account": variables.get("moab_account") or None, **lists}
 
 

@@ -58,6 +58,11 @@ def _samples(document: Document) -> Iterator[_Sample]:
         samples += _hardware(slurm) if slurm and "nodes" in slurm else ()
         samples += _queue(slurm) if slurm else ()
         samples += _usage(usage) if usage and usage["available"] else ()
+        samples += (
+            (f"budget_{key}", {"account": budget["account"], "currency": budget["currency"]}, budget[key])
+            for budget in cluster["budgets"]
+            for key in ("amount", "spent", "remaining")
+        )
         yield from ((name, {"cluster": cluster["name"], **labels}, value) for name, labels, value in samples)
     for server in document["moab"]:
         yield "moab_up", {"host": server["host"]}, int(not server["error"])

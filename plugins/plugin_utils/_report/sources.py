@@ -47,7 +47,7 @@ def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, Any]])
     """
     found: dict[tuple[Any, ...], Cluster] = {}
     silent: list[tuple[str, str, str]] = []
-    order = {}
+    order: dict[str, int] = {}
     for host in hosts:
         order[host] = len(order)
         variables = hostvars[host]
@@ -62,7 +62,7 @@ def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, Any]])
         key = (declared, facts["cluster_name"], *facts["controllers"])
         found.setdefault(key, Cluster(declared or facts["cluster_name"], host, Answer(data=facts), {}))
     for host, declared, cause in silent:
-        homes = [key for key in found if key[0] == declared and (declared or _is_controller(host, key, found))]
+        homes = [key for key in found if key[0] == declared and (declared or _is_controller(host, found[key]))]
         if len(homes) == 1:
             found[homes[0]].silent[host] = cause
         else:
@@ -74,13 +74,11 @@ def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, Any]])
     ]
 
 
-def _is_controller(host: str, key: tuple[Any, ...], found: Mapping[tuple[Any, ...], Cluster]) -> bool:
-    def short(name: str) -> str:
-        return name.partition(".")[0]
-
+def _is_controller(host: str, cluster: Cluster) -> bool:
+    name, _, domain = host.partition(".")
+    controllers = cluster.slurm.data["controllers"] if cluster.slurm.data else ()
     # Two sites may both call their controller "head", so the domains must agree as well.
-    same_domain = host.partition(".")[2] == found[key].host.partition(".")[2]
-    return same_domain and short(host) in map(short, key[2:]) and found[key].slurm.data is not None
+    return domain == cluster.host.partition(".")[2] and any(one.partition(".")[0] == name for one in controllers)
 
 
 def _cause(result: Mapping[str, Any]) -> str:

@@ -15,8 +15,11 @@ _JOB = (
     *("cluster", "id", "name", "user", "account", "partition", "qos", "hostlist", "nodes", "cpus", "memory_mb"),
     *("gpus", "start_time", "elapsed_seconds", "time_limit_seconds", "command", "work_dir", "output_file"),
 )
+_BUDGET = (
+    *("cluster", "account", "currency", "amount", "spendable", "spent", "remaining", "daily_spend"),
+    *("runs_out", "resets", "enforced"),
+)
 _INSTANTS = ("time", "start_time")
-_AMOUNTS = ("charge", "cost", "amount", "spent", "remaining")
 
 
 def render(document: Document, with_usage: bool) -> dict[str, str]:
@@ -34,6 +37,7 @@ def render(document: Document, with_usage: bool) -> dict[str, str]:
             ("usage_by_day.csv", "days", ("day",), "cost"),
         ):
             files[name] = _csv((*_PERIOD, *keys, *_HOURS, money, "currency"), _usage_rows(document, table))
+        files["budgets.csv"] = _csv(_BUDGET, _rows(document, "budgets"))
     return files
 
 
@@ -64,7 +68,7 @@ def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
 def _cell(column: str, value: Any) -> Any:
     if column in _INSTANTS and value is not None:
         return words.iso(value)
-    if not isinstance(value, str) or column in _AMOUNTS:
+    if not isinstance(value, str):
         return value
     # A spreadsheet runs a cell that begins as a formula does, and shows one that begins with a quote as text.
     return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")) else value

@@ -19,6 +19,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "share": words.percent,
     "state": words.state,
 }
+OVER_BUDGET = ("AssocGrpBillingMinutes", "AssocGrpCPUMinutesLimit")
 _REASONS = {
     "Resources": "next in line, waiting for room",
     "Priority": "behind other jobs",
@@ -31,15 +32,14 @@ _REASONS = {
     "ReqNodeNotAvail": "needs nodes that are out or reserved",
     "PartitionTimeLimit": "asks for more time than allowed",
     "PartitionDown": "its partition is down",
-    "AssocGrpBillingMinutes": "would pass the account's budget",
-    "AssocGrpCPUMinutesLimit": "would pass the account's budget",
+    **dict.fromkeys(OVER_BUDGET, "would pass its budget"),
     "None": "not yet looked at",
 }
 
 
 class Column(NamedTuple):
     label: str
-    kind: str  # text, long (text that may wrap), state, or one of the numbers in _FORMATS
+    kind: str  # text, long (text that may wrap), list (which wraps at commas), or a key of _FORMATS
     value: str | Callable[[Row], Any]  # a row's key, or a function of the row
 
     @property
@@ -84,7 +84,7 @@ def moab_table(server: Row) -> Table:
     columns = [
         Column("Node", "text", "name"),
         Column("State", "text", "state"),
-        Column("Features", "long", lambda node: ",".join(node["features"])),
+        Column("Features", "list", lambda node: ",".join(node["features"])),
         Column("Blocked by", "long", lambda node: ", ".join(node["blocked_by"]) or None),
     ]
     return Table("moab", "Nodes", columns, server["nodes"])
@@ -115,7 +115,7 @@ def _problems(nodes: Row) -> Table:
         alike.setdefault((node["state"], node["reason"], node["user"], (node["time"] or 0) // 60), []).append(node)
     rows = [{**same[0], "name": fold(node["name"] for node in same), "count": len(same)} for same in alike.values()]
     columns = [
-        Column("Nodes", "long", "name"),
+        Column("Nodes", "list", "name"),
         Column("Count", "count", "count"),
         Column("State", "state", "state"),
         Column("Reason", "long", "reason"),
@@ -161,7 +161,7 @@ def _partitions(slurm: Row) -> Table:
 
 def _pending(queue: Row) -> Table:
     columns = [
-        Column("Reason", "long", "reason"),
+        Column("Reason", "text", "reason"),
         Column("Meaning", "long", lambda row: _REASONS.get(row["reason"], "")),
         Column("Jobs", "count", "jobs"),
         Column("Share", "share", lambda row: row["jobs"] / queue["by_state"]["PENDING"]),

@@ -10,7 +10,7 @@ from .tables import Column, Row, Table, with_rows
 def usage_tables(cluster: Row) -> dict[str, Table]:
     usage = cluster["usage"]
     tables = [*_spending(usage), *_waste(usage)] if usage and usage["available"] else []
-    return with_rows(tables)
+    return with_rows([*tables[:1], _budgets(cluster["budgets"]), *tables[1:]])
 
 
 def has_gpu_time(usage: Row) -> bool:
@@ -75,3 +75,22 @@ def _waste(usage: Row) -> Iterator[Table]:
         Column("Busy", "share", lambda row: row["utilization"] / 100),
     ]
     yield Table("idle_gpus", "Jobs that left their GPUs idle", columns, low["worst"] or [])
+
+
+def _budgets(budgets: list[Row]) -> Table:
+    def amount(label: str, key: str) -> Column:
+        return Column(label, "money", lambda row: Decimal(row[key]))
+
+    def runs_out(row: Row) -> str | None:
+        return row["runs_out"] if Decimal(row["remaining"]) else "used up"
+
+    columns = [
+        Column("Account", "text", lambda row: row["account"] + " (not enforced)" * (not row["enforced"])),
+        Column("Currency", "text", "currency"),
+        *map(amount, ("Budget", "Spendable", "Spent", "Remaining"), ("amount", "spendable", "spent", "remaining")),
+        Column("Used", "share", lambda row: 1 - words.share(float(row["remaining"]), float(row["spendable"]))),
+        amount("Per day", "daily_spend"),
+        Column("Runs out", "text", runs_out),
+        Column("Resets", "text", "resets"),
+    ]
+    return Table("budgets", "Budgets", columns, sorted(budgets, key=lambda row: row["runs_out"] or "never"))

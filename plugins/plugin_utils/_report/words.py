@@ -20,7 +20,7 @@ def count(number: float, noun: str = "") -> str:
 
 
 def hours(number: float) -> str:
-    return f"{number:,.1f}"
+    return "<0.1" if 0 < number < 0.05 else f"{number:,.1f}"
 
 
 def money(amount: Any) -> str:

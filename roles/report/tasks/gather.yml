@@ -33,6 +33,13 @@
           # A bill is never cut short, so it stays out of the job's log, where AWX allows a result 700 KB.
           no_log: true
 
+        - name: Read the budgets
+          hpcops.cluster.slurm_budget_info:
+            bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+          register: __report_budgets
+          failed_when: false
+          when: __report_usage.available | default(false)
+
     - name: Find Moab's idle nodes
       hpcops.cluster.moab_idlenodes:
         account: "{{ moab_account | default(omit, true) }}"

@@ -1,0 +1,117 @@
+"""slurm_facts and report.yml on a real slurmctld with 10,000 nodes, 2,000 running and 20,000 pending job records.
+
+The nodes have no slurmd, except one that claims 2,048 cores and runs an array of `sleep`. The pending jobs are held,
+and each is its own record. There is no slurmdbd, so the report's usage step only finds that out: usage has its own
+benchmark. Nor does TRES then hold GPUs, so the facts need their fifth command, `scontrol show jobs`.
+
+The floor is a playbook of one shell task that runs the module's commands in turn and discards their output. The script
+that asks for each running job runs once. Memory is the peak of the module's process or of a command that it ran.
+"""
+
+import json
+import shlex
+import subprocess
+import sys
+import time
+
+import yaml
+
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import jobs, nodes, partitions
+from tests.benchmarks.timing import Row, medians
+from tests.cluster.harness.daemons import SlurmCluster
+from tests.cluster.harness.sandbox import wait_until
+from tests.support.paths import ROOT
+from tests.support.run import play, write_inventory
+
+RUNNING, PENDING = 2000, 20000
+SETTINGS = {
+    "SlurmdTimeout": 0,
+    "MaxJobCount": 50000,
+    "MaxArraySize": 30001,
+    "MessageTimeout": 60,
+    "DefMemPerCPU": 1,
+    "JobAcctGatherType": "jobacct_gather/none",
+    "SchedulerParameters": "default_queue_depth=5000,batch_sched_delay=0",
+    "SlurmctldDebug": "error",
+}
+_SIZE = "Sockets=2 CoresPerSocket=32 RealMemory=512000 State=IDLE"
+LINES = [
+    "NodeName=wide NodeAddr=127.0.0.1 Port=17001 Sockets=1 CoresPerSocket=2048 RealMemory=16000",
+    f"NodeName=cpu[0001-8000] NodeAddr=127.1.[0-31].[1-250] {_SIZE}",
+    f"NodeName=gpu[0001-1999] NodeAddr=127.1.[32-39].[1-250] {_SIZE} Gres=gpu:h100:8",
+    "PartitionName=wide Nodes=wide",
+    "PartitionName=cpu Nodes=cpu[0001-8000] Default=YES",
+    "PartitionName=gpu Nodes=gpu[0001-1999]",
+]
+PER_JOB = 'for job in $(squeue -h -t R -o %A); do scontrol show job "$job"; done > /dev/null'
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def fill(cluster):
+    cluster.configure(SETTINGS, nodes={}, lines=LINES, accounting=False)
+    (cluster.etc / "gres.conf").write_text("NodeName=gpu[0001-1999] Name=gpu Type=h100 File=/dev/nvidia[0-7]\n")
+    cluster.start(["wide"])
+    cluster.run("scontrol", "update", "node=cpu[0101-0300]", "state=drain", "reason=BIOS update")
+    cluster.submit("-p", "wide", f"--array=1-{RUNNING}", "-o", "/dev/null", script="exec sleep 3600")
+    wait_until(lambda: cluster.run("squeue", "-h", "-t", "R").count("\n") == RUNNING, "the running jobs", timeout=900)
+    # Changing some of an array's tasks makes each a record of its own, far faster than one sbatch for each.
+    held = cluster.submit("--hold", f"--array=0-{PENDING}")
+    cluster.run("scontrol", "update", f"job={held}_[1-{PENDING}]", "comment=split")
+    cluster.run("scancel", f"{held}_0")
+    assert cluster.run("scontrol", "-o", "show", "jobs").count("JobState=PENDING") == PENDING
+
+
+def playbook(path, task):
+    path.write_text(yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": [task]}]))
+    return path
+
+
+def peak_megabytes(cluster):
+    module = "ansible_collections.hpcops.cluster.plugins.modules.slurm_facts"
+    done = subprocess.run(
+        [sys.executable, "-c", _PEAK, sys.executable, "-m", module],
+        input=json.dumps({"ANSIBLE_MODULE_ARGS": {"bin_dir": str(cluster.bin_dir)}}),
+        cwd=ROOT / "collections",
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return int(done.stdout) * 1024 / 1e6
+
+
+def measure_on(cluster):
+    out = cluster.base / "out"
+    inventory = write_inventory(cluster.base, {"slurm_controller": {"head": cluster.host_vars()}}, report_dir=out)
+    commands = [("scontrol", "show", "config"), nodes.COMMAND, partitions.COMMAND, jobs.command(jobs.new_mark())]
+    script = " && ".join(f"{shlex.join(argv)} > /dev/null" for argv in (*commands, jobs.DETAILS_COMMAND))
+    task = {"ansible.builtin.shell": script, "environment": {"SLURM_TIME_FORMAT": "%s"}}
+    floor = playbook(cluster.base / "floor.yml", task)
+    facts = playbook(cluster.base / "facts.yml", {"hpcops.cluster.slurm_facts": {}})
+    runs = (lambda path=path: play(path, inventory) for path in (floor, facts, "report.yml"))
+    floor_seconds, facts_seconds, report_seconds = medians(*runs, runs=5)
+
+    slurm = json.loads((out / "report.json").read_text())["clusters"][0]["slurm"]
+    assert (slurm["nodes"]["total"], slurm["queue"]["by_state"]) == (10000, {"PENDING": PENDING, "RUNNING": RUNNING})
+    start = time.perf_counter()
+    cluster.run("sh", "-ec", PER_JOB, timeout=3600)
+    per_job_seconds = time.perf_counter() - start
+
+    same = "a playbook of the same Slurm commands"
+    memory = f"{peak_megabytes(cluster):.0f} MB; target 200"
+    page = f"page {(out / 'report.html').stat().st_size / 1e6:.2f} MB; target 2"
+    faster = f"{per_job_seconds / report_seconds:.0f} times faster; target 20"
+    return [
+        Row("`slurm_facts`: 10,000 nodes, 22,000 jobs", facts_seconds, same, floor_seconds, 1.5, memory),
+        Row("`report.yml` in every format, on the same", report_seconds, same, floor_seconds, 3, page),
+        Row("the same", report_seconds, "`scontrol show job` for each running job", per_job_seconds, 1 / 20, faster),
+    ]
+
+
+def measure():
+    with SlurmCluster("24.11") as cluster:
+        fill(cluster)
+        return measure_on(cluster)

@@ -1,0 +1,57 @@
+"""Slurm's commands, replayed from `captures`. Arguments that were not recorded are rejected.
+
+Every time is moved forward so that the recording has just ended, and sacct's rows are clipped to the period asked for.
+"""
+
+import calendar
+import json
+import re
+import sys
+import time
+from pathlib import Path
+
+CAPTURES = Path(__file__).with_name("captures")
+# The parts of a command that differ from one run to the next.
+MARK = re.compile(r"@[0-9a-f]{12}@")
+TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}")
+RECORDED_MARK = "@000000000000@"
+_SPAN = 60 * 86400
+
+
+def key(argv):
+    return [TIME.sub("TIME", MARK.sub(RECORDED_MARK, word)) for word in argv]
+
+
+def replay(argv):
+    index = json.loads((CAPTURES / "index.json").read_text(encoding="utf-8"))
+    name = next((name for name, recorded in index["commands"].items() if recorded == key(argv)), None)
+    if name is None:
+        sys.exit(f"{argv[0]}: the recording has no answer to {argv[1:]}")
+    recorded, now = index["time"], int(time.time())
+
+    def moved(match):
+        instant = int(match.group())
+        return str(instant + now - recorded if abs(instant - recorded) < _SPAN else instant)
+
+    text = re.sub(r"(?<![0-9])[0-9]{10}(?![0-9])", moved, (CAPTURES / name).read_text(encoding="utf-8"))
+    for mark in MARK.findall(" ".join(argv))[:1]:
+        text = text.replace(RECORDED_MARK, mark)
+    return "".join(_truncated(text, argv)) if argv[0] == "sacct" and "--truncate" in argv else text
+
+
+def _truncated(text, argv):
+    options = dict(word.partition("=")[::2] for word in argv)
+    since, until = (
+        calendar.timegm(time.strptime(options[name], "%Y-%m-%dT%H:%M:%S")) for name in ("--starttime", "--endtime")
+    )
+    for line in text.splitlines():
+        row = dict(zip(options["--format"].split(","), line.split(options["--delimiter"]), strict=True))
+        if row["Start"].isdigit():
+            start, end = max(int(row["Start"]), since), min(int(row["End"]), until)
+            if start < end:
+                row.update(Start=str(start), End=str(end), ElapsedRaw=str(end - start))
+                yield options["--delimiter"].join(row.values()) + "\n"
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(replay(sys.argv[1:]).encode())

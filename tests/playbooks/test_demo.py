@@ -1,0 +1,28 @@
+"""`make demo`, once its virtualenv is there."""
+
+import csv
+import shutil
+import subprocess
+
+from tests.support.paths import ROOT
+from tests.support.run import ansible_env
+
+
+def test_the_demo_runs_in_a_folder_with_a_space(tmp_path):
+    clone = tmp_path / "my clone"
+    shutil.copytree(ROOT, clone, symlinks=True, ignore=shutil.ignore_patterns(".*", "out", "__pycache__"))
+    environment = ansible_env(ANSIBLE_CONFIG=str(clone / "ansible.cfg"))
+    done = subprocess.run(
+        ["sh", clone / "examples/demo/run.sh"], env=environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "This cluster is recorded" in done.stdout
+    written = {path.name for path in (clone / "out").iterdir()}
+    assert written >= {
+        "slurm.conf",
+        "gres.conf",
+        "chargeback.csv",
+        *(f"report.{kind}" for kind in ("html", "txt", "json", "prom")),
+    }
+    with open(clone / "out/usage_by_day.csv", newline="") as file:
+        assert sum(float(day["gpu_hours"]) > 0 for day in csv.DictReader(file)) >= 30
