@@ -11,7 +11,9 @@ from ..settings import Release, parse_release
 # The plugins that a trial slurmctld does not load, with the start of their file names.
 CONTROLLER_PLUGINS = {
     "accountingstoragetype": "accounting_storage",
+    "authtype": "auth",
     "authalttypes": "auth",
+    "credtype": "cred",
     "burstbuffertype": "burst_buffer",
     "clifilterplugins": "cli_filter",
     "jobcomptype": "jobcomp",
@@ -43,7 +45,9 @@ def missing_plugins(runner: Runner, daemon: str, settings: Mapping[str, str], ki
     for key, kind in kinds.items():
         for value in filter(None, settings.get(key, "").split(",")):
             name = value.rpartition("/")[2].lower()
-            if present and name not in _BUILT_IN and f"{kind}_{name}.so" not in present:
+            # auth_slurm.so is the plugin for cred/slurm too.
+            found = {f"{kind}_{name}.so", f"auth_{name}.so" if kind == "cred" else ""} & present
+            if present and name not in _BUILT_IN and not found:
                 problems.append(
                     f"{spelt(key)}={value} needs the plugin {kind}_{name}.so, which this Slurm was built without, and "
                     "a daemon would die of it. Correct the setting, or install the plugin."

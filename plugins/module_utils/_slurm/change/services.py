@@ -16,7 +16,7 @@ _SETTLE_SECONDS = 1.5
 # Slurm logs these as errors on every first start, and without a network.
 _NOISE = re.compile(
     r"state (save )?file|to recover|pidfile|MailProg|Unable to resolve|getaddrinfo|slurm_set_addr|PMIx|pmix|mpi/"
-    r"|may be lost|slurm_get_port|failure on|_set_slurmd_addr",
+    r"|may be lost|slurm_get_port|failure on|_set_slurmd_addr|accounting information",
 )
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pwd
 import re
 import signal
 import stat
@@ -13,13 +12,14 @@ from typing import Iterable, Iterator, List, Mapping, Tuple
 
 from ..._errors import InputError
 from ..._files import write_atomically
+from ..._hostlist import expand
 from ..._runner import Result, Runner
 from ..conf.lines import read_lines, written
 from .files import read_text
 from .installation import CONTROLLER_PLUGINS
+from .isolation import Isolation, find_isolation
 from .services import complaints
 
-_USER = "nobody"
 # What would reach a database, another controller or a secret, or needs one of them to start.
 _LEFT_OUT = re.compile(
     r"accounting\w*|jobcomp\w*|slurmctld(host|addr|port|syslogdebug)|control(machine|addr)|backup(controller|addr)|authalt\w*"
@@ -48,14 +48,14 @@ def check_with_slurm(runner: Runner, folder: str, files: Mapping[str, str]) -> s
         parsed = runner.attempt(["scontrol", "show", "aliases", "none"], env={"SLURM_CONF": path})
     if re.search(r"fatal:|Pars(e|ing) error", parsed.stderr):
         raise _refusal(parsed.stderr, os.path.dirname(path))
-    isolated = _isolation()
-    if not runner.find("unshare") or runner.attempt([*isolated, "true"]).rc:
-        return "Slurm parsed the files, but a trial slurmctld could not be isolated here, so none ran."
+    isolation = find_isolation(runner)
+    if not isolation or not runner.find("munged"):
+        return "Slurm parsed the files. No trial slurmctld ran, as that needs munged and a network namespace."
     with tempfile.TemporaryDirectory(prefix="hpcops-trial-") as scratch:
-        _furnish(scratch, folder, files)
-        argv = [*isolated, runner.find("slurmctld") or "slurmctld", "-D", "-i", "-f", f"{scratch}/slurm.conf"]
-        with ThreadPoolExecutor(1) as pool:
-            trial = pool.submit(runner.attempt, argv, "", {"SLURM_CONF": f"{scratch}/slurm.conf", "NOTIFY_SOCKET": ""})
+        _furnish(scratch, folder, files, isolation)
+        argv = [*isolation.prefix, runner.find("slurmctld") or "", "-D", "-i", "-f", f"{scratch}/slurm.conf"]
+        with _own_munge(runner, scratch, isolation), ThreadPoolExecutor(1) as pool:
+            trial = pool.submit(runner.attempt, argv, "", {"SLURM_CONF": f"{scratch}/slurm.conf"})
             started = _stop_once_started(trial, scratch)
         result = trial.result()
     if not started or "fatal:" in result.stderr:
@@ -63,32 +63,43 @@ def check_with_slurm(runner: Runner, folder: str, files: Mapping[str, str]) -> s
     return "A trial slurmctld started on the files."
 
 
-def _isolation() -> List[str]:
-    """No network; and, for root, a user who can neither signal the live daemon nor write its state."""
-    if os.geteuid():
-        return ["unshare", "--user", "--net"]
-    user = pwd.getpwnam(_USER)
-    return ["unshare", "--net", "setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+@contextlib.contextmanager
+def _own_munge(runner: Runner, scratch: str, isolation: Isolation) -> Iterator[None]:
+    """With a key of its own, the trial has no credential that the cluster would accept."""
+    write_atomically(f"{scratch}/munge.key", os.urandom(64).hex(), 0o400, (isolation.uid, -1))
+    paths = [f"--{name}-file={scratch}/munge.{name}" for name in ("key", "pid", "seed", "log")]
+    # The same prefix gives another namespace, which does not matter: they meet at a socket file.
+    runner.run([*isolation.prefix, runner.find("munged") or "", "--force", f"--socket={scratch}/munge", *paths])
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError, ValueError):
+            os.kill(int(read_text(f"{scratch}/munge.pid") or ""), signal.SIGKILL)
 
 
-def _furnish(scratch: str, folder: str, files: Mapping[str, str]) -> None:
+def _furnish(scratch: str, folder: str, files: Mapping[str, str], isolation: Isolation) -> None:
     own = {
         "slurmctldhost": "localhost(127.0.0.1)",
         "slurmctldport": str(_PORT),
-        "slurmuser": _USER,
+        "slurmuser": isolation.user,
         "statesavelocation": f"{scratch}/state",
         "slurmctldpidfile": f"{scratch}/pid",
         "slurmctldlogfile": f"{scratch}/log",
         "slurmctlddebug": "info",
         "mailprog": "/bin/true",
+        "authtype": "auth/munge",
+        "authinfo": f"socket={scratch}/munge",
     }
     lines = [[pair] for pair in own.items()]
     for line in read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"]).lines:
         if line.key == "partitionname":
             lines.append([pair for pair in line.pairs if pair[0].lower() not in _LEFT_OUT_OF_PARTITIONS])
-        elif line.key in ("authtype", "credtype") and line.value.endswith("slurm"):
-            # auth/slurm needs the cluster's key, and opens a socket beside the live daemon's.
-            lines.append([(line.key, line.value[: -len("slurm")] + "munge")])
+        elif line.key == "nodename" and line.value.upper() != "DEFAULT":
+            # Without a network, each name would take seconds not to resolve.
+            addresses = ("nodeaddr", ",".join(["127.0.0.1"] * len(expand(line.value))))
+            lines.append(
+                [*(pair for pair in line.pairs if pair[0].lower() not in ("nodeaddr", "bcastaddr")), addresses]
+            )
         elif line.key not in own and not _LEFT_OUT.fullmatch(line.key):
             lines.append([(line.key, "/bin/true")] if _HOOK.fullmatch(line.key) else line.pairs)
     for name, text in {**files, "slurm.conf": _text(lines)}.items():
@@ -103,8 +114,7 @@ def _furnish(scratch: str, folder: str, files: Mapping[str, str]) -> None:
             and os.stat(path).st_mode & stat.S_IROTH
         ):
             os.symlink(path, os.path.join(scratch, name))
-    if not os.geteuid():
-        os.chown(scratch, pwd.getpwnam(_USER).pw_uid, -1)
+    os.chown(scratch, isolation.uid, -1)
 
 
 def _stop_once_started(trial: "Future[Result]", scratch: str) -> bool:

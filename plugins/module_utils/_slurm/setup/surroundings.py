@@ -40,7 +40,7 @@ def rotation_chores(daemon: str, log_file: Optional[str]) -> List[Chore]:
     # SIGUSR2 only reopens the log. SIGHUP would also load whatever is in slurm.conf at the time.
     text = (
         f'{HEADER}\n"{log_file}" {{\n  weekly\n  rotate 12\n  compress\n  delaycompress\n  missingok\n  notifempty\n'
-        f"  nocreate\n  postrotate\n    systemctl kill --kill-who=main --signal=USR2 {daemon} || true\n  endscript\n}}\n"
+        f"  nocreate\n  postrotate\n    systemctl kill --kill-who=main -s USR2 {daemon} || true\n  endscript\n}}\n"
     )
     return [] if read_text(path) == text else [Chore(f"write {path}", lambda: write_atomically(path, text))]
 

@@ -1,0 +1,48 @@
+"""Running a command with no network, as a user who can neither signal the live daemons nor write their state."""
+
+import os
+import pwd
+import sys
+from typing import List, NamedTuple, Optional
+
+from ..._runner import Runner
+
+_NOBODY = "nobody"
+# The C library resolves nothing, not even localhost, until there is an address other than 127.0.0.1.
+_ADD_ADDRESS = """
+import fcntl, os, socket, struct, sys
+SIOCSIFADDR = 0x8916
+request = struct.pack("16sHH20s", b"lo", socket.AF_INET, 0, socket.inet_aton("127.0.0.2"))
+with socket.socket() as handle:
+    fcntl.ioctl(handle, SIOCSIFADDR, request)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+_DROP_ROOT = f"""
+import os, pwd, sys
+user = pwd.getpwnam("{_NOBODY}")
+os.setgroups([])
+os.setgid(user.pw_gid)
+os.setuid(user.pw_uid)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+class Isolation(NamedTuple):
+    prefix: List[str]  # before a command's whole path
+    user: str  # whom the command takes itself for
+    uid: int  # who it really is
+
+
+def find_isolation(runner: Runner) -> Optional[Isolation]:
+    """Containers often keep root from configuring a network, and clusters often turn user namespaces off."""
+    unshare, true = runner.find("unshare"), runner.find("true")
+    if not unshare or not true:
+        return None
+    address, drop = [sys.executable, "-c", _ADD_ADDRESS], [sys.executable, "-c", _DROP_ROOT]
+    as_user = [unshare, "--user", "--map-root-user", "--net", *address]
+    if os.geteuid():
+        ways = [Isolation(as_user, "root", os.geteuid())]
+    else:
+        uid = pwd.getpwnam(_NOBODY).pw_uid
+        ways = [Isolation([unshare, "--net", *address, *drop], _NOBODY, uid), Isolation([*drop, *as_user], "root", uid)]
+    return next((way for way in ways if runner.attempt([*way.prefix, true]).rc == 0), None)
