@@ -37,8 +37,10 @@ class CrayXC(Profile):
         return memory_mb * 98 // 100
 
     def memory_settings(self, nodes: Sequence[NodeMemory]) -> dict[str, int]:
+        # A site's own reserve may leave less than 98%, and default jobs must still fill a node.
+        fitting = super().memory_settings(nodes)["DefMemPerCPU"]
         return {
-            "DefMemPerCPU": min(self.real_memory(node.memory_mb // node.cpus) for node in nodes),
+            "DefMemPerCPU": min(fitting, *(self.real_memory(node.memory_mb // node.cpus) for node in nodes)),
             "MaxMemPerCPU": self.real_memory(max(node.memory_mb for node in nodes)),
         }
 
