@@ -26,7 +26,7 @@ class Allowed(NamedTuple):
 def parse_allow(value: Any) -> Allowed:
     """From a list, or from the one string that `-e slurm_allow=...` gives."""
     items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
-    entries = [entry for item in items for entry in re.findall(r"(?:[^\s,\[]|\[[^\]]*\]?)+", _text(item))]
+    entries = re.findall(r"(?:[^\s,\[]|\[[^\]]*\]?)+", ",".join(map(_text, items)))
     allowed = Allowed([], {})
     kind = ""
     for entry in entries:

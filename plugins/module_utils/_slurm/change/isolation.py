@@ -7,7 +7,7 @@ from typing import List, NamedTuple, Optional
 
 from ..._runner import Runner
 
-_NOBODY = "nobody"
+NOBODY = "nobody"
 # The C library resolves nothing, not even localhost, until there is an address other than 127.0.0.1.
 _ADD_ADDRESS = """
 import fcntl, os, socket, struct, sys
@@ -19,7 +19,7 @@ os.execv(sys.argv[1], sys.argv[1:])
 """
 _DROP_ROOT = f"""
 import os, pwd, sys
-user = pwd.getpwnam("{_NOBODY}")
+user = pwd.getpwnam("{NOBODY}")
 os.setgroups([])
 os.setgid(user.pw_gid)
 os.setuid(user.pw_uid)
@@ -29,8 +29,7 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 class Isolation(NamedTuple):
     prefix: List[str]  # before a command's whole path
-    user: str  # whom the command takes itself for
-    uid: int  # who it really is
+    uid: int  # who the command really is; it always takes itself for NOBODY
 
 
 def find_isolation(runner: Runner) -> Optional[Isolation]:
@@ -39,10 +38,11 @@ def find_isolation(runner: Runner) -> Optional[Isolation]:
     if not unshare or not true:
         return None
     address, drop = [sys.executable, "-c", _ADD_ADDRESS], [sys.executable, "-c", _DROP_ROOT]
-    as_user = [unshare, "--user", "--map-root-user", "--net", *address]
+    # The second user namespace gives up the root of the first, as which slurmctld would try to change its groups.
+    as_user = [unshare, "--user", "--map-root-user", "--net", *address, unshare, "--user"]
     if os.geteuid():
-        ways = [Isolation(as_user, "root", os.geteuid())]
+        ways = [Isolation(as_user, os.geteuid())]
     else:
-        uid = pwd.getpwnam(_NOBODY).pw_uid
-        ways = [Isolation([unshare, "--net", *address, *drop], _NOBODY, uid), Isolation([*drop, *as_user], "root", uid)]
+        uid = pwd.getpwnam(NOBODY).pw_uid
+        ways = [Isolation([unshare, "--net", *address, *drop], uid), Isolation([*drop, *as_user], uid)]
     return next((way for way in ways if runner.attempt([*way.prefix, true]).rc == 0), None)

@@ -17,7 +17,7 @@ from ..._runner import Result, Runner
 from ..conf.lines import read_lines, written
 from .files import read_text
 from .installation import CONTROLLER_PLUGINS
-from .isolation import Isolation, find_isolation
+from .isolation import NOBODY, Isolation, find_isolation
 from .services import complaints
 
 # What would reach a database, another controller or a secret, or needs one of them to start.
@@ -81,7 +81,7 @@ def _furnish(scratch: str, folder: str, files: Mapping[str, str], isolation: Iso
     own = {
         "slurmctldhost": "localhost(127.0.0.1)",
         "slurmctldport": str(_PORT),
-        "slurmuser": isolation.user,
+        "slurmuser": NOBODY,
         "statesavelocation": f"{scratch}/state",
         "slurmctldpidfile": f"{scratch}/pid",
         "slurmctldlogfile": f"{scratch}/log",
