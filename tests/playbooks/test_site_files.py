@@ -1,0 +1,71 @@
+"""site.yml with nothing managed but the files."""
+
+import sys
+
+import pytest
+
+from tests.support.planning import declared
+from tests.support.run import play, write_inventory
+
+# Nothing listens on this port of the loopback address.
+OFF = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": 1}
+
+
+@pytest.fixture
+def inventory(tmp_path):
+    def write(compute, **variables):
+        return write_inventory(
+            tmp_path,
+            {"slurm_controller": {"head": variables.pop("head", {})}, "slurm_compute": compute},
+            ansible_connection="local",
+            ansible_python_interpreter=sys.executable,
+            slurm_cluster_name="lab",
+            slurm_config_dir=f"{tmp_path}/{{{{ inventory_hostname }}}}",
+            slurm_manage_packages=False,
+            slurm_manage_services=False,
+            **variables,
+        )
+
+    return write
+
+
+def test_node_that_is_off_or_left_out_is_never_dropped(inventory, tmp_path):
+    head = {"slurm_config": {"KillWait": 7}}
+    first = play("site.yml", inventory({"n1": {}, "far1": {**declared(), **OFF}}, head=head))
+    text = (tmp_path / "head/slurm.conf").read_text()
+    assert "NodeName=far1 CPUs=16" in text
+    assert "NodeName=n1 " in text
+    assert (tmp_path / "n1/slurm.conf").read_text() == text
+    assert "far1 are left with an older configuration" in first.text
+
+    later = inventory({"n1": OFF, "far1": declared()}, head=head)
+    assert play("site.yml", later, "--limit=head,n1").changed == 0
+    play("site.yml", later, "--limit=far1")
+    assert (tmp_path / "far1/slurm.conf").read_text() == text
+
+
+def test_refusal_comes_before_any_file(inventory, tmp_path):
+    played = play("site.yml", inventory({"n1": declared(), "n2": OFF}), succeeds=False)
+    assert "No hardware is known for n2" in played.text
+    assert [path.name for path in tmp_path.iterdir()] == ["inventory.yml"]
+
+
+def test_controller_that_is_off_fails_the_run(inventory):
+    play("site.yml", inventory({"n1": declared()}, head=OFF), succeeds=False)
+
+
+def test_foreign_file_is_replaced_only_when_adopted_and_a_copy_is_kept(inventory, tmp_path):
+    theirs = "ClusterName=lab\nFastSchedule=1\nJobCompPass=hunter2\n"
+    (tmp_path / "head").mkdir()
+    (tmp_path / "head/slurm.conf").write_text(theirs)
+    path = inventory({"n1": declared()})
+    assert "set slurm_adopt to true" in play("site.yml", path, succeeds=False).text
+    assert (tmp_path / "head/slurm.conf").read_text() == theirs
+    assert not (tmp_path / "n1").exists()
+    assert "hunter2" not in play("site.yml", path, "--diff", "-e", "slurm_adopt=true").output
+    assert (tmp_path / "head/slurm.conf.before-hpcops").read_text() == theirs
+
+
+def test_setting_that_the_release_removed_is_named_with_its_replacement(inventory):
+    path = inventory({"n1": declared()}, slurm_version=24.11, slurm_config={"SelectType": "select/cons_res"})
+    assert "Use select/cons_tres" in play("site.yml", path, succeeds=False).text
