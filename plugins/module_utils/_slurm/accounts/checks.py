@@ -4,6 +4,7 @@ from typing import Iterator, List, Mapping, Tuple
 
 from ..._errors import InputError
 from ..budget.record import find_record
+from ..settings import Release
 from .database import ROOT, Database, Key, lineage, usable_qos
 from .declared import Declared, suggestion
 from .fields import Values, words
@@ -13,6 +14,14 @@ def unknown_tres(database: Database, declared: Declared) -> List[Tuple[str, str]
     """Each as the TRES and who names it."""
     named = ((key.partition(".")[2], where) for where, values in _all(declared) for key in values if "." in key)
     return [(tres, where) for tres, where in named if tres not in database.tres]
+
+
+def check_release(release: Release, declared: Declared) -> None:
+    for name, values in declared.qos.items():
+        lacking = [key.partition(".")[0] for key in values if key.startswith("max_tres_run_mins")]
+        lacking += [f"the flag {flag}" for flag in words(values.get("flags", "")) if flag == "Relative"]
+        if lacking and release < Release(23, 2):
+            raise InputError(f'The QOS "{name}" has {lacking[0]}, which Slurm {release} cannot set. Take it out.')
 
 
 def check_tree(declared: Declared, parents: Mapping[str, str]) -> None:

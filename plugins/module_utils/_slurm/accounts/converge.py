@@ -9,6 +9,8 @@ from ..._errors import ClusterError, CommandError
 from ..._files import read_bytes, write_atomically
 from ..._runner import Runner
 from ..conf.slurm_conf import read_slurm_conf
+from ..settings import Release, parse_release
+from .checks import check_release
 from .commands import commands, is_loaded, load_file
 from .database import Database, read_database, sacctmgr
 from .declared import Declared
@@ -24,9 +26,16 @@ class IncompleteError(ClusterError):
 
 
 def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, check_mode: bool) -> Plan:
+    release = parse_release(runner.run(["sacctmgr", "--version"]))
+    check_release(release, declared)
     database = read_database(runner, cluster)
     in_use = read_in_use(runner) if declared.removes else InUse(set(), {})
     plan = make_plan(database, declared, in_use, prepare)
+    plan.notes.extend(
+        f'On Slurm {release}, the QOS "{change.name}" may go on preempting until slurmdbd and slurmctld are restarted.'
+        for change in plan.changes
+        if change.after.get("preempt") == "" and release < Release(24, 11)
+    )
     if check_mode or not plan.changes:
         return plan
     pending = plan.changes

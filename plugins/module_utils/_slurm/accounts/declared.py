@@ -75,6 +75,9 @@ class Declared:
     def _add_user(self, account: str, entry: Any) -> None:
         name, own, values = _entry(entry, "user", f' of account "{account}"')
         where = str(Key(account, name))
+        # A directory can have names with a space, but more often it is a list without its commas.
+        if " " in name and not isinstance(entry, Mapping):
+            raise InputError(f"The {where} has a space. Put a comma between two names, or write {{name: {name}}}.")
         partition = _checked(fields.name, own["partition"], f"{where}: partition") if "partition" in own else ""
         if not self._add(Key(account, name, partition), own, values):
             return

@@ -64,7 +64,7 @@ def _user(database: Database, key: Key, has_several_accounts: bool) -> Any:
             entry["admin_level"] = database.admin_levels[key.user]
     entry.update(fields.nested(database.associations[key]))
     name = database.spellings.get(key.user, key.user)
-    return {"name": name, **entry} if entry else name
+    return {"name": name, **entry} if entry or " " in name else name
 
 
 def _text(key: str, value: str, *defaults: str) -> Dict[str, str]:

@@ -33,12 +33,11 @@ class Change(NamedTuple):
 class Plan(NamedTuple):
     changes: List[Change]  # in an order in which they can be made
     kept: List[str]  # what was to go and must stay, and why
-    postponed: List[str]  # the TRES that Slurm does not know yet
+    notes: List[str]
 
     def warnings(self) -> List[str]:
-        waiting = [f"Limits on {tres} are left out until Slurm tracks it." for tres in self.postponed]
         more = [f"{len(self.kept) - 10} more stay; the result's `kept` lists all."] if len(self.kept) > 10 else []
-        return [*waiting, *self.kept[:10], *more]
+        return [*self.notes, *self.kept[:10], *more]
 
     def diff(self) -> Dict[str, str]:
         return {
@@ -67,7 +66,8 @@ def make_plan(database: Database, declared: Declared, in_use: InUse, prepare: bo
         )
     planner = _Planner(database, declared, in_use)
     changes += [*planner.qos(), *planner.associations(), *planner.users(), *planner.coordinators(), *planner.removals()]
-    return Plan(changes, planner.kept(), sorted({tres for tres, _ in unknown}))
+    notes = [f"Limits on {tres} are left out until Slurm tracks it." for tres in sorted(dict(unknown))]
+    return Plan(changes, planner.kept(), notes)
 
 
 class _Planner:

@@ -1,0 +1,191 @@
+from datetime import datetime
+from fractions import Fraction
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError, InputError, RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._rates import parse_rates
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Database, Key
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget import cluster as live
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.outlook import outlook
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.plan import make_plan
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.pricing import from_cpu_prices, from_rates
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.record import (
+    Record,
+    find_record,
+    with_record,
+)
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.request import parse_amount, parse_requests
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.weights import Tariff, weights_match
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
+
+UNIT = Fraction(1, 100_000)
+NOW = int(datetime(2025, 5, 14, 12).timestamp())
+DAY = 86400
+RECORD = Record(Fraction(100), "USD", Fraction(1), "cpu", Fraction(60), NOW - 90 * DAY, 0, Fraction(0))
+
+
+def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **settings):
+    usual = {
+        "SLURM_VERSION": "24.11.5",
+        "AccountingStorageEnforce": "associations,limits,qos,safe",
+        "PriorityType": "priority/multifactor",
+        "PriorityDecayHalfLife": "00:00:00",
+    }
+    associations = {Key("root"): {"qos": "normal"}, Key("a"): {"grp_tres_mins.cpu": str(limit)} if limit else {}}
+    accounts = {"a": Account("a", "a", with_record("", "lab", record), set())}
+    database = Database("lab", ["lab"], associations, {"a": "root"}, accounts, {}, {}, {}, qos or {}, set())
+    return live.Cluster(
+        Settings("".join(f"{key} = {value}\n" for key, value in {**usual, **settings}.items())),
+        [live.Partition("p", None, partition_qos, True)],
+        database,
+        {"a": {"cpu": live.Counter(limit, used)}},
+        NOW,
+    )
+
+
+def plan(state, amount=100, price=60, **options):
+    usual = {"account": "a", "amount": amount, "padding": 1, "state": "present", "allow": [], "budgets": None}
+    requests = parse_requests({**usual, "fleet_config": None, **options})
+    return make_plan(state, requests, from_cpu_prices("USD", {"p": Fraction(price)}, UNIT, []), check_mode=False)
+
+
+@pytest.mark.parametrize(
+    ("written", "amount", "currency"),
+    [
+        (5000, 5000, None),
+        (0.1, "1/10", None),
+        ("5000 USD", 5000, "USD"),
+        ("usd12.50", "12.5", "usd"),
+        ("1e3", 1000, None),
+    ],
+)
+def test_amount_is_read_exactly(written, amount, currency):
+    assert parse_amount(written, "amount") == (Fraction(amount), currency)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"amount": bad} for bad in (-5, "-5 USD", "plenty", "", None, True, [1], "nan", float("inf"), "1e30")),
+        *({"amount": unclear} for unclear in ("5,000 USD", "5.000 USD", "5 000", "5k", "5k USD", "50 EUR")),
+        *({"padding": bad} for bad in (0, 90, -1, "90%")),
+        {"account": "root"},
+        {"account": "b"},
+        {"budgets": [{"account": "a"}, {"account": "A"}]},
+    ],
+    ids=str,
+)
+def test_bad_request_is_refused(options):
+    with pytest.raises(InputError):
+        plan(cluster(), **options)
+
+
+def test_limit_is_exact_where_floats_would_lose_a_minute():
+    assert plan(cluster(), amount=4.35, price="0.6").steps[0].limits == {"cpu": 435}
+
+
+@given(
+    st.integers(1, 10**6), st.lists(st.tuples(st.fractions("1/100", 50), st.integers(0, 999)), min_size=1, max_size=5)
+)
+def test_each_minute_costs_the_price_of_its_time(amount, periods):
+    used, spent, record, limit = 0, Fraction(0), None, None
+    for price, minutes in periods:
+        (step,) = plan(cluster(used, record, limit), amount, price).steps
+        record, limit = step.after, step.limits["cpu"]
+        assert abs(Fraction(step.result["spent"]) - spent) <= Fraction(1, 10**6)
+        if spent <= amount:
+            assert 0 <= amount - spent - (limit - used) * price / 60 < price / 60
+        used, spent = used + minutes, spent + minutes * price / 60
+
+
+@pytest.mark.parametrize(
+    ("state", "guard"),
+    [
+        (cluster(AccountingStorageEnforce="associations,qos"), "enforcement"),
+        (cluster(PriorityType="priority/basic"), "priority"),
+        (cluster(PriorityDecayHalfLife="7-00:00:00"), "decay"),
+        (cluster(PriorityUsageResetPeriod="NOW"), "decay"),
+        (cluster(qos={"normal": {"usage_factor": "0"}}), "qos"),
+        (cluster(qos={"q": {"grp_tres_mins.cpu": "5"}}, partition_qos="q"), "qos"),
+        (cluster(qos={"q": {"grp_tres_mins.cpu": "5"}}, AccountingStorageEnforce="limits,safe"), "qos"),
+        (cluster(used=101, AccountingStorageEnforce="limits"), "overspent"),
+    ],
+)
+def test_each_refusal_is_lifted_by_its_own_word(state, guard):
+    with pytest.raises(RefusedError, match=rf"slurm_budget_allow\): {guard}\.$"):
+        plan(state)
+    assert plan(state, allow=[guard]).warnings
+
+
+def test_qos_that_the_account_cannot_use_is_no_reason_to_refuse():
+    assert plan(cluster(qos={"q": {"grp_tres_mins.cpu": "5"}, "normal": {"grp_tres_mins.mem": "5"}})).warnings == []
+
+
+def test_budget_that_ran_out_does_not_fail_the_next_run():
+    assert not plan(cluster(105, RECORD, 100, AccountingStorageEnforce="limits")).steps[0].changed
+
+
+@pytest.mark.parametrize(
+    ("weights", "matches"),
+    [
+        ("CPU=5,GRES/gpu=400,GRES/gpu:a=-200", True),
+        ("cpu=5.0,Mem=0G,gres/gpu:A=200,gres/gpu:h=400,gres/gpu:absent=1", True),
+        ("CPU=5,GRES/gpu=400", False),
+        ("CPU=5,Mem=0.25G,GRES/gpu=400,GRES/gpu:a=-200", False),
+        ("CPU=5,Node=1,GRES/gpu=400,GRES/gpu:a=-200", False),
+        (None, False),
+    ],
+)
+def test_weights_are_judged_by_what_they_charge(weights, matches):
+    assert weights_match(weights, Tariff(Fraction(5), {"a": Fraction(200), "h": Fraction(400)}), Fraction(1)) == matches
+
+
+def test_largest_rounding_error_is_reported():
+    rates = parse_rates({"cpu_hour": 0.05, "partitions": {"cheap": {"cpu_hour": 0.000125}}})
+    assert from_rates(rates, ["p", "cheap"], [], UNIT).rounding()["relative"] == "0.04"
+
+
+def test_records_of_two_clusters_share_a_description():
+    euros = RECORD._replace(currency="€", price=Fraction(1, 3), spent=Fraction(-1, 8))
+    text = with_record(with_record("", "lab", RECORD), "other", euros)
+    assert (find_record(text, "lab", "a"), find_record(text, "other", "a")) == (RECORD, euros)
+    assert find_record(with_record(text, "lab", None), "lab", "a") is None
+
+
+@pytest.mark.parametrize(("old", "new", "message"), [("v1", "v2", "newer release"), ("=60", "=1e999999999", "damaged")])
+def test_record_that_cannot_be_trusted_is_refused(old, new, message):
+    with pytest.raises(ClusterError, match=message):
+        find_record(with_record("", "lab", RECORD).replace(old, new), "lab", "a")
+
+
+@pytest.mark.parametrize(
+    ("period", "last", "following"),
+    [
+        ("DAILY", "2025-05-14", "2025-05-15"),
+        ("WEEKLY", "2025-05-11", "2025-05-18"),
+        ("MONTHLY", "2025-05-01", "2025-06-01"),
+        ("QUARTERLY", "2025-04-01", "2025-07-01"),
+        ("YEARLY", "2025-01-01", "2026-01-01"),
+    ],
+)
+def test_resets_follow_the_calendar(period, last, following):
+    assert live.resets(period, NOW) == tuple(datetime.fromisoformat(day).timestamp() for day in (last, following))
+
+
+@pytest.mark.parametrize(
+    ("used", "age", "minutes_in_30_days", "period", "runs_out"),
+    [
+        (40, 90, 60, "NONE", "2025-06-13"),
+        (40, 90, 0, "NONE", None),
+        (40, 4, 40, "NONE", "2025-05-20"),
+        (10, 90, 30, "MONTHLY", None),
+        (100, 90, 0, "MONTHLY", "2025-05-14"),
+    ],
+)
+def test_date_on_which_a_budget_runs_out(used, age, minutes_in_30_days, period, runs_out):
+    record = RECORD._replace(since=NOW - age * DAY)
+    state = cluster(used, record, 100, PriorityUsageResetPeriod=period)
+    assert outlook(state, "a", record, set(), {("a", "cpu"): minutes_in_30_days * 60}, 30)["runs_out"] == runs_out
