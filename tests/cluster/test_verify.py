@@ -36,12 +36,20 @@ def queue(cluster):
     return cluster.run("squeue", "-h", "-o", "%i").split()
 
 
-def test_playbook_passes_in_the_given_account_qos_and_reservation(cluster, tmp_path):
+def test_playbook_passes_as_the_given_user_in_its_account_qos_and_reservation(cluster, tmp_path):
     cluster.run("sacctmgr", "-i", "add", "account", "ops")
     cluster.run("sacctmgr", "-i", "add", "qos", "trial")
     cluster.run("sacctmgr", "-i", "add", "user", "daemon", "account=ops", "qos=trial")
     cluster.run("scontrol", "create", "ReservationName=r", "Start=now", "Duration=30", "Users=daemon", "Nodes=g[01-02]")
-    host = cluster.host_vars("daemon")
+    host = {
+        **cluster.host_vars(),
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "ansible_system_tmpdirs": ["/tmp"],
+        "ansible_become_method": "su",
+        "ansible_become_exe": cluster.wrappers(["su"]) / "su",
+        "ansible_become_flags": "-s /bin/sh",
+        "verify_user": "daemon",
+    }
     inventory = write_inventory(tmp_path, {"slurm_controller": {"head": host, "backup": host}})
     options = {"verify_account": "ops", "verify_qos": "trial", "verify_reservation": "r", "verify_partition": "gpu"}
 

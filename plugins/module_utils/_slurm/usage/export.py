@@ -20,7 +20,7 @@ def read_export(path: str, period: Period, zone: Zone, needs: Mapping[str, str])
     """`needs` maps the fields of Run that the caller cannot do without to the reason."""
     notes: List[str] = []
     pieces = _pieces(path)
-    head = list(itertools.islice(pieces, 100))
+    head = _head(pieces)
     start = "".join(head).lstrip()
     if "\0" in start:
         raise InputError(
@@ -45,6 +45,16 @@ def _pieces(path: str) -> Iterator[str]:
             yield from iter(lambda: file.readline(_MAX_LINE), "")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _head(pieces: Iterator[str]) -> List[str]:
+    """Enough of the file to tell its format and find its header."""
+    head = []
+    for piece in itertools.islice(pieces, 100):
+        head.append(piece)
+        if len(piece) == _MAX_LINE:
+            break
+    return head
 
 
 class _Seen:

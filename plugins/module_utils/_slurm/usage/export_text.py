@@ -1,8 +1,10 @@
 """Turning the rows of a `sacct -P` export into runs and steps."""
 
 import collections
+import functools
 import operator
 import re
+import unicodedata
 from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError, ParseError
@@ -44,8 +46,8 @@ _COLUMN_OF = {
 }
 _JOB_ID = re.compile(r"([0-9]+(?:_[0-9]+|_\[.*|\+[0-9]+)?)(?:[.,]([A-Za-z]+|[0-9]+(?:\+[0-9]+)?))?")
 _DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
-# Seconds are whole, so three digits after a mark are thousands, unless they could be decimal zeros.
-_SECONDS = re.compile(r"([0-9]{1,10})(?:[.,]00?)?|(?![0-9]+[.,]000$)([0-9]{1,3}(?:[,.' \xa0\u202f][0-9]{3}){1,2})")
+# Seconds are whole, so three digits after a mark are thousands, unless the whole column ends in .000.
+_SECONDS = re.compile(r"([0-9]{1,10})(?:[.,]00?)?|([0-9]{1,3}(?:[,.' \xa0\u202f][0-9]{3}){1,2})")
 _DAY_FIRST = re.compile(r"^([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})")
 _NO_TIME = ("", "unknown", "none", "n/a", "0")
 _NOTES = {
@@ -64,6 +66,7 @@ class TextExport:
         self._pick = operator.itemgetter(*(columns.index(name) if name in columns else -1 for name in _Row._fields))
         self._doubts: Counter[str] = collections.Counter()
         self._last_job, self._last_billed = "", False
+        self._no_decimals = False
         self.lacks = frozenset(field for field, column in _COLUMN_OF.items() if column.lower() not in self._has)
 
     def require(self, needs: Mapping[str, str]) -> None:
@@ -130,9 +133,7 @@ class TextExport:
             return Step(job, step, allocated.gpus, gpu_utilization(*usage))
         if row.alloctres and not allocated.cpus:
             raise ParseError(f'AllocTRES is "{row.alloctres[:80]}", with no CPUs. It may have been cut at a comma.')
-        labels = (row.account, row.user, row.partition, row.qos)
-        if "\ufffd" in "".join(labels):
-            raise ParseError("a name is not in UTF-8. Save the file as UTF-8.")
+        labels = _labels(row.account, row.user, row.partition, row.qos)
         suspended = _duration("Suspended", row.suspended) if row.suspended else 0
         start, end, seconds = self._times(row, suspended) if allocated.cpus else (None, None, 0)
         # Less than a minute may be only the seconds that a spreadsheet dropped.
@@ -161,7 +162,7 @@ class TextExport:
         return "0" if self._has & {"user", "partition"} or (job == self._last_job and self._last_billed) else None
 
     def _times(self, row: _Row, suspended: int) -> Tuple[Optional[int], Optional[int], int]:
-        seconds = _elapsed(row)
+        seconds = self._elapsed(row)
         starts, ends = (self._instants(*cell, seconds is None) for cell in (("Start", row.start), ("End", row.end)))
         if not starts:
             return None, None, seconds or 0
@@ -189,14 +190,23 @@ class TextExport:
             )
         return instants
 
+    def _elapsed(self, row: _Row) -> Optional[int]:
+        if not row.elapsedraw:
+            return _duration("Elapsed", row.elapsed) if row.elapsed else None
+        match = _SECONDS.fullmatch(row.elapsedraw)
+        self._no_decimals = self._no_decimals or not row.elapsedraw.endswith((".000", ",000"))
+        if not match or not self._no_decimals:
+            raise ParseError(f'ElapsedRaw is "{row.elapsedraw[:80]}". Give whole seconds, in digits only.')
+        return int(match.group(1) or re.sub("[^0-9]", "", match.group(2)))
 
-def _elapsed(row: _Row) -> Optional[int]:
-    if not row.elapsedraw:
-        return _duration("Elapsed", row.elapsed) if row.elapsed else None
-    match = _SECONDS.fullmatch(row.elapsedraw)
-    if not match:
-        raise ParseError(f'ElapsedRaw is "{row.elapsedraw[:80]}". Give whole seconds, in digits only.')
-    return int(match.group(1) or re.sub("[^0-9]", "", match.group(2)))
+
+@functools.lru_cache(maxsize=1 << 14)
+def _labels(account: str, user: str, partition: str, qos: str) -> Tuple[str, str, str, str]:
+    if "\ufffd" in account + user + partition + qos:
+        raise ParseError("a name is not in UTF-8. Save the file as UTF-8.")
+    # Slurm keeps accounts and QOS in lower case, so another spelling is the same one, typed by hand.
+    account, qos = (unicodedata.normalize("NFKC", name).lower() for name in (account, qos))
+    return account, user, partition, qos
 
 
 def _duration(column: str, text: str) -> int:

@@ -27,7 +27,7 @@ class Table:
         candidates = [(number, line, delimiter) for number, line, delimiter in headers if delimiter]
         if not candidates:
             raise InputError(
-                f"{path} has no header line with column names such as JobID|Account|AllocTRES. "
+                f"{path} does not begin as JSON, and has no header line such as JobID|Account|AllocTRES. "
                 "Export with sacct -P, and without --noheader: sacct's columns of fixed width cut values short."
             )
         self._header_line, header, self._delimiter = max(candidates, key=lambda c: len(set(_COLUMN.findall(c[1]))))

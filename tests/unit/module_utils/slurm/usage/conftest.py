@@ -16,8 +16,6 @@ def usage(tmp_path):
             (tmp_path / "export").write_bytes(export.encode() if isinstance(export, str) else export)
             export = tmp_path / "export"
         defaults = {name: spec.get("default") for name, spec in ARGUMENT_SPEC.items()}
-        return query_usage(
-            {**defaults, "timezone": "UTC", "src": export and str(export), **options}, Runner(), NOW
-        )
+        return query_usage({**defaults, "timezone": "UTC", "src": export and str(export), **options}, Runner(), NOW)
 
     return query

@@ -95,7 +95,7 @@ SAME = {
     "Windows-1252 in a job's name": CLEAN.replace("train", "données").encode("cp1252"),
     "title and empty rows": "Usage by Account, March\n\n" + CLEAN.replace("\n13", "\n|||||||\n\n13") + "\n",
     "lower case": CLEAN.lower(),
-    "upper case": CLEAN.upper().replace("PHYSICS", "physics").replace("BIOLOGY", "biology"),
+    "upper case": CLEAN.upper(),
     "CSV": as_csv(),
     "semicolons": as_csv(delimiter=";"),
     "tabs": as_csv(delimiter="\t"),
@@ -140,6 +140,7 @@ REFUSED = {
     'Line 2 .* Start is "3/1/2025 10:00"': CLEAN.replace("2025-03-01T10:00:00", "3/1/2025 10:00"),
     'Line 2 .* Start is "2025-03-01",': CLEAN.replace("T10:00:00", ""),
     'Line 5 .* ElapsedRaw is "3.6E\\+03"': CLEAN.replace("3600", "3.6E+03"),
+    'Line 2 .* ElapsedRaw is "120.000"': CLEAN.replace("7200", "120.000"),
     'Line 5 .* "Total" is not a job id': CLEAN.replace("13|", "Total|"),
     "Line 5 .* cut short": CLEAN[:-40],
     "Line 5 .* is not a list of resources": CLEAN[:-3],
@@ -169,6 +170,10 @@ def test_export_that_cannot_be_trusted_is_refused_with_the_cause(usage, message,
 def test_column_that_an_option_needs_is_named(usage, options, message):
     with pytest.raises(InputError, match=message):
         usage(columns(0, 6, 7), **options)
+
+
+def test_round_thousands_are_thousands_where_the_column_has_no_decimals(usage):
+    assert seconds_of(usage("JobID|ElapsedRaw|AllocTRES\n1|5|cpu=1\n2|12,000|cpu=1\n")) == [12005, 0]
 
 
 def test_json_is_read_in_pieces_whatever_its_lines(usage):
