@@ -100,16 +100,18 @@ def summarise(reading: Reading, long_running_days: float, max_jobs: Optional[int
 
 def shrink(facts: Dict[str, Any], max_bytes: int) -> None:
     """Halve the largest list until the facts fit. Counts stay whole, and `truncated` says what was cut."""
-    paths = (*_JOB_LISTS, *_OTHER_LISTS, "nodes.groups", "partitions")
+    # The last two are complete pictures, which lose more by a cut than a ranking does.
+    weights = {**dict.fromkeys((*_JOB_LISTS, *_OTHER_LISTS), 20), "nodes.groups": 1, "partitions": 1}
     if _bytes(facts) > max_bytes:
         # Names that do not fold are repeated whole in each partition.
         for partition in facts.get("partitions", ()):
             if len(partition["hostlist"]) > 2000:
                 partition["hostlist"] = None
     while _bytes(facts) > max_bytes:
-        largest = max(paths, key=lambda path: _bytes(_list(facts, path)))
-        if not _list(facts, largest):
+        paths = [path for path in weights if _list(facts, path)]
+        if not paths:
             raise InputError(f"The counts alone are over max_kb, which is {max_bytes // 1000}. Raise it.")
+        largest = max(paths, key=lambda path: weights[path] * _bytes(_list(facts, path)))
         _cut(facts, largest, len(_list(facts, largest)) // 2)
 
 

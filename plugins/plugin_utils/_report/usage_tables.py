@@ -27,7 +27,12 @@ def _spending(usage: Row) -> Iterator[Table]:
     share = Column("Share", "share", lambda row: words.share(float(row[measure]), float(totals[measure])))
 
     def cost(key: str) -> list[Column]:
-        return [Column(f"Cost, {currency}", "money", lambda row: Decimal(row[key]))] if currency else []
+        def amount(row: Row) -> Decimal | None:
+            # Without a price it is not known to be free.
+            unpriced = row["unpriced_cpu_hours"] or row["unpriced_gpu_hours"]
+            return None if unpriced and not Decimal(row["cost"]) else Decimal(row[key])
+
+        return [Column(f"Cost, {currency}", "money", amount)] if currency else []
 
     title = "Cost per account" if currency else "Usage per account"
     yield Table(

@@ -21,14 +21,16 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._config.billing imp
 
 DEMO = yaml.safe_load((ROOT / "examples/demo/inventory.yml").read_text())
 RATES = DEMO["all"]["vars"]["slurm_rates"]
-BUDGETS = {"language": 135000, "vision": 40000, "biology": 30000, "physics": 40000, "teaching": 3000}
+BUDGETS = {"language": 125000, "vision": 40000, "biology": 30000, "physics": 40000, "teaching": 3000}
 SETTINGS = {
     "ClusterName": "demo",
     "AccountingStorageEnforce": "safe",
     "PriorityType": "priority/multifactor",
     "PriorityDecayHalfLife": 0,
+    "PriorityWeightPartition": 10000,
     "PriorityUsageResetPeriod": "NONE",
     "PriorityCalcPeriod": 1,
+    "ReturnToService": 0,
     "JobAcctGatherType": "jobacct_gather/none",
     "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=2",
     # A jump of the clock looks like a node's silence.
