@@ -2,6 +2,9 @@
 # The demo's cluster, against the mocks that replay its recording.
 prerun: false
 ansible:
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+    ANSIBLE_PIPELINING: "true"
   executor:
     args:
       ansible_playbook:
