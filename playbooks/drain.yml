@@ -1,0 +1,27 @@
+---
+- name: Drain, resume or down nodes
+  hosts: slurm_controller[0]
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Require the nodes
+      ansible.builtin.fail:
+        msg: Name the nodes, as in -e 'drain_nodes=gpu[01-04] drain_reason="new fans"'.
+      when: drain_nodes | default('', true) | length == 0
+
+    - name: Set the nodes' state
+      hpcops.cluster.slurm_node:
+        name: "{{ drain_nodes }}"
+        state: "{{ drain_state | default('drained') }}"
+        reason: "{{ drain_reason | default(omit, true) }}"
+        wait: "{{ drain_wait_timeout | default(0) | string != '0' }}"
+        wait_timeout: "{{ drain_wait_timeout if drain_wait_timeout | default(0) | string != '0' else omit }}"
+        force: "{{ drain_force | default(false) }}"
+        bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      register: __drain_result
+
+    - name: Show the outcome
+      ansible.builtin.debug:
+        msg:
+          changed: "{{ __drain_result.changed_nodes | hpcops.cluster.hostlist_fold }}"
+          left_alone: "{{ __drain_result.left_alone | list | hpcops.cluster.hostlist_fold }}"

@@ -1,0 +1,8 @@
+---
+- name: Update the compute nodes a few at a time
+  hosts: slurm_compute
+  gather_facts: false
+  become: true
+  strategy: linear
+  roles:
+    - hpcops.cluster.maintenance

@@ -1,0 +1,57 @@
+"""Who keeps a node out of service, and what runs on it.
+
+Slurm records only the Unix user behind a reason, which is root for everyone. So a reason of ours ends in a signature.
+"""
+
+import re
+from typing import Dict, List, NamedTuple, Sequence
+
+from ..._hostlist import expand
+from ..jobs import Job
+from ..nodes import Node
+
+# Slurm's own note on a silent node. It lifts this one by itself, so it keeps nothing out of service.
+_NOT_RESPONDING = "Not responding"
+# What Slurm may add to a reason while a node reboots. Any other addition tells of a fault that is not ours to clear.
+_REMARKS = re.compile(rf"(?: : (?:{_NOT_RESPONDING}|Node unexpectedly rebooted|reboot issued))+\Z")
+
+
+class Snapshot(NamedTuple):
+    nodes: Dict[str, Node]
+    jobs: Dict[str, List[Job]]  # by node
+
+    def is_busy(self, name: str) -> bool:
+        # A node whose jobs are all suspended looks idle.
+        return self.nodes[name].busy or name in self.jobs
+
+
+def snapshot(nodes: Sequence[Node], jobs: Sequence[Job]) -> Snapshot:
+    by_node: Dict[str, List[Job]] = {}
+    for job in jobs:
+        for name in expand(job.nodes):
+            by_node.setdefault(name, []).append(job)
+    return Snapshot({node.name: node for node in nodes}, by_node)
+
+
+def signed(reason: str, owner: str) -> str:
+    """One printable line that ends in the owner's signature."""
+    words = "".join(letter if letter.isprintable() else " " for letter in reason).split()
+    return " ".join([*words, f"[{owner}]"])
+
+
+def given_reason(node: Node) -> str:
+    return _REMARKS.sub("", node.reason or "")
+
+
+def is_held(node: Node) -> bool:
+    return node.state == "down" or not node.flags.isdisjoint(("DRAIN", "FAIL"))
+
+
+def is_held_by(node: Node, owner: str) -> bool:
+    # Our holds are always drains. A signature on any other node was left by somebody who resumed it.
+    return "DRAIN" in node.flags and given_reason(node).endswith(f" [{owner}]")
+
+
+def is_held_by_another(node: Node, owner: str) -> bool:
+    by_slurm_alone = (node.reason or "").lstrip(" :") == _NOT_RESPONDING and node.flags.isdisjoint(("DRAIN", "FAIL"))
+    return is_held(node) and not is_held_by(node, owner) and not by_slurm_alone

@@ -1,0 +1,25 @@
+---
+- name: Name each host's node
+  ansible.builtin.set_fact:
+    __maintenance_node: "{{ slurm_node_name | default(inventory_hostname_short, true) }}"
+
+- name: Begin once for all nodes
+  run_once: true # noqa: run-once[task]
+  block:
+    - name: Read Slurm and the progress so far
+      hpcops.cluster._slurm_maintenance:
+        step: begin
+        nodes: "{{ ansible_play_hosts | map('extract', hostvars, '__maintenance_node') | list }}"
+        max_nodes: "{{ maintenance_max_nodes | string }}"
+        max_failures: "{{ maintenance_max_failures }}"
+        wait_timeout: "{{ maintenance_wait_timeout }}"
+      delegate_to: "{{ maintenance_controller }}"
+      register: __maintenance_round
+
+    - name: Keep the run's id
+      ansible.builtin.set_fact:
+        __maintenance_run: "{{ __maintenance_round.run }}"
+
+    - name: Show the plan
+      ansible.builtin.debug:
+        msg: "{{ __maintenance_round.lines }}"

@@ -1,0 +1,23 @@
+---
+- name: Discover the hardware
+  hpcops.cluster.hardware_facts:
+    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+  register: __maintenance_after
+
+- name: Check the hardware, and that slurmd has registered
+  hpcops.cluster._slurm_maintenance:
+    step: check
+    run: "{{ __maintenance_run }}"
+    node: "{{ __maintenance_node }}"
+    hardware: "{{ __maintenance_after.ansible_facts.node_hardware }}"
+    config_dir: "{{ __maintenance_config_dir if __maintenance_known else omit }}"
+    wait_timeout: "{{ maintenance_check_timeout }}"
+  delegate_to: "{{ maintenance_controller }}"
+  throttle: 8
+
+- name: Run the site's check
+  ansible.builtin.command:
+    argv: [timeout, --verbose, --kill-after=10, "{{ maintenance_check_timeout }}", sh, -c, "{{ maintenance_check_command }}"]
+    expand_argument_vars: false
+  changed_when: false
+  when: maintenance_check_command | length > 0

@@ -1,0 +1,162 @@
+"""slurm_node, playbooks/drain.yml and the inventory plugin against real Slurm. sinfo is the witness."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.cluster.harness.daemons import PARTITIONS, SlurmCluster
+from tests.cluster.harness.sandbox import wait_until
+from tests.support.run import BIN, ansible_env, play, run_module, write_inventory
+
+NODES = ["c01", "c02", "g01", "g02"]
+
+
+@pytest.fixture(scope="module")
+def running(release):
+    with SlurmCluster(release) as slurm:
+        lines = [*PARTITIONS, "PartitionName=short-gpu Nodes=g02 Hidden=YES"]
+        slurm.configure({"ReturnToService": 1}, lines=lines, accounting=False)
+        yield slurm.start()
+
+
+@pytest.fixture
+def slurm(running):
+    yield running
+    running.run("scancel", "--user=root")
+    wait_until(lambda: not running.run("squeue", "-h"), "the jobs to end")
+    running.attempt("scontrol", "update", f"NodeName={','.join(NODES)}", "State=RESUME", 'Reason=" "')
+    wait_until(lambda: set(running.run("sinfo", "-h", "-o", "%T").split()) == {"idle"}, lambda: states(running))
+
+
+def states(slurm):
+    lines = slurm.run("sinfo", "-h", "-N", "-p", "all", "-o", "%N|%T|%E").splitlines()
+    # A resumed node has a star until its next ping, and on 24.11 a blank reason.
+    rows = (line.split("|", 2) for line in lines)
+    return {name: (state.rstrip("*"), reason.strip() or "none") for name, state, reason in rows}
+
+
+def node(slurm, name, state, **options):
+    return run_module("slurm_node", name=name, state=state, bin_dir=slurm.bin_dir, **options)
+
+
+def drain_by_hand(slurm, name, reason):
+    slurm.run("scontrol", "update", f"NodeName={name}", "State=DRAIN", f"Reason={reason}")
+
+
+def job_on(slurm, name):
+    job = slurm.submit("-w", name, "--no-requeue")
+    slurm.wait_for_job(job, "RUNNING")
+    return job
+
+
+def test_drain_and_resume_leave_anothers_drain_alone(slurm):
+    drain_by_hand(slurm, "c02", "fan 3 stuck")
+    before = states(slurm)
+    checked = node(slurm, "c[01,02],g01", "drained", reason="bios", check_mode=True, diff=True)
+    assert checked["diff"] == {"before": "c01,g01: idle\n", "after": "c01,g01: drained (bios [slurm_node])\n"}
+    assert checked["changed"]
+    assert states(slurm) == before
+
+    drained = node(slurm, "c[01,02],g01", "drained", reason="bios")
+    assert (drained["changed_nodes"], drained["left_alone"]) == (["c01", "g01"], {"c02": "fan 3 stuck"})
+    assert "c02: fan 3 stuck" in json.dumps(drained["warnings"])
+    assert states(slurm) == {**before, **dict.fromkeys(["c01", "g01"], ("drained", "bios [slurm_node]"))}
+    assert not node(slurm, ["c01", "c02", "g01"], "drained", reason="bios")["changed"]
+
+    assert node(slurm, NODES, "resumed")["left_alone"] == {"c02": "fan 3 stuck"}
+    assert states(slurm) == before
+    assert not node(slurm, NODES, "resumed")["changed"]
+    assert node(slurm, NODES, "resumed", force=True)["changed_nodes"] == ["c02"]
+
+
+def test_resume_with_a_reason_lifts_only_that_one(slurm):
+    node(slurm, "c01", "drained", reason="bios")
+    node(slurm, "c02", "drained", reason="bios and disk")
+    assert node(slurm, "c[01-02]", "resumed", reason="bios")["changed_nodes"] == ["c01"]
+    assert states(slurm)["c02"][0] == "drained"
+
+
+@pytest.mark.parametrize("reason", ['"quoted" text', "a=b Comment=c [x@1] $(id) {{ 1 }}", "Lüfter 風扇"])
+def test_reason_stays_text(slurm, reason):
+    node(slurm, "c01", "drained", reason=reason)
+    assert states(slurm)["c01"] == ("drained", f"{reason} [slurm_node]")
+    assert not node(slurm, "c01", "drained", reason=reason)["changed"]
+    assert node(slurm, "c01", "resumed")["changed"]
+
+
+def test_unknown_node_changes_nothing(slurm):
+    assert "no node c[03-04]" in node(slurm, "c[01-04]", "drained", reason="x", succeeds=False)["msg"]
+    assert "no node ALL" in node(slurm, "ALL", "down", reason="x", succeeds=False)["msg"]
+    assert states(slurm)["c01"] == ("idle", "none")
+
+
+@pytest.mark.parametrize("state", ["RUNNING", "SUSPENDED"])
+def test_down_refuses_to_kill_a_job(slurm, state):
+    job = job_on(slurm, "c01")
+    if state == "SUSPENDED":
+        slurm.run("scontrol", "suspend", job)
+    before = states(slurm)
+    assert f"would kill job {job}" in node(slurm, "c[01-02]", "down", reason="psu", succeeds=False)["msg"]
+    assert states(slurm) == before
+    late = node(slurm, "c[01-02]", "down", reason="psu", wait=True, wait_timeout=1, succeeds=False)
+    assert f"c01 still had job {job}" in late["msg"]
+    assert slurm.job_state(job) == state
+    assert states(slurm)["c02"] == ("drained", "psu [slurm_node]")
+
+
+def test_down_waits_for_the_job_or_kills_it_when_forced(slurm):
+    job, doomed = job_on(slurm, "c01"), job_on(slurm, "c02")
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(node, slurm, "c01", "down", reason="psu", wait=True, wait_timeout=120)
+        wait_until(lambda: states(slurm)["c01"][0] == "draining", "the drain")
+        assert (slurm.job_state(job), waiting.done()) == ("RUNNING", False)
+        slurm.run("scancel", job)
+        assert waiting.result()["changed_nodes"] == ["c01"]
+    assert "State=DOWN" in slurm.run("scontrol", "show", "node", "c01")
+    assert not node(slurm, "c01", "down", reason="psu")["changed"]
+
+    node(slurm, "c02", "down", reason="psu", force=True)
+    slurm.wait_for_job(doomed, "NODE_FAIL")
+    assert node(slurm, "c[01-02]", "resumed")["changed_nodes"] == ["c01", "c02"]
+
+
+def test_drain_playbook(slurm, tmp_path):
+    inventory = write_inventory(tmp_path, {"slurm_controller": {"head": slurm.host_vars()}}, ansible_become=False)
+    play("playbooks/drain.yml", inventory, "-e", 'drain_nodes=g[01,02] drain_reason="new fans" drain_wait_timeout=60')
+    assert states(slurm)["g02"] == ("drained", "new fans [slurm_node]")
+    play("playbooks/drain.yml", inventory, "-e", "drain_nodes=g[01,02] drain_state=resumed")
+    assert states(slurm)["g02"] == ("idle", "none")
+
+
+def ansible(command, *words):
+    env = ansible_env(ANSIBLE_INVENTORY_UNPARSED_FAILED="1")
+    done = subprocess.run([BIN / command, *words], env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_inventory_matches_sinfo(slurm, tmp_path):
+    drain_by_hand(slurm, "c02,g02", "{{ 6 * 7 }}")
+    slurm.run("scontrol", "update", "NodeName=c01,g01", "AvailableFeatures=ib,avx.512", "ActiveFeatures=ib,avx.512")
+    job_on(slurm, "g01")
+    source = tmp_path / "slurm.yml"
+    source.write_text(f"plugin: hpcops.cluster.slurm\nbin_dir: {slurm.bin_dir}\n")
+
+    expected = {}
+    for line in slurm.run("sinfo", "--all", "-h", "-N", "-o", "%N %R %T %f %G").splitlines():
+        name, partition, state, features, gres = line.split()
+        groups = [f"partition_{partition}", f"state_{state}"]
+        groups += [f"feature_{feature}" for feature in features.split(",") if features != "(null)"]
+        groups += [f"gpu_{gres.split(':')[1]}"] if gres != "(null)" else []
+        for group in groups:
+            expected.setdefault(group.replace("-", "_").replace(".", "_"), set()).add(name)
+    assert {"partition_short_gpu", "feature_avx_512", "gpu_h100", "state_mixed"} <= set(expected)
+    listing = json.loads(ansible("ansible-inventory", "-i", source, "--list"))
+    assert {group: set(body["hosts"]) for group, body in listing.items() if "hosts" in body} == expected
+
+    local = ["-c", "local", "-e", f"ansible_python_interpreter={BIN / 'python'}"]
+    pinged = ansible("ansible", "-i", source, "state_drained", "-m", "ping", "-a", "data={{slurm_node.reason}}", *local)
+    assert sorted(line.split()[0] for line in pinged.splitlines() if "SUCCESS" in line) == ["c02", "g02"]
+    assert pinged.count("{{ 6 * 7 }}") == 2
