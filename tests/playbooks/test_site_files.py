@@ -69,3 +69,18 @@ def test_foreign_file_is_replaced_only_when_adopted_and_a_copy_is_kept(inventory
 def test_setting_that_the_release_removed_is_named_with_its_replacement(inventory):
     path = inventory({"n1": declared()}, slurm_version=24.11, slurm_config={"SelectType": "select/cons_res"})
     assert "Use select/cons_tres" in play("site.yml", path, succeeds=False).text
+
+
+def test_gpu_cluster_example(tmp_path):
+    variables = {
+        "ansible_connection": "local",
+        "ansible_python_interpreter": sys.executable,
+        "slurm_config_dir": tmp_path,
+        "slurm_manage_packages": False,
+        "slurm_manage_services": False,
+    }
+    play("site.yml", "examples/gpu-cluster/inventory.yml", "--limit=head1", variables=variables)
+    text = (tmp_path / "slurm.conf").read_text()
+    assert "SlurmctldHost=head1\nSlurmctldHost=head2\n" in text
+    assert "RealMemory=1014616 Gres=gpu:h100:8 Features=ib Weight=10\n" in text
+    assert "PartitionName=gpu Nodes=gpu[01-08] MaxTime=48:00:00 QOS=gpu TRESBillingWeights=" in text

@@ -1,0 +1,21 @@
+---
+all:
+  children:
+    slurm_controller:
+      hosts:
+        head1:
+        head2:
+    slurm_database:
+      hosts:
+        head1:
+    slurm_login:
+      hosts:
+        login1:
+    slurm_compute:
+      children:
+        cpu_nodes:
+          hosts:
+            cpu[01:24]:
+        gpu_nodes:
+          hosts:
+            gpu[01:08]:

@@ -1,0 +1,135 @@
+"""import.yml, then site.yml, leaves a real cluster as it was."""
+
+import os
+import re
+import shutil
+
+import yaml
+
+from tests.cluster.harness.daemons import ACCOUNTING, SlurmCluster
+from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.sandbox import wait_until
+from tests.support.paths import FIXTURES
+from tests.support.run import play, write_inventory
+
+# What differs from one moment to the next.
+VOLATILE = re.compile(
+    r"^(Configuration data as of|BOOT_TIME|NEXT_JOB_ID).*|(CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
+    re.MULTILINE,
+)
+FILES_ONLY = {"slurm_manage_packages": False, "slurm_manage_services": False}
+
+
+def state(run):
+    shown = [run("scontrol", "--all", "--future", "show", kind) for kind in ("config", "nodes", "partitions")]
+    return VOLATILE.sub("", "".join(shown)).splitlines()
+
+
+def test_file_of_many_spellings_means_the_same_after_the_round_trip(release, tmp_path):
+    with SlurmCluster(release) as slurm:
+        slurm.configure()
+        shutil.copytree(FIXTURES / "adopt", slurm.etc, dirs_exist_ok=True)
+        with (slurm.etc / "slurm.conf").open("a") as file:
+            file.writelines(f"{key}={value}\n" for key, value in ACCOUNTING.items() if "TRES" not in key)
+        original = (slurm.etc / "slurm.conf").read_text()
+        slurm.start(nodes=["c08", "g1"])
+        slurm.run("sacctmgr", "-i", "add", "account", "physics")
+        before = state(slurm.run)
+
+        groups = {"slurm_controller": {"head": slurm.host_vars()}, "slurm_compute": {}}
+        inventory = write_inventory(tmp_path, groups, **FILES_ONLY)
+        play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
+        accounts = yaml.safe_load((tmp_path / "group_vars/all/slurm_accounts.yml").read_text())
+        assert "physics" in [account["name"] for account in accounts["slurm_accounts"]]
+        play("site.yml", inventory, variables={"slurm_adopt": True})
+        assert (slurm.etc / "slurm.conf.before-hpcops").read_text() == original
+        assert "DEFAULT" not in (slurm.etc / "slurm.conf").read_text()
+
+        # With no saved state, all that slurmctld knows comes from the new files.
+        shutil.rmtree(slurm.etc / "conf.d")
+        slurm.stop_daemon("slurmctld")
+        slurm.run("sh", "-c", "rm /var/lib/slurm/slurmctld/*_state*")
+        slurm.start_daemon("slurmctld")
+        states = ("sinfo", "-h", "-o", "%T", "-n", "c08,g1")
+        wait_until(lambda: set(slurm.run(*states).split()) == {"idle"}, slurm.logs)
+        assert state(slurm.run) == before
+
+
+def start_by_hand(hosts):
+    """A cluster as an administrator sets one up: slurmdbd, and a gres.conf of its own on each node."""
+    slurm_conf = """\
+clustername=legacy
+ControlMachine=ctl1
+SlurmUser=slurm
+StateSaveLocation=/var/lib/slurm/slurmctld
+SlurmdSpoolDir=/var/lib/slurm/slurmd
+SlurmctldPidFile=/run/slurmctld.pid
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+AccountingStorageType=accounting_storage/slurmdbd
+GresTypes=gpu
+SlurmdParameters=config_overrides
+NodeName=DEFAULT CPUs=2 RealMemory=500
+NodeName=n1 Gres=gpu:1
+NodeName=n2 Gres=gpu:2
+PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
+"""
+    slurmdbd_conf = "DbdHost=ctl1\nSlurmUser=slurm\nStorageType=accounting_storage/mysql\nStorageUser=slurm\n"
+    key = os.urandom(128)
+    for name in hosts.names:
+        etc = hosts.root(name) / "etc"
+        hosts.run(name, "install", "-m", "600", "-o", "munge", "/dev/null", "/etc/munge/munge.key")
+        (etc / "munge/munge.key").write_bytes(key)
+        (etc / "slurm/slurm.conf").write_text(slurm_conf)
+        (etc / "slurm/cgroup.conf").write_text(
+            f"CgroupPlugin={hosts.variables['slurm_cgroup_config']['CgroupPlugin']}\n"
+        )
+        hosts.run(name, "systemctl", "enable", "--now", "munge")
+    hosts.run("ctl1", "systemctl", "enable", "--now", "mariadb")
+    grant = "CREATE DATABASE slurm_acct_db; GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED BY 'hunter2'"
+    hosts.run("ctl1", "mariadb", "-e", grant)
+    hosts.run("ctl1", "install", "-m", "600", "-o", "slurm", "/dev/null", "/etc/slurm/slurmdbd.conf")
+    (hosts.root("ctl1") / "etc/slurm/slurmdbd.conf").write_text(slurmdbd_conf + "StoragePass=hunter2\n")
+    hosts.run("ctl1", "systemctl", "enable", "--now", "slurmdbd")
+    wait_until(lambda: hosts.attempt("ctl1", "sacctmgr", "-n", "show", "cluster").returncode == 0, "slurmdbd")
+    hosts.run("ctl1", "systemctl", "enable", "--now", "slurmctld")
+    for name, gpus in (("n1", 1), ("n2", 2)):
+        hosts.set_gpus(name, gpus)
+        (hosts.root(name) / "etc/slurm/gres.conf").write_text(f"Name=gpu File=/dev/nvidia[0-{gpus - 1}]\n")
+        hosts.run(name, "systemctl", "enable", "--now", "slurmd")
+    wait_until(lambda: hosts.attempt("ctl1", "sinfo", "-h", "-o", "%T %D").stdout == "idle 2\n", "the nodes")
+
+
+def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path):
+    with Hosts(release, ["ctl1", "n1", "n2"], preinstalled=True) as hosts:
+
+        def run(*argv):
+            return hosts.run("ctl1", *argv)
+
+        def daemons():
+            pid = ("systemctl", "show", "--property=MainPID")
+            return [
+                run(*pid, "slurmctld", "slurmdbd", "mariadb"),
+                *(hosts.run(n, *pid, "slurmd") for n in ("n1", "n2")),
+            ]
+
+        def job():
+            return run("squeue", "-h", "-o", "%i %T %S %b")
+
+        start_by_hand(hosts)
+        run("sacctmgr", "-i", "add", "account", "physics", "GrpTRES=cpu=10")
+        run("sacctmgr", "-i", "add", "user", "nobody", "account=physics")
+        run("sbatch", "--nodelist=n2", "--gres=gpu:2", "--wrap=sleep 3600")
+        run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=fan")
+        wait_until(lambda: "RUNNING" in job(), "the job")
+        before = state(run), job(), daemons(), run("sacctmgr", "-P", "show", "associations")
+
+        members = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
+        groups = {group: {name: hosts.host_vars(name) for name in names} for group, names in members.items()}
+        inventory = write_inventory(tmp_path, groups)
+        play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
+        play("site.yml", inventory, variables={"slurm_adopt": True})
+
+        assert (state(run), job(), daemons(), run("sacctmgr", "-P", "show", "associations")) == before
+        assert "NodeName=n2 Name=gpu File=/dev/nvidia[0-1]" in hosts.run("n1", "cat", "/etc/slurm/gres.conf")
+        assert play("site.yml", inventory).changed == 0

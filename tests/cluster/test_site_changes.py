@@ -1,0 +1,160 @@
+"""site.yml on a running cluster. A job, a drain and a closed partition must outlive every test, in order."""
+
+import pytest
+
+from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.site import Site
+
+HARDWARE = {"sockets": 1, "cores_per_socket": 2, "threads_per_core": 1, "memory_mb": 2000}
+PARTITIONS = [{"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}]
+
+
+@pytest.fixture(scope="module")
+def site(release):
+    with Hosts(release, ["ctl1", "n1", "n2", "n3"], preinstalled=True) as hosts:
+        groups = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
+        # The test machine's own hardware must not matter.
+        site = Site(hosts, groups, slurm_config={"SlurmdParameters": "config_overrides"}, slurm_partitions=PARTITIONS)
+        site.change(slurm_hardware=HARDWARE)
+        site.run()
+        site.slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=bad fan")
+        site.slurm("scontrol", "update", "PartitionName=closed", "State=DOWN")
+        site.job = site.submit("--nodelist=n1", "--no-requeue", user="admin")
+        site.waiting = site.submit("--partition=closed")
+        site.wait_for_job(site.job, "RUNNING")
+        yield site
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_lost(site):
+    yield
+    assert site.job_state(site.job) == "RUNNING"
+    assert site.hosts.run("n1", "pgrep", "-c", "-u", "admin", "-f", "^sleep 7200") == "1\n"
+    assert site.job_state(site.waiting) == "PENDING"
+    assert site.slurm("sinfo", "-h", "-n", "n2", "-p", "main", "-o", "%E") == "bad fan"
+    assert site.slurm("sinfo", "-h", "-p", "closed", "-o", "%a") == "down"
+
+
+def refused(site, *options, **changes):
+    """The message of a run that must fail and leave the controller and its files alone."""
+    pid, files = site.pid("ctl1", "slurmctld"), [site.file(host).read_text() for host in ("ctl1", "n1")]
+    played = site.run(*options, succeeds=False, **changes)
+    assert site.pid("ctl1", "slurmctld") == pid
+    assert [site.file(host).read_text() for host in ("ctl1", "n1")] == files
+    return played.text
+
+
+def with_max_time(limit):
+    return [{**PARTITIONS[0], "MaxTime": limit}, PARTITIONS[1]]
+
+
+def max_time(site):
+    return site.slurm("sinfo", "-h", "-p", "main", "-o", "%l")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"slurm_config": {"NoSuchKey": 1}}, "unrecognized key: nosuchkey"),
+        ({"slurm_nodes": [{"name": "x1", "CoresPerSocket": "16.0"}]}, "CoresPerSocket is"),
+        ({"slurm_nodes": [{"name": "x[1-2]", "CPUs": 1}, {"name": "x2", "CPUs": 1}]}, "x2 is in slurm_nodes twice"),
+        ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n9"}]}, "lists n9, which are not nodes"),
+        ({"slurm_config": {"SchedulerType": "sched/nope"}}, "sched/nope"),
+        ({"slurm_config": {"TaskPlugin": "task/nope"}}, "task_nope.so"),
+        ({"slurm_nodes": [{"name": "x1", "CPUs": 1, "Gres": "fpga:1"}], "slurm_config": {"GresTypes": "gpu"}}, "fpga"),
+        ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n1", "QOS": "nope"}]}, "names the QOS nope"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_faulty_configuration_never_goes_live(site, changes, cause):
+    assert cause in refused(site, **changes)
+
+
+def test_removing_what_has_jobs_is_refused(site):
+    text = refused(site, groups={"slurm_compute": ["n2"]}, slurm_partitions=[{"name": "other", "Nodes": "ALL"}])
+    for entry in ("remove_node:n1", "remove_partition:main", "remove_partition:closed"):
+        assert f'add "{entry}" to slurm_allow' in text
+
+
+def test_changes_that_end_running_jobs_are_refused(site):
+    settings = {"StateSaveLocation": "/var/tmp", "SelectType": "select/linear", "SelectTypeParameters": "CR_Memory"}
+    text = refused(
+        site,
+        slurm_cluster_name="other",
+        slurm_config=settings,
+        slurm_hardware={"cores_per_socket": 1},
+        slurm_enforce_limits=True,
+        slurm_allow=["change_node:n2"],
+    )
+    for entry in ("change_node:n1", "ClusterName", "StateSaveLocation", "SelectType", "enforcement"):
+        assert f'"{entry}" to slurm_allow' in text
+    assert "admin" in text
+
+
+def test_changing_authentication_or_the_switch_is_refused(site):
+    # Each release is built with a second plugin for only one of them.
+    key, plugin = ("AuthType", "auth/none") if site.hosts.release == "22.05" else ("SwitchType", "switch/nvidia_imex")
+    assert f'"{key}" to slurm_allow' in refused(site, slurm_config={key: plugin})
+
+
+def test_partition_change_is_shown_in_check_mode_and_then_reconfigures(site):
+    site.change(slurm_partitions=with_max_time("3-00:00:00"))
+    played = site.run("--check", "--diff")
+    assert "Action: reconfigure. Why: the partition main changes." in played.text
+    assert "+PartitionName=main Nodes=ALL Default=YES MaxTime=3-00:00:00" in played.output
+    assert max_time(site) == "infinite"
+    started = site.slurm("systemctl", "show", "--property=InvocationID", "slurmctld")
+    site.run()
+    assert max_time(site) == "3-00:00:00"
+    assert site.slurm("systemctl", "show", "--property=InvocationID", "slurmctld") == started
+
+
+def test_limit_that_leaves_out_needed_daemons_is_refused(site):
+    three = {"slurm_compute": ["n1", "n2", "n3"]}
+    assert "needs the daemons of n[1-2], which --limit leaves out" in refused(site, "--limit=ctl1,n3", groups=three)
+    assert "Add slurm_controller to the limit" in refused(site, "--limit=n1", slurm_partitions=with_max_time("4-0"))
+
+
+def test_adding_a_node_is_completed_after_a_kill(site):
+    site.groups["slurm_compute"].append("n3")
+    site.run_and_kill("Bring the primary controller onto the new files")
+    played = site.run()
+    assert "nodes are added (n3)" in played.text
+    assert ("restart all daemons" if site.hosts.release == "22.05" else "Action: reconfigure") in played.text
+    site.wait_for_job(site.submit("--nodelist=n3", script="true"), "COMPLETED")
+
+
+def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
+    site.hosts.power_off("n3")
+    site.change(slurm_partitions=with_max_time("5-00:00:00"))
+    played = site.run("--limit=ctl1,n1,n3")
+    assert "n[2-3] are left with an older configuration" in played.text
+    assert max_time(site) == "5-00:00:00"
+    assert "5-00:00:00" not in site.file("n2").read_text()
+    site.hosts.power_on("n3")
+    pid = site.pid("ctl1", "slurmctld")
+    site.run("--limit=n2,n3")
+    assert site.file("n2").read_text() == site.file("n3").read_text() == site.file("ctl1").read_text()
+    assert site.pid("ctl1", "slurmctld") == pid
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"JobSubmitPlugins": "lua"}, "job_submit"), ({"SlurmctldPort": 6819}, "Address already in use")],
+    ids=["a missing script", "a port that is taken"],
+)
+def test_failure_after_the_check_brings_the_previous_files_back(site, settings, message):
+    before = site.file("ctl1").read_text()
+    played = site.run(succeeds=False, slurm_config=settings)
+    assert "A trial slurmctld started" in played.text
+    assert message in played.text
+    assert "The previous files are back, and the controller runs on them" in played.text
+    assert [site.file(host).read_text() for host in site.hosts.names] == [before] * 4
+    site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")
+
+
+def test_enforcement_is_turned_on_once_the_users_have_accounts(site):
+    site.change(slurm_enforce_limits=True, slurm_accounts=[{"name": "physics", "users": ["admin"]}])
+    site.run()
+    assert "associations,limits,qos,safe" in site.slurm("scontrol", "show", "config")
+    assert site.run().changed == 0

@@ -1,0 +1,82 @@
+"""Real Slurm on the files that site.yml wrote, with no package or service managed. The tests build on one another."""
+
+import re
+
+import pytest
+
+from tests.cluster.harness.daemons import STAND_IN_SETTINGS, SlurmCluster
+from tests.support.planning import declared
+from tests.support.run import play, run_module, write_inventory
+
+GPUS = {"g01": ("a100", 4), "g02": ("h100", 2), "c01": None, "c02": None}
+
+
+@pytest.fixture(scope="module")
+def slurm(release):
+    with SlurmCluster(release) as cluster:
+        yield cluster
+
+
+def site(slurm, *options, succeeds=True, **variables):
+    nodes = {
+        name: declared(memory_mb=16000, gres=[{"name": "gpu", "type": gpus[0], "count": gpus[1]}] if gpus else [])
+        for name, gpus in GPUS.items()
+    }
+    inventory = write_inventory(
+        slurm.base,
+        {"slurm_controller": {"head": {}}, "slurm_database": {"head": {}}, "slurm_compute": nodes},
+        **slurm.host_vars(),
+        slurm_cluster_name="lab",
+        slurm_node_addr="127.0.0.1",
+        slurm_manage_packages=False,
+        slurm_manage_services=False,
+        slurm_config=STAND_IN_SETTINGS,
+        slurm_cgroup_config=slurm.cgroup_settings,
+        slurm_nodes=[{"name": "c[01-02],g[01-02]", "Port": "17001-17004"}],
+    )
+    return play("site.yml", inventory, *options, variables=variables, succeeds=succeeds)
+
+
+def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(slurm):
+    found = run_module("hardware_facts")["ansible_facts"]["node_hardware"]
+    probe = dict(re.findall(r"(\w+)=(\d+)", slurm.run("slurmd", "-C")))
+    keys = {"SocketsPerBoard": "sockets", "CoresPerSocket": "cores_per_socket", "ThreadsPerCore": "threads_per_core"}
+    for theirs, ours in {**keys, "RealMemory": "memory_mb"}.items():
+        assert found[ours] == int(probe[theirs])
+
+
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ([{"AutoDetect": "nvml"}], "AutoDetect=nvml needs the plugin gpu_nvml.so"),
+        (
+            [{"NodeName": "g02", "Name": "gpu", "Type": "h100", "File": "/dev/nvidia[7-8]"}],
+            "g02: gres.conf names /dev/nvidia8",
+        ),
+    ],
+    ids=["no NVML", "absent device"],
+)
+def test_gres_that_slurmd_would_die_of_is_refused(slurm, entries, cause):
+    assert cause in site(slurm, succeeds=False, slurm_gres_config=entries).text
+    assert not list(slurm.etc.iterdir())
+
+
+def test_every_node_is_idle_and_a_two_node_gpu_job_runs(slurm):
+    assert "A trial slurmctld started" in site(slurm).text
+    slurm.start(list(GPUS))
+    assert slurm.run("sinfo", "-h", "-o", "%N %T") == "c[01-02],g[01-02] idle\n"
+    seen = slurm.run("srun", "-N2", "--gpus-per-node=2", "sh", "-c", "echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES")
+    assert sorted(seen.splitlines()) == ["g01 0,1", "g02 0,1"]
+
+
+def test_default_job_can_fill_a_node(slurm):
+    assert len(slurm.run("srun", "--nodelist=c01", "-N1", "-n16", "--immediate=60", "hostname").split()) == 16
+
+
+def test_second_run_changes_nothing_and_check_mode_only_shows(slurm):
+    before = {path.name: path.read_bytes() for path in slurm.etc.iterdir()}
+    assert site(slurm).changed == 0
+    shown = site(slurm, "--check", "--diff", slurm_partitions=[{"name": "main", "Nodes": "ALL", "MaxTime": "1-0"}])
+    assert "+PartitionName=main Nodes=ALL MaxTime=1-0" in shown.output
+    assert shown.changed
+    assert {path.name: path.read_bytes() for path in slurm.etc.iterdir()} == before
