@@ -15,7 +15,7 @@ from tests.support.paths import ROOT, public_sample
 
 EXAMPLE = ROOT / "examples/moab"
 POOLS = yaml.safe_load((EXAMPLE / "group_vars/moab_server.yml").read_text())["moab_pools"]
-NOW = int(time.time())
+NOW = 1_750_000_000
 HOUR = 3600
 
 
@@ -26,7 +26,9 @@ def run(**options):
 
 
 @pytest.fixture
-def ask(tmp_path):
+def ask(tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: NOW)
+
     def ask(nodes, reservations=(), **options):
         for name, reply in (("nodes", nodes), ("reservations", reservations)):
             (tmp_path / f"{name}.xml").write_text(reply if isinstance(reply, str) else moab_reply(reply))
