@@ -21,6 +21,7 @@ lint: .venv/dev.done
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy awx/load.py
 	$(BIN)/ansible-lint
 
 cluster: system-packages .venv/dev.done

@@ -58,7 +58,7 @@ class Api:
         found = self.find(f"{kind}/", **{"id" if name.isdigit() else "name": name})
         if found is None:
             raise LoadError(f'There is no "{name}" among the {kind} that this token can see. Create it in AWX first.')
-        return found["id"]
+        return int(found["id"])
 
 
 class Loader:
@@ -99,7 +99,7 @@ class Loader:
                 f"AWX has not fetched {options.scm_url}: its job {update} is {job['status']}. "
                 "Read that job's output, check --scm-url and --scm-credential, and run this again."
             )
-        return job["project"]
+        return int(job["project"])
 
     def _job_template(self, entry: dict[str, Any], project: int) -> int:
         fields = {"inventory": self.inventory, "project": project}
@@ -134,7 +134,7 @@ class Loader:
         fields = {key: value for key, value in entry.items() if key not in ("name", "survey", "schedules", "steps")}
         if "extra_vars" in fields:
             fields["extra_vars"] = json.dumps(fields["extra_vars"])
-        template = self._ensure(kind, {"name": name, **scope}, {**fields, **more, "survey_enabled": True})["id"]
+        template: int = self._ensure(kind, {"name": name, **scope}, {**fields, **more, "survey_enabled": True})["id"]
         questions = [{"required": False, "question_description": "", **question} for question in entry["survey"]]
         survey = {"name": name, "description": entry["description"], "spec": questions}
         if self.api.call("GET", f"{kind}{template}/survey_spec/") != survey:
@@ -147,7 +147,7 @@ class Loader:
         found = self.api.find(kind, **key)
         if found is not None:
             return self._update(f"{kind}{found['id']}/", found, fields, label)
-        created = self.api.call("POST", kind, {**key, **fields})
+        created: dict[str, Any] = self.api.call("POST", kind, {**key, **fields})
         self._note(f"Created {label}")
         return created
 

@@ -1,5 +1,30 @@
 """Internal to the maintenance role: a failed task as a node's reason."""
 
+DOCUMENTATION = r"""
+name: _failure_cause
+author: The hpcops.cluster maintainers
+version_added: 0.1.0
+short_description: Put a failed task into a few words (internal)
+description:
+  - Used by the role C(hpcops.cluster.maintenance), and no part of the public interface.
+positional: task
+options:
+  _input: {description: The task's result., type: dict, required: true}
+  task: {description: The task's name., type: str, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.maintenance
+"""
+
+RETURN = r"""
+_value:
+  description: The reason for which the node stays drained.
+  type: str
+"""
+
 from collections.abc import Callable, Mapping
 from typing import Any
 

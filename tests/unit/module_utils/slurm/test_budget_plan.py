@@ -93,7 +93,7 @@ def test_limit_is_exact_where_floats_would_lose_a_minute():
 def test_each_minute_costs_the_price_of_its_time(amount, periods):
     used, spent, record, limit = 0, Fraction(0), None, None
     for price, minutes in periods:
-        (step,) = plan(cluster(used, record, limit), amount, price).steps
+        (step,) = plan(cluster(used, record, limit), amount, price, allow=["zero"]).steps
         record, limit = step.after, step.limits["cpu"]
         assert abs(Fraction(step.result["spent"]) - spent) <= Fraction(1, 10**6)
         if spent <= amount:
