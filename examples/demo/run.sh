@@ -10,7 +10,7 @@ ansible-playbook -i examples/demo/inventory.yml --limit slurm_controller site.ym
 
 cat <<'END'
 This cluster is recorded: Slurm's commands replayed a month on a real Slurm 24.11, with stand-in GPUs and generated jobs.
-The playbooks are the real ones, and they left these in out/:
+The playbooks are the real ones. They visited only the controller, hence the warning, and left these in out/:
 
   slurm.conf, gres.conf, cgroup.conf   the configuration of its 36 nodes
   report.html                          open this in a browser

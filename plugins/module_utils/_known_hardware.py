@@ -33,7 +33,7 @@ def load(text: str, path: str = FILE_NAME) -> KnownHardware:
         data = json.loads(text)
         if data["format_version"] != FORMAT_VERSION:
             raise InputError(
-                f"{path} has format {data['format_version']}, and this release reads {FORMAT_VERSION}. "
+                f"{path} has format {data['format_version']!r}, and this release reads {FORMAT_VERSION}. "
                 "Use the release of hpcops.cluster that wrote it, or a later one."
             )
         nodes = {}

@@ -103,8 +103,10 @@ def test_jobs_that_do_not_start_are_not_run_and_only_they_are_cancelled(cluster)
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, "connection lost"])
 def test_jobs_are_cancelled_however_it_ends(cluster, ending):
+    name = "ansible_collections.hpcops.cluster.plugins.modules.slurm_verify"
     with subprocess.Popen(
-        [sys.executable, "-m", "ansible_collections.hpcops.cluster.plugins.modules.slurm_verify"],
+        # Tests that a shell started in the background would pass on an ignored SIGINT.
+        ["env", "--default-signal=INT", sys.executable, "-m", name],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -55,7 +55,8 @@ def parse_fleet(data: bytes, path: str) -> List[Resource]:
                 cap = (
                     None if entry.get("MaxPrice") is None else money(entry["MaxPrice"], f"{path}: MaxPrice of {where}")
                 )
-                resources.append(Resource(queue, name, entry.get("CapacityType", "on-demand").lower(), types, cap))
+                capacity = entry.get("CapacityType", "on-demand").strip().lower()
+                resources.append(Resource(queue, name, capacity, types, cap))
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(
             f"{path} is not laid out as a fleet-config.json at {where}. It maps each queue to its compute resources, "

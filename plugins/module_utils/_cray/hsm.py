@@ -90,7 +90,13 @@ def whole(value: Any) -> Optional[int]:
 
 
 def _is_populated(record: Dict[str, Any]) -> bool:
-    return str(record.get("Status")).lower() == "populated"
+    status = str(record.get("Status") or "empty").strip().lower()
+    if status not in ("populated", "empty"):
+        # Taking it for empty would shrink the node without a word.
+        raise ParseError(
+            f"HSM gives {excerpt(record['ID'])} the Status {excerpt(status)}. It must be Populated or Empty."
+        )
+    return status == "populated"
 
 
 def _records(document: Any) -> Iterator[Dict[str, Any]]:

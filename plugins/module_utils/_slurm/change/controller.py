@@ -44,7 +44,9 @@ def stage(change: Change, adopt: bool, check_mode: bool, warn: Callable[[str], N
         else:
             write_set(change.folder, change.wanted)
             _remember_hardware(change)
-    summary = [f"Action: {kind}. Why: {'; '.join(reasons) or 'no setting, node or partition changes'}.", checked_by]
+    why = "; ".join(reasons) or "no setting, node or partition changes"
+    first = "Action: start all daemons. Why: this is the first configuration."
+    summary = [f"Action: {kind}. Why: {why}." if change.previous["slurm.conf"] is not None else first, checked_by]
     if kind != NOTHING and not change.manage_services:
         summary.append("Services are not managed, so the action is left to you.")
     return {

@@ -8,6 +8,7 @@ import unicodedata
 from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError, ParseError
+from .dates import year_first
 from .period import parse_time
 from .records import Record, Run, Step, allocation, gpu_utilization, gpus_requested
 from .table import Fields, Table
@@ -48,7 +49,6 @@ _JOB_ID = re.compile(r"([0-9]+(?:_[0-9]+|_\[.*|\+[0-9]+)?)(?:[.,]([A-Za-z]+|[0-9
 _DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
 # Seconds are whole, so three digits after a mark are thousands, unless the whole column ends in .000.
 _SECONDS = re.compile(r"([0-9]{1,10})(?:[.,]00?)?|([0-9]{1,3}(?:[,.' \xa0\u202f][0-9]{3}){1,2})")
-_DAY_FIRST = re.compile(r"^([0-9]{1,2})\.([0-9]{1,2})\.([0-9]{4})")
 _NO_TIME = ("", "unknown", "none", "n/a", "0")
 _NOTES = {
     "running": "Jobs that were still running are counted with no time: {}. Add ElapsedRaw to the export.",
@@ -182,10 +182,10 @@ class TextExport:
     def _instants(self, column: str, text: str, needs_seconds: bool) -> Tuple[int, ...]:
         if text.lower() in _NO_TIME:
             return ()
-        instants = parse_time(text, self._zone) or parse_time(_DAY_FIRST.sub(r"\3-\2-\1", text), self._zone)
+        instants = parse_time(text, self._zone) or parse_time(year_first(text), self._zone)
         if not instants or not (text.isdigit() or text.count(":") > needs_seconds):
             raise ParseError(
-                f'{column} is "{text[:80]}", not a whole date and time with the year first, as in 2025-03-01T08:00:00. '
+                f'{column} is "{text[:80]}", not a whole and unambiguous date and time, such as 2025-03-01T08:00:00. '
                 "A spreadsheet may have rewritten it: use the file as sacct wrote it, or import the column as text."
             )
         return instants

@@ -139,3 +139,10 @@ def test_unusable_components_are_refused(components, message):
 def test_unusable_hardware_is_refused(data, message):
     with pytest.raises(ParseError, match=rf"^hw\.json .*{message}"):
         hsm.parse_hardware(data, "hw.json")
+
+
+def test_part_of_unknown_status_never_shrinks_its_node():
+    *records, last = hsm_node(X[0], dimms=[1024, 1024])
+    assert read([*records, {**last, "Status": " POPULATED "}]).nodes == read([*records, last]).nodes
+    with pytest.raises(ParseError, match="the Status 'present'"):
+        read([*records, {**last, "Status": "Present"}])

@@ -108,6 +108,8 @@ SAME = {
     "job 13 saved as 13.0": CLEAN.replace("13|", "13.0|"),
     "thousands": as_csv(delimiter=";").replace("7200", "7.200").replace("3600", "3 600"),
     "German dates without seconds": re.sub(r"2025-03-(..)T(..:..):..", r"\1.03.2025 \2", CLEAN),
+    "month's name after the day": re.sub(r"2025-03-(..)T", r"\1-Mar-2025 ", CLEAN),
+    "month's name first": re.sub(r"2025-03-0(.)T", r"March \1, 2025 ", CLEAN),
     "delimiter in a name": CLEAN.replace("train", "a|b|c"),
     "line break in a name": CLEAN.replace("train", "a\n\nb"),
     "both in a name": CLEAN.replace("train", "a|b\nc"),
@@ -126,6 +128,12 @@ def test_export_as_people_save_it(usage, export):
         ("biology", 1, 1, 0),
     ]
     assert [(row["day"], row["cpu_hours"]) for row in result["days"]] == [("2025-03-01", 8), ("2025-03-02", 1)]
+
+
+@pytest.mark.parametrize("date", ["25/03/2025", "3/25/2025", "25-03-2025"])
+def test_numbered_date_is_read_where_only_one_order_fits(usage, date):
+    days = usage(f"JobID|Start|ElapsedRaw|AllocTRES\n1|{date} 10:00:00|60|cpu=1\n")["days"]
+    assert [row["day"] for row in days] == ["2025-03-25"]
 
 
 JSON = (WORKLOAD / "24.11/sacct.json").read_text()

@@ -1,0 +1,27 @@
+"""Dates as a spreadsheet rewrites them."""
+
+import re
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_YEAR_LAST = re.compile(r"([0-9]{1,2}|[a-z]{3,9})([-./ ]+)([0-9]{1,2}|[a-z]{3,9})[-./, ]+([0-9]{4}),?", re.IGNORECASE)
+
+
+def year_first(text: str) -> str:
+    """Rewrite a leading `1 Mar 2025`, `Mar 1, 2025`, `1.3.2025` or `3/25/2025`, but not the ambiguous `3/1/2025`."""
+    match = _YEAR_LAST.match(text)
+    if not match:
+        return text
+    first, mark, second, year = match.groups()
+    day, month = _number(first), _number(second)
+    if first.isalpha() or (month > 12 and second.isdigit()):
+        day, month = month, day
+    elif second.isdigit() and mark != "." and day != month and day <= 12:
+        return text
+    return f"{year}-{month}-{day}{text[match.end() :]}"
+
+
+def _number(word: str) -> int:
+    """0 for a word that is no month."""
+    if word.isdigit():
+        return int(word)
+    return _MONTHS.index(word[:3].lower()) + 1 if word[:3].lower() in _MONTHS else 0
