@@ -112,7 +112,10 @@ class TestWithoutAccounting:
         plain.start_daemon("slurmctld")
 
         played, written = report(plain, tmp_path, "daemon")
-        assert [(user["name"], user["gpus"]) for user in written["slurm"]["users"]] == [("daemon", 6)]
+        gpus = None if plain.release == "22.05" else 6
+        assert [(user["name"], user["gpus"]) for user in written["slurm"]["users"]] == [("daemon", gpus)]
+        assert ("PrivateData hides which GPUs" in played.text) == (gpus is None)
+        assert "None" not in (tmp_path / "report.prom").read_text()
         assert "PrivateData hides other users' jobs" in played.text
         assert "PrivateData hides nodes" in played.text
         assert "AccountingStorageType=accounting_storage/slurmdbd" in played.text

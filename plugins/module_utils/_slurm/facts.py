@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable, Collection, Dict, List, Mapping, NamedTuple, Optional, Tuple, TypeVar
 
-from .._errors import CommandError, InputError
+from .._errors import CommandError, CommandTimeoutError, InputError
 from .._runner import Runner
 from . import job_summary, node_summary
 from .jobs import Job, read_job_gpus, read_jobs
@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     nodes: Optional[List[Node]]
     partitions: Optional[List[Partition]]
     jobs: Optional[List[Job]]
-    job_gpus: Mapping[str, int]
+    job_gpus: Mapping[str, Optional[int]]
     notes: List[str]
 
 
@@ -58,6 +58,10 @@ def read_cluster(runner: Runner, subsets: Collection[str]) -> Reading:
         jobs, job_gpus = queue.result() if queue else (None, {})
     if queue and "jobs" in private and not _is_slurm_owner(settings, os.geteuid()):
         notes.append(f"PrivateData hides other users' jobs, so they may be missing from the counts. {_TO_SEE_ALL}")
+    if None in job_gpus.values():
+        notes.append(
+            f"PrivateData hides which GPUs the jobs hold, since AccountingStorageTRES lacks them. {_TO_SEE_ALL}"
+        )
     return Reading(settings, now, nodes, partitions, jobs, job_gpus, notes)
 
 
@@ -115,12 +119,18 @@ def shrink(facts: Dict[str, Any], max_bytes: int) -> None:
         _cut(facts, largest, len(_list(facts, largest)) // 2)
 
 
-def _read_queue(runner: Runner, settings: Settings) -> Tuple[List[Job], Dict[str, int]]:
+def _read_queue(runner: Runner, settings: Settings) -> Tuple[List[Job], Mapping[str, Optional[int]]]:
     jobs = read_jobs(runner)
     if "gpu" not in settings.words("GresTypes") or "gres/gpu" in settings.words("AccountingStorageTRES"):
         return jobs, {}
     holding = job_summary.holding_gpus(jobs)
-    return jobs, read_job_gpus(runner, holding) if holding else {}
+    try:
+        return jobs, read_job_gpus(runner, holding) if holding else {}
+    except CommandError as error:
+        # 22.05's scontrol crashes on a job's details when it may not read the nodes.
+        if "nodes" not in settings.words("PrivateData") or isinstance(error, CommandTimeoutError):
+            raise
+        return jobs, dict.fromkeys(job.number for job in holding)
 
 
 def _is_slurm_owner(settings: Settings, uid: int) -> bool:

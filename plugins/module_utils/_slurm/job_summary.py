@@ -1,7 +1,7 @@
 """The queue, its users and the running jobs, added up for `slurm_facts`."""
 
 from collections import Counter
-from typing import Any, Dict, Iterable, List, Mapping, Sequence, Set
+from typing import Any, Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
 from .._hostlist import expand
 from .jobs import Job
@@ -34,8 +34,11 @@ def summarise_queue(jobs: Iterable[Job]) -> Dict[str, Any]:
     }
 
 
-def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, int]) -> List[Dict[str, Any]]:
-    """The largest users first. `gpus` has the GPUs of jobs, by their number, where their TRES does not."""
+def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, Any]]:
+    """The largest users first. `gpus` has the GPUs of jobs, by their number, where their TRES does not.
+
+    None is unknown, and makes the sum so too.
+    """
     users: Dict[str, Dict[str, Any]] = {}
     hostlists: Dict[str, Set[str]] = {}
     for job in jobs:
@@ -45,14 +48,17 @@ def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, int]) -> List[Dict[s
         if job.state == "PENDING":
             user["pending"] += job.tasks
         elif job.state in _HOLDING_GPUS:
-            user["gpus"] += gpus.get(job.number, job.size.gpus)
+            count = gpus.get(job.number, job.size.gpus)
+            user["gpus"] = None if count is None or user["gpus"] is None else user["gpus"] + count
             if job.state in _RUNNING:
                 user["jobs"] += 1
                 user["cpus"] += job.size.cpus
                 hostlists.setdefault(job.user, set()).add(job.nodes)
     for name, held in hostlists.items():
         users[name]["nodes"] = len({node for hostlist in held for node in expand(hostlist)})
-    return sorted(users.values(), key=lambda user: (-user["gpus"], -user["cpus"], -user["pending"], user["name"]))
+    return sorted(
+        users.values(), key=lambda user: (-(user["gpus"] or 0), -user["cpus"], -user["pending"], user["name"])
+    )
 
 
 def longest_first(jobs: Iterable[Job]) -> List[Job]:
@@ -61,7 +67,7 @@ def longest_first(jobs: Iterable[Job]) -> List[Job]:
     return sorted(running, key=lambda job: (-job.elapsed_seconds, len(job.number), job.number))
 
 
-def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, int]) -> List[Dict[str, Any]]:
+def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, Any]]:
     return [
         {
             "id": job.id,

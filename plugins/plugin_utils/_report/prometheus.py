@@ -94,7 +94,8 @@ def _queue(slurm: Row) -> Iterator[_Sample]:
     yield from (("pending_jobs", {"reason": why}, jobs) for why, jobs in slurm["queue"]["pending_by_reason"].items())
     yield "long_running_jobs", {}, slurm["truncated"].get("long_running_jobs", len(slurm["long_running_jobs"]))
     for user in slurm["users"]:
-        yield from ((f"user_{key}", {"user": user["name"]}, user[key]) for key in ("cpus", "gpus"))
+        known = (key for key in ("cpus", "gpus") if user[key] is not None)
+        yield from ((f"user_{key}", {"user": user["name"]}, user[key]) for key in known)
 
 
 def _usage(usage: Row) -> Iterator[_Sample]:
