@@ -128,7 +128,7 @@ def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
     site.hosts.power_off("n3")
     site.change(slurm_partitions=with_max_time("5-00:00:00"))
     played = site.run("--limit=ctl1,n1,n3")
-    assert "n[2-3] are left with an older configuration" in played.text
+    assert "Left with an older configuration, until a run reaches them: n[2-3]." in played.text
     assert max_time(site) == "5-00:00:00"
     assert "5-00:00:00" not in site.file("n2").read_text()
     site.hosts.power_on("n3")

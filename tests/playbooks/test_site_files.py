@@ -36,7 +36,7 @@ def test_node_that_is_off_or_left_out_is_never_dropped(inventory, tmp_path):
     assert "NodeName=far1 CPUs=16" in text
     assert "NodeName=n1 " in text
     assert (tmp_path / "n1/slurm.conf").read_text() == text
-    assert "far1 are left with an older configuration" in first.text
+    assert "Left with an older configuration, until a run reaches them: far1." in first.text
     assert "Action: start all daemons. Why: this is the first configuration." in first.text
 
     later = inventory({"n1": OFF, "far1": declared()}, head=head)

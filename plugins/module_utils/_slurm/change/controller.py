@@ -96,8 +96,8 @@ def confirm(
     """Name the hosts left behind. Fail unless the controller answers and the nodes of this run have registered."""
     behind = [*absent, *(expand(change.plan["left_out"]["hosts"]) if reconfigured else ())]
     if behind:
-        have = "are left with" if reconfigured else "may have"
-        warn(f"{fold(behind)} {have} an older configuration: this run did not reach them. The next converges them.")
+        left = "Left" if reconfigured else "Possibly left"
+        warn(f"{left} with an older configuration, until a run reaches them: {fold(behind)}.")
     if change.manage_services and not (check_mode and reconfigured):
         skipped = {*absent}
         nodes = [node for host, node in change.plan["expected"].items() if host not in skipped]

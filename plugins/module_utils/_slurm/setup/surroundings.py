@@ -15,6 +15,7 @@ from ..change.files import HEADER, make_folder, read_text
 from ..conf.slurm_conf import SlurmConf
 
 _LOGROTATE = "/etc/logrotate.d"
+_UNITS = "/etc/systemd/system"
 _OPTIONS = re.compile(r"""^SLURMD_OPTIONS=["']?([^"'\n]*)["']?[ \t]*$\n?""", re.MULTILINE)
 
 
@@ -45,6 +46,15 @@ def rotation_chores(daemon: str, log_file: Optional[str]) -> List[Chore]:
     return [] if read_text(path) == text else [Chore(f"write {path}", lambda: write_atomically(path, text))]
 
 
+def _configless_unit_chores() -> List[Chore]:
+    """Debian 12's unit skips slurmd where there is no slurm.conf."""
+    folder = f"{_UNITS}/slurmd.service.d"
+    path, text = f"{folder}/hpcops-configless.conf", f"{HEADER}\n[Unit]\nConditionPathExists=\n"
+    if not os.path.isdir(_UNITS) or read_text(path) == text:
+        return []
+    return [*folder_chores([folder], "root"), Chore(f"write {path}", lambda: write_atomically(path, text))]
+
+
 class Surroundings:
     def __init__(self, name: str, roles: Sequence[str], conf: SlurmConf, configless: bool) -> None:
         self._name, self._roles, self._conf, self._configless = name, roles, conf, configless
@@ -62,6 +72,7 @@ class Surroundings:
             chores += folder_chores([os.path.dirname(log)], user)
             chores += folder_chores([self._path("slurmdspooldir")], self._conf.settings.get("slurmduser", "root"))
             chores += rotation_chores("slurmd", log)
+            chores += _configless_unit_chores() if self._configless else []
         if self.changes_slurmd_options():
             text = self._options_file()
             chores.append(Chore(f"write {self._options_path}", lambda: write_atomically(self._options_path, text)))
