@@ -20,6 +20,7 @@ options:
   plan: {description: From the C(_slurm_plan) filter., type: dict, required: true}
   manage_services: {description: Whether the role manages services., type: bool, default: false}
   adopt: {description: Replace files that the role did not write., type: bool, default: false}
+  own_gres: {description: What the nodes returned under this name., type: list, elements: dict, default: []}
   action: {description: For V(activate) the action that V(stage) chose., type: str}
   absent:
     description: For V(confirm) the hosts that could not be reached or failed.
@@ -62,6 +63,7 @@ ARGUMENT_SPEC = {
     "plan": {"type": "dict", "required": True},
     "manage_services": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
+    "own_gres": {"type": "list", "elements": "dict", "default": []},
     "action": {"type": "str"},
     "absent": {"type": "list", "elements": "str", "default": []},
     "reconfigured": {"type": "bool", "default": False},
@@ -73,7 +75,10 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options = module.params
     with failing_cleanly(module):
-        change = Change(runner_for(module), options["config_dir"], options["plan"], options["manage_services"])
+        own_gres = {name: lines for node in options["own_gres"] for name, lines in node.items()}
+        change = Change(
+            runner_for(module), options["config_dir"], options["plan"], options["manage_services"], own_gres
+        )
         if options["step"] == "stage":
             result = controller.stage(change, options["adopt"], module.check_mode, module.warn)
         elif options["step"] == "confirm":

@@ -41,6 +41,14 @@ refusals:
   description: Why the files must not be written here.
   returned: success
   type: list
+own_gres:
+  description: When adopting, the node's name with the lines that it takes from the gres.conf that it has.
+  returned: success
+  type: dict
+own_files:
+  description: The gres.conf and cgroup.conf that are being adopted here, for a rollback.
+  returned: success
+  type: dict
 chores:
   description: What was done besides the files.
   returned: success

@@ -34,7 +34,7 @@ options:
   cause: {description: Why the node failed., type: str}
 attributes:
   check_mode:
-    description: V(begin) gives the plan, and the other steps are skipped.
+    description: V(begin) gives the plan, and the other steps do nothing.
     support: full
 """
 
@@ -98,7 +98,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, required_if=required_if, supports_check_mode=True)
     given = module.params
     if module.check_mode and given["step"] != "begin":
-        module.exit_json(skipped=True, msg="Check mode gives only the plan.")
+        module.exit_json(changed=False, msg="Check mode gives only the plan.")
     with failing_cleanly(module):
         control = NodeControl(runner_for(module))
         file = ProgressFile(given["state_dir"], given["name"])

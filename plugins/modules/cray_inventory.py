@@ -44,7 +44,7 @@ options:
     type: path
 notes:
   - Ansible takes any result with a true C(skipped) for a skipped task. So where RV(skipped) lists nodes, the task is
-    shown as skipped and C(is skipped) holds, although it ran and registers its whole result. Its warnings are then
+    shown as skipped and C(is skipped) holds, although it ran and registers its result. Its warnings are then
     shown only with C(display_skipped_hosts), which is on by default, but are always in the result's C(warnings).
   - HSM's processors and memory were checked against real captures. The XC, HSM's components and accelerators, and
     the commands themselves were checked against mocks only.
@@ -110,6 +110,11 @@ nodes:
       type: list
       elements: str
 skipped:
+  description: The same as RV(left_out), which is the one to use. From ansible-core 2.22, C(register) makes it a bool.
+  returned: success
+  type: list
+  elements: dict
+left_out:
   description: The nodes that were left out, in natural order.
   returned: success
   type: list

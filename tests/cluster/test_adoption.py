@@ -12,9 +12,9 @@ from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import FIXTURES
 from tests.support.run import play, write_inventory
 
-# What differs from one moment to the next.
+# What differs from one moment to the next, and the hash of the file's text.
 VOLATILE = re.compile(
-    r"^(Configuration data as of|BOOT_TIME|NEXT_JOB_ID).*|(CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
+    r"^(Configuration data as of|BOOT_TIME|NEXT_JOB_ID|HASH_VAL).*|(BootTime|CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
     re.MULTILINE,
 )
 FILES_ONLY = {"slurm_manage_packages": False, "slurm_manage_services": False}
@@ -122,14 +122,20 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
         run("sbatch", "--nodelist=n2", "--gres=gpu:2", "--wrap=sleep 3600")
         run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=fan")
         wait_until(lambda: "RUNNING" in job(), "the job")
-        before = state(run), job(), daemons(), run("sacctmgr", "-P", "show", "associations")
+        shown, before = state(run), (job(), daemons(), run("sacctmgr", "-P", "show", "associations"))
 
         members = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
         groups = {group: {name: hosts.host_vars(name) for name in names} for group, names in members.items()}
         inventory = write_inventory(tmp_path, groups)
         play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
-        play("site.yml", inventory, variables={"slurm_adopt": True})
+        swapped = [{"NodeName": "n2", "Name": "gpu", "File": "/dev/nvidia[1-2]"}]
+        swapped.append({"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"})
+        hosts.set_gpus("n2", 3)
+        other = {"slurm_adopt": True, "slurm_gres_config": swapped}
+        assert '"change_node:n2"' in play("site.yml", inventory, variables=other, succeeds=False).text
+        assert "until its next reconfigure" in play("site.yml", inventory, variables={"slurm_adopt": True}).text
 
-        assert (state(run), job(), daemons(), run("sacctmgr", "-P", "show", "associations")) == before
+        assert state(run) == shown
+        assert (job(), daemons(), run("sacctmgr", "-P", "show", "associations")) == before
         assert "NodeName=n2 Name=gpu File=/dev/nvidia[0-1]" in hosts.run("n1", "cat", "/etc/slurm/gres.conf")
         assert play("site.yml", inventory).changed == 0

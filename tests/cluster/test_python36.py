@@ -22,6 +22,9 @@ def copy_python(python, disk):
     unused = shutil.ignore_patterns("test", "idlelib", "site-packages", "*.a", "*.opt-?.pyc")
     shutil.copytree(f"{prefix}/lib", disk / "opt/python36/lib", symlinks=True, ignore=unused)
     shutil.copytree(f"{prefix}/bin", disk / "opt/python36/bin", symlinks=True)
+    # A build that was not made to be moved looks for this where it was installed.
+    for library in (disk / "opt/python36/lib").glob("libpython3.6*.so.*"):
+        shutil.copy(library, disk / "usr/lib")
     return "/opt/python36/bin/python3.6"
 
 
@@ -46,6 +49,9 @@ def test_every_module_runs(release, tmp_path):
             groups,
             **hosts.variables,
             slurm_cluster_name="lab",
+            slurm_budget_allow=["decay"],
+            maintenance_name="trial",
+            maintenance_reboot=True,
             slurm_accounts=[{"name": "physics", "users": ["nobody"]}],
             slurm_enforce_limits=True,
             slurm_rates={"cpu_hour": 0.02, "gpu_hour": 1},

@@ -136,6 +136,8 @@ def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
     site.run("--limit=n2,n3")
     assert site.file("n2").read_text() == site.file("n3").read_text() == site.file("ctl1").read_text()
     assert site.pid("ctl1", "slurmctld") == pid
+    # Slurm may have set it down for its unexpected reboot, and that is for an administrator to lift.
+    site.hosts.attempt("ctl1", "scontrol", "update", "NodeName=n3", "State=RESUME")
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def groups(slurm, **options):
 
 
 def test_groups_from_slurm_and_from_expressions(slurm):
-    keyed = [{"key": "slurm_node.gpus.values() | sum", "prefix": "gpus"}]
+    keyed = [{"key": "slurm_node.gpus.values() | sum | string", "prefix": "gpus"}]
     own = {"addressed": "ansible_host | default('') == '127.0.0.9'"}
     assert groups(slurm, strict=True, groups=own, keyed_groups=keyed) == {
         "partition_all": ["g1", "c1", "c2"],

@@ -1,6 +1,9 @@
 ---
 prerun: false
 ansible:
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+    ANSIBLE_PIPELINING: "true"
   executor:
     args:
       ansible_playbook:

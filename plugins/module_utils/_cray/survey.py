@@ -26,11 +26,13 @@ def survey(runner: Runner, options: Mapping[str, Any], warn: Callable[[str], Non
     for warning in inventory.warnings():
         warn(warning)
     if not inventory.nodes:
-        warn("The Cray has no usable compute node. See skipped for the reasons.")
+        warn("The Cray has no usable compute node. See left_out for the reasons.")
+    left_out = inventory.skipped_dicts()
     return {
         "system": "xc" if for_xc else "ex",
         "nodes": inventory.node_dicts(options["fold"]),
-        "skipped": inventory.skipped_dicts(),
+        "left_out": left_out,
+        "skipped": left_out,
     }
 
 

@@ -14,10 +14,10 @@
 - name: Say which of the Cray's nodes are left out
   ansible.builtin.debug:
     msg:
-      nodes: "{{ __hardware_cray.skipped | map(attribute='name') | list | hpcops.cluster.hostlist_fold }}"
-      reasons: "{{ __hardware_cray.skipped | map(attribute='reason') | unique | list }}"
+      nodes: "{{ __hardware_cray.left_out | map(attribute='name') | list | hpcops.cluster.hostlist_fold }}"
+      reasons: "{{ __hardware_cray.left_out | map(attribute='reason') | unique | list }}"
       warnings: "{{ __hardware_cray.warnings | default([]) }}"
-  when: __hardware_cray.skipped | length > 0
+  when: __hardware_cray.left_out | length > 0
 
 - name: Refuse a Cray without compute nodes
   ansible.builtin.fail:

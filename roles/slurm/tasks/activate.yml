@@ -12,6 +12,7 @@
     - name: Stop the primary controller
       hpcops.cluster._slurm_controller:
         step: stop
+        own_gres: "{{ __slurm_own_gres }}"
       register: __slurm_stopped
       delegate_to: "{{ __slurm_primary }}"
       run_once: true
@@ -29,6 +30,7 @@
 - name: Bring the primary controller onto the new files
   hpcops.cluster._slurm_controller:
     step: activate
+    own_gres: "{{ __slurm_own_gres }}"
     action: "{{ __slurm_stage.action }}"
   register: __slurm_activated
   delegate_to: "{{ __slurm_primary }}"
@@ -38,7 +40,7 @@
 
 - name: Put the previous files back
   hpcops.cluster._slurm_host:
-    files: "{{ __slurm_failure.files }}"
+    files: "{{ __slurm_failure.files | combine(__slurm_preview.own_files) }}"
     restart: "{{ __slurm_stage.action == 'restart all daemons' }}"
   register: __slurm_restored
   when: __slurm_failure.files | default({}) | length > 0

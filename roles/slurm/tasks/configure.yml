@@ -20,6 +20,7 @@
 - name: Check the change on the controller
   hpcops.cluster._slurm_controller:
     step: stage
+    own_gres: "{{ __slurm_own_gres }}"
     adopt: "{{ __slurm_cluster.slurm_adopt }}"
   register: __slurm_stage
   delegate_to: "{{ __slurm_primary }}"

@@ -1,6 +1,10 @@
 ---
+# A host that is off is named at the end. The tasks that need the primary controller turn ignore_unreachable off.
+- name: Survey the hosts and plan
+  ansible.builtin.import_tasks: plan.yml
+  ignore_unreachable: true
+
 - name: Configure Slurm
-  # A host that is off is named at the end. The tasks that need the primary controller turn this off.
   ignore_unreachable: true
   module_defaults:
     hpcops.cluster._slurm_host:
@@ -21,9 +25,6 @@
     hpcops.cluster._slurm_service:
       timeout: "{{ slurm_timeout }}"
   block:
-    - name: Survey the hosts and plan
-      ansible.builtin.import_tasks: plan.yml
-
     - name: Prepare the hosts that are new
       ansible.builtin.include_tasks: prepare.yml
       when: inventory_hostname in __slurm_plan.unprepared

@@ -21,6 +21,10 @@ __slurm_local_database: >-
   {{ 'slurm_database' in group_names
      and (slurmdbd_config | default({}) | hpcops.cluster._slurmdbd_conf('', hostvars, groups['slurm_database'])).local }}
 
+__slurm_own_gres: >-
+  {{ ansible_play_hosts | map('extract', hostvars, ['__slurm_preview', 'own_gres']) | list
+     if __slurm_cluster.slurm_adopt | bool else [] }}
+
 # What this host's slurmd or backup slurmctld must do.
 __slurm_owed: "{{ __slurm_written.daemons | default(__slurm_preview.daemons) | default({}) }}"
 # The result of the step that undid the change, if one did.

@@ -54,7 +54,11 @@ class Site:
         ).stdout.strip()
 
     def wait_for_job(self, job, state, host=None):
-        wait_until(lambda: self.job_state(job, host) == state, lambda: f"job {job}: {self.job_state(job, host)}")
+        def situation():
+            shown = self.hosts.attempt(host or self.primary, "sh", "-c", "squeue -t all; sinfo -R")
+            return f"job {job} to be {state}\n{shown.stdout}{shown.stderr}"
+
+        wait_until(lambda: self.job_state(job, host) == state, situation)
 
     def pid(self, host, daemon):
         return self.slurm("systemctl", "show", "--property=MainPID", "--value", daemon, host=host)

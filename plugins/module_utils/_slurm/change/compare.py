@@ -1,7 +1,7 @@
 """What differs between two sets of files, and the least that the daemons must do about it."""
 
 import os
-from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Set, Tuple
+from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._errors import InputError
 from ..._hostlist import fold
@@ -79,6 +79,12 @@ def parse_old_set(folder: str, files: FileSet) -> Optional[Parsed]:
         return parse_set(folder, files) if files.get("slurm.conf") else None
     except InputError:
         return None
+
+
+def with_own_gres(old: Parsed, own: Mapping[str, Sequence[Dict[str, str]]]) -> Parsed:
+    """`old` with the gres.conf lines that these nodes have themselves."""
+    named = {name: list(own.get(name, old.gres.for_node(name))) for name in old.conf.nodes}
+    return old._replace(gres=old.gres._replace(named=named, common=[]))
 
 
 def choose_action(olds: Iterable[Optional[Parsed]], new: Parsed, release: Release) -> Action:

@@ -47,6 +47,8 @@ def stage(change: Change, adopt: bool, check_mode: bool, warn: Callable[[str], N
     why = "; ".join(reasons) or "no setting, node or partition changes"
     first = "Action: start all daemons. Why: this is the first configuration."
     summary = [f"Action: {kind}. Why: {why}." if change.previous["slurm.conf"] is not None else first, checked_by]
+    if kind == NOTHING and change.previous["slurm.conf"] != change.wanted["slurm.conf"]:
+        summary.append("Only the text changes. Slurm may log that slurm.conf differs until its next reconfigure.")
     if kind != NOTHING and not change.manage_services:
         summary.append("Services are not managed, so the action is left to you.")
     return {

@@ -9,8 +9,8 @@ from ..._runner import Runner
 from ..conf.gres_conf import read_gres_conf
 from ..settings import Release
 from ..setup.surroundings import Surroundings
-from .compare import NOTHING, RESTART_ALL, Parsed, choose_action, parse_old_set, parse_set
-from .files import NAMES, adoption_problem, diff, read_set, read_text, write_set
+from .compare import NOTHING, RESTART_ALL, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
+from .files import NAMES, adoption_problem, diff, is_foreign, read_set, read_text, write_set
 from .installation import NODE_PLUGINS, installed_release, missing_plugins
 from .services import DEBTS, Service
 
@@ -61,11 +61,25 @@ def converge(runner: Runner, host: Host, files: Mapping[str, str], restart: bool
     changes = diff(host.config_dir, current, own)
     return {
         "changed": bool(changes or chores),
+        "own_gres": _own_gres(host, current["gres.conf"]),
+        "own_files": {name: current[name] for name in own if name != "slurm.conf" and is_foreign(current[name])},
         "diff": changes,
         "chores": [chore.what for chore in chores],
         "refusals": refusals,
         "daemons": {name: step for name, step in daemons.items() if step != "none"},
     }
+
+
+def _own_gres(host: Host, text: Optional[str]) -> Dict[str, Any]:
+    """Until a cluster is adopted, each node may have a gres.conf that the controller does not know."""
+    return {host.name: _gres_lines(host, text)} if host.adopt and text and "compute" in host.roles else {}
+
+
+def _gres_lines(host: Host, text: Optional[str]) -> Sequence[Mapping[str, str]]:
+    try:
+        return read_gres_conf(os.path.join(host.config_dir, "gres.conf"), text or "").for_node(host.name)
+    except InputError:
+        return ()
 
 
 def _debt(
@@ -80,7 +94,11 @@ def _debt(
     if restart or not stale:
         return "restart" if restart else "none"
     release = installed_release(runner, daemon) or Release(0, 0)
-    kind = choose_action([parse_old_set(host.config_dir, current)], new, release).kind
+    old = parse_old_set(host.config_dir, current)
+    if old and daemon == "slurmd":
+        # Other nodes' devices are nothing to this one.
+        old = old._replace(gres=with_own_gres(new, {host.name: old.gres.for_node(host.name)}).gres)
+    kind = choose_action([old], new, release).kind
     # A backup in standby serves nobody, and only a restart is sure to give it every change.
     return "none" if kind == NOTHING else "restart" if kind == RESTART_ALL or daemon == "slurmctld" else "reload"
 
@@ -95,11 +113,7 @@ def _next_step(service: Service, debt: str, check_mode: bool) -> str:
 
 def _slurmd_would_die(runner: Runner, host: Host, new: Parsed, old_text: Optional[str]) -> List[str]:
     """Only lines that are new here are checked, so that one lost GPU does not hold up the whole cluster."""
-    old_text = old_text or read_text(f"{_CONFIGLESS_CACHE}/gres.conf")
-    try:
-        old = read_gres_conf(os.path.join(host.config_dir, "gres.conf"), old_text or "").for_node(host.name)
-    except InputError:
-        old = ()
+    old = _gres_lines(host, old_text or read_text(f"{_CONFIGLESS_CACHE}/gres.conf"))
     lines = [line for line in new.gres.for_node(host.name) if line not in old]
     settings = {**new.conf.settings, **new.cgroup}
     settings["autodetect"] = next((line["autodetect"] for line in lines if "autodetect" in line), "")

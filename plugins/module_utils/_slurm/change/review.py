@@ -13,8 +13,8 @@ from ..nodes import read_nodes
 from ..settings import parse_release, read_settings
 from . import guards
 from .allow import parse_allow
-from .compare import NOTHING, Action, Parsed, choose_action, parse_old_set, parse_set
-from .files import NAMES, adoption_problem, read_journal, read_set
+from .compare import NOTHING, Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
+from .files import NAMES, adoption_problem, is_foreign, read_journal, read_set
 from .installation import CONTROLLER_PLUGINS, installed_release, missing_plugins
 from .trial import check_with_slurm, scratch_conf
 
@@ -25,7 +25,9 @@ _OLDEST = "22.05"
 class Change:
     """The way from the controller's files to the plan's. `plan` comes from the _slurm_plan filter."""
 
-    def __init__(self, runner: Runner, folder: str, plan: Mapping[str, Any], manage_services: bool) -> None:
+    def __init__(
+        self, runner: Runner, folder: str, plan: Mapping[str, Any], manage_services: bool, own_gres: Mapping[str, Any]
+    ) -> None:
         self.runner, self.folder, self.plan, self.manage_services = runner, folder, plan, manage_services
         self.allowed = parse_allow(plan["allow"])
         self.journal = read_journal(folder)
@@ -38,6 +40,8 @@ class Change:
         # After a run that was killed, the daemons may have either set.
         self._sets = [self.previous] if self.previous == self.current else [self.previous, self.current]
         self.olds = [self.new if files == self.wanted else parse_old_set(folder, files) for files in self._sets]
+        if own_gres and (not self.previous["gres.conf"] or is_foreign(self.previous["gres.conf"])):
+            self.olds = [old and with_own_gres(old, own_gres) for old in self.olds]
         self.action: Action = choose_action(self.olds if self.pending else [], self.new, self.release)
 
     def review(self, adopt: bool, warn: Callable[[str], None]) -> str:

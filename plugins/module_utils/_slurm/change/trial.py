@@ -100,6 +100,10 @@ def _furnish(scratch: str, folder: str, files: Mapping[str, str], isolation: Iso
             lines.append(
                 [*(pair for pair in line.pairs if pair[0].lower() not in ("nodeaddr", "bcastaddr")), addresses]
             )
+        elif line.key == "communicationparameters":
+            # These bind to the host's own address, which the trial does not have.
+            words = [word for word in line.value.split(",") if not word.lower().endswith("inaddrany")]
+            lines += [[(line.key, ",".join(words))]] if words else []
         elif line.key not in own and not _LEFT_OUT.fullmatch(line.key):
             lines.append([(line.key, "/bin/true")] if _HOOK.fullmatch(line.key) else line.pairs)
     for name, text in {**files, "slurm.conf": _text(lines)}.items():
