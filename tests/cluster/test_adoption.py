@@ -14,7 +14,8 @@ from tests.support.run import play, write_inventory
 
 # What differs from one moment to the next, and the hash of the file's text.
 VOLATILE = re.compile(
-    r"^(Configuration data as of|BOOT_TIME|NEXT_JOB_ID|HASH_VAL).*|(BootTime|CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
+    r"^(Configuration data as of|BOOT_TIME|NEXT_JOB_ID|HASH_VAL).*"
+    r"|(BootTime|CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
     re.MULTILINE,
 )
 FILES_ONLY = {"slurm_manage_packages": False, "slurm_manage_services": False}

@@ -27,7 +27,6 @@ def site(tmp_path_factory):
             {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1"]},
             slurm_accounts=[{"name": "physics", "users": ["admin"]}],
             slurm_rates={"currency": "USD", "cpu_hour": 0.05},
-            slurm_budget_weights=True,
             slurm_enforce_limits=True,
             slurm_config={"PriorityDecayHalfLife": 0, "PriorityUsageResetPeriod": "NONE"},
             verify_user="admin",
@@ -86,7 +85,8 @@ def test_every_template_on_a_cluster(site, tmp_path):
     assert "COMPLETED" in site.slurm("sacct", "--allusers", "-n", "-o", "State")
 
     run("Budget", budget_account="physics", budget_amount="5000")
-    assert "billing=" in site.slurm("sacctmgr", "-nP", "show", "assoc", "account=physics", "format=GrpTRESMins")
+    # 5000 x 0.9 at 0.05 an hour.
+    assert "cpu=5400000" in site.slurm("sacctmgr", "-nP", "show", "assoc", "account=physics", "format=GrpTRESMins")
 
     assert run("Report")[0]["hpcops_report"]
     run("Chargeback")

@@ -9,7 +9,7 @@ from ..conf.gres_conf import GresConf, read_gres_conf
 from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf
 from ..conf.records import layout
-from ..conf.slurm_conf import SlurmConf, read_slurm_conf
+from ..conf.slurm_conf import Keys, SlurmConf, read_slurm_conf
 from ..gres import parse_gres
 from ..settings import Release
 from .files import FileSet
@@ -81,7 +81,7 @@ def parse_old_set(folder: str, files: FileSet) -> Optional[Parsed]:
         return None
 
 
-def with_own_gres(old: Parsed, own: Mapping[str, Sequence[Dict[str, str]]]) -> Parsed:
+def with_own_gres(old: Parsed, own: Mapping[str, Sequence[Keys]]) -> Parsed:
     """`old` with the gres.conf lines that these nodes have themselves."""
     named = {name: list(own.get(name, old.gres.for_node(name))) for name in old.conf.nodes}
     return old._replace(gres=old.gres._replace(named=named, common=[]))
