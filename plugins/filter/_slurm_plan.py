@@ -36,12 +36,14 @@ from typing import Any
 
 from ..module_utils._errors import ClusterError
 from ..plugin_utils._config.plan import plan
+from ..plugin_utils._hostvars import reading_many_hosts
 
 
 def slurm_plan(variables: Any, **context: Any) -> dict[str, Any]:
     """A refusal is returned, since Ansible buries a filter's error under the template that called it."""
     try:
-        return plan(variables, **context)
+        with reading_many_hosts():
+            return plan(variables, **context)
     except ClusterError as error:
         return {"error": str(error)}
 

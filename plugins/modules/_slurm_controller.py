@@ -23,7 +23,7 @@ options:
   own_gres: {description: What the nodes returned under this name., type: list, elements: dict, default: []}
   action: {description: For V(activate) the action that V(stage) chose., type: str}
   absent:
-    description: For V(confirm) the hosts that could not be reached or failed.
+    description: For V(stage) and V(confirm) the hosts that could not be reached or failed.
     type: list
     elements: str
     default: []
@@ -81,6 +81,8 @@ def main() -> None:
         )
         if options["step"] == "stage":
             result = controller.stage(change, options["adopt"], module.check_mode, module.warn)
+            if not options["manage_services"]:
+                controller.name_hosts_left_behind(change, options["absent"], change.pending, module.warn)
         elif options["step"] == "confirm":
             result = controller.confirm(
                 change, options["absent"], options["reconfigured"], module.check_mode, module.warn

@@ -30,8 +30,11 @@ class Hosts(NamedTuple):
 
 
 def read_hosts(hostvars: Mapping[str, Mapping[str, Any]], groups: Mapping[str, Sequence[str]]) -> Hosts:
-    names = dict.fromkeys(str(name) for role in ROLES for name in groups.get(role, ()))
-    hosts = Hosts({name: _host(name, hostvars[name]) for name in names}, groups)
+    # Ansible's own lists check each item for templates whenever it is read.
+    members = {str(group): [str(name) for name in names] for group, names in groups.items()}
+    names = dict.fromkeys(name for role in ROLES for name in members.get(role, ()))
+    records = _Records()
+    hosts = Hosts({name: _host(name, hostvars[name], records) for name in names}, members)
     owners: dict[str, str] = {}
     for host in hosts.of("slurm_compute"):
         if owners.setdefault(host.name, host.inventory_name) != host.inventory_name:
@@ -42,7 +45,22 @@ def read_hosts(hostvars: Mapping[str, Mapping[str, Any]], groups: Mapping[str, S
     return hosts
 
 
-def _host(inventory_name: str, variables: Mapping[str, Any]) -> Host:
+class _Records:
+    """Checks each kind of hardware once, since thousands of hosts share it."""
+
+    def __init__(self) -> None:
+        self._checked: dict[str, NodeRecord] = {}
+
+    def of(self, name: str, data: Any, source: str) -> NodeRecord | None:
+        if not data:
+            return None
+        kind = repr(data)
+        if kind not in self._checked:
+            self._checked[kind] = node_record(name, data, source)
+        return NodeRecord(name, *self._checked[kind][1:])
+
+
+def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records) -> Host:
     name, address = _get(variables, "slurm_node_name"), _get(variables, "slurm_node_addr")
     if _is_address(inventory_name):
         if not name:
@@ -62,8 +80,8 @@ def _host(inventory_name: str, variables: Mapping[str, Any]) -> Host:
         inventory_name,
         name,
         address or None,
-        node_record(name, declared, f"slurm_hardware of {inventory_name}") if declared else None,
-        node_record(name, discovered, f"The discovered hardware of {inventory_name}") if discovered else None,
+        records.of(name, declared, f"slurm_hardware of {inventory_name}"),
+        records.of(name, discovered, f"The discovered hardware of {inventory_name}"),
         "" if discovered else str(found.get("msg", "")),
         _get(variables, "__slurm_survey") or {},
     )

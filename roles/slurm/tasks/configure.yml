@@ -4,6 +4,8 @@
     files: "{{ __slurm_plan.files }}"
     preview: true
   register: __slurm_preview
+  # The primary's files are the next step's.
+  when: __slurm_managed | bool or inventory_hostname != __slurm_primary or 'slurm_compute' in group_names
 
 - name: Go on without the hosts that are off
   ansible.builtin.meta: end_host
@@ -20,6 +22,7 @@
 - name: Check the change on the controller
   hpcops.cluster._slurm_controller:
     step: stage
+    absent: "{{ ansible_play_hosts_all | difference(ansible_play_hosts) }}"
     own_gres: "{{ __slurm_own_gres }}"
     adopt: "{{ __slurm_cluster.slurm_adopt }}"
   register: __slurm_stage
@@ -44,4 +47,4 @@
     files: "{{ __slurm_plan.files }}"
     restart: "{{ __slurm_stage.action == 'restart all daemons' }}"
   register: __slurm_written
-  when: __slurm_preview.needed or (__slurm_stage.pending and slurm_manage_services | bool)
+  when: __slurm_preview.needed | default(false) or (__slurm_stage.pending and slurm_manage_services | bool)

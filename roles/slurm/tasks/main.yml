@@ -46,3 +46,4 @@
       delegate_to: "{{ __slurm_primary }}"
       run_once: true
       ignore_unreachable: false
+      when: __slurm_cluster.slurm_manage_services | bool

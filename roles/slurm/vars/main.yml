@@ -22,7 +22,7 @@ __slurm_local_database: >-
      and (slurmdbd_config | default({}) | hpcops.cluster._slurmdbd_conf('', hostvars, groups['slurm_database'])).local }}
 
 __slurm_own_gres: >-
-  {{ ansible_play_hosts | map('extract', hostvars, ['__slurm_preview', 'own_gres']) | list
+  {{ ansible_play_hosts | map('extract', hostvars, '__slurm_preview') | map(attribute='own_gres', default={}) | list
      if __slurm_cluster.slurm_adopt | bool else [] }}
 
 # What this host's slurmd or backup slurmctld must do.

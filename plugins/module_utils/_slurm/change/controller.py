@@ -95,16 +95,22 @@ def activate(change: Change, kind: str) -> Dict[str, Any]:
 def confirm(
     change: Change, absent: Sequence[str], reconfigured: bool, check_mode: bool, warn: Callable[[str], None]
 ) -> Dict[str, Any]:
-    """Name the hosts left behind. Fail unless the controller answers and the nodes of this run have registered."""
+    """Fail unless the controller answers and the nodes of this run have registered."""
+    name_hosts_left_behind(change, absent, reconfigured, warn)
+    if not (check_mode and reconfigured):
+        gone = set(absent)
+        nodes = [node for host, node in change.plan["expected"].items() if host not in gone]
+        _await_registration(_on_live_files(change), [] if check_mode else nodes)
+    return {"changed": False}
+
+
+def name_hosts_left_behind(
+    change: Change, absent: Sequence[str], reconfigured: bool, warn: Callable[[str], None]
+) -> None:
     behind = [*absent, *(expand(change.plan["left_out"]["hosts"]) if reconfigured else ())]
     if behind:
         left = "Left" if reconfigured else "Possibly left"
         warn(f"{left} with an older configuration, until a run reaches them: {fold(behind)}.")
-    if change.manage_services and not (check_mode and reconfigured):
-        skipped = {*absent}
-        nodes = [node for host, node in change.plan["expected"].items() if host not in skipped]
-        _await_registration(_on_live_files(change), [] if check_mode else nodes)
-    return {"changed": False}
 
 
 def _await_registration(runner: Runner, expected: Sequence[str]) -> None:
