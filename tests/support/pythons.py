@@ -13,7 +13,16 @@ from tests.support.needs import skip_unless_ci
 
 _USUAL_CACHE = Path("/var/cache" if os.geteuid() == 0 else Path.home() / ".cache") / "hpcops-cluster-tests"
 CACHE = Path(os.environ.get("HPCOPS_TEST_CACHE", _USUAL_CACHE))
-TEST_LIBRARIES = ["ansible-runner", "boto3", "ClusterShell", "hypothesis", "lxml", "pytest", "selenium"]
+TEST_LIBRARIES = [
+    "ansible-builder",
+    "ansible-runner",
+    "boto3",
+    "ClusterShell",
+    "hypothesis",
+    "lxml",
+    "pytest",
+    "selenium",
+]
 TARGET_LIBRARIES = ["boto3==1.23.10", "lxml<6"]  # the last for Python 3.6
 # What to ask pip for, and the Pythons that may run it, the best first.
 CORES = {
