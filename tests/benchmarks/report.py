@@ -38,7 +38,7 @@ _SIZE = "Sockets=2 CoresPerSocket=32 RealMemory=512000 State=IDLE"
 LINES = [
     "NodeName=wide NodeAddr=127.0.0.1 Port=17001 Sockets=1 CoresPerSocket=2048 RealMemory=16000",
     f"NodeName=cpu[0001-8000] NodeAddr=127.1.[0-31].[1-250] {_SIZE}",
-    f"NodeName=gpu[0001-1999] NodeAddr=127.1.[32-39].[1-250] {_SIZE} Gres=gpu:h100:8",
+    f"NodeName=gpu[0001-1999] NodeAddr=127.1.[32-38].[1-250],127.1.39.[1-249] {_SIZE} Gres=gpu:h100:8",
     "PartitionName=wide Nodes=wide",
     "PartitionName=cpu Nodes=cpu[0001-8000] Default=YES",
     "PartitionName=gpu Nodes=gpu[0001-1999]",

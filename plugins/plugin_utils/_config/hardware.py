@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._hardware import NodeRecord, node_record
-from ...module_utils._hostlist import fold
+from ...module_utils._hostlist import expand, fold
 from ...module_utils._known_hardware import Inventory, KnownHardware, memory_slack_mb, shrinkage
 from ...module_utils._slurm.change.allow import Allowed
 from .hosts import Hosts
@@ -29,7 +29,8 @@ def resolve_hardware(
         if report is None and group in last.inventories:
             inventories[group] = last.inventories[group]
         elif report:
-            records = [node_record(name_of(data.get("name"), group), data, group) for data in report["nodes"]]
+            kinds = [node_record(str(data.get("name")), data, group) for data in report["nodes"]]
+            records = [kind._replace(name=name_of(name, group)) for kind in kinds for name in expand(kind.name)]
             _refuse_twice([*found, *(record.name for record in records)], group)
             found.update({record.name: record for record in records})
             partitions = [dict(partition) for partition in report.get("partitions") or ()]

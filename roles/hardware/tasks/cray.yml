@@ -8,6 +8,7 @@
     hsm_components_src: "{{ cray_hsm_components_src | default(omit, true) }}"
     bin_dir: "{{ cray_bin_dir | default(omit, true) }}"
     timeout: "{{ cray_timeout | default(omit, true) }}"
+    fold: true
   register: __hardware_cray
 
 # The result's key `skipped` makes Ansible report the task above as skipped, which can hide its warnings.

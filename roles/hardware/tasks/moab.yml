@@ -15,6 +15,7 @@
         bin_dir: "{{ moab_bin_dir | default(omit, true) }}"
         timeout: "{{ moab_timeout | default(omit, true) }}"
         retries: "{{ moab_retries | default(omit) }}"
+        fold: true
       register: __hardware_moab
 
     - name: Say which of Moab's nodes are left out
