@@ -1,6 +1,6 @@
 """slurm_facts and report.yml on a real slurmctld with 10,000 nodes, 2,000 running and 20,000 pending job records.
 
-The nodes have no slurmd, except one that claims 2,048 cores and runs an array of `sleep`. The pending jobs are held,
+The nodes have no slurmd, except one that claims 2,048 cores and starts the running jobs. The pending jobs are held,
 and each is its own record. There is no slurmdbd, so the report's usage step only finds that out: usage has its own
 benchmark. Nor does TRES then hold GPUs, so the facts need their fifth command, `scontrol show jobs`.
 
@@ -24,6 +24,7 @@ from tests.support.paths import ROOT
 from tests.support.run import play, write_inventory
 
 RUNNING, PENDING = 2000, 20000
+WAVE = 100
 SETTINGS = {
     "SlurmdTimeout": 0,
     "MaxJobCount": 50000,
@@ -51,13 +52,25 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
+def start_running_jobs(cluster):
+    """Each job ends its own slurmstepd, so it stays running for the controller and holds no process.
+
+    A slurmstepd has 14 threads, and 2,000 of them would use up the 32,768 process ids that many machines have.
+    """
+    started = cluster.work / "started"
+    started.touch()
+    script = "echo >> started; kill -KILL $PPID"
+    for total in range(WAVE, RUNNING + 1, WAVE):
+        cluster.submit("-p", "wide", f"--array=1-{WAVE}", "-o", "/dev/null", script=script)
+        wait_until(lambda total=total: started.stat().st_size == total, f"{total} jobs to start")
+
+
 def fill(cluster):
     cluster.configure(SETTINGS, nodes={}, lines=LINES, accounting=False)
     (cluster.etc / "gres.conf").write_text("NodeName=gpu[0001-1999] Name=gpu Type=h100 File=/dev/nvidia[0-7]\n")
     cluster.start(["wide"])
     cluster.run("scontrol", "update", "node=cpu[0101-0300]", "state=drain", "reason=BIOS update")
-    cluster.submit("-p", "wide", f"--array=1-{RUNNING}", "-o", "/dev/null", script="exec sleep 3600")
-    wait_until(lambda: cluster.run("squeue", "-h", "-t", "R").count("\n") == RUNNING, "the running jobs", timeout=900)
+    start_running_jobs(cluster)
     # Changing some of an array's tasks makes each a record of its own, far faster than one sbatch for each.
     held = cluster.submit("--hold", f"--array=0-{PENDING}")
     cluster.run("scontrol", "update", f"job={held}_[1-{PENDING}]", "comment=split")
