@@ -26,7 +26,8 @@ from tests.support.run import play, write_inventory
 RUNNING, PENDING = 2000, 20000
 WAVE = 100
 SETTINGS = {
-    "SlurmdTimeout": 0,
+    # The longest. With 0, slurmctld starts a thread for each absent node every 100 seconds, and not only at its start.
+    "SlurmdTimeout": 65533,
     "MaxJobCount": 50000,
     "MaxArraySize": 30001,
     "MessageTimeout": 60,
