@@ -117,7 +117,7 @@ def measure_on(cluster):
     same = "a playbook of the same Slurm commands"
     memory = f"{peak_megabytes(cluster):.0f} MB; target 200"
     page = f"page {(out / 'report.html').stat().st_size / 1e6:.2f} MB; target 2"
-    faster = f"{per_job_seconds / report_seconds:.0f} times faster; target 20"
+    faster = f"{per_job_seconds / report_seconds:.1f} times faster; target 20"
     return [
         Row("`slurm_facts`: 10,000 nodes, 22,000 jobs", facts_seconds, same, floor_seconds, 1.5, memory),
         Row("`report.yml` in every format, on the same", report_seconds, same, floor_seconds, 3, page),

@@ -98,6 +98,7 @@ def measure():
         history = History(cluster.start(nodes=[]))
         association, tenth = add_users(cluster), JOBS // 10
         add_jobs(history, association, range(1, tenth + 1), with_steps=True)
-        rows = [compare(cluster, tenth, with_steps=True), compare(cluster, tenth, with_steps=False)]
+        yield compare(cluster, tenth, with_steps=True)
+        yield compare(cluster, tenth, with_steps=False)
         add_jobs(history, association, range(tenth + 1, JOBS + 1), with_steps=False)
-        return [*rows, compare(cluster, JOBS, with_steps=False)]
+        yield compare(cluster, JOBS, with_steps=False)
