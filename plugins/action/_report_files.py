@@ -11,8 +11,8 @@ from ansible.utils.display import Display
 from ..module_utils._errors import ClusterError, InputError
 from ..module_utils._slurm.usage.zone import DAY, time_zone
 from ..modules._report_files import ARGUMENT_SPEC
+from ..plugin_utils._hostvars import plain
 from ..plugin_utils._report import document, files, text, words
-from ..plugin_utils._report.sources import plain
 
 
 class ActionModule(ActionBase):

@@ -1,9 +1,16 @@
-"""Reading the variables of thousands of hosts."""
+"""Reading Ansible's variables, for thousands of hosts too."""
 
 import contextlib
+import json
 from collections.abc import Iterator
+from typing import Any
 
 from ansible.vars import manager
+
+
+def plain(value: Any) -> Any:
+    """A copy without Ansible's own string and container types, which are slow and may be templated."""
+    return json.loads(json.dumps(value))
 
 
 @contextlib.contextmanager

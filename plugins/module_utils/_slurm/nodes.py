@@ -53,10 +53,10 @@ _NOT_IDLE = (
 _SKIP = r"(?: [^ \n]*)*? "
 _RECORD = re.compile(
     rf"(\S+){_SKIP}CoresPerSocket=(\d+){_SKIP}CPUAlloc=(\d+)(?: CPUEfctv=(\d+))?{_SKIP}CPUTot=(\d+)"
-    rf"{_SKIP}AvailableFeatures=(\S*) ActiveFeatures=(\S*) Gres=(\S*)(?: GresDrain=\S*)?(?: GresUsed=(\S*))?"
-    r"(?: NodeAddr=(\S*))?(?: NodeHostName=(\S*))?(?: (?:BcastAddr|Port)=\S*)*(?: Version=(\S*))?"
-    rf".*? RealMemory=(\d+) AllocMem=(\d+){_SKIP}Sockets=(\d+){_SKIP}State=(\S+) ThreadsPerCore=(\d+)"
-    rf"{_SKIP}(?:Partitions=(\S*) +)?BootTime=(\S+) SlurmdStartTime=(\S+)"
+    rf"{_SKIP}AvailableFeatures=(\S*) ActiveFeatures=\S* Gres=(\S*)(?: GresDrain=\S*)?(?: GresUsed=(\S*))?"
+    r"(?: NodeAddr=(\S*))?(?: NodeHostName=\S*)?(?: (?:BcastAddr|Port)=\S*)*(?: Version=(\S*))?"
+    rf".*? RealMemory=(\d+) AllocMem=\d+{_SKIP}Sockets=(\d+){_SKIP}State=(\S+) ThreadsPerCore=(\d+)"
+    rf"{_SKIP}(?:Partitions=(\S*) +)?BootTime=\S+ SlurmdStartTime=(\S+)"
 )
 _LATER_KEY = re.compile(r" +(?:Comment|Extra|InstanceId|InstanceType|ReservationName|TLSCertLastRenewal|Topology)=")
 # Slurm puts the stamp after a reason's first line, and indents its other lines.
@@ -68,7 +68,6 @@ _STAMPED = re.compile(
 class Node(NamedTuple):
     name: str
     address: str
-    hostname: str
     state: str  # the base state in lower case: idle, mixed, allocated, down, error, future or unknown
     flags: FrozenSet[str]  # as Slurm spells them: DRAIN, NOT_RESPONDING, POWERED_DOWN, ...
     reason: Optional[str]
@@ -76,7 +75,6 @@ class Node(NamedTuple):
     reason_time: Optional[int]  # this and the other times are seconds since the epoch
     partitions: Tuple[str, ...]
     features: Tuple[str, ...]
-    active_features: Tuple[str, ...]
     gres: str  # as Slurm prints it, for `gres.parse_gres`; empty where there is none
     gres_used: str
     sockets: int
@@ -86,9 +84,7 @@ class Node(NamedTuple):
     cpus_usable: int  # less the cores kept for the system
     cpus_allocated: int
     memory_mb: int
-    memory_allocated_mb: int
     version: Optional[str]  # slurmd's, once it has registered
-    boot_time: Optional[int]
     slurmd_start_time: Optional[int]
 
     @property
@@ -158,14 +154,13 @@ def _node(record: str) -> Node:
     match = _RECORD.match(record) or _RECORD.match(re.sub(r"\s+", " ", record))
     if not match:
         raise ParseError(f"`scontrol show nodes` printed a node that cannot be read: {'NodeName=' + record[:600]!r}")
-    name, cores, allocated, usable, cpus, features, active, gres, used, address, hostname, version = match.groups()[:12]
-    memory, memory_allocated, sockets, state, threads, partitions, booted, started = match.groups()[12:]
+    name, cores, allocated, usable, cpus, features, gres, used, address, version = match.groups()[:10]
+    memory, sockets, state, threads, partitions, started = match.groups()[10:]
     base, flags = parse_state(state)
     reason, reason_user, reason_time = _reason(record)
     return Node(
         name,
         address or name,
-        hostname or name,
         base,
         flags,
         reason,
@@ -173,7 +168,6 @@ def _node(record: str) -> Node:
         reason_time,
         _names(partitions),
         _names(features),
-        _names(active),
         "" if gres == "(null)" else gres,
         used or "",
         int(sockets),
@@ -183,9 +177,7 @@ def _node(record: str) -> Node:
         int(usable or cpus),
         int(allocated),
         int(memory),
-        int(memory_allocated),
         None if version in ("N/A", "(null)") else version,
-        _time(booted),
         _time(started),
     )
 

@@ -1,6 +1,6 @@
 """The controller's partitions, from `scontrol show partitions`."""
 
-from typing import List, NamedTuple
+from typing import List, NamedTuple, Optional, Tuple
 
 from .._errors import ParseError
 from .._runner import Runner
@@ -14,9 +14,11 @@ class Partition(NamedTuple):
     default: bool
     hidden: bool
     nodes: str  # a hostlist; empty where there are none
-    total_nodes: int
-    total_cpus: int
     max_time: str  # as Slurm prints it: 7-00:00:00 or UNLIMITED
+    limits_time: bool  # whether a job that gives no time limit gets one
+    weights: Optional[str]  # TRESBillingWeights
+    qos: Optional[str]  # the one whose limits hold for its jobs; in lower case, as are the next
+    listed_qos: Tuple[str, ...]  # those of AllowQos and DenyQos
 
 
 def parse_partitions(text: str) -> List[Partition]:
@@ -32,6 +34,7 @@ def read_partitions(runner: Runner) -> List[Partition]:
 
 def _partition(line: str) -> Partition:
     keys = {key: value for key, _, value in (word.partition("=") for word in line.split())}
+    listed = f"{keys.get('AllowQos', '')},{keys.get('DenyQos', '')}".lower().split(",")
     try:
         return Partition(
             name=keys["PartitionName"],
@@ -39,9 +42,11 @@ def _partition(line: str) -> Partition:
             default=keys["Default"] == "YES",
             hidden=keys["Hidden"] == "YES",
             nodes="" if keys["Nodes"] == "(null)" else keys["Nodes"],
-            total_nodes=int(keys["TotalNodes"]),
-            total_cpus=int(keys["TotalCPUs"]),
             max_time=keys["MaxTime"],
+            limits_time=any(keys.get(key, "")[:1].isdigit() for key in ("DefaultTime", "MaxTime")),
+            weights=keys.get("TRESBillingWeights"),
+            qos=None if keys.get("QoS", "N/A") == "N/A" else keys["QoS"].lower(),
+            listed_qos=tuple(name for name in listed if name not in ("", "all")),
         )
-    except (KeyError, ValueError) as error:
+    except KeyError as error:
         raise ParseError(f"`scontrol show partitions` printed a line that is no partition: {line[:300]!r}") from error

@@ -1,7 +1,6 @@
 """Inventory files in which imported text stays text, and which show whether they were edited since."""
 
 import hashlib
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -33,11 +32,6 @@ def _represent_text(dumper: _Dumper, text: str) -> Any:
 
 _Dumper.add_representer(str, _represent_text)
 _Dumper.add_representer(Reference, lambda dumper, name: dumper.represent_str(f"{{{{ {name} }}}}"))
-
-
-def plain(data: Any) -> Any:
-    """A copy without Ansible's subclasses of str, list and dict."""
-    return json.loads(json.dumps(data))
 
 
 def with_numbers(data: Any, key: str = "") -> Any:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils._slurm.nodes import PROBLEMS
+from .._hostvars import plain
 from .attention import findings
-from .sources import Cluster, answer, clusters_of, plain
+from .sources import Cluster, answer, clusters_of
 from .words import iso
 
 SCHEMA_VERSION = 1

@@ -1,6 +1,5 @@
 """What each host answered, and which hosts are one cluster."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -31,11 +30,6 @@ def answer(variables: Mapping[str, Any], task: str, key: str) -> Answer:
     if key in result:
         return Answer(data={name: value for name, value in result.items() if name not in _BOOKKEEPING})
     return Answer(error=_cause(result))
-
-
-def plain(value: Any) -> Any:
-    """A copy without Ansible's own string and container types, which are slow and may be templated."""
-    return json.loads(json.dumps(value))
 
 
 def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, Any]]) -> list[Cluster]:

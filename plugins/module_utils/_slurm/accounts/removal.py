@@ -5,7 +5,7 @@ from typing import Dict, Mapping, NamedTuple, Set
 from ..._errors import CommandError
 from ..._runner import Runner
 from ..budget.record import find_record
-from ..partitions import COMMAND as SHOW_PARTITIONS
+from ..partitions import read_partitions
 from .database import ROOT, Database, Key, lineage
 from .declared import Declared
 from .fields import Values, ascii_lower, words
@@ -19,7 +19,7 @@ class InUse(NamedTuple):
 def read_in_use(runner: Runner) -> InUse:
     try:
         jobs = runner.run(["squeue", "--all", "--noheader", "--format=%a|%u|%q"])
-        partitions = runner.run(SHOW_PARTITIONS)
+        partitions = read_partitions(runner)
     except CommandError as error:
         raise CommandError(f"Nothing can be removed without asking the controller what is in use. {error}") from error
     in_use = InUse(set(), {})
@@ -27,9 +27,8 @@ def read_in_use(runner: Runner) -> InUse:
         account, user, qos = line.rsplit("|", 2)
         in_use.members.update((Key(account), Key(account, user)))
         in_use.qos[qos] = "it has jobs"
-    for key, _, value in (word.partition("=") for word in partitions.split()):
-        if key in ("QoS", "AllowQos", "DenyQos"):
-            in_use.qos.update(dict.fromkeys(words(ascii_lower(value)), "a partition names it"))
+    for partition in partitions:
+        in_use.qos.update(dict.fromkeys(filter(None, [partition.qos, *partition.listed_qos]), "a partition names it"))
     return in_use
 
 

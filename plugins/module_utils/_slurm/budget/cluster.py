@@ -9,17 +9,10 @@ from ..._errors import ParseError
 from ..._runner import Runner
 from ..accounts.database import Database, Key, read_database
 from ..accounts.fields import ascii_lower
-from ..partitions import COMMAND as SHOW_PARTITIONS
+from ..partitions import Partition, read_partitions
 from ..settings import Settings
 
 _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
-
-
-class Partition(NamedTuple):
-    name: str
-    weights: Optional[str]
-    qos: Optional[str]
-    limits_time: bool  # whether a job that gives no time limit gets one
 
 
 class Counter(NamedTuple):
@@ -49,18 +42,7 @@ class Cluster(NamedTuple):
 
 def read_cluster(runner: Runner, settings: Settings, accounts: Sequence[str]) -> Cluster:
     database = read_database(runner, ascii_lower(settings.get("ClusterName") or ""))
-    partitions = parse_partitions(runner.run(SHOW_PARTITIONS))
-    return Cluster(settings, partitions, database, read_counters(runner, accounts), int(time.time()))
-
-
-def parse_partitions(text: str) -> List[Partition]:
-    partitions = []
-    for line in re.findall("^PartitionName=.*", text, re.MULTILINE):
-        keys = {key: value for key, _, value in (word.partition("=") for word in line.split())}
-        qos = None if keys.get("QoS", "N/A") == "N/A" else ascii_lower(keys["QoS"])
-        limits_time = any(keys.get(key, "")[:1].isdigit() for key in ("DefaultTime", "MaxTime"))
-        partitions.append(Partition(keys["PartitionName"], keys.get("TRESBillingWeights"), qos, limits_time))
-    return partitions
+    return Cluster(settings, read_partitions(runner), database, read_counters(runner, accounts), int(time.time()))
 
 
 def read_counters(runner: Runner, accounts: Sequence[str]) -> Dict[str, Dict[str, Counter]]:

@@ -19,6 +19,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.recor
 )
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.request import parse_amount, parse_requests
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.weights import Tariff, weights_match
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
 
 UNIT = Fraction(1, 100_000)
@@ -39,7 +40,9 @@ def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **set
     database = Database("lab", ["lab"], associations, {"a": "root"}, accounts, {}, {}, {}, qos or {}, set())
     return live.Cluster(
         Settings("".join(f"{key} = {value}\n" for key, value in {**usual, **settings}.items())),
-        [live.Partition("p", None, partition_qos, True)],
+        parse_partitions(
+            f"PartitionName=p State=UP Default=YES Hidden=NO Nodes=n1 MaxTime=60 QoS={partition_qos or 'N/A'}"
+        ),
         database,
         {"a": {"cpu": live.Counter(limit, used)}},
         NOW,

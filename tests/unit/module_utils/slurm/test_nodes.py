@@ -3,6 +3,7 @@ from datetime import datetime
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ParseError
+from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import node_summary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import condition, parse_nodes, parse_state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
@@ -116,4 +117,4 @@ def test_public_capture_on_several_lines():
 
 def test_public_capture_of_partitions():
     batch = parse_partitions(public_sample("slurm/scontrol-partitions.txt").read_text())[0]
-    assert (batch.name, batch.state, batch.default, batch.total_nodes) == ("batch", "INACTIVE", True, 810)
+    assert (batch.name, batch.state, batch.default, len(expand(batch.nodes))) == ("batch", "INACTIVE", True, 810)
