@@ -13,7 +13,7 @@ from ..module_utils._errors import InputError
 from ..module_utils._rates import parse_rates
 from ..module_utils._slurm.accounts.fields import words
 from ..module_utils._slurm.budget.request import PARALLELCLUSTER_ACCOUNT, parse_requests
-from ._budgets import declared_budgets, entries
+from ._budgets import declared_budgets, entries, own_keys_lowered
 
 # Budgets that agree in these are set by one task.
 _PRICE_OPTIONS = ("rates", "fleet_config", "prices", "region", "endpoint_url", "unit")
@@ -129,7 +129,9 @@ def _account(budget: Mapping[str, Any]) -> str:
 
 
 def _present(items: Sequence[Any]) -> list[Any]:
-    return [item for item in items if not (isinstance(item, Mapping) and item.get("state") == "absent")]
+    return [
+        item for item in items if not (isinstance(item, Mapping) and own_keys_lowered(item).get("state") == "absent")
+    ]
 
 
 def _without(mapping: Mapping[str, Any], *keys: str) -> dict[str, Any]:

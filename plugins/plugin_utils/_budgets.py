@@ -14,7 +14,15 @@ def entries(variables: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
     for entry in value:
         if not isinstance(entry, Mapping if name == "slurm_budgets" else (Mapping, str)):
             raise InputError(f"{name} has the entry {entry!r}. Give a mapping of options.")
-    return [{"name": entry} if isinstance(entry, str) else dict(entry) for entry in value]
+    return [{"name": entry} if isinstance(entry, str) else own_keys_lowered(entry) for entry in value]
+
+
+def own_keys_lowered(entry: Mapping[Any, Any]) -> dict[str, Any]:
+    """slurm_accounts takes a key in any letter case. One that is there twice stays so, and is refused later."""
+    lowered = {key: str(key).lower() for key in entry if str(key).lower() in ("name", "state", "users", "budget")}
+    if len(set(lowered.values())) < len(lowered):
+        return dict(entry)
+    return {lowered.get(key, key): value for key, value in entry.items()}
 
 
 def declared_budgets(variables: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils import _known_hardware
 from ...module_utils._errors import InputError, RefusedError
 from ...module_utils._hostlist import fold
+from ...module_utils._slurm.accounts.declared import Declared
 from ...module_utils._slurm.change.allow import parse_allow
 from ...module_utils._slurm.conf.slurm_conf import SlurmConf
 from ...module_utils._slurm.settings import parse_release
@@ -76,10 +77,7 @@ def plan(
             "nodes": fold(host.name for host in hosts.of("slurm_compute") if host.inventory_name not in inside),
             "controllers": [name for name in groups["slurm_controller"] if name not in inside],
         },
-        "declared": {
-            "qos": [str(qos.get("name")) for qos in entries(variables, "slurm_qos")],
-            "users": sorted(_declared_users(variables)),
-        },
+        "declared": _declared(variables),
     }
 
 
@@ -118,10 +116,8 @@ def _misnamed(hosts: Hosts, conf: SlurmConf) -> list[str]:
     ]
 
 
-def _declared_users(variables: Mapping[str, Any]) -> set[str]:
-    """As `user:account`."""
-    return {
-        f"{user.get('name') if isinstance(user, Mapping) else user}:{account.get('name')}".lower()
-        for account in entries(variables, "slurm_accounts")
-        for user in account.get("users") or ()
-    }
+def _declared(variables: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The QOS, and each `user:account`, that exist by the time the files go live. The guards rely on them."""
+    declared = Declared(entries(variables, "slurm_accounts"), entries(variables, "slurm_qos"))
+    users = {f"{key.user}:{key.account}" for key in declared.associations if key.user}
+    return {"qos": list(declared.qos), "users": sorted(users)}

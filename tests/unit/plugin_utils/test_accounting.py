@@ -25,6 +25,13 @@ def test_nothing_is_removed_before_the_configuration_is_live():
     assert accounting_plan({"slurm_accounts": accounts})["early_accounts"] == [{"name": "a", "users": ["ann"]}]
 
 
+def test_keys_of_an_account_count_in_any_letter_case():
+    account = {"Name": "a", "Budget": "5 USD", "Users": ["ann", {"Name": "ben", "State": "absent"}]}
+    plan = accounting_plan({**SITE, "slurm_accounts": [account]})
+    assert plan["early_accounts"] == [{"name": "a", "users": ["ann"]}]
+    assert plan["budget_tasks"][0]["budgets"] == [{"account": "a", "amount": "5 USD", "allow": []}]
+
+
 @pytest.mark.parametrize(
     ("variables", "check_mode", "allowed"),
     [

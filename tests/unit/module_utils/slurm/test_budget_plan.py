@@ -26,6 +26,7 @@ UNIT = Fraction(1, 100_000)
 NOW = int(datetime(2025, 5, 14, 12).timestamp())
 DAY = 86400
 RECORD = Record(Fraction(100), "USD", Fraction(1), "cpu", Fraction(60), NOW - 90 * DAY, 0, Fraction(0))
+PARTITION = "PartitionName=p State=UP Default=YES Hidden=NO Nodes=n1 MaxTime=01:00:00"
 
 
 def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **settings):
@@ -40,9 +41,7 @@ def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **set
     database = Database("lab", ["lab"], associations, {"a": "root"}, accounts, {}, {}, {}, qos or {}, set())
     return live.Cluster(
         Settings("".join(f"{key} = {value}\n" for key, value in {**usual, **settings}.items())),
-        parse_partitions(
-            f"PartitionName=p State=UP Default=YES Hidden=NO Nodes=n1 MaxTime=60 QoS={partition_qos or 'N/A'}"
-        ),
+        parse_partitions(f"{PARTITION} QoS={partition_qos or 'N/A'}"),
         database,
         {"a": {"cpu": live.Counter(limit, used)}},
         NOW,

@@ -149,3 +149,13 @@ def test_database_password_travels_apart_from_the_lines():
 def test_two_slurmdbd_cannot_each_have_their_own_database():
     with pytest.raises(InputError, match="StorageHost"):
         slurmdbd_conf({}, "", {"a": {}, "b": {}}, ["a", "b"])
+
+
+def test_guards_count_on_exactly_the_users_and_qos_that_will_exist():
+    accounts = [
+        {"name": "Physics", "users": "ann, ben"},
+        {"name": "bio", "users": [{"name": "cy"}, {"name": "di", "state": "absent"}]},
+        {"name": "old", "state": "absent", "users": ["ed"]},
+    ]
+    result = planned({"c1": declared()}, slurm_accounts=accounts, slurm_qos=["long", {"name": "x", "state": "absent"}])
+    assert result["declared"] == {"qos": ["long"], "users": ["ann:physics", "ben:physics", "cy:bio"]}
