@@ -6,13 +6,14 @@ benchmark. Nor does TRES then hold GPUs, so the facts need their fifth command, 
 
 The floor is a playbook of one shell task that runs the module's commands in turn and discards their output. The script
 that asks for each running job runs once. Memory is the peak of the module's process or of a command that it ran.
+A cluster with a tenth of the nodes and jobs shows how the time grows.
 """
 
 import json
 import shlex
 import subprocess
 import sys
-import time
+from typing import NamedTuple
 
 import yaml
 
@@ -23,7 +24,14 @@ from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import ROOT
 from tests.support.run import play, write_inventory
 
-RUNNING, PENDING = 2000, 20000
+
+class Size(NamedTuple):
+    nodes: int
+    running: int
+    pending: int
+
+
+LARGE, SMALL = Size(10_000, 2000, 20_000), Size(1000, 200, 2000)
 WAVE = 100
 SETTINGS = {
     # The longest. With 0, slurmctld starts a thread for each absent node every 100 seconds, and not only at its start.
@@ -37,14 +45,6 @@ SETTINGS = {
     "SlurmctldDebug": "error",
 }
 _SIZE = "Sockets=2 CoresPerSocket=32 RealMemory=512000 State=IDLE"
-LINES = [
-    "NodeName=wide NodeAddr=127.0.0.1 Port=17001 Sockets=1 CoresPerSocket=2048 RealMemory=16000",
-    f"NodeName=cpu[0001-8000] NodeAddr=127.1.[0-31].[1-250] {_SIZE}",
-    f"NodeName=gpu[0001-1999] NodeAddr=127.1.[32-38].[1-250],127.1.39.[1-249] {_SIZE} Gres=gpu:h100:8",
-    "PartitionName=wide Nodes=wide",
-    "PartitionName=cpu Nodes=cpu[0001-8000] Default=YES",
-    "PartitionName=gpu Nodes=gpu[0001-1999]",
-]
 PER_JOB = 'for job in $(squeue -h -t R -o %A); do scontrol show job "$job"; done > /dev/null'
 _PEAK = """
 import resource, subprocess, sys
@@ -53,7 +53,12 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
-def start_running_jobs(cluster):
+def node_line(names, count, network):
+    addresses = ",".join(f"127.{network}.{n // 250}.[1-{min(250, count - n)}]" for n in range(0, count, 250))
+    return f"NodeName={names} NodeAddr={addresses} {_SIZE}"
+
+
+def start_running_jobs(cluster, count):
     """Each job ends its own slurmstepd, so it stays running for the controller and holds no process.
 
     A slurmstepd has 14 threads, and 2,000 of them would use up the 32,768 process ids that many machines have.
@@ -61,22 +66,33 @@ def start_running_jobs(cluster):
     started = cluster.work / "started"
     started.touch()
     script = "echo >> started; kill -KILL $PPID"
-    for total in range(WAVE, RUNNING + 1, WAVE):
+    for total in range(WAVE, count + 1, WAVE):
         cluster.submit("-p", "wide", f"--array=1-{WAVE}", "-o", "/dev/null", script=script)
         wait_until(lambda total=total: started.stat().st_size == total, f"{total} jobs to start")
 
 
-def fill(cluster):
-    cluster.configure(SETTINGS, nodes={}, lines=LINES, accounting=False)
-    (cluster.etc / "gres.conf").write_text("NodeName=gpu[0001-1999] Name=gpu Type=h100 File=/dev/nvidia[0-7]\n")
+def fill(cluster, size):
+    cpu_count = size.nodes * 4 // 5
+    gpu_count = size.nodes - cpu_count - 1
+    cpu, gpu = f"cpu[0001-{cpu_count:04}]", f"gpu[0001-{gpu_count:04}]"
+    lines = [
+        "NodeName=wide NodeAddr=127.0.0.1 Port=17001 Sockets=1 CoresPerSocket=2048 RealMemory=16000",
+        node_line(cpu, cpu_count, network=1),
+        node_line(gpu, gpu_count, network=2) + " Gres=gpu:h100:8",
+        "PartitionName=wide Nodes=wide",
+        f"PartitionName=cpu Nodes={cpu} Default=YES",
+        f"PartitionName=gpu Nodes={gpu}",
+    ]
+    cluster.configure(SETTINGS, nodes={}, lines=lines, accounting=False)
+    (cluster.etc / "gres.conf").write_text(f"NodeName={gpu} Name=gpu Type=h100 File=/dev/nvidia[0-7]\n")
     cluster.start(["wide"])
     cluster.run("scontrol", "update", "node=cpu[0101-0300]", "state=drain", "reason=BIOS update")
-    start_running_jobs(cluster)
+    start_running_jobs(cluster, size.running)
     # Changing some of an array's tasks makes each a record of its own, far faster than one sbatch for each.
-    held = cluster.submit("--hold", f"--array=0-{PENDING}")
-    cluster.run("scontrol", "update", f"job={held}_[1-{PENDING}]", "comment=split")
+    held = cluster.submit("--hold", f"--array=0-{size.pending}")
+    cluster.run("scontrol", "update", f"job={held}_[1-{size.pending}]", "comment=split")
     cluster.run("scancel", f"{held}_0")
-    assert cluster.run("scontrol", "-o", "show", "jobs").count("JobState=PENDING") == PENDING
+    assert cluster.run("scontrol", "-o", "show", "jobs").count("JobState=PENDING") == size.pending
 
 
 def playbook(path, task):
@@ -97,7 +113,9 @@ def peak_megabytes(cluster):
     return int(done.stdout) * 1024 / 1e6
 
 
-def measure_on(cluster):
+def timed(cluster, size):
+    """The median seconds of the floor, the facts and the report."""
+    fill(cluster, size)
     out = cluster.base / "out"
     inventory = write_inventory(cluster.base, {"slurm_controller": {"head": cluster.host_vars()}}, report_dir=out)
     commands = [("scontrol", "show", "config"), nodes.COMMAND, partitions.COMMAND, jobs.command(jobs.new_mark())]
@@ -106,26 +124,26 @@ def measure_on(cluster):
     floor = playbook(cluster.base / "floor.yml", task)
     facts = playbook(cluster.base / "facts.yml", {"hpcops.cluster.slurm_facts": {}})
     runs = (lambda path=path: play(path, inventory) for path in (floor, facts, "report.yml"))
-    floor_seconds, facts_seconds, report_seconds = medians(*runs, runs=5)
-
+    seconds = medians(*runs, runs=5)
     slurm = json.loads((out / "report.json").read_text())["clusters"][0]["slurm"]
-    assert (slurm["nodes"]["total"], slurm["queue"]["by_state"]) == (10000, {"PENDING": PENDING, "RUNNING": RUNNING})
-    start = time.perf_counter()
-    cluster.run("sh", "-ec", PER_JOB, timeout=3600)
-    per_job_seconds = time.perf_counter() - start
-
-    same = "a playbook of the same Slurm commands"
-    memory = f"{peak_megabytes(cluster):.0f} MB; target 200"
-    page = f"page {(out / 'report.html').stat().st_size / 1e6:.2f} MB; target 2"
-    faster = f"{per_job_seconds / report_seconds:.1f} times faster; target 20"
-    return [
-        Row("`slurm_facts`: 10,000 nodes, 22,000 jobs", facts_seconds, same, floor_seconds, 1.5, memory),
-        Row("`report.yml` in every format, on the same", report_seconds, same, floor_seconds, 3, page),
-        Row("the same", report_seconds, "`scontrol show job` for each running job", per_job_seconds, 1 / 20, faster),
-    ]
+    queue = slurm["queue"]["by_state"]
+    assert (slurm["nodes"]["total"], queue["RUNNING"], queue["PENDING"]) == size
+    return seconds
 
 
 def measure():
     with SlurmCluster("24.11") as cluster:
-        fill(cluster)
-        return measure_on(cluster)
+        _, small_facts, small_report = timed(cluster, SMALL)
+    with SlurmCluster("24.11") as cluster:
+        floor, facts, report = timed(cluster, LARGE)
+        (per_job,) = medians(lambda: cluster.run("sh", "-ec", PER_JOB, timeout=3600), runs=1)
+        memory = f"{peak_megabytes(cluster):.0f} MB (target 200); {small_facts:.2f} s at a tenth"
+        page = (cluster.base / "out/report.html").stat().st_size / 1e6
+    same = "a playbook of the same Slurm commands"
+    written = f"page {page:.2f} MB (target 2); {small_report:.2f} s at a tenth"
+    faster = f"{per_job / report:.1f} times faster (target 20)"
+    return [
+        Row("`slurm_facts`: 10,000 nodes, 22,000 jobs", facts, same, floor, 1.5, memory),
+        Row("`report.yml` in every format, on the same", report, same, floor, 3, written),
+        Row("the same", report, "`scontrol show job` for each running job", per_job, 1 / 20, faster),
+    ]
