@@ -60,7 +60,7 @@ class Job(NamedTuple):
 
     @property
     def tasks(self) -> int:
-        return 1 if self.id.isdigit() else parse_job_id(self.id).tasks
+        return parse_job_id(self.id).tasks if "[" in self.id else 1
 
     @property
     def size(self) -> Size:
