@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible.vars import manager
@@ -11,6 +11,26 @@ from ansible.vars import manager
 def plain(value: Any) -> Any:
     """A copy without Ansible's own string and container types, which are slow and may be templated."""
     return json.loads(json.dumps(value))
+
+
+class SharedValues:
+    """Spare Ansible the search for templates in a group's value, once one host has shown that it holds none."""
+
+    def __init__(self) -> None:
+        # By the id of the value as written, which no other takes while it is held here.
+        self._constant: dict[int, tuple[Any, Any]] = {}
+
+    def get(self, variables: Mapping[str, Any], name: str) -> Any:
+        """One host's variable, or None. One that is set but refers to an undefined one still fails."""
+        if name not in variables:
+            return None
+        written = getattr(variables, "_vars", variables)[name]
+        if id(written) in self._constant:
+            return self._constant[id(written)][1]
+        value = variables[name]
+        if value == written:
+            self._constant[id(written)] = written, value
+        return value
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._hardware import NodeRecord, node_record
+from .._hostvars import SharedValues
 from .values import name_of, text_of
 
 ROLES = ("slurm_controller", "slurm_database", "slurm_compute", "slurm_login")
@@ -33,8 +34,8 @@ def read_hosts(hostvars: Mapping[str, Mapping[str, Any]], groups: Mapping[str, S
     # Ansible's own lists check each item for templates whenever it is read.
     members = {str(group): [str(name) for name in names] for group, names in groups.items()}
     names = dict.fromkeys(name for role in ROLES for name in members.get(role, ()))
-    records = _Records()
-    hosts = Hosts({name: _host(name, hostvars[name], records) for name in names}, members)
+    records, shared = _Records(), SharedValues()
+    hosts = Hosts({name: _host(name, hostvars[name], records, shared) for name in names}, members)
     owners: dict[str, str] = {}
     for host in hosts.of("slurm_compute"):
         if owners.setdefault(host.name, host.inventory_name) != host.inventory_name:
@@ -50,17 +51,20 @@ class _Records:
 
     def __init__(self) -> None:
         self._checked: dict[str, NodeRecord] = {}
+        self._kinds: dict[int, tuple[Any, str]] = {}  # by id, since even printing Ansible's containers is slow
 
     def of(self, name: str, data: Any, source: str) -> NodeRecord | None:
         if not data:
             return None
-        kind = repr(data)
+        if id(data) not in self._kinds:
+            self._kinds[id(data)] = data, repr(data)
+        _, kind = self._kinds[id(data)]
         if kind not in self._checked:
             self._checked[kind] = node_record(name, data, source)
         return NodeRecord(name, *self._checked[kind][1:])
 
 
-def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records) -> Host:
+def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, shared: SharedValues) -> Host:
     name, address = _get(variables, "slurm_node_name"), _get(variables, "slurm_node_addr")
     if _is_address(inventory_name):
         if not name:
@@ -73,7 +77,7 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records) 
         address = text_of("nodeaddr", address, f"slurm_node_addr of {inventory_name}")
         if set(address) & set(",[]()"):
             raise InputError(f"slurm_node_addr of {inventory_name} is {address!r}. Give one address or host name.")
-    declared = _get(variables, "slurm_hardware")
+    declared = shared.get(variables, "slurm_hardware")
     found = _get(variables, "__hardware_found") or {}
     discovered = found.get("ansible_facts", {}).get("node_hardware")
     return Host(
