@@ -38,11 +38,24 @@ def test_node_that_is_off_or_left_out_is_never_dropped(inventory, tmp_path):
     assert (tmp_path / "n1/slurm.conf").read_text() == text
     assert "Left with an older configuration, until a run reaches them: far1." in first.text
     assert "Action: start all daemons. Why: this is the first configuration." in first.text
+    assert "plugin load" not in first.text
 
     later = inventory({"n1": OFF, "far1": declared()}, head=head)
     assert play("site.yml", later, "--limit=head,n1").changed == 0
     play("site.yml", later, "--limit=far1")
     assert (tmp_path / "far1/slurm.conf").read_text() == text
+
+
+def test_template_in_a_groups_hardware_is_rendered_for_each_host(inventory, tmp_path):
+    shared = {**declared(cores_per_socket="{{ cores }}"), "head": {"cores": 1}}
+    play("site.yml", inventory({"n1": {"cores": 4}, "n2": {"cores": 6}}, **shared), "--limit=head")
+    text = (tmp_path / "head/slurm.conf").read_text()
+    assert "NodeName=n1 CPUs=8 " in text
+    assert "NodeName=n2 CPUs=12 " in text
+    missing = inventory({"n1": {"cores": 4}, "n2": {}}, **shared)
+    refused = play("site.yml", missing, "--limit=head", succeeds=False).text
+    # ansible-core 2.16 leaves such a template as it is.
+    assert "'cores' is undefined" in refused or "slurm_hardware of n2: cores_per_socket is ''{{ cores }}''" in refused
 
 
 def test_refusal_comes_before_any_file(inventory, tmp_path):

@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import resolve_name
 
 import pytest
+import yaml
 
 from tests.support.paths import ROOT
 
@@ -132,3 +133,10 @@ def test_newer_python_is_noticed():
     assert sorted(too_new(text)) == ["int | None", "list", "removeprefix", "zoneinfo"]
     with pytest.raises(SyntaxError):
         list(too_new("if a := 1: pass"))
+
+
+def test_every_internal_module_has_an_action_or_names_one():
+    """meta/runtime.yml says why."""
+    routed = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
+    internal, actions = ({path.stem for path in ROOT.glob(f"plugins/{kind}/_*.py")} for kind in ("modules", "action"))
+    assert internal - actions == set(routed)
