@@ -133,6 +133,7 @@ def running(release, tmp_path_factory):
 @pytest.fixture
 def site(running):
     yield running
+    running.slurm("scancel", "--partition=all")
     running.hosts.attempt("ctl", "scontrol", "update", "NodeName=n[1-4]", "State=RESUME", 'Reason=" "')
     running.wait_until_idle(NODES)
 

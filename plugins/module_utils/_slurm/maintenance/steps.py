@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from typing import Any, Dict, Iterator, Mapping, Optional, Sequence
+from typing import Any, Dict, Iterator, Mapping, Optional, Sequence, Set
 
 from ..._errors import InputError, RefusedError
 from ..._hardware import node_record
@@ -19,6 +19,7 @@ Result = Dict[str, Any]
 
 # A wait of days is made of short calls, so that no SSH session has to last.
 _CALL_SECONDS = 300
+_PING_SECONDS = 15
 _MAX_CAUSE = 200
 _MAX_LINES = 50
 
@@ -148,6 +149,10 @@ class Steps:
         # The file first, and returns before drains: then neither a crash nor the moment between passes the cap.
         self._file.save(progress)
         self._control.resume([now.nodes[name] for name in turn.release])
+        # Slurm shows a resumed node as not responding until its next ping, and we would then leave it alone as such.
+        answering = set(turn.release) - _silent(now)
+        if answering:
+            self._control.read_until(lambda later: answering.isdisjoint(_silent(later)), _PING_SECONDS)
         self._control.drain(turn.drain, signed("rolling update", progress.owner))
 
     def _hand_out(self, progress: Progress, name: str, hardware_known: bool) -> Dict[str, bool]:
@@ -191,6 +196,10 @@ class Steps:
 def _can_move(progress: Progress, now: Snapshot) -> bool:
     turn = next_turn(progress, now, int(time.time()))
     return bool(turn.ready or turn.drain or turn.release or turn.stop or not turn.to_do)
+
+
+def _silent(now: Snapshot) -> Set[str]:
+    return {name for name, node in now.nodes.items() if "NOT_RESPONDING" in node.flags}
 
 
 def _outcome(progress: Progress, now: Snapshot) -> Result:

@@ -25,11 +25,13 @@ class Model:
         self.folder, self.file = str(folder), ProgressFile(str(folder), "k")
         self.jobs, self.drains, self.flags = dict(jobs), dict(drains), {}
         self.most_drained = 0
+        self.unpinged = set()  # resumed nodes, which Slurm shows as not responding for about a second
 
     def read(self):
         lines = []
         for name in NODES:
             state = ("MIXED" if name in self.jobs else "IDLE") + self.flags.get(name, "")
+            state += "+NOT_RESPONDING" * (name in self.unpinged)
             drain = (
                 (state + "+DRAIN", f" Reason={self.drains[name]} [root@1798000000]") if name in self.drains else None
             )
@@ -37,7 +39,9 @@ class Model:
         jobs = "".join(job_line("|", NodeList=name, TimeLimit=limit) for name, limit in self.jobs.items())
         return snapshot(parse_nodes("".join(lines)), parse_jobs(jobs, "|"))
 
-    def read_until(self, *_):
+    def read_until(self, condition, _seconds):
+        if not condition(self.read()):
+            self.unpinged.clear()
         return self.read()
 
     def drain(self, names, reason):
@@ -47,6 +51,7 @@ class Model:
     def resume(self, nodes):
         for node in nodes:
             del self.drains[node.name]
+            self.unpinged.add(node.name)
 
     def start(self, nodes=NODES, cap=2, max_failures=0):
         limits = {"max_nodes": str(cap), "max_failures": max_failures, "wait_timeout": 1000}
@@ -85,6 +90,15 @@ def test_failed_node_takes_up_room_under_the_cap(tmp_path):
     steps.failed(*slurm.ready(steps), "broken")
     assert steps.next_batch(slurm.folder)["remaining"] == 0
     assert "fill maintenance_max_nodes (1): n[2-5]" in steps.end()["lines"][-1]
+
+
+def test_node_given_back_when_the_run_stops_is_not_taken_for_silent(tmp_path):
+    slurm = Model(tmp_path, jobs={"n2": "UNLIMITED"})
+    steps = slurm.start(["n1", "n2"])
+    steps.failed(*slurm.ready(steps), "broken")
+    assert slurm.ready(steps) == []
+    summary = steps.end()["summary"]
+    assert (summary["not_reached"], summary["left_alone"]) == ("n2", "")
 
 
 def test_drain_set_by_hand_during_the_update_stays(tmp_path):
