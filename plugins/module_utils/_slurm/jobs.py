@@ -60,7 +60,7 @@ class Job(NamedTuple):
 
     @property
     def tasks(self) -> int:
-        return parse_job_id(self.id).tasks if "[" in self.id else 1
+        return 1 if self.id.isdigit() else parse_job_id(self.id).tasks
 
     @property
     def size(self) -> Size:
@@ -103,8 +103,10 @@ def parse_job_id(text: str) -> JobId:
     if not match:
         raise ParseError(f'"{text[:200]}" is not a job id.')
     job, task, ranges, component = match.groups()
-    spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", ranges or "0")
-    tasks = sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in spans)
+    tasks = 1
+    if ranges:
+        spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", ranges)
+        tasks = sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in spans)
     return JobId(int(job), int(task) if task else None, int(component) if component else None, tasks)
 
 
