@@ -149,11 +149,11 @@ class Steps:
         # The file first, and returns before drains: then neither a crash nor the moment between passes the cap.
         self._file.save(progress)
         self._control.resume([now.nodes[name] for name in turn.release])
+        self._control.drain(turn.drain, signed("rolling update", progress.owner))
         # Slurm shows a resumed node as not responding until its next ping, and we would then leave it alone as such.
         answering = set(turn.release) - _silent(now)
         if answering:
             self._control.read_until(lambda later: answering.isdisjoint(_silent(later)), _PING_SECONDS)
-        self._control.drain(turn.drain, signed("rolling update", progress.owner))
 
     def _hand_out(self, progress: Progress, name: str, hardware_known: bool) -> Dict[str, bool]:
         updated = progress.entry(name).stage == UPDATED
