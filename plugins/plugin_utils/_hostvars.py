@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ansible.vars import manager
@@ -14,23 +14,24 @@ def plain(value: Any) -> Any:
 
 
 class SharedValues:
-    """Spare Ansible the search for templates in a group's value, once one host has shown that it holds none."""
+    """Reads a group's value once for all its hosts, when the first has shown that it holds no template."""
 
     def __init__(self) -> None:
         # By the id of the value as written, which no other takes while it is held here.
         self._constant: dict[int, tuple[Any, Any]] = {}
 
-    def get(self, variables: Mapping[str, Any], name: str) -> Any:
-        """One host's variable, or None. One that is set but refers to an undefined one still fails."""
+    def read(self, variables: Mapping[str, Any], name: str, parse: Callable[[Any], Any]) -> Any:
+        """One host's variable as parsed, or None. One that is set but refers to an undefined one still fails."""
         if name not in variables:
             return None
         written = getattr(variables, "_vars", variables)[name]
         if id(written) in self._constant:
             return self._constant[id(written)][1]
         value = variables[name]
+        parsed = parse(value)
         if value == written:
-            self._constant[id(written)] = written, value
-        return value
+            self._constant[id(written)] = written, parsed
+        return parsed
 
 
 @contextlib.contextmanager

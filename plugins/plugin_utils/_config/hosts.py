@@ -51,14 +51,11 @@ class _Records:
 
     def __init__(self) -> None:
         self._checked: dict[str, NodeRecord] = {}
-        self._kinds: dict[int, tuple[Any, str]] = {}  # by id, since even printing Ansible's containers is slow
 
     def of(self, name: str, data: Any, source: str) -> NodeRecord | None:
         if not data:
             return None
-        if id(data) not in self._kinds:
-            self._kinds[id(data)] = data, repr(data)
-        _, kind = self._kinds[id(data)]
+        kind = repr(data)
         if kind not in self._checked:
             self._checked[kind] = node_record(name, data, source)
         return NodeRecord(name, *self._checked[kind][1:])
@@ -77,14 +74,15 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         address = text_of("nodeaddr", address, f"slurm_node_addr of {inventory_name}")
         if set(address) & set(",[]()"):
             raise InputError(f"slurm_node_addr of {inventory_name} is {address!r}. Give one address or host name.")
-    declared = shared.get(variables, "slurm_hardware")
+    source = f"slurm_hardware of {inventory_name}"
+    declared = shared.read(variables, "slurm_hardware", lambda data: records.of(name, data, source))
     found = _get(variables, "__hardware_found") or {}
     discovered = found.get("ansible_facts", {}).get("node_hardware")
     return Host(
         inventory_name,
         name,
         address or None,
-        records.of(name, declared, f"slurm_hardware of {inventory_name}"),
+        declared._replace(name=name) if declared else None,
         records.of(name, discovered, f"The discovered hardware of {inventory_name}"),
         "" if discovered else str(found.get("msg", "")),
         _get(variables, "__slurm_survey") or {},
