@@ -126,8 +126,8 @@ def timed(cluster, size):
     runs = (lambda path=path: play(path, inventory) for path in (floor, facts, "report.yml"))
     seconds = medians(*runs, runs=5)
     slurm = json.loads((out / "report.json").read_text())["clusters"][0]["slurm"]
-    queue = slurm["queue"]["by_state"]
-    assert (slurm["nodes"]["total"], queue["RUNNING"], queue["PENDING"]) == size
+    assert slurm["nodes"]["total"] == size.nodes
+    assert slurm["queue"]["by_state"] == {"PENDING": size.pending, "RUNNING": size.running}
     return seconds
 
 
