@@ -24,7 +24,10 @@ options:
     elements: str
     required: true
   region:
-    description: The region whose prices are wanted. The service is asked in us-east-1, or in cn-northwest-1 for China.
+    description:
+      - The region whose prices are wanted. The service is asked in us-east-1, or in the region's own AWS partition,
+        such as China or the European Sovereign Cloud. The credentials must be of that partition.
+      - GovCloud has no such service. Its prices come from us-east-1, with the credentials of a standard account.
     type: str
     required: true
   endpoint_url:

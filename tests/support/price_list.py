@@ -2,8 +2,13 @@
 
 import contextlib
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import botocore.loaders
+
+PARTITIONS = botocore.loaders.Loader().load_data("endpoints")["partitions"]
 
 # Nothing but the loopback server is ever asked, for prices or for credentials.
 AWS_ENV = {
@@ -41,6 +46,9 @@ class _Handler(BaseHTTPRequestHandler):
         server.requests.append({**request, "signed": self.headers["Authorization"]})
         if self.headers["X-Amz-Target"] != "AWSPriceListService.GetProducts" or request["ServiceCode"] != "AmazonEC2":
             self._send(400, {"__type": "InvalidParameterException"})
+        elif server.account_in and self.headers["Authorization"].split("/")[2] not in _services(server.account_in):
+            message = "The security token included in the request is invalid."
+            self._send(400, {"__type": "UnrecognizedClientException", "Message": message})
         elif server.errors:
             self._send(400, {"__type": server.errors.pop(0), "Message": "refused by the test"})
         else:
@@ -61,6 +69,12 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _services(region):
+    """The regions with a Price List that knows the credentials of an account in `region`, by botocore's data."""
+    partition = next(partition for partition in PARTITIONS if re.match(partition["regionRegex"], region))
+    return partition["services"].get("api.pricing", {}).get("endpoints", {})
+
+
 def _matches(row, filters):
     # The older captures lack some attributes that today's rows have.
     attributes = row["product"]["attributes"]
@@ -68,10 +82,11 @@ def _matches(row, filters):
 
 
 @contextlib.contextmanager
-def price_list(rows, errors=(), filtering=True):
+def price_list(rows, errors=(), filtering=True, account_in=None):
     """Serves two rows a page, after answering with each of `errors`. The server has `url` and `requests`."""
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.rows, server.errors, server.filtering, server.requests = rows, list(errors), filtering, []
+        server.account_in = account_in
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

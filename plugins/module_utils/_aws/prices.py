@@ -20,6 +20,18 @@ _ON_DEMAND_LINUX = {
     "operation": "RunInstances",
 }
 _ATTEMPTS = 8
+# Each partition of AWS has its own credentials, and a service that knows the prices of all its regions. By how those
+# regions' names begin. GovCloud has no service: it is billed through a standard account, whose service has its prices.
+_STANDARD_SERVICE = "us-east-1"
+_OTHER_SERVICES = {
+    "cn-": "cn-northwest-1",
+    "eusc-": "eusc-de-east-1",
+    "eu-isoe-": "eu-isoe-west-1",
+    "us-iso-": "us-iso-east-1",
+    "us-isob-": "us-isob-east-1",
+    "us-isof-": "us-isof-south-1",
+}
+_OWN_PRICES = "give the prices yourself, in prices (slurm_budget_prices)"
 
 
 class Price(NamedTuple):
@@ -45,21 +57,23 @@ def fetch_prices(
         from botocore.exceptions import BotoCoreError, ClientError
     except ImportError as error:
         raise CommandError(missing_required_lib("boto3")) from error
-    # The service runs in few regions, and each of them knows the prices of all in its partition.
-    service_region = "cn-northwest-1" if region.lower().startswith("cn-") else "us-east-1"
+    region = region.lower()
+    service = _service_region(region)
     config = Config(
         retries={"mode": "standard", "max_attempts": _ATTEMPTS}, connect_timeout=timeout, read_timeout=timeout
     )
     try:
-        client = boto3.client("pricing", region_name=service_region, endpoint_url=endpoint_url, config=config)
+        client = boto3.client("pricing", region_name=service, endpoint_url=endpoint_url, config=config)
         return {
-            name: select_price(_items(client, name.lower(), region.lower()), name.lower(), region.lower())
+            name: select_price(_items(client, name.lower(), region), name.lower(), region)
             for name in dict.fromkeys(instance_types)
         }
     except (BotoCoreError, ClientError, ValueError) as error:
-        denied = type(error).__name__ in ("AccessDeniedException", "NoCredentialsError")
-        way_out = " It needs pricing:GetProducts; delegate ec2_price_info to a host that has it." if denied else ""
-        raise CommandError(f"The AWS Price List gave no prices: {str(error).rstrip('.')}.{way_out}") from error
+        cause = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else type(error).__name__
+        raise CommandError(
+            f"The AWS Price List in {service} gave no prices for {region}: {str(error).rstrip('.')}. "
+            f"{_way_out(cause, region)}, or {_OWN_PRICES}."
+        ) from error
 
 
 def select_price(items: Iterable[str], instance_type: str, region: str) -> Price:
@@ -87,7 +101,26 @@ def select_price(items: Iterable[str], instance_type: str, region: str) -> Price
         raise InputError(f"{start} several on-demand Linux prices: {found}. Give its price yourself.")
     if rows:
         raise InputError(f"{start} no on-demand hourly price above 0. Give its price yourself.")
-    raise InputError(f"{start} no on-demand Linux offer. Check both names, and that the region has that type.")
+    raise InputError(
+        f"{start} no on-demand Linux offer. Check both names and that the region has that type, or {_OWN_PRICES}."
+    )
+
+
+def _service_region(region: str) -> str:
+    return next((service for start, service in _OTHER_SERVICES.items() if region.startswith(start)), _STANDARD_SERVICE)
+
+
+def _way_out(cause: str, region: str) -> str:
+    if region.startswith("us-gov-"):
+        return (
+            "GovCloud has no Price List, and its credentials are not valid at the one that has its prices. Use a host "
+            f"that reaches {_STANDARD_SERVICE}, with credentials of a standard AWS account that has pricing:GetProducts"
+        )
+    if cause in ("AccessDeniedException", "NoCredentialsError"):
+        return "It needs pricing:GetProducts; delegate ec2_price_info to a host that has it"
+    if cause == "UnrecognizedClientException":
+        return f"Use credentials of an account in the same AWS partition as {region}"
+    return "Check that this host reaches the service"
 
 
 def _filters(instance_type: str, region: str) -> Dict[str, str]:

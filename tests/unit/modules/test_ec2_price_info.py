@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._aws.prices import fetch_prices
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError
 from tests.support.paths import public_sample
-from tests.support.price_list import AWS_ENV, price_list, row
+from tests.support.price_list import AWS_ENV, PARTITIONS, price_list, row
 from tests.support.run import run_module
 
 M5 = row("m5.xlarge", "0.1920000000", 4)
@@ -66,9 +66,36 @@ def test_china_has_its_own_service_and_currency():
 
 
 @pytest.mark.parametrize(
+    "partition",
+    [partition for partition in PARTITIONS if "api.pricing" in partition["services"]],
+    ids=lambda partition: partition["partition"],
+)
+def test_each_partition_that_botocore_gives_a_price_list_is_asked_with_its_own_credentials(partition):
+    for region in {min(partition["regions"]), max(partition["regions"])}:
+        with price_list([row("m5.xlarge", "0.5", 4, region)], account_in=region) as server:
+            assert look_up(server, region=region)["hourly"] == "0.5"
+
+
+def test_a_region_newer_than_botocore_has_its_price():
+    with price_list([M5, row("m5.xlarge", "0.5", 4, "xx-north-9")], account_in="eu-west-1") as server:
+        assert look_up(server, region="xx-north-9")["hourly"] == "0.5"
+
+
+def test_govcloud_is_priced_with_a_standard_account_and_says_so_to_its_own():
+    # AWS's Karpenter makes its table of GovCloud prices the same way: hack/code/prices_gen asks us-east-1.
+    rows = [M5, row("m5.xlarge", "0.242", 4, "us-gov-west-1")]
+    with price_list(rows, account_in="eu-west-1") as server:
+        assert look_up(server, region="us-gov-west-1")["hourly"] == "0.242"
+    way_out = "GovCloud has no Price List.*a standard AWS account.*slurm_budget_prices"
+    with price_list(rows, account_in="us-gov-west-1") as server, pytest.raises(ClusterError, match=way_out):
+        look_up(server, region="us-gov-west-1")
+
+
+@pytest.mark.parametrize(
     ("rows", "errors", "message"),
     [
         ([M5], ["AccessDeniedException"], "AccessDeniedException.*needs pricing:GetProducts"),
+        ([M5], ["UnrecognizedClientException"], "same AWS partition as eu-west-1, or give the prices yourself"),
         ([], [], "m5.xlarge in eu-west-1 has no on-demand Linux offer"),
         ([row("m5.xlarge", "0.0000000000", 4)], [], "no on-demand hourly price above 0"),
         ([M5, row("m5.xlarge", "0.2", 4)], [], "several on-demand Linux prices: 0.192 USD, 0.2 USD"),
