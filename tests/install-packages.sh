@@ -3,8 +3,8 @@
 set -eu
 
 missing=
-for package in chromium chromium-driver debian-archive-keyring debootstrap git iproute2 openssh-client python3-venv \
-    systemd-container tzdata util-linux; do
+for package in chromium chromium-driver debian-archive-keyring debootstrap e2fsprogs git iproute2 openssh-client \
+    python3-venv qemu-system-x86 systemd-container tzdata util-linux; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null)" = installed ] || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

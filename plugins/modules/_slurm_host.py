@@ -83,7 +83,8 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options = module.params
     with failing_cleanly(module):
-        host = Host(*(options[name] for name in Host._fields))
+        fields = {**options, "installs_skipped": module.check_mode and options["manage_packages"]}
+        host = Host(*(fields[name] for name in Host._fields))
         dry = module.check_mode or options["preview"]
         result = converge(runner_for(module), host, options["files"], options["restart"], dry)
         result["needed"] = result["changed"]
