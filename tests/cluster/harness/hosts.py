@@ -9,6 +9,7 @@ import uuid
 from pathlib import Path
 
 from tests.cluster.harness.hosts_image import LOGIN, host_root
+from tests.cluster.harness.own_slurm import OWN
 from tests.cluster.harness.sandbox import PATH, wait_until
 
 _NETWORK = "10.77.0"
@@ -64,12 +65,12 @@ class Hosts:
 
     They have Python but no Slurm, which apt installs from a repository on their disks. With `preinstalled`, Slurm,
     munge and MariaDB are there already, unconfigured and stopped. Disks are kept in memory. `variables` holds the
-    inventory variables that Slurm needs on such hosts.
+    inventory variables that Slurm needs on such hosts. `root` is a folder to boot in place of the usual one.
 
     On Debian 13, installing slurmd takes 90 s unless a policy-rc.d keeps the package from starting it unconfigured.
     """
 
-    def __init__(self, release, names, preinstalled=False):
+    def __init__(self, release, names, preinstalled=False, root=None):
         self.release = release
         self.names = list(names)
         # Slurm's cgroup plugins cannot work here. The hosts get no cpuset or memory controller, and slurmd refuses
@@ -83,7 +84,11 @@ class Hosts:
             },
             "slurm_cgroup_config": {"CgroupPlugin": "cgroup/v1" if release == "22.05" else "disabled"},
         }
-        lower = host_root(release, preinstalled)
+        self.prefix = OWN[release].prefix if release in OWN else None
+        self._path = f"{self.prefix}/bin:{self.prefix}/sbin:{PATH}" if self.prefix else PATH
+        if self.prefix:
+            self.variables["slurm_bin_dir"] = f"{self.prefix}/bin"
+        lower = root or host_root(release, preinstalled)
         self.base = Path(tempfile.mkdtemp(prefix="hpcops-hosts-", dir="/tmp"))
         (self.base / "disks").mkdir()
         self._cgroup = _own_cgroup() / self.base.name
@@ -147,7 +152,7 @@ class Hosts:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            env={"PATH": PATH, "LC_ALL": "C", "HOME": "/root", "DEBIAN_FRONTEND": "noninteractive"},
+            env={"PATH": self._path, "LC_ALL": "C", "HOME": "/root", "DEBIAN_FRONTEND": "noninteractive"},
             timeout=timeout,
             check=False,
         )

@@ -1,11 +1,10 @@
 """The disks that test hosts boot from: Debian with systemd, SSH and a package repository of its own."""
 
-import subprocess
-
-from tests.cluster.harness.roots import RELEASES, base_root, cached_root, in_root
+from tests.cluster.harness.own_slurm import DEBS_INSIDE, OWN, PACKAGES
+from tests.cluster.harness.roots import SLURM_PACKAGES, base_root, derived_root, libraries_of, suite_of
 
 LOGIN = "admin"
-OFFERED = "slurmctld slurmd slurmdbd slurm-client munge mariadb-server logrotate nftables"
+_BESIDE_SLURM = "munge mariadb-server logrotate nftables"
 
 _SYSTEM = r"""
 printf '%s\n' force-unsafe-io 'path-exclude=/usr/share/doc/*' 'path-exclude=/usr/share/man/*' \
@@ -15,14 +14,13 @@ apt-get update
 $install systemd systemd-sysv dbus openssh-server sudo python3 python3-apt procps iproute2 tzdata
 
 # Libraries are installed now, so that a test spends its time only on the packages that it is about.
-$install $($install -s $offered | awk '$1 == "Inst" { print $2 }' |
-    grep -Ev 'slurm|^(munge|logrotate|nftables)$|^mariadb-(server|client)')
+$install $(libraries)
 apt-get clean
-if apt-cache show sackd > /dev/null 2>&1; then offered="$offered sackd"; fi
-$install --download-only $offered
+if [ -n "$debians" ] && apt-cache show sackd > /dev/null 2>&1; then debians="$debians sackd"; fi
+$install --download-only $debians $own_debs $beside_slurm
 mkdir /srv/packages
 cd /srv/packages
-for deb in /var/cache/apt/archives/*.deb; do
+for deb in /var/cache/apt/archives/*.deb $own_debs; do
     name=$(dpkg-deb --field "$deb" Package).deb
     dpkg-deb --raw-extract "$deb" unpacked
     dpkg-deb -Znone --build unpacked "$name"
@@ -62,23 +60,27 @@ systemctl mask tmp.mount getty.target console-getty.service timers.target e2scru
 _PREINSTALL = r"""
 apt-get update
 apt-get install -y --no-install-recommends $offered
-systemctl disable slurmctld slurmd slurmdbd munge mariadb
+systemctl disable $daemons munge mariadb
 rm /etc/munge/munge.key
 """
 
 
 def host_root(release, preinstalled):
-    """A root folder to boot. `preinstalled` adds the offered packages, unconfigured and disabled."""
-    name = f"{RELEASES[release]}-host"
-    bare = _derived(name, base_root(release), _SYSTEM)
-    return _derived(f"{name}-preinstalled", bare, _PREINSTALL) if preinstalled else bare
+    """A root folder to boot. `preinstalled` adds the offered packages, unconfigured and disabled.
 
-
-def _derived(name, parent, script):
-    script = f"offered='{OFFERED}' login={LOGIN}\n{script}"
-
-    def build(path):
-        subprocess.run(["cp", "-a", parent, path], check=True)
-        in_root(path, script)
-
-    return cached_root(name, (parent.name, script), build)
+    The user's own packages are offered in place of Debian's. A prefix is there from the start, and comes with nothing.
+    """
+    own = OWN.get(release)
+    own_debs = f"{DEBS_INSIDE}/*.deb" if own and not own.prefix else ""
+    debians = "" if own else SLURM_PACKAGES
+    preamble = (
+        f"login={LOGIN} debians='{debians}' own_debs='{own_debs}' beside_slurm='{_BESIDE_SLURM}'\n"
+        f"libraries() {{ echo {libraries_of(f'{own_debs or SLURM_PACKAGES} {_BESIDE_SLURM}')}; }}"
+    )
+    name = f"{suite_of(release)}-host-{release}"
+    bare = derived_root(name, base_root(release), preamble + _SYSTEM, own)
+    if not preinstalled:
+        return bare
+    slurm = " ".join(PACKAGES[:-1]) if own_debs else debians
+    preamble = f"offered='{slurm} {_BESIDE_SLURM}' daemons='{'slurmctld slurmd slurmdbd' if slurm else ''}'"
+    return derived_root(f"{name}-preinstalled", bare, preamble + _PREINSTALL)

@@ -3,13 +3,26 @@
 import fcntl
 import hashlib
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
-RELEASES = {"22.05": "bookworm", "24.11": "trixie"}
+from tests.cluster.harness.own_slurm import DEBS_INSIDE, OWN
+
+DEBIAN_RELEASES = {"22.05": "bookworm", "24.11": "trixie"}
+# The releases under test, each with its Debian. The user's own take the place of Debian's.
+RELEASES = {release: slurm.suite for release, slurm in OWN.items()} or DEBIAN_RELEASES
 CACHE = Path(os.environ.get("HPCOPS_TEST_CACHE", "/var/cache/hpcops-cluster-tests"))
-SLURM_PACKAGES = ["slurmctld", "slurmd", "slurmdbd", "slurm-client", "munge", "mariadb-server", "python3", "procps"]
+SLURM_PACKAGES = "slurmctld slurmd slurmdbd slurm-client"
+_BESIDE_SLURM = "munge mariadb-server python3 procps"
+_INSTALL = "apt-get install -y --no-install-recommends"
+
+# What Debian's packages of Slurm do when they are installed, and the user's own Slurm does not.
+_LIKE_DEBIAN = """
+useradd --system --uid 64030 --user-group slurm
+install -d -o slurm -g slurm /var/lib/slurm/slurmctld
+"""
 
 
 def why_unavailable():
@@ -50,20 +63,45 @@ def in_root(root, script):
     policy.unlink()
 
 
+def suite_of(release):
+    return {**DEBIAN_RELEASES, **RELEASES}[release]
+
+
 def base_root(release):
-    """A minimal Debian of the kind that ships this Slurm release."""
-    suite = RELEASES[release]
+    """A minimal Debian of the kind that this Slurm release runs on."""
+    suite = suite_of(release)
     return cached_root(suite, "minbase", lambda path: _run(["debootstrap", "--variant=minbase", suite, path]))
+
+
+def derived_root(name, parent, script, own=None):
+    """`parent` after `script` has run in it. `own` is a Slurm of the user's to copy in first."""
+
+    def build(path):
+        _run(["cp", "-a", parent, path])
+        if own:
+            own.copy_into(path)
+        in_root(path, script)
+
+    return cached_root(name, (parent.name, script, own and own.fingerprint()), build)
 
 
 def slurm_root(release):
     """The minimal Debian with Slurm, munge and MariaDB installed."""
+    own = OWN.get(release)
+    if not own:
+        script = f"{_INSTALL} {SLURM_PACKAGES} {_BESIDE_SLURM}"
+    elif own.prefix:
+        links = f'for path in {shlex.quote(str(own.prefix))}/*bin/*; do ln -s "$path" /usr/bin; done'
+        script = f"{_INSTALL} {libraries_of(SLURM_PACKAGES)} {_BESIDE_SLURM}\n{links}{_LIKE_DEBIAN}"
+    else:
+        script = f"{_INSTALL} {DEBS_INSIDE}/*.deb {_BESIDE_SLURM}{_LIKE_DEBIAN}"
+    return derived_root(f"{suite_of(release)}-slurm-{release}", base_root(release), f"apt-get update\n{script}", own)
 
-    def build(path):
-        _run(["cp", "-a", base_root(release), path])
-        in_root(path, f"apt-get update; apt-get install -y --no-install-recommends {' '.join(SLURM_PACKAGES)}")
 
-    return cached_root(f"{RELEASES[release]}-slurm", SLURM_PACKAGES, build)
+def libraries_of(packages):
+    """Shell words for what these packages would bring with them, other than Slurm and the servers beside it."""
+    added = f"{_INSTALL} -s {packages} | awk '$1 == \"Inst\" {{ print $2 }}'"
+    return f"$({added} | grep -Ev 'slurm|^(munge|logrotate|nftables)$|^mariadb-(server|client)')"
 
 
 def _proxies():
