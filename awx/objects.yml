@@ -61,6 +61,8 @@ job_templates:
       # On the second, when the month has ended in every time zone.
       - name: Monthly chargeback
         rrule: DTSTART;TZID={timezone}:20250102T063000 RRULE:FREQ=MONTHLY;INTERVAL=1;BYMONTHDAY=2
+        # A schedule must answer each required question itself, even one that has a default.
+        extra_data: {report_since: last-month}
 
   - name: Verify
     description: Check with short jobs that Slurm allocates and records GPUs correctly.

@@ -1,163 +1,147 @@
-"""A stand-in for the part of AWX's API that awx/load.py uses. It refuses what AWX 24.6 is known to refuse."""
+"""A stand-in for the part of AWX's API that awx/load.py uses. Its rules are in awx_rules.py."""
 
 import contextlib
 import itertools
 import json
-import re
 import threading
 import urllib.parse
-import zoneinfo
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from tests.support.paths import ROOT
+from tests.support import awx_rules as rules
 
 TOKEN = "token-for-tests"
-_TEMPLATE = {"name", "description", "organization", "extra_vars", "survey_enabled", "limit", "allow_simultaneous"}
-_ASKS = {"ask_limit_on_launch", "ask_job_type_on_launch"}
-# AWX drops a field that it does not know without a word, so here that is an error.
-_FIELDS = {
-    "execution_environments": {"name", "organization", "image"},
-    "projects": {"name", "organization", "scm_type", "scm_url", "scm_branch", "credential", "default_environment"},
-    "job_templates": {*_TEMPLATE, *_ASKS, "inventory", "project", "playbook", "job_type", "diff_mode"},
-    "workflow_job_templates": _TEMPLATE,
-    "workflow_job_template_nodes": {"identifier", "workflow_job_template", "unified_job_template"},
-    "workflow_approval_templates": {"name", "description", "timeout"},
-    "schedules": {"name", "unified_job_template", "rrule"},
+# What /api/ answers, and where the objects are.
+PRODUCTS = {
+    "AWX": ({"description": "AWX REST API", "current_version": "/api/v2/"}, "/api/v2/"),
+    "AAP 2.5": (
+        {"description": "AAP gateway REST API", "apis": {"gateway": "/api/gateway/", "controller": "/api/controller/"}},
+        "/api/controller/v2/",
+    ),
 }
-_ANSWERS = {"text": str, "textarea": str, "password": str, "multiplechoice": str, "multiselect": str}
-_ANSWERS |= {"integer": int, "float": float}
-
-
-def check_survey(survey):
-    assert isinstance(survey["name"], str)
-    assert isinstance(survey["description"], str)
-    assert survey["spec"], "a survey needs a question"
-    variables = [question["variable"] for question in survey["spec"]]
-    assert len(set(variables)) == len(variables), "a variable is asked for twice"
-    for question in survey["spec"]:
-        assert isinstance(question["question_name"], str)
-        assert isinstance(question["required"], bool)
-        kind = _ANSWERS[question["type"]]
-        assert type(question.get("default", kind())) is kind, "a default must be of the question's type"
-        assert all(type(question.get(key, 0)) is int for key in ("min", "max")), "min and max must be integers"
-        if question["type"].startswith("multi"):
-            assert all(isinstance(choice, str) for choice in question["choices"]), "choices must be text"
-            assert question.get("default", question["choices"][0]) in question["choices"]
-
-
-def check_rrule(text):
-    match = re.fullmatch(r"DTSTART(?:;TZID=([^:]+):\d{8}T\d{6}|:\d{8}T\d{6}Z) RRULE:(\S+)", text)
-    assert match, "a schedule is one DTSTART with a zone, and one RRULE"
-    zoneinfo.ZoneInfo(match.group(1) or "UTC")
-    rule = dict(part.split("=") for part in match.group(2).split(";"))
-    assert int(rule["INTERVAL"]) > 0
-    assert rule["FREQ"] in ("MINUTELY", "HOURLY", "DAILY", "WEEKLY", "MONTHLY", "YEARLY")
-    assert not re.search(r"\d", rule.get("BYDAY", "")), "BYDAY cannot be numbered"
-    assert int(rule.get("COUNT", 0)) <= 999
-    assert not {"COUNT", "UNTIL"} <= set(rule)
-
-
-def check_playbook(path):
-    *folders, name = path.split("/")
-    assert name.endswith((".yml", ".yaml"))
-    assert not any(part in ("roles", "tasks", "group_vars", "host_vars") or part[0] == "." for part in folders)
-    assert re.search(r"(?m)^\s*-?\s*(hosts|include|(ansible\.builtin\.)?import_playbook):", (ROOT / path).read_text())
 
 
 class Awx:
-    def __init__(self):
+    def __init__(self, product):
         self.url = None
-        self.objects = {}  # by id; each has a `kind`
+        self.root, self.prefix = PRODUCTS[product]
+        self.objects = {}  # by id; each has a `type`
         self.writes = []
         self.sync_status = "successful"
+        self.repository = rules.find_playbooks()
         self._ids = itertools.count(1)
-        for kind, name in (("organizations", "Default"), ("inventories", "Lab"), ("credentials", "Lab SSH")):
-            self._create(kind, {"name": name})
+        self._credential_types = {kind: self.add("credential_types", kind=kind) for kind in ("ssh", "vault", "scm")}
+        self.add("organizations", name="Default")
+        self.add("inventories", name="Lab")
+        self.add_credential("Lab SSH", "ssh")
+
+    def add(self, kind, /, **fields):
+        """Something that the site or AWX itself has made. Returns its id."""
+        number = next(self._ids)
+        self.objects[number] = {"id": number, "type": kind, **fields}
+        return number
+
+    def add_credential(self, name, kind, **inputs):
+        return self.add(
+            "credentials", name=name, kind=kind, credential_type=self._credential_types[kind], inputs=inputs
+        )
 
     def all(self, kind):
-        return [entry for entry in self.objects.values() if entry["kind"] == kind]
+        return [entry for entry in self.objects.values() if entry["type"] == kind]
 
     def answer(self, method, path, query, body):
+        """None is an answer with no body."""
         kind, number, relation = [*path, None, None][:3]
-        if method != "GET" and relation != "update":
+        if method != "GET":
             self.writes.append(path)
         if number is None:
             return _page(self.all(kind), query) if method == "GET" else self._create(kind, body)
         entry = self.objects[int(number)]
-        assert entry["kind"] == kind
+        assert entry["type"] == kind
         if relation:
             return self._related(method, entry, relation, query, body)
-        return entry if method == "GET" else self._set(entry, body)
+        return entry if method == "GET" else self._save(entry, body)
 
     def _related(self, method, entry, relation, query, body):
+        if method == "GET":
+            if relation in ("survey_spec", "playbooks"):
+                return entry.get(relation, {})
+            return _page([self.objects[number] for number in entry.get(relation, ())], query)
         if relation == "update":
-            entry["synced"] = self.sync_status == "successful"
-            return self._create("project_updates", {"project": entry["id"], "finished": 1, "status": self.sync_status})
+            entry["status"] = self.sync_status
+            if self.sync_status == "successful":
+                entry["playbooks"] = list(self.repository)
+            return self.objects[self.add("project_updates", project=entry["id"], finished=1, status=self.sync_status)]
         if relation == "create_approval_template":
             approval = self._create("workflow_approval_templates", body)
             entry["unified_job_template"] = approval["id"]
             return approval
         if relation == "survey_spec":
-            if method == "POST":
-                check_survey(body)
-                entry[relation] = body
-            return entry.get(relation, {})
-        assert relation in ("credentials", "success_nodes")
-        linked = entry.setdefault(relation, [])
-        if method == "POST":
-            linked.append(body["id"])
-        return _page([self.objects[number] for number in linked], query)
+            rules.check_survey(body)
+            entry[relation] = body
+        elif body.get("disassociate"):
+            entry[relation].remove(body["id"])
+        else:
+            assert relation in ("credentials", "success_nodes")
+            if relation == "credentials":
+                rules.check_credential(self.objects[body["id"]], entry, self.objects)
+            entry.setdefault(relation, []).append(body["id"])
+        return None
 
     def _create(self, kind, fields):
-        entry = self._set({"id": next(self._ids), "kind": kind, "unified_job_template": None}, fields)
-        self.objects[entry["id"]] = entry
-        return entry
+        blank = {"status": "pending", "playbooks": []} if kind == "projects" else {"unified_job_template": None}
+        return self._save({"id": next(self._ids), "type": kind, **blank}, fields)
 
-    def _set(self, entry, fields):
-        assert set(fields) <= _FIELDS.get(entry["kind"], set(fields)), "unknown field"
-        assert isinstance(fields.get("extra_vars", ""), str)
-        entry.update(fields)
-        if "rrule" in fields:
-            check_rrule(fields["rrule"])
-        if "playbook" in fields:
-            assert self.objects[entry["project"]].get("synced"), "Playbook not found for project."
-            check_playbook(fields["playbook"])
+    def _save(self, entry, fields):
+        if entry["type"] == "job_templates":
+            # Its organization is read-only, and is its project's.
+            project = self.objects[fields.get("project", entry.get("project"))]
+            entry = {**entry, "organization": project["organization"]}
+            fields = {key: value for key, value in fields.items() if key != "organization"}
+        assert set(fields) <= rules.FIELDS[entry["type"]], "unknown field"
+        entry = {**entry, **{key: value.strip() if isinstance(value, str) else value for key, value in fields.items()}}
+        rules.check_object(entry, self.objects)
+        self.objects[entry["id"]] = entry
         return entry
 
 
 def _page(entries, query):
-    return {"results": [entry for entry in entries if all(str(entry.get(k)) == value for k, value in query.items())]}
+    size = int(query.pop("page_size", 25))
+    found = [entry for entry in entries if all(str(entry.get(key)) == value for key, value in query.items())]
+    return {"results": found[:size]}
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        url = urllib.parse.urlsplit(self.path)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        if self.headers["Authorization"] != f"Bearer {TOKEN}":
-            status, answer = 401, {"detail": "Authentication credentials were not provided."}
-        else:
-            try:
-                path = url.path.removeprefix("/api/v2/").split("/")[:-1]
-                status, answer = (
-                    200,
-                    self.server.awx.answer(self.command, path, dict(urllib.parse.parse_qsl(url.query)), body),
-                )
-            except (AssertionError, KeyError, OSError) as error:
-                status, answer = 400, {"error": repr(error)}
+        status, answer = self._answer()
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
+        self.wfile.write(b"" if answer is None else json.dumps(answer).encode())
 
     do_POST = do_PATCH = do_GET  # noqa: N815
+
+    def _answer(self):
+        awx, url = self.server.awx, urllib.parse.urlsplit(self.path)
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        if url.path == "/api/":
+            return 200, awx.root
+        if not url.path.startswith(awx.prefix):
+            return 404, {"detail": "The requested resource could not be found."}
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return 401, {"detail": "Authentication credentials were not provided."}
+        path = url.path.removeprefix(awx.prefix).split("/")[:-1]
+        try:
+            return 200, awx.answer(self.command, path, dict(urllib.parse.parse_qsl(url.query)), body)
+        except (AssertionError, KeyError, TypeError, ValueError) as error:
+            return 400, {"error": repr(error)}
 
     def log_message(self, *_):
         pass
 
 
 @contextlib.contextmanager
-def serving():
+def serving(product="AWX"):
     with HTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.awx = Awx()
+        server.awx = Awx(product)
         server.awx.url = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.02})
         thread.start()
