@@ -43,6 +43,8 @@ options:
       - They also take C(flags), C(preempt), C(preempt_mode), C(preempt_exempt_time), C(grace_time), C(usage_factor),
         C(usage_threshold), C(limit_factor) and C(min_tres_per_job); and C(max_jobs), C(max_jobs_accrue),
         C(max_submit_jobs), C(max_tres) and C(max_tres_run_mins), each ending in C(_per_account) or C(_per_user).
+      - The flag C(Relative) needs Slurm 23.11, C(max_tres_run_mins) 24.05, and the preempt mode C(priority) 25.05.
+        On an earlier release they are refused before anything is written.
     type: list
     elements: raw
   purge:

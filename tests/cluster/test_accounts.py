@@ -1,5 +1,6 @@
 """slurm_accounts on real Slurm. What it did is read with Slurm's own commands."""
 
+import re
 import shlex
 
 import pytest
@@ -107,11 +108,6 @@ class TestDeclared:
         for holder in ("Account", "User"):
             qos.update({f"{limit}Per{holder}": 4 for limit in ("MaxJobs", "MaxJobsAccrue", "MaxSubmitJobs")})
             qos[f"MaxTRESPer{holder}"] = "cpu=5"
-        newer = {"MaxTRESRunMinsPerAccount": "cpu=6", "MaxTRESRunMinsPerUser": "cpu=7"}
-        if cluster.release == "22.05":
-            assert "22.05 cannot set" in apply(cluster, qos=[{"name": "every", **newer}], succeeds=False)["msg"]
-        else:
-            qos.update(newer)
         accounts = [{"name": "every", **limits, "DefaultQOS": "long", "users": [{"name": "erin", **limits}]}]
         apply(cluster, accounts=accounts, qos=[{"name": "every", **qos}])
         columns = "format=GrpWall,MaxWall,MaxJobs,MaxTRESPerNode,QOS"
@@ -122,6 +118,40 @@ class TestDeclared:
         apply(cluster, accounts=[*ACCOUNTS, {"name": "every", "users": ["erin"]}], qos=[*QOS, "every"], purge=True)
         assert show(cluster, "assoc", "account=every", columns) == ["||||normal"] * 2
         assert show(cluster, *times) == ["00:00:00||1.000000||"]
+
+    @pytest.mark.parametrize(
+        ("key", "value"),
+        [
+            ("Flags", "Relative"),
+            (
+                "Flags",
+                "DenyOnLimit,EnforceUsageThreshold,NoDecay,NoReserve,OverPartQOS,PartitionMaxNodes,PartitionMinNodes,"
+                "PartitionTimeLimit,RequiresReservation,UsageFactorSafe",
+            ),
+            ("PreemptMode", "priority,cancel"),
+            ("PreemptMode", "within,cluster"),
+            ("PreemptMode", "cancel,requeue"),
+            ("MaxTRESRunMinsPerAccount", "cpu=6"),
+            ("MaxTRESRunMinsPerUser", "cpu=7"),
+        ],
+        ids=lambda text: text[:24],
+    )
+    def test_qos_setting_is_stored_or_refused_as_sacctmgr_does_it(self, cluster, key, value):
+        """sacctmgr itself is given the setting for one QOS, and the module for another."""
+        apply(cluster, qos=["byhand", "bymodule"])
+        taken = cluster.attempt("sacctmgr", "-i", "modify", "qos", "byhand", "set", f"{key}={value}").returncode == 0
+        before = writes(cluster)
+        result = apply(cluster, qos=["alsonew", {"name": "bymodule", key: value}], succeeds=taken)
+        if taken:
+            stored = show(cluster, "qos", "byhand", f"format={key}")
+            assert show(cluster, "qos", "bymodule", f"format={key}") == stored not in ([""], ["cluster"])
+            exported = run_module("slurm_accounts_info", bin_dir=cluster.bin_dir)["qos"]
+            assert not apply(cluster, qos=exported)["changed"]
+            apply(cluster, qos=[*QOS, "bymodule"], purge=True)
+            assert show(cluster, "qos", "bymodule", f"format={key}") in ([""], ["cluster"])
+        else:
+            assert re.search("needs Slurm|at most one", result["msg"])
+            assert writes(cluster) == before
 
     def test_tree_and_qos_can_be_turned_around(self, cluster):
         first = [
@@ -201,6 +231,25 @@ class TestDeclared:
             "other|physics",
         ]
         assert "theirs" in show(cluster, "qos", "format=Name")
+
+
+def test_limit_on_running_minutes_is_refused_where_slurm_would_hold_no_job_to_it(release):
+    """Every release stores it under its short name."""
+    with SlurmCluster(release) as cluster:
+        cluster.configure({"AccountingStorageEnforce": "limits,qos"}, nodes={"c01": None}, lines=PARTITIONS[:1])
+        cluster.start()
+        cluster.run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxTRESRunMinsPU=cpu=15")
+        # A controller that starts reads the database.
+        cluster.stop_daemon("slurmctld")
+        cluster.start_daemon("slurmctld")
+        cluster.wait_for_job(cluster.submit("--time=10"), "RUNNING")
+        second = ("squeue", "-h", "-o", "%T %r", "-j", cluster.submit("--time=10"))
+        wait_until(lambda: re.search("RUNNING|RunMin", cluster.run(*second)), cluster.logs)
+        held = "RUNNING" not in cluster.run(*second)
+
+        result = apply(cluster, qos=[{"name": "normal", "max_tres_run_mins_per_user": "cpu=30"}], succeeds=held)
+        assert held or "needs Slurm 24.05" in result["msg"]
+        assert apply(cluster, qos=["normal"], purge=True)["changed"] == held
 
 
 def test_role_prepares_a_running_cluster_for_its_first_enforced_accounts(release, tmp_path):

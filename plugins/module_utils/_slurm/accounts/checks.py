@@ -9,6 +9,15 @@ from .database import ROOT, Database, Key, lineage, usable_qos
 from .declared import Declared, suggestion
 from .fields import Values, words
 
+# The first release with each setting of a QOS, or with one word of a setting. 22.05 has all the others.
+_FIRST_RELEASE = {
+    ("flags", "Relative"): Release(23, 11),
+    # Earlier ones store these two, as MaxTRESRunMinsPA and MaxTRESRunMinsPU, but hold no job to them.
+    ("max_tres_run_mins_per_account", ""): Release(24, 5),
+    ("max_tres_run_mins_per_user", ""): Release(24, 5),
+    ("preempt_mode", "priority"): Release(25, 5),
+}
+
 
 def unknown_tres(database: Database, declared: Declared) -> List[Tuple[str, str]]:
     """Each as the TRES and who names it."""
@@ -18,10 +27,26 @@ def unknown_tres(database: Database, declared: Declared) -> List[Tuple[str, str]
 
 def check_release(release: Release, declared: Declared) -> None:
     for name, values in declared.qos.items():
-        lacking = [key.partition(".")[0] for key in values if key.startswith("max_tres_run_mins")]
-        lacking += [f"the flag {flag}" for flag in words(values.get("flags", "")) if flag == "Relative"]
-        if lacking and release < Release(23, 2):
-            raise InputError(f'The QOS "{name}" has {lacking[0]}, which Slurm {release} cannot set. Take it out.')
+        for key, value in sorted(values.items()):
+            setting = key.partition(".")[0]
+            for word in ("", *words(value)) if value else ():
+                first = _FIRST_RELEASE.get((setting, word), release)
+                if release < first:
+                    what = f"{word} in its {setting}" if word else setting
+                    raise InputError(
+                        f'The QOS "{name}" has {what}, which needs Slurm {first} or later, '
+                        f"and this is {release}. Take it out, or upgrade Slurm."
+                    )
+
+
+def without_unenforced_limits(release: Release, database: Database) -> Database:
+    """A limit that this release stores and never applies is none, so there is nothing to clear."""
+
+    def applies(key: str) -> bool:
+        return release >= _FIRST_RELEASE.get((key.partition(".")[0], ""), release)
+
+    qos = {name: {key: value for key, value in own.items() if applies(key)} for name, own in database.qos.items()}
+    return database._replace(qos=qos)
 
 
 def check_tree(declared: Declared, parents: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ from ..._files import read_bytes, write_atomically
 from ..._runner import Runner
 from ..conf.slurm_conf import read_slurm_conf
 from ..settings import Release, parse_release
-from .checks import check_release
+from .checks import check_release, without_unenforced_limits
 from .commands import commands, is_loaded, load_file
 from .database import Database, read_database, sacctmgr
 from .declared import Declared
@@ -28,7 +28,7 @@ class IncompleteError(ClusterError):
 def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, check_mode: bool) -> Plan:
     release = parse_release(runner.run(["sacctmgr", "--version"]))
     check_release(release, declared)
-    database = read_database(runner, cluster)
+    database = without_unenforced_limits(release, read_database(runner, cluster))
     in_use = read_in_use(runner) if declared.removes else InUse(set(), {})
     plan = make_plan(database, declared, in_use, prepare)
     plan.notes.extend(
@@ -45,7 +45,7 @@ def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, ch
         for number in range(_PASSES):
             loading = number == 0 and any(map(is_loaded, pending))
             (_load if loading else _write)(runner, pending, database, declared)
-            database = read_database(runner, cluster)
+            database = without_unenforced_limits(release, read_database(runner, cluster))
             tried, pending = pending, make_plan(database, declared, in_use, prepare).changes
             if not pending:
                 return plan

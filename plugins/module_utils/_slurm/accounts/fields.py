@@ -17,7 +17,8 @@ _FLAGS = (
     *("DenyOnLimit", "EnforceUsageThreshold", "NoDecay", "NoReserve", "OverPartQOS", "PartitionMaxNodes"),
     *("PartitionMinNodes", "PartitionTimeLimit", "Relative", "RequiresReservation", "UsageFactorSafe"),
 )
-_MODES = ("cancel", "cluster", "gang", "requeue", "suspend", "within")
+_MODES = ("cancel", "cluster", "requeue", "suspend")
+_MODE_OPTIONS = ("gang", "priority", "within")
 _NO_LIMIT = ("-1", "", "unlimited", "infinite")
 _TIME = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
 
@@ -131,6 +132,15 @@ def _choices(known: Sequence[str]) -> Callable[[Any], str]:
     return parse
 
 
+def _preempt_mode(value: Any) -> str:
+    chosen = set(words(_choices((*_MODES, *_MODE_OPTIONS))(value)))
+    # Slurm stores within and priority together, but then prints neither the second nor the mode.
+    if len(chosen.intersection(_MODES)) > 1 or len(chosen.intersection(_MODE_OPTIONS)) > 1:
+        raise ValueError(f"at most one of {', '.join(_MODES)}, with at most one of {', '.join(_MODE_OPTIONS)}")
+    # To Slurm, cluster is the lack of a mode.
+    return ",".join(sorted(chosen - {"cluster"}))
+
+
 def _tres_count(value: Any, tres: str = "") -> str:
     try:
         count = parse_count(str(value))
@@ -179,7 +189,7 @@ QOS = _table(
     Field("Priority", _count, default="0"),
     Field("Flags", _choices(_FLAGS)),
     Field("Preempt", _names, clear=""),
-    Field("PreemptMode", _choices(_MODES), default="cluster", clear="cluster"),
+    Field("PreemptMode", _preempt_mode, default="cluster", clear="cluster"),
     Field("PreemptExemptTime", _time),
     Field("GraceTime", _grace, default="0"),
     Field("UsageFactor", _factor, default="1"),

@@ -1,11 +1,13 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.checks import check_release
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.commands import commands, load_file
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Database, Key
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.declared import Declared
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.plan import make_plan
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.removal import InUse
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
 
 NOTE = " [budget v1 cluster=lab amount=9 currency=usd padding=1 tres=cpu price=60 since=0 minutes=0 spent=0]"
 DATABASE = Database(
@@ -85,6 +87,30 @@ def test_spellings_of_a_setting_mean_what_they_mean_to_slurm(entry, values):
 def test_fault_is_named_before_anything_is_written(accounts, message):
     with pytest.raises(InputError, match=message):
         plan(accounts)
+
+
+# From Slurm's source: _str_2_qos_flags in slurmdb_defs.c, acct_policy.c, and preempt_mode_num.
+@pytest.mark.parametrize(
+    ("setting", "last_without", "first_with"),
+    [
+        ({"flags": "NoDecay,relative"}, "23.02", "23.11"),
+        ({"MaxTRESRunMinsPU": "cpu=0"}, "23.11", "24.05"),
+        ({"max_tres_run_mins_per_account": {"cpu": 5}}, "23.11", "24.05"),
+        ({"preempt_mode": "requeue,priority"}, "24.11", "25.05"),
+    ],
+)
+def test_setting_is_refused_until_the_release_that_has_it(setting, last_without, first_with):
+    declared = Declared(None, [{"name": "a", **setting}])
+    with pytest.raises(InputError, match=f"needs Slurm {first_with} or later, and this is {last_without}"):
+        check_release(parse_release(last_without), declared)
+    check_release(parse_release(first_with), declared)
+
+
+# preempt_mode_num rejects the first three, and preempt_mode_string prints the last as WITHIN,UNKNOWN.
+@pytest.mark.parametrize("mode", ["cancel,requeue", "cluster,suspend", "gang,within", "within,priority,cancel"])
+def test_preempt_modes_that_do_not_go_together_are_refused(mode):
+    with pytest.raises(InputError, match="at most one of"):
+        plan(qos=[{"name": "a", "preempt_mode": mode}])
 
 
 def test_loop_of_preemption_is_refused():
