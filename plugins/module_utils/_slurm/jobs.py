@@ -13,7 +13,7 @@ FIELDS = (
     *("JobArrayID", "JobID", "UserName", "Account", "Partition", "QOS", "State", "Reason", "NodeList", "BatchHost"),
     *("tres-alloc", "StartTime", "TimeUsed", "TimeLimit", "Name", "Command", "WorkDir", "STDOUT"),
 )
-DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "show", "jobs")
+DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "--local", "show", "jobs")
 # Without this Slurm cuts a long list of array tasks short.
 _WHOLE_ARRAYS = {"SLURM_BITSTR_LEN": "0"}
 
@@ -116,7 +116,8 @@ def new_mark() -> str:
 
 
 def command(mark: str) -> List[str]:
-    return ["squeue", "--all", "--noheader", "--Format=" + ",".join(f"{field}:{mark}" for field in FIELDS)]
+    columns = ",".join(f"{field}:{mark}" for field in FIELDS)
+    return ["squeue", "--all", "--noheader", f"--Format={columns}", "--local"]
 
 
 def parse_jobs(text: str, mark: str) -> List[Job]:
@@ -133,9 +134,11 @@ def parse_jobs(text: str, mark: str) -> List[Job]:
 
 
 def read_jobs(runner: Runner) -> List[Job]:
-    """Every job that has not ended, in hidden partitions too. PrivateData=jobs leaves out other users'."""
+    """This cluster's jobs that have not ended, in hidden partitions too. PrivateData=jobs leaves out other users'."""
     mark = new_mark()
-    return parse_jobs(runner.run(command(mark), env=_WHOLE_ARRAYS), mark)
+    jobs = parse_jobs(runner.run(command(mark), env=_WHOLE_ARRAYS), mark)
+    # In a federation, --all also lists the jobs that were submitted here and went to another cluster.
+    return [job for job in jobs if job.state != "REVOKED"]
 
 
 def parse_job_gpus(text: str, mark: str, jobs: Sequence[Job]) -> Dict[str, int]:

@@ -110,6 +110,7 @@ def _read_history(runner: Runner, cluster: Cluster, days: int) -> History:
         "--tres=cpu,billing",
         "-t",
         "seconds",
+        "--local",
         "cluster",
         "AccountUtilizationByUser",
     ]

@@ -59,7 +59,8 @@ class Jobs:
         return Job(job.group(1))
 
     def refresh(self, jobs: Dict[str, Job]) -> None:
-        argv = ["squeue", "--all", "--noheader", "--states=all", f"--name={self.name}", "--format=%i|%T|%B|%N|%C|%r"]
+        argv = ["squeue", "--all", "--local", "--noheader", "--states=all"]
+        argv += [f"--name={self.name}", "--format=%i|%T|%B|%N|%C|%r"]
         lines = {line.partition("|")[0]: line.split("|", 5) for line in self._runner.run(argv).splitlines()}
         for job in [job for job in jobs.values() if not job.ended]:
             if job.id not in lines:
@@ -71,6 +72,7 @@ class Jobs:
             jobs[job.id] = Job(job.id, state, reason, batch_host, tuple(expand(nodes)), int(cpus), gpus)
 
     def cancel(self, *filters: str) -> None:
+        # scancel has no --local, and its --clusters needs slurmdbd. In a federation, the name keeps it to these jobs.
         self._runner.run(["scancel", "--quiet", f"--name={self.name}", *filters])
 
     @contextlib.contextmanager
@@ -112,7 +114,8 @@ class Jobs:
 
     def _gpus(self, job: str) -> int:
         """The controller's own count, which does not depend on AccountingStorageTRES."""
-        match = re.search(r"\sJOB_GRES=(\S*)", self._runner.run(["scontrol", "--details", "show", "job", job]))
+        text = self._runner.run(["scontrol", "--local", "--details", "show", "job", job])
+        match = re.search(r"\sJOB_GRES=(\S*)", text)
         return sum(gpus_in_gres(match.group(1)).values()) if match else 0
 
 

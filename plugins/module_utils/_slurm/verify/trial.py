@@ -32,6 +32,7 @@ def run_trial(options: Mapping[str, Any], runner: Runner, check_mode: bool) -> T
         verdicts = [Verdict(case, NOT_RUN, case.misfit or "Check mode submits nothing.") for case in cases]
     else:
         where = [f"--{name}={options[name]}" for name in ("account", "qos", "reservation") if options[name]]
+        where += _this_cluster_only(runner)
         jobs = Jobs(runner, [*options["sbatch_options"], f"--partition={partition}", *where], options["bin_dir"])
         verdicts = _run(cases, jobs, runner, options, {node.name: node for node in nodes})
     result = {
@@ -56,6 +57,15 @@ def _survey(runner: Runner, partition: Optional[str], reservation: Optional[str]
     if any(map(gpu_count, nodes)) and not tracks_gpus(settings):
         raise InputError(GPUS_NOT_TRACKED)
     return partition, nodes
+
+
+def _this_cluster_only(runner: Runner) -> List[str]:
+    """A federation runs a job on any of its clusters.
+
+    Elsewhere sbatch gets no --clusters, with which it would use the controller's address as slurmdbd sees it.
+    """
+    member = re.search(r"^Self: +([^:\s]+):", runner.run(["scontrol", "show", "federation"]), re.MULTILINE)
+    return [f"--clusters={member.group(1)}"] if member else []
 
 
 def _reserved_nodes(runner: Runner, reservation: str) -> List[str]:
@@ -117,7 +127,8 @@ def _await_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -> D
 
 def _read_records(runner: Runner, job_ids: Sequence[str]) -> Dict[str, Recorded]:
     # On 22.05, --json reads back a time that it has just printed, and knows only the standard format.
-    text = runner.run(["sacct", "--json", "--jobs=" + ",".join(job_ids)], env={"SLURM_TIME_FORMAT": "standard"})
+    argv = ["sacct", "--local", "--json", "--jobs=" + ",".join(job_ids)]
+    text = runner.run(argv, env={"SLURM_TIME_FORMAT": "standard"})
     records: Dict[str, Recorded] = {}
     try:
         for _, record in json_records([text], "the output of sacct --json"):
