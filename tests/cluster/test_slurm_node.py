@@ -86,6 +86,19 @@ def test_reason_stays_text(slurm, reason):
     assert node(slurm, "c01", "resumed")["changed"]
 
 
+@pytest.mark.parametrize(
+    "reason", ["bios", "Parameters=x Extra=y", "was [root@2025-01-02T03:04:05] Comment=c", "[7@1735787045] Comment=c"]
+)
+def test_own_drain_is_recognised_before_other_keys(slurm, reason):
+    slurm.run("scontrol", "update", "NodeName=g02", "Comment=was Reason=fan [root@1735787045]", "Extra=a=b")
+    if slurm.release >= "25.05":
+        slurm.run("scontrol", "update", "NodeName=g01", "CertToken=token")
+    assert node(slurm, "g[01-02]", "drained", reason=reason)["changed_nodes"] == ["g01", "g02"]
+    assert not node(slurm, "g[01-02]", "drained", reason=reason)["changed"]
+    assert node(slurm, "g[01-02]", "resumed", reason=reason)["changed_nodes"] == ["g01", "g02"]
+    assert {states(slurm)[name][0] for name in ("g01", "g02")} == {"idle"}
+
+
 def test_unknown_node_changes_nothing(slurm):
     assert "no node c[03-04]" in node(slurm, "c[01-04]", "drained", reason="x", succeeds=False)["msg"]
     assert "no node ALL" in node(slurm, "ALL", "down", reason="x", succeeds=False)["msg"]

@@ -58,11 +58,15 @@ _RECORD = re.compile(
     rf".*? RealMemory=(\d+) AllocMem=\d+{_SKIP}Sockets=(\d+){_SKIP}State=(\S+) ThreadsPerCore=(\d+)"
     rf"{_SKIP}(?:Partitions=(\S*) +)?BootTime=\S+ SlurmdStartTime=(\S+)"
 )
-_LATER_KEY = re.compile(r" +(?:Comment|Extra|InstanceId|InstanceType|ReservationName|TLSCertLastRenewal|Topology)=")
-# Slurm puts the stamp after a reason's first line, and indents its other lines.
-_STAMPED = re.compile(
-    rf"(.*?) \[([^\[\]]*)@(\d{{9,}}|\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d)\](?: {{8}}(.*?))??(?:{_LATER_KEY.pattern}|\s*\Z)"
+# What slurm_sprint_node_table prints after the reason, in any release up to 26.05.
+_LATER_KEY = re.compile(
+    r" (?:Comment|Extra|InstanceId|InstanceType|ReservationName"
+    r"|TLSCertTokenSet|TLSCertLastRenewal|Topology|Parameters)="
 )
+# Slurm puts a stamp after a reason's first line, and indents its other lines.
+_INDENT = " " * 8
+_STAMP = re.compile(r" \[([^\[\]]*)@(\d{9,}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\](?=\s*\Z| {8}| [A-Z]\w*=)")
+_AFTER_LAST_LINE = re.compile(rf"(?<! {{7}}){_LATER_KEY.pattern}")
 
 
 class Node(NamedTuple):
@@ -187,11 +191,24 @@ def _reason(record: str) -> Tuple[Optional[str], Optional[str], Optional[int]]:
     # A comment may hold "Reason=" too.
     if not found or _LATER_KEY.search(before):
         return None, None, None
-    match = _STAMPED.match(text.replace("\n", " " * 8))
-    if not match:
+    # Without --oneliner, a new line and three spaces stand for each space between lines.
+    text = text.replace("\n   ", " ")
+    stamp = min(_STAMP.finditer(text), key=_doubt, default=None)
+    if not stamp:
         return _LATER_KEY.split(text)[0].strip(), None, None
-    first, user, time, rest = match.groups()
-    return "\n".join([first, *(line.strip() for line in (rest or "").split(" " * 8) if line)]), user, _time(time)
+    rest = text[stamp.end() :]
+    more = _AFTER_LAST_LINE.split(rest)[0].split(_INDENT) if rest.startswith(_INDENT) else []
+    lines = [text[: stamp.start()], *filter(None, map(str.strip, more))]
+    return "\n".join(lines), stamp.group(1), _time(stamp.group(2))
+
+
+def _doubt(stamp: "re.Match[str]") -> Tuple[bool, bool]:
+    """A reason or a comment may quote a stamp, with a date as people see it. We ask Slurm for seconds.
+
+    A key that we do not know is a later release's, unless another stamp shows that it is part of the reason.
+    """
+    rest = stamp.string[stamp.end() :]
+    return not stamp.group(2).isdigit(), bool(rest.strip()) and not (rest.startswith(_INDENT) or _LATER_KEY.match(rest))
 
 
 def _time(text: str) -> Optional[int]:

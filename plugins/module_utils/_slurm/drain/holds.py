@@ -14,6 +14,8 @@ from ..nodes import Node
 _NOT_RESPONDING = "Not responding"
 # What Slurm may add to a reason while a node reboots. Any other addition tells of a fault that is not ours to clear.
 _REMARKS = re.compile(rf"(?: : (?:{_NOT_RESPONDING}|Node unexpectedly rebooted|reboot issued))+\Z")
+# scontrol prints the like after a reason, so within one it would hide the signature.
+_LIKE_THE_END = re.compile(r"(@\d{9,})(\] [A-Z]\w*=)")
 
 
 class Snapshot(NamedTuple):
@@ -36,7 +38,7 @@ def snapshot(nodes: Sequence[Node], jobs: Sequence[Job]) -> Snapshot:
 def signed(reason: str, owner: str) -> str:
     """One printable line that ends in the owner's signature."""
     words = "".join(letter if letter.isprintable() else " " for letter in reason).split()
-    return " ".join([*words, f"[{owner}]"])
+    return _LIKE_THE_END.sub(r"\1 \2", " ".join([*words, f"[{owner}]"]))
 
 
 def given_reason(node: Node) -> str:

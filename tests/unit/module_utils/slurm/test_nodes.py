@@ -5,6 +5,7 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ParseError
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import node_summary
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.holds import is_held_by, signed
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import condition, parse_nodes, parse_state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from tests.support.captures import node_line
@@ -62,6 +63,48 @@ def test_reason_user_and_time(tail, expected):
     time = int(datetime(2025, 1, 2, 3, 4, 5).timestamp()) if expected[2] == "local" else expected[2]
     assert (node.reason, node.reason_user, node.reason_time) == (*expected[:2], time)
     assert node.condition == "drained"
+
+
+# Whatever slurm_sprint_node_table prints after Reason, by the first release whose src/api/node_info.c has it.
+AFTER_THE_REASON = {
+    "22.05": ["", " Comment=rack 4", " Extra=a=b", " Comment=was Reason=fan [root@1735787000] Extra=x"],
+    "23.02": [" ReservationName=maint"],
+    "23.11": [" InstanceId=i-0a1 InstanceType=p5.48xlarge", " InstanceId=i-0a1 ", " InstanceType=p5.48xlarge"],
+    "25.05": [" TLSCertTokenSet=Yes TLSCertLastRenewal=Unknown", " Topology=tree:leaf1"],
+    "25.11": [" Parameters=l3cache_as_socket"],
+}
+
+
+@pytest.mark.parametrize("after", [text for texts in AFTER_THE_REASON.values() for text in texts])
+def test_reason_ends_before_every_later_key(after):
+    tails = [" Reason=one [ops@1735787045]", " Reason=one [ops@1735787045]        Extra=two", ""]
+    reasons = [parse_nodes(node_line("n1", tail=tail + after))[0].reason for tail in tails]
+    assert reasons == ["one", "one\nExtra=two", None]
+
+
+@pytest.mark.parametrize("after", ["", " Parameters=x", " KeyOfALaterRelease=x"])
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "Parameters=x TLSCertTokenSet=No Topology=y Reason=z",
+        "was: fan [root@2025-01-02T03:04:05] Comment=ticket 7",
+        "job [7@1735787000] failed",
+        "job [7@1735787000] Comment=failed",
+        "job [7@1735787000] Exit=1",
+    ],
+)
+def test_own_drain_is_recognised_whatever_it_says(reason, after):
+    given = signed(reason, "slurm_node")
+    (node,) = parse_nodes(node_line("n1", state="IDLE+DRAIN", tail=f" Reason={given} [root@1735787045]{after}"))
+    assert (node.reason, node.reason_user, node.reason_time) == (given, "root", 1735787045)
+    assert is_held_by(node, "slurm_node")
+
+
+def test_anothers_reason_that_quotes_ours_is_not_ours():
+    reason = "bios [slurm_node] [root@2025-01-02T03:04:05] Comment=keep it out"
+    (node,) = parse_nodes(node_line("n1", state="IDLE+DRAIN", tail=f" Reason={reason} [root@1735787045]"))
+    assert node.reason == reason
+    assert not is_held_by(node, "slurm_node")
 
 
 def test_gpus_in_use_come_from_gres_when_tres_lacks_them():
