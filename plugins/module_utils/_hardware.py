@@ -15,6 +15,7 @@ class Gres(NamedTuple):
     file: Optional[str] = None  # a hostlist of devices, one for each unit
     cores: Optional[str] = None  # the cores close to these devices, in Slurm's numbering
     multiple_files: Optional[str] = None  # the devices that together make up one unit, as for MIG
+    unaligned: Optional[bool] = None  # true where the driver's CPU affinity is neither one whole socket nor all
 
     def as_dict(self) -> Dict[str, Any]:
         known = {key: value for key, value in self._asdict().items() if value is not None}
@@ -53,8 +54,12 @@ def node_record(name: str, data: Any, source: str) -> NodeRecord:
 def _gres(data: Any, source: str) -> Gres:
     optional = Gres._fields[2:]
     _check_keys(data, ("name", "count"), optional, source)
-    texts = (None if data.get(key) in (None, "") else str(data[key]) for key in optional)
-    return Gres(str(data["name"]), _count(data["count"], f"{source} count"), *texts)
+    kind, file, cores, files = (None if data.get(key) in (None, "") else str(data[key]) for key in optional[:4])
+    unaligned = data.get("unaligned")
+    if unaligned is not None and not isinstance(unaligned, bool):
+        raise InputError(f"{source} unaligned is {unaligned!r}. Give true or false.")
+    amount = _count(data["count"], f"{source} count")
+    return Gres(str(data["name"]), amount, kind, file, cores, files, unaligned or None)
 
 
 def _check_keys(data: Any, required: Sequence[str], optional: Sequence[str], source: str) -> None:

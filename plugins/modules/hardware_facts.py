@@ -9,7 +9,7 @@ author: The hpcops.cluster maintainers
 description:
   - Gives the node record from which Slurm's configuration is written. It needs no root and changes nothing.
   - Processors and memory come from C(slurmd -C) where that exists, and otherwise from the kernel.
-  - NVIDIA GPUs and MIG instances come from C(nvidia-smi), and AMD GPUs from the C(amdgpu) driver.
+  - NVIDIA GPUs and MIG instances come from C(nvidia-smi), and AMD GPUs and their partitions from C(amdgpu).
   - It fails when C(nvidia-smi) fails on a machine that has NVIDIA GPUs, so that a broken driver is never "no GPUs".
 extends_documentation_fragment:
   - hpcops.cluster.commands
@@ -56,10 +56,13 @@ ansible_facts:
           contains:
             name: {description: Always V(gpu)., type: str}
             type: {description: The model without its brand, type: str, sample: rtx_a6000}
-            count: {description: The number of GPUs or MIG instances., type: int}
+            count: {description: The number of GPUs or of their instances or partitions., type: int}
             file: {description: Their device files as a hostlist. A MIG instance has none., type: str}
             multiple_files: {description: The device files that make up a MIG instance., type: str}
-            cores: {description: The closest cores in Slurm's numbering unless all are as close., type: str}
+            cores: {description: The closest socket's cores in Slurm's numbering if one is closest., type: str}
+            unaligned:
+              description: Present and true where the CPUs closest to the GPUs are neither one whole socket nor all.
+              type: bool
 """
 
 import platform

@@ -1,7 +1,7 @@
 """NVIDIA GPUs and MIG instances from nvidia-smi, and AMD GPUs from the amdgpu driver."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 from xml.etree import ElementTree
 
 from .._errors import CommandError, ParseError
@@ -17,6 +17,21 @@ class Device(NamedTuple):
     type: Optional[str]
     files: Tuple[str, ...]  # several for a MIG instance
     pci_address: str
+
+
+class _KfdNode(NamedTuple):
+    minor: int
+    domain: int
+    location: int
+    target: int
+
+    @property
+    def file(self) -> str:
+        return f"/dev/dri/renderD{self.minor}"
+
+    @property
+    def folder(self) -> str:
+        return f"sys/class/drm/renderD{self.minor}/device"
 
 
 def gpu_type(product: str) -> Optional[str]:
@@ -77,20 +92,41 @@ def parse_nvidia(report: str, listing: str, mig_minors: str, warnings: List[str]
 
 
 def amd_devices(sysfs: Sysfs) -> List[Device]:
+    """One for each GPU, or for each compute partition of a GPU that has several."""
+    slots: Dict[Tuple[int, int], List[_KfdNode]] = {}
+    for node in sorted(_kfd_nodes(sysfs)):
+        # The driver puts a partition's number where the PCI function belongs.
+        slots.setdefault((node.domain, node.location >> 3), []).append(node)
     found = {}
+    for first, *others in slots.values():
+        # Only the first partition is a PCI device. Virtual functions share a slot too, but each is one.
+        if others and not any(sysfs.read(f"{node.folder}/vendor") for node in others):
+            whole = _amd_device(sysfs, first)
+            mode = sysfs.read(f"{first.folder}/current_compute_partition").lower() or "partition"
+            part = whole._replace(type=f"{whole.type}_{mode}")
+            found.update({node.minor: part._replace(files=(node.file,)) for node in (first, *others)})
+        else:
+            found.update({node.minor: _amd_device(sysfs, node) for node in (first, *others)})
+    return [found[minor] for minor in sorted(found)]
+
+
+def _kfd_nodes(sysfs: Sysfs) -> Iterator[_KfdNode]:
     for node in sysfs.entries("sys/class/kfd/kfd/topology/nodes"):
         facts = {key: int(value) for key, value in re.findall(r"(\w+) ([0-9]+)", sysfs.read(f"{node}/properties"))}
         # The driver lists the CPUs here too.
-        if not facts.get("simd_count"):
-            continue
-        minor, place, target = (facts.get(key, 0) for key in ("drm_render_minor", "location_id", "gfx_target_version"))
-        architecture = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}" if target else None
-        found[minor] = Device(
-            gpu_type(sysfs.read(f"sys/class/drm/renderD{minor}/device/product_name")) or architecture,
-            (f"/dev/dri/renderD{minor}",),
-            f"{facts.get('domain', 0):04x}:{place >> 8:02x}:{place >> 3 & 31:02x}.{place & 7}",
-        )
-    return [found[minor] for minor in sorted(found)]
+        if facts.get("simd_count"):
+            keys = ("drm_render_minor", "domain", "location_id", "gfx_target_version")
+            yield _KfdNode._make(facts.get(key, 0) for key in keys)
+
+
+def _amd_device(sysfs: Sysfs, node: _KfdNode) -> Device:
+    place, target = node.location, node.target
+    architecture = f"gfx{target // 10000}{target // 100 % 100:x}{target % 100:x}" if target else None
+    return Device(
+        gpu_type(sysfs.read(f"{node.folder}/product_name")) or architecture,
+        (node.file,),
+        f"{node.domain:04x}:{place >> 8:02x}:{place >> 3 & 31:02x}.{place & 7}",
+    )
 
 
 def _mig_profiles(listing: str) -> Dict[Tuple[str, int], str]:

@@ -19,6 +19,11 @@ class Layout(NamedTuple):
     threads_per_core: int
 
 
+class Affinity(NamedTuple):
+    cores: Optional[str]
+    unaligned: bool
+
+
 def discover(name: str, sysfs: Sysfs, runner: Runner) -> Tuple[NodeRecord, List[str]]:
     """The record, and warnings."""
     sockets = _cpus_by_socket(sysfs)
@@ -32,8 +37,8 @@ def discover(name: str, sysfs: Sysfs, runner: Runner) -> Tuple[NodeRecord, List[
         else:
             layout, memory_mb = parse_slurmd(probe.stdout)
     devices = nvidia_devices(sysfs, runner, warnings) + amd_devices(sysfs)
-    cores = [_close_cores(sysfs, device, sockets, layout) for device in devices]
-    return NodeRecord(name, *layout, memory_mb, _as_gres(devices, cores)), warnings
+    affinities = [_affinity(sysfs, device, sockets, layout) for device in devices]
+    return NodeRecord(name, *layout, memory_mb, _as_gres(devices, affinities)), warnings
 
 
 def parse_slurmd(text: str) -> Tuple[Layout, int]:
@@ -71,26 +76,32 @@ def _memory_mb(sysfs: Sysfs) -> int:
     return int(match.group(1)) // 1024
 
 
-def _close_cores(sysfs: Sysfs, device: Device, sockets: Sequence[Set[int]], layout: Layout) -> Optional[str]:
-    """Slurm wants its own core numbers, not the kernel's CPU numbers, and only whole sockets."""
+def _affinity(sysfs: Sysfs, device: Device, sockets: Sequence[Set[int]], layout: Layout) -> Affinity:
+    """Slurm wants its own core numbers, not the kernel's CPU numbers, and from 25.11 exactly one socket."""
     listed = sysfs.read(f"sys/bus/pci/devices/{device.pci_address}/local_cpulist")
     cpus: FrozenSet[int] = frozenset(map(int, expand(f"[{listed}]"))) if listed else frozenset()
     close = [index for index, socket in enumerate(sockets) if socket & cpus]
-    if len(sockets) != layout.sockets or len(close) in (0, len(sockets)):
-        return None
+    online = cpus & {cpu for socket in sockets for cpu in socket}
     size = layout.cores_per_socket
-    return fold(str(index * size + core) for index in close for core in range(size)).strip("[]")
+    unaligned = len(online) not in (0, sum(map(len, sockets)))
+    if len(sockets) != layout.sockets:
+        # Only slurmd knows which CPUs each of its sockets has.
+        return Affinity(None, unaligned and len(online) != size * layout.threads_per_core)
+    cores = fold(str(index * size + core) for index in close for core in range(size)).strip("[]")
+    return Affinity(cores if len(close) == 1 < len(sockets) else None, unaligned and online not in sockets)
 
 
-def _as_gres(devices: Sequence[Device], cores: Sequence[Optional[str]]) -> Tuple[Gres, ...]:
+def _as_gres(devices: Sequence[Device], affinities: Sequence[Affinity]) -> Tuple[Gres, ...]:
     """Neighbours of one kind share an entry. The order stays, as Slurm's GPU indices follow it."""
     entries: List[Gres] = []
-    for device, close in zip(devices, cores):
+    for device, (cores, unaligned) in zip(devices, affinities):
         last = entries[-1] if entries else None
+        entry = Gres("gpu", 1, device.type, cores=cores, unaligned=unaligned or None)
         if len(device.files) > 1:
-            entries.append(Gres("gpu", 1, device.type, None, close, ",".join(device.files)))
-        elif last and last.file and (last.type, last.cores) == (device.type, close):
-            entries[-1] = last._replace(amount=last.amount + 1, file=fold([*expand(last.file), *device.files]))
+            entries.append(entry._replace(multiple_files=",".join(device.files)))
+        elif last and last.file and (last.type, last.cores) == (device.type, cores):
+            files = fold([*expand(last.file), *device.files])
+            entries[-1] = last._replace(amount=last.amount + 1, file=files, unaligned=last.unaligned or entry.unaligned)
         else:
-            entries.append(Gres("gpu", 1, device.type, device.files[0], close))
+            entries.append(entry._replace(file=device.files[0]))
     return tuple(entries)

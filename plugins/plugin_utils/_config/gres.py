@@ -10,8 +10,10 @@ from ...module_utils._hardware import Gres
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.conf.gres_conf import read_gres_conf
 from ...module_utils._slurm.gres import GresCount, parse_count, parse_gres
+from ...module_utils._slurm.settings import Release
+from .autodetect import OFF, autodetect_warnings, detector_of, is_detected, turned_off, would_invalidate
 from .nodes import Node
-from .values import by_key, line_keys, pairs
+from .values import Keys, by_key, line_keys, pairs
 
 _KEYS = {
     *("nodename", "autodetect", "name", "type", "count", "flags"),
@@ -27,30 +29,53 @@ def counts_in(gres: str) -> tuple[GresCount, ...]:
         raise InputError(f"Gres={gres}: {error}") from error
 
 
-def gres_lines(entries: Sequence[Mapping[str, Any]], nodes: Mapping[str, Node]) -> list[str]:
+def gres_lines(
+    entries: Sequence[Mapping[str, Any]],
+    nodes: Mapping[str, Node],
+    release: Release | None = None,
+    warnings: list[str] | None = None,
+) -> list[str]:
     """The site's own lines, then those for each node's devices that the site's do not cover."""
-    lines = [_site_line(entry) for entry in entries]
-    site = read_gres_conf("slurm_gres_config", "\n".join(lines))
-    owners = defaultdict(list)
+    own = [_site_keys(entry) for entry in entries]
+    site = read_gres_conf("slurm_gres_config", "\n".join(map(pairs, own)))
+    cases = defaultdict(list)
     for node in nodes.values():
         if node.devices:
             covered = {keys.get("name") for keys in site.for_node(node.name)}
             wanted = {count.name for count in counts_in(node.keys.get("gres", ""))} - covered
-            owners[tuple(gres for gres in node.devices if gres.name in wanted)].append(node.name)
+            devices = tuple(gres for gres in node.devices if gres.name in wanted)
+            cases[devices, detector_of(site, node.name)].append(node.name)
+    owners = defaultdict(list)
+    off: set[str] = set()
+    detected: set[Gres] = set()
+    for (devices, detector), names in cases.items():
+        invalid = would_invalidate(devices, detector, release)
+        off.update(names if invalid else ())
+        found = set() if invalid else {gres for gres in devices if is_detected(gres, detector)}
+        detected |= found
+        written = (gres._replace(cores=None if gres in found else gres.cores, unaligned=None) for gres in devices)
+        owners[tuple(written)].extend(names)
+    lines = [pairs(keys) for keys in turned_off(own, off)]
     for devices, names in owners.items():
         lines.extend(_device_lines(devices, fold(names)))
     _check_agreement("\n".join(lines), nodes)
+    if warnings is not None:
+        warnings.extend(autodetect_warnings(off, detected))
     return lines
 
 
-def _site_line(entry: Mapping[str, Any]) -> str:
-    keys = line_keys(by_key(entry, "An entry of slurm_gres_config"), "slurm_gres_config")
+def _site_keys(entry: Mapping[str, Any]) -> Keys:
+    data = by_key(entry, "An entry of slurm_gres_config")
+    if data.get("autodetect") is False:
+        # YAML reads an unquoted off so.
+        data["autodetect"] = OFF
+    keys = line_keys(data, "slurm_gres_config")
     first = [key for key in ("nodename", "autodetect", "name") if key in keys]
     if not {"name", "autodetect"} & set(first):
         raise InputError(f"The entry {dict(entry)} of slurm_gres_config has no Name. Give one, such as gpu.")
     if unknown := sorted(set(keys) - _KEYS):
         raise InputError(f"slurm_gres_config has the key {unknown[0]}, which slurmd would die of. Correct it.")
-    return pairs({**dict.fromkeys(first, ""), **keys})
+    return {**dict.fromkeys(first, ""), **keys}
 
 
 def _device_lines(devices: Iterable[Gres], names: str) -> Iterable[str]:
@@ -75,18 +100,18 @@ def _check_agreement(text: str, nodes: Mapping[str, Node]) -> None:
         cases[node.keys.get("gres", ""), tuple(map(id, named))].append(node.name)
     for (gres, _), names in cases.items():
         named = conf.named.get(names[0], [])
-        detector = next((keys["autodetect"] for keys in conf.for_node(names[0]) if "autodetect" in keys), "off")
+        detector = detector_of(conf, names[0])
         for name in sorted(
             {count.name for count in counts_in(gres)} | {keys["name"] for keys in named if "name" in keys}
         ):
             lines = [keys for keys in conf.for_node(names[0]) if keys.get("name") == name]
             # Slurm takes a plain count from slurm.conf, and AutoDetect finds the GPUs.
-            if not lines and (name != "gpu" or detector.lower() != "off"):
+            if not lines and (name != "gpu" or detector != OFF):
                 continue
             wanted: Counter[str] = Counter()
             for count in counts_in(gres):
                 wanted[count.type.lower()] += count.amount if count.name == name else 0
-            _compare(name, +wanted, _amounts(lines, fold(names)), fold(names), partial=detector.lower() != "off")
+            _compare(name, +wanted, _amounts(lines, fold(names)), fold(names), partial=detector != OFF)
 
 
 def _amounts(lines: Iterable[Mapping[str, str]], names: str) -> Counter[str]:

@@ -75,7 +75,7 @@ def test_gpu_affinity_is_in_slurms_core_numbers(machine):
     for bus, cpus in ((0x1A, "0-15,32-47"), (0x1B, "0-7,32-39"), (0xCA, "16-31,48-63")):
         machine.plug(bus, cpus)
     assert machine.discover()["gres"] == [
-        {"name": "gpu", "type": "a40", "count": 2, "file": "/dev/nvidia[0-1]", "cores": "0-15"},
+        {"name": "gpu", "type": "a40", "count": 2, "file": "/dev/nvidia[0-1]", "cores": "0-15", "unaligned": True},
         {"name": "gpu", "type": "a40", "count": 1, "file": "/dev/nvidia2", "cores": "16-31"},
     ]
 
@@ -85,6 +85,25 @@ def test_gpu_affinity_where_the_sockets_take_turns_in_the_numbering(tmp_path):
     machine.install_nvidia_smi([{"name": "Tesla T4", "bus": 1}])
     machine.plug(1, ",".join(map(str, range(1, 64, 2))))
     assert machine.discover()["gres"][0]["cores"] == "16-31"
+
+
+@pytest.mark.parametrize(
+    ("cpus", "expected"),
+    [
+        ("0-63", {}),
+        ("0-127", {}),
+        ("8-15,40-47", {"cores": "8-15"}),
+        ("8-11,40-43", {"cores": "8-15", "unaligned": True}),
+        ("0-15,32-47", {"unaligned": True}),
+    ],
+    ids=["all", "all, with absent CPUs", "one socket", "half a socket", "two sockets"],
+)
+def test_gpu_affinity_is_one_socket_or_none(tmp_path, cpus, expected):
+    """From 25.11, _check_core_range_matches_sock in Slurm's gres.c takes only all cores or exactly one socket's."""
+    machine = Machine(tmp_path, socket_of=lambda core: core // 8)
+    machine.install_nvidia_smi([{"name": "Tesla T4", "bus": 1}])
+    machine.plug(1, cpus)
+    assert machine.discover()["gres"] == [{"name": "gpu", "type": "t4", "count": 1, "file": "/dev/nvidia0", **expected}]
 
 
 def test_device_file_follows_the_minor_number_and_not_the_index(machine):
@@ -160,3 +179,44 @@ def test_amd_gpus(machine):
         {"name": "gpu", "type": "mi210", "count": 1, "file": "/dev/dri/renderD128"},
         {"name": "gpu", "type": "gfx90a", "count": 1, "file": "/dev/dri/renderD129", "cores": "16-31"},
     ]
+
+
+def plug_amd(machine, minor, location, domain=0, **files):
+    """A node of the driver's topology. `files` are those of its PCI device, which a later partition does not have."""
+    facts = (
+        f"simd_count 152\ngfx_target_version 90402\nlocation_id {location}\ndomain {domain}\ndrm_render_minor {minor}"
+    )
+    machine.write(f"sys/class/kfd/kfd/topology/nodes/{minor - 127}/properties", facts)
+    for name, content in ({"vendor": "0x1002", **files} if files else {"modalias": "platform:amdgpu_xcp"}).items():
+        machine.write(f"sys/class/drm/renderD{minor}/device/{name}", content)
+
+
+@pytest.mark.parametrize(
+    ("mode", "partitions", "kind", "first", "second"),
+    [
+        ("CPX", 8, "mi300x_cpx", "[128-135]", "[136-143]"),
+        ("DPX", 2, "mi300x_dpx", "[128-129]", "[136-137]"),
+        ("SPX", 1, "mi300x", "128", "136"),
+    ],
+)
+def test_partitions_of_an_mi300_are_of_one_type_and_as_close_as_their_gpu(
+    machine, mode, partitions, kind, first, second
+):
+    """kfd_topology.c in Linux ORs a partition's number into location_id, and amdgpu_xcp.c gives all but the first a
+    platform device. The numbers are as in the CPX topology that ROCm's k8s-device-plugin publishes."""
+    for minor, location, cpus in ((128, 1280, "0-15,32-47"), (136, 9984, "16-31,48-63")):
+        plug_amd(machine, minor, location, product_name="AMD Instinct MI300X", current_compute_partition=mode)
+        machine.plug(location >> 8, cpus, vendor="0x1002")
+        for number in range(1, partitions):
+            plug_amd(machine, minor + number, location | number)
+    assert machine.discover()["gres"] == [
+        {"name": "gpu", "type": kind, "count": partitions, "file": f"/dev/dri/renderD{minors}", "cores": cores}
+        for minors, cores in ((first, "0-15"), (second, "16-31"))
+    ]
+
+
+@pytest.mark.parametrize("second", [(512, 1), (513, 0)], ids=["another PCI domain", "another PCI function"])
+def test_whole_gpus_in_one_slot_are_no_partitions(machine, second):
+    for minor, place in ((128, (512, 0)), (136, second)):
+        plug_amd(machine, minor, *place, product_name="AMD Instinct MI300A", current_compute_partition="SPX")
+    assert [(gpu["type"], gpu["count"]) for gpu in machine.discover()["gres"]] == [("mi300a", 2)]
