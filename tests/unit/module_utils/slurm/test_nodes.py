@@ -9,7 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.holds 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import condition, parse_nodes, parse_state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from tests.support.captures import node_line
-from tests.support.paths import public_sample
+from tests.support.paths import FIXTURES, public_sample
 
 
 def gpus(*lines):
@@ -98,6 +98,14 @@ def test_own_drain_is_recognised_whatever_it_says(reason, after):
     (node,) = parse_nodes(node_line("n1", state="IDLE+DRAIN", tail=f" Reason={given} [root@1735787045]{after}"))
     assert (node.reason, node.reason_user, node.reason_time) == (given, "root", 1735787045)
     assert is_held_by(node, "slurm_node")
+
+
+@pytest.mark.parametrize("name", ["scontrol-reasons.txt", "scontrol-reasons-lines.txt"])
+def test_reasons_of_real_slurm_26_05(name):
+    nodes = parse_nodes((FIXTURES / "workload/26.05" / name).read_text())
+    ours = "bios Parameters=x [slurm_node]"
+    assert [node.reason for node in nodes] == [ours, ours, ours, "fan 3\nExtra=stuck", ours, None]
+    assert [node.name for node in nodes if is_held_by(node, "slurm_node")] == ["n1", "n2", "n3", "n5"]
 
 
 def test_anothers_reason_that_quotes_ours_is_not_ours():
