@@ -11,5 +11,6 @@ plugin_routing:
     _slurm_maintenance: {action_plugin: ansible.legacy.normal}
     _slurm_network_info: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
+    _slurm_packages: {action_plugin: ansible.legacy.normal}
     _slurm_service: {action_plugin: ansible.legacy.normal}
     _slurmdbd: {action_plugin: ansible.legacy.normal}

@@ -10,6 +10,7 @@ description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.commands
+  - hpcops.cluster.repository
 options:
   config_dir: {description: The folder of Slurm's files., type: path, required: true}
   roles: {description: What the host does in the cluster., type: list, elements: str, default: []}
@@ -18,7 +19,6 @@ options:
   manage_packages: {description: Whether the role installs packages., type: bool, default: false}
   manage_services: {description: Whether the role manages services., type: bool, default: false}
   packages: {description: The site's own package name for each command., type: dict, default: {}}
-  has_repository: {description: Whether the site named a repository., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -37,6 +37,7 @@ problems:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.setup.package_manager import REPOSITORY_OPTION
 from ..module_utils._slurm.setup.survey import survey_controller, survey_host
 
 ARGUMENT_SPEC = {
@@ -47,7 +48,7 @@ ARGUMENT_SPEC = {
     "manage_packages": {"type": "bool", "default": False},
     "manage_services": {"type": "bool", "default": False},
     "packages": {"type": "dict", "default": {}},
-    "has_repository": {"type": "bool", "default": False},
+    "repository": REPOSITORY_OPTION,
     **command_options(),
 }
 

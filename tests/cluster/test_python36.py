@@ -38,6 +38,7 @@ def test_every_module_runs(release, tmp_path):
     core, python = ansible_core("oldest"), oldest_target_python()
     with Hosts(release, ["ctl1"], preinstalled=True) as hosts, price_list([row("m5.xlarge", "0.192", 4)]) as prices:
         hosts.set_gpus("ctl1", 1)
+        hosts.run("ctl1", "dpkg", "--purge", "logrotate")  # so that there is something to install
         interpreter = copy_python(python, hosts.root("ctl1"))
         assert hosts.run("ctl1", interpreter, "--version").startswith("Python 3.6.")
         host = {"ctl1": {**hosts.host_vars("ctl1"), "ansible_python_interpreter": interpreter}}

@@ -17,6 +17,7 @@ from . import preflight
 from .build import build
 from .hardware import resolve_hardware
 from .hosts import Host, Hosts, read_hosts
+from .packages import choose
 from .values import flag
 
 _INVENTORY_GROUPS = ("cray_admin", "moab_server")
@@ -35,15 +36,16 @@ def plan(
     allowed = parse_allow(variables.get("slurm_allow"))
     last = _known_hardware.load(controller["known_hardware"])
     hardware = resolve_hardware(hosts, _reported(hostvars, groups), last, allowed)
-    version = controller["release"] or variables.get("slurm_version")
-    release = parse_release(_version_text(version)) if version else None
-    configuration = build(variables, hosts, hardware, release)
+    version = None if controller["release"] else variables.get("slurm_version")
+    choice = choose(hosts, controller, parse_release(_version_text(version)) if version else None)
+    configuration = build(variables, hosts, hardware, choice.release)
 
     surveyed = [host for host in hosts.by_name.values() if "uid" in host.survey]
     uid = preflight.wanted_uid(variables.get("slurm_uid"), controller, surveyed)
     digest = hashlib.sha256(base64.b64decode(munge_key)).hexdigest() if munge_key else controller.get("munge_digest")
     if surveyed:
-        problems = preflight.problems(surveyed, controller, uid, digest) + _misnamed(hosts, configuration.conf)
+        problems = choice.problems + preflight.problems(surveyed, controller, uid, digest)
+        problems += _misnamed(hosts, configuration.conf)
         if problems:
             raise RefusedError("Nothing was changed. " + " ".join(problems))
 
@@ -51,8 +53,9 @@ def plan(
     return {
         "files": configuration.files,
         "known_hardware": _known_hardware.dump(hardware.known),
-        "warnings": configuration.warnings,
-        "release": str(release or ""),
+        "warnings": [*configuration.warnings, *choice.notes],
+        "release": str(choice.release or ""),
+        "packages": choice.packages,
         "allow": allowed.entries,
         "configless": flag(variables, "slurm_configless", False),
         "uid": uid,

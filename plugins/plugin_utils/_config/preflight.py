@@ -37,7 +37,7 @@ def by_finding(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
 def is_prepared(survey: Survey, key_digest: str | None) -> bool:
     """Whether the host has had its first day."""
     has_key = key_digest is not None and survey["munge_digest"] == key_digest
-    return survey["uid"] is not None and has_key and not survey["missing_packages"] and not survey["stopped"]
+    return survey["uid"] is not None and has_key and not survey["missing_commands"] and not survey["stopped"]
 
 
 def _problems(host: Host, controller: Survey, uid: int, key_digest: str | None) -> Iterator[str]:

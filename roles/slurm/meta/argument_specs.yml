@@ -17,7 +17,7 @@ argument_specs:
         description: The address at which Slurm reaches the host, where its name does not resolve.
         type: str
       slurm_version:
-        description: The release to write for, where none is installed to ask.
+        description: The release to write for where none is installed to ask, and to install where several are on offer.
         type: raw
       slurm_config:
         description: Keys of slurm.conf, over the defaults. Null drops a key.
@@ -77,17 +77,19 @@ argument_specs:
         type: bool
         default: true
       slurm_repository:
-        description: Where the EL family gets Slurm.
+        description: A repository of Slurm's packages, for apt or dnf. The EL family needs one.
         type: dict
         options:
           name: {description: The repository's id., type: str, required: true}
           baseurl: {description: Its address; leave it out for one that the host already has., type: str}
           gpgkey: {description: The address of its signing key., type: str}
           gpgcheck: {description: Check the packages' signatures., type: bool, default: true}
+          suite: {description: Its suite for apt. The default is a flat repository., type: str}
+          components: {description: The suite's components. The default is C(main)., type: list, elements: str}
       slurm_package_names:
         description:
-          - The package for each of C(scontrol), C(slurmctld), C(slurmd), C(slurmdbd), C(munged), C(logrotate) and
-            C(mysqld_safe), where it is not the usual one.
+          - The package for each of C(scontrol), C(slurmctld), C(slurmd), C(slurmdbd), C(munged), C(logrotate),
+            C(mysqld_safe) and C(dbus), where it is not the usual one.
         type: dict
       slurm_config_dir:
         description: Where the files go.

@@ -33,7 +33,7 @@
     manage_packages: "{{ slurm_manage_packages }}"
     manage_services: "{{ slurm_manage_services }}"
     packages: "{{ slurm_package_names | default({}) }}"
-    has_repository: "{{ slurm_repository is defined }}"
+    repository: "{{ slurm_repository | default(omit, true) }}"
     sent_at: "{{ now().timestamp() }}"
   register: __slurm_survey
   when: __slurm_managed | bool and __hardware_found | default({}) is not unreachable

@@ -4,7 +4,7 @@
 
 - name: Install packages
   ansible.builtin.include_tasks: install.yml
-  when: slurm_manage_packages | bool and (__slurm_survey.uid is none or __slurm_survey.missing_packages | length > 0)
+  when: slurm_manage_packages | bool and (__slurm_survey.uid is none or __slurm_survey.missing_commands | length > 0)
 
 - name: Check that the controllers share their state
   ansible.builtin.include_tasks: check_state_dir.yml

@@ -20,6 +20,7 @@ __slurm_roles: >-
 __slurm_local_database: >-
   {{ 'slurm_database' in group_names
      and (slurmdbd_config | default({}) | hpcops.cluster._slurmdbd_conf('', hostvars, groups['slurm_database'])).local }}
+__slurm_packages: "{{ __slurm_plan.packages.get(inventory_hostname, []) + __slurm_survey.other_packages }}"
 
 __slurm_own_gres: >-
   {{ ansible_play_hosts | map('extract', hostvars, '__slurm_preview') | map(attribute='own_gres', default={}) | list

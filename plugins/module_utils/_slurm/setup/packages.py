@@ -1,27 +1,29 @@
-"""Which packages a host lacks. An installed Slurm is never upgraded, so additions are pinned to its version."""
+"""What a host lacks, and the packages on offer for it. An installed Slurm is never upgraded, so additions match it."""
 
+import os
 import re
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from ..._errors import InputError
 from ..._runner import Runner
+from ..settings import parse_release
+from .apt import Apt
+from .dnf import Dnf
+from .package_manager import PackageManager, Repository
 
-# Each command that a role needs, and its package in Debian and in the EL family.
-_PACKAGES = {
-    "munged": {"Debian": "munge", "RedHat": "munge"},
-    "logrotate": {"Debian": "logrotate", "RedHat": "logrotate"},
-    "scontrol": {"Debian": "slurm-client", "RedHat": "slurm"},
-    "slurmctld": {"Debian": "slurmctld", "RedHat": "slurm-slurmctld"},
-    "slurmd": {"Debian": "slurmd", "RedHat": "slurm-slurmd"},
-    "slurmdbd": {"Debian": "slurmdbd", "RedHat": "slurm-slurmdbd"},
-    "mysqld_safe": {"Debian": "mariadb-server", "RedHat": "mariadb-server"},
-}
-_SLURM = ("scontrol", "slurmctld", "slurmd", "slurmdbd")
+SLURM_COMMANDS = ("scontrol", "slurmctld", "slurmd", "slurmdbd")
 DAEMONS = {"primary": "slurmctld", "backup": "slurmctld", "compute": "slurmd", "database": "slurmdbd"}
+# The package of each other command, which is the same in both families.
+_OTHERS = {"munged": "munge", "logrotate": "logrotate", "mysqld_safe": "mariadb-server", "dbus": "dbus"}
+_BUS_UNITS = ("/lib/systemd/system/dbus.service", "/lib/systemd/system/dbus-broker.service")
 
 
-class Missing(NamedTuple):
+class Offer(NamedTuple):
+    """One way to get the Slurm commands that a host lacks."""
+
+    vendor: str  # SchedMD or Debian; empty for RPMs and for the site's own names
+    release: str  # empty where the package manager's list does not tell
     packages: List[str]
-    problems: List[str]
 
 
 def family(os_release: str) -> Optional[str]:
@@ -29,37 +31,83 @@ def family(os_release: str) -> Optional[str]:
     return "Debian" if ids & {"debian", "ubuntu"} else "RedHat" if ids & {"rhel", "fedora", "centos"} else None
 
 
-def missing(
-    runner: Runner, os_family: Optional[str], roles: Sequence[str], names: Mapping[str, str], has_repository: bool
-) -> Missing:
-    """`names` has the site's own package for some commands."""
+def manager_for(runner: Runner, os_family: str, repository: Optional[Mapping[str, Any]]) -> PackageManager:
+    given = Repository(*(repository[key] for key in Repository._fields)) if repository else None
+    return Apt(runner, given) if os_family == "Debian" else Dnf(runner, given)
+
+
+def missing_commands(runner: Runner, os_family: Optional[str], roles: Sequence[str]) -> List[str]:
     commands = ["munged", "logrotate", "scontrol", *(DAEMONS[role] for role in roles if role in DAEMONS)]
     commands += ["mysqld_safe"] * ("mariadb" in roles and not runner.find("mariadbd") and not runner.find("mysqld"))
-    absent = [command for command in commands if not runner.find(command)]
-    if not absent:
-        return Missing([], [])
-    if not os_family:
-        return Missing([], [f"{', '.join(absent)} cannot be installed on this system. Install them by other means."])
-    packages: Dict[str, str] = {command: names.get(command, _PACKAGES[command][os_family]) for command in absent}
-    slurm = [command for command in absent if command in _SLURM]
-    if slurm and os_family == "RedHat" and not has_repository:
-        return Missing([], ["the EL family has no Slurm of its own. Name a repository in slurm_repository."])
-    present = next(filter(None, map(runner.find, _SLURM)), None)
-    if slurm and present:
-        version = _package_version(runner, os_family, present)
-        if not version:
-            return Missing([], [f"its Slurm ({present}) is not from a package. Install {', '.join(slurm)} beside it."])
-        packages.update({name: f"{packages[name]}{'=' if os_family == 'Debian' else '-'}{version}" for name in slurm})
-    return Missing(list(packages.values()), [])
+    # Slurm's cgroup/v2 plugin talks to systemd over the system bus. dbus-daemon alone may serve only sessions.
+    lacks_bus = os_family and "compute" in roles and not any(map(os.path.exists, _BUS_UNITS))
+    return [command for command in commands if not runner.find(command)] + (["dbus"] if lacks_bus else [])
 
 
-def _package_version(runner: Runner, os_family: str, path: str) -> Optional[str]:
-    if os_family == "RedHat":
-        found = runner.attempt(["rpm", "--query", "--queryformat", "%{VERSION}-%{RELEASE}", "--file", path])
-        return None if found.rc else found.stdout
-    owner = runner.attempt(["dpkg-query", "--search", path])
-    return (
-        None
-        if owner.rc
-        else runner.run(["dpkg-query", "--show", "--showformat=${Version}", owner.stdout.split(":")[0]])
+def other_packages(commands: Sequence[str], names: Mapping[str, str]) -> List[str]:
+    """`names` has the site's own package for some commands."""
+    return [names.get(command, _OTHERS[command]) for command in commands if command in _OTHERS]
+
+
+def slurm_offers(
+    manager: PackageManager, commands: Sequence[str], present: Optional[str], names: Mapping[str, str]
+) -> List[Offer]:
+    """The best offer of each vendor and release, best first. `present` is the path of a Slurm command that is here."""
+    if isinstance(manager, Dnf) and not manager.repository:
+        raise InputError("the EL family has no Slurm of its own. Name a repository in slurm_repository.")
+    vendors, version = _installed_slurm(manager, commands, present)
+    sets = dict(_package_set(manager, vendor, commands, names) for vendor in vendors)
+    available = manager.available(sorted({name for packages in sets for name in packages}))
+    offers: Dict[Tuple[str, str], Offer] = {}
+    for packages, vendor in sets.items():
+        for offered in available.get(packages[0], []):
+            if version in (None, offered) and all(offered in available.get(name, []) for name in packages):
+                offer = Offer(vendor, release_in(offered), [manager.pinned(name, offered) for name in packages])
+                offers.setdefault((vendor, offer.release), offer)
+    if offers:
+        return list(offers.values())
+    last = list(sets)[-1]
+    if not version and any(not available.get(names[command]) for command in commands if command in names):
+        # It may be a virtual package, or a name with a version. The package manager judges it.
+        return [Offer("", "", list(last))]
+    wanted = " or ".join(", ".join(packages) for packages in sets)
+    wanted += f" in the installed version, {version}" if version else " in one version"
+    raise InputError(
+        f"{manager.name} does not offer {wanted}. "
+        "Name a repository that does in slurm_repository, or other packages in slurm_package_names."
     )
+
+
+def _installed_slurm(
+    manager: PackageManager, commands: Sequence[str], present: Optional[str]
+) -> Tuple[List[str], Optional[str]]:
+    """The vendors whose packages may be added, and the version that they must have."""
+    installed = manager.installed()
+    owner = present and manager.owner(present)
+    if present and not owner:
+        raise InputError(f"its Slurm ({present}) is not from a package. Install {', '.join(commands)} beside it.")
+    for vendor, packages in manager.vendors.items():
+        here = [name for name in packages.values() if name in installed]
+        if here:
+            return [vendor], installed[owner or here[0]]
+    return list(manager.vendors), installed[owner] if owner else None
+
+
+def _package_set(
+    manager: PackageManager, vendor: str, commands: Sequence[str], names: Mapping[str, str]
+) -> Tuple[Tuple[str, ...], str]:
+    """The vendor's packages under the site's names, and the vendor if they are all still its own."""
+    usual = manager.vendors[vendor]
+    packages = [names.get(command, usual[command]) for command in commands]
+    if not set(packages) <= set(usual.values()):
+        return tuple(packages), ""
+    # apt takes a dependency only in its best version, unless it is named too.
+    return tuple(dict.fromkeys([*packages, usual["base"]])), "" if set(commands) <= set(names) else vendor
+
+
+def release_in(text: str) -> str:
+    """Empty for a version that is no release of Slurm."""
+    try:
+        return str(parse_release(text))
+    except InputError:
+        return ""

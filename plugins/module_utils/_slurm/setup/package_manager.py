@@ -1,0 +1,73 @@
+"""What installing asks of apt and of dnf.
+
+Ansible's modules for them cannot list a repository that the host does not have yet, or finish an interrupted install.
+"""
+
+import abc
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from ..._runner import Runner
+
+# Fetching package lists and installing take longer than any command of Slurm's.
+_TIMEOUT = 3600
+REPOSITORY_OPTION = {
+    "type": "dict",
+    "options": {
+        "name": {"type": "str", "required": True},
+        "baseurl": {"type": "str", "default": ""},
+        "gpgkey": {"type": "str", "default": "", "no_log": False},
+        "gpgcheck": {"type": "bool", "default": True},
+        "suite": {"type": "str", "default": ""},
+        "components": {"type": "list", "elements": "str", "default": []},
+    },
+}
+
+
+class Repository(NamedTuple):
+    """The variable slurm_repository."""
+
+    name: str
+    baseurl: str  # empty for one that the host has
+    gpgkey: str
+    gpgcheck: bool
+    suite: str
+    components: List[str]
+
+
+class PackageManager(abc.ABC):
+    name: str
+    # Each vendor's package for each command, best vendor first. `base` is what the vendor's others depend on.
+    vendors: Mapping[str, Mapping[str, str]]
+
+    def __init__(self, runner: Runner, repository: Optional[Repository]) -> None:
+        self.repository = repository
+        self._runner = runner.with_env()
+        self._runner.timeout = max(runner.timeout, _TIMEOUT)
+
+    @abc.abstractmethod
+    def installed(self) -> Dict[str, str]:
+        """The version of every package that is here, whole or in part."""
+
+    @abc.abstractmethod
+    def owner(self, path: str) -> Optional[str]:
+        """The package that a file came with."""
+
+    @abc.abstractmethod
+    def available(self, names: Sequence[str]) -> Dict[str, List[str]]:
+        """The versions on offer of each package, best first. The host's own sources stay as they are."""
+
+    @abc.abstractmethod
+    def pinned(self, name: str, version: str) -> str:
+        """How to ask for that version."""
+
+    @abc.abstractmethod
+    def install(self, packages: Sequence[str]) -> None:
+        """Remove no package, and start no daemon."""
+
+    @abc.abstractmethod
+    def finish(self, packages: Sequence[str], added: Sequence[str]) -> None:
+        """Like `install`, after one that was interrupted. `added` are the packages that came since that one began."""
+
+    @abc.abstractmethod
+    def is_example(self, path: str) -> bool:
+        """Whether a configuration file is as a package brought it."""

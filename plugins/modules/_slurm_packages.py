@@ -1,0 +1,62 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _slurm_packages
+short_description: Install packages, or finish an interrupted installation (internal)
+version_added: 0.1.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+extends_documentation_fragment:
+  - hpcops.cluster.commands
+  - hpcops.cluster.repository
+options:
+  config_dir: {description: The folder of Slurm's files., type: path, required: true}
+  family: {description: The host's kind of system., type: str, required: true, choices: [Debian, RedHat]}
+  commands: {description: The commands that the host lacks., type: list, elements: str, required: true}
+  packages: {description: The packages that bring them., type: list, elements: str, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurm
+"""
+
+RETURN = r"""
+packages:
+  description: What was asked for.
+  returned: success
+  type: list
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.setup.install import install
+from ..module_utils._slurm.setup.package_manager import REPOSITORY_OPTION
+from ..module_utils._slurm.setup.packages import manager_for
+
+ARGUMENT_SPEC = {
+    "config_dir": {"type": "path", "required": True},
+    "family": {"type": "str", "required": True, "choices": ["Debian", "RedHat"]},
+    "commands": {"type": "list", "elements": "str", "required": True},
+    "packages": {"type": "list", "elements": "str", "required": True},
+    "repository": REPOSITORY_OPTION,
+    **command_options(),
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    options = module.params
+    with failing_cleanly(module):
+        if not module.check_mode:
+            manager = manager_for(runner_for(module), options["family"], options["repository"])
+            install(manager, options["commands"], options["packages"], options["config_dir"])
+        module.exit_json(changed=True, packages=options["packages"])
+
+
+if __name__ == "__main__":
+    main()
