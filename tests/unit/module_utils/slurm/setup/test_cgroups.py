@@ -1,6 +1,6 @@
 """Constructed /proc and /sys trees. What slurmd does on each is read in Slurm's source, whose function is named.
 
-tests/kernel runs the bus, the hybrid mode, a missing controller and the jobs that swap on a real kernel.
+tests/kernel runs the bus, the hybrid mode and the jobs that swap on a real kernel.
 """
 
 import pytest
