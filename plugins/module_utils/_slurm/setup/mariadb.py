@@ -34,9 +34,14 @@ def statements(database: str, user: str, password: Optional[str]) -> str:
     )
 
 
+def create_database(runner: Runner, database: str, user: str, password: Optional[str]) -> None:
+    if not password:
+        _load_socket_login(runner)
+    _sql(runner, statements(database, user, password))
+
+
 def chores(runner: Runner, database: str, user: str, password: Optional[str], start: bool) -> List[Chore]:
     folder = next(filter(os.path.isdir, _FOLDERS), None)
-    client = "mariadb" if runner.find("mariadb") else "mysql"
     if folder is None:
         raise InputError("MariaDB is not installed here. Install it, or set StorageHost in slurmdbd_config.")
     path, service = f"{folder}/90-slurm.cnf", Service(runner, "mariadb")
@@ -50,10 +55,6 @@ def chores(runner: Runner, database: str, user: str, password: Optional[str], st
         service.do("restart" if service.is_active() else "start")
         service.settle()
 
-    def create() -> None:
-        # On standard input, so that the password is in no process list.
-        runner.run([client, "--batch"], statements(database, user, password))
-
     found = [Chore(f"write {path}", write)] if read_text(path) != text else []
     if not start:
         return found
@@ -64,9 +65,29 @@ def chores(runner: Runner, database: str, user: str, password: Optional[str], st
         "SELECT COUNT(*) FROM mysql.db, information_schema.schemata WHERE "
         f"schema_name={_quoted(database)} AND db=schema_name AND user={_quoted(user)} AND host='localhost'"
     )
-    if not running or runner.run([client, "--batch", "--skip-column-names"], query).strip() == "0":
-        found.append(Chore(f"create the database {database}", create))
+    if not running or _sql(runner, query) == "0":
+        found.append(
+            Chore(f"create the database {database}", lambda: create_database(runner, database, user, password))
+        )
     return found
+
+
+def _load_socket_login(runner: Runner) -> None:
+    """Before 10.4.3, and so on EL 8, MariaDB comes with the plugin but does not load it. Once installed, it stays."""
+    status = _sql(runner, "SELECT plugin_status FROM information_schema.plugins WHERE plugin_name='unix_socket'")
+    if not status:
+        _sql(runner, "INSTALL SONAME 'auth_socket'")
+    elif status != "ACTIVE":
+        raise InputError(
+            "MariaDB's plugin unix_socket is turned off, so slurmdbd cannot log in without a password. "
+            "Turn it on, or set slurmdbd_password."
+        )
+
+
+def _sql(runner: Runner, text: str) -> str:
+    """On standard input, so that no password is in a process list."""
+    client = "mariadb" if runner.find("mariadb") else "mysql"
+    return runner.run([client, "--batch", "--skip-column-names"], text).strip()
 
 
 def _quoted(text: str) -> str:
