@@ -17,8 +17,9 @@ VALUES = {
     "PowerPlugin": "power/none",
     "SlurmctldPlugstack": '""',
 }
-# Debian does not build these, or they need hardware, so that they fail before their removal too.
-UNBUILT = ("cray", "cncu", "knl", "hypercube", "3d_torus", "FrontendName")
+# These fail also where they have not been removed: Debian does not build them, they need hardware, or they came later.
+# Debian 12's slurmctld cannot load the plugin that takes rsmi's place.
+UNBUILT = ("cray", "other_cons", "cncu", "knl", "hypercube", "3d_torus", "FrontendName", "RootOwned", "rsmi")
 SETTINGS = sorted({(key, item or VALUES.get(key, "1")) for keys, item, *_ in RULES for key in keys.split()})
 # Succeeds if the daemon prints its first argument before it ends.
 PROBE = """

@@ -28,7 +28,7 @@
           - MaxMemPerCPU=128450
           - GresTypes=craynetwork,gpu,mic
           - SelectType=select/cray_aries
-          - SelectTypeParameters=CR_CORE_Memory,other_cons_res
+          - SelectTypeParameters=CR_CORE_Memory,other_cons_tres
           - SwitchType=switch/cray_aries
           - ProctrackType=proctrack/cray_aries
           - JobContainerType=job_container/cncu

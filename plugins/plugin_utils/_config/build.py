@@ -30,7 +30,7 @@ class Configuration(NamedTuple):
 
 def build(variables: Mapping[str, Any], hosts: Hosts, hardware: Hardware, release: Release | None) -> Configuration:
     inventories = hardware.known.inventories.values()
-    profile = _PROFILES[max((inventory.profile for inventory in inventories), default="")]()
+    profile = _PROFILES[max((inventory.profile for inventory in inventories), default="")](release)
     if release:
         profile.check_release(release)
     use_defaults = flag(variables, "slurm_use_defaults", True)

@@ -7,16 +7,18 @@ from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.settings import Release
 from .profile import NodeMemory, Profile
 
+_CONS_RES_DROPPED_IN = Release(23, 11)
 _DROPPED_IN = Release(24, 5)
 
 
 class CrayXC(Profile):
     def settings(self) -> dict[str, Any]:
+        select = "cons_tres" if self.release and self.release >= _CONS_RES_DROPPED_IN else "cons_res"
         return {
             **super().settings(),
             "SlurmUser": "root",
             "SelectType": "select/cray_aries",
-            "SelectTypeParameters": "CR_CORE_Memory,other_cons_res",
+            "SelectTypeParameters": f"CR_CORE_Memory,other_{select}",
             "SwitchType": "switch/cray_aries",
             "ProctrackType": "proctrack/cray_aries",
             "CoreSpecPlugin": "core_spec/cray_aries",

@@ -1,9 +1,10 @@
 """What differs between kinds of cluster, and the choices for an ordinary one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ...module_utils._slurm.settings import Release
+from ...module_utils._slurm.setup.cgroups import is_yes
 
 
 class NodeMemory(NamedTuple):
@@ -13,6 +14,9 @@ class NodeMemory(NamedTuple):
 
 
 class Profile:
+    def __init__(self, release: Release | None = None) -> None:
+        self.release = release
+
     def settings(self) -> dict[str, Any]:
         return {
             "SlurmUser": "slurm",
@@ -33,8 +37,13 @@ class Profile:
             "ReconfigFlags": "KeepPartState",
         }
 
-    def cgroup_settings(self) -> dict[str, Any]:
-        return {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
+    def cgroup_settings(self, own: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """`own` is the site's slurm_cgroup_config, by lower-case key."""
+        settings = {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
+        # Without it a job outgrows its memory into swap. But it limits RAM too, which a site may have turned off.
+        if is_yes(str((own or {}).get("constrainramspace", True))):
+            settings["ConstrainSwapSpace"] = True
+        return settings
 
     def real_memory(self, memory_mb: int) -> int:
         """The reserve is for the operating system: 5%, and at most 16 GiB."""

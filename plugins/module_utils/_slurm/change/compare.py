@@ -27,7 +27,8 @@ _ADDS_NODES = Release(24, 11)
 _ALWAYS_ALL = (
     *("slurmctldport", "slurmdport", "authtype", "authinfo", "credtype", "clustername", "slurmuser", "slurmduser"),
     *("slurmctldhost", "slurmctldaddr", "controlmachine", "controladdr", "backupcontroller", "backupaddr"),
-    "slurmdspooldir",
+    # A reconfigure hands the open sockets, and slurmd's cgroup, on to the new processes.
+    *("slurmdspooldir", "communicationparameters", "tlstype", "cgroupslice"),
 )
 _ALWAYS_CONTROLLER = ("authalttypes", "authaltparameters", "statesavelocation")
 _OLD_CONTROLLER = (

@@ -8,12 +8,14 @@ from ..settings import Release, parse_release
 _FATAL, _IGNORED = True, False
 _DROP = "Remove it."
 _CONS_TRES = "Use select/cons_tres."
+_ENERGY = "It loads acct_gather_energy/gpu in its place. Name that."
 _CRAY_XC = "Support for Cray XC has ended: stay on Slurm 23.11, or remove it."
 
 # Keys (several may share a row), the removed item of the value or None for any value, the first release known to
 # lack it, what Slurm then does, and the way out. Of the rows that match one setting, the last holds.
 RULES = (
-    ("ChosLoc SlurmdPlugstack", None, "18.08", _FATAL, _DROP),
+    ("SlurmdPlugstack", None, "18.08", _FATAL, _DROP),
+    ("SchedulerAuth", None, "18.08", _IGNORED, _DROP),
     ("SelectType", "select/serial", "19.05", _FATAL, _CONS_TRES),
     ("CredType CryptoType", "crypto/openssl", "19.05", _FATAL, "Use CredType=cred/munge."),
     ("FastSchedule", "0", "20.02", _FATAL, "Remove it, and give each node its CPUs and RealMemory."),
@@ -29,6 +31,9 @@ RULES = (
         "Use accounting_storage/slurmdbd, or JobCompType=jobcomp/filetxt for a plain log.",
     ),
     ("SallocDefaultCommand", None, "20.11", _FATAL, "Use LaunchParameters=use_interactive_step."),
+    ("ChosLoc Layouts MsgAggregationParams", None, "20.11", _FATAL, _DROP),
+    ("TaskPluginParam", "Cpusets", "20.11", _FATAL, "Use task/cgroup with ConstrainCores=yes."),
+    ("TaskPluginParam", "Sched", "21.08", _FATAL, "Remove it: task/affinity always works this way."),
     ("AccountingStoreJobComment", None, "21.08", _FATAL, "Use AccountingStoreFlags=job_comment."),
     (
         "DefaultStorageHost DefaultStorageLoc DefaultStoragePass DefaultStoragePort DefaultStorageType "
@@ -42,23 +47,20 @@ RULES = (
     ("MemLimitEnforce", None, "21.08", _FATAL, "Use ConstrainRAMSpace, or JobAcctGatherParams=OverMemoryKill."),
     ("CheckpointType JobCheckpointDir SchedulerPort SchedulerRootFilter", None, "21.08", _FATAL, _DROP),
     ("SchedulerType", "sched/hold", "21.08", _FATAL, "Use sched/backfill."),
-    ("Layouts MsgAggregationParams", None, "22.05", _FATAL, _DROP),
-    ("SchedulerAuth", None, "22.05", _IGNORED, _DROP),
-    ("TaskPluginParam", "Sched", "22.05", _FATAL, "Remove it: task/affinity always works this way."),
-    ("TaskPluginParam", "Cpusets", "22.05", _FATAL, "Use task/cgroup with ConstrainCores=yes."),
-    ("AcctGatherEnergyType", "acct_gather_energy/rsmi", "22.05", _FATAL, "Use acct_gather_energy/gpu."),
+    ("AcctGatherEnergyType", "acct_gather_energy/rsmi", "22.05", _IGNORED, _ENERGY),
     ("TaskAffinity", None, "22.05", _FATAL, "Remove it, and add task/affinity to TaskPlugin in slurm.conf."),
     ("CgroupReleaseAgentDir", None, "22.05", _FATAL, _DROP),
     ("LaunchType", None, "23.02", _IGNORED, _DROP),
+    ("SlurmctldPlugstack", None, "23.02", _FATAL, _DROP),
     ("SelectType", "select/cons_res", "23.11", _FATAL, _CONS_TRES),
-    ("SlurmctldPlugstack", None, "23.11", _FATAL, _DROP),
+    ("SelectTypeParameters", "other_cons_res", "23.11", _FATAL, "Use other_cons_tres."),
     ("TopologyPlugin", "topology/hypercube", "23.11", _FATAL, "Use topology/tree or topology/block."),
     ("ExtSensorsFreq ExtSensorsType", None, "23.11", _IGNORED, "Remove it. AcctGatherEnergyType measures energy."),
     ("JobCredentialPrivateKey JobCredentialPublicCertificate", None, "23.11", _IGNORED, _DROP),
     ("CommunicationParameters", "NoAddrCache", "23.11", _IGNORED, _DROP),
     ("SlurmctldParameters", "cloud_reg_addrs", "23.11", _IGNORED, "Remove it: Slurm now always works this way."),
     ("CgroupAutomount", None, "23.11", _IGNORED, _DROP),
-    ("AllowedKmemSpace ConstrainKmemSpace MaxKmemPercent MinKmemSpace", None, "23.11", _FATAL, _DROP),
+    ("AllowedKmemSpace ConstrainKmemSpace MaxKmemPercent MinKmemSpace RootOwnedCgroups", None, "23.11", _FATAL, _DROP),
     ("SelectType", "select/cray_aries", "24.05", _FATAL, _CRAY_XC),
     ("SwitchType", "switch/cray_aries", "24.05", _FATAL, _CRAY_XC),
     ("TaskPlugin", "task/cray_aries", "24.05", _FATAL, _CRAY_XC),
@@ -66,14 +68,15 @@ RULES = (
     ("JobSubmitPlugins", "job_submit/cray_aries", "24.05", _FATAL, _CRAY_XC),
     ("JobContainerType", "job_container/cncu", "24.05", _FATAL, _CRAY_XC),
     ("NodeFeaturesPlugins", "node_features/knl_cray", "24.05", _FATAL, _CRAY_XC),
-    ("CoreSpecPlugin PowerParameters PowerPlugin", None, "24.11", _IGNORED, _DROP),
-    ("AcctGatherEnergyType", "acct_gather_energy/rsmi", "24.11", _IGNORED, "Use acct_gather_energy/gpu."),
-    ("SchedulerAuth", None, "24.11", _FATAL, _DROP),
+    ("SelectTypeParameters", "other_cons_res", "24.05", _FATAL, _CRAY_XC),
+    ("SelectTypeParameters", "other_cons_tres", "24.05", _FATAL, _CRAY_XC),
+    ("CoreSpecPlugin PowerParameters PowerPlugin", None, "24.05", _IGNORED, _DROP),
+    ("SchedulerAuth", None, "24.05", _FATAL, _DROP),
+    ("TopologyPlugin", "topology/3d_torus", "25.05", _FATAL, "Use topology/tree or topology/block."),
     ("FrontendName", None, "25.05", _FATAL, "Remove it, and run slurmd on each node."),
     ("GetEnvTimeout", None, "25.05", _IGNORED, _DROP),
     ("AccountingStorageUser", None, "25.11", _IGNORED, _DROP),
     ("NodeFeaturesPlugins", "node_features/knl_generic", "25.11", _FATAL, "Use node_features/helpers."),
-    ("TopologyPlugin", "topology/3d_torus", "25.11", _FATAL, "Use topology/tree or topology/block."),
     ("SchedulerParameters", "enable_job_state_cache", "26.05", _IGNORED, _DROP),
 )
 

@@ -20,3 +20,10 @@ def test_releases_from_24_05_are_refused():
     for release in (Release(24, 5), Release(26, 5)):
         with pytest.raises(RefusedError, match=r"24\.05 dropped it"):
             CrayXC().check_release(release)
+
+
+@pytest.mark.parametrize(
+    ("release", "word"), [(Release(23, 2), "other_cons_res"), (Release(23, 11), "other_cons_tres")]
+)
+def test_select_parameter_is_one_that_the_releases_parser_takes(release, word):
+    assert CrayXC(release).settings()["SelectTypeParameters"] == f"CR_CORE_Memory,{word}"

@@ -31,6 +31,8 @@ def parsed(text=BASE, gres=GRES):
         (parsed(BASE.replace("CPUs=4", "CPUs=8")), ALL, "reconfigure"),
         (parsed(gres=GRES.replace("nvidia0", "nvidia1")), ALL, "reconfigure"),
         (parsed(BASE + "SlurmdPort=7000"), ALL, ALL),
+        (parsed(BASE + "CommunicationParameters=EnableIPv6"), ALL, ALL),
+        (parsed(BASE + "TLSType=tls/s2n"), ALL, ALL),
         (parsed(BASE + "AuthAltTypes=auth/jwt"), CONTROLLER, CONTROLLER),
     ],
 )
