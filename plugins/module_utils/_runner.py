@@ -80,6 +80,12 @@ class Runner:
                 raise Result(argv, process.returncode, "", _text(stderr.read())).error()
 
     @contextlib.contextmanager
+    def watch(self, argv: Sequence[str], env: Optional[Mapping[str, str]] = None) -> Iterator[Iterator[str]]:
+        """The lines of a command's output and errors as they come. Leaving the block ends the command."""
+        with self._started(argv, env, subprocess.DEVNULL, subprocess.STDOUT) as process:
+            yield map(_text, process.stdout or ())
+
+    @contextlib.contextmanager
     def _started(
         self, argv: Sequence[str], env: Optional[Mapping[str, str]], stdin: int, stderr: "int | IO[bytes]"
     ) -> Iterator["subprocess.Popen[bytes]"]:

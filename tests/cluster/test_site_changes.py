@@ -60,7 +60,7 @@ def max_time(site):
         ({"slurm_nodes": [{"name": "x[1-2]", "CPUs": 1}, {"name": "x2", "CPUs": 1}]}, "x2 is in slurm_nodes twice"),
         ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n9"}]}, "lists n9, which are not nodes"),
         ({"slurm_config": {"SchedulerType": "sched/nope"}}, "sched/nope"),
-        ({"slurm_config": {"TaskPlugin": "task/nope"}}, "task_nope.so"),
+        ({"slurm_config": {"TaskPlugin": "task/nope"}}, "cannot find task plugin for task/nope"),
         ({"slurm_nodes": [{"name": "x1", "CPUs": 1, "Gres": "fpga:1"}], "slurm_config": {"GresTypes": "gpu"}}, "fpga"),
         ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n1", "QOS": "nope"}]}, "names the QOS nope"),
     ],

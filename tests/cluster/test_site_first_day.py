@@ -1,6 +1,7 @@
 """site.yml on hosts that have no Slurm. The tests build on one another."""
 
 import base64
+import json
 import random
 import subprocess
 
@@ -9,7 +10,7 @@ import pytest
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
-from tests.support.run import BIN, ansible_env
+from tests.support.run import BIN, ansible_env, play
 
 KEY = random.Random(7).randbytes(1024)
 PASSWORD = "it's a \\ s3cret"
@@ -78,10 +79,25 @@ def test_one_run_gives_a_finished_two_node_job_that_sacct_shows(site, vault):
     assert "s3cret" not in played.output
     assert base64.b64encode(KEY)[:40].decode() not in played.output
 
-    job = site.submit("-N2", "--output=/tmp/out", script="srun hostname", user="admin")
+    job = site.submit("-N2", "--output=/tmp/out", script="srun hostname; sleep 1", user="admin")
     row = ("sacct", "-a", "-X", "-n", "-P", "-j", job, "-o", "User,NodeList,State")
     wait_until(lambda: site.slurm(*row) == "admin|n[1-2]|COMPLETED", lambda: site.slurm(*row))
     assert sorted((site.hosts.root("n1") / "tmp/out").read_text().split()) == ["n1", "n2"]
+
+
+def test_report_shows_a_running_job_and_the_usage_of_the_finished_one(site, vault, tmp_path):
+    job = site.submit("-N2", "--job-name=second", "--output=/tmp/out", user="admin")
+    site.wait_for_job(job, "RUNNING")
+    elapsed = ("sacct", "-a", "-X", "-n", "-j", job, "-o", "ElapsedRaw")
+    wait_until(lambda: int(site.slurm(*elapsed) or 0) > 1, "accounting")
+    play("report.yml", site.inventory(), vault, variables={"report_dir": tmp_path})
+    site.slurm("scancel", job)
+    (cluster,) = json.loads((tmp_path / "report.json").read_text())["clusters"]
+    assert [(str(row["id"]), row["user"], row["nodes"]) for row in cluster["slurm"]["running_jobs"]] == [
+        (job, "admin", "n[1-2]")
+    ]
+    assert [(row["user"], row["jobs"]) for row in cluster["usage"]["users"]] == [("admin", 2)]
+    assert "second" in (tmp_path / "report.html").read_text()
 
 
 def test_secrets_are_their_owners_alone(site):

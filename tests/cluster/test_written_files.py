@@ -48,7 +48,7 @@ def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(slurm):
 @pytest.mark.parametrize(
     ("entries", "cause"),
     [
-        ([{"AutoDetect": "nvml"}], "AutoDetect=nvml needs the plugin gpu_nvml.so"),
+        ([{"AutoDetect": "nvml"}], "AutoDetect=nvml needs a plugin that this Slurm lacks"),
         (
             [{"NodeName": "g02", "Name": "gpu", "Type": "h100", "File": "/dev/nvidia[7-8]"}],
             "g02: gres.conf names /dev/nvidia8",

@@ -8,10 +8,13 @@ from ..._hostlist import expand, fold
 from ..._runner import Runner
 from ..conf.gres_conf import read_gres_conf
 from ..settings import Release
-from ..setup.surroundings import Surroundings
+from ..setup.cgroups import Cgroups, Limits, Verdict, start_bus
+from ..setup.own_build import other_config_dir, path_chores, unit_chores
+from ..setup.surroundings import Chore, Surroundings
 from .compare import NOTHING, RESTART_ALL, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
 from .files import NAMES, adoption_problem, diff, is_foreign, read_set, read_text, write_set
-from .installation import NODE_PLUGINS, installed_release, missing_plugins
+from .installation import installed_release
+from .plugins import missing_on_node
 from .services import DEBTS, Service
 
 _CONFIGLESS_CACHE = "/run/slurm/conf"
@@ -25,6 +28,7 @@ class Host(NamedTuple):
     adopt: bool
     manage_packages: bool
     manage_services: bool
+    installs_skipped: bool = False  # by check mode
 
 
 def converge(runner: Runner, host: Host, files: Mapping[str, str], restart: bool, check_mode: bool) -> Dict[str, Any]:
@@ -38,13 +42,20 @@ def converge(runner: Runner, host: Host, files: Mapping[str, str], restart: bool
 
     refusals = [] if host.adopt else adoption_problem(host.config_dir, {name: current[name] for name in own})
     if "compute" in host.roles and (stale or served) and runner.find("slurmd"):
-        refusals += _slurmd_would_die(runner, host, new, current["gres.conf"])
+        refusals += _slurmd_would_die(runner, host, new, current, check_mode)
+    cgroups = _judge_cgroups(runner, host, files, current, new, stale or served)
+    refusals += cgroups.refusals
+    units = _units(host, new)
+    refusals += [problem for daemon in units for problem in other_config_dir(runner, daemon, host.config_dir)][:1]
     if refusals and not check_mode:
         raise RefusedError(" ".join(refusals))
 
     managed = host.manage_packages or host.manage_services
-    surroundings = Surroundings(host.name, host.roles, new.conf, host.configless) if managed else None
-    chores = surroundings.chores() if surroundings else []
+    surroundings = Surroundings(runner, host.name, host.roles, new.conf, host.configless) if managed else None
+    chores = [*surroundings.chores(), *path_chores(runner)] if surroundings else []
+    for daemon, user in units.items():
+        chores += unit_chores(runner, daemon, user)
+    chores += [Chore("start dbus", lambda: start_bus(runner))] * cgroups.start_bus
     restart = restart or bool(surroundings and surroundings.changes_slurmd_options())
     daemons = {
         name: _next_step(Service(runner, name), _debt(runner, name, host, current, new, stale, restart), check_mode)
@@ -68,6 +79,30 @@ def converge(runner: Runner, host: Host, files: Mapping[str, str], restart: bool
         "refusals": refusals,
         "daemons": {name: step for name, step in daemons.items() if step != "none"},
     }
+
+
+def _units(host: Host, new: Parsed) -> Dict[str, str]:
+    """The daemons that systemd is to run here on slurm.conf, each with its user."""
+    daemons = {"primary": "slurmctld", "backup": "slurmctld", "compute": "slurmd"} if host.manage_services else {}
+    users = {"slurmctld": "slurmuser", "slurmd": "slurmduser"}
+    return {name: new.conf.settings.get(users[name], "root") for role, name in daemons.items() if role in host.roles}
+
+
+def _judge_cgroups(
+    runner: Runner, host: Host, files: Mapping[str, str], current: Mapping[str, Optional[str]], new: Parsed, stale: bool
+) -> Verdict:
+    """Only a slurmd that is about to start, or to read new files, is at stake."""
+    if "compute" not in host.roles:
+        return Verdict([])
+    if not stale and (not host.manage_services or Service(runner, "slurmd").is_active()):
+        return Verdict([])
+    release = installed_release(runner, "slurmd")
+    # A configless node may be served a cgroup.conf that is not ours, and that we cannot see.
+    if not release or (host.configless and "cgroup.conf" not in files and not current["cgroup.conf"]):
+        return Verdict([])
+    in_use = current["cgroup.conf"] or read_text(f"{_CONFIGLESS_CACHE}/cgroup.conf") or ""
+    cgroups = Cgroups(runner, Limits(new.conf.settings, new.cgroup), release)
+    return cgroups.judge(in_use, host.manage_services, host.installs_skipped)
 
 
 def _own_gres(host: Host, text: Optional[str]) -> Dict[str, Any]:
@@ -111,13 +146,20 @@ def _next_step(service: Service, debt: str, check_mode: bool) -> str:
     return max(service.debt(), debt, key=DEBTS.index)
 
 
-def _slurmd_would_die(runner: Runner, host: Host, new: Parsed, old_text: Optional[str]) -> List[str]:
-    """Only lines that are new here are checked, so that one lost GPU does not hold up the whole cluster."""
-    old = _gres_lines(host, old_text or read_text(f"{_CONFIGLESS_CACHE}/gres.conf"))
-    lines = [line for line in new.gres.for_node(host.name) if line not in old]
-    settings = {**new.conf.settings, **new.cgroup}
-    settings["autodetect"] = next((line["autodetect"] for line in lines if "autodetect" in line), "")
-    problems = missing_plugins(runner, "slurmd", settings, {**NODE_PLUGINS, "autodetect": "gpu"})
+def _slurmd_would_die(
+    runner: Runner, host: Host, new: Parsed, current: Mapping[str, Optional[str]], preview: bool
+) -> List[str]:
+    """Only what is new here is checked, so that one lost GPU does not hold up the whole cluster."""
+    files = {name: text or read_text(f"{_CONFIGLESS_CACHE}/{name}") for name, text in current.items()}
+    old_lines = _gres_lines(host, files["gres.conf"])
+    lines = [line for line in new.gres.for_node(host.name) if line not in old_lines]
+    problems = []
+    # Every write follows a preview, and this starts programs.
+    if preview:
+        old = parse_old_set(host.config_dir, files)
+        autodetect = next((line["autodetect"] for line in lines if "autodetect" in line), "")
+        settings = {**new.conf.settings, **new.cgroup, "autodetect": autodetect}
+        problems = missing_on_node(runner, settings, {**old.conf.settings, **old.cgroup} if old else {})
     devices = [path for line in lines for key in ("file", "multiplefiles") for path in expand(line.get(key, ""))]
     absent = [path for path in devices if not os.path.exists(path)]
     if absent:

@@ -1,13 +1,13 @@
 """Running a command with no network, as a user who can neither signal the live daemons nor write their state."""
 
 import os
-import pwd
 import sys
 from typing import List, NamedTuple, Optional
 
 from ..._runner import Runner
 
-NOBODY = "nobody"
+# The user nobody, and what the kernel shows for a user that a namespace does not map.
+NOBODY_ID = 65534
 # The C library resolves nothing, not even localhost, until there is an address other than 127.0.0.1.
 _ADD_ADDRESS = """
 import fcntl, os, socket, struct, sys
@@ -18,18 +18,17 @@ with socket.socket() as handle:
 os.execv(sys.argv[1], sys.argv[1:])
 """
 _DROP_ROOT = f"""
-import os, pwd, sys
-user = pwd.getpwnam("{NOBODY}")
+import os, sys
 os.setgroups([])
-os.setgid(user.pw_gid)
-os.setuid(user.pw_uid)
+os.setgid({NOBODY_ID})
+os.setuid({NOBODY_ID})
 os.execv(sys.argv[1], sys.argv[1:])
 """
 
 
 class Isolation(NamedTuple):
     prefix: List[str]  # before a command's whole path
-    uid: int  # who the command really is; it always takes itself for NOBODY
+    uid: int  # who the command really is; it always takes itself for NOBODY_ID
 
 
 def find_isolation(runner: Runner) -> Optional[Isolation]:
@@ -43,6 +42,5 @@ def find_isolation(runner: Runner) -> Optional[Isolation]:
     if os.geteuid():
         ways = [Isolation(as_user, os.geteuid())]
     else:
-        uid = pwd.getpwnam(NOBODY).pw_uid
-        ways = [Isolation([unshare, "--net", *address, *drop], uid), Isolation([*drop, *as_user], uid)]
+        ways = [Isolation(prefix, NOBODY_ID) for prefix in ([unshare, "--net", *address, *drop], [*drop, *as_user])]
     return next((way for way in ways if runner.attempt([*way.prefix, true]).rc == 0), None)

@@ -15,7 +15,7 @@ from . import guards
 from .allow import parse_allow
 from .compare import NOTHING, Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
 from .files import NAMES, adoption_problem, is_foreign, read_journal, read_set
-from .installation import CONTROLLER_PLUGINS, installed_release, missing_plugins
+from .installation import installed_release
 from .trial import check_with_slurm, scratch_conf
 
 # Where neither an installed Slurm nor slurm_version says, nothing is assumed that the oldest release lacks.
@@ -54,8 +54,7 @@ class Change:
             warn(setting.message)
         if not self.runner.find("slurmctld"):
             return "Slurm is not installed here, so only our own checks ran."
-        _refuse(missing_plugins(self.runner, "slurmctld", self.new.conf.settings, CONTROLLER_PLUGINS))
-        checked_by = check_with_slurm(self.runner, self.folder, self.plan["files"])
+        checked_by = check_with_slurm(self.runner, self.folder, self.plan["files"], self.new.conf.settings)
         self.guard(self.plan["declared"])
         return checked_by
 

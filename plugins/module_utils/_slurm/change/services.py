@@ -40,6 +40,11 @@ class Service:
     def is_active(self) -> bool:
         return self._runner.attempt(["systemctl", "is-active", "--quiet", self.name]).rc == 0
 
+    def property(self, name: str) -> List[str]:
+        """The values that systemd has for it."""
+        shown = self._runner.attempt(["systemctl", "show", f"--property={name}", self.name]).stdout
+        return [line.partition("=")[2] for line in shown.splitlines()]
+
     def debt(self) -> str:
         return read_text(self._debt_file) or "none"
 

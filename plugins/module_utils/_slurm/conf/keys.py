@@ -71,6 +71,6 @@ def is_secret(key: str, value: str) -> bool:
     """A password, or a URL that holds one. AccountingStoragePass is commonly the path of a munge socket."""
     if key.lower() == "accountingstoragepass" and value.startswith("/"):
         return False
-    return key.lower().endswith("pass") or bool(
+    return key.lower().endswith(("pass", "password")) or bool(
         re.search(r"://[^/@:]*:[^/@]*@|(?:password|secret|token)=[^/]", value, re.IGNORECASE)
     )

@@ -15,6 +15,7 @@ from ..change.services import Service
 from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf, written
 from . import mariadb
+from .own_build import unit_chores
 from .surroundings import Chore, folder_chores, rotation_chores
 
 # Slurm's defaults for the keys that say where the accounting history is.
@@ -38,6 +39,8 @@ def converge(runner: Runner, options: Mapping[str, Any], allowed: Allowed, check
         chores = _chores(runner, read_plain_conf(path, text), options["manage_services"], check_mode)
 
     settings = read_plain_conf(path, text)
+    if options["manage_services"]:
+        chores += unit_chores(runner, "slurmdbd", settings.get("slurmuser", "root"))
     service = Service(runner, "slurmdbd", settings.get("logfile"))
     step = _step(service, settings != old) if options["manage_services"] else None
     if not check_mode:

@@ -7,15 +7,18 @@ import os
 import platform
 import pwd
 import re
+import stat
 from typing import Callable, Dict, List, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._files import write_atomically
+from ..._runner import Runner
 from ..change.files import HEADER, make_folder, read_text
+from ..change.services import Service
 from ..conf.slurm_conf import SlurmConf
 
 _LOGROTATE = "/etc/logrotate.d"
-_UNITS = "/etc/systemd/system"
+UNITS = "/etc/systemd/system"
 _OPTIONS = re.compile(r"""^SLURMD_OPTIONS=["']?([^"'\n]*)["']?[ \t]*$\n?""", re.MULTILINE)
 
 
@@ -25,9 +28,21 @@ class Chore(NamedTuple):
 
 
 def folder_chores(paths: Sequence[str], owner: str) -> List[Chore]:
-    """A folder that exists is left as it is."""
-    missing = [path for path in dict.fromkeys(paths) if path and not os.path.isdir(path)]
-    return [Chore(f"create {path}", functools.partial(_create, path, owner)) for path in missing]
+    """A folder that is in use is left as it is. SchedMD's packages bring empty ones that only root can write."""
+    chores = []
+    for path in filter(None, dict.fromkeys(paths)):
+        if not os.path.isdir(path):
+            chores.append(Chore(f"create {path}", functools.partial(_create, path, owner)))
+        elif owner != "root" and _is_roots_and_empty(path):
+            chores.append(Chore(f"give {path} to {owner}", functools.partial(_create, path, owner)))
+    return chores
+
+
+def options_path(environment_files: Sequence[str]) -> str:
+    """Of the files that slurmd's unit reads, in its order, the one whose SLURMD_OPTIONS would hold."""
+    paths = [path for path in environment_files if os.path.isdir(os.path.dirname(path))] or ["/etc/default/slurmd"]
+    setting = [path for path in paths if _OPTIONS.search(read_text(path) or "")]
+    return setting[-1] if setting else next(filter(os.path.exists, paths), paths[0])
 
 
 def rotation_chores(daemon: str, log_file: Optional[str]) -> List[Chore]:
@@ -48,17 +63,19 @@ def rotation_chores(daemon: str, log_file: Optional[str]) -> List[Chore]:
 
 def _configless_unit_chores() -> List[Chore]:
     """Debian 12's unit skips slurmd where there is no slurm.conf."""
-    folder = f"{_UNITS}/slurmd.service.d"
+    folder = f"{UNITS}/slurmd.service.d"
     path, text = f"{folder}/hpcops-configless.conf", f"{HEADER}\n[Unit]\nConditionPathExists=\n"
-    if not os.path.isdir(_UNITS) or read_text(path) == text:
+    if not os.path.isdir(UNITS) or read_text(path) == text:
         return []
     return [*folder_chores([folder], "root"), Chore(f"write {path}", lambda: write_atomically(path, text))]
 
 
 class Surroundings:
-    def __init__(self, name: str, roles: Sequence[str], conf: SlurmConf, configless: bool) -> None:
+    def __init__(self, runner: Runner, name: str, roles: Sequence[str], conf: SlurmConf, configless: bool) -> None:
         self._name, self._roles, self._conf, self._configless = name, roles, conf, configless
-        self._options_path = "/etc/sysconfig/slurmd" if os.path.isdir("/etc/sysconfig") else "/etc/default/slurmd"
+        has_unit = "compute" in roles and runner.find("systemctl")
+        shown = Service(runner, "slurmd").property("EnvironmentFiles") if has_unit else []
+        self._options_path = options_path([value.rpartition(" (ignore_errors=")[0] for value in shown])
 
     def chores(self) -> List[Chore]:
         chores = []
@@ -117,6 +134,12 @@ def controller_addresses(conf: SlurmConf) -> List[str]:
     """`name(address)` gives the address, and a bare name itself."""
     hosts = conf.values("slurmctldhost") or conf.values("controladdr") or conf.values("controlmachine")
     return [host.rstrip(")").rpartition("(")[2] for host in hosts]
+
+
+def _is_roots_and_empty(path: str) -> bool:
+    status = os.stat(path)
+    only_roots = status.st_uid == 0 and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return only_roots and os.access(path, os.R_OK) and set(os.listdir(path)) <= {"lost+found"}
 
 
 def _create(path: str, owner: str) -> None:

@@ -1,0 +1,162 @@
+"""The installed Slurm's verdict on new files, asked as site.yml asks it."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from tests.cluster.harness.daemons import SlurmCluster
+from tests.support.paths import ROOT
+
+BASE = "ClusterName=lab\nSlurmctldHost=head\nSlurmUser=slurm\nNodeName=n1\nPartitionName=p Nodes=n1\n"
+ASK = """
+import json, sys
+from module_utils._errors import ClusterError
+from module_utils._runner import Runner
+from module_utils._slurm.change.plugins import missing_on_node
+from module_utils._slurm.change.trial import check_with_slurm
+from module_utils._slurm.conf.slurm_conf import read_slurm_conf
+
+where, given = json.load(sys.stdin)
+if where == "node":
+    print(*missing_on_node(Runner(), given, {}))
+else:
+    try:
+        print(check_with_slurm(Runner(), "/etc/slurm", {"slurm.conf": given}, read_slurm_conf("new", given).settings))
+    except ClusterError as error:
+        print(error)
+"""
+STARTED = "A trial slurmctld started on the files."
+
+
+@pytest.fixture(scope="module")
+def slurm(release):
+    with SlurmCluster(release) as sandbox:
+        shutil.copytree(ROOT / "plugins/module_utils", sandbox.work / "module_utils")
+        yield sandbox
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(slurm):
+    slurm.run("find", "/etc/slurm", "-type", "f", "-delete")
+
+
+def on_controller(slurm, lines, user="root"):
+    return slurm.run("python3", "-Bc", ASK, stdin=json.dumps(["controller", BASE + lines]), user=user).strip()
+
+
+def has_plugin(slurm, name):
+    return bool(slurm.run("find", "/", "-xdev", "-name", f"{name}.so"))
+
+
+def on_node(slurm, key, value):
+    return slurm.run("python3", "-Bc", ASK, stdin=json.dumps(["node", {key.lower(): value}])).strip()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "MpiDefault=openmpi",
+        "MpiDefault=pmi2",
+        "MpiDefault=none",
+        "AccountingStorageType=accounting_storage/slurmdbd",
+        "AccountingStorageType=accounting_storage/none",
+        "CredType=cred/munge",
+        "JobCompType=jobcomp/filetxt",
+        "JobSubmitPlugins=require_timelimit,lua",
+        "CliFilterPlugins=user_defaults",
+    ],
+)
+def test_controller_takes_the_plugins_that_slurm_has_or_builds_in(slurm, setting):
+    assert on_controller(slurm, f"{setting}\n") == STARTED
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("MpiDefault", "nope"),
+        ("CliFilterPlugins", "nope"),
+        ("AccountingStorageType", "accounting_storage/nope"),
+        ("AuthType", "auth/nope"),
+        ("AuthAltTypes", "auth/nope"),
+        ("CredType", "cred/nope"),
+        ("BurstBufferType", "burst_buffer/nope"),
+        ("JobCompType", "jobcomp/nope"),
+        ("JobSubmitPlugins", "lua,nope"),
+    ],
+)
+def test_controller_refuses_a_plugin_that_slurm_lacks(slurm, key, value):
+    said = on_controller(slurm, f"{key}={value}\n")
+    assert "nothing was changed" in said.lower()
+    assert re.search(r"says: .*nope", said)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("JobContainerType", "job_container/tmpfs"),
+        ("TaskPlugin", "task/cgroup,task/affinity"),
+        ("TaskPlugin", "task/none"),
+        ("ProctrackType", "proctrack/cgroup"),
+        ("JobAcctGatherType", "jobacct_gather/cgroup"),
+        ("CgroupPlugin", "cgroup/v2"),
+        ("CgroupPlugin", "autodetect"),
+        ("AutoDetect", "off"),
+    ],
+)
+def test_node_takes_plugins_that_cannot_start_in_isolation(slurm, key, value):
+    assert on_node(slurm, key, value) == ""
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("TaskPlugin", "task/cgroup,task/nope"),
+        ("ProctrackType", "proctrack/nope"),
+        ("JobAcctGatherType", "jobacct_gather/nope"),
+        ("JobContainerType", "job_container/nope"),
+        ("AcctGatherEnergyType", "acct_gather_energy/nope"),
+        ("CgroupPlugin", "cgroup/nope"),
+        ("AutoDetect", "oneapi"),
+    ],
+)
+def test_node_refuses_a_plugin_that_slurm_lacks(slurm, key, value):
+    assert f"{key}={value.rpartition(',')[2]} needs a plugin that this Slurm lacks" in on_node(slurm, key, value)
+
+
+def test_rsmi_is_as_good_as_the_plugin_that_slurm_loads_for_it(slurm):
+    has_it = has_plugin(slurm, "acct_gather_energy_gpu")
+    assert bool(on_node(slurm, "AcctGatherEnergyType", "acct_gather_energy/rsmi")) == (not has_it)
+
+
+def test_autodetect_full_is_taken(slurm):
+    if slurm.release < "26.05":
+        pytest.skip("AutoDetect=full starts with 26.05")
+    assert on_node(slurm, "AutoDetect", "full") == ""
+
+
+def test_protected_acct_gather_conf_takes_part(slurm):
+    plugin = "AcctGatherFilesystemType=acct_gather_filesystem/lustre\n"
+    (slurm.etc / "acct_gather.conf").touch(0o600)
+    (slurm.etc / "acct_gather.conf").write_text("NoSuchKey=1\n")
+    assert "acct_gather.conf" in on_controller(slurm, plugin)
+
+
+def test_plugin_gets_what_it_needs_from_a_protected_acct_gather_conf(slurm):
+    if not has_plugin(slurm, "acct_gather_profile_influxdb"):
+        pytest.skip("this Slurm has no plugin that needs acct_gather.conf to start")
+    profile = "AcctGatherProfileType=acct_gather_profile/influxdb\n"
+    assert "No ProfileInfluxDBHost" in on_controller(slurm, profile)
+    settings = {"Host": "http://127.0.0.1:8086", "Database": "slurm", "User": "u", "Pass": "s3", "RTPolicy": "autogen"}
+    (slurm.etc / "acct_gather.conf").touch(0o600)
+    (slurm.etc / "acct_gather.conf").write_text("".join(f"ProfileInfluxDB{k}={v}\n" for k, v in settings.items()))
+    assert on_controller(slurm, profile) == STARTED
+
+
+def test_power_action_of_the_site_is_not_needed_to_start(slurm):
+    if slurm.release < "26.05":
+        pytest.skip("PowerAction starts with 26.05")
+    action = "PowerAction=off Location=slurmctld Program=/root/power-off\nSuspendProgram=off\nResumeProgram=off\n"
+    slurm.run("install", "-m", "700", "/bin/true", "/root/power-off")
+    assert on_controller(slurm, f"{action}SuspendTime=1\n") == STARTED
