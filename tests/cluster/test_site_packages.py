@@ -90,6 +90,15 @@ def test_schedmds_packages_are_preferred_and_a_rerun_asks_apt_nothing(site):
     assert site.install().changed == 0
 
 
+def test_apts_own_preferences_hold(site, release):
+    offer(site, "ctl1", "current")
+    pins = site.hosts.root("ctl1") / "etc/apt/preferences.d/slurm"
+    pins.write_text("Package: slurm-smd*\nPin: version 25.11.*\nPin-Priority: 990\n")
+    assert "Planned for 25.11." in site.install("--check", "--limit=ctl1").text
+    pins.write_text("Package: slurm-smd*\nPin: version *\nPin-Priority: -1\n")
+    assert f"Planned for {release}." in site.install("--check", "--limit=ctl1").text
+
+
 def test_new_node_and_new_daemon_get_the_controllers_release_not_the_newest(site):
     site.hosts.run("ctl1", "systemd-run", "python3", "-m", "http.server", "--directory=/srv/stand-ins", "8080")
     url = f"http://{site.hosts.address('ctl1')}:8080"

@@ -37,7 +37,7 @@
         gpgkey: "{{ slurm_repository.gpgkey | default(omit) }}"
         # So that no routine update of the system upgrades Slurm.
         enabled: false
-      when: __slurm_survey.family == 'RedHat' and slurm_repository.baseurl is defined
+      when: __slurm_survey.family == 'RedHat' and slurm_repository.baseurl | default('') | length > 0
 
     - name: Install the missing packages, and start no daemon
       hpcops.cluster._slurm_packages:

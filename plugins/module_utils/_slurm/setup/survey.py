@@ -8,7 +8,7 @@ import tempfile
 import time
 from typing import Any, Dict, List, Mapping, Optional, Sequence
 
-from ..._errors import CommandError, InputError
+from ..._errors import ClusterError, CommandError, InputError
 from ..._files import read_bytes
 from ..._known_hardware import FILE_NAME, MAX_MIB, load
 from ..._runner import Runner
@@ -27,8 +27,13 @@ def survey_controller(runner: Runner, folder: str) -> Dict[str, Any]:
     path = os.path.join(folder, FILE_NAME)
     known = read_text(path, MAX_MIB) or ""
     load(known, path)
-    journal = read_journal()
-    release = None if journal and "slurmctld" in journal.commands else installed_release(runner, "slurmctld")
+    try:
+        release = installed_release(runner, "slurmctld")
+    except ClusterError:
+        # An interrupted installation may have left it without its libraries.
+        if not read_journal():
+            raise
+        release = None
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
     return {"known_hardware": known, "release": str(release or ""), "vendor": vendor}
 
@@ -44,7 +49,7 @@ def survey_host(runner: Runner, options: Mapping[str, Any]) -> Dict[str, Any]:
     has_systemd = runner.find("systemctl")
     active = [name for name in ("munge", *_SLURM_DAEMONS) if has_systemd and Service(runner, name).is_active()]
 
-    journal = read_journal()
+    journal = read_journal() if options["manage_packages"] else None
     unfinished = journal.commands if journal else []
     missing, offers, problems = [], [], []
     if options["manage_packages"]:
