@@ -219,6 +219,15 @@ def test_idle_gpus_are_found_where_slurm_records_utilization(cluster, past, tmp_
         assert result["waste"]["by_state"]["TIMEOUT"]["gpu_hours"] == 8
 
 
+def test_ordinary_user_who_sees_every_job_gets_no_note(cluster, past, tmp_path):
+    inventory = write_inventory(tmp_path, {"slurm_controller": {"head": cluster.host_vars("bin")}})
+    ask = "{hpcops.cluster.slurm_usage_info: {since: '2025-03-10', until: '2025-03-11'}, register: usage}"
+    check = "{assert: {that: ['usage.users | length == 2', 'usage.notes == []']}}"
+    (tmp_path / "play.yml").write_text(f"- {{hosts: all, gather_facts: false, tasks: [{ask}, {check}]}}")
+
+    assert "All assertions passed" in play(tmp_path / "play.yml", inventory).text
+
+
 def test_slurmdbd_limits_are_reported(cluster, past, tmp_path):
     with (cluster.etc / "slurmdbd.conf").open("a") as conf:
         conf.write("PrivateData=jobs\nMaxQueryTimeRange=2-0\n")

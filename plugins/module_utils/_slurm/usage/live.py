@@ -1,15 +1,13 @@
 """Streaming a period's jobs out of slurmdbd."""
 
-import os
-import pwd
-import re
 import time
 from typing import Dict, Iterator, List, Optional, Sequence
 
-from ..._errors import ClusterError, CommandError, CommandMissingError, ParseError
+from ..._errors import ClusterError, CommandError, ParseError
 from ..._runner import Runner
 from ..settings import Settings, read_settings
 from .period import Period
+from .privacy import noting_hidden_jobs
 from .records import Record, Run, Source, Step, allocation, gpu_utilization, gpus_requested
 
 # No field that users can write freely is asked for, so none can hold this or a line break.
@@ -52,9 +50,8 @@ def read_live(runner: Runner, period: Period, job_ids: Sequence[str], utilizatio
         utilization = utilization and "gres/gpuutil" in settings.words("AccountingStorageTRES")
         if not tracked and "gpu" in settings.words("GresTypes"):
             notes.append(GPUS_NOT_TRACKED)
-    notes.extend(_privacy_notes(runner))
     records = _records(runner, sacct_argv(period, job_ids, utilization), period, bool(job_ids))
-    return Source(records, notes, gpus_tracked=tracked)
+    return Source(noting_hidden_jobs(runner, records, notes), notes, gpus_tracked=tracked)
 
 
 def sacct_argv(period: Period, job_ids: Sequence[str], utilization: bool) -> List[str]:
@@ -152,23 +149,3 @@ def _open_suspensions(runner: Runner) -> Dict[str, int]:
         return {}
     truncated = suspended(Period(since=min(run.start or 0 for run in true.values())))
     return {job: (run.end or 0) - (run.seconds - true[job].seconds) for job, run in truncated.items() if job in true}
-
-
-def _privacy_notes(runner: Runner) -> List[str]:
-    """slurmdbd leaves out the jobs that a user may not see, without a word."""
-    if os.geteuid() == 0:
-        return []
-    try:
-        config = runner.attempt(["sacctmgr", "show", "config"]).stdout.partition("SlurmDBD configuration")[2]
-    except CommandMissingError:
-        return []
-    if not re.search(r"^PrivateData *=.*\bjobs\b", config, re.MULTILINE):
-        return []
-    user = pwd.getpwuid(os.geteuid()).pw_name
-    level = runner.attempt(["sacctmgr", "-nP", "show", "user", f"name={user}", "format=AdminLevel"]).stdout.strip()
-    if level in ("Operator", "Administrator") or re.search(rf"^SlurmUser *= {re.escape(user)}\(", config, re.MULTILINE):
-        return []
-    return [
-        f"Other users' jobs are missing: PrivateData in slurmdbd.conf hides them from {user}. "
-        "Run this as root, or as a user with AdminLevel=Operator."
-    ]
