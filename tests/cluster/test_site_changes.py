@@ -152,7 +152,23 @@ def test_failure_after_the_check_brings_the_previous_files_back(site, settings, 
     assert message in played.text
     assert "The previous files are back, and the controller runs on them" in played.text
     assert [site.file(host).read_text() for host in site.hosts.names] == [before] * 4
+    for node in ("n1", "n2", "n3"):
+        assert site.slurm("pgrep", "--exact", "--oldest", "slurmd", host=node) == site.pid(node, "slurmd")
     site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")
+
+
+def test_slurmd_that_systemd_has_lost_is_replaced(site):
+    # As a stop during a reconfigure leaves it from 23.11 on: the unit is down, and a slurmd in it holds the port.
+    lose = "systemctl stop slurmd; systemctl daemon-reload; systemctl start slurmd; systemctl stop slurmd"
+    drop_in = site.hosts.root("n1") / "etc/systemd/system/slurmd.service.d/lose.conf"
+    drop_in.parent.mkdir(exist_ok=True)
+    drop_in.write_text("[Service]\nKillMode=none\n")
+    site.hosts.run("n1", "sh", "-ec", lose)
+    drop_in.unlink()
+    site.hosts.run("n1", "systemctl", "daemon-reload")
+    lost = site.slurm("pgrep", "--exact", "--oldest", "slurmd", host="n1")
+    site.run()
+    assert site.slurm("pgrep", "--exact", "--oldest", "slurmd", host="n1") == site.pid("n1", "slurmd") != lost
 
 
 def test_enforcement_is_turned_on_once_the_users_have_accounts(site):

@@ -1,11 +1,13 @@
 """Slurm's daemons under systemd, and what they say when they fail."""
 
+import contextlib
 import os
 import re
+import signal
 import time
 from typing import Callable, List, Optional
 
-from ..._errors import CommandError
+from ..._errors import CommandError, InputError
 from ..._files import write_atomically
 from ..._runner import Runner
 from .files import read_text
@@ -25,6 +27,20 @@ def complaints(log: str) -> str:
     lines = list(dict.fromkeys(re.sub(r"^(\[[^\]]*\] |\w+: )+(?=error|fatal)", "", line) for line in log.splitlines()))
     errors = [line for line in lines if "fatal:" in line or ("error:" in line and not _NOISE.search(line))]
     return " | ".join((errors or list(filter(None, lines)))[-5:]) or "nothing"
+
+
+def unit_processes(daemon: str, proc: str = "/proc") -> List[int]:
+    """The daemon's own processes in its unit's cgroup: not its jobs, and not the daemon of a container."""
+    found = []
+    for pid in filter(str.isdecimal, os.listdir(proc)):
+        with contextlib.suppress(OSError, InputError):
+            if (
+                read_text(f"{proc}/{pid}/comm") == f"{daemon}\n"
+                and re.search(rf"/{daemon}\.service(/|$)", read_text(f"{proc}/{pid}/cgroup") or "", re.MULTILINE)
+                and os.readlink(f"{proc}/{pid}/ns/pid") == os.readlink(f"{proc}/self/ns/pid")
+            ):
+                found.append(int(pid))
+    return found
 
 
 class Service:
@@ -69,10 +85,17 @@ class Service:
 
     def pay(self, step: str) -> None:
         """Take one of `do`'s steps, or none, and note that nothing more is owed."""
-        if step != "none":
-            self.do(step)
         if step in ("start", "restart"):
-            self.wait_until_healthy()
+            try:
+                self._bring_up(step)
+            except CommandError:
+                if self.is_active() or not self._end_leftovers():
+                    raise
+                self._bring_up("start")
+        elif step != "none":
+            self.do(step)
+        if step == "stop":
+            self._end_leftovers()
         self.settle()
 
     def wait_until_healthy(self, answers: Callable[[], bool] = lambda: True) -> None:
@@ -91,6 +114,23 @@ class Service:
     def failure(self, what: str, stderr: str = "") -> CommandError:
         said = "\n".join([stderr, *self._said()])
         return CommandError(f"{self.name} {what}. It says: {complaints(said)}")
+
+    def _bring_up(self, verb: str) -> None:
+        self.do(verb)
+        self.wait_until_healthy()
+
+    def _end_leftovers(self) -> bool:
+        """A slurmd that is stopped during a reconfigure leaves its successor on the port, and systemd spares that."""
+        deadline = time.monotonic() + self._runner.timeout
+        left = unit_processes(self.name)
+        for pid in left:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+        while set(left) & set(unit_processes(self.name)):
+            if time.monotonic() > deadline:
+                raise CommandError(f"{self.name} is stopped, but its process {left[0]} does not end. Kill it.")
+            time.sleep(0.3)
+        return bool(left)
 
     def _said(self) -> List[str]:
         said = []
