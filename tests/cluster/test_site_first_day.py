@@ -67,7 +67,8 @@ def test_unknown_name_and_closed_port_are_named(site, vault):
 def test_check_mode_on_bare_hosts_shows_the_plan_and_does_nothing(site, vault):
     played = site.run(vault, "--check", "--diff")
     assert "+NodeName=n[1-2]" in played.output
-    assert "Slurm is not installed here, so only our own checks ran" in played.text
+    why = "until the user slurm exists" if site.hosts.prefix else "Slurm is not installed here"
+    assert f"{why}, so only our own checks ran" in played.text
     assert "s3cret" not in played.output
     assert site.hosts.attempt("ctl1", "id", "slurm").returncode
     assert not site.file("ctl1").parent.exists()

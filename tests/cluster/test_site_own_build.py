@@ -15,6 +15,7 @@ for name in slurmctld slurmd slurmdbd; do
 done
 systemctl daemon-reload
 chown -R root:root /var/lib/slurm /var/log/slurm
+if id slurm; then userdel slurm; fi
 """
 
 
@@ -31,6 +32,10 @@ def site(release):
 
 def logged_in(site, command, host="ctl1"):
     return site.hosts.run(host, "runuser", "--login", "admin", "--command", f"cd /tmp; {command}").strip()
+
+
+def test_check_mode_passes_before_the_user_slurm_exists(site):
+    assert "until the user slurm exists" in site.run("--check").text
 
 
 def test_folder_that_slurm_would_not_read_is_refused(site):

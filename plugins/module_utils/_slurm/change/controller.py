@@ -31,7 +31,7 @@ def stage(change: Change, adopt: bool, check_mode: bool, warn: Callable[[str], N
             "Nothing was changed. The configuration differs from the controller's, which --limit leaves out. "
             "Add slurm_controller to the limit."
         )
-    checked_by = change.review(adopt, warn) if change.pending else ""
+    checked_by = change.review(adopt, check_mode, warn) if change.pending else ""
     kind, reasons = change.action.kind, change.action.reasons
     if change.manage_services and in_play and kind != RESTART_ALL and not _slurmctld(change).is_active():
         kind, reasons = START, ["it is not running"]

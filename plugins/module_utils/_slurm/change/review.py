@@ -15,7 +15,7 @@ from . import guards
 from .allow import parse_allow
 from .compare import NOTHING, Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
 from .files import NAMES, adoption_problem, is_foreign, read_journal, read_set
-from .installation import installed_release
+from .installation import installed_release, slurm_uid
 from .trial import check_with_slurm, scratch_conf
 
 # Where neither an installed Slurm nor slurm_version says, nothing is assumed that the oldest release lacks.
@@ -44,7 +44,7 @@ class Change:
             self.olds = [old and with_own_gres(old, own_gres) for old in self.olds]
         self.action: Action = choose_action(self.olds if self.pending else [], self.new, self.release)
 
-    def review(self, adopt: bool, warn: Callable[[str], None]) -> str:
+    def review(self, adopt: bool, check_mode: bool, warn: Callable[[str], None]) -> str:
         """Raises with the reasons not to go on. Returns a sentence on what checked the files."""
         replaced = {name: self.current[name] for name in self.plan["files"]}
         _refuse([] if adopt else adoption_problem(self.folder, replaced))
@@ -54,7 +54,10 @@ class Change:
             warn(setting.message)
         if not self.runner.find("slurmctld"):
             return "Slurm is not installed here, so only our own checks ran."
-        checked_by = check_with_slurm(self.runner, self.folder, self.plan["files"], self.new.conf.settings)
+        if check_mode and self.new.conf.settings.get("slurmuser") == "slurm" and slurm_uid() is None:
+            checked_by = "Slurm reads no files until the user slurm exists, so only our own checks ran."
+        else:
+            checked_by = check_with_slurm(self.runner, self.folder, self.plan["files"], self.new.conf.settings)
         self.guard(self.plan["declared"])
         return checked_by
 

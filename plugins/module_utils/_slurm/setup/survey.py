@@ -3,7 +3,6 @@
 import hashlib
 import os
 import platform
-import pwd
 import tempfile
 import time
 from typing import Any, Dict, List, Mapping, Optional, Sequence
@@ -13,7 +12,7 @@ from ..._files import read_bytes
 from ..._known_hardware import FILE_NAME, MAX_MIB, load
 from ..._runner import Runner
 from ..change.files import is_foreign, read_text
-from ..change.installation import installed_release
+from ..change.installation import installed_release, slurm_uid
 from ..change.services import Service
 from . import packages
 from .apt import Apt
@@ -70,7 +69,7 @@ def survey_host(runner: Runner, options: Mapping[str, Any]) -> Dict[str, Any]:
     return {
         "family": os_family,
         "hostname": platform.node(),
-        "uid": _uid(),
+        "uid": slurm_uid(),
         "clock_offset": clock_offset,
         "munge_digest": _digest(KEY_PATH),
         # Debian starts munge on a key of its own as it installs it. That key serves nobody yet.
@@ -106,13 +105,6 @@ def _release(runner: Runner, commands: Sequence[str]) -> str:
     with tempfile.NamedTemporaryFile("w", buffering=1) as conf:
         conf.write("ClusterName=none\nSlurmctldHost=localhost\n")
         return packages.release_in(runner.attempt([command, "-V"], env={"SLURM_CONF": conf.name}).stdout)
-
-
-def _uid() -> Optional[int]:
-    try:
-        return pwd.getpwnam("slurm").pw_uid
-    except KeyError:
-        return None
 
 
 def _digest(path: str) -> Optional[str]:
