@@ -5,17 +5,26 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo check test lint cluster bench system-packages
+.PHONY: demo check test test-all lint cluster bench system-packages
 .NOTPARALLEL:
 
 demo: .venv/runtime.done
 	sh examples/demo/run.sh
 
+# Only test-all and cluster use a Slurm of the user's own.
+DEBIANS := env -u HPCOPS_SLURM_PREFIX -u HPCOPS_SLURM_DEBS
+
 check: lint
 	$(BIN)/pytest -q -n 2 tests/unit
 
 test: system-packages lint
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile
+
+test-all: test
+	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile tests/kernel tests/dnf
+ifneq ($(HPCOPS_SLURM_PREFIX)$(HPCOPS_SLURM_DEBS),)
+	$(BIN)/pytest -q -n 2 --dist loadfile tests/cluster
+endif
 
 lint: .venv/dev.done
 	$(BIN)/ruff check
@@ -28,7 +37,7 @@ cluster: system-packages .venv/dev.done
 	$(BIN)/python -m tests.cluster.harness.try_hosts $(ARGS)
 
 bench: system-packages .venv/dev.done
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	$(DEBIANS) $(BIN)/python -m tests.benchmarks $(ARGS)
 
 system-packages:
 	sh tests/install-packages.sh

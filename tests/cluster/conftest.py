@@ -10,6 +10,8 @@ def release(request):
     """Each Slurm release in turn. Every test of this tier depends on it."""
     if reason := why_unavailable():
         skip_unless_ci(reason)
+    if request.param not in RELEASES:
+        pytest.skip(f"this runs only on Debian's Slurm {request.param}")
     return request.param
 
 

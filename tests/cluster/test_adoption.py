@@ -8,6 +8,8 @@ import yaml
 
 from tests.cluster.harness.daemons import ACCOUNTING, SlurmCluster
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.own_slurm import OWN
+from tests.cluster.harness.roots import LIKE_DEBIAN
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import FIXTURES
 from tests.support.run import play, write_inventory
@@ -18,6 +20,7 @@ VOLATILE = re.compile(
     r"|(BootTime|CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
     re.MULTILINE,
 )
+OWN_UNIT = "[Service]\nExecStart={program} -D\nKillMode=process\n[Install]\nWantedBy=multi-user.target\n"
 FILES_ONLY = {"slurm_manage_packages": False, "slurm_manage_services": False}
 
 
@@ -49,7 +52,8 @@ def test_file_of_many_spellings_means_the_same_after_the_round_trip(release, tmp
         # With no saved state, all that slurmctld knows comes from the new files.
         shutil.rmtree(slurm.etc / "conf.d")
         slurm.stop_daemon("slurmctld")
-        slurm.run("sh", "-c", "rm /var/lib/slurm/slurmctld/*_state*")
+        # Newer releases do not start on a folder that names a cluster and has no state.
+        slurm.run("sh", "-c", "cd /var/lib/slurm/slurmctld; rm *_state* clustername")
         slurm.start_daemon("slurmctld")
         states = ("sinfo", "-h", "-o", "%T", "-n", "c08,g1")
         wait_until(lambda: set(slurm.run(*states).split()) == {"idle"}, slurm.logs)
@@ -79,12 +83,17 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
     key = os.urandom(128)
     for name in hosts.names:
         etc = hosts.root(name) / "etc"
+        if hosts.release in OWN:
+            hosts.run(name, "sh", "-ec", LIKE_DEBIAN)
         hosts.run(name, "install", "-m", "600", "-o", "munge", "/dev/null", "/etc/munge/munge.key")
         (etc / "munge/munge.key").write_bytes(key)
         (etc / "slurm/slurm.conf").write_text(slurm_conf)
         (etc / "slurm/cgroup.conf").write_text(
             f"CgroupPlugin={hosts.variables['slurm_cgroup_config']['CgroupPlugin']}\n"
         )
+        for daemon in ("slurmctld", "slurmd", "slurmdbd") if hosts.prefix else ():
+            unit = OWN_UNIT.format(program=hosts.prefix / "sbin" / daemon)
+            (etc / f"systemd/system/{daemon}.service").write_text(unit)
         hosts.run(name, "systemctl", "enable", "--now", "munge")
     hosts.run("ctl1", "systemctl", "enable", "--now", "mariadb")
     grant = "CREATE DATABASE slurm_acct_db; GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED BY 'hunter2'"
@@ -103,6 +112,7 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
 
 def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path):
     with Hosts(release, ["ctl1", "n1", "n2"], preinstalled=True) as hosts:
+        own_build = {"slurm_bin_dir": f"{hosts.prefix}/bin"} if hosts.prefix else {}
 
         def run(*argv):
             return hosts.run("ctl1", *argv)
@@ -127,7 +137,7 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
 
         members = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
         groups = {group: {name: hosts.host_vars(name) for name in names} for group, names in members.items()}
-        inventory = write_inventory(tmp_path, groups)
+        inventory = write_inventory(tmp_path, groups, **own_build)
         play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
         swapped = [{"NodeName": "n2", "Name": "gpu", "File": "/dev/nvidia[1-2]"}]
         swapped.append({"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"})

@@ -10,6 +10,7 @@ import time
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.roots import RELEASES
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import ROOT
 from tests.support.run import ansible_env, play, playbook_argv, run_module, write_inventory
@@ -140,7 +141,7 @@ def site(running):
 
 @pytest.fixture
 def newest(release):
-    if release != "24.11":
+    if release != max(RELEASES):
         pytest.skip("this does not depend on Slurm's release")
 
 

@@ -12,6 +12,7 @@ PACKAGES = [f"slurm-smd{part}" for part in ("", "-client", "-slurmctld", "-slurm
 DEBS_INSIDE = "/srv/own"
 # A prefix may also hold a live cluster's files and keys, and those stay out of the tests.
 _PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib64", "libexec")
+_VERSION_HEADER = "include/slurm/slurm_version.h"
 
 
 class OwnSlurm(NamedTuple):
@@ -49,13 +50,16 @@ def named_in(environment):
 
 
 def _under_prefix(prefix):
-    missing = [name for name in ("slurmctld", "slurmd", "slurmdbd") if not (prefix / "sbin" / name).exists()]
+    needed = ("sbin/slurmctld", "sbin/slurmd", "sbin/slurmdbd", _VERSION_HEADER)
+    missing = [name for name in needed if not (prefix / name).exists()]
     if missing:
-        raise ValueError(f"HPCOPS_SLURM_PREFIX is {prefix}, which has no sbin/{missing[0]}.")
+        raise ValueError(f"HPCOPS_SLURM_PREFIX is {prefix}, which has no {missing[0]}.")
     if prefix.is_relative_to("/tmp") or prefix in (Path("/"), Path("/usr")):
         raise ValueError(f"HPCOPS_SLURM_PREFIX is {prefix}. It must be a folder of Slurm's own, outside /tmp.")
     folders = [prefix / name for name in _PROGRAM_FOLDERS if (prefix / name).exists()]
-    return OwnSlurm(_release(prefix / "sbin/slurmd", "-V"), prefix, folders)
+    # Nothing of it is run on this machine itself.
+    year, month = bytes.fromhex(re.search(r"VERSION_NUMBER +0x(\w{4})", (prefix / _VERSION_HEADER).read_text())[1])
+    return OwnSlurm(f"{year}.{month:02}", prefix, folders)
 
 
 def _in_packages(folder):
@@ -65,11 +69,8 @@ def _in_packages(folder):
         if len(found) != 1:
             raise ValueError(f"HPCOPS_SLURM_DEBS is {folder}, which has {len(found)} packages {name}_*.deb, not one.")
         debs.append(found[0].resolve())
-    return OwnSlurm(_release("dpkg-deb", "--field", debs[0], "Version"), None, debs)
-
-
-def _release(*argv):
-    return re.search(r"\d\d\.\d\d", subprocess.run(argv, stdout=subprocess.PIPE, text=True, check=True).stdout)[0]
+    version = subprocess.check_output(["dpkg-deb", "--field", debs[0], "Version"], text=True)
+    return OwnSlurm(re.search(r"\d\d\.\d\d", version)[0], None, debs)
 
 
 OWN = named_in(os.environ)

@@ -19,9 +19,10 @@ _BESIDE_SLURM = "munge mariadb-server python3 procps"
 _INSTALL = "apt-get install -y --no-install-recommends"
 
 # What Debian's packages of Slurm do when they are installed, and the user's own Slurm does not.
-_LIKE_DEBIAN = """
+LIKE_DEBIAN = """
 useradd --system --uid 64030 --user-group slurm
 install -d -o slurm -g slurm /var/lib/slurm/slurmctld
+mkdir -p /etc/slurm
 """
 
 
@@ -92,9 +93,9 @@ def slurm_root(release):
         script = f"{_INSTALL} {SLURM_PACKAGES} {_BESIDE_SLURM}"
     elif own.prefix:
         links = f'for path in {shlex.quote(str(own.prefix))}/*bin/*; do ln -s "$path" /usr/bin; done'
-        script = f"{_INSTALL} {libraries_of(SLURM_PACKAGES)} {_BESIDE_SLURM}\n{links}{_LIKE_DEBIAN}"
+        script = f"{_INSTALL} {libraries_of(SLURM_PACKAGES)} {_BESIDE_SLURM}\n{links}{LIKE_DEBIAN}"
     else:
-        script = f"{_INSTALL} {DEBS_INSIDE}/*.deb {_BESIDE_SLURM}{_LIKE_DEBIAN}"
+        script = f"{_INSTALL} {DEBS_INSIDE}/*.deb {_BESIDE_SLURM}{LIKE_DEBIAN}"
     return derived_root(f"{suite_of(release)}-slurm-{release}", base_root(release), f"apt-get update\n{script}", own)
 
 

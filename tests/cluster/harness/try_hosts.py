@@ -9,7 +9,7 @@ from tests.cluster.harness.roots import RELEASES, why_unavailable
 from tests.support.run import write_inventory
 
 _GUIDE = """
-{names} are up, as Debian {suite} with no Slurm yet. In another terminal, from the project's folder:
+{names} are up, as Debian {suite} with no cluster yet. In another terminal, from the project's folder:
 
   Install Slurm {release}  .venv/bin/ansible-playbook -i {inventory} site.yml
   Log in               {ssh} ctl1
