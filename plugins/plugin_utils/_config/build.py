@@ -68,7 +68,7 @@ def build(variables: Mapping[str, Any], hosts: Hosts, hardware: Hardware, releas
 
     files = {
         "slurm.conf": _file(*top, includes, sets, [partition.line() for partition in partitions]),
-        "gres.conf": _file(gres_lines(entries(variables, "slurm_gres_config"), nodes)),
+        "gres.conf": _file(gres_lines(entries(variables, "slurm_gres_config"), nodes, release, warnings)),
     }
     cgroup = by_key(profile.cgroup_settings() if use_defaults else {}, "The defaults")
     cgroup.update(by_key(variables.get("slurm_cgroup_config"), "slurm_cgroup_config"))

@@ -30,10 +30,7 @@ def counts_in(gres: str) -> tuple[GresCount, ...]:
 
 
 def gres_lines(
-    entries: Sequence[Mapping[str, Any]],
-    nodes: Mapping[str, Node],
-    release: Release | None = None,
-    warnings: list[str] | None = None,
+    entries: Sequence[Mapping[str, Any]], nodes: Mapping[str, Node], release: Release | None, warnings: list[str]
 ) -> list[str]:
     """The site's own lines, then those for each node's devices that the site's do not cover."""
     own = [_site_keys(entry) for entry in entries]
@@ -59,8 +56,7 @@ def gres_lines(
     for devices, names in owners.items():
         lines.extend(_device_lines(devices, fold(names)))
     _check_agreement("\n".join(lines), nodes)
-    if warnings is not None:
-        warnings.extend(autodetect_warnings(off, detected))
+    warnings.extend(autodetect_warnings(off, detected))
     return lines
 
 
