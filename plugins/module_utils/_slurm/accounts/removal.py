@@ -18,7 +18,7 @@ class InUse(NamedTuple):
 
 def read_in_use(runner: Runner) -> InUse:
     try:
-        jobs = runner.run(["squeue", "--all", "--noheader", "--format=%a|%u|%q"])
+        jobs = runner.run(["squeue", "--all", "--local", "--noheader", "--format=%a|%u|%q"])
         partitions = read_partitions(runner)
     except CommandError as error:
         raise CommandError(f"Nothing can be removed without asking the controller what is in use. {error}") from error
