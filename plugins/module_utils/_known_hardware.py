@@ -8,7 +8,7 @@ from ._hardware import NodeRecord, node_record
 from ._hostlist import expand, fold, natural_key
 
 FILE_NAME = "hpcops-hardware.json"
-FORMAT_VERSION = 1
+FORMAT_VERSIONS = (1, 2)  # 2 adds `unaligned` to a GRES, and is written only where one has it
 MAX_MIB = 64
 
 
@@ -31,9 +31,9 @@ def load(text: str, path: str = FILE_NAME) -> KnownHardware:
         return KnownHardware({}, {})
     try:
         data = json.loads(text)
-        if data["format_version"] != FORMAT_VERSION:
+        if data["format_version"] not in FORMAT_VERSIONS:
             raise InputError(
-                f"{path} has format {data['format_version']!r}, and this release reads {FORMAT_VERSION}. "
+                f"{path} has format {data['format_version']!r}, and this release reads up to {FORMAT_VERSIONS[-1]}. "
                 "Use the release of hpcops.cluster that wrote it, or a later one."
             )
         nodes = {}
@@ -61,7 +61,8 @@ def dump(known: KnownHardware) -> str:
         del hardware["name"]
         nodes.append({"names": fold(names), "hardware": hardware})
     inventories = {group: {**entry._asdict(), "nodes": fold(entry.nodes)} for group, entry in known.inventories.items()}
-    document = {"format_version": FORMAT_VERSION, "nodes": nodes, "inventories": inventories}
+    version = 2 if any(gres.unaligned for node in known.nodes.values() for gres in node.gres) else 1
+    document = {"format_version": version, "nodes": nodes, "inventories": inventories}
     return json.dumps(document, indent=1, sort_keys=True) + "\n"
 
 

@@ -140,8 +140,15 @@ class TestLastKnownHardware:
             "NodeName=g[1-2] Name=gpu Type=a100 File=/dev/nvidia[0-3] Cores=0-7"
         ]
 
+    @pytest.mark.parametrize(("version", "unaligned"), [(1, None), (2, True)])
+    def test_each_format_is_written_back_in_its_own_version(self, version, unaligned):
+        text = (FIXTURES / f"formats/hardware-{version}.json").read_text()
+        stored = json.loads(planned({"g1": {}, "g2": {}}, known=text)["known_hardware"])
+        assert stored["format_version"] == version
+        assert stored["nodes"][0]["hardware"]["gres"][0].get("unaligned") is unaligned
+
     @pytest.mark.parametrize(
-        ("text", "message"), [(json.dumps({"format_version": 2}), "has format 2"), ("{", "damaged")]
+        ("text", "message"), [(json.dumps({"format_version": 3}), "has format 3"), ("{", "damaged")]
     )
     def test_newer_or_damaged_file_is_refused(self, text, message):
         with pytest.raises(InputError, match=message):
