@@ -95,7 +95,7 @@ def test_report_shows_a_running_job_and_the_usage_of_the_finished_one(site, vaul
     site.slurm("scancel", job)
     (cluster,) = json.loads((tmp_path / "report.json").read_text())["clusters"]
     assert [(str(row["id"]), row["user"], row["nodes"]) for row in cluster["slurm"]["running_jobs"]] == [
-        (job, "admin", "n[1-2]")
+        (job, "admin", 2)
     ]
     assert [(row["user"], row["jobs"]) for row in cluster["usage"]["users"]] == [("admin", 2)]
     assert "second" in (tmp_path / "report.html").read_text()

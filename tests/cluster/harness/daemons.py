@@ -15,6 +15,8 @@ STAND_IN_SETTINGS = {
     "TaskPlugin": "task/none",
     "JobAcctGatherType": "jobacct_gather/linux",
     "MpiDefault": "none",
+    # Only a build for several slurmd lets one munged decode a step's credential twice.
+    "CredType": "cred/none",
 }
 SETTINGS = {
     **STAND_IN_SETTINGS,

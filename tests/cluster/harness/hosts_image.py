@@ -1,7 +1,14 @@
 """The disks that test hosts boot from: Debian with systemd, SSH and a package repository of its own."""
 
 from tests.cluster.harness.own_slurm import DEBS_INSIDE, OWN, PACKAGES
-from tests.cluster.harness.roots import SLURM_PACKAGES, base_root, derived_root, libraries_of, suite_of
+from tests.cluster.harness.roots import (
+    PREFIX_LIBRARIES,
+    SLURM_PACKAGES,
+    base_root,
+    derived_root,
+    libraries_of,
+    suite_of,
+)
 
 LOGIN = "admin"
 _BESIDE_SLURM = "munge mariadb-server logrotate nftables"
@@ -77,6 +84,8 @@ def host_root(release, preinstalled):
         f"login={LOGIN} debians='{debians}' own_debs='{own_debs}' beside_slurm='{_BESIDE_SLURM}'\n"
         f"libraries() {{ echo {libraries_of(f'{own_debs or SLURM_PACKAGES} {_BESIDE_SLURM}')}; }}"
     )
+    if own and own.prefix:
+        preamble += f"\napt-get update; apt-get install -y --no-install-recommends {PREFIX_LIBRARIES}"
     name = f"{suite_of(release)}-host-{release}"
     bare = derived_root(name, base_root(release), preamble + _SYSTEM, own)
     if not preinstalled:

@@ -16,6 +16,8 @@ RELEASES = {release: slurm.suite for release, slurm in OWN.items()} or DEBIAN_RE
 CACHE = Path(os.environ.get("HPCOPS_TEST_CACHE", "/var/cache/hpcops-cluster-tests"))
 SLURM_PACKAGES = "slurmctld slurmd slurmdbd slurm-client"
 _BESIDE_SLURM = "munge mariadb-server python3 procps"
+# What a build may link beyond the libraries of Debian's own Slurm, as a regular expression for apt-get.
+PREFIX_LIBRARIES = "'^lib(lua5.[1-4]-0|curl4(t64)?|jwt[0-9]+|http-parser[0-9.]+|yaml-0-2|json-c5)$'"
 _INSTALL = "apt-get install -y --no-install-recommends"
 
 # What Debian's packages of Slurm do when they are installed, and the user's own Slurm does not.
@@ -93,7 +95,7 @@ def slurm_root(release):
         script = f"{_INSTALL} {SLURM_PACKAGES} {_BESIDE_SLURM}"
     elif own.prefix:
         links = f'for path in {shlex.quote(str(own.prefix))}/*bin/*; do ln -s "$path" /usr/bin; done'
-        script = f"{_INSTALL} {libraries_of(SLURM_PACKAGES)} {_BESIDE_SLURM}\n{links}{LIKE_DEBIAN}"
+        script = f"{_INSTALL} {libraries_of(SLURM_PACKAGES)} {PREFIX_LIBRARIES} {_BESIDE_SLURM}\n{links}{LIKE_DEBIAN}"
     else:
         script = f"{_INSTALL} {DEBS_INSIDE}/*.deb {_BESIDE_SLURM}{LIKE_DEBIAN}"
     return derived_root(f"{suite_of(release)}-slurm-{release}", base_root(release), f"apt-get update\n{script}", own)
