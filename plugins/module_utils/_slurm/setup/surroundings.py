@@ -8,7 +8,7 @@ import platform
 import pwd
 import re
 import stat
-from typing import Callable, Dict, List, NamedTuple, Optional, Sequence
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._files import write_atomically
@@ -19,7 +19,7 @@ from ..conf.slurm_conf import SlurmConf
 
 _LOGROTATE = "/etc/logrotate.d"
 UNITS = "/etc/systemd/system"
-_OPTIONS = re.compile(r"""^SLURMD_OPTIONS=["']?([^"'\n]*)["']?[ \t]*$\n?""", re.MULTILINE)
+_OPTIONS = re.compile(r"""^[ \t]*SLURMD_OPTIONS[ \t]*=[ \t]*(["']?)(.*?)\1[ \t\r]*$\n?""", re.MULTILINE)
 
 
 class Chore(NamedTuple):
@@ -43,6 +43,22 @@ def options_path(environment_files: Sequence[str]) -> str:
     paths = [path for path in environment_files if os.path.isdir(os.path.dirname(path))] or ["/etc/default/slurmd"]
     setting = [path for path in paths if _OPTIONS.search(read_text(path) or "")]
     return setting[-1] if setting else next(filter(os.path.exists, paths), paths[0])
+
+
+def with_options(text: str, options: Mapping[str, str]) -> str:
+    """The text of an option file with these options set, or taken away where empty. The site's own stay."""
+    quote, before = (_OPTIONS.findall(text) or [("", "")])[-1]
+    after = before
+    for option, value in options.items():
+        wanted = f"{option} {value}" if value else ""
+        if not wanted or f" {wanted} " not in f" {after} ".replace("=", " "):
+            after = f"{re.sub(rf'(^| ){option}[ =]*[^ ]+', '', after)} {wanted}".strip()
+    if after == before:
+        return text
+    quote = quote or '"'
+    return "".join(
+        f"{line}\n" for line in [*_OPTIONS.sub("", text).splitlines(), f"SLURMD_OPTIONS={quote}{after}{quote}"]
+    )
 
 
 def rotation_chores(daemon: str, log_file: Optional[str]) -> List[Chore]:
@@ -99,17 +115,7 @@ class Surroundings:
         return "compute" in self._roles and self._options_file() != (read_text(self._options_path) or "")
 
     def _options_file(self) -> str:
-        """Options that the site put there stay."""
-        text = read_text(self._options_path) or ""
-        before = (_OPTIONS.findall(text) or [""])[-1]
-        after = before
-        for option, value in self._options().items():
-            wanted = f"{option} {value}" if value else ""
-            if not wanted or wanted not in f"{after} ".replace("=", " "):
-                after = f"{re.sub(rf'(^| ){option}[ =]*[^ ]+', '', after)} {wanted}".strip()
-        if after == before:
-            return text
-        return "".join(f"{line}\n" for line in _OPTIONS.sub("", text).splitlines()) + f'SLURMD_OPTIONS="{after}"\n'
+        return with_options(read_text(self._options_path) or "", self._options())
 
     def _options(self) -> Dict[str, str]:
         """An empty value takes the option away."""

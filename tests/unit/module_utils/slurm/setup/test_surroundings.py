@@ -5,6 +5,7 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.setup.surroundings import (
     folder_chores,
     options_path,
+    with_options,
 )
 from tests.support.needs import skip_unless_ci
 
@@ -41,6 +42,21 @@ def test_options_go_where_no_later_file_overrides_them(both, texts, chosen):
 def test_file_in_a_folder_that_the_system_lacks_is_passed_over(both):
     both[0].parent.rmdir()
     assert options_path([str(path) for path in both]) == str(both[1])
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('SLURMD_OPTIONS="-M -v"\r\n', 'SLURMD_OPTIONS="-M -v -N n1"'),
+        ("  SLURMD_OPTIONS = -M\n", 'SLURMD_OPTIONS="-M -N n1"'),
+        ("SLURMD_OPTIONS='--extra \"a\"'\n", "SLURMD_OPTIONS='--extra \"a\" -N n1'"),
+        ('SLURMD_OPTIONS="-N n10"\n', 'SLURMD_OPTIONS="-N n1"'),
+    ],
+)
+def test_sites_options_stay_however_systemd_lets_them_be_written(line, expected):
+    text = with_options(f"OTHER=1\n{line}", {"-N": "n1"})
+    assert text == f"OTHER=1\n{expected}\n"
+    assert with_options(text, {"-N": "n1"}) == text
 
 
 def test_only_an_empty_folder_of_roots_is_given_to_the_daemons_user(tmp_path):
