@@ -70,8 +70,8 @@ def build(variables: Mapping[str, Any], hosts: Hosts, hardware: Hardware, releas
         "slurm.conf": _file(*top, includes, sets, [partition.line() for partition in partitions]),
         "gres.conf": _file(gres_lines(entries(variables, "slurm_gres_config"), nodes, release, warnings)),
     }
-    cgroup = by_key(profile.cgroup_settings() if use_defaults else {}, "The defaults")
-    cgroup.update(by_key(variables.get("slurm_cgroup_config"), "slurm_cgroup_config"))
+    own = by_key(variables.get("slurm_cgroup_config"), "slurm_cgroup_config")
+    cgroup = {**by_key(profile.cgroup_settings(own) if use_defaults else {}, "The defaults"), **own}
     if cgroup:
         kept = {key: value for key, value in sorted(cgroup.items()) if value is not None}
         files["cgroup.conf"] = _file(setting_lines(kept, "slurm_cgroup_config"))

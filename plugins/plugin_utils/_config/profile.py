@@ -37,11 +37,11 @@ class Profile:
             "ReconfigFlags": "KeepPartState",
         }
 
-    def cgroup_settings(self, own: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def cgroup_settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
         """`own` is the site's slurm_cgroup_config, by lower-case key."""
         settings = {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
         # Without it a job outgrows its memory into swap. But it limits RAM too, which a site may have turned off.
-        if is_yes(str((own or {}).get("constrainramspace", True))):
+        if is_yes(str(own.get("constrainramspace", True))):
             settings["ConstrainSwapSpace"] = True
         return settings
 

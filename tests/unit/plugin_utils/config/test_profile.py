@@ -1,6 +1,5 @@
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._config.profile import Profile
 from tests.support.planning import declared, lines, planned
 
 
@@ -21,4 +20,4 @@ def test_adopted_cluster_gets_no_swap_limit():
 @pytest.mark.parametrize(("value", "limited"), [(False, False), ("no", False), (None, False), ("Yes", True), (1, True)])
 def test_swap_limit_follows_the_ram_limit(value, limited):
     """By cgroup.conf(5), ConstrainSwapSpace alone also limits RAM."""
-    assert ("ConstrainSwapSpace" in Profile().cgroup_settings({"constrainramspace": value})) == limited
+    assert bool(swap_lines(slurm_cgroup_config={"ConstrainRAMSpace": value})) == limited
