@@ -8,8 +8,6 @@ import yaml
 
 from tests.cluster.harness.daemons import ACCOUNTING, SlurmCluster
 from tests.cluster.harness.hosts import Hosts
-from tests.cluster.harness.own_slurm import OWN
-from tests.cluster.harness.roots import LIKE_DEBIAN
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import FIXTURES
 from tests.support.run import play, write_inventory
@@ -20,7 +18,6 @@ VOLATILE = re.compile(
     r"|(BootTime|CPULoad|FreeMem|LastBusyTime)=\S+|\[\w+@[0-9T:-]+\]",
     re.MULTILINE,
 )
-OWN_UNIT = "[Service]\nExecStart={program} -D\nKillMode=process\n[Install]\nWantedBy=multi-user.target\n"
 FILES_ONLY = {"slurm_manage_packages": False, "slurm_manage_services": False}
 
 
@@ -83,17 +80,13 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
     key = os.urandom(128)
     for name in hosts.names:
         etc = hosts.root(name) / "etc"
-        if hosts.release in OWN:
-            hosts.run(name, "sh", "-ec", LIKE_DEBIAN)
+        hosts.prepare_by_hand(name)
         hosts.run(name, "install", "-m", "600", "-o", "munge", "/dev/null", "/etc/munge/munge.key")
         (etc / "munge/munge.key").write_bytes(key)
         (etc / "slurm/slurm.conf").write_text(slurm_conf)
         (etc / "slurm/cgroup.conf").write_text(
             f"CgroupPlugin={hosts.variables['slurm_cgroup_config']['CgroupPlugin']}\n"
         )
-        for daemon in ("slurmctld", "slurmd", "slurmdbd") if hosts.prefix else ():
-            unit = OWN_UNIT.format(program=hosts.prefix / "sbin" / daemon)
-            (etc / f"systemd/system/{daemon}.service").write_text(unit)
         hosts.run(name, "systemctl", "enable", "--now", "munge")
     hosts.run("ctl1", "systemctl", "enable", "--now", "mariadb")
     grant = "CREATE DATABASE slurm_acct_db; GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED BY 'hunter2'"
@@ -112,7 +105,6 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
 
 def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path):
     with Hosts(release, ["ctl1", "n1", "n2"], preinstalled=True) as hosts:
-        own_build = {"slurm_bin_dir": f"{hosts.prefix}/bin"} if hosts.prefix else {}
 
         def run(*argv):
             return hosts.run("ctl1", *argv)
@@ -137,7 +129,7 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
 
         members = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
         groups = {group: {name: hosts.host_vars(name) for name in names} for group, names in members.items()}
-        inventory = write_inventory(tmp_path, groups, **own_build)
+        inventory = write_inventory(tmp_path, groups, **hosts.finding_slurm)
         play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
         swapped = [{"NodeName": "n2", "Name": "gpu", "File": "/dev/nvidia[1-2]"}]
         swapped.append({"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"})

@@ -46,12 +46,13 @@ class Site:
         self.hosts, self.folder = hosts, folder
         members = {"slurm_controller": ["ctl"], "slurm_compute": NODES}
         groups = {group: {name: hosts.host_vars(name) for name in names} for group, names in members.items()}
-        self.inventory = write_inventory(folder, groups)
+        self.inventory = write_inventory(folder, groups, **hosts.finding_slurm)
         (folder / "update.yml").write_text(SITE_TASKS)
 
     def start(self):
         settings = self.hosts.variables
         for name in self.hosts.names:
+            self.hosts.prepare_by_hand(name)
             etc = self.hosts.root(name) / "etc"
             (etc / "slurm/slurm.conf").write_text(SLURM_CONF + _lines(settings["slurm_config"]))
             (etc / "slurm/cgroup.conf").write_text(_lines(settings["slurm_cgroup_config"]))

@@ -43,7 +43,8 @@ def starts(slurm, daemon, ready):
 
 def daemons_start(slurm, key, value):
     in_cgroup_conf = any(part in key for part in CGROUP_KEYS)
-    slurm.configure({} if in_cgroup_conf else {key: value}, accounting=False)
+    # Slurm reads CryptoType only where there is no CredType.
+    slurm.configure({"CredType": None, **({} if in_cgroup_conf else {key: value})}, accounting=False)
     if in_cgroup_conf:
         with (slurm.etc / "cgroup.conf").open("a") as file:
             file.write(f"{key}={value}\n")

@@ -10,6 +10,7 @@
     hpcops.cluster._slurm_host:
       config_dir: "{{ slurm_config_dir }}"
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout }}"
       manage_packages: "{{ slurm_manage_packages }}"
       manage_services: "{{ slurm_manage_services }}"
       roles: "{{ __slurm_roles }}"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.cluster.harness.hosts_image import LOGIN, host_root
 from tests.cluster.harness.own_slurm import OWN
+from tests.cluster.harness.roots import LIKE_DEBIAN
 from tests.cluster.harness.sandbox import PATH, wait_until
 
 _NETWORK = "10.77.0"
@@ -86,8 +87,8 @@ class Hosts:
         }
         self.prefix = OWN[release].prefix if release in OWN else None
         self._path = f"{self.prefix}/bin:{self.prefix}/sbin:{PATH}" if self.prefix else PATH
-        if self.prefix:
-            self.variables["slurm_bin_dir"] = f"{self.prefix}/bin"
+        self.finding_slurm = {"slurm_bin_dir": f"{self.prefix}/bin"} if self.prefix else {}
+        self.variables.update(self.finding_slurm)
         lower = root or host_root(release, preinstalled)
         self.base = Path(tempfile.mkdtemp(prefix="hpcops-hosts-", dir="/tmp"))
         (self.base / "disks").mkdir()
@@ -162,6 +163,15 @@ class Hosts:
         if done.returncode:
             raise RuntimeError(f"{argv} on {name} exited {done.returncode}: {done.stdout}{done.stderr}")
         return done.stdout
+
+    def prepare_by_hand(self, name):
+        """For a test that starts Slurm itself: the user, folders and units that only Debian's packages bring."""
+        if self.release in OWN:
+            self.run(name, "sh", "-ec", LIKE_DEBIAN)
+        for daemon in ("slurmctld", "slurmd", "slurmdbd") if self.prefix else ():
+            unit = f"[Service]\nExecStart={self.prefix}/sbin/{daemon} -D\nKillMode=process\n"
+            path = self.root(name) / f"etc/systemd/system/{daemon}.service"
+            path.write_text(f"[Unit]\nAfter=munge.service\n{unit}[Install]\nWantedBy=multi-user.target\n")
 
     def boot_id(self, name):
         """Differs after every boot. Ansible's reboot module watches the same file."""
