@@ -5,3 +5,38 @@ releases:
     changes:
       release_summary: The first release.
     release_date: "2026-12-25"
+  0.2.0:
+    changes:
+      release_summary: site.yml runs on Slurm 25.11 and 26.05, from SchedMD's packages or a prefix.
+      major_changes:
+        - >-
+          ConstrainSwapSpace is on by default, so that a job cannot outgrow its memory into swap. A node is refused while
+          a job there lives on swap, or if its kernel does not count swap. To keep the old behaviour, set
+          ConstrainSwapSpace to false in slurm_cgroup_config.
+        - slurm_repository applies to apt too. In a cluster with both kinds of system, set it for each group.
+        - >-
+          The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
+          with slurm_gpu_type_names.
+      minor_changes:
+        - SchedMD's slurm-smd packages are installed where apt offers them, and slurm_version picks among releases.
+        - A Slurm under a prefix gets systemd units, and its commands on users' PATH.
+        - A Slurm before 22.05, or one that cannot work with the controller's, is refused before anything is installed.
+        - Nodes get dbus, and a node whose cgroups slurmd cannot use is refused by name.
+        - The next run finishes an interrupted installation, with apt or dnf.
+        - awx/load.py finds the API of AAP 2.5, and names an unusable credential before it writes.
+        - ec2_price_info asks the Price List of each AWS partition, and says which credentials GovCloud's prices need.
+        - slurm_accounts refuses a QOS flag, limit or preempt mode that the installed Slurm would not apply.
+      bugfixes:
+        - The trial slurmctld starts on 25.11 and 26.05, reads a protected acct_gather.conf and runs no PowerAction.
+        - The installed Slurm judges plugins, so job_container/tmpfs, AutoDetect=full and others are no longer refused.
+        - A slurmd that was stopped during a reconfigure no longer keeps its unit from starting.
+        - A change of CommunicationParameters or TLSType restarts the daemons.
+        - Removed settings are named from the release that removed them, and a Cray XC on 23.11 gets other_cons_tres.
+        - slurmd's options go into the file that its unit reads, and the site's own options there stay.
+        - MariaDB before 10.4.3 gets its socket login loaded.
+        - Under AutoDetect, Slurm drops no GPU for its Cores.
+        - Our own drains are recognised on Slurm 25.05 and later.
+        - In a federation, only this cluster's jobs count.
+        - On Slurm 26.05, usage says when PrivateData may hide jobs.
+        - awx/load.py gives the Chargeback schedule the answer that AWX requires.
+    release_date: "2026-12-28"

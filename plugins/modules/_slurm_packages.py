@@ -4,7 +4,7 @@
 DOCUMENTATION = r"""
 module: _slurm_packages
 short_description: Install packages, or finish an interrupted installation (internal)
-version_added: 0.1.0
+version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
