@@ -1,5 +1,19 @@
 ---
 requires_ansible: ">=2.16.0"
+action_groups:
+  # The modules that take bin_dir for Slurm's commands.
+  slurm:
+    - _slurm_maintenance
+    - hardware_facts
+    - slurm_accounts
+    - slurm_accounts_info
+    - slurm_budget
+    - slurm_budget_info
+    - slurm_config_info
+    - slurm_facts
+    - slurm_node
+    - slurm_usage_info
+    - slurm_verify
 plugin_routing:
   # Each names the action that it would get anyway. Without that, ansible-core 2.16 looks for a network action named
   # after what stands before the first underscore, and warns that the empty name is not valid.

@@ -30,7 +30,7 @@ _value:
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..plugin_utils._config.preflight import by_finding
+from ..plugin_utils._planning.preflight import by_finding
 
 
 def slurm_findings(

@@ -35,8 +35,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..module_utils._errors import ClusterError
-from ..plugin_utils._config.plan import plan
 from ..plugin_utils._hostvars import reading_many_hosts
+from ..plugin_utils._planning.planner import plan
 
 
 def slurm_plan(variables: Any, **context: Any) -> dict[str, Any]:

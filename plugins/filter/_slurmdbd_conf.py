@@ -29,8 +29,8 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._config.slurmdbd import slurmdbd_conf
 from ..plugin_utils._filters import as_filter
+from ..plugin_utils._planning.slurmdbd import slurmdbd_conf
 
 
 class FilterModule:

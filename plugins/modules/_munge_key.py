@@ -33,7 +33,7 @@ import base64
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.setup.munge import KEY_PATH, install_key
+from ..module_utils._slurm.host.keys import KEY_PATH, install_key
 
 ARGUMENT_SPEC = {
     "key": {"type": "str", "no_log": True},

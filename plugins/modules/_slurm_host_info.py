@@ -37,8 +37,8 @@ problems:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.setup.package_manager import REPOSITORY_OPTION
-from ..module_utils._slurm.setup.survey import survey_controller, survey_host
+from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION
+from ..module_utils._slurm.host.survey import survey_controller, survey_host
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},

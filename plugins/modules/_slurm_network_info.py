@@ -37,7 +37,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.conf.slurm_conf import read_slurm_conf
-from ..module_utils._slurm.setup import network
+from ..module_utils._slurm.host import network
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},

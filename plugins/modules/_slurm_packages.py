@@ -34,9 +34,9 @@ packages:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.setup.install import install
-from ..module_utils._slurm.setup.package_manager import REPOSITORY_OPTION
-from ..module_utils._slurm.setup.packages import manager_for
+from ..module_utils._slurm.host.install import install
+from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION
+from ..module_utils._slurm.host.packages import manager_for
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},

@@ -35,7 +35,7 @@ step:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.change.services import Service
+from ..module_utils._slurm.host.services import Service
 
 ARGUMENT_SPEC = {
     "name": {"type": "str", "required": True, "choices": ["slurmd", "slurmctld"]},

@@ -36,7 +36,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.change.allow import parse_allow
-from ..module_utils._slurm.setup.slurmdbd import converge
+from ..module_utils._slurm.change.slurmdbd import converge
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},

@@ -7,7 +7,7 @@ INSTALL SONAME 'auth_socket'. Debian's server has it built in, so ed25519, which
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.setup.mariadb import create_database
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.mariadb import create_database
 from tests.cluster.harness.roots import slurm_root
 from tests.cluster.harness.sandbox import Sandbox, wait_until
 

@@ -14,8 +14,8 @@ ASK = """
 import json, sys
 from module_utils._errors import ClusterError
 from module_utils._runner import Runner
-from module_utils._slurm.change.plugins import missing_on_node
-from module_utils._slurm.change.trial import check_with_slurm
+from module_utils._slurm.trial.plugins import missing_on_node
+from module_utils._slurm.trial.slurmctld import check_with_slurm
 from module_utils._slurm.conf.slurm_conf import read_slurm_conf
 
 where, given = json.load(sys.stdin)

@@ -1,6 +1,6 @@
 """Planning a cluster's files without Ansible."""
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._config.plan import plan
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import plan
 
 
 def hardware(memory_mb=64000, **more):

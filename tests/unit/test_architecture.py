@@ -112,7 +112,7 @@ def test_systems_never_import_each_other(system):
 @pytest.mark.parametrize(
     ("importer", "name"),
     [
-        ("modules/a.py", "plugins.plugin_utils._config.build"),
+        ("modules/a.py", "plugins.plugin_utils._planning.build"),
         ("plugin_utils/a.py", "plugins.filter.hostlist"),
         ("module_utils/_rates.py", "yaml"),
         ("modules/a.py", "ansible.errors.AnsibleError"),

@@ -8,8 +8,8 @@ from ...module_utils._errors import RefusedError
 from ...module_utils._files import read_bytes
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.conf.keys import spelt
-from .._config.slurmdbd import DEFAULTS as SLURMDBD_DEFAULTS
 from .._hostvars import plain
+from .._planning.slurmdbd import DEFAULTS as SLURMDBD_DEFAULTS
 from .hosts import controllers, group_of, machines
 from .own_files import differing_cgroups, merged_gres
 from .text import Reference, as_file, is_unedited, with_numbers

@@ -17,7 +17,7 @@ from tests.support.run import play, write_inventory
 
 sys.path.insert(0, str(ROOT / "collections"))
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._config.billing import billing_weights
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.billing import billing_weights
 
 DEMO = yaml.safe_load((ROOT / "examples/demo/inventory.yml").read_text())
 RATES = DEMO["all"]["vars"]["slurm_rates"]

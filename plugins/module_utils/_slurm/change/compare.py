@@ -11,8 +11,8 @@ from ..conf.lines import read_plain_conf
 from ..conf.records import layout
 from ..conf.slurm_conf import Keys, SlurmConf, read_slurm_conf
 from ..gres import parse_gres
+from ..host.files import FileSet
 from ..settings import Release
-from .files import FileSet
 
 NOTHING, RECONFIGURE, RESTART_CONTROLLER, RESTART_ALL = ACTIONS = (
     "nothing",

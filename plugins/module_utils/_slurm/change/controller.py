@@ -9,13 +9,23 @@ from ..._files import write_atomically
 from ..._hostlist import expand, fold
 from ..._known_hardware import FILE_NAME, MAX_MIB
 from ..._runner import Runner
+from ..host.files import (
+    FileSet,
+    Journal,
+    close_journal,
+    diff,
+    make_folder,
+    open_journal,
+    read_text,
+    staged_path,
+    write_set,
+)
+from ..host.services import Service
 from ..nodes import Node, read_nodes
 from ..partitions import read_partitions
 from . import partition_states
 from .compare import NOTHING, RECONFIGURE, RESTART_ALL, RESTART_CONTROLLER
-from .files import FileSet, Journal, close_journal, diff, make_folder, open_journal, read_text, staged_path, write_set
 from .review import Change
-from .services import Service
 
 START = "start slurmctld"
 _NOTHING_MORE: Dict[str, List[str]] = {"qos": [], "users": []}

@@ -7,15 +7,15 @@ from ..._errors import InputError, RefusedError
 from ..._hostlist import expand, fold
 from ..._runner import Runner
 from ..conf.gres_conf import read_gres_conf
+from ..host.cgroups import Cgroups, Limits, Verdict, start_bus
+from ..host.files import NAMES, adoption_problem, diff, is_foreign, read_set, read_text, write_set
+from ..host.installation import installed_release
+from ..host.own_build import other_config_dir, path_chores, unit_chores
+from ..host.services import DEBTS, Service
+from ..host.surroundings import Chore, Surroundings
 from ..settings import Release
-from ..setup.cgroups import Cgroups, Limits, Verdict, start_bus
-from ..setup.own_build import other_config_dir, path_chores, unit_chores
-from ..setup.surroundings import Chore, Surroundings
+from ..trial.plugins import missing_on_node
 from .compare import NOTHING, RESTART_ALL, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
-from .files import NAMES, adoption_problem, diff, is_foreign, read_set, read_text, write_set
-from .installation import installed_release
-from .plugins import missing_on_node
-from .services import DEBTS, Service
 
 _CONFIGLESS_CACHE = "/run/slurm/conf"
 

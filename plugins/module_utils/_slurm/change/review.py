@@ -8,15 +8,15 @@ from ..._errors import CommandError, RefusedError
 from ..._hostlist import expand, fold
 from ..._runner import Runner
 from ..conf.removed import removed_settings
+from ..host.files import NAMES, adoption_problem, is_foreign, read_journal, read_set
+from ..host.installation import installed_release, slurm_uid
 from ..jobs import read_jobs
 from ..nodes import read_nodes
 from ..settings import parse_release, read_settings
+from ..trial.slurmctld import check_with_slurm, scratch_conf
 from . import guards
 from .allow import parse_allow
 from .compare import NOTHING, Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
-from .files import NAMES, adoption_problem, is_foreign, read_journal, read_set
-from .installation import installed_release, slurm_uid
-from .trial import check_with_slurm, scratch_conf
 
 # Where neither an installed Slurm nor slurm_version says, nothing is assumed that the oldest release lacks.
 _OLDEST = "22.05"

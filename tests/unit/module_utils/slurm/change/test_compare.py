@@ -3,9 +3,10 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import files, guards, partition_states
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import guards, partition_states
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.allow import parse_allow
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.compare import choose_action, parse_set
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host import files
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
 
 BASE = "ClusterName=lab\nNodeName=n[1-2] CPUs=4 Gres=gpu:1\nPartitionName=p Nodes=ALL\n"

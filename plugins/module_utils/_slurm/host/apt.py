@@ -1,0 +1,173 @@
+"""apt and dpkg. apt runs on a copy of the host's sources here, so no other run of it sees slurm_repository."""
+
+import contextlib
+import glob
+import os
+import re
+import tempfile
+from typing import Callable, Dict, Iterator, List, Optional, Sequence
+
+from ..._errors import InputError
+from ..._files import write_atomically
+from .files import COPY_SUFFIX, HEADER, make_folder, read_text
+from .package_manager import PackageManager, Repository
+
+_POLICY = "/usr/sbin/policy-rc.d"
+# It stops only our own run from starting daemons, so one that a power cut leaves behind does no harm.
+_POLICY_TEXT = f"""#!/bin/sh
+{HEADER}
+[ -z "$HPCOPS_INSTALLING" ] || exit 101
+[ ! -x {_POLICY}{COPY_SUFFIX} ] || exec {_POLICY}{COPY_SUFFIX} "$@"
+"""
+# Ubuntu's needrestart would restart other daemons.
+_ENV = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "HPCOPS_INSTALLING": "1"}
+_KEEP_FILES = ("--force-confdef", "--force-confold")
+_INSTALL = (
+    "install",
+    "--yes",
+    "--no-remove",
+    "--no-install-recommends",
+    *(f"-oDpkg::Options::={o}" for o in _KEEP_FILES),
+)
+# Without Error-Mode, a source that is down is only a warning, and another source's Slurm would be chosen.
+_SETTINGS = """
+Dir::Etc::SourceParts "{folder}/sources";
+Dir::State::Lists "{folder}/lists";
+Dir::Cache::pkgcache "";
+Dir::Cache::srcpkgcache "";
+Acquire::Languages "none";
+Acquire::Retries "3";
+APT::Update::Error-Mode "any";
+DPkg::Lock::Timeout "300";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+"""
+
+
+class Apt(PackageManager):
+    name = "apt"
+    vendors = {  # noqa: RUF012
+        "SchedMD": {
+            "base": "slurm-smd",
+            "scontrol": "slurm-smd-client",
+            "slurmctld": "slurm-smd-slurmctld",
+            "slurmd": "slurm-smd-slurmd",
+            "slurmdbd": "slurm-smd-slurmdbd",
+        },
+        "Debian": {
+            "base": "slurm-wlm-basic-plugins",
+            "scontrol": "slurm-client",
+            "slurmctld": "slurmctld",
+            "slurmd": "slurmd",
+            "slurmdbd": "slurmdbd",
+        },
+    }
+
+    def installed(self) -> Dict[str, str]:
+        listed = self._runner.run(
+            ["dpkg-query", "--show", "--showformat=${Package}\t${Version}\t${db:Status-Status}\n"]
+        )
+        rows = [line.split("\t") for line in listed.splitlines()]
+        return {name: version for name, version, state in rows if state not in ("not-installed", "config-files")}
+
+    def vendor_of(self, command: str) -> str:
+        """Empty where the command is from neither vendor's package."""
+        installed = self.installed()
+        return next((vendor for vendor, names in self.vendors.items() if names[command] in installed), "")
+
+    def owner(self, path: str) -> Optional[str]:
+        found = self._runner.attempt(["dpkg-query", "--search", path, os.path.realpath(path)]).stdout
+        return next(iter(re.findall(r"^([a-z0-9.+-]+)(?::\w+)?: /", found, re.MULTILINE)), None)
+
+    def available(self, names: Sequence[str]) -> Dict[str, List[str]]:
+        with self._updated() as apt:
+            return parse_policy(apt("apt-cache", "policy", "--", *names))
+
+    def pinned(self, name: str, version: str) -> str:
+        return f"{name}={version}"
+
+    def install(self, packages: Sequence[str]) -> None:
+        with self._updated() as apt, _starting_no_daemon():
+            apt("apt-get", *_INSTALL, "--", *packages)
+
+    def finish(self, packages: Sequence[str], added: Sequence[str]) -> None:
+        with self._updated() as apt, _starting_no_daemon():
+            # apt-get refuses to run before this. It fails for a package whose dependencies are yet to be unpacked.
+            self._runner.attempt(["dpkg", *_KEEP_FILES, "--configure", "--pending"], env=_ENV)
+            apt("apt-get", *_INSTALL, "--fix-broken", "--", *packages)
+
+    def is_example(self, path: str) -> bool:
+        """Neither vendor puts one in /etc/slurm."""
+        return False
+
+    @contextlib.contextmanager
+    def _updated(self) -> Iterator[Callable[..., str]]:
+        """Gives a function that runs one of apt's commands on fresh lists."""
+        with tempfile.TemporaryDirectory(prefix="hpcops-apt-") as folder:
+
+            def apt(command: str, *words: str) -> str:
+                return self._runner.run([command, "-q", f"--config-file={folder}/apt.conf", *words], env=_ENV)
+
+            # apt fetches and verifies as the user _apt.
+            os.chmod(folder, 0o755)
+            for name in ("sources", "lists/partial"):
+                make_folder(f"{folder}/{name}")
+            write_atomically(f"{folder}/apt.conf", _SETTINGS.format(folder=folder))
+            for path in glob.glob("/etc/apt/sources.list.d/*"):
+                os.symlink(path, f"{folder}/sources/{os.path.basename(path)}")
+            if self.repository and self.repository.baseurl:
+                entry = source_entry(self.repository, self._fetch_key(self.repository, folder))
+                write_atomically(f"{folder}/sources/{os.path.basename(folder)}.sources", entry, 0o600)
+            apt("apt-get", "update")
+            yield apt
+
+    def _fetch_key(self, repository: Repository, folder: str) -> Optional[str]:
+        if not repository.gpgkey or not repository.gpgcheck:
+            return None
+        fetched = f"{folder}/fetched"
+        self._runner.run(["/usr/lib/apt/apt-helper", "download-file", repository.gpgkey, fetched])
+        key = read_text(fetched, 1) or ""
+        # apt tells the two forms of a key apart by the name.
+        path = f"{folder}/key.{'asc' if '-----BEGIN PGP' in key else 'gpg'}"
+        write_atomically(path, key)
+        return path
+
+
+def source_entry(repository: Repository, key: Optional[str]) -> str:
+    """Without a suite it is a flat repository, as dpkg-scanpackages makes of a folder."""
+    suite = repository.suite or "./"
+    fields = {
+        "Types": "deb",
+        "URIs": repository.baseurl,
+        "Suites": suite,
+        "Components": " ".join(repository.components or ([] if suite.endswith("/") else ["main"])),
+        "Signed-By": key,
+        "Trusted": None if repository.gpgcheck else "yes",
+    }
+    if any("\n" in value for value in fields.values() if value):
+        raise InputError("slurm_repository has a line break in a value. Give each on one line.")
+    return "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
+
+
+def parse_policy(text: str) -> Dict[str, List[str]]:
+    """From `apt-cache policy`, which lists the newest first. A version with a negative priority is forbidden."""
+    found = {}
+    for name, table in re.findall(r"^(\S+):\n((?: .*\n?)*)", text, re.MULTILINE):
+        rows = re.findall(r"^ (?:\*\*\*|   ) (\S+) (\d+)\b", table, re.MULTILINE)
+        found[name] = [version for version, _ in sorted(rows, key=lambda row: -int(row[1]))]
+    return found
+
+
+@contextlib.contextmanager
+def _starting_no_daemon() -> Iterator[None]:
+    saved = _POLICY + COPY_SUFFIX
+    if os.path.lexists(_POLICY) and read_text(_POLICY) != _POLICY_TEXT:
+        os.rename(_POLICY, saved)
+    try:
+        write_atomically(_POLICY, _POLICY_TEXT, 0o755)
+        yield
+    finally:
+        if os.path.lexists(saved):
+            os.rename(saved, _POLICY)
+        elif os.path.exists(_POLICY):
+            os.unlink(_POLICY)

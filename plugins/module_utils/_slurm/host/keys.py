@@ -1,0 +1,38 @@
+"""The munge key."""
+
+import os
+import pwd
+from typing import Optional
+
+from ..._errors import InputError
+from ..._files import read_bytes, write_atomically
+from ..._runner import Runner
+from .files import COPY_SUFFIX
+from .services import Service
+
+KEY_PATH = "/etc/munge/munge.key"
+_SMALLEST, _LARGEST = 32, 1024
+
+
+def install_key(runner: Runner, key: Optional[bytes], start: bool, check_mode: bool) -> bool:
+    """Without `key`, the host keeps the one that it has or gets a new one. Returns whether anything changed."""
+    current = read_bytes(KEY_PATH, 1) if os.path.exists(KEY_PATH) else None
+    wanted = key or current or os.urandom(_LARGEST)
+    if len(wanted) < _SMALLEST:
+        raise InputError(f"The munge key has {len(wanted)} bytes, and munge needs {_SMALLEST}. Make one with mungekey.")
+    service = Service(runner, "munge")
+    step = None
+    if start and not service.is_active():
+        step = "start"
+    elif start and (wanted != current or service.debt() != "none"):
+        step = "restart"
+    if wanted != current and not check_mode:
+        user = pwd.getpwnam("munge")
+        service.owe("restart")
+        for path, content in ((KEY_PATH + COPY_SUFFIX, current), (KEY_PATH, wanted)):
+            if content:
+                write_atomically(path, content.decode("utf-8", "surrogateescape"), 0o400, (user.pw_uid, user.pw_gid))
+    if step and not check_mode:
+        service.do(step)
+        service.settle()
+    return wanted != current or step is not None

@@ -1,0 +1,94 @@
+"""A MariaDB on the slurmdbd host, with the settings that Slurm recommends."""
+
+import os
+from typing import List, Optional
+
+from ..._errors import InputError
+from ..._files import write_atomically
+from ..._runner import Runner
+from .files import HEADER, read_text
+from .services import Service
+from .surroundings import Chore
+
+_FOLDERS = ("/etc/mysql/mariadb.conf.d", "/etc/my.cnf.d")
+
+
+def server_settings(memory_mb: int) -> str:
+    """A quarter of the memory, up to the 4 GiB that Slurm advises: slurmctld often shares the host."""
+    pool_mb = max(128, min(4096, memory_mb // 4 // 1024 * 1024 or memory_mb // 4 // 128 * 128))
+    return (
+        f"{HEADER}\n[mysqld]\ninnodb_buffer_pool_size={pool_mb}M\ninnodb_log_file_size={min(256, pool_mb // 4)}M\n"
+        "innodb_lock_wait_timeout=900\nmax_allowed_packet=16M\n"
+        "# On from MariaDB 11.6, where it makes slurmdbd's transactions fail.\nloose_innodb_snapshot_isolation=OFF\n"
+    )
+
+
+def statements(database: str, user: str, password: Optional[str]) -> str:
+    """An existing user keeps its password. Without a password, the Unix user of the same name is let in."""
+    account = f"{_quoted(user)}@'localhost'"
+    proof = f"BY {_quoted(password)}" if password else "VIA unix_socket"
+    name = "`" + database.replace("`", "``") + "`"
+    return (
+        f"SET sql_mode=''; CREATE DATABASE IF NOT EXISTS {name}; "
+        f"CREATE USER IF NOT EXISTS {account} IDENTIFIED {proof}; GRANT ALL ON {name}.* TO {account};"
+    )
+
+
+def create_database(runner: Runner, database: str, user: str, password: Optional[str]) -> None:
+    if not password:
+        _load_socket_login(runner)
+    _sql(runner, statements(database, user, password))
+
+
+def chores(runner: Runner, database: str, user: str, password: Optional[str], start: bool) -> List[Chore]:
+    folder = next(filter(os.path.isdir, _FOLDERS), None)
+    if folder is None:
+        raise InputError("MariaDB is not installed here. Install it, or set StorageHost in slurmdbd_config.")
+    path, service = f"{folder}/90-slurm.cnf", Service(runner, "mariadb")
+    text = server_settings(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20)
+
+    def write() -> None:
+        service.owe("restart")
+        write_atomically(path, text)
+
+    def run() -> None:
+        service.do("restart" if service.is_active() else "start")
+        service.settle()
+
+    found = [Chore(f"write {path}", write)] if read_text(path) != text else []
+    if not start:
+        return found
+    running = service.is_active()
+    if found or not running or service.debt() != "none":
+        found.append(Chore("restart mariadb" if running else "start mariadb", run))
+    query = (
+        "SELECT COUNT(*) FROM mysql.db, information_schema.schemata WHERE "
+        f"schema_name={_quoted(database)} AND db=schema_name AND user={_quoted(user)} AND host='localhost'"
+    )
+    if not running or _sql(runner, query) == "0":
+        found.append(
+            Chore(f"create the database {database}", lambda: create_database(runner, database, user, password))
+        )
+    return found
+
+
+def _load_socket_login(runner: Runner) -> None:
+    """Before 10.4.3, and so on EL 8, MariaDB comes with the plugin but does not load it. Once installed, it stays."""
+    status = _sql(runner, "SELECT plugin_status FROM information_schema.plugins WHERE plugin_name='unix_socket'")
+    if not status:
+        _sql(runner, "INSTALL SONAME 'auth_socket'")
+    elif status != "ACTIVE":
+        raise InputError(
+            "MariaDB's plugin unix_socket is turned off, so slurmdbd cannot log in without a password. "
+            "Turn it on, or set slurmdbd_password."
+        )
+
+
+def _sql(runner: Runner, text: str) -> str:
+    """On standard input, so that no password is in a process list."""
+    client = "mariadb" if runner.find("mariadb") else "mysql"
+    return runner.run([client, "--batch", "--skip-column-names"], text).strip()
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"

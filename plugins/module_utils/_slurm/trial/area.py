@@ -1,0 +1,70 @@
+"""Where isolated Slurm programs run: a temporary folder, a munged of their own, and settings that point only there."""
+
+import contextlib
+import os
+import signal
+import tempfile
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional
+
+from ..._files import write_atomically
+from ..._runner import Runner
+from ..host.files import read_text
+from .isolation import NOBODY_ID, Isolation, find_isolation
+
+CONTROLLER_PORT = 6817
+
+
+class TrialArea(NamedTuple):
+    runner: Runner
+    isolation: Isolation
+    path: str
+
+    def new_folder(self) -> str:
+        """One for each program that is started."""
+        folder = tempfile.mkdtemp(dir=self.path)
+        os.chown(folder, self.isolation.uid, -1)
+        return folder
+
+    def own_settings(self, folder: str) -> Dict[str, str]:
+        """They take the place of the site's, by lower-case key."""
+        return {
+            "slurmctldhost": "localhost(127.0.0.1)",
+            "slurmctldport": str(CONTROLLER_PORT),
+            # From 25.11, Slurm refuses this user by name.
+            "slurmuser": str(NOBODY_ID),
+            "statesavelocation": f"{folder}/state",
+            "slurmctldpidfile": f"{folder}/pid",
+            "slurmctldlogfile": f"{folder}/log",
+            "slurmctlddebug": "info",
+            "mailprog": "/bin/true",
+            "authtype": "auth/munge",
+            "authinfo": f"socket={self.path}/munge",
+        }
+
+    def write(self, folder: str, files: Mapping[str, str]) -> None:
+        for name, text in files.items():
+            write_atomically(os.path.join(folder, name), text, 0o600, (self.isolation.uid, -1))
+
+    def command(self, program: str, *arguments: str) -> List[str]:
+        return [*self.isolation.prefix, self.runner.find(program) or program, *arguments]
+
+
+@contextlib.contextmanager
+def trial_area(runner: Runner) -> Iterator[Optional[TrialArea]]:
+    """None without munged or a network namespace. With a key of its own, no credential fits the cluster."""
+    isolation = find_isolation(runner) if runner.find("munged") else None
+    if not isolation:
+        yield None
+        return
+    with tempfile.TemporaryDirectory(prefix="hpcops-trial-") as path:
+        area = TrialArea(runner, isolation, path)
+        area.write(path, {"munge.key": os.urandom(64).hex()})
+        os.chown(path, isolation.uid, -1)
+        files = [f"--{name}-file={path}/munge.{name}" for name in ("key", "pid", "seed", "log")]
+        # Each command gets another namespace, which does not matter: they meet at a socket file.
+        runner.run(area.command("munged", "--force", f"--socket={path}/munge", *files))
+        try:
+            yield area
+        finally:
+            with contextlib.suppress(ProcessLookupError, ValueError):
+                os.kill(int(read_text(f"{path}/munge.pid") or ""), signal.SIGKILL)

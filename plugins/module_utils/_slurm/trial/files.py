@@ -1,0 +1,68 @@
+"""The site's files as a trial slurmctld gets them: with no way out, no program to run and no secret."""
+
+import os
+import re
+import stat
+from typing import Dict, Iterable, List, Mapping, Tuple
+
+from ..._hostlist import expand
+from ..conf.keys import is_secret
+from ..conf.lines import Line, read_lines, written
+from ..host.files import read_text
+
+# What would reach a database, another controller or a secret, run a script, or needs one of them to start.
+LEFT_OUT = re.compile(
+    r"accounting\w*|jobcomp\w*|slurmctld(host|addr|port|syslogdebug)|control(machine|addr)|backup(controller|addr)"
+    r"|auth(type|alt\w*)|credtype|priorityweighttres|slurmschedlog\w*|tls\w*|cert(mgr|gen)\w*|jobcredential\w*"
+    r"|burstbuffertype|clifilterplugins|jobsubmitplugins"
+)
+_LEFT_OUT_OF_PARTITIONS = ("qos", "allowqos", "denyqos", "allowaccounts", "denyaccounts", "tresbillingweights")
+_HOOK = re.compile(r"\w*prog|\w*program|(pro|epi)logslurmctld|resv(pro|epi)log")
+# slurmctld may need these to start. Any other file that the site protects stays where it is.
+_READ_BY_SLURMCTLD = re.compile(r"(acct_gather|helpers|job_container|mpi|namespace|resources|topology)\.(conf|yaml)")
+_PAIR = re.compile(r'\b(\w+)([ \t]*=[ \t]*)("[^"\n]*"|\S+)')
+
+Pairs = List[Tuple[str, str]]
+
+
+def trial_files(folder: str, files: Mapping[str, str], own: Mapping[str, str]) -> Dict[str, str]:
+    """`files` are the new ones for `folder`, and `own` the settings that replace the site's."""
+    site = read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"]).lines
+    kept = [_harmless(line) for line in site if line.key not in own and not LEFT_OUT.fullmatch(line.key)]
+    return {**_beside(folder), **files, "slurm.conf": as_text([*([pair] for pair in own.items()), *kept])}
+
+
+def as_text(lines: Iterable[Pairs]) -> str:
+    return "".join(" ".join(f"{key}={written(value)}" for key, value in pairs) + "\n" for pairs in lines if pairs)
+
+
+def _harmless(line: Line) -> Pairs:
+    if line.key == "partitionname":
+        return [pair for pair in line.pairs if pair[0].lower() not in _LEFT_OUT_OF_PARTITIONS]
+    if line.key == "nodename" and line.value.upper() != "DEFAULT":
+        # Without a network, each name would take seconds not to resolve.
+        addresses = ("nodeaddr", ",".join(["127.0.0.1"] * len(expand(line.value))))
+        return [*(pair for pair in line.pairs if pair[0].lower() not in ("nodeaddr", "bcastaddr")), addresses]
+    if line.key == "communicationparameters":
+        # These bind to the host's own address, which the trial does not have.
+        words = [word for word in line.value.split(",") if not word.lower().endswith("inaddrany")]
+        return [(line.key, ",".join(words))] if words else []
+    return [(key, "/bin/true" if _HOOK.fullmatch(key.lower()) else value) for key, value in line.pairs]
+
+
+def _beside(folder: str) -> Dict[str, str]:
+    """topology.conf and the like are checked along with ours."""
+    texts = {}
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        path = os.path.join(folder, name)
+        readable = name.endswith((".conf", ".yaml")) and os.path.isfile(path) and os.access(path, os.R_OK)
+        if readable and (os.stat(path).st_mode & stat.S_IROTH or _READ_BY_SLURMCTLD.fullmatch(name)):
+            texts[name] = _PAIR.sub(_without_secret, read_text(path) or "")
+    return texts
+
+
+def _without_secret(pair: "re.Match[str]") -> str:
+    key, equals, value = pair.groups()
+    if not is_secret(key, value):
+        return pair.group()
+    return key + equals + ("http://localhost" if "://" in value else "hidden")

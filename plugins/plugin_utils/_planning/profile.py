@@ -1,0 +1,60 @@
+"""What differs between kinds of cluster, and the choices for an ordinary one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ...module_utils._slurm.host.cgroups import is_yes
+from ...module_utils._slurm.settings import Release
+
+
+class NodeMemory(NamedTuple):
+    memory_mb: int  # what the machine has
+    usable_mb: int  # what jobs may take
+    cpus: int
+
+
+class Profile:
+    def __init__(self, release: Release | None = None) -> None:
+        self.release = release
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            "SlurmUser": "slurm",
+            "AuthType": "auth/munge",
+            "StateSaveLocation": "/var/lib/slurm/slurmctld",
+            "SlurmdSpoolDir": "/var/lib/slurm/slurmd",
+            "SlurmctldLogFile": "/var/log/slurm/slurmctld.log",
+            "SlurmdLogFile": "/var/log/slurm/slurmd.log",
+            "SelectType": "select/cons_tres",
+            "SelectTypeParameters": "CR_Core_Memory",
+            "ProctrackType": "proctrack/cgroup",
+            "TaskPlugin": "task/cgroup,task/affinity",
+            "JobAcctGatherType": "jobacct_gather/cgroup",
+            "MpiDefault": "none",
+            # 2 would also bring back a node that an administrator set down.
+            "ReturnToService": 1,
+            # Without it, a reconfigure reopens a partition that an administrator closed.
+            "ReconfigFlags": "KeepPartState",
+        }
+
+    def cgroup_settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
+        """`own` is the site's slurm_cgroup_config, by lower-case key."""
+        settings = {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
+        # Without it a job outgrows its memory into swap. But it limits RAM too, which a site may have turned off.
+        if is_yes(str(own.get("constrainramspace", True))):
+            settings["ConstrainSwapSpace"] = True
+        return settings
+
+    def real_memory(self, memory_mb: int) -> int:
+        """The reserve is for the operating system: 5%, and at most 16 GiB."""
+        return memory_mb - min(memory_mb // 20, 16384)
+
+    def memory_settings(self, nodes: Sequence[NodeMemory]) -> dict[str, int]:
+        """Jobs that name no memory can then use every CPU of every node."""
+        return {"DefMemPerCPU": min(node.usable_mb // node.cpus for node in nodes)}
+
+    def default_partition(self) -> dict[str, Any]:
+        return {"name": "main", "Nodes": "ALL", "Default": True}
+
+    def check_release(self, release: Release) -> None:
+        """Refuse a Slurm release that cannot run this kind of cluster."""
