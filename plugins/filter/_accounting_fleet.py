@@ -28,7 +28,7 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._accounting import fleet_lookup
+from ..plugin_utils._accounting.tasks import fleet_lookup
 from ..plugin_utils._filters import as_filter
 
 

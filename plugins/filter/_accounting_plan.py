@@ -28,7 +28,7 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._accounting import accounting_plan
+from ..plugin_utils._accounting.tasks import accounting_plan
 from ..plugin_utils._filters import as_filter
 
 

@@ -17,7 +17,7 @@ from tests.support.run import play, write_inventory
 
 sys.path.insert(0, str(ROOT / "collections"))
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.billing import billing_weights
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.spec import read_accounting
 
 DEMO = yaml.safe_load((ROOT / "examples/demo/inventory.yml").read_text())
 RATES = DEMO["all"]["vars"]["slurm_rates"]
@@ -56,8 +56,9 @@ def configure(cluster):
             gres.append("NodeName={} Name=gpu Type={type} File={file}\n".format(members[group], **gpus))
         for name in expand(members[group]):
             lines.append(f"NodeName={name} NodeAddr=127.0.0.1 Port={17001 + len(lines)} {size}")
+    accounting = read_accounting({"slurm_rates": RATES, "slurm_budget_weights": True})
+    weights = accounting.billing_weights("", list(RATES["gpu_types"]))
     for partition in DEMO["all"]["vars"]["slurm_partitions"]:
-        weights = billing_weights({"slurm_rates": RATES, "slurm_budget_weights": True}, "", list(RATES["gpu_types"]))
         lines.append(
             f"PartitionName={partition['name']} Nodes={','.join(members[group] for group in partition['groups'])} "
             f"MaxTime={partition['MaxTime']} Default={'YES' if partition.get('Default') else 'NO'} "

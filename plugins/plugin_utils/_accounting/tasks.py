@@ -8,12 +8,13 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils._aws import fleet
-from ..module_utils._errors import InputError
-from ..module_utils._rates import parse_rates
-from ..module_utils._slurm.accounts.fields import words
-from ..module_utils._slurm.budget.request import PARALLELCLUSTER_ACCOUNT, parse_requests
-from ._budgets import declared_budgets, entries, own_keys_lowered
+from ...module_utils._aws import fleet
+from ...module_utils._errors import InputError
+from ...module_utils._rates import parse_rates
+from ...module_utils._slurm.accounts.fields import words
+from ...module_utils._slurm.budget.request import PARALLELCLUSTER_ACCOUNT, parse_requests
+from .entries import is_absent
+from .spec import read_accounting
 
 # Budgets that agree in these are set by one task.
 _PRICE_OPTIONS = ("rates", "fleet_config", "prices", "region", "endpoint_url", "unit")
@@ -25,9 +26,9 @@ def accounting_plan(
 ) -> dict[str, Any]:
     """`only` is one budget to set, in place of all that the variables declare."""
     variables = {name: value for name, value in variables.items() if value not in (None, "")}
-    accounts = [_without(entry, "budget") for entry in entries(variables, "slurm_accounts")]
-    qos = entries(variables, "slurm_qos")
-    budgets = declared_budgets(variables)
+    spec = read_accounting(variables)
+    accounts = [_without(entry, "budget") for entry in spec.accounts]
+    qos, budgets = list(spec.qos), list(spec.budgets)
     overridden = False
     if only is not None:
         given = {key: value for key, value in only.items() if value not in (None, "", [])}
@@ -129,9 +130,7 @@ def _account(budget: Mapping[str, Any]) -> str:
 
 
 def _present(items: Sequence[Any]) -> list[Any]:
-    return [
-        item for item in items if not (isinstance(item, Mapping) and own_keys_lowered(item).get("state") == "absent")
-    ]
+    return [item for item in items if not is_absent(item)]
 
 
 def _without(mapping: Mapping[str, Any], *keys: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting import accounting_plan
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.tasks import accounting_plan
 
 RATES = {"cpu_hour": 1}
 SITE = {"slurm_cluster_name": "lab", "slurm_rates": RATES, "slurm_accounts": [{"name": "a", "budget": "5 USD"}]}

@@ -1,7 +1,7 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.billing import billing_weights
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.spec import read_accounting
 
 BUDGET = {"slurm_accounts": [{"name": "physics", "budget": "5000 USD"}]}
 GPU_RATES = {"cpu_hour": 0.05, "gpu_types": {"A100": 2, "h100": 4}}
@@ -22,7 +22,7 @@ GPU_RATES = {"cpu_hour": 0.05, "gpu_types": {"A100": 2, "h100": 4}}
     ],
 )
 def test_weights_are_prices_in_hundred_thousandths(rates, gpu_types, weights):
-    assert billing_weights({**BUDGET, "slurm_rates": rates}, "p", gpu_types) == weights
+    assert read_accounting({**BUDGET, "slurm_rates": rates}).billing_weights("p", gpu_types) == weights
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_weights_are_prices_in_hundred_thousandths(rates, gpu_types, weights):
     ],
 )
 def test_weights_are_written_only_for_budgets(variables, weights):
-    assert billing_weights({"slurm_rates": GPU_RATES, **variables}, "p", []) == weights
+    assert read_accounting({"slurm_rates": GPU_RATES, **variables}).billing_weights("p", []) == weights
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,19 @@ def test_weights_are_written_only_for_budgets(variables, weights):
 )
 def test_what_has_no_price_is_not_taken_for_free(rates, message):
     with pytest.raises(InputError, match=message):
-        billing_weights({**BUDGET, "slurm_rates": rates}, "p", ["a100", "l40s"])
+        read_accounting({**BUDGET, "slurm_rates": rates}).billing_weights("p", ["a100", "l40s"])
+
+
+def test_only_what_is_to_exist_is_named():
+    accounts = [
+        {"name": "Physics", "users": ["Ben", {"name": "ann", "partition": "gpu"}, {"name": "cy", "state": "absent"}]},
+        {"name": "old", "state": "absent", "users": ["dee"]},
+    ]
+    qos = ["short", {"Name": "Long"}, {"name": "gone", "state": "absent"}]
+    spec = read_accounting({"slurm_accounts": accounts, "slurm_qos": qos})
+    assert (spec.qos_names, spec.user_accounts) == (("short", "long"), ("ann:physics", "ben:physics"))
+
+
+def test_prices_are_not_checked_where_no_budget_needs_them():
+    spec = read_accounting({"slurm_rates": {"cpu_hour": "dear"}, "slurm_budget_unit": 0, "slurm_budget_padding": 7})
+    assert spec.billing_weights("p", []) is None

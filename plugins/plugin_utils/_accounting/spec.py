@@ -1,0 +1,96 @@
+"""The inventory's accounts, QOS, prices and budgets. Nothing else reads those variables to configure a cluster."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from ...module_utils._errors import InputError
+from ...module_utils._rates import parse_rates
+from ...module_utils._slurm.accounts.declared import Declared
+from ...module_utils._slurm.budget.weights import needs_billing, parse_unit, render_weights, tariff_for
+from .entries import Entry, budget_entries, named_entries
+
+
+@dataclass(frozen=True)
+class AccountingSpec:
+    """A field of the type `object` is as it was written, or None where it is not set.
+
+    Each is checked where it is used, since a run that only writes files has no use for most of them.
+    """
+
+    accounts: tuple[Entry, ...]
+    qos: tuple[Entry, ...]
+    purge: object
+    rates: object
+    listed_budgets: object
+    padding: object
+    allow: object
+    unit: object
+    write_weights: object
+    fleet_config: object
+    prices: object
+    region: object
+    endpoint_url: object
+    price_host: object
+
+    @cached_property
+    def budgets(self) -> tuple[Entry, ...]:
+        """Those beside the accounts and those of slurm_budgets, each as options of the module slurm_budget."""
+        return budget_entries(self.accounts, self.listed_budgets)
+
+    @property
+    def qos_names(self) -> tuple[str, ...]:
+        return tuple(self._declared.qos)
+
+    @property
+    def user_accounts(self) -> tuple[str, ...]:
+        """Each `user:account` that is to exist."""
+        return tuple(sorted({f"{key.user}:{key.account}" for key in self._declared.associations if key.user}))
+
+    def billing_weights(self, partition: str, gpu_types: Sequence[str]) -> str | None:
+        """The TRESBillingWeights that the budgets need, or None where counting CPUs is enough.
+
+        Weights also steer fair share, so a price list that only serves the report leaves them alone.
+        """
+        budgets = [budget for budget in self.budgets if budget.get("state") != "absent"]
+        try:
+            wanted = bool(budgets) if self.write_weights is None else boolean(self.write_weights)
+        except TypeError as error:
+            raise InputError(f"slurm_budget_weights is {self.write_weights!r}. Give true or false.") from error
+        if not wanted:
+            return None
+        for budget in budgets or [{}]:
+            rates = parse_rates(budget.get("rates") or self.rates)
+            if needs_billing(rates):
+                unit = parse_unit(budget.get("unit", self.unit), "slurm_budget_unit")
+                return render_weights(tariff_for(rates, partition, gpu_types), unit)
+        return None
+
+    @cached_property
+    def _declared(self) -> Declared:
+        return Declared(self.accounts, self.qos)
+
+
+def read_accounting(variables: Mapping[str, object]) -> AccountingSpec:
+    def read(name: str) -> object:
+        value = variables.get(name)
+        return None if value == "" else value
+
+    return AccountingSpec(
+        accounts=named_entries(read("slurm_accounts"), "slurm_accounts"),
+        qos=named_entries(read("slurm_qos"), "slurm_qos"),
+        purge=read("slurm_accounts_purge"),
+        rates=read("slurm_rates"),
+        listed_budgets=read("slurm_budgets"),
+        padding=read("slurm_budget_padding"),
+        allow=read("slurm_budget_allow"),
+        unit=read("slurm_budget_unit"),
+        write_weights=read("slurm_budget_weights"),
+        fleet_config=read("slurm_budget_fleet_config"),
+        prices=read("slurm_budget_prices"),
+        region=read("slurm_budget_region"),
+        endpoint_url=read("slurm_budget_endpoint_url"),
+        price_host=read("slurm_budget_price_host"),
+    )
