@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from typing import Any, Dict, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, Mapping, NamedTuple, Optional, Sequence
 
 from ._errors import InputError
 
@@ -29,25 +29,25 @@ class Rates(NamedTuple):
         return self.partitions.get(partition or "", self.default)
 
 
-def parse_rates(data: Any) -> Rates:
+def parse_rates(value: object) -> Rates:
     """Read `slurm_rates`.
 
     A partition inherits the prices that it does not set. Its own `gpu_hour` wins over the cluster's `gpu_types`.
     """
-    data = _mapping(data, "rates", (*_PRICE_KEYS, "currency", "partitions"))
+    data = _mapping(value, "rates", (*_PRICE_KEYS, "currency", "partitions"))
     currency = str(data.get("currency") or "USD")
     default = _prices(data, Prices(None, None, {}), "rates")
     partitions = {}
-    for name, entry in _mapping(data.get("partitions"), "rates.partitions").items():
+    for name, given in _mapping(data.get("partitions"), "rates.partitions").items():
         where = f"rates.partitions.{name}"
-        entry = _mapping(entry, where, (*_PRICE_KEYS, "currency"))
+        entry = _mapping(given, where, (*_PRICE_KEYS, "currency"))
         if entry.get("currency", currency) != currency:
             raise InputError(f"{where} is in {entry['currency']} and the rest in {currency}. Use one currency.")
         partitions[str(name)] = _prices(entry, default, where)
     return Rates(currency, default, partitions)
 
 
-def money(value: Any, where: str) -> Decimal:
+def money(value: object, where: str) -> Decimal:
     """An exact amount, zero or more. A YAML float is taken as it was written."""
     text = str(value).strip()
     if not re.fullmatch(r"([0-9]{1,18}\.?[0-9]{0,24}|\.[0-9]{1,24})([eE][-+]?[0-9]{1,2})?", text):
@@ -58,7 +58,7 @@ def money(value: Any, where: str) -> Decimal:
     return Decimal(text)
 
 
-def _prices(data: Mapping[Any, Any], inherited: Prices, where: str) -> Prices:
+def _prices(data: Mapping[object, object], inherited: Prices, where: str) -> Prices:
     own = {key: money(data[key], f"{where}.{key}") for key in ("cpu_hour", "gpu_hour") if data.get(key) is not None}
     gpu_types = {} if "gpu_hour" in own else dict(inherited.gpu_types)
     for gpu_type, price in _mapping(data.get("gpu_types"), f"{where}.gpu_types").items():
@@ -66,7 +66,7 @@ def _prices(data: Mapping[Any, Any], inherited: Prices, where: str) -> Prices:
     return Prices(own.get("cpu_hour", inherited.cpu_hour), own.get("gpu_hour", inherited.gpu_hour), gpu_types)
 
 
-def _mapping(value: Any, where: str, keys: Sequence[str] = ()) -> Mapping[Any, Any]:
+def _mapping(value: object, where: str, keys: Sequence[str] = ()) -> Mapping[object, object]:
     if value is None:
         return {}
     if not isinstance(value, Mapping):

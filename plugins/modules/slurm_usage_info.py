@@ -263,8 +263,9 @@ import time
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.usage.query import query_usage
-from ..module_utils._slurm.usage.summary import GROUPS
+from ..module_utils._slurm.client import SlurmClient
+from ..module_utils._slurm.usage.collectors.groups import GROUPS
+from ..module_utils._slurm.usage.query import Options, query_usage
 
 ARGUMENT_SPEC = {
     **command_options(timeout=1800),
@@ -283,10 +284,11 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        usage = query_usage(module.params, runner_for(module), int(time.time()))
-        for note in usage["notes"]:
+        options = Options._make(module.params[name] for name in Options._fields)
+        usage, notes = query_usage(options, SlurmClient(runner_for(module)), int(time.time()))
+        for note in notes:
             module.warn(note)
-        module.exit_json(changed=False, **usage)
+        module.exit_json(changed=False, **usage, notes=notes)
 
 
 if __name__ == "__main__":

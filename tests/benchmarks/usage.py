@@ -23,6 +23,7 @@ from tests.support.paths import ROOT
 sys.path.append(str(ROOT / "collections"))
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.live import sacct_argv
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.period import Period
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Column
 
 JOBS = int(os.environ.get("USAGE_JOBS", 1_000_000))
 MARCH = Period(*(int(datetime(2025, month, 1, tzinfo=UTC).timestamp()) for month in (3, 4)))
@@ -67,7 +68,7 @@ def add_jobs(history, first_association, numbers, with_steps):
 def compare(cluster, jobs, with_steps):
     options = {"since": "2025-03", "timezone": "UTC", "rates": RATES, "group_by": ["account", "user"]}
     options |= {"bin_dir": str(cluster.bin_dir), "low_gpu_utilization": 10 if with_steps else 0}
-    command, *words = sacct_argv(MARCH, (), with_steps)
+    command, *words = sacct_argv(MARCH, (), [Column("TRESUsageInTot", of_steps=True)] if with_steps else [])
     peaks = []
 
     def work():

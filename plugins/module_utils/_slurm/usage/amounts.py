@@ -2,7 +2,7 @@
 
 import decimal
 from decimal import Decimal
-from typing import Any, Dict, NamedTuple, Optional
+from typing import Dict, NamedTuple, Optional, Tuple
 
 from ..._rates import Rates
 
@@ -59,11 +59,11 @@ class Amount:
         text = f"{self.money(6):f}"
         return text[:-4] + text[-4:].rstrip("0")
 
-    def size(self) -> Any:
+    def size(self) -> Tuple[Decimal, int, int]:
         """Sorts the largest first."""
         return -self._seconds_times_price, -self.gpu_seconds, -self.cpu_seconds
 
-    def as_dict(self) -> Dict[str, Any]:
+    def as_dict(self) -> Dict[str, object]:
         return {
             "jobs": self.jobs,
             "cpu_hours": hours(self.cpu_seconds),

@@ -3,21 +3,23 @@
 import itertools
 import os
 import struct
-from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Tuple
+from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ..._errors import InputError
-from .export_json import json_records
+from .export_json import json_lacks, json_records
 from .export_text import TextExport
 from .period import Period
-from .records import Record, Run, Source, Step, seconds_before
+from .records import Column, Record, Run, Source, Step, seconds_before
 from .zone import Zone
 
 MAX_GIB = 16
 _MAX_LINE = 1 << 20
 
 
-def read_export(path: str, period: Period, zone: Zone, needs: Mapping[str, str]) -> Source:
-    """`needs` maps the fields of Run that the caller cannot do without to the reason."""
+def read_export(
+    path: str, period: Period, zone: Zone, columns: Sequence[Column], required: Mapping[str, str]
+) -> Source:
+    """`required` maps the columns that the caller cannot do without to the reason."""
     notes: List[str] = []
     pieces = _pieces(path)
     head = _head(pieces)
@@ -28,10 +30,11 @@ def read_export(path: str, period: Period, zone: Zone, needs: Mapping[str, str])
             "a workbook or compressed. Save it as CSV or text in UTF-8."
         )
     if start.startswith("{"):
-        source = Source(_without_repeats(json_records(itertools.chain(head, pieces), path), notes), notes)
+        records = json_records(itertools.chain(head, pieces), path, columns)
+        source = Source(_without_repeats(records, notes), notes, json_lacks(columns))
     else:
-        table = TextExport(head, path, zone)
-        table.require({**needs, **({} if period == Period() else {"start": "since and until"})})
+        table = TextExport(head, path, zone, columns)
+        table.require({**required, **({} if period == Period() else {"Start": "since and until"})})
         source = Source(_without_repeats(table.records(pieces, notes), notes), notes, table.lacks)
     return source if period == Period() else source._replace(records=_clipped(source.records, period, notes))
 

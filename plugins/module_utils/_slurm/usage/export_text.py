@@ -10,7 +10,7 @@ from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optio
 from ..._errors import InputError, ParseError
 from .dates import year_first
 from .period import parse_time
-from .records import Record, Run, Step, allocation, gpu_utilization, gpus_requested
+from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
 from .table import Fields, Table
 from .zone import Zone
 
@@ -35,16 +35,11 @@ class _Row(NamedTuple):
     reqtres: str
     tresusageintot: str
     tresusageinave: str
+    for_collectors: Tuple[str, ...]
 
 
-_COLUMN_OF = {
-    "account": "Account",
-    "user": "User",
-    "partition": "Partition",
-    "qos": "QOS",
-    "state": "State",
-    "start": "Start",
-}
+_OWN_COLUMNS = len(_Row._fields) - 1
+_OPTIONAL_COLUMNS = ("Account", "User", "Partition", "QOS", "State", "Start")
 _JOB_ID = re.compile(r"([0-9]+(?:_[0-9]+|_\[.*|\+[0-9]+)?)(?:[.,]([A-Za-z]+|[0-9]+(?:\+[0-9]+)?))?")
 _DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
 # Seconds are whole, so three digits after a mark are thousands, unless the whole column ends in .000.
@@ -58,19 +53,21 @@ _NOTES = {
 
 
 class TextExport:
-    def __init__(self, head: Sequence[str], path: str, zone: Zone) -> None:
+    def __init__(self, head: Sequence[str], path: str, zone: Zone, wanted: Sequence[Column]) -> None:
         self._table = Table(head, path)
         self._zone = zone
         columns = self._table.columns
         self._has = set(columns)
-        self._pick = operator.itemgetter(*(columns.index(name) if name in columns else -1 for name in _Row._fields))
+        self._wanted = [column.name for column in wanted]
+        names = [*_Row._fields[:_OWN_COLUMNS], *map(str.lower, self._wanted)]
+        self._pick = operator.itemgetter(*(columns.index(name) if name in columns else -1 for name in names))
         self._doubts: Counter[str] = collections.Counter()
         self._last_job, self._last_billed = "", False
         self._no_decimals = False
-        self.lacks = frozenset(field for field, column in _COLUMN_OF.items() if column.lower() not in self._has)
+        self.lacks = frozenset(name for name in (*_OPTIONAL_COLUMNS, *self._wanted) if name.lower() not in self._has)
 
-    def require(self, needs: Mapping[str, str]) -> None:
-        missing = [f"{_COLUMN_OF[field]} (for {why})" for field, why in needs.items() if field in self.lacks]
+    def require(self, required: Mapping[str, str]) -> None:
+        missing = [f"{name} (for {why})" for name, why in required.items() if name in self.lacks]
         if not self._has & {"jobid", "jobidraw"}:
             missing.append("JobID")
         if "alloctres" not in self._has:
@@ -99,7 +96,8 @@ class TextExport:
             notes.append("Time that jobs were suspended, if any, is counted. Add ElapsedRaw to the export.")
 
     def _row(self, fields: Fields) -> _Row:
-        return _Row._make(map(str.strip, self._pick([*fields, ""])))
+        cells = tuple(map(str.strip, self._pick([*fields, ""])))
+        return _Row._make((*cells[:_OWN_COLUMNS], cells[_OWN_COLUMNS:]))
 
     def _only_reading(self, readings: Sequence[Fields]) -> _Row:
         rows = list(dict.fromkeys(map(self._row, readings)))
@@ -127,10 +125,11 @@ class TextExport:
             raise ParseError(f'"{(row.jobid or row.jobidraw)[:80]}" is not a job id. Remove lines that are not jobs.')
         job, step = match.group(1), self._step_id(match.group(1), match.group(2), row)
         allocated = allocation(row.alloctres)
+        columns = dict(zip(self._wanted, row.for_collectors))
         if step is not None:
             # An average is over tasks, each of which mostly has a GPU of its own.
             usage = (row.tresusageintot, allocated.gpus) if row.tresusageintot else (row.tresusageinave, 1)
-            return Step(job, step, allocated.gpus, gpu_utilization(*usage))
+            return Step(job, step, allocated.gpus, gpu_utilization(*usage), columns)
         if row.alloctres and not allocated.cpus:
             raise ParseError(f'AllocTRES is "{row.alloctres[:80]}", with no CPUs. It may have been cut at a comma.')
         labels = _labels(row.account, row.user, row.partition, row.qos)
@@ -145,7 +144,9 @@ class TextExport:
             allocated = allocation("")
         state = row.state.partition(" ")[0].upper()
         requested = gpus_requested(row.reqtres)
-        return Run(job, *labels, state, start, end, seconds, allocated, suspended, requested, row.jobidraw)
+        return Run(
+            job, *labels, state, start, end, seconds, allocated, suspended, requested, row.jobidraw, columns=columns
+        )
 
     def _step_id(self, job: str, step: Optional[str], row: _Row) -> Optional[str]:
         """A spreadsheet saves step 12.0 as 12, and a data frame saves job 12 as 12.0.
@@ -163,7 +164,8 @@ class TextExport:
 
     def _times(self, row: _Row, suspended: int) -> Tuple[Optional[int], Optional[int], int]:
         seconds = self._elapsed(row)
-        starts, ends = (self._instants(*cell, seconds is None) for cell in (("Start", row.start), ("End", row.end)))
+        starts = self._instants("Start", row.start, seconds is None)
+        ends = self._instants("End", row.end, seconds is None)
         if not starts:
             return None, None, seconds or 0
         if not ends:

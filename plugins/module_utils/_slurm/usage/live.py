@@ -1,18 +1,17 @@
 """Streaming a period's jobs out of slurmdbd."""
 
 import time
-from typing import Dict, Iterator, List, Optional, Sequence
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import ClusterError, CommandError, ParseError
-from ..._runner import Runner
-from ..settings import Settings, read_settings
+from ..client import SlurmClient
+from ..settings import Settings
 from .period import Period
 from .privacy import noting_hidden_jobs
-from .records import Record, Run, Source, Step, allocation, gpu_utilization, gpus_requested
+from .records import Column, Record, Run, Source, Step, allocation, gpu_utilization, gpus_requested
 
 # No field that users can write freely is asked for, so none can hold this or a line break.
 _DELIMITER = "@7f3a@"
-_FIELDS = ("JobID", "Account", "User", "Partition", "QOS", "State", "Start", "End", "ElapsedRaw", "AllocTRES")
 _SACCT = ("sacct", "--allusers", "--local", "--duplicates", "--parsable2", "--noheader", "--noconvert")
 # sacct reads -S and -E in the local zone, where an hour can come twice.
 _ENVIRONMENT = {"TZ": "UTC"}
@@ -21,6 +20,21 @@ GPUS_NOT_TRACKED = (
     "Slurm does not record GPUs, so GPU time is neither counted nor charged. "
     "Add gres/gpu, and gres/gpu:TYPE for each type, to AccountingStorageTRES in slurm.conf."
 )
+
+
+class _Row(NamedTuple):
+    """The columns that every query begins with, by sacct's names."""
+
+    JobID: str
+    Account: str
+    User: str
+    Partition: str
+    QOS: str
+    State: str
+    Start: str
+    End: str
+    ElapsedRaw: str
+    AllocTRES: str
 
 
 class NoAccountingError(ClusterError):
@@ -35,11 +49,11 @@ def tracks_gpus(settings: Settings) -> bool:
     return any(name.partition(":")[0] == "gres/gpu" for name in settings.words("AccountingStorageTRES"))
 
 
-def read_live(runner: Runner, period: Period, job_ids: Sequence[str], utilization: bool) -> Source:
+def read_live(slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> Source:
     notes: List[str] = []
     tracked: Optional[bool] = None
     try:
-        settings = read_settings(runner)
+        settings = slurm.settings()
     except CommandError as error:
         # slurmdbd can answer while the controller is down.
         notes.append(f"Whether AccountingStorageTRES holds GPUs was not checked. {error}")
@@ -47,24 +61,26 @@ def read_live(runner: Runner, period: Period, job_ids: Sequence[str], utilizatio
         if not settings.has_slurmdbd:
             raise NoAccountingError
         tracked = tracks_gpus(settings)
-        utilization = utilization and "gres/gpuutil" in settings.words("AccountingStorageTRES")
+        columns = [column for column in columns if column.tres in ("", *settings.words("AccountingStorageTRES"))]
         if not tracked and "gpu" in settings.words("GresTypes"):
             notes.append(GPUS_NOT_TRACKED)
-    records = _records(runner, sacct_argv(period, job_ids, utilization), period, bool(job_ids))
-    return Source(noting_hidden_jobs(runner, records, notes), notes, gpus_tracked=tracked)
+    records = _records(slurm, period, job_ids, columns)
+    return Source(noting_hidden_jobs(slurm, records, notes), notes, gpus_tracked=tracked)
 
 
-def sacct_argv(period: Period, job_ids: Sequence[str], utilization: bool) -> List[str]:
-    # Steps make the query several times slower, and matter only for these two.
+def sacct_argv(period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> List[str]:
+    options = [] if any(column.of_steps for column in columns) else ["--allocations"]
     if job_ids:
-        extra, options = ["TRESUsageInTot", "ReqTRES", "JobIDRaw"], ["--jobs=" + ",".join(job_ids)]
-    else:
-        extra, options = (["TRESUsageInTot"], []) if utilization else ([], ["--allocations"])
-    return _argv([*_FIELDS, *extra], *options, *_window(period))
+        options.append("--jobs=" + ",".join(job_ids))
+    return _argv(_names(columns), *options, *_window(period))
 
 
-def _argv(fields: Sequence[str], *options: str) -> List[str]:
-    return [*_SACCT, *options, f"--delimiter={_DELIMITER}", "--format=" + ",".join(fields)]
+def _names(columns: Sequence[Column]) -> List[str]:
+    return list(dict.fromkeys([*_Row._fields, *(column.name for column in columns)]))
+
+
+def _argv(names: Sequence[str], *options: str) -> List[str]:
+    return [*_SACCT, *options, f"--delimiter={_DELIMITER}", "--format=" + ",".join(names)]
 
 
 def _window(period: Period) -> List[str]:
@@ -75,11 +91,10 @@ def _window(period: Period) -> List[str]:
     return ["--truncate", time.strftime("--starttime=%FT%T", start), time.strftime("--endtime=%FT%T", end)]
 
 
-def _rows(runner: Runner, argv: Sequence[str]) -> Iterator[List[str]]:
-    width = argv[-1].count(",") + 1
+def _rows(slurm: SlurmClient, argv: Sequence[str], width: int) -> Iterator[List[str]]:
     rest = b""
     try:
-        for chunk in runner.stream(argv, _ENVIRONMENT):
+        for chunk in slurm.runner.stream(argv, _ENVIRONMENT):
             whole, _, rest = (rest + chunk).rpartition(b"\n")
             for line in whole.decode("utf-8", "replace").split("\n") if whole else ():
                 row = line.split(_DELIMITER)
@@ -94,46 +109,81 @@ def _rows(runner: Runner, argv: Sequence[str]) -> Iterator[List[str]]:
         raise ParseError(f"sacct stopped in the middle of a line: {rest[:200]!r}")
 
 
-def _records(runner: Runner, argv: Sequence[str], period: Period, in_detail: bool) -> Iterator[Record]:
+def _records(slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> Iterator[Record]:
+    names = _names(columns)
+    job_id_at, own = names.index("JobID"), len(_Row._fields)
+    wanted = [(column.name, names.index(column.name)) for column in columns]
+    of_steps = [(column.tres, names.index(column.name)) for column in columns if column.of_steps]
     clipped = period != Period()
     until = period.until or 1 << 62
     suspended_since: Optional[Dict[str, int]] = None
     outside = False
-    for row in _rows(runner, argv):
-        if "." in row[0]:
-            if not outside and (in_detail or "gpuutil" in row[-1]):
-                job, _, step = row[0].partition(".")
-                gpus = allocation(row[9]).gpus
-                yield Step(job, step, gpus, gpu_utilization(row[10], gpus))
+    for cells in _rows(slurm, sacct_argv(period, job_ids, columns), len(names)):
+        is_step = "." in cells[job_id_at]
+        if is_step and (outside or not _holds_any(cells, of_steps)):
             continue
-        run = _run(row)
+        row, texts = _Row._make(cells[:own]), {}
+        for name, position in wanted:
+            texts[name] = cells[position]
+        if is_step:
+            yield _step(row, texts)
+            continue
+        run = _run(row, texts)
         # sacct also lists the jobs that only waited in the period, or ended as it began.
         outside = clipped and (run.end == period.since or (run.start or 0) >= until)
-        if outside and not in_detail:
-            continue
-        if in_detail:
-            run = run._replace(gpus_requested=gpus_requested(row[11]), raw_id=row[12], repeat=outside)
+        if outside:
+            if not job_ids:
+                continue
+            run = run._replace(repeat=True)
         if clipped and run.state == "SUSPENDED" and run.start and run.end:
             if suspended_since is None:
-                suspended_since = _open_suspensions(runner)
+                suspended_since = _open_suspensions(slurm)
             end = min(run.end, max(run.start, suspended_since.get(run.id, run.end)))
             idle = min(run.seconds, run.end - end)
             run = run._replace(end=end, seconds=run.seconds - idle, suspended=run.suspended + idle)
         yield run
 
 
-def _run(row: Sequence[str]) -> Run:
-    if not row[8].isdigit():
-        raise ParseError(f'sacct gave job {row[0]} the elapsed time "{row[8][:80]}", which is not a number.')
-    seconds = int(row[8])
-    start = int(row[6]) if row[6].isdigit() else None
-    end = int(row[7]) if row[7].isdigit() else start and start + seconds
-    state = row[5].partition(" ")[0]
-    suspended = max(0, end - start - seconds) if start and end else 0
-    return Run(row[0], row[1], row[2], row[3], row[4], state, start, end, seconds, allocation(row[9]), suspended)
+def _holds_any(cells: Sequence[str], wanted: Sequence[Tuple[str, int]]) -> bool:
+    # Most steps hold nothing of use, and any() with a generator would cost more than the rest of reading them.
+    for tres, position in wanted:  # noqa: SIM110
+        if tres in cells[position]:
+            return True
+    return False
 
 
-def _open_suspensions(runner: Runner) -> Dict[str, int]:
+def _run(row: _Row, columns: Mapping[str, str]) -> Run:
+    if not row.ElapsedRaw.isdigit():
+        raise ParseError(f'sacct gave job {row.JobID} the elapsed time "{row.ElapsedRaw[:80]}", which is not a number.')
+    seconds = int(row.ElapsedRaw)
+    start = int(row.Start) if row.Start.isdigit() else None
+    end = int(row.End) if row.End.isdigit() else start and start + seconds
+    return Run(
+        row.JobID,
+        row.Account,
+        row.User,
+        row.Partition,
+        row.QOS,
+        row.State.partition(" ")[0],
+        start,
+        end,
+        seconds,
+        allocation(row.AllocTRES),
+        max(0, end - start - seconds) if start and end else 0,
+        gpus_requested(columns["ReqTRES"]) if "ReqTRES" in columns else None,
+        columns.get("JobIDRaw", ""),
+        False,
+        columns,
+    )
+
+
+def _step(row: _Row, columns: Mapping[str, str]) -> Step:
+    job, _, step = row.JobID.partition(".")
+    gpus = allocation(row.AllocTRES).gpus
+    return Step(job, step, gpus, gpu_utilization(columns.get("TRESUsageInTot", ""), gpus), columns)
+
+
+def _open_suspensions(slurm: SlurmClient) -> Dict[str, int]:
     """When each job that is suspended now became so.
 
     With --truncate, sacct counts a suspension that has not ended as run time; without, it does not. The difference
@@ -141,8 +191,9 @@ def _open_suspensions(runner: Runner) -> Dict[str, int]:
     """
 
     def suspended(period: Period) -> Dict[str, Run]:
-        argv = _argv(_FIELDS, "--allocations", "--state=SUSPENDED", *_window(period))
-        return {run.id: run for run in map(_run, _rows(runner, argv)) if run.state == "SUSPENDED"}
+        argv = _argv(_Row._fields, "--allocations", "--state=SUSPENDED", *_window(period))
+        runs = (_run(_Row._make(cells), {}) for cells in _rows(slurm, argv, len(_Row._fields)))
+        return {run.id: run for run in runs if run.state == "SUSPENDED"}
 
     true = suspended(Period())
     if not true:

@@ -2,13 +2,27 @@
 
 import functools
 import re
-from typing import FrozenSet, Iterator, List, NamedTuple, Optional, Tuple, Union
+from types import MappingProxyType
+from typing import FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union
 
 from ..._errors import ParseError
 from ..gres import gpus_in_tres, parse_count, parse_tres
 
 _GPU_UTILIZATION = re.compile(r"gres/gpuutil=([0-9.]+[KM]?)", re.IGNORECASE)
 _TRES = re.compile(r"[^=,]+=-?[0-9][0-9.]*[A-Za-z]?(,[^=,]+=-?[0-9][0-9.]*[A-Za-z]?)*")
+
+
+class Column(NamedTuple):
+    """A column of sacct that a collector needs. Each record then has its text in `columns`, under its name.
+
+    The text is empty where an export lacks the column. A time is in either form that `parse_time` reads, and from
+    JSON a duration is in seconds. Never ask for what users write freely, such as JobName: it may hold a line break.
+    """
+
+    name: str  # as in sacct --format
+    json_path: Tuple[str, ...] = ()  # the keys that lead to it in a job, or a step, of sacct --json
+    of_steps: bool = False  # steps make a query several times slower, so they are read only for such a column
+    tres: str = ""  # it is of use only for this TRES: slurmdbd is not asked unless AccountingStorageTRES has it
 
 
 class Allocation(NamedTuple):
@@ -35,6 +49,7 @@ class Run(NamedTuple):
     gpus_requested: Optional[int] = None
     raw_id: str = ""  # the plain number that an array task or a component also has
     repeat: bool = False  # seen before; `seconds` is only what it has run since
+    columns: Mapping[str, str] = MappingProxyType({})
 
 
 class Step(NamedTuple):
@@ -42,6 +57,7 @@ class Step(NamedTuple):
     id: str
     gpus: int
     gpu_utilization: Optional[float]  # per cent, for each GPU
+    columns: Mapping[str, str]
 
 
 Record = Union[Run, Step]
@@ -50,7 +66,7 @@ Record = Union[Run, Step]
 class Source(NamedTuple):
     records: Iterator[Record]
     notes: List[str]  # complete only when `records` is used up
-    lacks: FrozenSet[str] = frozenset()  # the fields of Run that it cannot fill
+    lacks: FrozenSet[str] = frozenset()  # the columns that it does not have, by sacct's names
     gpus_tracked: Optional[bool] = None
 
 
@@ -71,8 +87,11 @@ def gpus_requested(text: str) -> Optional[int]:
 
 def gpu_utilization(usage: str, gpus: int) -> Optional[float]:
     """From a step's TRESUsageInTot, where Slurm adds up the percentages of all its GPUs."""
-    match = _GPU_UTILIZATION.search(usage)
-    return min(100.0, parse_count(match.group(1)) / gpus) if match and gpus else None
+    match = _GPU_UTILIZATION.search(usage) if gpus else None
+    return min(100.0, _percentage(match.group(1)) / gpus) if match else None
+
+
+_percentage = functools.lru_cache(maxsize=1 << 10)(parse_count)
 
 
 def seconds_before(run: Run, instant: int) -> int:

@@ -6,6 +6,7 @@ import pwd
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.privacy import noting_hidden_jobs
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Run, allocation
 from tests.support.paths import FIXTURES
@@ -30,6 +31,6 @@ def test_note_stands_unless_hidden_jobs_are_ruled_out(tmp_path, monkeypatch, sta
     runs = [Run("1", "physics", owner, "all", "normal", "COMPLETED", 1, 2, 1, allocation("cpu=1")) for owner in owners]
     notes = []
 
-    assert list(noting_hidden_jobs(Runner(str(tmp_path)), iter(runs), notes)) == runs
+    assert list(noting_hidden_jobs(SlurmClient(Runner(str(tmp_path))), iter(runs), notes)) == runs
 
     assert ["may be missing" in note for note in notes] == ([True] if noted else [])

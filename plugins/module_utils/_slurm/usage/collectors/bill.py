@@ -1,0 +1,62 @@
+"""The period's total, each account's charge, and the usage by GPU type, partition and user."""
+
+import collections
+from decimal import Decimal
+from typing import Counter, Dict, List, Optional
+
+from ..amounts import Amount, hours
+from ..collector import Collector, Query
+from ..ledger import Ledger
+from ..ranking import largest_first, rank
+from ..records import Run, Source
+
+
+class Bill(Collector):
+    def __init__(self, query: Query, ledger: Ledger) -> None:
+        super().__init__(query, ledger)
+        self._suspended_gpu_seconds: Counter[str] = collections.Counter()
+
+    def add(self, run: Run) -> None:
+        if run.suspended:
+            self._suspended_gpu_seconds[run.account] += run.suspended * run.allocated.gpus
+
+    def result(self, source: Source) -> Dict[str, object]:
+        rates = self.query.rates
+        accounts = self.ledger.amounts(["account"], rates)
+        charge = sum((amount.money(2) for amount in accounts.values()), Decimal("0.00"))
+        by_type = self._gpu_hours_by_type()
+        users = rank(self.ledger, ["user"], rates, self.query.max_rows)
+        return {
+            "currency": rates and rates.currency,
+            "totals": {
+                **self.ledger.amounts([], rates).get((), Amount(rates)).as_dict(),
+                "charge": rates and f"{charge:f}",
+                "suspended_gpu_hours": hours(sum(self._suspended_gpu_seconds.values())),
+            },
+            "accounts": [
+                {
+                    "account": key[0],
+                    **accounts[key].as_dict(),
+                    "charge": rates and f"{accounts[key].money(2):f}",
+                    "suspended_gpu_hours": hours(self._suspended_gpu_seconds[key[0] or ""]),
+                    "gpu_hours_by_type": dict(sorted(by_type.get(key[0], {}).items())),
+                }
+                for key in largest_first(accounts)
+            ],
+            "gpu_types": [row for row in rank(self.ledger, ["gpu_type"], rates).rows if row["gpu_type"]],
+            "partitions": rank(self.ledger, ["partition"], rates).rows,
+            "users": users.rows,
+            "omitted": {"users": users.omitted},
+        }
+
+    def notes(self, source: Source) -> List[str]:
+        if "Account" in source.lacks:
+            return ["The export has no Account column, so all usage is under one account without a name."]
+        return []
+
+    def _gpu_hours_by_type(self) -> Dict[Optional[str], Dict[str, float]]:
+        by_account: Dict[Optional[str], Dict[str, float]] = {}
+        for (account, gpu_type), amount in self.ledger.amounts(["account", "gpu_type"], None).items():
+            if gpu_type:
+                by_account.setdefault(account, {})[gpu_type] = hours(amount.gpu_seconds)
+        return by_account

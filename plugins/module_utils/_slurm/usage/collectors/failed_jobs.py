@@ -1,0 +1,40 @@
+"""The GPU time of jobs that failed, timed out or ran out of memory."""
+
+from typing import Dict
+
+from ..amounts import Amount, hours
+from ..collector import Collector, Query
+from ..ledger import Ledger
+from ..records import Run, Source
+
+_STATES = ("FAILED", "TIMEOUT", "OUT_OF_MEMORY")
+
+
+class FailedJobs(Collector):
+    def __init__(self, query: Query, ledger: Ledger) -> None:
+        super().__init__(query, ledger)
+        self._failed = Ledger(["state"])
+
+    def add(self, run: Run) -> None:
+        if run.state in _STATES:
+            self._failed.add(run, run.seconds)
+
+    def result(self, source: Source) -> Dict[str, object]:
+        amounts = {state: Amount(self.query.rates) for state in ("", *_STATES)}
+        for (state,), use in self._failed.uses(["state"]):
+            for name in ("", state or ""):
+                if use.gpu_type is None:
+                    amounts[name].jobs += use.jobs
+                else:
+                    amounts[name].add(use, count_jobs=False)
+        rows = {
+            state: {"jobs": amount.jobs, "gpu_hours": hours(amount.gpu_seconds), "cost": amount.cost()}
+            for state, amount in amounts.items()
+        }
+        total = rows.pop("")
+        if "State" in source.lacks or (source.gpus_tracked is False and not self._has_gpu_time()):
+            return {"waste": {**dict.fromkeys(total), "by_state": {}}}
+        return {"waste": {**total, "by_state": rows}}
+
+    def _has_gpu_time(self) -> bool:
+        return any(use.gpu_type is not None and use.seconds for _, use in self.ledger.uses([]))

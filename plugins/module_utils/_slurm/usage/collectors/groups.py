@@ -1,0 +1,25 @@
+"""The usage for each combination of `group_by`."""
+
+from typing import Dict
+
+from ..collector import Collector, Query
+from ..ledger import Ledger
+from ..ranking import rank
+from ..records import Run, Source
+
+GROUPS = ("account", "user", "partition", "qos", "gpu_type", "day")
+
+
+class Groups(Collector):
+    def __init__(self, query: Query, ledger: Ledger) -> None:
+        super().__init__(query, ledger)
+        # The shared ledger has every group but the day.
+        self._daily = Ledger(query.group_by) if "day" in query.group_by else None
+
+    def add(self, run: Run) -> None:
+        if self._daily:
+            self._daily.add_by_day(run, self.query.zone)
+
+    def result(self, source: Source) -> Dict[str, object]:
+        groups = rank(self._daily or self.ledger, self.query.group_by, self.query.rates, self.query.max_rows)
+        return {"groups": groups.rows, "omitted": {"groups": groups.omitted}}
