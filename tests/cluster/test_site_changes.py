@@ -1,33 +1,17 @@
-"""site.yml on a running cluster. A job, a drain and a closed partition must outlive every test, in order."""
+"""site.yml on a running cluster. A job, a drain and a closed partition must outlive every test."""
 
 import pytest
 
-from tests.cluster.harness.hosts import Hosts
-from tests.cluster.harness.site import Site
-
-HARDWARE = {"sockets": 1, "cores_per_socket": 2, "threads_per_core": 1, "memory_mb": 2000}
 PARTITIONS = [{"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}]
 
 
-@pytest.fixture(scope="module")
-def site(release):
-    with Hosts(release, ["ctl1", "n1", "n2", "n3"], preinstalled=True) as hosts:
-        groups = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
-        # The test machine's own hardware must not matter.
-        site = Site(hosts, groups, slurm_config={"SlurmdParameters": "config_overrides"}, slurm_partitions=PARTITIONS)
-        site.change(slurm_hardware=HARDWARE)
-        site.run()
-        site.slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=bad fan")
-        site.slurm("scontrol", "update", "PartitionName=closed", "State=DOWN")
-        site.job = site.submit("--nodelist=n1", "--no-requeue", user="admin")
-        site.waiting = site.submit("--partition=closed")
-        site.wait_for_job(site.job, "RUNNING")
-        yield site
+@pytest.fixture
+def site(running_site):
+    yield running_site
+    assert_nothing_is_lost(running_site)
 
 
-@pytest.fixture(autouse=True)
-def nothing_is_lost(site):
-    yield
+def assert_nothing_is_lost(site):
     assert site.job_state(site.job) == "RUNNING"
     assert site.hosts.run("n1", "pgrep", "-c", "-u", "admin", "-f", "^sleep 7200") == "1\n"
     assert site.job_state(site.waiting) == "PENDING"
@@ -52,6 +36,7 @@ def max_time(site):
     return site.slurm("sinfo", "-h", "-p", "main", "-o", "%l")
 
 
+@pytest.mark.keeps_state
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -70,12 +55,14 @@ def test_faulty_configuration_never_goes_live(site, changes, cause):
     assert cause in refused(site, **changes)
 
 
+@pytest.mark.keeps_state
 def test_removing_what_has_jobs_is_refused(site):
-    text = refused(site, groups={"slurm_compute": ["n2"]}, slurm_partitions=[{"name": "other", "Nodes": "ALL"}])
+    text = refused(site, groups={"slurm_compute": ["n2", "n3"]}, slurm_partitions=[{"name": "other", "Nodes": "ALL"}])
     for entry in ("remove_node:n1", "remove_partition:main", "remove_partition:closed"):
         assert f'add "{entry}" to slurm_allow' in text
 
 
+@pytest.mark.keeps_state
 def test_changes_that_end_running_jobs_are_refused(site):
     settings = {"StateSaveLocation": "/var/tmp", "SelectType": "select/linear", "SelectTypeParameters": "CR_Memory"}
     text = refused(
@@ -91,10 +78,18 @@ def test_changes_that_end_running_jobs_are_refused(site):
     assert "admin" in text
 
 
+@pytest.mark.keeps_state
 def test_changing_authentication_or_the_switch_is_refused(site):
     # Each release is built with a second plugin for only one of them.
     key, plugin = ("AuthType", "auth/none") if site.hosts.release == "22.05" else ("SwitchType", "switch/nvidia_imex")
     assert f'"{key}" to slurm_allow' in refused(site, slurm_config={key: plugin})
+
+
+@pytest.mark.keeps_state
+def test_limit_that_leaves_out_needed_daemons_is_refused(site):
+    four = {"slurm_compute": ["n1", "n2", "n3", "n4"]}
+    assert "needs the daemons of n[1-3], which --limit leaves out" in refused(site, "--limit=ctl1,n4", groups=four)
+    assert "Add slurm_controller to the limit" in refused(site, "--limit=n1", slurm_partitions=with_max_time("4-0"))
 
 
 def test_partition_change_is_shown_in_check_mode_and_then_reconfigures(site):
@@ -109,19 +104,13 @@ def test_partition_change_is_shown_in_check_mode_and_then_reconfigures(site):
     assert site.slurm("systemctl", "show", "--property=InvocationID", "slurmctld") == started
 
 
-def test_limit_that_leaves_out_needed_daemons_is_refused(site):
-    three = {"slurm_compute": ["n1", "n2", "n3"]}
-    assert "needs the daemons of n[1-2], which --limit leaves out" in refused(site, "--limit=ctl1,n3", groups=three)
-    assert "Add slurm_controller to the limit" in refused(site, "--limit=n1", slurm_partitions=with_max_time("4-0"))
-
-
 def test_adding_a_node_is_completed_after_a_kill(site):
-    site.groups["slurm_compute"].append("n3")
+    site.groups["slurm_compute"].append("n4")
     site.run_and_kill("Bring the primary controller onto the new files")
     played = site.run()
-    assert "nodes are added (n3)" in played.text
+    assert "nodes are added (n4)" in played.text
     assert ("restart all daemons" if site.hosts.release == "22.05" else "Action: reconfigure") in played.text
-    site.wait_for_job(site.submit("--nodelist=n3", script="true"), "COMPLETED")
+    site.wait_for_job(site.submit("--nodelist=n4", script="true"), "COMPLETED")
 
 
 def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
@@ -136,8 +125,6 @@ def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
     site.run("--limit=n2,n3")
     assert site.file("n2").read_text() == site.file("n3").read_text() == site.file("ctl1").read_text()
     assert site.pid("ctl1", "slurmctld") == pid
-    # Slurm may have set it down for its unexpected reboot, and that is for an administrator to lift.
-    site.hosts.attempt("ctl1", "scontrol", "update", "NodeName=n3", "State=RESUME")
 
 
 @pytest.mark.parametrize(
@@ -151,7 +138,7 @@ def test_failure_after_the_check_brings_the_previous_files_back(site, settings, 
     assert "A trial slurmctld started" in played.text
     assert message in played.text
     assert "The previous files are back, and the controller runs on them" in played.text
-    assert [site.file(host).read_text() for host in site.hosts.names] == [before] * 4
+    assert [site.file(host).read_text() for host in ("ctl1", "n1", "n2", "n3")] == [before] * 4
     for node in ("n1", "n2", "n3"):
         assert site.slurm("pgrep", "--exact", "--oldest", "slurmd", host=node) == site.pid(node, "slurmd")
     site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import yaml
 
+from tests.support.bytecode import python_path
 from tests.support.paths import ROOT
 
 BIN = Path(sys.executable).parent
@@ -84,7 +85,7 @@ def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=No
     done = subprocess.run(
         [sys.executable, "-m", f"ansible_collections.hpcops.cluster.plugins.modules.{module}"],
         input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str),
-        env={**os.environ, "PYTHONPATH": str(ROOT / "collections"), **(env or {})},
+        env={**os.environ, "PYTHONPATH": python_path(ROOT / "collections"), **(env or {})},
         capture_output=True,
         encoding="utf-8",
         timeout=1200,

@@ -7,11 +7,13 @@ import subprocess
 import tempfile
 import uuid
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.cluster.harness.hosts_image import LOGIN, host_root
 from tests.cluster.harness.own_slurm import OWN
 from tests.cluster.harness.roots import LIKE_DEBIAN
 from tests.cluster.harness.sandbox import PATH, wait_until
+from tests.support import bytecode
 
 _NETWORK = "10.77.0"
 
@@ -47,6 +49,7 @@ ip -n "$name" link set lo up
 # systemd-nspawn gives each boot a new boot_id, and exits with 133 when the host asks for a reboot.
 _BOOT = r"""
 root=$1 name=$2 cgroup=$3 status=133
+shift 3
 while [ $status = 133 ]; do
     [ ! -d "$cgroup" ] || find "$cgroup" -depth -type d -delete
     mkdir "$cgroup"
@@ -55,10 +58,16 @@ while [ $status = 133 ]; do
         sh -ec 'umount --recursive --lazy /sys/fs/cgroup; mount -t cgroup2 cgroup2 /sys/fs/cgroup; exec "$@"' sh \
         systemd-nspawn --boot --directory="$root" --machine="$name" --register=no --keep-unit --console=pipe \
         --network-namespace-path="/run/netns/$name" --resolv-conf=off --timezone=off --link-journal=no \
-        --system-call-filter=bpf
+        --system-call-filter=bpf "$@"
     status=$?
 done
 """
+
+
+class SavedDisks(NamedTuple):
+    lower: Path
+    folder: Path  # what each host has changed in `lower`, and the folders that hosts share
+    shared: list
 
 
 class Hosts:
@@ -66,12 +75,13 @@ class Hosts:
 
     They have Python but no Slurm, which apt installs from a repository on their disks. With `preinstalled`, Slurm,
     munge and MariaDB are there already, unconfigured and stopped. Disks are kept in memory. `variables` holds the
-    inventory variables that Slurm needs on such hosts. `root` is a folder to boot in place of the usual one.
+    inventory variables that Slurm needs on such hosts. `root` is a folder to boot in place of the usual one,
+    and `saved` is what `save` returned for hosts of these names.
 
     On Debian 13, installing slurmd takes 90 s unless a policy-rc.d keeps the package from starting it unconfigured.
     """
 
-    def __init__(self, release, names, preinstalled=False, root=None):
+    def __init__(self, release, names, preinstalled=False, root=None, saved=None):
         self.release = release
         self.names = list(names)
         # Slurm's cgroup plugins cannot work here. The hosts get no cpuset or memory controller, and slurmd refuses
@@ -89,12 +99,14 @@ class Hosts:
         self._path = f"{self.prefix}/bin:{self.prefix}/sbin:{PATH}" if self.prefix else PATH
         self.finding_slurm = {"slurm_bin_dir": f"{self.prefix}/bin"} if self.prefix else {}
         self.variables.update(self.finding_slurm)
-        lower = root or host_root(release, preinstalled)
+        self._lower = saved.lower if saved else root or host_root(release, preinstalled)
+        self._shared = []
         self.base = Path(tempfile.mkdtemp(prefix="hpcops-hosts-", dir="/tmp"))
         (self.base / "disks").mkdir()
         self._cgroup = _own_cgroup() / self.base.name
         self._cgroup.mkdir()
         self._boots = {}
+        self._bytecode = bytecode.folder_for_guests()
         self._holder = subprocess.Popen(
             ["sh", "-c", _HOLD, "sh", self.base, self._cgroup, _NETWORK],
             stdin=subprocess.PIPE,
@@ -103,7 +115,7 @@ class Hosts:
             start_new_session=True,
         )
         try:
-            self._start(lower)
+            self._start(saved)
         except BaseException:
             self.close()
             raise
@@ -132,6 +144,8 @@ class Hosts:
             "ansible_host": self.address(name),
             "ansible_user": LOGIN,
             "ansible_ssh_executable": str(self.base / "ssh"),
+            # Ansible's own, without compression.
+            "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=60s",
             "ansible_ssh_transfer_method": "piped",
             "ansible_control_path_dir": str(self.base / "control"),
             "ansible_pipelining": True,
@@ -196,28 +210,38 @@ class Hosts:
 
     def share(self, path, names):
         """Make `path` one folder on these hosts, as NFS would. It starts empty. This reboots the hosts."""
-        folder = self.base / "disks" / f"shared.{uuid.uuid4().hex}"
+        self._mount_shared(path, names)
         for name in names:
-            target = f"{self._disk(name)}/root{path}"
-            self._outside('mkdir -p "$1" "$2"; mount --bind "$1" "$2"', folder, target)
             # A running host has its own mounts, which it copies from its disk's when it boots.
             self.power_off(name)
             self._boot(name)
         for name in names:
             self.wait_until_up(name)
 
+    def save(self, folder):
+        """Shut the hosts down and keep their disks in this folder, for any number of later `Hosts` to start from."""
+        for name in self.names:
+            self.attempt(name, "systemctl", "--no-block", "poweroff")
+        for name in self.names:
+            self._boots.pop(name).wait(120)
+            self._outside('cp -a "$1" "$2"', self._disk(name) / "upper", folder / name)
+        for number in range(len(self._shared)):
+            self._outside('cp -a "$1" "$2"', self._disk(f"shared.{number}"), folder)
+        return SavedDisks(self._lower, folder, self._shared)
+
     def set_gpus(self, name, count):
         """Give the host this many devices from /dev/nvidia0 on, now and after reboots."""
         (self.root(name) / "etc/stand-in-gpus").write_text(f"{count}\n")
         self.run(name, "/usr/local/sbin/stand-in-gpus")
 
-    def _start(self, lower):
+    def _start(self, saved):
         if self._holder.stdout.readline() != b"ready\n":
             raise RuntimeError("The hosts' network did not start; its error is above.")
         self._pid = _only_child(_only_child(self._holder.pid))
         self._write_ssh_client()
         known = "".join(f"{self.address(name)} {name}\n" for name in self.names)
         for name in self.names:
+            lower = f"{saved.folder / name}:{self._lower}" if saved else self._lower
             self._outside(_ASSEMBLE, lower, self._disk(name), name, self.address(name))
             files = {
                 "hostname": f"{name}\n",
@@ -228,9 +252,21 @@ class Hosts:
             }
             for path, content in files.items():
                 (self.root(name) / "etc" / path).write_text(content)
+            if self._bytecode:
+                bytecode.install_in(self.root(name))
+        for number, (path, names) in enumerate(saved.shared if saved else []):
+            self._outside('cp -a "$1" "$2"', saved.folder / f"shared.{number}", self.base / "disks")
+            self._mount_shared(path, names)
+        for name in self.names:
             self._boot(name)
         for name in self.names:
             self.wait_until_up(name)
+
+    def _mount_shared(self, path, names):
+        folder = self._disk(f"shared.{len(self._shared)}")
+        self._shared.append((path, names))
+        for name in names:
+            self._outside('mkdir -p "$1" "$2"; mount --bind "$1" "$2"', folder, f"{self._disk(name)}/root{path}")
 
     def _write_ssh_client(self):
         """`base`/ssh is ssh on the hosts' network, with their key and none of the user's settings."""
@@ -245,9 +281,10 @@ class Hosts:
         (self.base / "ssh").chmod(0o755)
 
     def _boot(self, name):
+        mounts = [f"--bind={self._bytecode}:{bytecode.INSIDE}"] if self._bytecode else []
         with self._console(name).open("a") as console:
             self._boots[name] = subprocess.Popen(
-                self._beside_hosts("-c", _BOOT, self._disk(name) / "root", name, self._cgroup / name),
+                self._beside_hosts("-c", _BOOT, self._disk(name) / "root", name, self._cgroup / name, *mounts),
                 stdin=subprocess.DEVNULL,
                 stdout=console,
                 stderr=console,

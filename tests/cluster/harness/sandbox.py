@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.support import bytecode
+
 PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 # The last command waits on a pipe from the test, so everything inside ends when the test's process does.
@@ -27,6 +29,7 @@ mkdir -p "$root/etc/slurm" "$root/var/log/slurm" "$root/cluster/work"
 mount --bind "$base/etc" "$root/etc/slurm"
 mount --bind "$base/log" "$root/var/log/slurm"
 mount --bind "$base/work" "$root/cluster/work"
+[ -z "$3" ] || { mkdir -p "$root$4"; mount --bind "$3" "$root$4"; }
 hostname head
 printf '127.0.0.1 localhost head\n' > "$root/etc/hosts"
 : > "$root/etc/resolv.conf"
@@ -58,8 +61,9 @@ class Sandbox:
         self.log.chmod(0o777)
         self.work.chmod(0o777)
         spaces = ["--mount", "--net", "--pid", "--uts", "--ipc", "--fork", "--kill-child"]
+        kept = bytecode.folder_for_guests()
         self._holder = subprocess.Popen(
-            ["unshare", *spaces, "sh", "-ec", _BOOT, "sh", lower, self.base],
+            ["unshare", *spaces, "sh", "-ec", _BOOT, "sh", lower, self.base, kept or "", bytecode.INSIDE],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={"PATH": PATH},
@@ -69,6 +73,8 @@ class Sandbox:
             raise RuntimeError("The sandbox did not start; its error is above.")
         self.pid = int(Path(f"/proc/{self._holder.pid}/task/{self._holder.pid}/children").read_text())
         self.root = Path(f"/proc/{self.pid}/root")
+        if kept:
+            bytecode.install_in(self.root)
 
     def close(self):
         self._holder.communicate()
@@ -83,7 +89,7 @@ class Sandbox:
     def enter(self, user="root"):
         """The words that make a command run inside."""
         words = ["nsenter", f"--target={self.pid}", "--mount", "--net", "--pid", "--uts", "--ipc", "--root"]
-        words += ["/usr/bin/env", "--chdir=/cluster/work", f"PATH={PATH}", f"USER={user}"]
+        words += ["/usr/bin/env", "--chdir=/cluster/work", "--unset=HPCOPS_BYTECODE", f"PATH={PATH}", f"USER={user}"]
         if user != "root":
             group = self.run("id", "-g", user).strip()
             words += ["setpriv", f"--reuid={user}", f"--regid={group}", "--init-groups"]
