@@ -13,7 +13,7 @@ def test_scenario(scenario, tmp_path):
     done = subprocess.run(
         [BIN / "molecule", "test", "--scenario-name", scenario],
         cwd=ROOT,
-        env=ansible_env(MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path)),
+        env=ansible_env(MOLECULE_EPHEMERAL_DIRECTORY=str(tmp_path), NO_COLOR="1"),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -23,6 +23,8 @@ def key(argv):
 
 
 def replay(argv):
+    if argv[1:] == ["--version"]:
+        return "slurm-wlm 24.11.5\n"
     index = json.loads((CAPTURES / "index.json").read_text(encoding="utf-8"))
     name = next((name for name, recorded in index["commands"].items() if recorded == key(argv)), None)
     if name is None:

@@ -1,0 +1,6 @@
+---
+- name: Apply the accounts and budgets that the cluster already has
+  hosts: slurm_controller
+  gather_facts: false
+  roles:
+    - hpcops.cluster.accounting

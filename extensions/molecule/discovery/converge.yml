@@ -1,0 +1,3 @@
+---
+- name: Configure the cluster
+  ansible.builtin.import_playbook: hpcops.cluster.site

@@ -1,0 +1,21 @@
+---
+all:
+  vars:
+    ansible_connection: local
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+    slurm_cluster_name: lab
+    slurm_version: "24.11"
+    slurm_manage_packages: false
+    slurm_manage_services: false
+    slurm_config_dir: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/slurm"
+
+slurm_controller:
+  hosts:
+    head:
+
+slurm_compute:
+  vars:
+    slurm_bin_dir: "{{ inventory_dir }}/../../../../tests/mocks/nodes/{{ inventory_hostname[:3] }}"
+  hosts:
+    cpu[1:2]:
+    gpu1:

@@ -1,0 +1,3 @@
+---
+- name: Import the cluster
+  ansible.builtin.import_playbook: hpcops.cluster.import

@@ -1,0 +1,14 @@
+---
+# import.yml on a cluster's files and recorded accounts.
+prerun: false
+ansible:
+  env:
+    ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/collections
+    ANSIBLE_PIPELINING: "true"
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory/hosts.yml
+        - --extra-vars=import_dir=${MOLECULE_EPHEMERAL_DIRECTORY}/imported
+scenario:
+  test_sequence: [converge, idempotence, verify]
