@@ -1,7 +1,7 @@
 """The role report's one step on the control node. It is documented in plugins/modules/_report_files.py."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,41 +13,42 @@ from ..module_utils._slurm.usage.zone import DAY, time_zone
 from ..modules._report_files import ARGUMENT_SPEC
 from ..plugin_utils._hostvars import plain
 from ..plugin_utils._report import document, files, text, words
+from ..plugin_utils._report.summary import summary
 
 
 class ActionModule(ActionBase):
-    _requires_connection = False
-
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, object]:
         super().run(tmp, task_vars)
-        options = plain(self.validate_argument_spec(ARGUMENT_SPEC)[1])
+        options = files.Options(**plain(self.validate_argument_spec(ARGUMENT_SPEC)[1]))
         try:
-            with time_zone(options["timezone"]):
-                return self._report(options, task_vars)
+            with time_zone(options.timezone):
+                return self._report(options, task_vars["ansible_play_hosts_all"], task_vars["hostvars"])
         except ClusterError as error:
             return {"failed": True, "msg": str(error)}
 
-    def _report(self, options: Mapping[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
-        for name in ("refresh_seconds", "snapshot_days"):
-            if options[name] < 0:
-                raise InputError(f"report_{name} is {options[name]}. Give a number, or 0 for never.")
+    def _report(
+        self, options: files.Options, hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]]
+    ) -> dict[str, object]:
+        for name, value in (("refresh_seconds", options.refresh_seconds), ("snapshot_days", options.snapshot_days)):
+            if value < 0:
+                raise InputError(f"report_{name} is {value}. Give a number, or 0 for never.")
         now = int(time.time())
-        report = document.build(variables["ansible_play_hosts_all"], variables["hostvars"], now)
+        report = document.build(hosts, hostvars, now)
         # A task's result would show the lines quoted and escaped.
-        Display().display("\n" + text.render(report, options["title"], brief=True))
-        folder = Path(options["dir"]).absolute()
+        Display().display("\n" + text.render(report, options.title, brief=True))
+        folder = Path(options.dir).absolute()
         rendered = {}
         if not self._task.check_mode:
             rendered = files.render(report, options)
             files.write(folder, rendered)
-            if options["snapshots"] and options["snapshot_days"]:
-                files.prune_snapshots(folder, before=now - options["snapshot_days"] * DAY)
+            if options.snapshots and options.snapshot_days:
+                files.prune_snapshots(folder, before=now - options.snapshot_days * DAY)
         if rendered:
             Display().display(f"\nWritten to {folder}: {', '.join(rendered)}")
         return {
             "changed": False,
             "dir": str(folder),
             "files": list(rendered),
-            "summary": document.summary(report),
+            "summary": summary(report),
             "failures": list(map(words.visible, document.failures(report))),
         }

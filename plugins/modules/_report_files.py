@@ -57,10 +57,10 @@ failures:
   elements: str
 """
 
-from typing import Any, Dict
+from typing import Dict
 
 # plugins/action/_report_files.py does the work.
-ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
+ARGUMENT_SPEC: Dict[str, Dict[str, object]] = {
     "dir": {"type": "path", "required": True},
     "formats": {"type": "list", "elements": "str", "choices": ["html", "txt", "json", "csv", "prom"], "required": True},
     "title": {"type": "str", "required": True},

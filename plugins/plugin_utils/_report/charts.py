@@ -1,13 +1,12 @@
-"""Usage over time, as bars that the page lays out with CSS."""
+"""Amounts over time, as bars that the page lays out with CSS."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from . import words
-from .tables import Row
-from .usage_tables import has_gpu_time
+from .schema import PeriodBounds
 
 _MOST_BARS = 100
 _MOST_LABELS = 6
@@ -26,18 +25,19 @@ class Chart(NamedTuple):
     bars: list[Bar]
 
 
-def usage_charts(usage: Row) -> list[Chart]:
-    if not usage["days"]:
-        return []
-    measures = [("GPU-hours", "gpu_hours")] * has_gpu_time(usage) + [("CPU-hours", "cpu_hours")]
-    if usage["currency"]:
-        measures.append((usage["currency"], "cost"))
-    return [_chart(usage, unit, key) for unit, key in measures]
+class Charts(NamedTuple):
+    """A panel of the page."""
+
+    key: str
+    title: str
+    subtitle: str
+    charts: list[Chart]
+    if_empty: str
 
 
-def _chart(usage: Row, unit: str, key: str) -> Chart:
-    by_day = {row["day"]: float(row[key]) for row in usage["days"]}
-    days = list(_days(usage["period"]))
+def chart_over_time(name: str, unit: str, total: str, by_day: Mapping[str, float], period: PeriodBounds) -> Chart:
+    """A bar for each day, or for each month or year where the days are too many."""
+    days = list(_days(period))
     span, length = next(pair for pair in (("day", 10), ("month", 7), ("year", 4)) if _fits(days, pair[1]))
     sums: dict[str, float] = {}
     for day in days:
@@ -45,16 +45,13 @@ def _chart(usage: Row, unit: str, key: str) -> Chart:
     top = _round_up(max(sums.values()))
     every = math.ceil(len(sums) / _MOST_LABELS)
     bars = [
-        Bar(value / top, _label(name) if index % every == every // 2 else "", f"{name}: {words.hours(value)} {unit}")
-        for index, (name, value) in enumerate(sums.items())
+        Bar(value / top, _label(when) if index % every == every // 2 else "", f"{when}: {words.hours(value)} {unit}")
+        for index, (when, value) in enumerate(sums.items())
     ]
-    total = usage["totals"]["charge" if key == "cost" else key]
-    title = f"{'Cost' if key == 'cost' else unit} per {span}"
-    amount = f"{words.money(total)} {unit}" if key == "cost" else words.hours(total)
-    return Chart(title, f"{amount} in all", [_tick(top * part) for part in (1, 0.5, 0)], bars)
+    return Chart(f"{name} per {span}", f"{total} in all", [_tick(top * part) for part in (1, 0.5, 0)], bars)
 
 
-def _days(period: Row) -> Iterator[str]:
+def _days(period: PeriodBounds) -> Iterator[str]:
     """Every day of the period, so that one without usage is a gap."""
     first = datetime.fromisoformat(period["since"]).date()
     last = (datetime.fromisoformat(period["until"]) - timedelta(seconds=1)).date()

@@ -3,34 +3,45 @@
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._files import write_atomically
 from . import html, prometheus, spreadsheets, text
-from .document import Document
+from .schema import Document
 
 _SNAPSHOT_NAME = "snapshots/report-%Y%m%dT%H%M%SZ.json"
 _SNAPSHOT = re.compile(r"snapshots/report-[0-9]{8}T[0-9]{6}Z\.json")
 
 
-def render(document: Document, options: Mapping[str, Any]) -> dict[str, str]:
+class Options(NamedTuple):
+    dir: str
+    formats: Sequence[str]
+    title: str
+    timezone: str | None
+    usage: bool
+    refresh_seconds: int
+    snapshots: bool
+    snapshot_days: int
+
+
+def render(document: Document, options: Options) -> dict[str, str]:
     """Each file's text, by its path in the folder."""
-    formats = options["formats"]
+    formats = options.formats
     files = {}
     if "html" in formats:
-        files["report.html"] = html.render(document, options["title"], options["refresh_seconds"])
+        files["report.html"] = html.render(document, options.title, options.refresh_seconds)
     if "txt" in formats:
-        files["report.txt"] = text.render(document, options["title"])
+        files["report.txt"] = text.render(document, options.title)
     if "prom" in formats:
         files["report.prom"] = prometheus.render(document)
     if "csv" in formats:
-        files.update(spreadsheets.render(document, options["usage"]))
+        files.update(spreadsheets.render(document, options.usage))
     if "json" in formats:
         files["report.json"] = _json(document)
-    if options["snapshots"]:
+    if options.snapshots:
         files[_snapshot_name(document["time"])] = _json(document)
     return files
 

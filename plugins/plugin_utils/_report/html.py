@@ -3,17 +3,16 @@
 import base64
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
-from . import words
-from .charts import usage_charts
-from .document import Document, summary
-from .headlines import headlines
-from .node_map import node_map
-from .tables import Row, live_tables, moab_table
-from .usage_tables import usage_tables
+from . import moab, words
+from .charts import Charts
+from .node_map import NodeMap
+from .registry import PAGE_ROWS, SECTIONS
+from .schema import Cluster, Document
+from .summary import counts
+from .table import Table
 
 _PAGE = Path(__file__).with_name("page")
 _MOST_ROWS = 500
@@ -36,23 +35,34 @@ def render(document: Document, title: str, refresh_seconds: int) -> str:
         time=document["time"],
         refresh_seconds=refresh_seconds,
         clusters=[_cluster(cluster) for cluster in document["clusters"]],
-        counts=summary(document)["clusters"],
-        moab=[{**server, "table": moab_table(server).first(_MOST_MOAB_ROWS)} for server in document["moab"]],
+        counts=[counts(cluster) for cluster in document["clusters"]],
+        moab=[{**server, "table": moab.table(server).first(_MOST_MOAB_ROWS)} for server in document["moab"]],
         style=(_PAGE / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _cluster(cluster: Row) -> dict[str, Any]:
-    slurm, usage = cluster["slurm"], cluster["usage"]
-    tables = {**(live_tables(slurm) if slurm else {}), **usage_tables(cluster)}
-    counted = bool(usage and usage["available"])
+def _cluster(cluster: Cluster) -> dict[str, object]:
+    panels = _panels(cluster)
+    placed = {key for row in PAGE_ROWS for key in row}
+    rows = [*PAGE_ROWS, *((key,) for key in panels if key not in placed)]
     return {
         **cluster,
-        "headlines": headlines(cluster),
-        "tables": {key: table.first(_MOST_ROWS) for key, table in tables.items()},
-        "map": node_map(slurm["nodes"]) if slurm and slurm.get("nodes", {}).get("total") else None,
-        "period": words.period(usage["period"]) if counted else None,
-        "charts": usage_charts(usage) if counted else [],
+        "headlines": [headline for section in SECTIONS for headline in section.headlines(cluster)],
+        "panels": panels,
+        "rows": rows,
     }
+
+
+def _panels(cluster: Cluster) -> dict[str, tuple[str, Table | Charts | NodeMap]]:
+    """By key, each with the name of the macro in parts.html.j2 that draws it."""
+    panels: dict[str, tuple[str, Table | Charts | NodeMap]] = {}
+    for block in (block for section in SECTIONS for block in section.blocks(cluster)):
+        if isinstance(block, Table) and block.on_page and block.length:
+            panels[block.key] = "table_panel", block.first(_MOST_ROWS)
+        elif isinstance(block, Charts):
+            panels[block.key] = "charts_panel", block
+        elif isinstance(block, NodeMap):
+            panels[block.key] = "map_panel", block
+    return panels

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._hostlist import expand, natural_key
 from . import words
-from .tables import Row
+from .schema import NodeGroup, Nodes
+from .table import Table
 
 _MOST_TILES = 72
 _MOST_BANDS = 16
@@ -17,17 +18,28 @@ _CELL_PIXELS = ((400, 20), (2500, 12), (_MOST_CELLS, 8))
 
 class MappedNode(NamedTuple):
     name: str
-    group: Row  # its state, size and use
+    group: NodeGroup
     reason: str
 
 
-class NodeMap(NamedTuple):
+class Drawing(NamedTuple):
     bands: list[tuple[str, list[MappedNode]]]  # nodes whose names begin alike
     cell_pixels: int  # 0 for tiles
     left_out: int
 
 
-def node_map(nodes: Row) -> NodeMap:
+class NodeMap(NamedTuple):
+    """A panel of the page."""
+
+    key: str
+    nodes: Nodes
+    legend: Table  # each state, its number of nodes and their share
+
+    def draw(self) -> Drawing:
+        return _draw(self.nodes)
+
+
+def _draw(nodes: Nodes) -> Drawing:
     reasons = {node["name"]: words.visible(words.short(node["reason"] or "", 120)) for node in nodes["problems"]}
     mapped = [
         MappedNode(name, group, reasons.get(name, ""))
@@ -36,13 +48,13 @@ def node_map(nodes: Row) -> NodeMap:
     ][:_MOST_CELLS]
     mapped.sort(key=lambda node: natural_key(node.name))
     pixels = 0 if len(mapped) <= _MOST_TILES else next(size for most, size in _CELL_PIXELS if len(mapped) <= most)
-    return NodeMap(_bands(mapped) if pixels else [("", mapped)], pixels, nodes["total"] - len(mapped))
+    return Drawing(_bands(mapped) if pixels else [("", mapped)], pixels, nodes["total"] - len(mapped))
 
 
 def _bands(nodes: Sequence[MappedNode]) -> list[tuple[str, list[MappedNode]]]:
     """By rack where names tell it and racks are few, or else by the letters that names begin with."""
     for prefix in (re.compile(r".*?(?=[-_.]?\d+\D*$)|.*"), re.compile(r"[^\d._-]*")):
-        bands: dict[str, list[Any]] = {}
+        bands: dict[str, list[MappedNode]] = {}
         for node in nodes:
             match = prefix.match(node.name)
             bands.setdefault(match.group() if match else "", []).append(node)

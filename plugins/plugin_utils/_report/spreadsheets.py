@@ -1,73 +1,30 @@
-"""The CSV files. Their columns are fixed, so that a sheet or a script that reads them keeps working."""
+"""The CSV files."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-from . import words
-from .document import Document
-from .tables import Row
-
-_PERIOD = ("cluster", "since", "until")
-_HOURS = ("jobs", "cpu_hours", "gpu_hours", "node_hours", "unpriced_cpu_hours", "unpriced_gpu_hours")
-_JOB = (
-    *("cluster", "id", "name", "user", "account", "partition", "qos", "hostlist", "nodes", "cpus", "memory_mb"),
-    *("gpus", "start_time", "elapsed_seconds", "time_limit_seconds", "command", "work_dir", "output_file"),
-)
-_BUDGET = (
-    *("cluster", "account", "currency", "amount", "spendable", "spent", "remaining", "daily_spend"),
-    *("runs_out", "resets", "enforced"),
-)
-_INSTANTS = ("time", "start_time")
+from .registry import SECTIONS
+from .schema import Document
+from .section import Sheet
 
 
 def render(document: Document, with_usage: bool) -> dict[str, str]:
     """A file with nothing to say has its header, so that an earlier run's rows are never taken for today's."""
-    files = {
-        "running_jobs.csv": _csv(_JOB, _rows(document, "slurm", "running_jobs")),
-        "problem_nodes.csv": _csv(
-            ("cluster", "name", "state", "reason", "user", "time"), _rows(document, "slurm", "nodes", "problems")
-        ),
-    }
-    if with_usage:
-        for name, table, keys, money in (
-            ("chargeback.csv", "accounts", ("account",), "charge"),
-            ("usage_by_user.csv", "groups", ("account", "user"), "cost"),
-            ("usage_by_day.csv", "days", ("day",), "cost"),
-        ):
-            files[name] = _csv((*_PERIOD, *keys, *_HOURS, money, "currency"), _usage_rows(document, table))
-        files["budgets.csv"] = _csv(_BUDGET, _rows(document, "budgets"))
-    return files
+    sheets = (sheet for section in SECTIONS for sheet in section.sheets)
+    return {sheet.name: _csv(sheet, document) for sheet in sheets if with_usage or not sheet.needs_usage}
 
 
-def _rows(document: Document, *path: str) -> Iterator[Row]:
-    for cluster in document["clusters"]:
-        rows = cluster
-        for key in path:
-            rows = (rows or {}).get(key)
-        yield from ({**row, "cluster": cluster["name"]} for row in rows or ())
-
-
-def _usage_rows(document: Document, table: str) -> Iterator[Row]:
-    for cluster in document["clusters"]:
-        usage = cluster["usage"] or {}
-        unknown = {"gpu_hours": None, "unpriced_gpu_hours": None} if usage.get("gpus_tracked") is False else {}
-        for row in usage.get(table, ()):
-            yield {**row, **usage["period"], **unknown, "cluster": cluster["name"], "currency": usage["currency"]}
-
-
-def _csv(columns: Sequence[str], rows: Iterable[Row]) -> str:
+def _csv(sheet: Sheet, document: Document) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(columns)
-    writer.writerows([_cell(column, row[column]) for column in columns] for row in rows)
+    writer.writerow(["cluster", *sheet.columns])
+    for cluster in document["clusters"]:
+        rows = ([cluster["name"], *(row[column] for column in sheet.columns)] for row in sheet.rows(cluster))
+        writer.writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 
-def _cell(column: str, value: Any) -> Any:
-    if column in _INSTANTS and value is not None:
-        return words.iso(value)
+def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     # A spreadsheet runs a cell that begins as a formula does, and shows one that begins with a quote as text.

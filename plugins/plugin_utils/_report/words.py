@@ -4,13 +4,14 @@ import re
 import time
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
+
+from .schema import PeriodBounds
 
 # Control characters, and those that reorder or break a line of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-def visible(text: Any) -> str:
+def visible(text: object) -> str:
     """Text that cannot move a terminal's cursor or turn the line around: a newline reads \\n."""
     return _UNSAFE.sub(lambda match: match.group().encode("unicode_escape").decode(), str(text))
 
@@ -23,7 +24,7 @@ def hours(number: float) -> str:
     return "<0.1" if 0 < number < 0.05 else f"{number:,.1f}"
 
 
-def money(amount: Any) -> str:
+def money(amount: str) -> str:
     return f"{Decimal(amount).quantize(Decimal('0.01'), ROUND_HALF_UP):,}"
 
 
@@ -43,8 +44,8 @@ def memory(mib: float) -> str:
     return f"{mib / 1024**unit:,.{min(unit, 1)}f} {('MiB', 'GiB', 'TiB')[unit]}"
 
 
-def duration(seconds: int) -> str:
-    days, minutes = divmod(seconds // 60, 1440)
+def duration(seconds: float) -> str:
+    days, minutes = divmod(int(seconds) // 60, 1440)
     if days:
         return f"{days} d {minutes // 60} h"
     if minutes >= 60:
@@ -52,7 +53,7 @@ def duration(seconds: int) -> str:
     return f"{minutes} min" if minutes else f"{seconds} s"
 
 
-def moment(instant: int) -> str:
+def moment(instant: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(instant))
 
 
@@ -68,7 +69,7 @@ def state(name: str) -> str:
     return name.replace("_", " ")
 
 
-def period(bounds: dict[str, str]) -> str:
+def period(bounds: PeriodBounds) -> str:
     """Whole days are named by their first and last, since a reader takes "to 1 April" to include it."""
     since, until = datetime.fromisoformat(bounds["since"]), datetime.fromisoformat(bounds["until"])
     first, last = (f"{when:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for when in (since, until))

@@ -17,7 +17,7 @@
     - name: Ask slurmdbd, once for each cluster
       when:
         - report_usage | bool
-        - inventory_hostname in ansible_play_hosts_all | hpcops.cluster._report_leads(hostvars)
+        - inventory_hostname in ansible_play_hosts_all | hpcops.cluster._report_usage_hosts(hostvars)
       block:
         - name: Count usage and cost
           hpcops.cluster.slurm_usage_info:

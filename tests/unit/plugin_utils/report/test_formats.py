@@ -8,10 +8,11 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import facts, jobs, nodes
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import charts, document, files, words
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.summary import summary
 from tests.support.captures import job_line, node_line
 
 NOW = 1_750_000_000
-OPTIONS = {"formats": ["html", "txt", "json", "csv", "prom"], "title": "T", "refresh_seconds": 0, "usage": True}
+OPTIONS = files.Options("out", ["html", "txt", "json", "csv", "prom"], "T", None, True, 0, False, 0)
 ODD = '=cmd|"</td><script>alert(1)</script>\\ \x1b[2J\u202e{{ 7 * 7 }}'
 
 
@@ -26,7 +27,7 @@ def report(node_text=None, job_fields=(), budgets=()):
 
 
 def rendered(built):
-    return files.render(built, {**OPTIONS, "snapshots": False})
+    return files.render(built, OPTIONS)
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +62,9 @@ def test_users_text_is_escaped_in_labels(odd):
 
 
 def test_the_summary_for_awx_holds_no_users_text(odd):
-    summary = document.summary(odd)
-    assert summary["clusters"][0]["problem_nodes"] == 1
-    assert "7 * 7" not in json.dumps(summary)
+    counts = summary(odd)
+    assert counts["clusters"][0]["problem_nodes"] == 1
+    assert "7 * 7" not in json.dumps(counts)
 
 
 @pytest.mark.parametrize("node_text", [None, "No nodes in the system"])
@@ -101,13 +102,8 @@ def test_attention_has_the_worst_first():
     [("2025-03-04", [1, 0, 0.5], "CPU-hours per day"), ("2025-08-01", [1, 0, 0, 0, 0], "CPU-hours per month")],
 )
 def test_days_without_usage_are_gaps_and_a_long_period_goes_by_month(until, heights, title):
-    usage = {
-        "period": {"since": "2025-03-01T00:00:00+01:00", "until": f"{until}T00:00:00+01:00"},
-        "days": [{"day": "2025-03-01", "cpu_hours": 200.0}, {"day": "2025-03-03", "cpu_hours": 100.0}],
-        "totals": {"cpu_hours": 300.0, "gpu_hours": 0.0},
-        "currency": None,
-    }
-    (chart,) = charts.usage_charts(usage)
+    period = {"since": "2025-03-01T00:00:00+01:00", "until": f"{until}T00:00:00+01:00"}
+    chart = charts.chart_over_time("CPU-hours", "h", "300", {"2025-03-01": 200.0, "2025-03-03": 100.0}, period)
     assert (chart.title, [bar.height for bar in chart.bars]) == (title, heights)
 
 

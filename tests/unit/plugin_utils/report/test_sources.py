@@ -36,7 +36,7 @@ def down(**variables):
 )
 def test_each_cluster_appears_once(hosts, expected):
     found = clusters_of(hosts, hosts)
-    assert [(one.name, one.host, None if one.slurm.error else list(one.silent)) for one in found] == expected
+    assert [(one.name, one.host, None if one.slurm.error else list(one.unanswered)) for one in found] == expected
 
 
 def test_the_cause_is_kept_on_one_line():

@@ -1,7 +1,7 @@
 """Which hosts the role report asks for usage."""
 
 DOCUMENTATION = r"""
-name: _report_leads
+name: _report_usage_hosts
 author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Pick one host for each cluster that answered (internal)
@@ -30,15 +30,14 @@ _value:
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from ..plugin_utils._report.sources import clusters_of
 
 
-def report_leads(hosts: list[str], hostvars: Mapping[str, Any]) -> list[str]:
+def usage_hosts(hosts: list[str], hostvars: Mapping[str, Mapping[str, object]]) -> list[str]:
     return [cluster.host for cluster in clusters_of(hosts, hostvars) if cluster.slurm.data is not None]
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_report_leads": report_leads}
+    def filters(self) -> dict[str, Callable[..., object]]:
+        return {"_report_usage_hosts": usage_hosts}

@@ -1,0 +1,69 @@
+"""Each account's usage and cost in the period."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from .. import words
+from ..lookups import has_gpu_time, usage_of
+from ..schema import Cluster, UsageRow
+from ..section import Headline, Metric, Section
+from ..table import Column, Table
+from ..usage_columns import usage_columns, usage_sheet
+
+
+def _headlines(cluster: Cluster) -> Iterator[Headline]:
+    usage = usage_of(cluster)
+    if not usage:
+        return
+    totals = usage["totals"]
+    hours, unit = (totals["gpu_hours"], "GPU-hours") if has_gpu_time(usage) else (totals["cpu_hours"], "CPU-hours")
+    amount = words.count(hours) if hours >= 100 else words.hours(hours)
+    jobs = words.count(totals["jobs"], "job")
+    if usage["currency"] and totals["charge"]:
+        charge = words.money(totals["charge"])
+        yield Headline("Cost in the period", charge, usage["currency"], f"{amount} {unit}, {jobs}")
+    else:
+        yield Headline("Usage in the period", amount, unit, jobs)
+
+
+def _blocks(cluster: Cluster) -> Iterator[Table]:
+    if usage := usage_of(cluster):
+        title = "Cost per account" if usage["currency"] else "Usage per account"
+        columns: list[Column[UsageRow]] = [Column("Account", "text", "account"), *usage_columns(usage, "charge")]
+        yield Table("accounts", title, columns, usage["accounts"], in_terminal=True)
+
+
+def _metrics(cluster: Cluster) -> Iterator[Metric]:
+    usage = usage_of(cluster)
+    if not usage:
+        return
+    start = int(datetime.fromisoformat(usage["period"]["since"]).timestamp())
+    yield Metric("usage_start_timestamp_seconds", "The start of the period that usage is counted in.", [({}, start)])
+    accounts = [({"account": row["account"]}, row) for row in usage["accounts"]]
+    yield Metric(
+        "usage_cpu_seconds",
+        "An account's CPU time in the period.",
+        [(labels, round(row["cpu_hours"] * 3600)) for labels, row in accounts],
+    )
+    yield Metric(
+        "usage_gpu_seconds",
+        "An account's GPU time in the period.",
+        [
+            ({**labels, "type": gpu_type}, round(hours * 3600))
+            for labels, row in accounts
+            for gpu_type, hours in row["gpu_hours_by_type"].items()
+        ],
+    )
+    yield Metric(
+        "usage_cost",
+        "An account's cost in the period.",
+        [({**labels, "currency": usage["currency"]}, row["cost"]) for labels, row in accounts if row["cost"]],
+    )
+
+
+SECTION = Section(
+    headlines=_headlines,
+    blocks=_blocks,
+    metrics=_metrics,
+    sheets=[usage_sheet("chargeback.csv", ["account"], "charge", lambda usage: usage["accounts"])],
+)

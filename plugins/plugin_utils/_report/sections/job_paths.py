@@ -1,0 +1,27 @@
+"""Each running job's command, folder and output file, which are too wide for a table of text."""
+
+import functools
+from collections.abc import Iterator
+
+from .. import words
+from ..schema import Cluster, RunningJob
+from ..section import Section, TextLines
+
+
+def _blocks(cluster: Cluster) -> Iterator[TextLines]:
+    if cluster["slurm"] and cluster["slurm"]["running_jobs"]:
+        yield TextLines(functools.partial(_lines, cluster["slurm"]["running_jobs"]))
+
+
+def _lines(jobs: list[RunningJob], brief: bool) -> Iterator[str]:
+    if brief:
+        return
+    yield from ("", "Where running jobs work")
+    for job in jobs:
+        yield f"  {job['id']} on {job['hostlist']}"
+        for label, path in (("command", job["command"]), ("folder", job["work_dir"]), ("output", job["output_file"])):
+            if path:
+                yield f"    {label:<9}{words.visible(path)}"
+
+
+SECTION = Section(blocks=_blocks)

@@ -1,0 +1,32 @@
+"""The usage that the price list has no price for."""
+
+from collections.abc import Iterator
+
+from ..lookups import usage_of
+from ..schema import Cluster, Finding, UnpricedUsage
+from ..section import Section, finding
+from ..table import Column, Table
+
+
+def _unpriced(cluster: Cluster) -> list[UnpricedUsage]:
+    """Nothing where there is no price list at all."""
+    usage = usage_of(cluster)
+    return usage["unpriced"] if usage and usage["currency"] else []
+
+
+def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+    if kinds := sorted({row["gpu_type"] or "CPUs" for row in _unpriced(cluster)}):
+        detail = f"slurm_rates lacks a price for {', '.join(kinds)}."
+        yield finding("warning", "Some usage has no price", detail, "unpriced")
+
+
+def _blocks(cluster: Cluster) -> Iterator[Table]:
+    columns: list[Column[UnpricedUsage]] = [
+        Column("Partition", "text", "partition"),
+        Column("Resource", "text", lambda row: f"GPU {row['gpu_type']}" if row["gpu_type"] else "CPU"),
+        Column("Hours", "hours", "hours"),
+    ]
+    yield Table("unpriced", "Usage with no price", columns, _unpriced(cluster))
+
+
+SECTION = Section(findings=_findings, blocks=_blocks)

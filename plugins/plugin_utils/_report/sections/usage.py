@@ -1,0 +1,55 @@
+"""The period's usage by day, by user and by type of GPU, and whether it is whole."""
+
+from collections.abc import Callable, Iterator
+
+from .. import words
+from ..charts import Chart, Charts, chart_over_time
+from ..lookups import has_gpu_time, usage_of
+from ..schema import Cluster, Finding, Usage, UsageRow
+from ..section import Block, Section, finding
+from ..table import Column, Table
+from ..usage_columns import GPU_HOURS, JOBS, cost_columns, usage_columns, usage_sheet
+
+
+def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+    usage = cluster["usage"]
+    if usage and not usage["available"]:
+        yield finding("info", "No usage or cost", " ".join(usage["notes"]))
+    elif usage:
+        yield from (finding("warning", "Usage may be incomplete", note) for note in usage["notes"])
+
+
+def _blocks(cluster: Cluster) -> Iterator[Block]:
+    usage = usage_of(cluster)
+    if not usage:
+        return
+    charts = list(_charts(usage)) if usage["days"] else []
+    yield Charts("usage_charts", "Usage over time", words.period(usage["period"]), charts, "No job ran in this period.")
+    columns: list[Column[UsageRow]] = [Column("User", "text", "user"), *usage_columns(usage, "cost")]
+    yield Table("spenders", "Usage per user", columns, usage["users"], omitted=usage["omitted"]["users"])
+    columns = [Column("Type", "text", "gpu_type"), JOBS, GPU_HOURS, *cost_columns(usage, "cost")]
+    yield Table("gpu_time", "GPU time by type", columns, usage["gpu_types"])
+
+
+def _charts(usage: Usage) -> Iterator[Chart]:
+    def chart(name: str, unit: str, total: str, value: Callable[[UsageRow], float]) -> Chart:
+        return chart_over_time(name, unit, total, {row["day"]: value(row) for row in usage["days"]}, usage["period"])
+
+    totals, currency = usage["totals"], usage["currency"]
+    if has_gpu_time(usage):
+        yield chart("GPU-hours", "GPU-hours", words.hours(totals["gpu_hours"]), lambda row: row["gpu_hours"])
+    yield chart("CPU-hours", "CPU-hours", words.hours(totals["cpu_hours"]), lambda row: row["cpu_hours"])
+    if currency and totals["charge"]:
+        yield chart(
+            "Cost", currency, f"{words.money(totals['charge'])} {currency}", lambda row: float(row["cost"] or 0)
+        )
+
+
+SECTION = Section(
+    findings=_findings,
+    blocks=_blocks,
+    sheets=[
+        usage_sheet("usage_by_user.csv", ["account", "user"], "cost", lambda usage: usage["groups"]),
+        usage_sheet("usage_by_day.csv", ["day"], "cost", lambda usage: usage["days"]),
+    ],
+)

@@ -1,0 +1,50 @@
+"""The columns that the tables and CSV files of usage share."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Literal
+
+from . import words
+from .lookups import has_gpu_time, usage_of
+from .schema import Cluster, Usage, UsageRow
+from .section import Sheet
+from .table import Column
+
+JOBS: Column[UsageRow] = Column("Jobs", "count", "jobs")
+GPU_HOURS: Column[UsageRow] = Column("GPU-hours", "hours", "gpu_hours")
+_CPU_HOURS: Column[UsageRow] = Column("CPU-hours", "hours", "cpu_hours")
+_AMOUNTS = ("jobs", "cpu_hours", "gpu_hours", "node_hours", "unpriced_cpu_hours", "unpriced_gpu_hours")
+
+_MoneyKey = Literal["cost", "charge"]
+
+
+def usage_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
+    """Jobs, hours, money and the share of the whole."""
+
+    def size(row: UsageRow) -> float:
+        if usage["currency"]:
+            return float(row["cost"] or 0)
+        return row["gpu_hours"] if has_gpu_time(usage) else row["cpu_hours"]
+
+    share: Column[UsageRow] = Column("Share", "share", lambda row: words.share(size(row), size(usage["totals"])))
+    return [JOBS, _CPU_HOURS, *[GPU_HOURS] * has_gpu_time(usage), *cost_columns(usage, money), share]
+
+
+def cost_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
+    """One, or none without prices."""
+
+    def amount(row: UsageRow) -> Decimal | None:
+        # Without a price it is not known to be free.
+        unpriced = row["unpriced_cpu_hours"] or row["unpriced_gpu_hours"]
+        return None if unpriced and not Decimal(row["cost"] or 0) else Decimal(row[money] or 0)
+
+    return [Column(f"Cost, {usage['currency']}", "money", amount)] if usage["currency"] else []
+
+
+def usage_sheet(name: str, keys: Sequence[str], money: _MoneyKey, table: Callable[[Usage], list[UsageRow]]) -> Sheet:
+    def rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
+        if usage := usage_of(cluster):
+            unknown = {"gpu_hours": None, "unpriced_gpu_hours": None} if usage["gpus_tracked"] is False else {}
+            yield from ({**row, **usage["period"], **unknown, "currency": usage["currency"]} for row in table(usage))
+
+    return Sheet(name, ("since", "until", *keys, *_AMOUNTS, money, "currency"), rows, needs_usage=True)
