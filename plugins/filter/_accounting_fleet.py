@@ -8,7 +8,9 @@ short_description: Find the instance types and region of a ParallelCluster (inte
 description:
   - Used by the role C(hpcops.cluster.accounting), and no part of the public interface.
 options:
-  _input: {description: The options of one budget task., type: dict, required: true}
+  _input: {description: The path of C(fleet-config.json)., type: str, required: true}
+  prices: {description: The prices that need no look-up., type: dict, required: true}
+  region: {description: The region if it is given., type: str, required: true}
   fleet_file: {description: The result of slurp for C(fleet-config.json)., type: dict, required: true}
   region_file: {description: The result of slurp for the file that names the region., type: dict, required: true}
 """
@@ -28,10 +30,10 @@ _value:
 from collections.abc import Callable
 from typing import Any
 
-from ..plugin_utils._accounting.tasks import fleet_lookup
+from ..plugin_utils._accounting.fleet import price_lookup
 from ..plugin_utils._filters import as_filter
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_accounting_fleet": as_filter(fleet_lookup)}
+        return {"_accounting_fleet": as_filter(price_lookup)}

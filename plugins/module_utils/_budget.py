@@ -1,56 +1,84 @@
 """Setting budgets: the one place where Slurm meets the prices from AWS."""
 
-from typing import Any, List, Mapping, Optional, Sequence, Tuple
+from fractions import Fraction
+from typing import Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ._aws import fleet
 from ._aws.prices import fetch_prices
 from ._errors import InputError, RefusedError
 from ._rates import parse_rates
-from ._runner import Runner
 from ._slurm.budget.apply import apply
 from ._slurm.budget.cluster import read_cluster
-from ._slurm.budget.plan import Plan, make_plan
+from ._slurm.budget.config import BudgetConfig, live_config, live_gpu_types, planned_config, planned_gpu_types
+from ._slurm.budget.limits import BudgetPlan, make_plan
 from ._slurm.budget.pricing import Pricing, from_cpu_prices, from_rates
-from ._slurm.budget.request import Request, parse_requests
+from ._slurm.budget.request import Request
 from ._slurm.budget.weights import parse_unit
-from ._slurm.nodes import read_nodes
-from ._slurm.partitions import read_partitions
-from ._slurm.settings import read_settings
+from ._slurm.client import SlurmClient
+from ._slurm.conf.slurm_conf import read_slurm_conf
 
 
-def set_budgets(runner: Runner, options: Mapping[str, Any], check_mode: bool) -> Tuple[Plan, Optional[Pricing]]:
-    """`options` are those of slurm_budget."""
-    requests = parse_requests(options)
+class PriceOptions(NamedTuple):
+    """As the module slurm_budget names them."""
+
+    rates: Optional[Mapping[str, object]]
+    fleet_config: Optional[str]
+    prices: Optional[Mapping[str, object]]
+    region: Optional[str]
+    endpoint_url: Optional[str]
+    unit: object
+    timeout: int
+
+
+def set_budgets(
+    slurm: SlurmClient, requests: Sequence[Request], prices: PriceOptions, check_mode: bool, planned_conf: Optional[str]
+) -> Tuple[BudgetPlan, Optional[Pricing]]:
+    """`planned_conf` is the text of the slurm.conf that a real run would find live. Only check mode goes by it."""
     wanted = [request for request in requests if request.amount is not None]
-    if wanted and not (options["rates"] or options["fleet_config"]):
+    if wanted and not (prices.rates or prices.fleet_config):
         raise InputError("A budget needs prices. Give rates (slurm_rates) or fleet_config (slurm_budget_fleet_config).")
-    settings = read_settings(runner)
+    settings = slurm.settings()
     if not settings.has_slurmdbd:
         raise RefusedError(
             "Slurm keeps no accounts here, so it can enforce no budget. Set up slurmdbd, with "
             "AccountingStorageType=accounting_storage/slurmdbd; site.yml does for a host in slurm_database."
         )
-    pricing = _pricing(runner, options, wanted) if wanted else None
-    cluster = read_cluster(runner, settings, [request.account for request in requests])
+    # Slurm looks for an included file beside slurm.conf.
+    path = settings.get("SLURM_CONF") or "/etc/slurm/slurm.conf"
+    conf = read_slurm_conf(path, planned_conf) if check_mode and planned_conf else None
+    config = planned_config(conf, settings.release) if conf else live_config(settings, slurm.partitions())
+    pricing = None
+    if wanted:
+        unit = parse_unit(prices.unit, "unit")
+        if prices.rates:
+            gpu_types = planned_gpu_types(conf) if conf else live_gpu_types(config, slurm.nodes())
+            pricing = from_rates(parse_rates(prices.rates), gpu_types, unit)
+        elif prices.fleet_config:
+            pricing = _fleet_pricing(slurm, config, prices.fleet_config, prices, unit, wanted[0].currency)
+    cluster = read_cluster(slurm, settings.get("ClusterName") or "", config, [request.account for request in requests])
     plan = make_plan(cluster, requests, pricing, check_mode)
     if not check_mode:
-        apply(runner, cluster, plan.steps)
+        apply(slurm, cluster, plan.changes)
     return plan, pricing
 
 
-def _pricing(runner: Runner, options: Mapping[str, Any], requests: Sequence[Request]) -> Pricing:
-    unit = parse_unit(options["unit"], "unit")
-    partitions: List[str] = [partition.name for partition in read_partitions(runner)]
-    if options["rates"]:
-        return from_rates(parse_rates(options["rates"]), partitions, read_nodes(runner), unit)
-    resources = fleet.read_fleet(options["fleet_config"])
-    given = dict(options["prices"] or {})
+def _fleet_pricing(
+    slurm: SlurmClient, config: BudgetConfig, path: str, options: PriceOptions, unit: Fraction, currency: Optional[str]
+) -> Pricing:
+    """`currency` is for prices that name none."""
+    resources = fleet.read_fleet(path)
+    given = dict(options.prices or {})
     missing = fleet.unpriced_types(resources, given)
     if missing:
-        region = options["region"] or fleet.read_region(options["fleet_config"])
-        fetched = fetch_prices(missing, region, options["endpoint_url"], options["timeout"])
+        fetched = fetch_prices(
+            missing, options.region or fleet.read_region(path), options.endpoint_url, options.timeout
+        )
         given.update((name, price.as_dict()) for name, price in fetched.items())
-    prices, currency = fleet.parse_prices(given, resources)
-    nodes = [fleet.Node(node.name, node.cpus, node.partitions) for node in read_nodes(runner)]
-    by_partition, warnings = fleet.cpu_prices(resources, prices, nodes, partitions)
-    return from_cpu_prices(currency or requests[0].currency or "USD", by_partition, unit, warnings)
+    prices, named_currency = fleet.parse_prices(given, resources)
+    nodes = slurm.nodes()
+    cpus = {
+        partition.name: {node.name: node.cpus for node in nodes if partition.name in node.partitions}
+        for partition in config.partitions
+    }
+    by_partition, warnings = fleet.cpu_prices(resources, prices, cpus)
+    return from_cpu_prices(named_currency or currency or "USD", by_partition, unit, warnings)

@@ -1,17 +1,22 @@
 """The one wait loop."""
 
 import time
-from typing import Callable
+from typing import Callable, Optional
 
 _FIRST_PAUSE = 0.05
 
 
-def wait_until(condition: Callable[[], object], seconds: float, longest_pause: float = 0.5) -> bool:
+def wait_until(
+    condition: Callable[[], object],
+    seconds: float,
+    longest_pause: float = 0.5,
+    sleep: Optional[Callable[[float], None]] = None,
+) -> bool:
     """Whether the condition came true in the time. It is tried at once, ever less often, and last at the deadline."""
     start = time.monotonic()
     while not condition():
         waited = time.monotonic() - start
         if waited >= seconds:
             return False
-        time.sleep(min(_FIRST_PAUSE + waited / 4, longest_pause, seconds - waited))
+        (sleep or time.sleep)(min(_FIRST_PAUSE + waited / 4, longest_pause, seconds - waited))
     return True

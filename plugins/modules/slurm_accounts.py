@@ -137,6 +137,7 @@ from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.accounts.converge import converge
 from ..module_utils._slurm.accounts.database import cluster_name
 from ..module_utils._slurm.accounts.declared import Declared
+from ..module_utils._slurm.client import SlurmClient
 
 ARGUMENT_SPEC = {
     "accounts": {"type": "list", "elements": "raw"},
@@ -153,10 +154,8 @@ def main() -> None:
     options = module.params
     with failing_cleanly(module):
         declared = Declared(options["accounts"], options["qos"], options["purge"])
-        runner = runner_for(module)
-        plan = converge(
-            runner, cluster_name(runner, options["cluster"]), declared, options["prepare"], module.check_mode
-        )
+        slurm = SlurmClient(runner_for(module))
+        plan = converge(slurm, cluster_name(slurm, options["cluster"]), declared, options["prepare"], module.check_mode)
         if declared.has_budgets:
             module.warn("This module does not set an account's budget. Use the role accounting, or slurm_budget.")
         for warning in plan.warnings():

@@ -50,8 +50,9 @@ qos:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.accounts.database import cluster_name, has_database, read_database
+from ..module_utils._slurm.accounts.database import cluster_name, read_database
 from ..module_utils._slurm.accounts.export import export_accounts, export_qos
+from ..module_utils._slurm.client import SlurmClient
 
 ARGUMENT_SPEC = {"cluster": {"type": "str"}, **command_options()}
 
@@ -59,10 +60,10 @@ ARGUMENT_SPEC = {"cluster": {"type": "str"}, **command_options()}
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        runner = runner_for(module)
-        if not has_database(runner):
+        slurm = SlurmClient(runner_for(module))
+        if not slurm.has_database():
             module.exit_json(changed=False, has_database=False, accounts=[], qos=[])
-        database = read_database(runner, cluster_name(runner, module.params["cluster"]))
+        database = read_database(slurm, cluster_name(slurm, module.params["cluster"]))
         module.exit_json(changed=False, has_database=True, accounts=export_accounts(database), qos=export_qos(database))
 
 

@@ -112,6 +112,11 @@ options:
       - Raise it only for a currency in which a budget passes ten thousand million.
     type: raw
     default: "0.00001"
+  planned_conf:
+    description:
+      - The text of a C(slurm.conf) that an earlier task would have made live, had it not run in check mode.
+      - Check mode then judges the budgets by its settings and partitions. A real run always goes by the live ones.
+    type: str
 seealso:
   - module: hpcops.cluster.slurm_accounts
 """
@@ -210,11 +215,13 @@ settings:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._budget import set_budgets
+from ..module_utils._budget import PriceOptions, set_budgets
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.budget.guards import GUARDS
-from ..module_utils._slurm.budget.plan import UnenforcedError
+from ..module_utils._slurm.budget.limits import UnenforcedError
+from ..module_utils._slurm.budget.request import DEFAULT_PADDING, parse_requests
 from ..module_utils._slurm.budget.weights import DEFAULT_UNIT
+from ..module_utils._slurm.client import SlurmClient
 
 _BUDGET = {
     "account": {"type": "str"},
@@ -225,7 +232,7 @@ _BUDGET = {
 }
 ARGUMENT_SPEC = {
     **_BUDGET,
-    "padding": {"type": "raw", "default": 0.9},
+    "padding": {"type": "raw", "default": DEFAULT_PADDING},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "allow": {"type": "list", "elements": "str", "choices": GUARDS, "default": []},
     "budgets": {"type": "list", "elements": "dict", "options": _BUDGET},
@@ -235,6 +242,7 @@ ARGUMENT_SPEC = {
     "region": {"type": "str"},
     "endpoint_url": {"type": "str"},
     "unit": {"type": "raw", "default": DEFAULT_UNIT},
+    "planned_conf": {"type": "str", "no_log": True},
     **command_options(),
 }
 
@@ -245,18 +253,22 @@ def main() -> None:
         mutually_exclusive=[("budgets", "account"), ("budgets", "amount"), ("rates", "fleet_config")],
         supports_check_mode=True,
     )
+    options = module.params
     with failing_cleanly(module):
+        slurm = SlurmClient(runner_for(module))
+        requests = parse_requests(options, options["budgets"])
+        prices = PriceOptions(*(options[name] for name in PriceOptions._fields))
         try:
-            plan, pricing = set_budgets(runner_for(module), module.params, module.check_mode)
+            plan, pricing = set_budgets(slurm, requests, prices, module.check_mode, options["planned_conf"])
         except UnenforcedError as error:
             module.fail_json(msg=str(error), settings=error.settings)
         for warning in plan.warnings:
             module.warn(warning)
         module.exit_json(
-            changed=any(step.changed for step in plan.steps),
-            budgets=[{**step.result, "changed": step.changed} for step in plan.steps],
+            changed=any(change.changed for change in plan.changes),
+            budgets=[{**change.result, "changed": change.changed} for change in plan.changes],
             settings=plan.settings,
-            **(plan.steps[0].result if module.params["budgets"] is None else {}),
+            **(plan.changes[0].result if options["budgets"] is None else {}),
             **({"weights": pricing.weights(), "rounding": pricing.rounding()} if pricing else {}),
             **({"diff": plan.diff()} if module._diff else {}),
         )

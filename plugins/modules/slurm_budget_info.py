@@ -95,7 +95,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import InputError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.budget.outlook import read_budgets
+from ..module_utils._slurm.budget.status import read_budgets
+from ..module_utils._slurm.client import SlurmClient
 
 ARGUMENT_SPEC = {"rate_days": {"type": "int", "default": 30}, **command_options()}
 
@@ -106,7 +107,7 @@ def main() -> None:
         days = module.params["rate_days"]
         if not 1 <= days <= 366:
             raise InputError(f"rate_days is {days}. Give a number of days from 1 to 366.")
-        budgets, warnings = read_budgets(runner_for(module), days)
+        budgets, warnings = read_budgets(SlurmClient(runner_for(module)), days)
         for warning in warnings:
             module.warn(warning)
         module.exit_json(changed=False, budgets=budgets)

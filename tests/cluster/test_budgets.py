@@ -286,7 +286,19 @@ def test_role_and_playbook_set_a_budget_from_the_inventory(cluster, restart, tmp
     playbook.write_text("- {hosts: all, gather_facts: false, roles: [hpcops.cluster.accounting]}")
     restart(UNWEIGHTED, AccountingStorageEnforce=None, PriorityDecayHalfLife="7-0")
     before = writes(cluster)
-    assert "+physics: 5000.00 USD x 0.9" in play(playbook, inventory, "--check", "--diff").output
+    assert "Slurm enforces no limits" in play(playbook, inventory, "--check", succeeds=False).text
+    both = tmp_path / "both.yml"
+    both.write_text("- {hosts: all, gather_facts: false, roles: [hpcops.cluster.slurm, hpcops.cluster.accounting]}")
+    files_only = {
+        "slurm_manage_packages": False,
+        "slurm_manage_services": False,
+        "slurm_config_dir": f"{cluster.work}/planned",
+        "slurm_config": {**variables["slurm_config"], "AccountingStorageType": "accounting_storage/slurmdbd"},
+        "slurm_nodes": [{"name": "g01", "CPUs": 8, "RealMemory": 16000}],
+    }
+    assert "+physics: 5000.00 USD x 0.9" in play(both, inventory, "--check", "--diff", variables=files_only).output
+    unweighted = {**files_only, "slurm_budget_weights": False}
+    assert "do not match the prices" in play(both, inventory, "--check", variables=unweighted, succeeds=False).text
     assert writes(cluster) == before
 
     restart()

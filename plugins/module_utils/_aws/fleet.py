@@ -5,7 +5,7 @@ import os
 import re
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .._errors import InputError
 from .._files import read_bytes
@@ -25,12 +25,6 @@ class Resource(NamedTuple):
     @property
     def label(self) -> str:
         return f"{self.queue}/{self.name}"
-
-
-class Node(NamedTuple):
-    name: str
-    cpus: int
-    partitions: Sequence[str]
 
 
 def read_fleet(path: str) -> List[Resource]:
@@ -79,12 +73,14 @@ def parse_region(data: bytes, path: str) -> str:
     return match.group(1).decode()
 
 
-def unpriced_types(resources: Sequence[Resource], given: Mapping[str, Any]) -> List[str]:
+def unpriced_types(resources: Sequence[Resource], given: Mapping[str, object]) -> List[str]:
     types = {name for resource in resources if resource.label not in given for name in resource.instance_types}
     return sorted(types - given.keys())
 
 
-def parse_prices(given: Mapping[str, Any], resources: Sequence[Resource]) -> Tuple[Dict[str, Decimal], Optional[str]]:
+def parse_prices(
+    given: Mapping[str, object], resources: Sequence[Resource]
+) -> Tuple[Dict[str, Decimal], Optional[str]]:
     """Each is a number, or an entry of ec2_price_info's result. Also returns their currency, if any names one."""
     labels = [resource.label for resource in resources]
     prices = {}
@@ -102,20 +98,21 @@ def parse_prices(given: Mapping[str, Any], resources: Sequence[Resource]) -> Tup
 
 
 def cpu_prices(
-    resources: Sequence[Resource], prices: Mapping[str, Decimal], nodes: Sequence[Node], partitions: Sequence[str]
+    resources: Sequence[Resource], prices: Mapping[str, Decimal], partitions: Mapping[str, Mapping[str, int]]
 ) -> Tuple[Dict[str, Fraction], List[str]]:
     """The price of a CPU-hour in each partition, and warnings.
 
-    The CPUs are Slurm's: without multithreading, or among types of several sizes, they are fewer than the vCPUs.
+    `partitions` has the CPUs of each one's nodes. They are Slurm's: without multithreading, or among types of several
+    sizes, they are fewer than the vCPUs.
     """
     # Both names may hold hyphens, so a node's name cannot be taken apart.
     by_prefix = {f"{each.queue}-{kind}-{each.name}".lower(): each for each in resources for kind in ("st", "dy")}
     found: Dict[str, Set[Tuple[Fraction, str]]] = {name: set() for name in partitions}
-    for node in nodes:
-        resource = by_prefix.get(node.name.rpartition("-")[0].lower())
-        if resource:
-            for name in found.keys() & node.partitions:
-                found[name].update((Fraction(price) / node.cpus, source) for source, price in _offers(resource, prices))
+    for name, nodes in partitions.items():
+        for node, cpus in nodes.items():
+            resource = by_prefix.get(node.rpartition("-")[0].lower())
+            if resource:
+                found[name].update((Fraction(price) / cpus, source) for source, price in _offers(resource, prices))
     if not any(found.values()):
         raise InputError(
             "None of Slurm's nodes is named after the fleet's queues. Give this cluster's fleet-config.json."

@@ -3,7 +3,7 @@
 import json
 import re
 from decimal import Decimal
-from typing import Any, Dict, Iterable, Iterator, Mapping, NamedTuple, Optional, Sequence, Set
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set
 
 from ansible.module_utils.basic import missing_required_lib
 
@@ -39,7 +39,7 @@ class Price(NamedTuple):
     currency: str
     vcpus: int
 
-    def as_dict(self) -> Dict[str, Any]:
+    def as_dict(self) -> Dict[str, object]:
         return {**self._asdict(), "hourly": f"{self.hourly.normalize():f}"}
 
 
@@ -64,10 +64,13 @@ def fetch_prices(
     )
     try:
         client = boto3.client("pricing", region_name=service, endpoint_url=endpoint_url, config=config)
-        return {
-            name: select_price(_items(client, name.lower(), region), name.lower(), region)
-            for name in dict.fromkeys(instance_types)
-        }
+        paginator = client.get_paginator("get_products")
+        prices = {}
+        for name in dict.fromkeys(instance_types):
+            pages = paginator.paginate(ServiceCode="AmazonEC2", Filters=_term_matches(name.lower(), region))
+            items = (item for page in pages for item in page.get("PriceList", ()))
+            prices[name] = select_price(items, name.lower(), region)
+        return prices
     except (BotoCoreError, ClientError, ValueError) as error:
         cause = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else type(error).__name__
         raise CommandError(
@@ -83,12 +86,11 @@ def select_price(items: Iterable[str], instance_type: str, region: str) -> Price
     rows = 0
     for item in items:
         try:
-            row = json.loads(item)
-            attributes = row["product"]["attributes"]
+            attributes = json.loads(item)["product"]["attributes"]
             # Older rows lack regionCode and marketoption.
             if all(attributes.get(key, value).lower() == value.lower() for key, value in wanted.items()):
                 rows += 1
-                prices.update(_hourly_prices(row["terms"].get("OnDemand", {}), attributes))
+                prices.update(_hourly_prices(item))
         except (ArithmeticError, AttributeError, KeyError, TypeError, ValueError) as error:
             raise ParseError(
                 f"The AWS Price List sent a row for {instance_type} that cannot be read: {item[:200]!r}"
@@ -127,17 +129,16 @@ def _filters(instance_type: str, region: str) -> Dict[str, str]:
     return {"instanceType": instance_type, "regionCode": region, **_ON_DEMAND_LINUX}
 
 
-def _items(client: Any, instance_type: str, region: str) -> Iterator[str]:
-    filters = [
+def _term_matches(instance_type: str, region: str) -> List[Dict[str, str]]:
+    return [
         {"Type": "TERM_MATCH", "Field": key, "Value": value} for key, value in _filters(instance_type, region).items()
     ]
-    for page in client.get_paginator("get_products").paginate(ServiceCode="AmazonEC2", Filters=filters):
-        yield from page.get("PriceList", ())
 
 
-def _hourly_prices(terms: Mapping[str, Any], attributes: Mapping[str, str]) -> Iterator[Price]:
-    for term in terms.values():
+def _hourly_prices(item: str) -> Iterator[Price]:
+    row = json.loads(item)
+    for term in row["terms"].get("OnDemand", {}).values():
         for dimension in term["priceDimensions"].values():
             for currency, price in dimension["pricePerUnit"].items():
                 if dimension["unit"] == "Hrs" and Decimal(price) > 0:
-                    yield Price(Decimal(price), currency, int(attributes["vcpu"]))
+                    yield Price(Decimal(price), currency, int(row["product"]["attributes"]["vcpu"]))

@@ -1,14 +1,32 @@
 """What is asked of slurmctld and slurmdbd, and told to them, as typed records."""
 
 import os
-from typing import List, Sequence
+import tempfile
+from typing import List, NamedTuple, Sequence, Tuple
 
 from .._errors import CommandError, ParseError
+from .._hostlist import fold
 from .._runner import Runner
 from .jobs import Job, read_jobs
 from .nodes import Node, read_nodes
 from .partitions import Partition, read_partitions
-from .settings import Settings, read_settings
+from .settings import Release, Settings, parse_release, read_settings
+
+# Linux allows one argument 128 KiB.
+_MAX_HOSTLIST = 100_000
+
+
+class DatabaseCommand(NamedTuple):
+    """One change to the database, which is one transaction. Conditions and values are `Key=value` words."""
+
+    action: str  # add, modify or delete
+    entity: str  # cluster, qos, account, user or coordinator
+    where: Tuple[str, ...] = ()
+    values: Tuple[str, ...] = ()
+
+    def words(self) -> List[str]:
+        where = ["where", *self.where] if self.where else []
+        return [self.action, self.entity, *where, *(["set"] if self.action == "modify" else []), *self.values]
 
 
 class SlurmClient:
@@ -42,6 +60,41 @@ class SlurmClient:
     def set_partition_state(self, name: str, state: str) -> None:
         self.runner.run(["scontrol", "update", f"PartitionName={name}", f"State={state}"])
 
+    def drain(self, names: Sequence[str], reason: str) -> None:
+        # scontrol takes one pair of quotes off a reason.
+        self._update_nodes(names, "State=DRAIN", f'Reason="{reason}"')
+
+    def down(self, names: Sequence[str], reason: str) -> None:
+        self._update_nodes(names, "State=DOWN", f'Reason="{reason}"')
+
+    def resume(self, nodes: Sequence[Node]) -> None:
+        # RESUME would also cancel a reboot or a power-down that somebody asked for, so it is kept for when it must be.
+        only_drained = {node.name for node in nodes if node.state != "down" and "FAIL" not in node.flags}
+        others = [node.name for node in nodes if node.name not in only_drained]
+        # 24.11 keeps the reason of a resumed node, and our signature with it. It ignores an empty one, so a blank.
+        self._update_nodes(sorted(only_drained), "State=UNDRAIN", 'Reason=" "')
+        self._update_nodes(others, "State=RESUME", 'Reason=" "')
+
+    def has_database(self) -> bool:
+        """Whether this host's Slurm is set up for slurmdbd. The controller is not asked."""
+        if self.runner.find("sacctmgr") is None:
+            return False
+        result = self.runner.attempt(["sacctmgr", "--noheader", "show", "tres"])
+        return not (result.rc and "not running a supported accounting_storage plugin" in result.stderr)
+
+    def sacctmgr_release(self) -> Release:
+        return parse_release(self.sacctmgr("--version"))
+
+    def change_database(self, command: DatabaseCommand) -> None:
+        self.sacctmgr("--immediate", *command.words())
+
+    def load_associations(self, text: str) -> None:
+        """`text` is in the format of `sacctmgr dump`."""
+        with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="sacctmgr-", suffix=".cfg") as file:
+            file.write(text)
+            file.flush()
+            self.sacctmgr("--immediate", "load", f"file={file.name}")
+
     def sacctmgr(self, *words: str) -> str:
         # The database holds UTF-8, whatever Python takes the locale to be.
         return self.runner.run(["sacctmgr", *(os.fsdecode(word.encode()) for word in words)])
@@ -62,3 +115,11 @@ class SlurmClient:
             else:
                 raise ParseError(f"`sacctmgr show {what[0]}` printed a line that cannot be read: {line[:300]!r}")
         return rows
+
+    def _update_nodes(self, names: Sequence[str], *settings: str) -> None:
+        hostlist = fold(names)
+        if len(hostlist) > _MAX_HOSTLIST and len(names) > 1:
+            self._update_nodes(names[: len(names) // 2], *settings)
+            self._update_nodes(names[len(names) // 2 :], *settings)
+        elif names:
+            self.runner.run(["scontrol", "update", f"NodeName={hostlist}", *settings])

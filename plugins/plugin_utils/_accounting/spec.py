@@ -9,7 +9,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ...module_utils._errors import InputError
 from ...module_utils._rates import parse_rates
 from ...module_utils._slurm.accounts.declared import Declared
-from ...module_utils._slurm.budget.weights import needs_billing, parse_unit, render_weights, tariff_for
+from ...module_utils._slurm.budget.weights import hourly_prices, needs_billing, parse_unit, render_weights
 from .entries import Entry, budget_entries, named_entries
 
 
@@ -65,7 +65,7 @@ class AccountingSpec:
             rates = parse_rates(budget.get("rates") or self.rates)
             if needs_billing(rates):
                 unit = parse_unit(budget.get("unit", self.unit), "slurm_budget_unit")
-                return render_weights(tariff_for(rates, partition, gpu_types), unit)
+                return render_weights(hourly_prices(rates, partition, gpu_types), unit)
         return None
 
     @cached_property

@@ -7,7 +7,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import InputError
 from ...module_utils._rates import parse_rates
-from ...module_utils._slurm.budget.weights import needs_billing, parse_unit, render_weights, tariff_for
+from ...module_utils._slurm.budget.weights import hourly_prices, needs_billing, parse_unit, render_weights
 from .._budgets import declared_budgets
 
 
@@ -28,5 +28,5 @@ def billing_weights(variables: Mapping[str, Any], partition: str, gpu_types: Seq
         rates = parse_rates(budget.get("rates") or variables.get("slurm_rates"))
         if needs_billing(rates):
             unit = parse_unit(budget.get("unit", variables.get("slurm_budget_unit")), "slurm_budget_unit")
-            return render_weights(tariff_for(rates, partition, gpu_types), unit)
+            return render_weights(hourly_prices(rates, partition, gpu_types), unit)
     return None

@@ -1,16 +1,18 @@
 ---
 - name: Check the accounts, QOS and budgets
-  ansible.builtin.set_fact:
-    __accounting_plan: "{{ __accounting_variables | hpcops.cluster._accounting_plan }}"
+  hpcops.cluster._accounting_plan:
+  register: __accounting_plan
 
 # In check mode nothing is made here, so main.yml shows the whole plan.
 - name: Create the accounts and QOS that the new configuration relies on
+  module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   hpcops.cluster.slurm_accounts:
     accounts: "{{ __accounting_plan.early_accounts }}"
     qos: "{{ __accounting_plan.early_qos }}"
     cluster: "{{ slurm_cluster_name }}"
     prepare: true
-    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   when:
     - not ansible_check_mode
     - __accounting_plan.early_accounts is truthy or __accounting_plan.early_qos is truthy

@@ -1,8 +1,10 @@
 ---
 - name: Read the accounts, users and QOS
+  module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   hpcops.cluster.slurm_accounts_info:
     cluster: "{{ slurm_cluster_name | default(omit, true) }}"
-    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   register: __accounting_existing
 
 - name: Keep them as variables

@@ -1,29 +1,30 @@
 ---
 # A head node seldom may read AWS's prices, so another host looks them up.
 - name: Find the prices of the fleet
-  when:
-    - __accounting_task.fleet_config is defined
-    - __accounting_task.budgets | selectattr('amount', 'defined') | list is truthy
+  when: __accounting_task.needs_fleet_prices
   block:
     - name: Read ParallelCluster's files
       ansible.builtin.slurp:
         src: "{{ item }}"
       loop:
-        - "{{ __accounting_task.fleet_config | default('') }}"
-        - "{{ __accounting_task.fleet_config | default('') | dirname }}/parallelcluster_clustermgtd.conf"
+        - "{{ __accounting_task.options.fleet_config | default('') }}"
+        - "{{ __accounting_task.options.fleet_config | default('') | dirname }}/parallelcluster_clustermgtd.conf"
       register: __accounting_files
       failed_when: false
 
     - name: List the instance types
       ansible.builtin.set_fact:
-        __accounting_lookup: "{{ __accounting_task | hpcops.cluster._accounting_fleet(*__accounting_files.results) }}"
+        __accounting_lookup: >-
+          {{ __accounting_task.options.fleet_config | hpcops.cluster._accounting_fleet(
+               __accounting_task.options.prices | default({}), __accounting_task.options.region | default(none),
+               *__accounting_files.results) }}
 
     - name: Look up their prices
       hpcops.cluster.ec2_price_info:
         instance_types: "{{ __accounting_lookup.instance_types }}"
         region: "{{ __accounting_lookup.region }}"
-        endpoint_url: "{{ __accounting_task.endpoint_url | default(omit) }}"
-      delegate_to: "{{ slurm_budget_price_host | default('localhost') }}"
+        endpoint_url: "{{ __accounting_task.options.endpoint_url | default(omit) }}"
+      delegate_to: "{{ __accounting_plan.price_host }}"
       become: false
       register: __accounting_ec2
       when: __accounting_lookup.instance_types is truthy
@@ -31,11 +32,11 @@
 - name: Set each budget's limit
   hpcops.cluster.slurm_budget:
     budgets: "{{ __accounting_task.budgets }}"
-    padding: "{{ __accounting_task.padding }}"
-    allow: "{{ __accounting_task.allow }}"
-    unit: "{{ __accounting_task.unit | default(omit) }}"
-    rates: "{{ __accounting_task.rates | default(omit) }}"
-    fleet_config: "{{ __accounting_task.fleet_config | default(omit) }}"
-    prices: "{{ __accounting_ec2.prices | default({}) | combine(__accounting_task.prices | default({})) }}"
-    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+    padding: "{{ __accounting_task.options.padding }}"
+    allow: "{{ __accounting_task.options.allow }}"
+    unit: "{{ __accounting_task.options.unit | default(omit) }}"
+    rates: "{{ __accounting_task.options.rates | default(omit) }}"
+    fleet_config: "{{ __accounting_task.options.fleet_config | default(omit) }}"
+    prices: "{{ __accounting_ec2.prices | default({}) | combine(__accounting_task.options.prices | default({})) }}"
+    planned_conf: "{{ __accounting_planned_conf | default(omit, true) }}"
   register: __accounting_budgets

@@ -1,17 +1,3 @@
 ---
-__accounting_variables:
-  slurm_cluster_name: "{{ slurm_cluster_name | default(none) }}"
-  slurm_config: "{{ slurm_config | default(none) }}"
-  slurm_enforce_limits: "{{ slurm_enforce_limits | default(none) }}"
-  slurm_rates: "{{ slurm_rates | default(none) }}"
-  slurm_accounts: "{{ slurm_accounts | default(none) }}"
-  slurm_qos: "{{ slurm_qos | default(none) }}"
-  slurm_budgets: "{{ slurm_budgets | default(none) }}"
-  slurm_budget_padding: "{{ slurm_budget_padding | default(none) }}"
-  slurm_budget_allow: "{{ slurm_budget_allow | default(none) }}"
-  slurm_budget_unit: "{{ slurm_budget_unit | default(none) }}"
-  slurm_budget_weights: "{{ slurm_budget_weights | default(none) }}"
-  slurm_budget_fleet_config: "{{ slurm_budget_fleet_config | default(none) }}"
-  slurm_budget_prices: "{{ slurm_budget_prices | default(none) }}"
-  slurm_budget_region: "{{ slurm_budget_region | default(none) }}"
-  slurm_budget_endpoint_url: "{{ slurm_budget_endpoint_url | default(none) }}"
+# In check mode the role slurm has written nothing, so budgets are judged by the file that it would write.
+__accounting_planned_conf: "{{ __slurm_plan.files['slurm.conf'] | default('') if ansible_check_mode else '' }}"

@@ -3,9 +3,9 @@
 from typing import Iterator, List, Mapping, Tuple
 
 from ..._errors import InputError
-from ..budget.record import find_record
 from ..settings import Release
-from .database import ROOT, Database, Key, lineage, usable_qos
+from .budget_note import find_note
+from .database import ROOT, Database, Key, path_to_root, usable_qos
 from .declared import Declared, suggestion
 from .fields import Values, words
 
@@ -60,7 +60,7 @@ def check_tree(declared: Declared, parents: Mapping[str, str]) -> None:
             raise InputError(
                 f'The parent of {key}, "{parent}", is no account.{suggestion(parent, parents)} Declare it.'
             )
-        line = lineage(parents, key.account)
+        line = path_to_root(parents, key.account)
         if line[-1] in parents:
             raise InputError(f"The parents of {key} form a loop: {', '.join(line)}. One must lead to root.")
 
@@ -83,10 +83,10 @@ def check_references(database: Database, declared: Declared, associations: Mappi
             raise InputError(f'The coordinator "{user}" of {Key(account)} is in no account. Add them to its users.')
     for key, values in declared.associations.items():
         known = database.accounts.get(key.account)
-        record = find_record(known.records, database.cluster, key.account) if known and not key.user else None
-        if record and f"grp_tres_mins.{record.tres}" in values:
+        note = find_note(known.budget_notes, database.cluster, key.account) if known and not key.user else None
+        if note and f"grp_tres_mins.{note.tres}" in values:
             raise InputError(
-                f"The {key} has a budget, which sets its grp_tres_mins for {record.tres}. Remove one of the two."
+                f"The {key} has a budget, which sets its grp_tres_mins for {note.tres}. Remove one of the two."
             )
 
 

@@ -7,12 +7,11 @@ command. Nothing is modified or removed by a load, which is no transaction and s
 import re
 from typing import Dict, Iterator, List, Mapping, Sequence, Tuple
 
+from ..client import DatabaseCommand
 from . import fields
+from .changes import Change
 from .database import Database
 from .fields import Values
-from .plan import Change
-
-Command = Tuple[str, ...]
 
 _NAMES = "name="
 _NAMES_A_COMMAND = 200
@@ -44,12 +43,11 @@ def is_loaded(change: Change) -> bool:
     return change.action == "add" and change.kind in ("account", "association")
 
 
-def commands(changes: Sequence[Change], database: Database, spellings: Mapping[str, str]) -> Iterator[Command]:
-    """The words after `sacctmgr --immediate`."""
+def commands(changes: Sequence[Change], database: Database, spellings: Mapping[str, str]) -> Iterator[DatabaseCommand]:
     here = f"cluster={database.cluster}"
     # Slurm rejects a command that leaves any association with a default QOS outside its list, even for a moment.
     lists_change = any(change.action == "modify" and change.after.keys() & {"qos", "parent"} for change in changes)
-    steps: Dict[Tuple[Tuple[int, ...], Command], List[str]] = {}
+    steps: Dict[Tuple[Tuple[int, ...], DatabaseCommand], List[str]] = {}
     for position, change in enumerate(changes):
         name = change.name if change.kind in ("cluster", "qos", "account") else spellings[change.name]
         if change.kind == "qos":
@@ -68,16 +66,20 @@ def commands(changes: Sequence[Change], database: Database, spellings: Mapping[s
         names = list(dict.fromkeys(repeated))
         for start in range(0, len(names), _NAMES_A_COMMAND):
             some = ",".join(names[start : start + _NAMES_A_COMMAND])
-            yield tuple(word + some if word == _NAMES else word for word in command)
+            yield command._replace(where=_naming(command.where, some), values=_naming(command.values, some))
+
+
+def _naming(words: Sequence[str], names: str) -> Tuple[str, ...]:
+    return tuple(word + names if word == _NAMES else word for word in words)
 
 
 _CLUSTER, _NEW_QOS, _QOS, _PREEMPT, _NO_DEFAULT, _ACCOUNTS, _MEMBERS, _USERS, _COORDINATORS = range(9)
 _REMOVE_MEMBERS, _REMOVE_DEFAULTS, _REMOVE_ACCOUNTS, _REMOVE_QOS = range(9, 13)
 
 
-def _qos(change: Change) -> Iterator[Tuple[int, Command]]:
+def _qos(change: Change) -> Iterator[Tuple[int, DatabaseCommand]]:
     if change.action == "remove":
-        yield _REMOVE_QOS, ("delete", "qos", "where", _NAMES)
+        yield _REMOVE_QOS, DatabaseCommand("delete", "qos", (_NAMES,))
         return
     values = dict(change.after)
     preempt = values.pop("preempt", None)
@@ -87,23 +89,21 @@ def _qos(change: Change) -> Iterator[Tuple[int, Command]]:
         values["preempt"] = ""
     settings += fields.arguments(fields.QOS, values)
     if change.action == "add":
-        yield _NEW_QOS, ("add", "qos", _NAMES, *settings)
+        yield _NEW_QOS, DatabaseCommand("add", "qos", values=(_NAMES, *settings))
     elif settings:
-        yield _QOS, ("modify", "qos", "where", _NAMES, "set", *settings)
+        yield _QOS, DatabaseCommand("modify", "qos", (_NAMES,), tuple(settings))
     if preempt:
-        yield _PREEMPT, ("modify", "qos", "where", f"name={change.name}", "set", f"Preempt={preempt}")
+        yield _PREEMPT, DatabaseCommand("modify", "qos", (f"name={change.name}",), (f"Preempt={preempt}",))
 
 
-def _association(change: Change, database: Database, lists_change: bool) -> Iterator[Tuple[int, Command]]:
+def _association(change: Change, database: Database, lists_change: bool) -> Iterator[Tuple[int, DatabaseCommand]]:
     is_user = change.kind == "association"
     entity, stage = ("user", _MEMBERS) if is_user else ("account", _ACCOUNTS)
     which = [_NAMES, f"cluster={database.cluster}", *([f"account={change.account}"] if is_user else [])]
     settings = _settings(change.after) + _account_settings(change, database)
     if change.action == "add":
-        yield (
-            stage,
-            ("add", entity, *which, *([f"partition={change.partition}"] if change.partition else []), *settings),
-        )
+        partition = [f"partition={change.partition}"] if change.partition else []
+        yield stage, DatabaseCommand("add", entity, values=(*which, *partition, *settings))
         return
     if is_user and "default" not in change.before:
         # Without the quotes, an empty partition matches every partition.
@@ -111,29 +111,29 @@ def _association(change: Change, database: Database, lists_change: bool) -> Iter
     if change.action == "remove":
         # Slurm lets a default association go only as the user's last, in all partitions at once.
         stage = _REMOVE_DEFAULTS if "default" in change.before else _REMOVE_MEMBERS if is_user else _REMOVE_ACCOUNTS
-        yield stage, ("delete", entity, "where", *which)
+        yield stage, DatabaseCommand("delete", entity, tuple(which))
         return
-    modify = ("modify", entity, "where", *which, "set")
+    modify = DatabaseCommand("modify", entity, tuple(which))
     if lists_change and change.before.get("default_qos") and "qos" not in change.after:
-        yield _NO_DEFAULT, (*modify, "DefaultQOS=-1")
+        yield _NO_DEFAULT, modify._replace(values=("DefaultQOS=-1",))
     # Slurm adds a list of changes to the one that is there.
     if change.before.get("qos") and change.after["qos"][:1] in ("+", "-"):
-        yield stage, (*modify, "QOS=")
-    yield stage, (*modify, *settings)
+        yield stage, modify._replace(values=("QOS=",))
+    yield stage, modify._replace(values=tuple(settings))
 
 
-def _other(change: Change, here: str) -> Iterator[Tuple[int, Command]]:
+def _other(change: Change, here: str) -> Iterator[Tuple[int, DatabaseCommand]]:
     if change.kind == "cluster":
-        yield _CLUSTER, ("add", "cluster", _NAMES)
+        yield _CLUSTER, DatabaseCommand("add", "cluster", values=(_NAMES,))
     elif change.kind == "coordinator":
         verb = "add" if change.action == "add" else "delete"
-        yield _COORDINATORS, (verb, "coordinator", f"account={change.account}", _NAMES)
+        yield _COORDINATORS, DatabaseCommand(verb, "coordinator", values=(f"account={change.account}", _NAMES))
     else:
         if "default_account" in change.after:
             default = f"DefaultAccount={change.after['default_account']}"
-            yield _USERS, ("modify", "user", "where", _NAMES, here, "set", default)
+            yield _USERS, DatabaseCommand("modify", "user", (_NAMES, here), (default,))
         if "admin_level" in change.after:
-            yield _USERS, ("modify", "user", "where", _NAMES, "set", f"AdminLevel={change.after['admin_level']}")
+            yield _USERS, DatabaseCommand("modify", "user", (_NAMES,), (f"AdminLevel={change.after['admin_level']}",))
 
 
 def _settings(values: Values) -> List[str]:
@@ -144,5 +144,5 @@ def _settings(values: Values) -> List[str]:
 def _account_settings(change: Change, database: Database) -> List[str]:
     values = {key: change.after[key] for key in ("parent", *sorted(fields.TEXTS)) if key in change.after}
     if "description" in values and change.name in database.accounts:
-        values["description"] += database.accounts[change.name].records
+        values["description"] += database.accounts[change.name].budget_notes
     return [f"{key}={value}" for key, value in values.items()]

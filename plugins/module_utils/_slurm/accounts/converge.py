@@ -2,19 +2,18 @@
 
 import os
 import stat
-import tempfile
 from typing import Sequence
 
 from ..._errors import ClusterError, CommandError
 from ..._files import read_bytes, write_atomically
-from ..._runner import Runner
+from ..client import SlurmClient
 from ..conf.slurm_conf import read_slurm_conf
-from ..settings import Release, parse_release
+from ..settings import Release
+from .changes import AccountsPlan, Change, make_plan
 from .checks import check_release, without_unenforced_limits
 from .commands import commands, is_loaded, load_file
-from .database import Database, read_database, sacctmgr
+from .database import Database, read_database
 from .declared import Declared
-from .plan import Change, Plan, make_plan
 from .removal import InUse, read_in_use
 
 # A pass can uncover more to do: a coordinator whom a parent's hid, or what a load skipped.
@@ -25,11 +24,11 @@ class IncompleteError(ClusterError):
     """Some changes may have been made, and others not."""
 
 
-def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, check_mode: bool) -> Plan:
-    release = parse_release(runner.run(["sacctmgr", "--version"]))
+def converge(slurm: SlurmClient, cluster: str, declared: Declared, prepare: bool, check_mode: bool) -> AccountsPlan:
+    release = slurm.sacctmgr_release()
     check_release(release, declared)
-    database = without_unenforced_limits(release, read_database(runner, cluster))
-    in_use = read_in_use(runner) if declared.removes else InUse(set(), {})
+    database = without_unenforced_limits(release, read_database(slurm, cluster))
+    in_use = read_in_use(slurm) if declared.removes else InUse(set(), {})
     plan = make_plan(database, declared, in_use, prepare)
     plan.notes.extend(
         f'On Slurm {release}, the QOS "{change.name}" may go on preempting until slurmdbd and slurmctld are restarted.'
@@ -40,12 +39,12 @@ def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, ch
         return plan
     pending = plan.changes
     if pending[0].kind == "cluster":
-        _forget_own_id(cluster)
+        _remove_cluster_id(cluster)
     try:
         for number in range(_PASSES):
             loading = number == 0 and any(map(is_loaded, pending))
-            (_load if loading else _write)(runner, pending, database, declared)
-            database = without_unenforced_limits(release, read_database(runner, cluster))
+            (_load if loading else _write)(slurm, pending, database, declared)
+            database = without_unenforced_limits(release, read_database(slurm, cluster))
             tried, pending = pending, make_plan(database, declared, in_use, prepare).changes
             if not pending:
                 return plan
@@ -60,7 +59,7 @@ def converge(runner: Runner, cluster: str, declared: Declared, prepare: bool, ch
     )
 
 
-def _forget_own_id(cluster: str) -> None:
+def _remove_cluster_id(cluster: str) -> None:
     """The database gives a new cluster a random id, and slurmctld dies if its state holds another.
 
     With the name alone, as releases before 24.11 wrote the file, it takes the database's and keeps its jobs.
@@ -76,19 +75,16 @@ def _forget_own_id(cluster: str) -> None:
             write_atomically(path, name, stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid))
 
 
-def _write(runner: Runner, changes: Sequence[Change], database: Database, declared: Declared) -> None:
+def _write(slurm: SlurmClient, changes: Sequence[Change], database: Database, declared: Declared) -> None:
     for command in commands(changes, database, {**declared.spellings, **database.spellings}):
-        sacctmgr(runner, "--immediate", *command)
+        slurm.change_database(command)
 
 
-def _load(runner: Runner, changes: Sequence[Change], database: Database, declared: Declared) -> None:
+def _load(slurm: SlurmClient, changes: Sequence[Change], database: Database, declared: Declared) -> None:
     _write(
-        runner,
+        slurm,
         [change for change in changes if change.kind in ("cluster", "qos") and change.action != "remove"],
         database,
         declared,
     )
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="sacctmgr-", suffix=".cfg") as file:
-        file.write(load_file(changes, database, {**declared.spellings, **database.spellings}))
-        file.flush()
-        sacctmgr(runner, "--immediate", "load", f"file={file.name}")
+    slurm.load_associations(load_file(changes, database, {**declared.spellings, **database.spellings}))

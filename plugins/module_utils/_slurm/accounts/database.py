@@ -1,14 +1,12 @@
 """What Slurm's database holds for one cluster, read with a fixed number of commands."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
 
-from ..._errors import CommandError, InputError, ParseError
-from ..._runner import Runner
-from ..budget.record import split_description
-from ..settings import read_settings
+from ..._errors import InputError
+from ..client import SlurmClient
 from . import fields
+from .budget_note import split_description
 from .fields import Field, Values, ascii_lower
 
 ROOT = "root"
@@ -32,7 +30,7 @@ class Account(NamedTuple):
 
     description: str
     organization: str
-    records: str  # of budgets, which follow the description
+    budget_notes: str  # they follow the description
     coordinators: Set[str]  # Slurm lists those of the accounts above too
 
 
@@ -49,46 +47,15 @@ class Database(NamedTuple):
     tres: Set[str]
 
 
-def sacctmgr(runner: Runner, *words: str) -> str:
-    # The database holds UTF-8, whatever Python takes the locale to be.
-    return runner.run(["sacctmgr", *(os.fsdecode(word.encode()) for word in words)])
-
-
-def show(runner: Runner, what: Sequence[str], columns: Sequence[str]) -> List[List[str]]:
-    """Only the last column may hold the separator, or go on over several lines."""
-    try:
-        output = sacctmgr(runner, "--noheader", "--parsable2", "show", *what, f"format={','.join(columns)}")
-    except CommandError as error:
-        raise type(error)(f"Slurm's database cannot be read. Check that slurmdbd runs. {error}") from error
-    rows: List[List[str]] = []
-    for line in output.split("\n")[:-1]:
-        cells = line.split("|", len(columns) - 1)
-        if len(cells) == len(columns):
-            rows.append(cells)
-        elif rows and columns[-1] == "Description":
-            rows[-1][-1] += f" {line}"
-        else:
-            raise ParseError(f"`sacctmgr show {what[0]}` printed a line that cannot be read: {line[:300]!r}")
-    return rows
-
-
-def has_database(runner: Runner) -> bool:
-    """Whether this host's Slurm is set up for slurmdbd. The controller is not asked."""
-    if runner.find("sacctmgr") is None:
-        return False
-    result = runner.attempt(["sacctmgr", "--noheader", "show", "tres"])
-    return not (result.rc and "not running a supported accounting_storage plugin" in result.stderr)
-
-
-def cluster_name(runner: Runner, given: Optional[str]) -> str:
-    name = given or read_settings(runner).get("ClusterName")
+def cluster_name(slurm: SlurmClient, given: Optional[str]) -> str:
+    name = given or slurm.settings().get("ClusterName")
     try:
         return fields.name(name)
     except ValueError as error:
         raise InputError(f"cluster is {name!r}. Give {error}.") from error
 
 
-def read_database(runner: Runner, cluster: str) -> Database:
+def read_database(slurm: SlurmClient, cluster: str) -> Database:
     here = f"cluster={cluster}"
     queries = [
         (["cluster"], ["Cluster"]),
@@ -105,7 +72,7 @@ def read_database(runner: Runner, cluster: str) -> Database:
     ]
     # Before 23.02 each command spends most of its time waiting for the network's timers.
     with ThreadPoolExecutor(len(queries)) as pool:
-        tables = list(pool.map(lambda query: show(runner, *query), queries))
+        tables = list(pool.map(lambda query: slurm.show(*query), queries))
     clusters, associations, defaults, descriptions, accounts, users, qos, tres = tables
     described = {ascii_lower(account): split_description(description) for account, description in descriptions}
     return Database(
@@ -126,7 +93,7 @@ def read_database(runner: Runner, cluster: str) -> Database:
     )
 
 
-def lineage(parents: Mapping[str, str], account: str) -> List[str]:
+def path_to_root(parents: Mapping[str, str], account: str) -> List[str]:
     """The account and those above it, ending at root, or before the first repeat."""
     line = [account]
     while line[-1] in parents and parents[line[-1]] not in line:
@@ -138,7 +105,7 @@ def usable_qos(
     associations: Mapping[Key, Values], parents: Mapping[str, str]
 ) -> Dict[Key, Tuple[Set[str], Optional[str]]]:
     """Each association's QOS and default QOS, with what it inherits."""
-    depths = {account: len(lineage(parents, account)) for account in {key.account for key in associations}}
+    depths = {account: len(path_to_root(parents, account)) for account in {key.account for key in associations}}
     usable: Dict[Key, Tuple[Set[str], Optional[str]]] = {}
     for key in sorted(associations, key=lambda key: (depths[key.account], bool(key.user))):
         names, default = usable.get(Key(key.account if key.user else parents.get(key.account, "")), (set(), None))
@@ -156,5 +123,8 @@ def _columns(table: Mapping[str, Field]) -> List[str]:
 
 def _accounts(rows: List[List[str]], described: Mapping[str, Tuple[str, str]]) -> Iterator[Tuple[str, Account]]:
     for name, coordinators, organization in rows:
-        description, records = described.get(ascii_lower(name), ("", ""))
-        yield ascii_lower(name), Account(description, organization, records, set(fields.words(coordinators.lower())))
+        description, budget_notes = described.get(ascii_lower(name), ("", ""))
+        yield (
+            ascii_lower(name),
+            Account(description, organization, budget_notes, set(fields.words(coordinators.lower()))),
+        )

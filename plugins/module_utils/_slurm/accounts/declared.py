@@ -2,7 +2,7 @@
 
 import difflib
 import functools
-from typing import Any, Callable, Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
+from typing import Callable, Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
@@ -23,7 +23,9 @@ _ADMIN_LEVELS = {"none": "none", "operator": "operator", "admin": "administrator
 class Declared:
     """An account's values also hold its `parent`, `description` and `organization`, and a QOS's its `description`."""
 
-    def __init__(self, accounts: Optional[Sequence[Any]], qos: Optional[Sequence[Any]], purge: bool = False) -> None:
+    def __init__(
+        self, accounts: Optional[Sequence[object]], qos: Optional[Sequence[object]], purge: bool = False
+    ) -> None:
         # A list that is not given is not managed at all.
         self.purge_accounts = purge and accounts is not None
         self.purge_qos = purge and qos is not None
@@ -45,7 +47,7 @@ class Declared:
     def removes(self) -> bool:
         return bool(self.purge_accounts or self.purge_qos or self.absent or self.absent_qos)
 
-    def _add_qos(self, entry: Any) -> None:
+    def _add_qos(self, entry: object) -> None:
         name, own, values = _entry(entry, "QOS")
         where = f'QOS "{name}"'
         if name in self.qos or name in self.absent_qos:
@@ -57,7 +59,7 @@ class Declared:
         else:
             self.qos[name] = {**values, **_texts(own, where)}
 
-    def _add_account(self, entry: Any) -> None:
+    def _add_account(self, entry: object) -> None:
         name, own, values = _entry(entry, "account")
         key = Key(name)
         self.has_budgets |= "budget" in own
@@ -67,12 +69,12 @@ class Declared:
             values["parent"] = _checked(fields.name, own["parent"], f"{key}: parent")
         if not self._add(key, own, {**values, **_texts(own, str(key))}):
             return
-        for user in fields.words(own.get("users", [])):
+        for user in fields.listed(own.get("users", [])):
             self._add_user(name, user)
-        names = fields.words(own.get("coordinators", []))
+        names = fields.listed(own.get("coordinators", []))
         self.coordinators[name] = {_checked(fields.name, user, f"{key}: a coordinator") for user in names}
 
-    def _add_user(self, account: str, entry: Any) -> None:
+    def _add_user(self, account: str, entry: object) -> None:
         name, own, values = _entry(entry, "user", f' of account "{account}"')
         where = str(Key(account, name))
         # A directory can have names with a space, but more often it is a list without its commas.
@@ -90,7 +92,7 @@ class Declared:
                 raise InputError("The user root is always an administrator. Take its admin_level out.")
             _set_once(self.admin_levels, name, level, "admin levels")
 
-    def _add(self, key: Key, own: Mapping[str, Any], values: Values) -> bool:
+    def _add(self, key: Key, own: Mapping[str, object], values: Values) -> bool:
         absent = _is_absent(own, str(key), key in (Key(ROOT), Key(ROOT, ROOT)))
         # A user who is in two lists that were joined is no contradiction.
         if key.user and not absent and self.associations.get(key) == values:
@@ -108,19 +110,19 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(word, list(known), 1))
 
 
-def _entry(entry: Any, kind: str, within: str = "") -> Tuple[str, Dict[str, Any], Values]:
+def _entry(entry: object, kind: str, within: str = "") -> Tuple[str, Dict[str, object], Values]:
     """Its name, its keys that are ours, and its settings. A null is as good as no key."""
     items = entry.items() if isinstance(entry, Mapping) else [("name", entry)]
     given = [(key, value) for key, value in items if value is not None]
-    names = [value for key, value in given if fields.squeezed(key) == "name"]
+    names = [value for key, value in given if fields.normalized_key(key) == "name"]
     if not names:
         raise InputError(f"The {kind} {entry!r}{within} has no name. Give it one, as in `- name: physics`.")
     name = _checked(fields.name, names[0], f"The name of one {kind}{within}")
     where = f'{kind} "{name}"{within}'
     table, spellings = _TABLES[kind], _spellings(kind)
-    found: Dict[str, Any] = {}
+    found: Dict[str, object] = {}
     for written, value in given:
-        key = spellings.get(fields.squeezed(written))
+        key = spellings.get(fields.normalized_key(written))
         if key is None:
             known = [*_OWN_KEYS[kind], *table]
             hint = suggestion(str(written).lower(), known)
@@ -136,38 +138,38 @@ def _entry(entry: Any, kind: str, within: str = "") -> Tuple[str, Dict[str, Any]
 
 @functools.lru_cache(maxsize=None)
 def _spellings(kind: str) -> Dict[str, str]:
-    others = {fields.squeezed(field.also): key for key, field in _TABLES[kind].items() if field.also}
-    return {**others, **{fields.squeezed(key): key for key in (*_OWN_KEYS[kind], *_TABLES[kind])}}
+    others = {fields.normalized_key(field.also): key for key, field in _TABLES[kind].items() if field.also}
+    return {**others, **{fields.normalized_key(key): key for key in (*_OWN_KEYS[kind], *_TABLES[kind])}}
 
 
-def _texts(own: Mapping[str, Any], where: str) -> Values:
+def _texts(own: Mapping[str, object], where: str) -> Values:
     return {key: _checked(fields.text, own[key], f"{where}: {key}") for key in own.keys() & fields.TEXTS}
 
 
-def _is_absent(own: Mapping[str, Any], where: str, essential: bool) -> bool:
+def _is_absent(own: Mapping[str, object], where: str, essential: bool) -> bool:
     state = own.get("state", "present")
     if state not in ("present", "absent"):
         raise InputError(f"{where}: state is {state!r}. Give present or absent.")
     if state == "absent" and essential:
         raise InputError(f"Slurm needs the {where}, so it cannot be absent.")
-    return bool(state == "absent")
+    return state == "absent"
 
 
-def _checked(parse: Callable[[Any], str], value: Any, where: str) -> str:
+def _checked(parse: Callable[[object], str], value: object, where: str) -> str:
     try:
         return parse(value)
     except ValueError as error:
         raise InputError(f"{where} is {value!r}. Give {error}.") from error
 
 
-def _flag(value: Any) -> str:
+def _flag(value: object) -> str:
     try:
         return "yes" if boolean(value) else ""
     except TypeError as error:
         raise ValueError("true or false") from error
 
 
-def _admin_level(value: Any) -> str:
+def _admin_level(value: object) -> str:
     if str(value).lower() not in _ADMIN_LEVELS:
         raise ValueError("none, operator or administrator")
     return _ADMIN_LEVELS[str(value).lower()]

@@ -1,13 +1,13 @@
 """The database as the variables that would declare it."""
 
-from typing import Any, Dict, List
+from typing import Dict, List
 
-from ..budget.record import find_record
 from . import fields
-from .database import ROOT, Database, Key, lineage
+from .budget_note import find_note
+from .database import ROOT, Database, Key, path_to_root
 
 
-def export_accounts(database: Database) -> List[Dict[str, Any]]:
+def export_accounts(database: Database) -> List[Dict[str, object]]:
     """Parents come before their children. A budget's limit is left to the budget."""
     members: Dict[str, List[Key]] = {}
     accounts_of: Dict[str, List[str]] = {}
@@ -17,7 +17,7 @@ def export_accounts(database: Database) -> List[Dict[str, Any]]:
             accounts_of.setdefault(key.user, []).append(key.account)
     names = [key.account for key in database.associations if not key.user]
     entries = []
-    for name in sorted(names, key=lambda name: lineage(database.parents, name)[::-1]):
+    for name in sorted(names, key=lambda name: path_to_root(database.parents, name)[::-1]):
         users = [_user(database, key, len(set(accounts_of[key.user])) > 1) for key in members.get(name, ())]
         entry = _account(database, name)
         # The root account, as Slurm makes it, says nothing.
@@ -26,7 +26,7 @@ def export_accounts(database: Database) -> List[Dict[str, Any]]:
     return entries
 
 
-def export_qos(database: Database) -> List[Dict[str, Any]]:
+def export_qos(database: Database) -> List[Dict[str, object]]:
     entries = []
     for name, values in sorted(database.qos.items()):
         settings = {key: value for key, value in values.items() if key != "description"}
@@ -36,27 +36,27 @@ def export_qos(database: Database) -> List[Dict[str, Any]]:
     return entries
 
 
-def _account(database: Database, name: str) -> Dict[str, Any]:
+def _account(database: Database, name: str) -> Dict[str, object]:
     values = dict(database.associations[Key(name)])
-    entry: Dict[str, Any] = {"name": name}
+    entry: Dict[str, object] = {"name": name}
     parent = database.parents.get(name, "")
     if parent not in ("", ROOT):
         entry["parent"] = parent
     account = database.accounts.get(name)
     if account:
         entry.update(_text("description", account.description, name, "default root account"))
-        entry.update(_text("organization", account.organization, entry.get("parent", name)))
+        entry.update(_text("organization", account.organization, name if parent in ("", ROOT) else parent))
         above = database.accounts.get(parent)
         coordinators = sorted(account.coordinators - (above.coordinators if above else set()))
         entry.update({"coordinators": coordinators} if coordinators else {})
-        record = find_record(account.records, database.cluster, name)
-        if record:
-            values.pop(f"grp_tres_mins.{record.tres}", None)
+        note = find_note(account.budget_notes, database.cluster, name)
+        if note:
+            values.pop(f"grp_tres_mins.{note.tres}", None)
     return {**entry, **fields.nested(values)}
 
 
-def _user(database: Database, key: Key, has_several_accounts: bool) -> Any:
-    entry: Dict[str, Any] = {"partition": key.partition} if key.partition else {}
+def _user(database: Database, key: Key, has_several_accounts: bool) -> object:
+    entry: Dict[str, object] = {"partition": key.partition} if key.partition else {}
     if database.default_accounts.get(key.user, key.account) == key.account:
         if has_several_accounts and key.user in database.default_accounts:
             entry["default"] = True

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Sequence
+from typing import Callable, Dict, List, Mapping, NamedTuple, Sequence
 
 from ..._errors import InputError, ParseError
 from ..gres import parse_count
@@ -25,7 +25,7 @@ _TIME = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{
 
 class Field(NamedTuple):
     slurm: str
-    parse: Callable[[Any], str]  # raises a ValueError that says what to give
+    parse: Callable[[object], str]  # raises a ValueError that says what to give
     default: str = ""  # what Slurm prints where it is not set
     clear: str = "-1"  # what unsets it
     also: str = ""  # Slurm's other name for it
@@ -36,7 +36,7 @@ def ascii_lower(text: str) -> str:
     return text.encode().lower().decode()
 
 
-def name(value: Any) -> str:
+def name(value: object) -> str:
     text = str(value).strip()
     if not isinstance(value, (str, int)) or isinstance(value, bool):
         raise ValueError("a name, in quotes if YAML reads it as something else")
@@ -45,14 +45,18 @@ def name(value: Any) -> str:
     return ascii_lower(text)
 
 
-def words(value: Any) -> List[Any]:
+def words(text: str) -> List[str]:
+    return [word.strip() for word in text.split(",") if word.strip()]
+
+
+def listed(value: object) -> Sequence[object]:
     """A list, or a string with commas."""
     if isinstance(value, (list, tuple)):
         return list(value)
-    return [word.strip() for word in value.split(",") if word.strip()] if isinstance(value, str) else [value]
+    return words(value) if isinstance(value, str) else [value]
 
 
-def text(value: Any) -> str:
+def text(value: object) -> str:
     if isinstance(value, (Mapping, list, bool)) or re.search(r"[\x00-\x1f\x7f]|\[budget v", str(value).strip().lower()):
         raise ValueError("one line of text")
     if len(str(value)) > 1000 or not str(value).strip():
@@ -61,23 +65,23 @@ def text(value: Any) -> str:
     return re.sub("['\"]", "`", ascii_lower(str(value).strip()))
 
 
-def _count(value: Any) -> str:
-    if not re.fullmatch("[0-9]{1,10}", str(value)) or int(value) > _LARGEST:
+def _count(value: object) -> str:
+    if not re.fullmatch("[0-9]{1,10}", str(value)) or int(str(value)) > _LARGEST:
         raise ValueError("a whole number, or -1 for no limit")
-    return str(int(value))
+    return str(int(str(value)))
 
 
-def _share(value: Any) -> str:
+def _share(value: object) -> str:
     return "parent" if str(value).lower() == "parent" else _count(value)
 
 
-def _factor(value: Any) -> str:
+def _factor(value: object) -> str:
     if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", str(value)):
         raise ValueError("a number, or -1 for none")
-    return f"{float(value):.6f}".rstrip("0").rstrip(".")
+    return f"{float(str(value)):.6f}".rstrip("0").rstrip(".")
 
 
-def _seconds(value: Any) -> int:
+def _seconds(value: object) -> int:
     match = _TIME.fullmatch(value) if isinstance(value, str) else None
     if not match:
         raise ValueError('a time in quotes, such as "2-00:00:00": unquoted, YAML makes 24:00:00 the number 86400')
@@ -93,25 +97,25 @@ def _clock(seconds: int) -> str:
     return f"{f'{days}-' if days else ''}{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
 
 
-def _wall(value: Any) -> str:
+def _wall(value: object) -> str:
     return _clock(math.ceil(_seconds(value) / 60) * 60)
 
 
-def _time(value: Any) -> str:
+def _time(value: object) -> str:
     return _clock(_seconds(value))
 
 
-def _grace(value: Any) -> str:
+def _grace(value: object) -> str:
     """Slurm takes seconds here, and prints a time."""
     return _count(_seconds(value) if ":" in str(value) else value)
 
 
-def _names(value: Any) -> str:
-    return ",".join(sorted(set(map(name, words(value)))))
+def _names(value: object) -> str:
+    return ",".join(sorted(set(map(name, listed(value)))))
 
 
-def _qos_list(value: Any) -> str:
-    items = [str(word) for word in words(value)]
+def _qos_list(value: object) -> str:
+    items = [str(word) for word in listed(value)]
     relative = [item for item in items if item[:1] in ("+", "-")]
     if not relative:
         return _names(value)
@@ -120,11 +124,11 @@ def _qos_list(value: Any) -> str:
     return ",".join(sorted({item[0] + name(item[1:]) for item in items}))
 
 
-def _choices(known: Sequence[str]) -> Callable[[Any], str]:
+def _choices(known: Sequence[str]) -> Callable[[object], str]:
     spellings = {choice.lower(): choice for choice in known}
 
-    def parse(value: Any) -> str:
-        chosen = {squeezed(word) for word in words(value)}
+    def parse(value: object) -> str:
+        chosen = {normalized_key(word) for word in listed(value)}
         if not chosen <= set(spellings):
             raise ValueError(f"some of {', '.join(known)}")
         return ",".join(sorted(spellings[choice] for choice in chosen))
@@ -132,7 +136,7 @@ def _choices(known: Sequence[str]) -> Callable[[Any], str]:
     return parse
 
 
-def _preempt_mode(value: Any) -> str:
+def _preempt_mode(value: object) -> str:
     chosen = set(words(_choices((*_MODES, *_MODE_OPTIONS))(value)))
     # Slurm stores within and priority together, but then prints neither the second nor the mode.
     if len(chosen.intersection(_MODES)) > 1 or len(chosen.intersection(_MODE_OPTIONS)) > 1:
@@ -141,7 +145,7 @@ def _preempt_mode(value: Any) -> str:
     return ",".join(sorted(chosen - {"cluster"}))
 
 
-def _tres_count(value: Any, tres: str = "") -> str:
+def _tres_count(value: object, tres: str = "") -> str:
     try:
         count = parse_count(str(value))
     except ParseError:
@@ -205,16 +209,16 @@ QOS = _table(
 )
 
 
-def squeezed(key: Any) -> str:
+def normalized_key(key: object) -> str:
     """So that MaxJobs, maxjobs and max_jobs are one key."""
     return str(key).replace("_", "").lower()
 
 
-def parse_setting(key: str, field: Field, value: Any, where: str) -> Values:
+def parse_setting(key: str, field: Field, value: object, where: str) -> Values:
     if field.parse is not _tres_count:
         return {key: _parsed(field, value, f"{where}: {key}")}
     if not isinstance(value, Mapping):
-        items = [str(word).partition("=") for word in words(value)]
+        items = [str(word).partition("=") for word in listed(value)]
         if not all(equals for _, equals, _ in items):
             raise InputError(f"{where}: {key} is {value!r}. Give a count for each TRES, as in {{cpu: 64, mem: 1T}}.")
         value = {tres: count.strip() for tres, _, count in items}
@@ -238,14 +242,16 @@ def parse_printed(table: Mapping[str, Field], cells: Sequence[str]) -> Values:
     return {key: value for key, value in values.items() if value}
 
 
-def nested(values: Values) -> Dict[str, Any]:
+def nested(values: Values) -> Dict[str, object]:
     """As an inventory has them."""
-    result: Dict[str, Any] = {}
+    result: Dict[str, object] = {}
+    by_tres: Dict[str, Dict[str, object]] = {}
     for key, value in values.items():
         setting, _, tres = key.partition(".")
-        plain: Any = int(value) if value.isdigit() and str(int(value)) == value else value
+        plain: object = int(value) if value.isdigit() and str(int(value)) == value else value
         if tres:
-            result.setdefault(setting, {})[tres] = plain
+            result[setting] = by_tres.setdefault(setting, {})
+            by_tres[setting][tres] = plain
         else:
             result[key] = value.split(",") if key in ("qos", "preempt", "flags") else plain
     return result
@@ -261,7 +267,7 @@ def arguments(table: Mapping[str, Field], values: Values) -> List[str]:
     return [f"{slurm}={','.join(items)}" for slurm, items in grouped.items()]
 
 
-def _parsed(field: Field, value: Any, where: str, tres: str = "") -> str:
+def _parsed(field: Field, value: object, where: str, tres: str = "") -> str:
     if str(value).strip().lower() in _NO_LIMIT and (field.parse is not name or str(value) in ("-1", "")):
         return ""
     try:

@@ -3,10 +3,9 @@
 from typing import Dict, Mapping, NamedTuple, Set
 
 from ..._errors import CommandError
-from ..._runner import Runner
-from ..budget.record import find_record
-from ..partitions import read_partitions
-from .database import ROOT, Database, Key, lineage
+from ..client import SlurmClient
+from .budget_note import find_note
+from .database import ROOT, Database, Key, path_to_root
 from .declared import Declared
 from .fields import Values, ascii_lower, words
 
@@ -16,10 +15,10 @@ class InUse(NamedTuple):
     qos: Dict[str, str]  # and by what
 
 
-def read_in_use(runner: Runner) -> InUse:
+def read_in_use(slurm: SlurmClient) -> InUse:
     try:
-        jobs = runner.run(["squeue", "--all", "--local", "--noheader", "--format=%a|%u|%q"])
-        partitions = read_partitions(runner)
+        jobs = slurm.runner.run(["squeue", "--all", "--local", "--noheader", "--format=%a|%u|%q"])
+        partitions = slurm.partitions()
     except CommandError as error:
         raise CommandError(f"Nothing can be removed without asking the controller what is in use. {error}") from error
     in_use = InUse(set(), {})
@@ -41,7 +40,7 @@ def unwanted_associations(
         if not (declared.purge_accounts or key in declared.absent or Key(key.account) in declared.absent):
             continue
         account = database.accounts.get(key.account)
-        has_budget = account and find_record(account.records, database.cluster, key.account)
+        has_budget = account and find_note(account.budget_notes, database.cluster, key.account)
         if Key(key.account, key.user) in in_use.members:
             unwanted[key] = "it has jobs"
         elif has_budget and Key(key.account) not in declared.associations:
@@ -57,7 +56,7 @@ def unwanted_associations(
             and key.account == default == declared.default_accounts.get(key.user, default)
         ):
             unwanted[key] = "Slurm cannot remove a part of a user's default account"
-    for name in {above for account in dict(staying) for above in lineage(parents, account)}:
+    for name in {above for account in dict(staying) for above in path_to_root(parents, account)}:
         if unwanted.get(Key(name)) == "":
             unwanted[Key(name)] = "an account or user under it stays"
     return unwanted

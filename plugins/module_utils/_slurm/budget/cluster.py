@@ -3,14 +3,13 @@
 import re
 import time
 from datetime import datetime, timedelta
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import ParseError
-from ..._runner import Runner
 from ..accounts.database import Database, Key, read_database
 from ..accounts.fields import ascii_lower
-from ..partitions import Partition, read_partitions
-from ..settings import Settings
+from ..client import SlurmClient
+from .config import BudgetConfig
 
 _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
 
@@ -21,8 +20,7 @@ class Counter(NamedTuple):
 
 
 class Cluster(NamedTuple):
-    settings: Settings
-    partitions: List[Partition]
+    config: BudgetConfig
     database: Database
     counters: Dict[str, Dict[str, Counter]]  # by account and TRES, in minutes
     now: int
@@ -37,19 +35,19 @@ class Cluster(NamedTuple):
 
     @property
     def resets(self) -> Tuple[Optional[int], Optional[int]]:
-        return resets(self.settings.get("PriorityUsageResetPeriod"), self.now)
+        return resets(self.config.reset_period, self.now)
 
 
-def read_cluster(runner: Runner, settings: Settings, accounts: Sequence[str]) -> Cluster:
-    database = read_database(runner, ascii_lower(settings.get("ClusterName") or ""))
-    return Cluster(settings, read_partitions(runner), database, read_counters(runner, accounts), int(time.time()))
+def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: Sequence[str]) -> Cluster:
+    database = read_database(slurm, ascii_lower(name))
+    return Cluster(config, database, read_counters(slurm, accounts), int(time.time()))
 
 
-def read_counters(runner: Runner, accounts: Sequence[str]) -> Dict[str, Dict[str, Counter]]:
+def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, Counter]]:
     """The very figures by which the controller admits jobs. Unlike sshare, this works with any priority plugin."""
     # One argument may not pass 128 KiB, and with that many accounts the filter saves little.
     only = [f"accounts={','.join(accounts)}"] if len(accounts) <= 200 else []
-    text = runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc", *only])
+    text = slurm.runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc", *only])
     if "Association Manager state" not in text:
         raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
     return {
@@ -63,9 +61,9 @@ def read_counters(runner: Runner, accounts: Sequence[str]) -> Dict[str, Dict[str
     }
 
 
-def resets(period: Optional[str], now: int) -> Tuple[Optional[int], Optional[int]]:
+def resets(period: str, now: int) -> Tuple[Optional[int], Optional[int]]:
     """When Slurm last set usage to zero by the calendar, and when it next will. It goes by local midnight."""
-    period = (period or "").lower()
+    period = period.lower()
     today = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0)
     if period in _MONTHS:
         first = (today.year * 12 + today.month - 1) // _MONTHS[period] * _MONTHS[period]

@@ -3,9 +3,9 @@
 import re
 from typing import Dict, Iterator, List, NamedTuple, Set
 
-from ..accounts.database import lineage, usable_qos
-from ..settings import Settings
+from ..accounts.database import path_to_root, usable_qos
 from .cluster import Cluster
+from .config import MULTIFACTOR, BudgetConfig
 from .pricing import Pricing
 from .weights import underrated_types, weights_match
 
@@ -18,23 +18,22 @@ class Problem(NamedTuple):
     settings: List[str] = []  # noqa: RUF012
 
 
-def is_safe(settings: Settings) -> bool:
-    return "safe" in settings.words("AccountingStorageEnforce")
+def is_safe(config: BudgetConfig) -> bool:
+    return "safe" in config.enforce
 
 
-def setting_problems(settings: Settings) -> Iterator[Problem]:
-    enforced = settings.words("AccountingStorageEnforce")
+def setting_problems(config: BudgetConfig) -> Iterator[Problem]:
+    enforced = config.enforce
     if not {"limits", "safe"} & set(enforced):
         line = (
             f"AccountingStorageEnforce={','.join(dict.fromkeys([*enforced, 'associations', 'limits', 'qos', 'safe']))}"
         )
         message = f"Slurm enforces no limits. Set {line}; site.yml does with slurm_enforce_limits: true."
         yield Problem("enforcement", message, [line])
-    if settings.get("PriorityType") != "priority/multifactor":
-        line = "PriorityType=priority/multifactor"
-        yield Problem("priority", f"With {settings.get('PriorityType')}, Slurm counts no usage. Set {line}.", [line])
-    half_life = settings.get("PriorityDecayHalfLife") or "7-00:00:00"
-    period = (settings.get("PriorityUsageResetPeriod") or "NONE").upper()
+    if config.priority_type != MULTIFACTOR:
+        line = f"PriorityType={MULTIFACTOR}"
+        yield Problem("priority", f"With {config.priority_type}, Slurm counts no usage. Set {line}.", [line])
+    half_life, period = config.half_life, config.reset_period
     if re.search("[1-9]", half_life):
         message = (
             f"Usage halves every {half_life}, so a budget refills itself. Set PriorityDecayHalfLife=0, and "
@@ -48,8 +47,8 @@ def setting_problems(settings: Settings) -> Iterator[Problem]:
 
 def weight_problems(cluster: Cluster, pricing: Pricing) -> Iterator[Problem]:
     wanted = pricing.weights()
-    for partition in cluster.partitions:
-        if wanted and not weights_match(partition.weights, pricing.tariffs[partition.name], pricing.price):
+    for partition in cluster.config.partitions:
+        if wanted and not weights_match(partition.weights, pricing.by_partition[partition.name], pricing.price):
             setting = f'TRESBillingWeights="{wanted[partition.name]}"'
             message = (
                 f'The billing weights of partition "{partition.name}" ({partition.weights or "none"}) do not match '
@@ -57,10 +56,10 @@ def weight_problems(cluster: Cluster, pricing: Pricing) -> Iterator[Problem]:
             )
             yield Problem("weights", message, [f"PartitionName={partition.name} {setting}"])
     adds_up = any(
-        (tariff.cpu and any(tariff.gpus.values())) or len(set(tariff.gpus.values())) > 1
-        for tariff in pricing.tariffs.values()
+        (hourly.cpu and any(hourly.gpus.values())) or len(set(hourly.gpus.values())) > 1
+        for hourly in pricing.by_partition.values()
     )
-    flags = cluster.settings.words("PriorityFlags")
+    flags = cluster.config.priority_flags
     if wanted and adds_up and any(flag.startswith("max_tres") for flag in flags):
         yield Problem("weights", "Slurm bills only a job's largest resource. Take MAX_TRES out of PriorityFlags.")
 
@@ -68,12 +67,12 @@ def weight_problems(cluster: Cluster, pricing: Pricing) -> Iterator[Problem]:
 def reachable_qos(cluster: Cluster) -> Dict[str, Set[str]]:
     """For each account, the QOS that its jobs or those of the accounts under it can run with."""
     database = cluster.database
-    everywhere = {partition.qos for partition in cluster.partitions if partition.qos}
-    if "qos" not in cluster.settings.words("AccountingStorageEnforce"):
+    everywhere = {partition.qos for partition in cluster.config.partitions if partition.qos}
+    if "qos" not in cluster.config.enforce:
         everywhere.update(database.qos)
     reachable: Dict[str, Set[str]] = {}
     for key, (names, _) in usable_qos(database.associations, database.parents).items():
-        for account in lineage(database.parents, key.account):
+        for account in path_to_root(database.parents, key.account):
             reachable.setdefault(account, set(everywhere)).update(names)
     return reachable
 
@@ -88,18 +87,18 @@ def qos_problems(cluster: Cluster, names: Set[str], account: str, tres: str) -> 
             yield Problem("qos", f"{start} UsageFactor of 0 makes them free. Set it to 1.")
 
 
-def cautions(cluster: Cluster, pricing: Pricing, qos: Set[str]) -> Iterator[str]:
+def warnings(cluster: Cluster, pricing: Pricing, qos: Set[str]) -> Iterator[str]:
     """What an administrator should know, though the budget holds."""
-    if not is_safe(cluster.settings) and "limits" in cluster.settings.words("AccountingStorageEnforce"):
+    if not is_safe(cluster.config) and "limits" in cluster.config.enforce:
         yield "AccountingStorageEnforce lacks safe, so Slurm kills running jobs when a budget is used up."
-    endless = ", ".join(partition.name for partition in cluster.partitions if not partition.limits_time)
-    if endless and is_safe(cluster.settings):
+    endless = ", ".join(partition.name for partition in cluster.config.partitions if not partition.limits_time)
+    if endless and is_safe(cluster.config):
         yield f"In {endless}, a job without --time may run for ever, so it never fits a budget. Set DefaultTime there."
     for name in sorted(qos & cluster.database.qos.keys()):
         factor = cluster.database.qos[name].get("usage_factor", "0")
         if factor != "0":
             yield f'Jobs with the QOS "{name}" take {factor} times their cost from a budget, by its UsageFactor.'
-    for partition in cluster.partitions:
+    for partition in cluster.config.partitions:
         types = ", ".join(underrated_types(partition.weights))
         if types and pricing.tres == "billing":
             yield (

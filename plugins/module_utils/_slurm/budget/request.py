@@ -2,13 +2,14 @@
 
 import re
 from fractions import Fraction
-from typing import Any, FrozenSet, List, Mapping, NamedTuple, Optional, Tuple
+from typing import FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError
 from ..._rates import money
 from ..accounts import fields
 from ..accounts.database import ROOT
 
+DEFAULT_PADDING = 0.9
 PARALLELCLUSTER_ACCOUNT = "pcdefault"
 
 _AMOUNT = re.compile(r"([^\W\d_]+|[$€£¥])? *([-+0-9.](?:.*[0-9.])?) *([^\W\d_]+|[$€£¥])?")
@@ -22,12 +23,13 @@ class Request(NamedTuple):
     allow: FrozenSet[str]
 
 
-def parse_requests(options: Mapping[str, Any]) -> List[Request]:
+def parse_requests(options: Mapping[str, object], budgets: Optional[Sequence[Mapping[str, object]]]) -> List[Request]:
     """From the options of slurm_budget. An entry of `budgets` takes what it does not set from the top."""
     requests = []
-    for entry in [{}] if options["budgets"] is None else options["budgets"]:
+    for entry in [{}] if budgets is None else budgets:
         own = {**options, **{key: value for key, value in entry.items() if value is not None}}
-        requests.append(_request(own, frozenset(options["allow"] + own["allow"])))
+        allow = [*fields.listed(options.get("allow") or []), *fields.listed(entry.get("allow") or [])]
+        requests.append(_request(own, frozenset(map(str, allow))))
     seen = set()
     for request in requests:
         if request.account in seen:
@@ -36,7 +38,7 @@ def parse_requests(options: Mapping[str, Any]) -> List[Request]:
     return requests
 
 
-def parse_amount(value: Any, where: str) -> Tuple[Fraction, Optional[str]]:
+def parse_amount(value: object, where: str) -> Tuple[Fraction, Optional[str]]:
     """5000, `5000 USD` or `USD 5000`."""
     match = _AMOUNT.fullmatch(" ".join(str(value).split()))
     if not match or (match.group(1) and match.group(3)):
@@ -46,20 +48,20 @@ def parse_amount(value: Any, where: str) -> Tuple[Fraction, Optional[str]]:
     return Fraction(money(match.group(2), where)), match.group(1) or match.group(3)
 
 
-def _request(options: Mapping[str, Any], allow: FrozenSet[str]) -> Request:
-    given = options["account"] or (PARALLELCLUSTER_ACCOUNT if options["fleet_config"] else None)
+def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> Request:
+    given = options.get("account") or (PARALLELCLUSTER_ACCOUNT if options.get("fleet_config") else None)
     if given is None:
         raise InputError("A budget has no account. Name one.")
     try:
         account = fields.name(given)
     except ValueError as error:
         raise InputError(f"account is {given!r}. Give {error}.") from error
-    if options["state"] == "absent":
+    if options.get("state") == "absent":
         return Request(account, None, None, Fraction(1), allow)
     if account == ROOT:
         raise InputError("Slurm ignores a budget on the account root. Put the accounts under one of your own.")
     where = f'of the budget of account "{account}"'
-    if options["amount"] is None:
+    if options.get("amount") is None:
         raise InputError(f"The amount {where} is missing. Give one, such as 5000 USD.")
     padding = Fraction(money(options["padding"], f"The padding {where}"))
     if not 0 < padding <= 1:

@@ -3,7 +3,7 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._rates import Prices, Rates, money
@@ -12,14 +12,14 @@ from ..._rates import Prices, Rates, money
 DEFAULT_UNIT = "0.00001"
 
 
-class Tariff(NamedTuple):
+class HourlyPrices(NamedTuple):
     """The hourly prices in one partition."""
 
     cpu: Fraction
     gpus: Dict[str, Fraction]  # by lower-case type; "" is a GPU without one
 
 
-def parse_unit(value: Any, where: str) -> Fraction:
+def parse_unit(value: object, where: str) -> Fraction:
     unit = money(DEFAULT_UNIT if value is None else value, where)
     if not unit:
         raise InputError(f"{where} is 0. Give what one billing unit costs for an hour, such as {DEFAULT_UNIT}.")
@@ -32,7 +32,7 @@ def needs_billing(rates: Rates) -> bool:
     return len({prices.cpu_hour for prices in lists}) > 1 or any(map(_charges_for_gpus, lists))
 
 
-def tariff_for(rates: Rates, partition: str, gpu_types: Sequence[str]) -> Tariff:
+def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str]) -> HourlyPrices:
     prices = rates.prices(partition)
     if prices.cpu_hour is None and not _charges_for_gpus(prices):
         raise InputError(
@@ -48,7 +48,7 @@ def tariff_for(rates: Rates, partition: str, gpu_types: Sequence[str]) -> Tariff
                 f"Set gpu_hour{f' or gpu_types.{gpu_type}' if gpu_type else ''}, to 0 if they are free."
             )
         gpus[gpu_type.lower()] = Fraction(price or 0)
-    return Tariff(Fraction(prices.cpu_hour or 0), gpus)
+    return HourlyPrices(Fraction(prices.cpu_hour or 0), gpus)
 
 
 def weight(price: Fraction, unit: Fraction) -> int:
@@ -56,34 +56,34 @@ def weight(price: Fraction, unit: Fraction) -> int:
     return math.ceil(price / unit)
 
 
-def rounding_error(tariff: Tariff, unit: Fraction) -> Fraction:
+def rounding_error(hourly: HourlyPrices, unit: Fraction) -> Fraction:
     """The most by which a job is overcharged, as a share of its cost."""
-    prices = [price for price in (tariff.cpu, *tariff.gpus.values()) if price]
+    prices = [price for price in (hourly.cpu, *hourly.gpus.values()) if price]
     return max((weight(price, unit) * unit / price - 1 for price in prices), default=Fraction(0))
 
 
-def render_weights(tariff: Tariff, unit: Fraction) -> str:
+def render_weights(hourly: HourlyPrices, unit: Fraction) -> str:
     """Every GPU weighs as much as the dearest, and a cheaper type takes the difference off again.
 
     Slurm admits a job by what it asks for. One that names no type is thus judged at the price that it may come to.
     """
-    gpus = {gpu_type: weight(price, unit) for gpu_type, price in tariff.gpus.items()}
+    gpus = {gpu_type: weight(price, unit) for gpu_type, price in hourly.gpus.items()}
     # A GPU without a type has only the common weight to be charged by.
     common = gpus.get("", max(gpus.values(), default=0))
-    terms = [f"CPU={weight(tariff.cpu, unit)}"]
+    terms = [f"CPU={weight(hourly.cpu, unit)}"]
     if common:
         terms.append(f"GRES/gpu={common}")
     terms += [f"GRES/gpu:{gpu_type}={own - common}" for gpu_type, own in sorted(gpus.items()) if own != common]
     return ",".join(terms)
 
 
-def weights_match(text: Optional[str], tariff: Tariff, unit: Fraction) -> bool:
+def weights_match(text: Optional[str], hourly: HourlyPrices, unit: Fraction) -> bool:
     """Whether these weights, however they are spelt, charge every job as `render_weights` would."""
     weights = parse_weights(text)
-    if weights is None or weights.pop("cpu", 0) != weight(tariff.cpu, unit):
+    if weights is None or weights.pop("cpu", 0) != weight(hourly.cpu, unit):
         return False
     common = weights.pop("gres/gpu", 0)
-    for gpu_type, price in tariff.gpus.items():
+    for gpu_type, price in hourly.gpus.items():
         if common + weights.get(f"gres/gpu:{gpu_type}", 0) != weight(price, unit):
             return False
     return not any(value for name, value in weights.items() if not name.startswith("gres/gpu:"))

@@ -13,9 +13,10 @@ SMALL = {"q": {"r": {"CapacityType": "spot", "MaxPrice": 0.2, "Instances": [{"In
 
 
 def prices_of(resources, given, **cpus):
-    nodes = [fleet.Node(f"{each.queue}-dy-{each.name}-1", cpus.get(each.name, 16), [each.queue]) for each in resources]
-    partitions = sorted({each.queue for each in resources})
-    return fleet.cpu_prices(resources, fleet.parse_prices(given, resources)[0], nodes, partitions)
+    partitions = {each.queue: {} for each in resources}
+    for each in resources:
+        partitions[each.queue][f"{each.queue}-dy-{each.name}-1"] = cpus.get(each.name, 16)
+    return fleet.cpu_prices(resources, fleet.parse_prices(given, resources)[0], partitions)
 
 
 def test_every_queue_of_the_generators_output_is_charged_at_its_dearest():
@@ -64,6 +65,6 @@ def test_another_kind_of_file_is_named_as_such(text, message):
 def test_fleet_of_another_cluster_or_a_mistyped_resource_is_refused():
     resources = fleet.parse_fleet(json.dumps(SMALL).encode(), "f")
     with pytest.raises(InputError, match="None of Slurm's nodes"):
-        fleet.cpu_prices(resources, {}, [fleet.Node("c01", 8, ["q"])], ["q"])
+        fleet.cpu_prices(resources, {}, {"q": {"c01": 8}})
     with pytest.raises(InputError, match="q/s, which is not in the fleet"):
         fleet.parse_prices({"q/s": 1}, resources)

@@ -1,11 +1,11 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.changes import make_plan
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.checks import check_release
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.commands import commands, load_file
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Database, Key
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.declared import Declared
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.plan import make_plan
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.removal import InUse
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
 
@@ -137,7 +137,7 @@ def test_qos_stays_for_a_partition_or_another_cluster():
 
 def test_like_changes_share_a_command():
     changes = plan([{"name": "old", "users": [{"name": name, "max_jobs": 2} for name in ("ben", "cat")]}]).changes
-    assert [" ".join(words) for words in commands(changes, DATABASE, DATABASE.spellings)] == [
+    assert [" ".join(command.words()) for command in commands(changes, DATABASE, DATABASE.spellings)] == [
         'modify user where name=ben,cat cluster=lab account=old partition="" set MaxJobs=2'
     ]
 

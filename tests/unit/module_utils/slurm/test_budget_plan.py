@@ -7,29 +7,32 @@ from hypothesis import strategies as st
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError, InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._rates import parse_rates
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.budget_note import (
+    BudgetNote,
+    find_note,
+    split_description,
+    with_note,
+)
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Database, Key
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget import cluster as live
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.outlook import outlook
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.plan import make_plan
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.config import live_config
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.limits import make_plan
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.pricing import from_cpu_prices, from_rates
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.record import (
-    Record,
-    find_record,
-    with_record,
-)
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.request import parse_amount, parse_requests
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.weights import Tariff, weights_match
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.status import budget_status
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.weights import HourlyPrices, weights_match
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
+from tests.support.paths import FIXTURES
 
 UNIT = Fraction(1, 100_000)
 NOW = int(datetime(2025, 5, 14, 12).timestamp())
 DAY = 86400
-RECORD = Record(Fraction(100), "USD", Fraction(1), "cpu", Fraction(60), NOW - 90 * DAY, 0, Fraction(0))
+NOTE = BudgetNote(Fraction(100), "USD", Fraction(1), "cpu", Fraction(60), NOW - 90 * DAY, 0, Fraction(0))
 PARTITION = "PartitionName=p State=UP Default=YES Hidden=NO Nodes=n1 MaxTime=01:00:00"
 
 
-def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **settings):
+def cluster(used=0, note=None, limit=None, qos=None, partition_qos=None, **settings):
     usual = {
         "SLURM_VERSION": "24.11.5",
         "AccountingStorageEnforce": "associations,limits,qos,safe",
@@ -37,11 +40,11 @@ def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **set
         "PriorityDecayHalfLife": "00:00:00",
     }
     associations = {Key("root"): {"qos": "normal"}, Key("a"): {"grp_tres_mins.cpu": str(limit)} if limit else {}}
-    accounts = {"a": Account("a", "a", with_record("", "lab", record), set())}
+    accounts = {"a": Account("a", "a", with_note("", "lab", note), set())}
     database = Database("lab", ["lab"], associations, {"a": "root"}, accounts, {}, {}, {}, qos or {}, set())
+    shown = "".join(f"{key} = {value}\n" for key, value in {**usual, **settings}.items())
     return live.Cluster(
-        Settings("".join(f"{key} = {value}\n" for key, value in {**usual, **settings}.items())),
-        parse_partitions(f"{PARTITION} QoS={partition_qos or 'N/A'}"),
+        live_config(Settings(shown), parse_partitions(f"{PARTITION} QoS={partition_qos or 'N/A'}")),
         database,
         {"a": {"cpu": live.Counter(limit, used)}},
         NOW,
@@ -49,8 +52,8 @@ def cluster(used=0, record=None, limit=None, qos=None, partition_qos=None, **set
 
 
 def plan(state, amount=100, price=60, **options):
-    usual = {"account": "a", "amount": amount, "padding": 1, "state": "present", "allow": [], "budgets": None}
-    requests = parse_requests({**usual, "fleet_config": None, **options})
+    usual = {"account": "a", "amount": amount, "padding": 1}
+    requests = parse_requests({**usual, **options}, options.get("budgets"))
     return make_plan(state, requests, from_cpu_prices("USD", {"p": Fraction(price)}, UNIT, []), check_mode=False)
 
 
@@ -86,18 +89,18 @@ def test_bad_request_is_refused(options):
 
 
 def test_limit_is_exact_where_floats_would_lose_a_minute():
-    assert plan(cluster(), amount=4.35, price="0.6").steps[0].limits == {"cpu": 435}
+    assert plan(cluster(), amount=4.35, price="0.6").changes[0].limits == {"cpu": 435}
 
 
 @given(
     st.integers(1, 10**6), st.lists(st.tuples(st.fractions("1/100", 50), st.integers(0, 999)), min_size=1, max_size=5)
 )
 def test_each_minute_costs_the_price_of_its_time(amount, periods):
-    used, spent, record, limit = 0, Fraction(0), None, None
+    used, spent, note, limit = 0, Fraction(0), None, None
     for price, minutes in periods:
-        (step,) = plan(cluster(used, record, limit), amount, price, allow=["zero"]).steps
-        record, limit = step.after, step.limits["cpu"]
-        assert abs(Fraction(step.result["spent"]) - spent) <= Fraction(1, 10**6)
+        (change,) = plan(cluster(used, note, limit), amount, price, allow=["zero"]).changes
+        note, limit = change.after, change.limits["cpu"]
+        assert abs(Fraction(change.result["spent"]) - spent) <= Fraction(1, 10**6)
         if spent <= amount:
             assert 0 <= amount - spent - (limit - used) * price / 60 < price / 60
         used, spent = used + minutes, spent + minutes * price / 60
@@ -127,7 +130,7 @@ def test_qos_that_the_account_cannot_use_is_no_reason_to_refuse():
 
 
 def test_budget_that_ran_out_does_not_fail_the_next_run():
-    assert not plan(cluster(105, RECORD, 100, AccountingStorageEnforce="limits")).steps[0].changed
+    assert not plan(cluster(105, NOTE, 100, AccountingStorageEnforce="limits")).changes[0].changed
 
 
 @pytest.mark.parametrize(
@@ -142,25 +145,39 @@ def test_budget_that_ran_out_does_not_fail_the_next_run():
     ],
 )
 def test_weights_are_judged_by_what_they_charge(weights, matches):
-    assert weights_match(weights, Tariff(Fraction(5), {"a": Fraction(200), "h": Fraction(400)}), Fraction(1)) == matches
+    assert (
+        weights_match(weights, HourlyPrices(Fraction(5), {"a": Fraction(200), "h": Fraction(400)}), Fraction(1))
+        == matches
+    )
 
 
 def test_largest_rounding_error_is_reported():
     rates = parse_rates({"cpu_hour": 0.05, "partitions": {"cheap": {"cpu_hour": 0.000125}}})
-    assert from_rates(rates, ["p", "cheap"], [], UNIT).rounding()["relative"] == "0.04"
+    assert from_rates(rates, {"p": set(), "cheap": set()}, UNIT).rounding()["relative"] == "0.04"
 
 
-def test_records_of_two_clusters_share_a_description():
-    euros = RECORD._replace(currency="€", price=Fraction(1, 3), spent=Fraction(-1, 8))
-    text = with_record(with_record("", "lab", RECORD), "other", euros)
-    assert (find_record(text, "lab", "a"), find_record(text, "other", "a")) == (RECORD, euros)
-    assert find_record(with_record(text, "lab", None), "lab", "a") is None
+def test_notes_of_two_clusters_share_a_description():
+    euros = NOTE._replace(currency="€", price=Fraction(1, 3), spent=Fraction(-1, 8))
+    text = with_note(with_note("", "lab", NOTE), "other", euros)
+    assert (find_note(text, "lab", "a"), find_note(text, "other", "a")) == (NOTE, euros)
+    assert find_note(with_note(text, "lab", None), "lab", "a") is None
+
+
+def test_note_written_by_the_first_release_is_continued():
+    """5000 EUR, of which 3 CPU-minutes were spent at 0.05 an hour before the price fell to 0.04."""
+    description, notes = split_description((FIXTURES / "formats/budget-note-1.txt").read_text().strip())
+    note = find_note(notes, "lab", "physics")
+    assert (description, with_note("", "lab", note)) == ("department of physics", notes)
+    requests = parse_requests({"account": "a", "amount": "5000 EUR", "padding": 0.9}, None)
+    pricing = from_cpu_prices("EUR", {"p": Fraction("0.04")}, UNIT, [])
+    (change,) = make_plan(cluster(63, note, 6_749_999), requests, pricing, check_mode=False).changes
+    assert (change.changed, change.result["spent"]) == (False, "0.0425")
 
 
 @pytest.mark.parametrize(("old", "new", "message"), [("v1", "v2", "newer release"), ("=60", "=1e999999999", "damaged")])
-def test_record_that_cannot_be_trusted_is_refused(old, new, message):
+def test_note_that_cannot_be_trusted_is_refused(old, new, message):
     with pytest.raises(ClusterError, match=message):
-        find_record(with_record("", "lab", RECORD).replace(old, new), "lab", "a")
+        find_note(with_note("", "lab", NOTE).replace(old, new), "lab", "a")
 
 
 @pytest.mark.parametrize(
@@ -188,6 +205,6 @@ def test_resets_follow_the_calendar(period, last, following):
     ],
 )
 def test_date_on_which_a_budget_runs_out(used, age, minutes_in_30_days, period, runs_out):
-    record = RECORD._replace(since=NOW - age * DAY)
-    state = cluster(used, record, 100, PriorityUsageResetPeriod=period)
-    assert outlook(state, "a", record, set(), {("a", "cpu"): minutes_in_30_days * 60}, 30)["runs_out"] == runs_out
+    note = NOTE._replace(since=NOW - age * DAY)
+    state = cluster(used, note, 100, PriorityUsageResetPeriod=period)
+    assert budget_status(state, "a", note, set(), {("a", "cpu"): minutes_in_30_days * 60}, 30)["runs_out"] == runs_out

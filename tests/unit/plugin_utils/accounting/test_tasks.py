@@ -1,22 +1,27 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.tasks import accounting_plan
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.spec import read_accounting
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.tasks import plan_tasks
 
 RATES = {"cpu_hour": 1}
-SITE = {"slurm_cluster_name": "lab", "slurm_rates": RATES, "slurm_accounts": [{"name": "a", "budget": "5 USD"}]}
+SITE = {"slurm_rates": RATES, "slurm_accounts": [{"name": "a", "budget": "5 USD"}]}
+
+
+def accounting_plan(variables, **options):
+    return plan_tasks(read_accounting(variables), **options)
 
 
 def test_nothing_declared_is_nothing_to_do_or_to_purge_by():
     plan = accounting_plan({"slurm_accounts": [], "slurm_qos": None, "slurm_rates": RATES})
-    assert (plan["accounts"], plan["qos"], plan["budget_tasks"], plan["declared"]) == (None, None, [], False)
+    assert (plan["accounts"], plan["qos"], plan["budget_tasks"]) == (None, None, [])
 
 
 def test_budgets_with_the_same_prices_share_a_task():
     budgets = [{"account": "b", "amount": 6, "padding": 1}, {"account": "c", "amount": 7, "rates": {"cpu_hour": 2}}]
     plan = accounting_plan({**SITE, "slurm_budgets": budgets})
     assert plan["accounts"] == [{"name": "a"}]
-    tasks = [(task["rates"], [budget["account"] for budget in task["budgets"]]) for task in plan["budget_tasks"]]
+    tasks = [(task["options"]["rates"], [each["account"] for each in task["budgets"]]) for task in plan["budget_tasks"]]
     assert tasks == [(RATES, ["a", "b"]), ({"cpu_hour": 2}, ["c"])]
 
 
@@ -33,17 +38,18 @@ def test_keys_of_an_account_count_in_any_letter_case():
 
 
 @pytest.mark.parametrize(
-    ("variables", "check_mode", "allowed"),
-    [
-        ({"slurm_enforce_limits": True, "slurm_config": {"PriorityDecayHalfLife": 0}}, False, set()),
-        ({"slurm_config": {"PriorityDecayHalfLife": "7-0", "PriorityType": "priority/basic"}}, True, {"weights"}),
-        ({"slurm_config": {"prioritydecayhalflife": 0}, "slurm_budget_weights": False}, True, {"priority", "decay"}),
-        ({"slurm_enforce_limits": True}, True, {"enforcement", "overspent", "priority", "weights"}),
-        ({"slurm_enforce_limits": True, "slurm_cluster_name": None}, True, set()),
-    ],
+    ("variables", "may_be_missing"), [(SITE, True), ({}, False), ({**SITE, "slurm_budget_fleet_config": "/f"}, False)]
 )
-def test_check_mode_passes_only_what_site_yml_would_mend(variables, check_mode, allowed):
-    assert set(accounting_plan({**SITE, **variables}, check_mode)["budget_tasks"][0]["allow"]) == allowed
+def test_check_mode_looks_for_a_database_only_where_site_yml_would_set_it_up(variables, may_be_missing):
+    assert accounting_plan(variables, previews_site=True)["database_may_be_missing"] == may_be_missing
+
+
+def test_fleet_replaces_the_rates_except_for_a_budget_with_its_own():
+    own = {"account": "b", "amount": 1, "rates": RATES}
+    tasks = accounting_plan({**SITE, "slurm_budget_fleet_config": "/f", "slurm_budgets": [own]})["budget_tasks"]
+    sources = [(task["options"].get("fleet_config"), task["options"].get("rates")) for task in tasks]
+    assert sources == [("/f", None), (None, RATES)]
+    assert [task["needs_fleet_prices"] for task in tasks] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -57,6 +63,6 @@ def test_check_mode_passes_only_what_site_yml_would_mend(variables, check_mode, 
         ({}, {"amount": 5}, "has no account"),
     ],
 )
-def test_slip_is_found_on_the_control_node(variables, only, message):
+def test_mistake_is_found_on_the_control_node(variables, only, message):
     with pytest.raises(InputError, match=message):
         accounting_plan({**SITE, **variables}, only=only)

@@ -2,16 +2,17 @@
 
 import time
 from fractions import Fraction
-from typing import Any, Dict, Iterator, List, Mapping, Optional, Set, Tuple
+from typing import Dict, Iterator, List, Mapping, Optional, Set, Tuple
 
+from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
-from ..._runner import Runner
-from ..accounts.database import Key, show
+from ..accounts.budget_note import BudgetNote, find_note
+from ..accounts.database import Key
 from ..accounts.fields import ascii_lower
-from ..settings import read_settings
-from . import guards, ledger
+from ..client import SlurmClient
+from . import guards, minutes
 from .cluster import Cluster, read_cluster
-from .record import Record, decimal_text, find_record
+from .config import live_config
 
 _DAY = 86400
 _HORIZON_DAYS = 36525
@@ -19,30 +20,30 @@ _HORIZON_DAYS = 36525
 History = Mapping[Tuple[str, str], int]  # seconds by account and TRES
 
 
-def read_budgets(runner: Runner, days: int) -> Tuple[List[Dict[str, Any]], List[str]]:
+def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[str]]:
     """The budgets, and warnings."""
-    settings = read_settings(runner)
+    settings = slurm.settings()
     if not settings.has_slurmdbd:
         return [], []
     name = settings.get("ClusterName") or ""
     budgets, warnings = {}, []
-    for account, description in sorted(show(runner, ["account"], ["Account", "Description"])):
+    for account, description in sorted(slurm.show(["account"], ["Account", "Description"])):
         try:
-            record = find_record(description, name, account)
+            note = find_note(description, name, account)
         except (ParseError, RefusedError) as error:
             # One account's note must not keep the others out of the report.
             warnings.append(str(error))
         else:
-            budgets.update({ascii_lower(account): record} if record else {})
+            budgets.update({ascii_lower(account): note} if note else {})
     if not budgets:
         return [], warnings
-    cluster = read_cluster(runner, settings, list(budgets))
-    history = _read_history(runner, cluster, days)
+    cluster = read_cluster(slurm, name, live_config(settings, slurm.partitions()), list(budgets))
+    history = _read_history(slurm, cluster, days)
     reachable = guards.reachable_qos(cluster)
     results, hidden = [], []
-    for account, record in budgets.items():
+    for account, note in budgets.items():
         if account in cluster.counters and Key(account) in cluster.database.associations:
-            results.append(outlook(cluster, account, record, reachable[account], history, days))
+            results.append(budget_status(cluster, account, note, reachable[account], history, days))
         elif settings.words("PrivateData"):
             hidden.append(account)
     if hidden:
@@ -52,33 +53,33 @@ def read_budgets(runner: Runner, days: int) -> Tuple[List[Dict[str, Any]], List[
     return results, warnings
 
 
-def outlook(
-    cluster: Cluster, account: str, stored: Record, qos: Set[str], history: History, days: int
-) -> Dict[str, Any]:
+def budget_status(
+    cluster: Cluster, account: str, stored: BudgetNote, qos: Set[str], history: History, days: int
+) -> Dict[str, object]:
     used = cluster.used(account, stored.tres)
     last_reset, next_reset = cluster.resets
-    record = ledger.after_resets(stored, used, last_reset, cluster.now)
-    limit = cluster.limit(account, record.tres)
-    problems = [problem.message for problem in guards.setting_problems(cluster.settings)]
-    problems += [problem.message for problem in guards.qos_problems(cluster, qos, account, record.tres)]
-    problems += _drift(cluster, record, limit)
-    limit = ledger.limit_for(record) if limit is None else limit
+    note = minutes.after_resets(stored, used, last_reset, cluster.now)
+    limit = cluster.limit(account, note.tres)
+    problems = [problem.message for problem in guards.setting_problems(cluster.config)]
+    problems += [problem.message for problem in guards.qos_problems(cluster, qos, account, note.tres)]
+    problems += _drift(cluster, note, limit)
+    limit = minutes.limit_for(note) if limit is None else limit
 
     start = cluster.now - days * _DAY
     per_day = Fraction(0)
     # Billing from before the budget may have been counted with other weights.
-    if record.tres == "cpu" or stored.since <= start:
-        per_day = Fraction(history.get((account, record.tres), 0), 60 * days)
-    if record.since > start:
-        per_day = max(per_day, Fraction((used - record.minutes) * _DAY, max(cluster.now - record.since, _DAY)))
+    if note.tres == "cpu" or stored.since <= start:
+        per_day = Fraction(history.get((account, note.tres), 0), 60 * days)
+    if note.since > start:
+        per_day = max(per_day, Fraction((used - note.minutes) * _DAY, max(cluster.now - note.since, _DAY)))
     runs_out = None
     if used >= limit:
         runs_out = cluster.now
     elif limit - used < per_day * _HORIZON_DAYS:
         runs_out = cluster.now + int((limit - used) * _DAY / per_day)
     return {
-        **ledger.balance(account, record, limit, used),
-        "daily_spend": decimal_text(per_day * record.price / 60),
+        **minutes.balance(account, note, limit, used),
+        "daily_spend": decimal_text(per_day * note.price / 60),
         "runs_out": None if next_reset and runs_out and next_reset <= runs_out else _date(runs_out),
         "resets": _date(next_reset),
         "enforced": not problems,
@@ -86,17 +87,17 @@ def outlook(
     }
 
 
-def _drift(cluster: Cluster, record: Record, limit: Optional[int]) -> Iterator[str]:
-    wanted = ledger.limit_for(record)
+def _drift(cluster: Cluster, note: BudgetNote, limit: Optional[int]) -> Iterator[str]:
+    wanted = minutes.limit_for(note)
     if limit != wanted:
         found = "not set" if limit is None else f"{limit} minutes"
         yield f"The limit is {found}, and the amount comes to {wanted} minutes. Set the budget again."
-    unweighted = ", ".join(partition.name for partition in cluster.partitions if not partition.weights)
-    if unweighted and record.tres == "billing":
+    unweighted = ", ".join(partition.name for partition in cluster.config.partitions if not partition.weights)
+    if unweighted and note.tres == "billing":
         yield f"Jobs in {unweighted} cost next to nothing, for lack of TRESBillingWeights."
 
 
-def _read_history(runner: Runner, cluster: Cluster, days: int) -> History:
+def _read_history(slurm: SlurmClient, cluster: Cluster, days: int) -> History:
     """From slurmdbd's hourly sums, in which an account includes those under it. No job is read."""
     end = cluster.now - cluster.now % 3600
     span = [
@@ -114,7 +115,7 @@ def _read_history(runner: Runner, cluster: Cluster, days: int) -> History:
         "cluster",
         "AccountUtilizationByUser",
     ]
-    text = runner.run([*argv, f"cluster={cluster.database.cluster}", *span, "format=Account,Login,TresName,Used"])
+    text = slurm.runner.run([*argv, f"cluster={cluster.database.cluster}", *span, "format=Account,Login,TresName,Used"])
     try:
         rows = (line.split("|") for line in text.splitlines())
         return {(ascii_lower(account), tres): int(used) for account, user, tres, used in rows if not user}

@@ -1,16 +1,17 @@
-"""The limit and the record that each budget needs, and whether it is safe to set them."""
+"""The limit and the note that each budget needs, and whether it is safe to set them."""
 
 from fractions import Fraction
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
 
+from ..._decimal_text import decimal_text
 from ..._errors import InputError, RefusedError
+from ..accounts.budget_note import BudgetNote
 from ..accounts.database import Key
 from ..accounts.declared import suggestion
-from . import guards, ledger
+from . import guards, minutes
 from .cluster import Cluster
 from .guards import Problem
 from .pricing import Pricing
-from .record import Record, decimal_text
 from .request import Request
 from .weights import weight
 
@@ -28,43 +29,45 @@ class UnenforcedError(RefusedError):
         self.settings = _settings(problems)
 
 
-class Step(NamedTuple):
+class BudgetChange(NamedTuple):
     account: str
-    before: Optional[Record]
-    after: Optional[Record]
+    before: Optional[BudgetNote]
+    after: Optional[BudgetNote]
     old_limits: Dict[str, Optional[int]]  # by TRES
     limits: Dict[str, Optional[int]]
-    result: Dict[str, Any]
+    result: Dict[str, object]
 
     @property
     def changed(self) -> bool:
         return (self.before, self.old_limits) != (self.after, self.limits)
 
 
-class Plan(NamedTuple):
-    steps: List[Step]
+class BudgetPlan(NamedTuple):
+    changes: List[BudgetChange]
     warnings: List[str]
     settings: List[str]  # that slurm.conf lacks
 
     def diff(self) -> Dict[str, str]:
-        changed = [step for step in self.steps if step.changed]
+        changed = [change for change in self.changes if change.changed]
         return {
-            "before": "".join(_line(step.account, step.before, step.old_limits) for step in changed),
-            "after": "".join(_line(step.account, step.after, step.limits) for step in changed),
+            "before": "".join(_line(change.account, change.before, change.old_limits) for change in changed),
+            "after": "".join(_line(change.account, change.after, change.limits) for change in changed),
         }
 
 
-def make_plan(cluster: Cluster, requests: Sequence[Request], pricing: Optional[Pricing], check_mode: bool) -> Plan:
+def make_plan(
+    cluster: Cluster, requests: Sequence[Request], pricing: Optional[Pricing], check_mode: bool
+) -> BudgetPlan:
     """`pricing` is needed only where a budget is set."""
-    steps: List[Step] = []
+    changes: List[BudgetChange] = []
     warnings: List[str] = []
     allowed: List[Problem] = []
     refused: List[Problem] = []
     reachable = guards.reachable_qos(cluster)
-    common = [*guards.setting_problems(cluster.settings), *guards.weight_problems(cluster, pricing)] if pricing else []
+    common = [*guards.setting_problems(cluster.config), *guards.weight_problems(cluster, pricing)] if pricing else []
     for request in requests:
         if request.amount is None or pricing is None:
-            steps.append(_removal(cluster, request.account, warnings))
+            changes.append(_removal(cluster, request.account, warnings))
             continue
         if Key(request.account) not in cluster.database.associations:
             missing = (
@@ -74,39 +77,44 @@ def make_plan(cluster: Cluster, requests: Sequence[Request], pricing: Optional[P
             if not check_mode:
                 raise InputError(f"{missing} Declare it in slurm_accounts.")
             warnings.append(f"{missing} Its budget can be set only once it exists.")
-        step = _setting(cluster, request, request.amount, pricing, warnings)
-        steps.append(step)
+        change = _setting(cluster, request, request.amount, pricing, warnings)
+        changes.append(change)
         qos = reachable.get(request.account, set())
-        own = [*guards.qos_problems(cluster, qos, request.account, pricing.tres), *_harms(cluster, step, pricing)]
+        own = [
+            *guards.qos_problems(cluster, qos, request.account, pricing.tres),
+            *_limit_problems(cluster, change, pricing),
+        ]
         for problem in (*common, *own):
             (allowed if problem.guard in request.allow else refused).append(problem)
     if refused:
         raise UnenforcedError(refused)
     if pricing:
-        qos = {name for step in steps if step.after for name in reachable.get(step.account, ())}
-        warnings += [*pricing.warnings, *guards.cautions(cluster, pricing, qos)]
+        qos = {name for change in changes if change.after for name in reachable.get(change.account, ())}
+        warnings += [*pricing.warnings, *guards.warnings(cluster, pricing, qos)]
     warnings += [problem.message for problem in allowed if problem.guard != "zero"]
-    return Plan(steps, list(dict.fromkeys(warnings)), _settings(allowed))
+    return BudgetPlan(changes, list(dict.fromkeys(warnings)), _settings(allowed))
 
 
-def _removal(cluster: Cluster, account: str, warnings: List[str]) -> Step:
-    before = ledger.stored_record(cluster, account)
+def _removal(cluster: Cluster, account: str, warnings: List[str]) -> BudgetChange:
+    before = minutes.stored_note(cluster, account)
     if before is None and any(cluster.limit(account, tres) is not None for tres in ("cpu", "billing")):
         warnings.append(f'The GrpTRESMins of account "{account}" is not that of a budget, so it is left alone.')
     old = {before.tres: cluster.limit(account, before.tres)} if before else {}
-    return Step(account, before, None, old, dict.fromkeys(old), {"account": account})
+    return BudgetChange(account, before, None, old, dict.fromkeys(old), {"account": account})
 
 
-def _setting(cluster: Cluster, request: Request, amount: Fraction, pricing: Pricing, warnings: List[str]) -> Step:
+def _setting(
+    cluster: Cluster, request: Request, amount: Fraction, pricing: Pricing, warnings: List[str]
+) -> BudgetChange:
     account = request.account
     if (request.currency or pricing.currency).lower() != pricing.currency.lower():
         raise InputError(
             f'The budget of account "{account}" is in "{request.currency}", and the prices are in {pricing.currency}. '
             f"Write the amount out in {pricing.currency}."
         )
-    before = ledger.stored_record(cluster, account)
+    before = minutes.stored_note(cluster, account)
     used = cluster.used(account, pricing.tres)
-    record = Record(
+    note = BudgetNote(
         amount,
         pricing.currency,
         request.padding,
@@ -119,59 +127,64 @@ def _setting(cluster: Cluster, request: Request, amount: Fraction, pricing: Pric
     if before is None:
         warnings.extend(_earlier_usage(cluster, account, pricing))
     else:
-        record = _continued(cluster, account, before, record)
-    limit = ledger.limit_for(record)
+        note = _continued(cluster, account, before, note)
+    limit = minutes.limit_for(note)
     if limit > _MOST_MINUTES:
         raise InputError(
             f'The budget of account "{account}" comes to more than the {_MOST_MINUTES} minutes that Slurm can count. '
             "Check the amount and the prices, or raise unit (slurm_budget_unit)."
         )
-    if ledger.carries_over(record) and cluster.resets[1] and (before is None or record.since != before.since):
+    if minutes.carries_over(note) and cluster.resets[1] and (before is None or note.since != before.since):
         warnings.append("The price of a budget's minutes changed. Run this again after the next reset of usage.")
-    limits: Dict[str, Optional[int]] = {**({before.tres: None} if before else {}), record.tres: limit}
-    result = {**ledger.balance(account, record, limit, used), "arithmetic": ledger.arithmetic(record)}
-    return Step(account, before, record, {tres: cluster.limit(account, tres) for tres in limits}, limits, result)
+    limits: Dict[str, Optional[int]] = {**({before.tres: None} if before else {}), note.tres: limit}
+    result = {**minutes.balance(account, note, limit, used), "arithmetic": minutes.arithmetic(note)}
+    return BudgetChange(account, before, note, {tres: cluster.limit(account, tres) for tres in limits}, limits, result)
 
 
-def _continued(cluster: Cluster, account: str, before: Record, fresh: Record) -> Record:
+def _continued(cluster: Cluster, account: str, before: BudgetNote, fresh: BudgetNote) -> BudgetNote:
     """What is spent keeps its value: only the minutes from now on have the new price."""
     used = cluster.used(account, before.tres)
-    current = ledger.after_resets(before, used, cluster.resets[0], cluster.now)
+    current = minutes.after_resets(before, used, cluster.resets[0], cluster.now)
     if before.currency.lower() == fresh.currency.lower():
         fresh = fresh._replace(currency=before.currency)
     if (before.tres, before.price) != (fresh.tres, fresh.price):
-        return fresh._replace(spent=ledger.value(current, used))
-    # Where all minutes have one price, a reset leaves the record true.
-    kept = current if ledger.carries_over(before) else before
+        return fresh._replace(spent=minutes.money_spent(current, used))
+    # Where all minutes have one price, a reset leaves the note true.
+    kept = current if minutes.carries_over(before) else before
     return fresh._replace(since=kept.since, minutes=kept.minutes, spent=kept.spent)
 
 
 def _earlier_usage(cluster: Cluster, account: str, pricing: Pricing) -> Iterator[str]:
     if pricing.tres == "billing":
-        lightest = min(weight(tariff.cpu, pricing.price) for tariff in pricing.tariffs.values())
+        lightest = min(weight(hourly.cpu, pricing.price) for hourly in pricing.by_partition.values())
         if cluster.used(account, "billing") * 2 < cluster.used(account, "cpu") * lightest:
             yield f'What account "{account}" used before the billing weights were set counts for next to nothing.'
 
 
-def _harms(cluster: Cluster, step: Step, pricing: Pricing) -> Iterator[Problem]:
+def _limit_problems(cluster: Cluster, change: BudgetChange, pricing: Pricing) -> Iterator[Problem]:
     old, limit, used = (
-        step.old_limits[pricing.tres],
-        step.limits[pricing.tres] or 0,
-        cluster.used(step.account, pricing.tres),
+        change.old_limits[pricing.tres],
+        change.limits[pricing.tres] or 0,
+        cluster.used(change.account, pricing.tres),
     )
-    start = f'The budget of account "{step.account}"'
+    start = f'The budget of account "{change.account}"'
     if old is None or limit < old:
         if limit == 0:
             yield Problem("zero", f"{start} comes to 0 minutes, which stops all of its jobs.")
-        if limit <= used and used and not guards.is_safe(cluster.settings):
+        if limit <= used and used and not guards.is_safe(cluster.config):
             message = (
-                f"{start} is below the {step.result['spent']} {pricing.currency} already spent, and Slurm would kill "
+                f"{start} is below the {change.result['spent']} {pricing.currency} already spent, and Slurm would kill "
                 "its running jobs. Add safe to AccountingStorageEnforce, or raise the amount."
             )
             yield Problem("overspent", message)
-    if step.before and step.after and step.before.currency != step.after.currency and ledger.value(step.after, used):
+    if (
+        change.before
+        and change.after
+        and change.before.currency != change.after.currency
+        and minutes.money_spent(change.after, used)
+    ):
         message = (
-            f"{start} was in {step.before.currency}. What it spent would count one for one in {pricing.currency}. "
+            f"{start} was in {change.before.currency}. What it spent would count one for one in {pricing.currency}. "
             "Change the currency after a reset of usage."
         )
         yield Problem("currency", message)
@@ -181,11 +194,9 @@ def _settings(problems: Sequence[Problem]) -> List[str]:
     return list(dict.fromkeys(line for problem in problems for line in problem.settings))
 
 
-def _line(account: str, record: Optional[Record], limits: Dict[str, Optional[int]]) -> str:
+def _line(account: str, note: Optional[BudgetNote], limits: Dict[str, Optional[int]]) -> str:
     money = (
-        f"{decimal_text(record.amount)} {record.currency} x {decimal_text(record.padding, 12, 0)}"
-        if record
-        else "no budget"
+        f"{decimal_text(note.amount)} {note.currency} x {decimal_text(note.padding, 12, 0)}" if note else "no budget"
     )
-    minutes = ",".join(f"{tres}={limit}" for tres, limit in limits.items() if limit is not None)
-    return f"{account}: {money}{minutes and f', GrpTRESMins={minutes}'}\n"
+    limited = ",".join(f"{tres}={limit}" for tres, limit in limits.items() if limit is not None)
+    return f"{account}: {money}{limited and f', GrpTRESMins={limited}'}\n"

@@ -1,10 +1,10 @@
 """The changes that bring the database to what is declared."""
 
-from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Set
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Set
 
 from ..._errors import InputError
 from . import checks
-from .database import ROOT, Database, Key, lineage
+from .database import ROOT, Database, Key, path_to_root
 from .declared import Declared, suggestion
 from .fields import TEXTS, Values
 from .removal import InUse, unwanted_associations, unwanted_qos
@@ -21,7 +21,7 @@ class Change(NamedTuple):
     before: Values = {}  # noqa: RUF012
     after: Values = {}  # noqa: RUF012
 
-    def as_dict(self) -> Dict[str, Any]:
+    def as_dict(self) -> Dict[str, object]:
         return {key: value for key, value in self._asdict().items() if value}
 
     def line(self, values: Values) -> str:
@@ -30,7 +30,7 @@ class Change(NamedTuple):
         return " ".join([self.kind, self.name, *where]) + (settings and f": {settings}") + "\n"
 
 
-class Plan(NamedTuple):
+class AccountsPlan(NamedTuple):
     changes: List[Change]  # in an order in which they can be made
     kept: List[str]  # what was to go and must stay, and why
     notes: List[str]
@@ -46,7 +46,7 @@ class Plan(NamedTuple):
         }
 
 
-def make_plan(database: Database, declared: Declared, in_use: InUse, prepare: bool = False) -> Plan:
+def make_plan(database: Database, declared: Declared, in_use: InUse, prepare: bool = False) -> AccountsPlan:
     changes = []
     if database.cluster not in database.clusters:
         if not prepare:
@@ -67,7 +67,7 @@ def make_plan(database: Database, declared: Declared, in_use: InUse, prepare: bo
     planner = _Planner(database, declared, in_use)
     changes += [*planner.qos(), *planner.associations(), *planner.users(), *planner.coordinators(), *planner.removals()]
     notes = [f"Limits on {tres} are left out until Slurm tracks it." for tres in sorted(dict(unknown))]
-    return Plan(changes, planner.kept(), notes)
+    return AccountsPlan(changes, planner.kept(), notes)
 
 
 class _Planner:
@@ -144,7 +144,7 @@ class _Planner:
             wanted = self._declared.coordinators.get(account, set())
             yield from (Change("add", "coordinator", user, account) for user in sorted(wanted - own - inherited))
             # Coordinators belong to the account on every cluster.
-            if self._declared.purge_accounts and account in self._declared.coordinators and self._alone():
+            if self._declared.purge_accounts and account in self._declared.coordinators and self._is_only_cluster():
                 yield from (Change("remove", "coordinator", user, account) for user in sorted(own - wanted))
                 own = set()
             final[account] = own | wanted | inherited
@@ -187,9 +187,9 @@ class _Planner:
         return account.coordinators if account else set()
 
     def _depth(self, account: str) -> int:
-        return len(lineage(self._parents, account))
+        return len(path_to_root(self._parents, account))
 
-    def _alone(self) -> bool:
+    def _is_only_cluster(self) -> bool:
         return set(self._database.clusters) <= {self._database.cluster}
 
 

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple, Optional, Tuple
 from urllib.parse import quote, unquote
 
+from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
 
 _VERSION = 1
@@ -16,7 +17,7 @@ _VERSION = 1
 _TAG = re.compile(r" ?\[budget v([0-9]+) cluster=([^ \]]+) ([^\[\]]*)\]")
 
 
-class Record(NamedTuple):
+class BudgetNote(NamedTuple):
     amount: Fraction
     currency: str
     padding: Fraction
@@ -29,12 +30,12 @@ class Record(NamedTuple):
 
 
 def split_description(description: str) -> Tuple[str, str]:
-    """The site's own words, and the records of all clusters."""
+    """The site's own words, and the notes of all clusters."""
     return _TAG.sub("", description), "".join(f" {match.group().strip()}" for match in _TAG.finditer(description))
 
 
-def find_record(records: str, cluster: str, account: str) -> Optional[Record]:
-    for version, owner, body in _TAG.findall(records):
+def find_note(budget_notes: str, cluster: str, account: str) -> Optional[BudgetNote]:
+    for version, owner, body in _TAG.findall(budget_notes):
         if owner != _encode(cluster):
             continue
         if int(version) > _VERSION:
@@ -51,25 +52,18 @@ def find_record(records: str, cluster: str, account: str) -> Optional[Record]:
     return None
 
 
-def with_record(records: str, cluster: str, record: Optional[Record]) -> str:
-    others = _TAG.sub(lambda match: "" if match.group(2) == _encode(cluster) else match.group(), records)
-    if record is None:
+def with_note(budget_notes: str, cluster: str, note: Optional[BudgetNote]) -> str:
+    others = _TAG.sub(lambda match: "" if match.group(2) == _encode(cluster) else match.group(), budget_notes)
+    if note is None:
         return others
-    body = " ".join(f"{key}={_written(value)}" for key, value in record._asdict().items())
+    body = " ".join(f"{key}={_written(value)}" for key, value in note._asdict().items())
     return f"{others} [budget v{_VERSION} cluster={_encode(cluster)} {body}]"
 
 
-def decimal_text(value: Fraction, places: int = 6, at_least: int = 2) -> str:
-    """Rounded to `places`, without the zeros beyond `at_least`."""
-    whole, part = divmod(round(abs(value) * 10**places), 10**places)
-    digits = f"{part:0{places}}".rstrip("0").ljust(at_least, "0")
-    return f"{'-' if value < 0 else ''}{whole}.{digits}".rstrip(".")
-
-
-def _parse(body: str) -> Record:
+def _parse(body: str) -> BudgetNote:
     fields = {key: value for key, _, value in (word.partition("=") for word in body.split())}
     currency = unquote(fields["currency"])
-    record = Record(
+    note = BudgetNote(
         _number(fields["amount"]),
         # Slurm stores a description in lower case.
         currency.upper() if len(currency) <= 3 else currency,
@@ -80,9 +74,9 @@ def _parse(body: str) -> Record:
         int(fields["minutes"]),
         _number(fields["spent"]),
     )
-    if record.price <= 0 or record.tres not in ("cpu", "billing"):
+    if note.price <= 0 or note.tres not in ("cpu", "billing"):
         raise ValueError(body)
-    return record
+    return note
 
 
 def _number(text: str) -> Fraction:

@@ -1,0 +1,93 @@
+"""The part of slurm.conf that decides whether a budget holds: as the controller runs it, or as it is planned."""
+
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
+
+from ..conf.slurm_conf import SlurmConf
+from ..gres import UNTYPED, gpus_in_gres
+from ..nodes import Node
+from ..partitions import Partition
+from ..settings import Release, Settings
+
+MULTIFACTOR = "priority/multifactor"
+
+# What Slurm makes of a word of AccountingStorageEnforce. `scontrol show config` prints the result.
+_IMPLIED = {
+    "1": ("associations",),
+    "2": ("associations", "limits"),
+    "all": ("associations", "limits", "qos", "safe", "wckeys"),
+    "limits": ("associations", "limits"),
+    "qos": ("associations", "qos"),
+    "safe": ("associations", "limits", "safe"),
+    "wckeys": ("associations", "wckeys"),
+}
+
+
+class BudgetPartition(NamedTuple):
+    name: str
+    weights: Optional[str]  # TRESBillingWeights
+    qos: Optional[str]  # in lower case
+    limits_time: bool  # whether a job that gives no time limit gets one
+
+
+class BudgetConfig(NamedTuple):
+    enforce: List[str]  # AccountingStorageEnforce, in lower case
+    priority_type: Optional[str]
+    priority_flags: List[str]  # in lower case
+    half_life: str
+    reset_period: str  # in upper case
+    partitions: List[BudgetPartition]
+
+
+def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetConfig:
+    return BudgetConfig(
+        enforce=settings.words("AccountingStorageEnforce"),
+        priority_type=settings.get("PriorityType"),
+        priority_flags=settings.words("PriorityFlags"),
+        half_life=settings.get("PriorityDecayHalfLife") or "7-00:00:00",
+        reset_period=(settings.get("PriorityUsageResetPeriod") or "NONE").upper(),
+        partitions=[BudgetPartition(each.name, each.weights, each.qos, each.limits_time) for each in partitions],
+    )
+
+
+def planned_config(conf: SlurmConf, release: Release) -> BudgetConfig:
+    """What a controller of that release will make of the file."""
+    settings = conf.settings
+    enforce = [implied for word in _words(conf, "accountingstorageenforce") for implied in _IMPLIED.get(word, [word])]
+    return BudgetConfig(
+        enforce=list(dict.fromkeys(enforce)),
+        priority_type=settings.get("prioritytype", MULTIFACTOR if release >= Release(23, 11) else "priority/basic"),
+        priority_flags=_words(conf, "priorityflags"),
+        half_life=settings.get("prioritydecayhalflife", "7-00:00:00"),
+        reset_period=settings.get("priorityusageresetperiod", "NONE").upper(),
+        partitions=[_planned_partition(name, partition.keys) for name, partition in conf.partitions.items()],
+    )
+
+
+def live_gpu_types(config: BudgetConfig, nodes: Sequence[Node]) -> Dict[str, Set[str]]:
+    """By partition. A GPU without a type has the empty one."""
+    types: Dict[str, Set[str]] = {partition.name: set() for partition in config.partitions}
+    for node in nodes:
+        for name in types.keys() & node.partitions:
+            types[name].update(_types(node.gpus))
+    return types
+
+
+def planned_gpu_types(conf: SlurmConf) -> Dict[str, Set[str]]:
+    types: Dict[str, Set[str]] = {name: set() for name in conf.partitions}
+    for name, partition in conf.partitions.items():
+        for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
+            types[name].update(_types(gpus_in_gres(gres)))
+    return types
+
+
+def _planned_partition(name: str, keys: Mapping[str, str]) -> BudgetPartition:
+    limits_time = any(keys.get(key, "")[:1].isdigit() for key in ("defaulttime", "maxtime"))
+    return BudgetPartition(name, keys.get("tresbillingweights"), keys.get("qos", "").lower() or None, limits_time)
+
+
+def _types(gpus: Mapping[str, int]) -> Set[str]:
+    return {"" if gpu_type == UNTYPED else gpu_type for gpu_type in gpus}
+
+
+def _words(conf: SlurmConf, key: str) -> List[str]:
+    return [word for word in conf.settings.get(key, "").lower().split(",") if word not in ("", "0", "none")]

@@ -1,0 +1,58 @@
+"""Between money and Slurm's minutes, in exact arithmetic."""
+
+import math
+from fractions import Fraction
+from typing import Dict, Optional
+
+from ..._decimal_text import decimal_text
+from ..accounts.budget_note import BudgetNote, find_note
+from .cluster import Cluster
+
+
+def stored_note(cluster: Cluster, account: str) -> Optional[BudgetNote]:
+    known = cluster.database.accounts.get(account)
+    return find_note(known.budget_notes, cluster.database.cluster, account) if known else None
+
+
+def after_resets(note: BudgetNote, used: int, last_reset: Optional[int], now: int) -> BudgetNote:
+    """A reset, by the calendar or by hand, also ends what was carried over from earlier prices."""
+    if last_reset is not None and last_reset > note.since:
+        return note._replace(since=last_reset, minutes=0, spent=Fraction(0))
+    if used < note.minutes:
+        return note._replace(since=now, minutes=0, spent=Fraction(0))
+    return note
+
+
+def money_spent(note: BudgetNote, minutes: int) -> Fraction:
+    """The money spent when Slurm's counter stands at `minutes`."""
+    return note.spent + (minutes - note.minutes) * note.price / 60
+
+
+def limit_for(note: BudgetNote) -> int:
+    return max(0, note.minutes + math.floor((note.amount * note.padding - note.spent) * 60 / note.price))
+
+
+def carries_over(note: BudgetNote) -> bool:
+    """Whether some of the counter's minutes were bought at another price."""
+    return money_spent(note, 0) != 0
+
+
+def balance(account: str, note: BudgetNote, limit: int, used: int) -> Dict[str, object]:
+    return {
+        "account": account,
+        "currency": note.currency,
+        "amount": decimal_text(note.amount),
+        "padding": decimal_text(note.padding, 12, 0),
+        "spendable": decimal_text(money_spent(note, limit) if limit else Fraction(0)),
+        "spent": decimal_text(money_spent(note, used)),
+        "remaining": decimal_text(max(0, limit - used) * note.price / 60),
+        "limit": {"tres": note.tres, "minutes": limit, "used_minutes": used},
+    }
+
+
+def arithmetic(note: BudgetNote) -> str:
+    amount, padding, price = (decimal_text(number, 12, 0) for number in (note.amount, note.padding, note.price))
+    money = f"{amount} {note.currency} x {padding}"
+    if carries_over(note):
+        money = f"{note.minutes} minutes used + ({money} - {decimal_text(note.spent)} spent on them)"
+    return f"{money} / ({price} an hour / 60) = {limit_for(note)} {note.tres} minutes"
