@@ -89,7 +89,8 @@ cases:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.verify.trial import run_trial
+from ..module_utils._slurm.client import SlurmClient
+from ..module_utils._slurm.verify.acceptance import VerifyOptions, verify
 
 ARGUMENT_SPEC = {
     **command_options(),
@@ -106,7 +107,8 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        result, failure = run_trial(module.params, runner_for(module), module.check_mode)
+        options = VerifyOptions(*(module.params[name] for name in VerifyOptions._fields))
+        result, failure = verify(SlurmClient(runner_for(module)), options, module.check_mode)
         if failure:
             module.fail_json(msg=failure, **result)
         module.exit_json(**result)

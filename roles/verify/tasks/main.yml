@@ -1,5 +1,8 @@
 ---
 - name: Verify GPU allocation and accounting
+  module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   block:
     - name: Run the test jobs and compare their records
       hpcops.cluster.slurm_verify:
@@ -10,7 +13,6 @@
         sbatch_options: "{{ verify_sbatch_options }}"
         queue_timeout: "{{ verify_queue_timeout }}"
         accounting_timeout: "{{ verify_accounting_timeout }}"
-        bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
       become: "{{ true if verify_user else omit }}"
       become_user: "{{ verify_user | default(omit, true) }}"
       register: verify_result

@@ -15,7 +15,7 @@ class Case(NamedTuple):
     step: Optional[Tuple[str, ...]] = None  # srun's options, or None for a batch-only job
     step_gpus: Optional[int] = None  # where the step takes less than the job
     sockets: int = 0  # sockets asked for on each node, by a per-socket request
-    misfit: str = ""  # why it cannot run here
+    skip_reason: str = ""  # why it cannot run here
 
 
 def gpu_count(node: Node) -> int:
@@ -64,7 +64,7 @@ def plan_cases(nodes: Sequence[Node]) -> List[Case]:
         for kind, step in (("batch", None), ("srun", ()))
     ]
     smaller = Case("--gpus-per-task, smaller step", tasks, count, each, ("--nodes=1", "--ntasks=1"), step_gpus=1)
-    cases.append(smaller._replace(misfit="" if count * each > 1 else "It needs two GPUs."))
+    cases.append(smaller._replace(skip_reason="" if count * each > 1 else "It needs two GPUs."))
     if not usable:
-        return [case._replace(misfit="Every GPU node is down or drained.") for case in cases]
+        return [case._replace(skip_reason="Every GPU node is down or drained.") for case in cases]
     return cases

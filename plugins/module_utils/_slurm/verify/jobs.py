@@ -18,7 +18,7 @@ RUN_SECONDS = 120
 _ACTIVE = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT")
 
 
-class Job(NamedTuple):
+class SubmittedJob(NamedTuple):
     """A job as the controller has it."""
 
     id: str
@@ -34,14 +34,14 @@ class Job(NamedTuple):
         return self.state not in _ACTIVE
 
 
-class Jobs:
+class SubmittedJobs:
     """All carry one name that no other job has, so that they can be cancelled without knowing their ids."""
 
     def __init__(self, runner: Runner, options: Sequence[str], bin_dir: Optional[str]) -> None:
         self._runner, self._options, self._bin_dir = runner, options, bin_dir
         self.name = f"hpcops-verify-{uuid.uuid4().hex[:12]}"
 
-    def submit(self, case: Case, queue_seconds: int) -> Job:
+    def submit(self, case: Case, queue_seconds: int) -> SubmittedJob:
         script = ["#!/bin/sh", *([f"PATH=$PATH:{shlex.quote(self._bin_dir)}"] if self._bin_dir else [])]
         script.append("sleep 1" if case.step is None else " ".join(["srun", *case.step, "sleep", "1"]))
         argv = ["sbatch", "--parsable", "--chdir=/tmp", "--output=/dev/null", "--no-requeue"]
@@ -56,9 +56,9 @@ class Jobs:
         job = re.search(r"^([0-9]+)(;\S+)?$", result.stdout, re.MULTILINE)
         if not job:
             raise ParseError(f"sbatch printed no job id. It printed: {result.stdout[:200]!r}")
-        return Job(job.group(1))
+        return SubmittedJob(job.group(1))
 
-    def refresh(self, jobs: Dict[str, Job]) -> None:
+    def refresh(self, jobs: Dict[str, SubmittedJob]) -> None:
         argv = ["squeue", "--all", "--local", "--noheader", "--states=all"]
         argv += [f"--name={self.name}", "--format=%i|%T|%B|%N|%C|%r"]
         lines = {line.partition("|")[0]: line.split("|", 5) for line in self._runner.run(argv).splitlines()}
@@ -69,7 +69,7 @@ class Jobs:
                 continue
             _, state, batch_host, nodes, cpus, reason = lines[job.id]
             gpus = self._gpus(job.id) if nodes and job.gpus is None else job.gpus
-            jobs[job.id] = Job(job.id, state, reason, batch_host, tuple(expand(nodes)), int(cpus), gpus)
+            jobs[job.id] = SubmittedJob(job.id, state, reason, batch_host, tuple(expand(nodes)), int(cpus), gpus)
 
     def cancel(self, *filters: str) -> None:
         # scancel has no --local, and its --clusters needs slurmdbd. In a federation, the name keeps it to these jobs.

@@ -1,11 +1,11 @@
 """Comparing what a test job should have had with what the controller and the accounts say."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..nodes import Node
 from ..usage.records import Run
 from .cases import Case, gpu_count
-from .jobs import Job
+from .jobs import SubmittedJob
 
 PASSED, KNOWN, MISMATCH, NOT_RUN = "passed", "known", "mismatch", "not_run"
 
@@ -36,13 +36,13 @@ class Verdict(NamedTuple):
     expected: Mapping[str, int] = {}
     found: Mapping[str, Optional[int]] = {}
 
-    def as_dict(self) -> Dict[str, Any]:
+    def as_dict(self) -> Dict[str, object]:
         own = {"result": self.result, "detail": self.detail, "job_id": self.job_id}
         counts = {"expected": dict(self.expected), "found": dict(self.found)}
         return {"name": self.case.name, "options": list(self.case.options), **own, **counts}
 
 
-def judge(case: Case, job: Job, recorded: Optional[Recorded], nodes: Mapping[str, Node]) -> Verdict:
+def judge(case: Case, job: SubmittedJob, recorded: Optional[Recorded], nodes: Mapping[str, Node]) -> Verdict:
     if job.state in ("PENDING", "CONFIGURING", "DEADLINE"):
         return Verdict(case, NOT_RUN, f"It did not start in time ({job.reason}).", job.id)
     if job.state in ("CANCELLED", "PREEMPTED", "SUSPENDED"):
@@ -64,28 +64,30 @@ def judge(case: Case, job: Job, recorded: Optional[Recorded], nodes: Mapping[str
     return _compare(Verdict(case, PASSED, "", job.id, _expected(case, job, found, nodes), found), job, recorded.run)
 
 
-def _compare(verdict: Verdict, job: Job, run: Run) -> Verdict:
+def _compare(verdict: Verdict, job: SubmittedJob, run: Run) -> Verdict:
     case, expected, found = verdict.case, verdict.expected, verdict.found
     wrong = [key for key in found if found[key] != expected[key]]
     known = "requested" in wrong and found["requested"] == case.nodes * case.sockets > 0
-    faults = [
+    problems = [
         f"{_LABELS[key]} is missing" if found[key] is None else f"{_LABELS[key]} has {found[key]}, not {expected[key]}"
         for key in wrong
         if not (known and key == "requested")
     ]
     if run.allocated.cpus != job.cpus:
-        faults.append(f"the record has {run.allocated.cpus} CPUs, not {job.cpus}")
+        problems.append(f"the record has {run.allocated.cpus} CPUs, not {job.cpus}")
     if run.state != job.state:
-        faults.append(f"the record says {run.state}, not {job.state}")
-    if faults:
-        text = "; ".join(faults)
+        problems.append(f"the record says {run.state}, not {job.state}")
+    if problems:
+        text = "; ".join(problems)
         return verdict._replace(result=MISMATCH, detail=f"{text[0].upper()}{text[1:]}.")
     if known:
         return verdict._replace(result=KNOWN, detail="Slurm records a per-socket request higher than it allocates.")
     return verdict
 
 
-def _expected(case: Case, job: Job, found: Mapping[str, Optional[int]], nodes: Mapping[str, Node]) -> Dict[str, int]:
+def _expected(
+    case: Case, job: SubmittedJob, found: Mapping[str, Optional[int]], nodes: Mapping[str, Node]
+) -> Dict[str, int]:
     asked = allocated = case.nodes * case.gpus_per_node
     batch = case.gpus_per_node
     own = [nodes[name] for name in job.nodes if name in nodes]

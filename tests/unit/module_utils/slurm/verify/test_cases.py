@@ -4,7 +4,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Run, allocation
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.cases import choose_partition, plan_cases
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.jobs import Job
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.jobs import SubmittedJob
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.verdict import Recorded, judge
 from tests.support.paths import FIXTURES
 
@@ -14,7 +14,7 @@ CASES = {case.name: case for case in plan_cases(list(NODES.values()))}
 
 
 def verdict(name, *, state="COMPLETED", controller=4, allocated=4, requested=4, steps=None, recorded=True):
-    job = Job("1", state, "None", "g01", ("g01", "g02"), 2, controller)
+    job = SubmittedJob("1", state, "None", "g01", ("g01", "g02"), 2, controller)
     run = Run("1", "", "", "", "", state, 1, 2, 1, allocation(f"cpu=2,gres/gpu={allocated}"), 0, requested)
     found = judge(CASES[name], job, Recorded(run, steps or {"batch": 2, "0": 4}) if recorded else None, NODES)
     return found.result, found.detail
@@ -22,13 +22,13 @@ def verdict(name, *, state="COMPLETED", controller=4, allocated=4, requested=4, 
 
 def test_one_gpu_runs_all_but_the_smaller_step():
     cases = plan_cases([NODES["g01"]._replace(gres="gpu:1")])
-    assert [case.name for case in cases if case.misfit] == ["--gpus-per-task, smaller step"]
+    assert [case.name for case in cases if case.skip_reason] == ["--gpus-per-task, smaller step"]
     assert {(case.nodes, case.gpus_per_node) for case in cases} == {(1, 1)}
 
 
 def test_drained_gpu_nodes_do_not_turn_the_test_into_a_cpu_job():
     cases = plan_cases([NODES["c01"], NODES["g01"]._replace(flags=frozenset(["DRAIN"]))])
-    assert [case.misfit for case in cases] == ["Every GPU node is down or drained."] * 9
+    assert [case.skip_reason for case in cases] == ["Every GPU node is down or drained."] * 9
 
 
 def test_partition_with_gpus_is_preferred_to_a_default_without():

@@ -2,38 +2,53 @@
 
 import re
 import select
-import time
-from typing import Any, Callable, Dict, List, Mapping, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import ClusterError, InputError, ParseError
 from ..._hostlist import expand
 from ..._runner import Runner
-from ..nodes import Node, read_nodes
-from ..partitions import read_partitions
-from ..settings import read_settings
+from ..._waiting import wait_until
+from ..client import SlurmClient
+from ..nodes import Node
 from ..usage.export_json import json_records
 from ..usage.live import GPUS_NOT_TRACKED, NoAccountingError, tracks_gpus
 from ..usage.records import Run
 from .cases import Case, choose_partition, gpu_count, plan_cases
-from .jobs import RUN_SECONDS, Job, Jobs, RejectedError
+from .jobs import RUN_SECONDS, RejectedError, SubmittedJob, SubmittedJobs
 from .verdict import MISMATCH, NOT_RUN, Recorded, Verdict, details, judge, table
 
 MAX_SECONDS = 7 * 86400
+_LONGEST_PAUSE = 5
 
 
-def run_trial(options: Mapping[str, Any], runner: Runner, check_mode: bool) -> Tuple[Dict[str, Any], Optional[str]]:
+class VerifyOptions(NamedTuple):
+    """As the module slurm_verify names them."""
+
+    partition: Optional[str]
+    account: Optional[str]
+    qos: Optional[str]
+    reservation: Optional[str]
+    sbatch_options: Sequence[str]
+    queue_timeout: int
+    accounting_timeout: int
+    bin_dir: Optional[str]
+
+
+def verify(slurm: SlurmClient, options: VerifyOptions, check_mode: bool) -> Tuple[Dict[str, object], Optional[str]]:
     """The result, and why the cluster failed if it did."""
-    for name in ("queue_timeout", "accounting_timeout"):
-        if not 1 <= options[name] <= MAX_SECONDS:
-            raise InputError(f"{name} is {options[name]}. Give a number of seconds, 1 to {MAX_SECONDS}.")
-    partition, nodes = _survey(runner, options["partition"], options["reservation"])
+    for name, seconds in (("queue_timeout", options.queue_timeout), ("accounting_timeout", options.accounting_timeout)):
+        if not 1 <= seconds <= MAX_SECONDS:
+            raise InputError(f"{name} is {seconds}. Give a number of seconds, 1 to {MAX_SECONDS}.")
+    runner = slurm.runner
+    partition, nodes = _read_partition(slurm, options.partition, options.reservation)
     cases = plan_cases(nodes)
     if check_mode:
-        verdicts = [Verdict(case, NOT_RUN, case.misfit or "Check mode submits nothing.") for case in cases]
+        verdicts = [Verdict(case, NOT_RUN, case.skip_reason or "Check mode submits nothing.") for case in cases]
     else:
-        where = [f"--{name}={options[name]}" for name in ("account", "qos", "reservation") if options[name]]
+        given = {"account": options.account, "qos": options.qos, "reservation": options.reservation}
+        where = [f"--{name}={value}" for name, value in given.items() if value]
         where += _this_cluster_only(runner)
-        jobs = Jobs(runner, [*options["sbatch_options"], f"--partition={partition}", *where], options["bin_dir"])
+        jobs = SubmittedJobs(runner, [*options.sbatch_options, f"--partition={partition}", *where], options.bin_dir)
         verdicts = _run(cases, jobs, runner, options, {node.name: node for node in nodes})
     result = {
         "changed": any(verdict.job_id for verdict in verdicts),
@@ -44,15 +59,15 @@ def run_trial(options: Mapping[str, Any], runner: Runner, check_mode: bool) -> T
     return result, None if check_mode else _failure(verdicts)
 
 
-def _survey(runner: Runner, partition: Optional[str], reservation: Optional[str]) -> Tuple[str, List[Node]]:
-    settings = read_settings(runner)
+def _read_partition(slurm: SlurmClient, partition: Optional[str], reservation: Optional[str]) -> Tuple[str, List[Node]]:
+    settings = slurm.settings()
     if not settings.has_slurmdbd:
         raise NoAccountingError
-    nodes = read_nodes(runner)
+    nodes = slurm.nodes()
     if reservation:
-        reserved = set(_reserved_nodes(runner, reservation))
+        reserved = set(_reserved_nodes(slurm.runner, reservation))
         nodes = [node for node in nodes if node.name in reserved]
-    partition = choose_partition(read_partitions(runner), nodes, partition)
+    partition = choose_partition(slurm.partitions(), nodes, partition)
     nodes = [node for node in nodes if partition in node.partitions]
     if any(map(gpu_count, nodes)) and not tracks_gpus(settings):
         raise InputError(GPUS_NOT_TRACKED)
@@ -77,43 +92,43 @@ def _reserved_nodes(runner: Runner, reservation: str) -> List[str]:
 
 
 def _run(
-    cases: Sequence[Case], jobs: Jobs, runner: Runner, options: Mapping[str, Any], nodes: Mapping[str, Node]
+    cases: Sequence[Case], jobs: SubmittedJobs, runner: Runner, options: VerifyOptions, nodes: Mapping[str, Node]
 ) -> List[Verdict]:
-    unfit = {case: case.misfit for case in cases if case.misfit}
+    skipped = {case: case.skip_reason for case in cases if case.skip_reason}
     ids: Dict[Case, str] = {}
-    states: Dict[str, Job] = {}
+    states: Dict[str, SubmittedJob] = {}
     with jobs.cancelled_at_exit():
-        for case in (case for case in cases if not case.misfit):
+        for case in (case for case in cases if not case.skip_reason):
             try:
-                job = jobs.submit(case, options["queue_timeout"])
+                job = jobs.submit(case, options.queue_timeout)
             except RejectedError as error:
-                unfit[case] = str(error)
+                skipped[case] = str(error)
             else:
                 ids[case], states[job.id] = job.id, job
-        _follow(jobs, states, options["queue_timeout"])
+        _wait_for_jobs(jobs, states, options.queue_timeout)
     completed = {job: case for case, job in ids.items() if states[job].state == "COMPLETED"}
-    records = _await_records(runner, completed, options["accounting_timeout"])
+    records = _wait_for_records(runner, completed, options.accounting_timeout)
     return [
-        Verdict(case, NOT_RUN, unfit[case])
-        if case in unfit
+        Verdict(case, NOT_RUN, skipped[case])
+        if case in skipped
         else judge(case, states[ids[case]], records.get(ids[case]), nodes)
         for case in cases
     ]
 
 
-def _follow(jobs: Jobs, states: Dict[str, Job], queue_seconds: int) -> None:
-    def ended(some: Dict[str, Job]) -> bool:
+def _wait_for_jobs(jobs: SubmittedJobs, states: Dict[str, SubmittedJob], queue_seconds: int) -> None:
+    def ended(some: Dict[str, SubmittedJob]) -> bool:
         jobs.refresh(some)
         return all(job.ended for job in some.values())
 
-    if not _poll(lambda: ended(states), queue_seconds):
+    if not _wait(lambda: ended(states), queue_seconds):
         started = {job.id: job for job in states.values() if job.state != "PENDING"}
         jobs.cancel("--state=PENDING")
-        _poll(lambda: ended(started), 2 * RUN_SECONDS)
+        _wait(lambda: ended(started), 2 * RUN_SECONDS)
         states.update(started)
 
 
-def _await_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -> Dict[str, Recorded]:
+def _wait_for_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -> Dict[str, Recorded]:
     records: Dict[str, Recorded] = {}
 
     def complete() -> bool:
@@ -121,7 +136,7 @@ def _await_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -> D
         return all(job in records and records[job].is_complete(case) for job, case in cases.items())
 
     if cases:
-        _poll(complete, seconds)
+        _wait(complete, seconds)
     return records
 
 
@@ -141,18 +156,16 @@ def _read_records(runner: Runner, job_ids: Sequence[str]) -> Dict[str, Recorded]
     return records
 
 
-def _poll(done: Callable[[], bool], seconds: float) -> bool:
-    began = time.monotonic()
+def _wait(condition: Callable[[], bool], seconds: float) -> bool:
+    return wait_until(condition, seconds, _LONGEST_PAUSE, _sleep_while_ansible_listens)
+
+
+def _sleep_while_ansible_listens(seconds: float) -> None:
     # Interrupting Ansible sends no signal to a module on another host. Only its output is closed.
-    listener = select.poll()
-    listener.register(1, select.POLLERR)
-    while not done():
-        waited = time.monotonic() - began
-        if waited >= seconds:
-            return False
-        if listener.poll(1000 * min(1 if waited < 60 else 5, seconds - waited)):
-            raise ClusterError("Ansible has stopped waiting for the test.")
-    return True
+    output = select.poll()
+    output.register(1, select.POLLERR)
+    if output.poll(1000 * seconds):
+        raise ClusterError("Ansible has stopped waiting for the test.")
 
 
 def _failure(verdicts: Sequence[Verdict]) -> Optional[str]:
