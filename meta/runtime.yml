@@ -22,7 +22,6 @@ plugin_routing:
     _slurm_controller: {action_plugin: ansible.legacy.normal}
     _slurm_host: {action_plugin: ansible.legacy.normal}
     _slurm_host_info: {action_plugin: ansible.legacy.normal}
-    _slurm_maintenance: {action_plugin: ansible.legacy.normal}
     _slurm_network_info: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
     _slurm_packages: {action_plugin: ansible.legacy.normal}

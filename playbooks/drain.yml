@@ -3,6 +3,9 @@
   hosts: slurm_controller[0]
   gather_facts: false
   become: true
+  module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   tasks:
     - name: Require the nodes
       ansible.builtin.fail:
@@ -17,7 +20,6 @@
         wait: "{{ drain_wait_timeout | default(0) | string != '0' }}"
         wait_timeout: "{{ drain_wait_timeout if drain_wait_timeout | default(0) | string != '0' else omit }}"
         force: "{{ drain_force | default(false) }}"
-        bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
       register: __drain_result
 
     - name: Show the outcome

@@ -10,7 +10,13 @@ description:
 positional: task
 options:
   _input: {description: The task's result., type: dict, required: true}
-  task: {description: The task's name., type: str, required: true}
+  task:
+    description:
+      - The task, as C(ansible_failed_task) has it.
+      - Its variable C(__maintenance_cause) says what may be shown of its result, and is V(message), V(output) or
+        V(reboot). Without that, only its name is shown.
+    type: dict
+    required: true
 """
 
 EXAMPLES = r"""
@@ -28,24 +34,18 @@ _value:
 from collections.abc import Callable, Mapping
 from typing import Any
 
-# Every user of the cluster can read a reason, so a site's own task gives only its name, and never its output.
-_SITE_CHECK = "Run the site's check"
-_OWN_CHECKS = (
-    "Discover the hardware",
-    "Check the hardware, and that slurmd has registered",
-    "Record the update, and confirm that the node is still drained and empty",
-)
 
-
-def failure_cause(result: Mapping[str, Any], task: str) -> str:
-    if task == _SITE_CHECK:
+def failure_cause(result: Mapping[str, Any], task: Mapping[str, Any]) -> str:
+    """Every user of the cluster can read a reason, so a site's own task gives only its name, and never its output."""
+    cause = task.get("vars", {}).get("__maintenance_cause")
+    if cause == "output":
         lines = (result.get("stderr", "").strip() or result.get("stdout", "").strip()).splitlines()
         return f"health check failed: {lines[-1] if lines else 'exit status ' + str(result.get('rc'))}"
-    if task in _OWN_CHECKS and result.get("msg"):
+    if cause == "message" and result.get("msg"):
         return str(result["msg"])
-    if task == "Reboot":
+    if cause == "reboot":
         return "did not come back from its reboot"
-    return f'task "{task}" failed' if task else "a task failed"
+    return f'task "{task["name"]}" failed' if task.get("name") else "a task failed"
 
 
 class FilterModule:

@@ -14,7 +14,7 @@ extends_documentation_fragment:
 options:
   step:
     description:
-      - V(begin) and V(end) frame a run. V(next) waits for nodes to be free of jobs and hands them out.
+      - V(begin) and V(end) frame a run. V(next) waits for nodes to be free of jobs and returns them.
       - V(updated), V(check), and then V(done) or V(failed) follow for each node.
     type: str
     choices: [begin, next, updated, check, done, failed, end]
@@ -50,20 +50,21 @@ EXAMPLES = r"""
 RETURN = r"""
 run: {description: This run's id., returned: from begin, type: str}
 remaining: {description: How many nodes the run may still update., returned: from begin and next, type: int}
+loop_lengths: {description: The most batches in each of the role's loops., returned: from begin, type: list}
 ready: {description: The nodes to work on now and what is known of each., returned: from next, type: dict}
-waiting: {description: Whether no node is ready yet., returned: from next, type: bool}
+waiting: {description: Whether the action plugin must call again., returned: from next, type: bool}
 reboot_due: {description: Whether the node has not booted since its update., returned: from updated, type: bool}
 lines: {description: The plan or the outcome in words., returned: from begin and end, type: list, elements: str}
 summary: {description: The outcome as hostlists., returned: from end, type: dict}
-faults: {description: The nodes that make this run a failure and why., returned: from end, type: dict}
+failures: {description: The nodes that make this run a failure and why., returned: from end, type: dict}
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.drain.control import NodeControl
+from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.maintenance.progress import ProgressFile
-from ..module_utils._slurm.maintenance.steps import Steps, begin
+from ..module_utils._slurm.maintenance.steps import Limits, Steps, begin
 
 _NEEDS = {
     "begin": ("nodes", "max_nodes", "max_failures", "wait_timeout"),
@@ -100,12 +101,13 @@ def main() -> None:
     if module.check_mode and given["step"] != "begin":
         module.exit_json(changed=False, msg="Check mode gives only the plan.")
     with failing_cleanly(module):
-        control = NodeControl(runner_for(module))
+        slurm = SlurmClient(runner_for(module))
         file = ProgressFile(given["state_dir"], given["name"])
-        steps, node = Steps(control, file, given["run"]), given["node"]
+        steps, node = Steps(slurm, file, given["run"]), given["node"]
+        limits = Limits(given["max_nodes"], given["max_failures"], given["wait_timeout"])
         actions = {
-            "begin": lambda: begin(control, file, given["nodes"], given, module.check_mode),
-            "next": lambda: steps.next_batch(given["config_dir"]),
+            "begin": lambda: begin(slurm, file, given["nodes"], limits, module.check_mode),
+            "next": lambda: steps.start_batch(given["config_dir"]),
             "updated": lambda: steps.updated(node, given["clock"], given["boot_id"], given["hardware"]),
             "check": lambda: steps.check(node, given["hardware"], given["config_dir"], given["wait_timeout"]),
             "done": lambda: steps.done(node),

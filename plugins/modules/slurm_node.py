@@ -93,9 +93,10 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import InputError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.drain.apply import apply, refuse_to_kill_jobs
-from ..module_utils._slurm.drain.control import NodeControl
-from ..module_utils._slurm.drain.plan import diff, grouped, plan, request
+from ..module_utils._slurm.drain.changes import diff, grouped, plan, request
+from ..module_utils._slurm.drain.snapshot import read_snapshot
 
 ARGUMENT_SPEC = {
     "name": {"type": "list", "elements": "str", "required": True},
@@ -116,14 +117,14 @@ def main() -> None:
             raise InputError(f"wait_timeout is {params['wait_timeout']}. Give a number of seconds, 1 or more.")
         wait_seconds = params["wait_timeout"] if params["wait"] else 0
         wanted = request(params["name"], params["state"], params["reason"], params["force"])
-        control = NodeControl(runner_for(module))
-        now = control.read()
+        slurm = SlurmClient(runner_for(module))
+        now = read_snapshot(slurm)
         planned = plan(now, wanted)
         refuse_to_kill_jobs(now, planned, wanted, wait_seconds)
         if planned.left_alone:
             module.warn(f"Left alone, with their reasons: {'; '.join(grouped(planned.left_alone.items())[:20])}")
         if not module.check_mode:
-            apply(control, planned, wanted, wait_seconds)
+            apply(slurm, planned, wanted, wait_seconds)
         module.exit_json(
             changed=bool(planned.change),
             changed_nodes=planned.names,

@@ -14,12 +14,12 @@
         max_failures: "{{ maintenance_max_failures }}"
         wait_timeout: "{{ maintenance_wait_timeout }}"
       delegate_to: "{{ maintenance_controller }}"
-      register: __maintenance_round
+      register: __maintenance_plan
 
-    - name: Keep the run's id
+    - name: Count the nodes to update
       ansible.builtin.set_fact:
-        __maintenance_run: "{{ __maintenance_round.run }}"
+        __maintenance_batch: "{{ {'remaining': __maintenance_plan.remaining} }}"
 
     - name: Show the plan
       ansible.builtin.debug:
-        msg: "{{ __maintenance_round.lines }}"
+        msg: "{{ __maintenance_plan.lines }}"

@@ -1,19 +1,22 @@
 ---
 - name: Discover the hardware
   hpcops.cluster.hardware_facts:
-    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   register: __maintenance_after
+  vars:
+    __maintenance_cause: message
 
 - name: Check the hardware, and that slurmd has registered
   hpcops.cluster._slurm_maintenance:
     step: check
-    run: "{{ __maintenance_run }}"
+    run: "{{ __maintenance_plan.run }}"
     node: "{{ __maintenance_node }}"
     hardware: "{{ __maintenance_after.ansible_facts.node_hardware }}"
     config_dir: "{{ __maintenance_config_dir if __maintenance_known else omit }}"
     wait_timeout: "{{ maintenance_check_timeout }}"
   delegate_to: "{{ maintenance_controller }}"
   throttle: 8
+  vars:
+    __maintenance_cause: message
 
 - name: Run the site's check
   ansible.builtin.command:
@@ -21,3 +24,5 @@
     expand_argument_vars: false
   changed_when: false
   when: maintenance_check_command | length > 0
+  vars:
+    __maintenance_cause: output

@@ -5,7 +5,7 @@
     - name: Resume nodes that were drained but not reached
       hpcops.cluster._slurm_maintenance:
         step: end
-        run: "{{ __maintenance_run }}"
+        run: "{{ __maintenance_plan.run }}"
       delegate_to: "{{ maintenance_controller }}"
       register: __maintenance_end
 
@@ -21,5 +21,5 @@
 
 - name: Fail the hosts that need attention
   ansible.builtin.fail:
-    msg: "{{ __maintenance_node }} {{ __maintenance_end.faults[__maintenance_node] }}. A new run tries it again."
-  when: __maintenance_node in __maintenance_end.faults
+    msg: "{{ __maintenance_node }} {{ __maintenance_end.failures[__maintenance_node] }}. A new run tries it again."
+  when: __maintenance_node in __maintenance_end.failures

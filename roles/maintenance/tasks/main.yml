@@ -4,17 +4,24 @@
 
 - name: Update the nodes
   module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
     hpcops.cluster._slurm_maintenance:
       name: "{{ maintenance_name }}"
       state_dir: "{{ maintenance_state_dir }}"
-      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   block:
     - name: Plan the run
       ansible.builtin.import_tasks: begin.yml
 
-    - name: Work through the nodes
-      ansible.builtin.include_tasks: rounds.yml
-      when: not ansible_check_mode and __maintenance_goes_on
+    # Which nodes come next depends on the jobs of the moment, which `serial` cannot follow. Ansible has no `while`, so
+    # a few loops of growing length stand in for one, and those after the last batch are empty.
+    - name: Update them batch by batch
+      ansible.builtin.include_tasks: batches.yml
+      loop: "{{ __maintenance_plan.loop_lengths }}"
+      loop_control:
+        loop_var: __maintenance_loop_length
+        label: "up to {{ __maintenance_loop_length }} batches"
+      when: not ansible_check_mode
 
     - name: Close the run
       ansible.builtin.import_tasks: end.yml

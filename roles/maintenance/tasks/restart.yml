@@ -7,7 +7,7 @@
 - name: Record the update, and confirm that the node is still drained and empty
   hpcops.cluster._slurm_maintenance:
     step: updated
-    run: "{{ __maintenance_run }}"
+    run: "{{ __maintenance_plan.run }}"
     node: "{{ __maintenance_node }}"
     boot_id: "{{ __maintenance_boot.stdout_lines[0] }}"
     clock: "{{ __maintenance_boot.stdout_lines[1] }}"
@@ -15,12 +15,16 @@
   delegate_to: "{{ maintenance_controller }}"
   throttle: 8
   register: __maintenance_updated
+  vars:
+    __maintenance_cause: message
 
 - name: Reboot
   ansible.builtin.reboot:
     msg: Rolling update
     reboot_timeout: "{{ maintenance_reboot_timeout }}"
   when: maintenance_reboot | bool and __maintenance_updated.reboot_due
+  vars:
+    __maintenance_cause: reboot
 
 # The controller takes minutes to miss a dead slurmd, so only a new registration shows that it works.
 - name: Restart slurmd

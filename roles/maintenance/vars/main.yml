@@ -3,4 +3,3 @@ __maintenance_config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
 __maintenance_task_files:
   - "{{ [inventory_dir | default('.', true), maintenance_tasks] | path_join | realpath }}"
   - "{{ maintenance_tasks | realpath }}"
-__maintenance_goes_on: "{{ __maintenance_round.remaining | default(0) > 0 }}"

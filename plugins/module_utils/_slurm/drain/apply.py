@@ -3,51 +3,54 @@
 from typing import List, Sequence
 
 from ..._errors import CommandError, RefusedError
-from .control import NodeControl
-from .holds import Snapshot, is_held_by_another
-from .plan import OWNER, Plan, Request, brief, plan
+from ..client import SlurmClient
+from .changes import OWNER, NodesPlan, Request, plan, short_hostlist
+from .reasons import has_foreign_reason
+from .snapshot import Snapshot, read_snapshot, read_until
 
 
-def refuse_to_kill_jobs(now: Snapshot, planned: Plan, wanted: Request, wait_seconds: int) -> None:
+def refuse_to_kill_jobs(now: Snapshot, planned: NodesPlan, wanted: Request, wait_seconds: int) -> None:
     busy = _busy(now, planned.names)
     if wanted.state == "down" and busy and not (wanted.force or wait_seconds):
         raise RefusedError(
-            f"Setting {brief(busy)} down would kill {_jobs(now, busy)}. Nothing was changed. "
+            f"Setting {short_hostlist(busy)} down would kill {_jobs(now, busy)}. Nothing was changed. "
             "Set wait to let the jobs end first, or force to kill them."
         )
 
 
-def apply(control: NodeControl, planned: Plan, wanted: Request, wait_seconds: int) -> None:
+def apply(slurm: SlurmClient, planned: NodesPlan, wanted: Request, wait_seconds: int) -> None:
     reason = wanted.reason or ""
     if wanted.state == "resumed":
-        control.resume(planned.change)
+        slurm.resume(planned.change)
     else:
         # Before `down` too, so that no job starts between the check and the change. The drain also keeps a node
         # out of service when ReturnToService=2 lifts its DOWN.
-        control.drain(planned.names, reason)
+        slurm.drain(planned.names, reason)
     if wanted.state == "down" and planned.change:
-        now = _wait(control, planned.names, wait_seconds, must_end=not wanted.force)
+        now = _wait(slurm, planned.names, wait_seconds, must_end=not wanted.force)
         # Somebody may have taken a node over during the wait.
-        control.down([n for n in planned.names if wanted.force or not is_held_by_another(now.nodes[n], OWNER)], reason)
+        slurm.down([n for n in planned.names if wanted.force or not has_foreign_reason(now.nodes[n], OWNER)], reason)
     elif wanted.state == "drained" and wait_seconds:
-        _wait(control, wanted.names, wait_seconds, must_end=True)
+        _wait(slurm, wanted.names, wait_seconds, must_end=True)
     if planned.change or wait_seconds:
         # ReturnToService=2 lifts DOWN as soon as a living slurmd registers, so it is the drain that must have held.
-        missed = plan(control.read(), wanted._replace(state="drained") if wanted.state == "down" else wanted).names
+        missed = plan(
+            read_snapshot(slurm), wanted._replace(state="drained") if wanted.state == "down" else wanted
+        ).names
         if missed:
             raise CommandError(
-                f"{brief(missed)} should be {wanted.state} now, but Slurm shows otherwise. "
+                f"{short_hostlist(missed)} should be {wanted.state} now, but Slurm shows otherwise. "
                 "Something else is changing these nodes: see `sinfo -R` and slurmctld's log."
             )
 
 
-def _wait(control: NodeControl, names: Sequence[str], seconds: int, must_end: bool) -> Snapshot:
-    now = control.read_until(lambda reading: not _busy(reading, names), seconds)
+def _wait(slurm: SlurmClient, names: Sequence[str], seconds: int, must_end: bool) -> Snapshot:
+    now = read_until(slurm, lambda reading: not _busy(reading, names), seconds)
     busy = _busy(now, names)
     if busy and must_end:
         raise RefusedError(
-            f"After {seconds} seconds, {brief(busy)} still had {_jobs(now, busy)}. The nodes stay drained and the "
-            "jobs go on. Run this again, or set wait with a longer wait_timeout."
+            f"After {seconds} seconds, {short_hostlist(busy)} still had {_jobs(now, busy)}. The nodes stay drained "
+            "and the jobs go on. Run this again, or set wait with a longer wait_timeout."
         )
     return now
 

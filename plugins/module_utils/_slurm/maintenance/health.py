@@ -1,7 +1,7 @@
 """Whether a node may return to service."""
 
 import os
-from typing import Any, Mapping, Optional
+from typing import Mapping, Optional
 
 from ..._files import read_bytes
 from ..._hardware import NodeRecord, node_record
@@ -14,7 +14,7 @@ def last_known(config_dir: str) -> Mapping[str, NodeRecord]:
     return load(read_bytes(path, MAX_MIB).decode("utf-8", "replace"), path).nodes if os.path.exists(path) else {}
 
 
-def hardware_fault(known: Optional[NodeRecord], found: Mapping[str, Any]) -> Optional[str]:
+def hardware_problem(known: Optional[NodeRecord], found: Mapping[str, object]) -> Optional[str]:
     losses = shrinkage(known, node_record(known.name, found, "hardware")) if known else []
     return f"lost hardware: has {', '.join(losses)}" if losses else None
 
@@ -24,7 +24,7 @@ def has_registered(node: Optional[Node], since: int) -> bool:
     return node is not None and (node.slurmd_start_time or 0) >= since and "NOT_RESPONDING" not in node.flags
 
 
-def registration_fault(node: Optional[Node], since: int, waited: int) -> Optional[str]:
+def registration_problem(node: Optional[Node], since: int, waited: int) -> Optional[str]:
     if node is not None and "INVALID_REG" in node.flags:
         return "slurmd registered with less hardware than slurm.conf gives the node"
     return None if has_registered(node, since) else f"slurmd did not register within {waited} seconds"

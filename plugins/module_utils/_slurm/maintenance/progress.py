@@ -5,7 +5,7 @@ import fcntl
 import json
 import os
 import re
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from typing import Dict, Iterator, List, NamedTuple, Optional
 
 from ..._errors import InputError
 from ..._files import read_bytes, write_atomically
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     time: int = 0  # of the drain; once UPDATED, the node's own clock when the site's tasks had ended
     boot_id: str = ""  # once UPDATED, to tell whether the reboot has happened
     cause: str = ""
-    hardware: Optional[Dict[str, Any]] = None  # as first seen, for a node of which nothing else is known
+    hardware: Optional[Dict[str, object]] = None  # as first seen, for a node of which nothing else is known
 
 
 class Run(NamedTuple):
@@ -55,8 +55,12 @@ class Progress:
     def entry(self, node: str) -> Entry:
         return self.entries.get(node, Entry())
 
-    def advance(self, node: str, stage: str, **fields: Any) -> None:
-        self.entries[node] = self.entry(node)._replace(stage=stage, run=self.run.id, **fields)
+    def advance(self, node: str, stage: str, entry: Optional[Entry] = None) -> None:
+        """`entry` replaces what else is known of the node."""
+        self.entries[node] = (entry or self.entry(node))._replace(stage=stage, run=self.run.id)
+
+    def start_draining(self, node: str, now: int) -> None:
+        self.advance(node, DRAINING, self.entry(node)._replace(time=now))
 
     def in_this_run(self, *stages: str) -> List[str]:
         """The nodes that this run brought to one of these stages."""

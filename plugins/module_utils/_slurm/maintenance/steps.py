@@ -3,42 +3,51 @@
 import contextlib
 import os
 import time
-from typing import Any, Dict, Iterator, Mapping, Optional, Sequence, Set
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._errors import InputError, RefusedError
 from ..._hardware import node_record
 from ..._hostlist import fold
-from ..drain.control import NodeControl
-from ..drain.holds import Snapshot, is_held_by, is_held_by_another, signed
-from ..drain.plan import brief, grouped
+from ..client import SlurmClient
+from ..drain.changes import grouped, short_hostlist
+from ..drain.reasons import has_foreign_reason, is_drained_by, signed
+from ..drain.snapshot import Snapshot, read_snapshot, read_until
 from . import health
-from .progress import DONE, DRAINING, FAILED, POSTPONED, STARTED, UPDATED, Progress, ProgressFile, Run
-from .schedule import Turn, left_alone, next_turn, parse_cap
+from .progress import DONE, DRAINING, FAILED, POSTPONED, STARTED, UPDATED, Entry, Progress, ProgressFile, Run
+from .schedule import Batch, left_alone, loop_lengths, next_batch, parse_max_nodes
 
-Result = Dict[str, Any]
+Result = Dict[str, object]
 
-# A wait of days is made of short calls, so that no SSH session has to last.
+# The longest wait in one call. The action plugin makes the next.
 _CALL_SECONDS = 300
 _PING_SECONDS = 15
 _MAX_CAUSE = 200
 _MAX_LINES = 50
 
 
-def begin(
-    control: NodeControl, file: ProgressFile, nodes: Sequence[str], limits: Mapping[str, Any], check_mode: bool
-) -> Result:
+class Limits(NamedTuple):
+    max_nodes: str  # a number or a percentage
+    max_failures: int
+    wait_timeout: int
+
+
+def begin(slurm: SlurmClient, file: ProgressFile, nodes: Sequence[str], limits: Limits, check_mode: bool) -> Result:
     """Make this the update's current run. An earlier one that is still alive is refused its next step."""
-    for key in ("max_failures", "wait_timeout"):
-        if limits[key] < 0:
-            raise InputError(f"maintenance_{key} is {limits[key]}. Give 0 or more.")
+    for key, value in (("max_failures", limits.max_failures), ("wait_timeout", limits.wait_timeout)):
+        if value < 0:
+            raise InputError(f"maintenance_{key} is {value}. Give 0 or more.")
     repeated = [name for name, following in zip(sorted(nodes), sorted(nodes)[1:]) if name == following]
     if repeated:
-        raise InputError(f"Several hosts have the node name {brief(repeated)}. Give each its own slurm_node_name.")
-    cap = parse_cap(limits["max_nodes"], len(nodes))
-    run = Run(os.urandom(6).hex(), list(nodes), cap, limits["max_failures"], limits["wait_timeout"])
-    now = control.read()
+        raise InputError(
+            f"Several hosts have the node name {short_hostlist(repeated)}. Give each its own slurm_node_name."
+        )
+    max_nodes = parse_max_nodes(limits.max_nodes, len(nodes))
+    run = Run(os.urandom(6).hex(), list(nodes), max_nodes, limits.max_failures, limits.wait_timeout)
+    now = read_snapshot(slurm)
     if now.nodes.keys().isdisjoint(nodes):
-        raise InputError(f"Slurm has no node {brief(nodes)}. Set each host's slurm_node_name to its name in Slurm.")
+        raise InputError(
+            f"Slurm has no node {short_hostlist(nodes)}. Set each host's slurm_node_name to its name in Slurm."
+        )
     with contextlib.ExitStack() as stack:
         if not check_mode:
             stack.enter_context(file.locked())
@@ -46,44 +55,52 @@ def begin(
         progress = Progress(file.name, run, earlier.entries if earlier else {})
         for name, entry in progress.entries.items():
             if entry.stage == DRAINING:
-                progress.advance(name, DRAINING, time=int(time.time()))
+                progress.start_draining(name, int(time.time()))
         if not check_mode:
             file.save(progress)
-    to_do = next_turn(progress, now, int(time.time())).to_do
+    to_do = next_batch(progress, now, int(time.time())).to_do
     idle = [name for name in to_do if not now.is_busy(name)]
     busy = [name for name in to_do if now.is_busy(name)]
-    lines = [f"{label}: {brief(names)}" for label, names in (("Idle, so first", idle), ("Busy", busy)) if names]
-    lines += [f"At most {cap} out of service at once", *_outcome(progress, now)["lines"]]
-    return {"changed": check_mode and bool(to_do), "run": run.id, "remaining": len(to_do), "lines": lines}
+    lines = [
+        f"{label}: {short_hostlist(names)}" for label, names in (("Idle, so first", idle), ("Busy", busy)) if names
+    ]
+    lines += [f"At most {max_nodes} out of service at once", *_outcome(progress, now)[0]]
+    return {
+        "changed": check_mode and bool(to_do),
+        "run": run.id,
+        "remaining": len(to_do),
+        "loop_lengths": loop_lengths(len(to_do)),
+        "lines": lines,
+    }
 
 
 class Steps:
-    def __init__(self, control: NodeControl, file: ProgressFile, run_id: str) -> None:
-        self._control = control
+    def __init__(self, slurm: SlurmClient, file: ProgressFile, run_id: str) -> None:
+        self._slurm = slurm
         self._file = file
         self._run_id = run_id
 
-    def next_batch(self, config_dir: str) -> Result:
-        """Drain up to the cap, and hand out the drained nodes that have no jobs. `waiting` asks for another call."""
+    def start_batch(self, config_dir: str) -> Result:
+        """Drain up to max_nodes, and return the drained nodes that have no jobs. `waiting` asks for another call."""
         known = health.last_known(config_dir)
         with self._editing() as progress:
             now = self._read()
-            self._fail_dropouts(progress, now)
-            turn = next_turn(progress, now, int(time.time()))
-            changed = bool(turn.drain or turn.release)
+            self._fail_unreachable(progress, now)
+            batch = next_batch(progress, now, int(time.time()))
+            changed = bool(batch.drain or batch.resume)
             if changed:
-                self._drain_and_release(progress, turn, now)
+                self._drain_and_resume(progress, batch, now)
                 # A job may have started just before the drain.
-                turn = next_turn(progress, self._read(), int(time.time()))
-            ready = {name: self._hand_out(progress, name, name in known) for name in turn.ready}
-        remaining = 0 if turn.stop else len(turn.to_do)
+                batch = next_batch(progress, self._read(), int(time.time()))
+            ready = {name: self._start(progress, name, name in known) for name in batch.ready}
+        remaining = 0 if batch.stop else len(batch.to_do)
         waiting = bool(remaining and not ready)
         if waiting:
             # Nothing is changed after the wait, because this process outlives a playbook that is killed.
-            self._control.read_until(lambda later: _can_move(progress, later), _CALL_SECONDS)
+            read_until(self._slurm, lambda later: _can_proceed(progress, later), _CALL_SECONDS)
         return {"changed": changed, "ready": ready, "remaining": remaining, "waiting": waiting}
 
-    def updated(self, name: str, clock: int, boot_id: str, hardware: Optional[Dict[str, Any]]) -> Result:
+    def updated(self, name: str, clock: int, boot_id: str, hardware: Optional[Dict[str, object]]) -> Result:
         """Note that the site's tasks are done, and confirm that the node may be rebooted."""
         now = self._read()
         with self._editing() as progress:
@@ -93,30 +110,31 @@ class Steps:
             entry = progress.entry(name)
             reboot_due = entry.stage != UPDATED or entry.boot_id == boot_id
             if reboot_due:
-                progress.advance(name, UPDATED, time=clock, boot_id=boot_id, hardware=entry.hardware or hardware)
+                entry = entry._replace(time=clock, boot_id=boot_id, hardware=entry.hardware or hardware)
+                progress.advance(name, UPDATED, entry)
         return {"changed": False, "reboot_due": reboot_due}
 
-    def check(self, name: str, hardware: Mapping[str, Any], config_dir: Optional[str], seconds: int) -> Result:
-        """Raise the fault, if the node has one. Without `config_dir`, compare with its hardware before the update."""
+    def check(self, name: str, hardware: Mapping[str, object], config_dir: Optional[str], seconds: int) -> Result:
+        """Raise the problem, if the node has one. Without `config_dir`, compare with its hardware before the update."""
         entry = self._current().entry(name)
         known = health.last_known(config_dir).get(name) if config_dir else None
         if known is None and entry.hardware:
             known = node_record(name, entry.hardware, self._file.path)
-        fault = health.hardware_fault(known, hardware)
-        if not fault:
-            now = self._control.read_until(lambda at: health.has_registered(at.nodes.get(name), entry.time), seconds)
-            fault = health.registration_fault(now.nodes.get(name), entry.time, seconds)
-        if fault:
-            raise RefusedError(fault)
+        problem = health.hardware_problem(known, hardware)
+        if not problem:
+            now = read_until(self._slurm, lambda at: health.has_registered(at.nodes.get(name), entry.time), seconds)
+            problem = health.registration_problem(now.nodes.get(name), entry.time, seconds)
+        if problem:
+            raise RefusedError(problem)
         return {"changed": False}
 
     def done(self, name: str) -> Result:
         with self._editing() as progress:
             node = self._read().nodes.get(name)
-            progress.advance(name, DONE, time=0, boot_id="", cause="", hardware=None)
+            progress.advance(name, DONE, Entry())
             self._file.save(progress)
-            if node and is_held_by(node, progress.owner):
-                self._control.resume([node])
+            if node and is_drained_by(node, progress.owner):
+                self._slurm.resume([node])
         return {"changed": True}
 
     def failed(self, name: str, cause: str) -> Result:
@@ -127,54 +145,54 @@ class Steps:
     def end(self) -> Result:
         with self._editing() as progress:
             now = self._read()
-            self._fail_dropouts(progress, now)
-            turn = next_turn(progress, now, int(time.time()))
-            self._drain_and_release(progress, turn._replace(drain=[]), now)
-        outcome = _outcome(progress, now)
-        outcome["summary"]["not_reached"] = fold(turn.to_do)
-        why = f", because {turn.stop}" if turn.stop else ""
-        if turn.to_do:
-            outcome["lines"].append(f"Not reached{why}: {brief(turn.to_do)}")
-        faults = {name: f"stays drained: {progress.entry(name).cause}" for name in progress.in_this_run(FAILED)}
+            self._fail_unreachable(progress, now)
+            batch = next_batch(progress, now, int(time.time()))
+            self._drain_and_resume(progress, batch._replace(drain=[]), now)
+        lines, summary = _outcome(progress, now)
+        summary["not_reached"] = fold(batch.to_do)
+        why = f", because {batch.stop}" if batch.stop else ""
+        if batch.to_do:
+            lines.append(f"Not reached{why}: {short_hostlist(batch.to_do)}")
+        failures = {name: f"stays drained: {progress.entry(name).cause}" for name in progress.in_this_run(FAILED)}
         late = "is not updated, because its jobs outlasted maintenance_wait_timeout"
-        faults.update(dict.fromkeys(progress.in_this_run(POSTPONED), late))
-        faults = faults or dict.fromkeys(turn.to_do[:1], f"is not updated{why}")
-        return {"changed": bool(turn.release), "faults": faults, **outcome}
+        failures.update(dict.fromkeys(progress.in_this_run(POSTPONED), late))
+        failures = failures or dict.fromkeys(batch.to_do[:1], f"is not updated{why}")
+        return {"changed": bool(batch.resume), "failures": failures, "lines": lines, "summary": summary}
 
-    def _drain_and_release(self, progress: Progress, turn: Turn, now: Snapshot) -> None:
-        for name in turn.postpone:
+    def _drain_and_resume(self, progress: Progress, batch: Batch, now: Snapshot) -> None:
+        for name in batch.postpone:
             progress.advance(name, POSTPONED)
-        for name in turn.drain:
-            progress.advance(name, DRAINING, time=int(time.time()))
-        # The file first, and returns before drains: then neither a crash nor the moment between passes the cap.
+        for name in batch.drain:
+            progress.start_draining(name, int(time.time()))
+        # The file first, and returns before drains: then neither a crash nor the moment between exceeds max_nodes.
         self._file.save(progress)
-        self._control.resume([now.nodes[name] for name in turn.release])
-        self._control.drain(turn.drain, signed("rolling update", progress.owner))
+        self._slurm.resume([now.nodes[name] for name in batch.resume])
+        self._slurm.drain(batch.drain, signed("rolling update", progress.owner))
         # Slurm shows a resumed node as not responding until its next ping, and we would then leave it alone as such.
-        answering = set(turn.release) - _silent(now)
+        answering = set(batch.resume) - _not_responding(now)
         if answering:
-            self._control.read_until(lambda later: answering.isdisjoint(_silent(later)), _PING_SECONDS)
+            read_until(self._slurm, lambda later: answering.isdisjoint(_not_responding(later)), _PING_SECONDS)
 
-    def _hand_out(self, progress: Progress, name: str, hardware_known: bool) -> Dict[str, bool]:
+    def _start(self, progress: Progress, name: str, hardware_known: bool) -> Dict[str, bool]:
         updated = progress.entry(name).stage == UPDATED
         progress.advance(name, UPDATED if updated else STARTED)
         return {"updated": updated, "hardware_known": hardware_known}
 
-    def _fail_dropouts(self, progress: Progress, now: Snapshot) -> None:
+    def _fail_unreachable(self, progress: Progress, now: Snapshot) -> None:
         """Ansible runs no `rescue` for a host that it cannot reach, so such a node never reports back."""
         for name in progress.in_this_run(STARTED, UPDATED):
             self._fail(progress, now, name, "Ansible lost the host during the update")
 
     def _fail(self, progress: Progress, now: Snapshot, name: str, cause: str) -> None:
         cause = " ".join(cause.split())[:_MAX_CAUSE]
-        progress.advance(name, FAILED, cause=cause)
+        progress.advance(name, FAILED, progress.entry(name)._replace(cause=cause))
         self._file.save(progress)
-        if name in now.nodes and not is_held_by_another(now.nodes[name], progress.owner):
-            self._control.drain([name], signed(cause or "failed", progress.owner))
+        if name in now.nodes and not has_foreign_reason(now.nodes[name], progress.owner):
+            self._slurm.drain([name], signed(cause or "failed", progress.owner))
 
     def _read(self) -> Snapshot:
         """Patiently, since slurmctld may be restarted in the course of a long update."""
-        return self._control.read_until(lambda _: True, _CALL_SECONDS)
+        return read_until(self._slurm, lambda _: True, _CALL_SECONDS)
 
     def _current(self) -> Progress:
         progress = self._file.load()
@@ -193,24 +211,25 @@ class Steps:
             self._file.save(progress)
 
 
-def _can_move(progress: Progress, now: Snapshot) -> bool:
-    turn = next_turn(progress, now, int(time.time()))
-    return bool(turn.ready or turn.drain or turn.release or turn.stop or not turn.to_do)
+def _can_proceed(progress: Progress, now: Snapshot) -> bool:
+    batch = next_batch(progress, now, int(time.time()))
+    return bool(batch.ready or batch.drain or batch.resume or batch.stop or not batch.to_do)
 
 
-def _silent(now: Snapshot) -> Set[str]:
+def _not_responding(now: Snapshot) -> Set[str]:
     return {name for name, node in now.nodes.items() if "NOT_RESPONDING" in node.flags}
 
 
-def _outcome(progress: Progress, now: Snapshot) -> Result:
+def _outcome(progress: Progress, now: Snapshot) -> Tuple[List[str], Dict[str, str]]:
+    """In words, and as hostlists."""
     done = [name for name in progress.run.nodes if progress.entry(name).stage == DONE]
     failed = {name: progress.entry(name).cause for name in progress.in_this_run(FAILED)}
     postponed = progress.in_this_run(POSTPONED)
     others = left_alone(progress, now)
-    lines = [f"Done: {brief(done)}"] if done else []
+    lines = [f"Done: {short_hostlist(done)}"] if done else []
     lines += [f"Failed, and still drained: {line}" for line in grouped(failed.items())[:_MAX_LINES]]
     if postponed:
-        lines.append(f"Postponed, because jobs outlasted maintenance_wait_timeout: {brief(postponed)}")
+        lines.append(f"Postponed, because jobs outlasted maintenance_wait_timeout: {short_hostlist(postponed)}")
     lines += [f"Left alone: {line}" for line in grouped(others.items())[:_MAX_LINES]]
     summary = {"done": fold(done), "failed": fold(failed), "postponed": fold(postponed), "left_alone": fold(others)}
-    return {"lines": lines, "summary": summary}
+    return lines, summary

@@ -1,10 +1,14 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError, InputError, RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.apply import apply
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.control import NodeControl
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.holds import snapshot
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.plan import plan, request
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.changes import plan, request
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.snapshot import (
+    read_snapshot,
+    read_until,
+    snapshot,
+)
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import parse_nodes
 from tests.support.captures import node_line
 
@@ -63,8 +67,8 @@ def test_bad_reason(reason, message):
 
 
 def carry_out(runner, names, state):
-    control, wanted = NodeControl(runner), request(names, state, "x", force=False)
-    apply(control, plan(control.read(), wanted), wanted, 0)
+    slurm, wanted = SlurmClient(runner), request(names, state, "x", force=False)
+    apply(slurm, plan(read_snapshot(slurm), wanted), wanted, 0)
 
 
 @pytest.mark.parametrize("size", [1, 2000])
@@ -90,13 +94,13 @@ def test_change_that_did_not_hold_is_an_error():
 
 
 def test_wait_outlasts_a_restart_of_the_controller():
-    control = NodeControl(Scripted(CommandError("no answer"), line("n1", "IDLE")))
-    assert list(control.read_until(lambda _: True, 60).nodes) == ["n1"]
+    slurm = SlurmClient(Scripted(CommandError("no answer"), line("n1", "IDLE")))
+    assert list(read_until(slurm, lambda _: True, 60).nodes) == ["n1"]
 
 
 def test_names_that_do_not_fold_stay_under_the_limit_for_an_argument():
     runner, names = Scripted(), [f"rack{number}-node-ib" for number in range(10_000)]
-    NodeControl(runner).drain(names, "x")
+    SlurmClient(runner).drain(names, "x")
     hostlists = [argv[2].removeprefix("NodeName=") for argv in runner.commands]
     assert max(map(len, hostlists)) < 128 * 1024
     assert ",".join(hostlists).split(",") == names

@@ -5,7 +5,7 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ParseError
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import node_summary
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.holds import is_held_by, signed
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.reasons import is_drained_by, signed
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import condition, parse_nodes, parse_state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from tests.support.captures import node_line
@@ -97,7 +97,7 @@ def test_own_drain_is_recognised_whatever_it_says(reason, after):
     given = signed(reason, "slurm_node")
     (node,) = parse_nodes(node_line("n1", state="IDLE+DRAIN", tail=f" Reason={given} [root@1735787045]{after}"))
     assert (node.reason, node.reason_user, node.reason_time) == (given, "root", 1735787045)
-    assert is_held_by(node, "slurm_node")
+    assert is_drained_by(node, "slurm_node")
 
 
 @pytest.mark.parametrize("name", ["scontrol-reasons.txt", "scontrol-reasons-lines.txt"])
@@ -105,14 +105,14 @@ def test_reasons_of_real_slurm_26_05(name):
     nodes = parse_nodes((FIXTURES / "workload/26.05" / name).read_text())
     ours = "bios Parameters=x [slurm_node]"
     assert [node.reason for node in nodes] == [ours, ours, ours, "fan 3\nExtra=stuck", ours, None]
-    assert [node.name for node in nodes if is_held_by(node, "slurm_node")] == ["n1", "n2", "n3", "n5"]
+    assert [node.name for node in nodes if is_drained_by(node, "slurm_node")] == ["n1", "n2", "n3", "n5"]
 
 
 def test_anothers_reason_that_quotes_ours_is_not_ours():
     reason = "bios [slurm_node] [root@2025-01-02T03:04:05] Comment=keep it out"
     (node,) = parse_nodes(node_line("n1", state="IDLE+DRAIN", tail=f" Reason={reason} [root@1735787045]"))
     assert node.reason == reason
-    assert not is_held_by(node, "slurm_node")
+    assert not is_drained_by(node, "slurm_node")
 
 
 def test_gpus_in_use_come_from_gres_when_tres_lacks_them():

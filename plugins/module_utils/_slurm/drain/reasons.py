@@ -1,13 +1,10 @@
-"""Who keeps a node out of service, and what runs on it.
+"""Who keeps a node out of service.
 
 Slurm records only the Unix user behind a reason, which is root for everyone. So a reason of ours ends in a signature.
 """
 
 import re
-from typing import Dict, List, NamedTuple, Sequence
 
-from ..._hostlist import expand
-from ..jobs import Job
 from ..nodes import Node
 
 # Slurm's own note on a silent node. It lifts this one by itself, so it keeps nothing out of service.
@@ -16,23 +13,6 @@ _NOT_RESPONDING = "Not responding"
 _REMARKS = re.compile(rf"(?: : (?:{_NOT_RESPONDING}|Node unexpectedly rebooted|reboot issued))+\Z")
 # scontrol prints the like after a reason, so within one it would hide the signature.
 _LIKE_THE_END = re.compile(r"(@\d{9,})(\] [A-Z]\w*=)")
-
-
-class Snapshot(NamedTuple):
-    nodes: Dict[str, Node]
-    jobs: Dict[str, List[Job]]  # by node
-
-    def is_busy(self, name: str) -> bool:
-        # A node whose jobs are all suspended looks idle.
-        return self.nodes[name].busy or name in self.jobs
-
-
-def snapshot(nodes: Sequence[Node], jobs: Sequence[Job]) -> Snapshot:
-    by_node: Dict[str, List[Job]] = {}
-    for job in jobs:
-        for name in expand(job.nodes):
-            by_node.setdefault(name, []).append(job)
-    return Snapshot({node.name: node for node in nodes}, by_node)
 
 
 def signed(reason: str, owner: str) -> str:
@@ -45,15 +25,16 @@ def given_reason(node: Node) -> str:
     return _REMARKS.sub("", node.reason or "")
 
 
-def is_held(node: Node) -> bool:
+def is_out_of_service(node: Node) -> bool:
     return node.state == "down" or not node.flags.isdisjoint(("DRAIN", "FAIL"))
 
 
-def is_held_by(node: Node, owner: str) -> bool:
-    # Our holds are always drains. A signature on any other node was left by somebody who resumed it.
+def is_drained_by(node: Node, owner: str) -> bool:
+    # We always drain. A signature on any other node was left by somebody who resumed it.
     return "DRAIN" in node.flags and given_reason(node).endswith(f" [{owner}]")
 
 
-def is_held_by_another(node: Node, owner: str) -> bool:
+def has_foreign_reason(node: Node, owner: str) -> bool:
+    """Whether somebody else took it out of service."""
     by_slurm_alone = (node.reason or "").lstrip(" :") == _NOT_RESPONDING and node.flags.isdisjoint(("DRAIN", "FAIL"))
-    return is_held(node) and not is_held_by(node, owner) and not by_slurm_alone
+    return is_out_of_service(node) and not is_drained_by(node, owner) and not by_slurm_alone

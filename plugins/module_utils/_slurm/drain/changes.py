@@ -5,7 +5,8 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 from ..._errors import InputError
 from ..._hostlist import expand, fold, natural_key
 from ..nodes import Node
-from .holds import Snapshot, given_reason, is_held, is_held_by, is_held_by_another, signed
+from .reasons import given_reason, has_foreign_reason, is_drained_by, is_out_of_service, signed
+from .snapshot import Snapshot
 
 OWNER = "slurm_node"
 MAX_REASON = 500
@@ -18,7 +19,7 @@ class Request(NamedTuple):
     force: bool
 
 
-class Plan(NamedTuple):
+class NodesPlan(NamedTuple):
     change: Sequence[Node]
     left_alone: Dict[str, str]  # each node's reason
 
@@ -38,10 +39,10 @@ def request(hostlists: Sequence[str], state: str, reason: Optional[str], force: 
     return Request(names, state, signed(reason, OWNER) if reason else None, force)
 
 
-def plan(now: Snapshot, wanted: Request) -> Plan:
+def plan(now: Snapshot, wanted: Request) -> NodesPlan:
     unknown = [name for name in wanted.names if name not in now.nodes]
     if unknown:
-        raise InputError(f"Slurm has no node {brief(unknown)}. Give names as `sinfo -N` shows them.")
+        raise InputError(f"Slurm has no node {short_hostlist(unknown)}. Give names as `sinfo -N` shows them.")
     change, left_alone = [], {}
     for node in (now.nodes[name] for name in wanted.names):
         if _is_as_wanted(node, wanted):
@@ -50,10 +51,10 @@ def plan(now: Snapshot, wanted: Request) -> Plan:
             change.append(node)
         else:
             left_alone[node.name] = node.reason or node.condition
-    return Plan(change, left_alone)
+    return NodesPlan(change, left_alone)
 
 
-def diff(planned: Plan, wanted: Request) -> Dict[str, str]:
+def diff(planned: NodesPlan, wanted: Request) -> Dict[str, str]:
     after = "in service" if wanted.state == "resumed" else f"{wanted.state} ({wanted.reason})"
     before = ((node.name, node.condition + (f" ({node.reason})" if node.reason else "")) for node in planned.change)
     sides = {"before": before, "after": ((name, after) for name in planned.names)}
@@ -65,25 +66,25 @@ def grouped(pairs: Iterable[Tuple[str, str]]) -> List[str]:
     names: Dict[str, List[str]] = {}
     for name, text in pairs:
         names.setdefault(text, []).append(name)
-    return [f"{brief(group)}: {text}" for text, group in names.items()]
+    return [f"{short_hostlist(group)}: {text}" for text, group in names.items()]
 
 
-def brief(names: Sequence[str]) -> str:
+def short_hostlist(names: Sequence[str]) -> str:
     hostlist = fold(names)
     return hostlist if len(hostlist) <= 500 else f"{hostlist[:500]}... ({len(names)} nodes)"
 
 
 def _is_as_wanted(node: Node, wanted: Request) -> bool:
     if wanted.state == "resumed":
-        return not is_held(node)
+        return not is_out_of_service(node)
     reached = node.state == "down" if wanted.state == "down" else True
     return reached and "DRAIN" in node.flags and given_reason(node) == wanted.reason
 
 
 def _may_change(node: Node, wanted: Request) -> bool:
     if wanted.state != "resumed":
-        return wanted.force or not is_held_by_another(node, OWNER)
+        return wanted.force or not has_foreign_reason(node, OWNER)
     if "INVALID_REG" in node.flags:
         # Slurm refuses to resume a node that has less hardware than slurm.conf says.
         return False
-    return wanted.force or (is_held_by(node, OWNER) and wanted.reason in (None, given_reason(node)))
+    return wanted.force or (is_drained_by(node, OWNER) and wanted.reason in (None, given_reason(node)))

@@ -1,0 +1,14 @@
+---
+- name: Drain nodes and wait until some have no jobs # noqa: run-once[task]
+  hpcops.cluster._slurm_maintenance:
+    step: next
+    run: "{{ __maintenance_plan.run }}"
+    config_dir: "{{ __maintenance_config_dir }}"
+  delegate_to: "{{ maintenance_controller }}"
+  run_once: true
+  register: __maintenance_batch
+  when: __maintenance_batch.remaining | default(0) > 0
+
+- name: Update those nodes
+  ansible.builtin.include_tasks: node.yml
+  when: __maintenance_node in __maintenance_batch.ready | default({})
