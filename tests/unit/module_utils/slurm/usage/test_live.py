@@ -1,0 +1,32 @@
+"""The collectors' columns decide what sacct is asked."""
+
+import os
+
+import pytest
+
+CONFIG = "SLURM_VERSION = 24.11.5\nAccountingStorageType = accounting_storage/slurmdbd"
+BASE = "--format=JobID,Account,User,Partition,QOS,State,Start,End,ElapsedRaw,AllocTRES"
+
+
+@pytest.mark.parametrize(
+    ("tres", "options", "more_columns", "reads_steps"),
+    [
+        ("gres/gpu,gres/gpuutil", {}, ",TRESUsageInTot", True),
+        ("gres/gpu,gres/gpuutil", {"low_gpu_utilization": 0}, "", False),
+        ("gres/gpu", {}, "", False),
+        ("gres/gpu", {"job_ids": ["7"], "low_gpu_utilization": 0}, ",TRESUsageInTot,ReqTRES,JobIDRaw", True),
+    ],
+)
+def test_steps_are_read_only_where_a_figure_needs_them(
+    usage, tmp_path, monkeypatch, tres, options, more_columns, reads_steps
+):
+    config = f"{CONFIG}\nAccountingStorageTRES = {tres}"
+    for name, script in {"scontrol": f"echo '{config}'", "sacct": 'echo "$@" > "$0.words"', "sacctmgr": ""}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+
+    usage(**options)
+
+    words = (tmp_path / "sacct.words").read_text().split()
+    assert (words[-1], "--allocations" not in words) == (BASE + more_columns, reads_steps)
