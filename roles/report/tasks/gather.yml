@@ -2,10 +2,12 @@
 # A failure is kept for the report to show, so that one cluster's trouble does not hide the others.
 - name: Ask each cluster
   ignore_unreachable: true
+  module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
   block:
     - name: Read nodes, partitions and jobs
       hpcops.cluster.slurm_facts:
-        bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
         timeout: "{{ report_timeout }}"
         long_running_days: "{{ report_long_running_days }}"
         max_jobs: "{{ report_max_jobs | default(500) }}"
@@ -21,7 +23,6 @@
       block:
         - name: Count usage and cost
           hpcops.cluster.slurm_usage_info:
-            bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
             since: "{{ report_since | default('', true) | string or omit }}"
             until: "{{ report_until | default('', true) | string or omit }}"
             timezone: "{{ report_timezone | default(omit, true) }}"
@@ -35,7 +36,6 @@
 
         - name: Read the budgets
           hpcops.cluster.slurm_budget_info:
-            bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
           register: __report_budgets
           failed_when: false
           when: __report_usage.available | default(false)

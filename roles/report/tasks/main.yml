@@ -15,14 +15,14 @@
   run_once: true
   register: __report_written
 
-- name: Hand the summary to AWX
+- name: Publish the summary as an AWX artifact
   ansible.builtin.set_stats:
     data:
       hpcops_report: "{{ __report_written.summary }}"
     aggregate: false
   run_once: true
 
-- name: Copy the files to a lasting host
+- name: Copy the files to report_publish_host
   ansible.builtin.include_tasks: publish.yml
   run_once: true
   when: report_publish_host is truthy and __report_written.files is truthy
