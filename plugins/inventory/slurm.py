@@ -56,13 +56,13 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 from ansible.release import __version__ as ansible_version
 
 from ..module_utils._errors import ClusterError, CommandMissingError
-from ..plugin_utils._slurm_hosts import STANDING_GROUPS, groups_of, read_hosts
+from ..plugin_utils._slurm_hosts import STATE_GROUPS, NodeVariable, groups_of, read_hosts
 
 if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19):
     from ansible.utils.unsafe_proxy import wrap_var as never_templated
 else:
 
-    def never_templated(value: Any) -> Any:
+    def never_templated(value: dict[str, object]) -> dict[str, object]:
         """From 2.19, text is a template only if it is marked as one."""
         return value
 
@@ -77,14 +77,14 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
         super().parse(inventory, loader, path, cache)
         self._read_config_data(path)
         nodes = self._nodes(path, cache)
-        for group in STANDING_GROUPS:
+        for group in STATE_GROUPS:
             inventory.add_group(group)
         strict, compose, groups, keyed = map(self.get_option, ("strict", "compose", "groups", "keyed_groups"))
         for node in nodes:
             name = inventory.add_host(node["name"])
             for group in groups_of(node):
                 inventory.add_child(inventory.add_group(group), name)
-            variables = {"slurm_node": node, "slurm_node_name": name}
+            variables: dict[str, object] = {"slurm_node": node, "slurm_node_name": name}
             # An address that the site's own inventory gives is the one that Ansible can reach.
             if node["address"] != name and "ansible_host" not in inventory.get_host(name).vars:
                 variables["ansible_host"] = node["address"]
@@ -95,17 +95,18 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             self._add_host_to_composed_groups(groups, {}, name, strict)
             self._add_host_to_keyed_groups(keyed, {}, name, strict)
 
-    def _nodes(self, path: str, may_use_cache: bool) -> Any:
+    def _nodes(self, path: str, may_use_cache: bool) -> list[NodeVariable]:
         if not self.get_option("cache"):
             return self._read()
         options = [self.get_option(name) for name in ("bin_dir", "host", "ssh_command")]
         key = self.get_cache_key(path)
-        cached = self._cache.get(key) if may_use_cache else None
+        cached = self.cache.get(key) if may_use_cache else None
         if cached is None or cached.get("options") != options:
-            cached = self._cache[key] = {"options": options, "nodes": self._read()}
-        return cached["nodes"]
+            cached = self.cache[key] = {"options": options, "nodes": self._read()}
+        nodes: list[NodeVariable] = cached["nodes"]
+        return nodes
 
-    def _read(self) -> list[dict[str, Any]]:
+    def _read(self) -> list[NodeVariable]:
         try:
             return read_hosts(*map(self.get_option, ("bin_dir", "timeout", "host", "ssh_command")))
         except CommandMissingError as error:

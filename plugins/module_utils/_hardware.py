@@ -1,7 +1,7 @@
 """The one node record, whichever source it comes from."""
 
 import re
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ._errors import InputError
 
@@ -17,7 +17,7 @@ class Gres(NamedTuple):
     multiple_files: Optional[str] = None  # the devices that together make up one unit, as for MIG
     unaligned: Optional[bool] = None  # true where the driver's CPU affinity is neither one whole socket nor all
 
-    def as_dict(self) -> Dict[str, Any]:
+    def as_dict(self) -> Dict[str, object]:
         known = {key: value for key, value in self._asdict().items() if value is not None}
         return {"count" if key == "amount" else key: value for key, value in known.items()}
 
@@ -35,13 +35,13 @@ class NodeRecord(NamedTuple):
     def cpus(self) -> int:
         return self.sockets * self.cores_per_socket * self.threads_per_core
 
-    def as_dict(self) -> Dict[str, Any]:
+    def as_dict(self) -> Dict[str, object]:
         return {**self._asdict(), "gres": [gres.as_dict() for gres in self.gres], "features": list(self.features)}
 
 
-def node_record(name: str, data: Any, source: str) -> NodeRecord:
+def node_record(name: str, value: object, source: str) -> NodeRecord:
     """Check a record that came as plain data. `source` says where from, for messages."""
-    _check_keys(data, _COUNTS, ("name", "gres", "features"), source)
+    data = _mapping(value, _COUNTS, ("name", "gres", "features"), source)
     sockets, cores, threads, memory = (_count(data[key], f"{source}: {key}") for key in _COUNTS)
     gres = tuple(_gres(entry, f"{source}: gres") for entry in _list(data.get("gres"), f"{source}: gres"))
     features = data.get("features")
@@ -51,9 +51,9 @@ def node_record(name: str, data: Any, source: str) -> NodeRecord:
     return NodeRecord(name, sockets, cores, threads, memory, gres, tuple(names))
 
 
-def _gres(data: Any, source: str) -> Gres:
+def _gres(value: object, source: str) -> Gres:
     optional = Gres._fields[2:]
-    _check_keys(data, ("name", "count"), optional, source)
+    data = _mapping(value, ("name", "count"), optional, source)
     kind, file, cores, files = (None if data.get(key) in (None, "") else str(data[key]) for key in optional[:4])
     unaligned = data.get("unaligned")
     if unaligned is not None and not isinstance(unaligned, bool):
@@ -62,7 +62,7 @@ def _gres(data: Any, source: str) -> Gres:
     return Gres(str(data["name"]), amount, kind, file, cores, files, unaligned or None)
 
 
-def _check_keys(data: Any, required: Sequence[str], optional: Sequence[str], source: str) -> None:
+def _mapping(data: object, required: Sequence[str], optional: Sequence[str], source: str) -> Mapping[str, object]:
     if not isinstance(data, Mapping):
         raise InputError(f"{source} is {data!r}. Give a mapping with {', '.join(required)}.")
     unknown = sorted(str(key) for key in data if key not in required and key not in optional)
@@ -73,16 +73,17 @@ def _check_keys(data: Any, required: Sequence[str], optional: Sequence[str], sou
     missing = [key for key in required if data.get(key) is None]
     if missing:
         raise InputError(f"{source} lacks {', '.join(missing)}.")
+    return data
 
 
-def _count(value: Any, source: str) -> int:
+def _count(value: object, source: str) -> int:
     match = re.fullmatch(r"([0-9]{1,18})(?:\.0*)?", str(value).strip())
     if not match or int(match.group(1)) < 1:
         raise InputError(f"{source} is {value!r}. Give a whole number, 1 or more, with no unit.")
     return int(match.group(1))
 
 
-def _list(value: Any, source: str) -> List[Any]:
+def _list(value: object, source: str) -> List[object]:
     if value is not None and not isinstance(value, (list, tuple)):
         raise InputError(f"{source} is {value!r}. Give a list.")
     return list(value or ())

@@ -1,6 +1,6 @@
 """What another system's list of nodes comes to: records, the nodes left out, and what the user should know."""
 
-from typing import Any, Dict, Iterable, List, NamedTuple, Tuple
+from typing import Dict, Iterable, List, NamedTuple, Tuple
 
 from ._hardware import NodeRecord
 from ._hostlist import fold, natural_key
@@ -30,16 +30,16 @@ class Inventory:
         """One for each concern, however many nodes share it."""
         return [f"{some_of(names)}: {concern}" for concern, names in sorted(self._concerns.items())]
 
-    def node_dicts(self, folded: bool) -> List[Dict[str, Any]]:
+    def node_dicts(self, folded: bool) -> List[Dict[str, object]]:
         """In natural order. Folded, equal nodes share one record, whose name is a hostlist."""
-        kinds: Dict[Tuple[Any, ...], List[str]] = {}
+        alike: Dict[Tuple[object, ...], List[NodeRecord]] = {}
         for node in self.nodes:
-            kinds.setdefault(node[1:], []).append(node.name)
-        records = []
-        for kind, names in kinds.items():
-            shared = NodeRecord("", *kind).as_dict()
+            alike.setdefault(node[1:], []).append(node)
+        records: List[Dict[str, object]] = []
+        for nodes in alike.values():
+            shared, names = nodes[0].as_dict(), [node.name for node in nodes]
             records += [{**shared, "name": name} for name in ([fold(names)] if folded else names)]
-        return sorted(records, key=lambda record: natural_key(record["name"].replace("[", "")))
+        return sorted(records, key=lambda record: natural_key(str(record["name"]).replace("[", "")))
 
     def skipped_dicts(self) -> List[Dict[str, str]]:
         return [dict(entry._asdict()) for entry in sorted(self.skipped, key=lambda entry: natural_key(entry.name))]

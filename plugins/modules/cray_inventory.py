@@ -134,14 +134,12 @@ left_out:
       sample: service node
 """
 
-from typing import Any, Dict
-
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cray.survey import USUAL_DIRS, survey
+from ..module_utils._cray.query import USUAL_DIRS, Options, query_inventory
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 
-ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
+ARGUMENT_SPEC = {
     "partition": {"type": "str"},
     "xthwinv_src": {"type": "path"},
     "xtcli_src": {"type": "path"},
@@ -155,7 +153,8 @@ ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        module.exit_json(changed=False, **survey(runner_for(module, USUAL_DIRS), module.params, module.warn))
+        options = Options._make(module.params[name] for name in Options._fields)
+        module.exit_json(changed=False, **query_inventory(runner_for(module, USUAL_DIRS), options, module.warn))
 
 
 if __name__ == "__main__":

@@ -235,18 +235,16 @@ left_out:
       sample: Moab does not know its processors or memory
 """
 
-from typing import Any, Dict
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._moab.client import USUAL_DIRS, MoabClient
-from ..module_utils._moab.survey import survey
+from ..module_utils._moab.query import Options, query_nodes
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 
 _NAME = {"type": "str", "required": True}
 _NAMES = {"type": "list", "elements": "str"}
 
-ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
+ARGUMENT_SPEC = {
     "account": {"type": "str"},
     "features": _NAMES,
     "all": {"type": "bool", "default": False},
@@ -279,7 +277,8 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
         moab = MoabClient(runner_for(module, USUAL_DIRS), module.params["retries"])
-        module.exit_json(changed=False, **survey(moab, module.params, module.warn))
+        options = Options._make(module.params[name] for name in Options._fields)
+        module.exit_json(changed=False, **query_nodes(moab, options, module.warn))
 
 
 if __name__ == "__main__":

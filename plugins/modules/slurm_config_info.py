@@ -156,7 +156,7 @@ variables:
   sample: {slurm_cluster_name: lab, slurm_use_defaults: false, slurm_nodes: [{name: "c[01-16]", CPUs: "64"}]}
 """
 
-from typing import Any, Dict, Optional
+from typing import Optional
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -165,7 +165,7 @@ from ..module_utils._runner import Runner
 from ..module_utils._slurm.conf.folder import SUBSETS, describe, read_folder
 from ..module_utils._slurm.settings import Release, parse_release
 
-ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
+ARGUMENT_SPEC = {
     "path": {"type": "path", "default": "/etc/slurm/slurm.conf"},
     "gather_subset": {"type": "list", "elements": "str", "choices": list(SUBSETS), "default": ["nodes", "partitions"]},
     "release": {"type": "str"},

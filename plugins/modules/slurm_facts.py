@@ -250,6 +250,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._errors import InputError
 from ..module_utils._files import write_atomically
 from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.facts import read_cluster, shrink, summarise
 
 SUBSETS = ["nodes", "partitions", "jobs"]
@@ -272,14 +273,14 @@ def main() -> None:
                 raise InputError(f"{name} is {options[name]}. Give a number, zero or more.")
         if options["dest"] and not os.path.isdir(os.path.dirname(os.path.abspath(options["dest"]))):
             raise InputError(f"The folder of dest, {options['dest']}, does not exist. Create it first.")
-        reading = read_cluster(runner_for(module), options["gather_subset"])
-        facts = summarise(reading, options["long_running_days"], options["max_jobs"])
+        state = read_cluster(SlurmClient(runner_for(module)), options["gather_subset"])
+        facts = summarise(state, options["long_running_days"], options["max_jobs"])
         if options["max_kb"] is not None:
             shrink(facts, options["max_kb"] * 1000)
         if options["dest"] and not module.check_mode:
             # Only its owner reads it, since PrivateData may hide these jobs from others.
-            write_atomically(options["dest"], json.dumps(summarise(reading, options["long_running_days"], None)), 0o600)
-        for note in reading.notes:
+            write_atomically(options["dest"], json.dumps(summarise(state, options["long_running_days"], None)), 0o600)
+        for note in state.notes:
             module.warn(note)
         module.exit_json(changed=bool(options["dest"]), ansible_facts={"slurm": facts})
 

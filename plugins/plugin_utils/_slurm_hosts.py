@@ -3,18 +3,38 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from ..module_utils._errors import InputError
 from ..module_utils._runner import Runner
-from ..module_utils._slurm.nodes import COMMAND, PROBLEMS, Node, parse_nodes, read_nodes
+from ..module_utils._slurm.client import SlurmClient
+from ..module_utils._slurm.nodes import COMMAND, PROBLEMS, Node, parse_nodes
 
 # These exist even when empty, so that a playbook can name them on a healthy cluster.
-STANDING_GROUPS = tuple(f"state_{word}" for word in ("idle", "mixed", "allocated", *PROBLEMS))
+STATE_GROUPS = tuple(f"state_{word}" for word in ("idle", "mixed", "allocated", *PROBLEMS))
 
 
-def read_hosts(bin_dir: str | None, timeout: int, host: str | None, ssh: Sequence[str]) -> list[dict[str, Any]]:
+class NodeVariable(TypedDict):
+    """A host's `slurm_node`."""
+
+    name: str
+    address: str
+    state: str
+    base_state: str
+    flags: list[str]
+    reason: str
+    partitions: list[str]
+    features: list[str]
+    cpus: int
+    cpus_allocated: int
+    memory_mb: int
+    gpus: dict[str, int]
+    gpus_allocated: dict[str, int]
+    version: str
+
+
+def read_hosts(bin_dir: str | None, timeout: int, host: str | None, ssh: Sequence[str]) -> list[NodeVariable]:
     """Plain data for each node, fit for a cache. With `host`, the command runs there."""
     if timeout < 1:
         raise InputError(f"timeout is {timeout}. Give a number of seconds, 1 or more.")
@@ -27,20 +47,25 @@ def read_hosts(bin_dir: str | None, timeout: int, host: str | None, ssh: Sequenc
         start = re.search(r"^(NodeName=|No nodes in the system)", output, re.MULTILINE)
         nodes = parse_nodes(output[start.start() if start else 0 :])
     else:
-        nodes = read_nodes(Runner(bin_dir and os.path.expanduser(bin_dir), timeout))
+        nodes = SlurmClient(Runner(bin_dir and os.path.expanduser(bin_dir), timeout)).nodes()
     return [_described(node) for node in nodes]
 
 
-def groups_of(node: Mapping[str, Any]) -> list[str]:
+def groups_of(node: NodeVariable) -> list[str]:
     # A drained node that has also died is of interest under each of these.
     states = {node["state"], *({"down"} & {node["base_state"]})}
     if "NOT_RESPONDING" in node["flags"] and node["state"] in PROBLEMS:
         states.add("not_responding")
-    kinds = {"partition": node["partitions"], "state": sorted(states), "feature": node["features"], "gpu": node["gpus"]}
+    kinds = {
+        "partition": node["partitions"],
+        "state": sorted(states),
+        "feature": node["features"],
+        "gpu": [*node["gpus"]],
+    }
     return [re.sub(r"[^A-Za-z0-9_]", "_", f"{kind}_{name}") for kind, names in kinds.items() for name in names]
 
 
-def _described(node: Node) -> dict[str, Any]:
+def _described(node: Node) -> NodeVariable:
     return {
         "name": node.name,
         "address": node.address,

@@ -1,14 +1,14 @@
 """Cray EX: HSM's hardware has no NIDs or roles, so it is joined to the components by xname."""
 
 import re
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Dict, List, Optional, Tuple
 
 from .._errors import ParseError
 from .._hardware import Gres, NodeRecord
 from .._inventory import Inventory
 from .._xml import excerpt
 from .devices import numbered_devices
-from .hsm import Component, Hardware, whole, within
+from .hsm import Component, Hardware, object_at, whole_number
 
 _NVIDIA = re.compile(r"nvidia|tesla|\bG?[ABHV][1-3]00\b", re.IGNORECASE)
 _AMD = re.compile(r"\bamd\b|advanced micro|instinct|\bMI[0-9]{3}", re.IGNORECASE)
@@ -61,9 +61,11 @@ def _why_left_out(component: Component) -> Optional[str]:
 
 
 def _add(inventory: Inventory, name: str, xname: str, node: Hardware) -> None:
-    layouts = {(whole(part.get("TotalCores")), whole(part.get("TotalThreads"))) for part in node.processors}
+    layouts = {
+        (whole_number(part.get("TotalCores")), whole_number(part.get("TotalThreads"))) for part in node.processors
+    }
     cores, threads = next(iter(layouts), (None, None))
-    sockets = whole(within(node.summary, "ProcessorSummary").get("Count")) or 0
+    sockets = whole_number(object_at(node.summary, "ProcessorSummary").get("Count")) or 0
     memory_mb = _memory_mb(node)
     if len(layouts) > 1:
         inventory.skip(name, xname, "its processors differ", unexpected=True)
@@ -80,11 +82,11 @@ def _add(inventory: Inventory, name: str, xname: str, node: Hardware) -> None:
 
 def _memory_mb(node: Hardware) -> int:
     """Memory that is soldered to the processor has no DIMM records, only the node's total."""
-    total_gib = whole(within(node.summary, "MemorySummary").get("TotalSystemMemoryGiB")) or 0
-    return sum(whole(part.get("CapacityMiB")) or 0 for part in node.memory) or total_gib * 1024
+    total_gib = whole_number(object_at(node.summary, "MemorySummary").get("TotalSystemMemoryGiB")) or 0
+    return sum(whole_number(part.get("CapacityMiB")) or 0 for part in node.memory) or total_gib * 1024
 
 
-def _gpus(accelerators: List[Dict[str, Any]], name: str, inventory: Inventory) -> Tuple[Gres, ...]:
+def _gpus(accelerators: List[Dict[str, object]], name: str, inventory: Inventory) -> Tuple[Gres, ...]:
     nvidia = amd = 0
     for part in accelerators:
         model = f"{part.get('Manufacturer') or ''} {part.get('Model') or ''}".strip()

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional
+from typing import Dict, Iterator, List, NamedTuple, Optional
 
 from .._errors import ParseError
 from .._xml import excerpt
@@ -17,10 +17,10 @@ class Hardware(NamedTuple):
     """One node. Each part is the FRU information of a populated location."""
 
     populated: bool
-    summary: Dict[str, Any]
-    processors: List[Dict[str, Any]]
-    memory: List[Dict[str, Any]]
-    accelerators: List[Dict[str, Any]]
+    summary: Dict[str, object]
+    processors: List[Dict[str, object]]
+    memory: List[Dict[str, object]]
+    accelerators: List[Dict[str, object]]
 
 
 class Component(NamedTuple):
@@ -33,9 +33,9 @@ class Component(NamedTuple):
 def parse_hardware(data: bytes, source: str) -> Dict[str, Hardware]:
     """Nodes by xname, from the flat list or from a query, however it is nested."""
     document = _load(data, source)
-    records = {record["ID"].lower(): record for record in _records(document)}
+    records = {str(record["ID"]).lower(): record for record in _records(document)}
     nodes = {
-        xname: Hardware(_is_populated(record), within(record, "NodeLocationInfo"), [], [], [])
+        xname: Hardware(_is_populated(record), object_at(record, "NodeLocationInfo"), [], [], [])
         for xname, record in records.items()
         if record.get("Type") == "Node" and "Status" in record
     }
@@ -46,7 +46,7 @@ def parse_hardware(data: bytes, source: str) -> Dict[str, Hardware]:
         match = _PART.fullmatch(xname) if kind in _PART_TYPES and _is_populated(record) else None
         if match and match.group(1) in nodes:
             node = nodes[match.group(1)]
-            part = within(record, "PopulatedFRU", f"{kind}FRUInfo")
+            part = object_at(record, "PopulatedFRU", f"{kind}FRUInfo")
             if kind == "Memory":
                 node.memory.append(part)
             # Redfish lets a GPU be listed among the processors.
@@ -64,12 +64,14 @@ def parse_components(data: bytes, source: str) -> Dict[str, Component]:
     for record in _records(document):
         if record.get("Type", "Node") != "Node" or "State" not in record:
             continue
-        xname, nid, enabled = record["ID"].lower(), record.get("NID"), record.get("Enabled")
-        if nid is not None and whole(nid) is None:
+        xname, nid, enabled = str(record["ID"]).lower(), record.get("NID"), record.get("Enabled")
+        if nid is not None and whole_number(nid) is None:
             raise ParseError(f"{source} gives {xname} the NID {excerpt(str(nid))}. It must be a whole number.")
         if not isinstance(enabled, (bool, type(None))):
             raise ParseError(f"{source} gives {xname} Enabled {excerpt(str(enabled))}. It must be true or false.")
-        component = Component(whole(nid), str(record.get("Role") or ""), str(record["State"]), enabled is not False)
+        component = Component(
+            whole_number(nid), str(record.get("Role") or ""), str(record["State"]), enabled is not False
+        )
         if components.setdefault(xname, component) != component:
             raise ParseError(f"{source} lists {xname} twice, differently. Give one reply.")
     if not components:
@@ -77,29 +79,29 @@ def parse_components(data: bytes, source: str) -> Dict[str, Component]:
     return components
 
 
-def within(record: Any, *keys: str) -> Dict[str, Any]:
+def object_at(record: object, *keys: str) -> Dict[str, object]:
     """The object under these keys. HSM leaves out, or sets to null, what a node's BMC did not tell it."""
     for key in keys:
         record = record.get(key) if isinstance(record, dict) else None
     return record if isinstance(record, dict) else {}
 
 
-def whole(value: Any) -> Optional[int]:
+def whole_number(value: object) -> Optional[int]:
     match = re.fullmatch(r"([0-9]{1,18})(?:\.0*)?", str(value))
     return int(match.group(1)) if match else None
 
 
-def _is_populated(record: Dict[str, Any]) -> bool:
+def _is_populated(record: Dict[str, object]) -> bool:
     status = str(record.get("Status") or "empty").strip().lower()
     if status not in ("populated", "empty"):
         # Taking it for empty would shrink the node without a word.
         raise ParseError(
-            f"HSM gives {excerpt(record['ID'])} the Status {excerpt(status)}. It must be Populated or Empty."
+            f"HSM gives {excerpt(str(record['ID']))} the Status {excerpt(status)}. It must be Populated or Empty."
         )
     return status == "populated"
 
 
-def _records(document: Any) -> Iterator[Dict[str, Any]]:
+def _records(document: object) -> Iterator[Dict[str, object]]:
     """Every object with an ID. HSM nests records in lists only."""
     pending = [document]
     while pending:
@@ -112,7 +114,7 @@ def _records(document: Any) -> Iterator[Dict[str, Any]]:
             pending += [value for value in item.values() if isinstance(value, list)]
 
 
-def _load(data: bytes, source: str) -> Any:
+def _load(data: bytes, source: str) -> object:
     if len(data) > LIMIT_MIB << 20:
         raise ParseError(f"{source} is larger than the limit of {LIMIT_MIB} MiB.")
     if not data or data.isspace():
@@ -128,8 +130,8 @@ def _load(data: bytes, source: str) -> Any:
         raise ParseError(f"{source} is not JSON from HSM: {error}.") from error
 
 
-def _not_the_reply(document: Any, source: str, wanted: str, command: str) -> ParseError:
-    problem = within(document).get("detail") or within(document).get("title")
+def _not_the_reply(document: object, source: str, wanted: str, command: str) -> ParseError:
+    problem = object_at(document).get("detail") or object_at(document).get("title")
     if problem:
         return ParseError(f"{source} is an error from HSM: {excerpt(str(problem))}.")
     return ParseError(f"{source} has no {wanted}. Give the output of `cray hsm {command} list --format json`.")

@@ -8,7 +8,7 @@ from .._errors import CommandError, CommandTimeoutError, InputError
 from .._files import read_bytes
 from .._runner import Runner
 from .._xml import LIMIT_MIB, CutOffError, excerpt
-from .replies import Node, Reservation, parse_nodes, parse_reservations
+from .replies import MoabNode, Reservation, parse_nodes, parse_reservations
 
 USUAL_DIRS = ("/opt/moab/bin",)
 MAX_RETRIES = 10
@@ -31,7 +31,7 @@ class MoabClient:
     def reservations(self, saved: Optional[str]) -> List[Reservation]:
         return self._get(saved, ["mdiag", "--xml", "-r"], parse_reservations)
 
-    def nodes(self, saved: Optional[str]) -> List[Node]:
+    def nodes(self, saved: Optional[str]) -> List[MoabNode]:
         return self._get(saved, ["checknode", "--xml", "ALL"], parse_nodes)
 
     def _get(self, saved: Optional[str], argv: Sequence[str], parse: Callable[[bytes, str], _Parsed]) -> _Parsed:

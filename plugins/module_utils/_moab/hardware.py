@@ -7,7 +7,7 @@ from typing import Dict, List, Sequence, Tuple
 from .._hardware import NodeRecord
 from .._hostlist import fold, natural_key
 from .._inventory import Inventory
-from .replies import Node
+from .replies import MoabNode
 
 # For nodes in no partition, or in one whose name Slurm cannot take: to it, DEFAULT is a keyword.
 _OTHER_PARTITION = "moab"
@@ -16,7 +16,7 @@ _FEATURE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:=+-]*")
 _ADDRESS = re.compile(r"[0-9]+(?:\.[0-9]+){3}")
 
 
-def hardware(nodes: Sequence[Node]) -> Tuple[Inventory, List[Dict[str, str]]]:
+def hardware(nodes: Sequence[MoabNode]) -> Tuple[Inventory, List[Dict[str, str]]]:
     """Moab counts processors but not sockets or threads, so each node is one socket of single-threaded cores."""
     inventory = Inventory()
     members: Dict[str, List[str]] = {}
@@ -38,7 +38,7 @@ def hardware(nodes: Sequence[Node]) -> Tuple[Inventory, List[Dict[str, str]]]:
     return inventory, [{"name": name, "Nodes": fold(members[name])} for name in order]
 
 
-def _slurm_names(nodes: Sequence[Node]) -> Dict[str, str]:
+def _slurm_names(nodes: Sequence[MoabNode]) -> Dict[str, str]:
     """slurmd knows its node by the short host name. The domain stays where it alone tells two nodes apart."""
     short = {node.name: node.name if _ADDRESS.fullmatch(node.name) else node.name.partition(".")[0] for node in nodes}
     uses = collections.Counter(short.values())

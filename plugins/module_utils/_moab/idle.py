@@ -5,7 +5,7 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
 
 from .._errors import InputError
 from .._hostlist import natural_key
-from .replies import Node, Reservation
+from .replies import MoabNode, Reservation
 
 _SECONDS_IN = (1, 60, 3600, 86400)
 
@@ -35,7 +35,9 @@ def parse_walltime(text: Optional[str]) -> Optional[int]:
     return sum(int(part) * _SECONDS_IN[place] for place, part in enumerate(reversed(text.split(":"))))
 
 
-def availability(nodes: Iterable[Node], reservations: Sequence[Reservation], request: Request) -> List[Availability]:
+def availability(
+    nodes: Iterable[MoabNode], reservations: Sequence[Reservation], request: Request
+) -> List[Availability]:
     """Each node's state as the request sees it, in natural order."""
     listed = {reservation.name for reservation in reservations}
     active = [reservation for reservation in reservations if _is_active(reservation, request)]

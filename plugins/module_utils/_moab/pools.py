@@ -4,13 +4,25 @@ import re
 from typing import Any, Dict, FrozenSet, Iterable, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from .._errors import InputError
-from .replies import Node
+from .replies import MoabNode
 
 
 class Mark(NamedTuple):
     name: str
     features: FrozenSet[str]
     partitions: FrozenSet[str]
+
+
+class AccountRule(NamedTuple):
+    name: str  # may hold one *
+    marks: FrozenSet[str]
+    features: FrozenSet[str]
+
+
+class Pools(NamedTuple):
+    default_features: FrozenSet[str]
+    marks: Tuple[Mark, ...]
+    accounts: Tuple[AccountRule, ...]
 
 
 class Selection(NamedTuple):
@@ -20,7 +32,7 @@ class Selection(NamedTuple):
     site_marks: Tuple[Mark, ...] = ()
     marks: Optional[FrozenSet[str]] = None  # exactly these; None for any
 
-    def matches(self, node: Node) -> bool:
+    def matches(self, node: MoabNode) -> bool:
         carried = {
             mark.name
             for mark in self.site_marks
@@ -29,45 +41,47 @@ class Selection(NamedTuple):
         return self.marks in (None, carried) and self.features <= carried.union(node.features)
 
 
-def select(account: Optional[str], features: Optional[Sequence[str]], pools: Optional[Mapping[str, Any]]) -> Selection:
-    """`pools` is the module's option, whose shape the argument spec has checked."""
-    pools = pools or {}
-    asked = _names(pools.get("default_features") if features is None else features)
-    site_marks = _marks(pools.get("marks") or ())
-    rules = pools.get("accounts") or ()
-    for rule in rules:
-        _check_rule(rule, {mark.name for mark in site_marks})
-    if not account or not rules:
-        return Selection(asked, site_marks)
-    for rule in rules:
-        match = re.fullmatch("(.+)".join(map(re.escape, rule["name"].split("*"))), account)
-        if match:
-            own = {feature.replace("*", "".join(match.groups())) for feature in _names(rule.get("features"))}
-            return Selection(asked | own, site_marks, _names(rule.get("marks")))
-    raise InputError(
-        f"The account {account!r} is in none of the pools, which are for {', '.join(rule['name'] for rule in rules)}. "
-        "Check its spelling, or add a rule to pools.accounts."
-    )
-
-
-def _marks(entries: Iterable[Mapping[str, Any]]) -> Tuple[Mark, ...]:
+def parse_pools(option: Mapping[str, Any]) -> Pools:
+    """From the module's option, whose shape the argument spec has checked."""
     marks: Dict[str, Mark] = {}
-    for entry in entries:
+    for entry in option.get("marks") or ():
         name = entry["name"]
         if name in marks:
             raise InputError(f"pools.marks has {name!r} twice. Give each mark one entry.")
         marks[name] = Mark(name, _names(entry.get("features")) | {name}, _names(entry.get("partitions")))
-    return tuple(marks.values())
+    rules = tuple(
+        AccountRule(entry["name"], _names(entry.get("marks")), _names(entry.get("features")))
+        for entry in option.get("accounts") or ()
+    )
+    for rule in rules:
+        _check_rule(rule, marks)
+    return Pools(_names(option.get("default_features")), tuple(marks.values()), rules)
 
 
-def _check_rule(rule: Mapping[str, Any], marks: Iterable[str]) -> None:
-    where = f"The rule {rule['name']!r} in pools.accounts"
-    stars = rule["name"].count("*")
+def select(account: Optional[str], features: Optional[Sequence[str]], pools: Pools) -> Selection:
+    asked = pools.default_features if features is None else _names(features)
+    if not account or not pools.accounts:
+        return Selection(asked, pools.marks)
+    for rule in pools.accounts:
+        match = re.fullmatch("(.+)".join(map(re.escape, rule.name.split("*"))), account)
+        if match:
+            own = {feature.replace("*", "".join(match.groups())) for feature in rule.features}
+            return Selection(asked | own, pools.marks, rule.marks)
+    names = ", ".join(rule.name for rule in pools.accounts)
+    raise InputError(
+        f"The account {account!r} is in none of the pools, which are for {names}. "
+        "Check its spelling, or add a rule to pools.accounts."
+    )
+
+
+def _check_rule(rule: AccountRule, marks: Iterable[str]) -> None:
+    where = f"The rule {rule.name!r} in pools.accounts"
+    stars = rule.name.count("*")
     if stars > 1:
         raise InputError(f"{where} has {stars} stars. Use at most one.")
-    if not stars and any("*" in feature for feature in _names(rule.get("features"))):
+    if not stars and any("*" in feature for feature in rule.features):
         raise InputError(f"{where} has * in its features but not in its name. Write the feature out.")
-    unknown = sorted(_names(rule.get("marks")).difference(marks))
+    unknown = sorted(rule.marks.difference(marks))
     if unknown:
         raise InputError(f"{where} has the mark {unknown[0]!r}, which is not defined. Add it to pools.marks.")
 

@@ -13,7 +13,7 @@ _JOB_ID = re.compile(r"(?:Moab\.)?[0-9]+(?:\[[0-9]+\])?")
 _EQUALS = ("", "=", "==", "%=")
 
 
-class Node(NamedTuple):
+class MoabNode(NamedTuple):
     name: str
     state: str
     features: Tuple[str, ...]
@@ -34,9 +34,9 @@ class Reservation(NamedTuple):
     nodes: Tuple[str, ...]
 
 
-def parse_nodes(data: bytes, source: str) -> List[Node]:
+def parse_nodes(data: bytes, source: str) -> List[MoabNode]:
     """From `checknode --xml ALL` or `mdiag -n --xml`."""
-    nodes: Dict[str, Node] = {}
+    nodes: Dict[str, MoabNode] = {}
     for number, element in enumerate(_elements(data, source, "node"), 1):
         get = element.get
         name = get("NODEID", "").strip()
@@ -45,7 +45,7 @@ def parse_nodes(data: bytes, source: str) -> List[Node]:
         if name in nodes:
             raise ParseError(f"{source} lists the node {name!r} twice (line {element.sourceline}). Give one reply.")
         if name != "GLOBAL":
-            nodes[name] = Node(
+            nodes[name] = MoabNode(
                 name,
                 get("NODESTATE", "").strip() or "Unknown",
                 _words(get("FEATURES")),

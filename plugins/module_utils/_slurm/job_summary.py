@@ -1,7 +1,7 @@
 """The queue, its users and the running jobs, added up for `slurm_facts`."""
 
 from collections import Counter
-from typing import Any, Dict, Iterable, List, Mapping, Optional, Sequence, Set
+from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
 from .._hostlist import expand
 from .jobs import Job
@@ -11,11 +11,29 @@ _RUNNING = ("RUNNING", "CONFIGURING")
 _HOLDING_GPUS = (*_RUNNING, "SUSPENDED", "STOPPED")
 
 
+class _User:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.jobs = self.pending = self.cpus = 0
+        self.gpus: Optional[int] = 0
+        self.hostlists: Set[str] = set()
+
+    def as_dict(self) -> Dict[str, object]:
+        return {
+            "name": self.name,
+            "jobs": self.jobs,
+            "pending": self.pending,
+            "nodes": len({node for hostlist in self.hostlists for node in expand(hostlist)}),
+            "cpus": self.cpus,
+            "gpus": self.gpus,
+        }
+
+
 def holding_gpus(jobs: Iterable[Job]) -> List[Job]:
     return [job for job in jobs if job.state in _HOLDING_GPUS]
 
 
-def summarise_queue(jobs: Iterable[Job]) -> Dict[str, Any]:
+def summarise_queue(jobs: Iterable[Job]) -> Dict[str, object]:
     by_state = {"PENDING": 0, "RUNNING": 0}
     reasons: Counter[str] = Counter()
     for job in jobs:
@@ -34,31 +52,27 @@ def summarise_queue(jobs: Iterable[Job]) -> Dict[str, Any]:
     }
 
 
-def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, Any]]:
+def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, object]]:
     """The largest users first. `gpus` has the GPUs of jobs, by their number, where their TRES does not.
 
     None is unknown, and makes the sum so too.
     """
-    users: Dict[str, Dict[str, Any]] = {}
-    hostlists: Dict[str, Set[str]] = {}
+    users: Dict[str, _User] = {}
     for job in jobs:
         user = users.get(job.user)
         if user is None:
-            user = users[job.user] = {"name": job.user, "jobs": 0, "pending": 0, "nodes": 0, "cpus": 0, "gpus": 0}
+            user = users[job.user] = _User(job.user)
         if job.state == "PENDING":
-            user["pending"] += job.tasks
+            user.pending += job.tasks
         elif job.state in _HOLDING_GPUS:
             count = gpus.get(job.number, job.size.gpus)
-            user["gpus"] = None if count is None or user["gpus"] is None else user["gpus"] + count
+            user.gpus = None if count is None or user.gpus is None else user.gpus + count
             if job.state in _RUNNING:
-                user["jobs"] += 1
-                user["cpus"] += job.size.cpus
-                hostlists.setdefault(job.user, set()).add(job.nodes)
-    for name, held in hostlists.items():
-        users[name]["nodes"] = len({node for hostlist in held for node in expand(hostlist)})
-    return sorted(
-        users.values(), key=lambda user: (-(user["gpus"] or 0), -user["cpus"], -user["pending"], user["name"])
-    )
+                user.jobs += 1
+                user.cpus += job.size.cpus
+                user.hostlists.add(job.nodes)
+    ordered = sorted(users.values(), key=lambda user: (-(user.gpus or 0), -user.cpus, -user.pending, user.name))
+    return [user.as_dict() for user in ordered]
 
 
 def longest_first(jobs: Iterable[Job]) -> List[Job]:
@@ -67,7 +81,7 @@ def longest_first(jobs: Iterable[Job]) -> List[Job]:
     return sorted(running, key=lambda job: (-job.elapsed_seconds, len(job.number), job.number))
 
 
-def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, Any]]:
+def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, object]]:
     return [
         {
             "id": job.id,

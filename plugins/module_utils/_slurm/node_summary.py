@@ -1,7 +1,7 @@
 """Nodes, CPUs, GPUs and partitions, added up for `slurm_facts`."""
 
 from collections import Counter
-from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Sequence, Tuple
+from typing import Dict, Iterable, List, Mapping, NamedTuple, Sequence, Tuple
 
 from .._hostlist import fold, natural_key
 from .nodes import PROBLEMS, Node
@@ -11,27 +11,27 @@ from .partitions import Partition
 _OUT_OF_SERVICE = frozenset((*PROBLEMS, "maintenance", "rebooting", "future", "unknown"))
 
 
-class Kind(NamedTuple):
+class AlikeNodes(NamedTuple):
     """Nodes that count alike. Ten thousand nodes are a few hundred kinds, so the sums run over these."""
 
     example: Node
     names: List[str]
 
 
-def kinds_of(nodes: Iterable[Node]) -> List[Kind]:
-    kinds: Dict[Tuple[Any, ...], Kind] = {}
+def kinds_of(nodes: Iterable[Node]) -> List[AlikeNodes]:
+    kinds: Dict[Tuple[object, ...], AlikeNodes] = {}
     for node in nodes:
         key = (
             *(node.state, node.flags, node.partitions, node.gres, node.gres_used),
             *(node.cpus_usable, node.cpus_allocated, node.memory_mb),
         )
         if key not in kinds:
-            kinds[key] = Kind(node, [])
+            kinds[key] = AlikeNodes(node, [])
         kinds[key].names.append(node.name)
     return list(kinds.values())
 
 
-def summarise_nodes(nodes: Sequence[Node], kinds: Sequence[Kind]) -> Dict[str, Any]:
+def summarise_nodes(nodes: Sequence[Node], kinds: Sequence[AlikeNodes]) -> Dict[str, object]:
     by_state = _by_state(kinds)
     problems = [node for node in nodes if node.condition in PROBLEMS]
     # The worst and the newest first, since the list may be cut short.
@@ -56,12 +56,12 @@ def summarise_nodes(nodes: Sequence[Node], kinds: Sequence[Kind]) -> Dict[str, A
     }
 
 
-def count_cpus(kinds: Iterable[Kind]) -> Dict[str, int]:
+def count_cpus(kinds: Iterable[AlikeNodes]) -> Dict[str, int]:
     return _use((kind, kind.example.cpus_usable, kind.example.cpus_allocated) for kind in kinds)
 
 
-def count_gpus(kinds: Iterable[Kind]) -> Dict[str, Any]:
-    shares: Dict[str, List[Tuple[Kind, int, int]]] = {}
+def count_gpus(kinds: Iterable[AlikeNodes]) -> Dict[str, object]:
+    shares: Dict[str, List[Tuple[AlikeNodes, int, int]]] = {}
     for kind in kinds:
         total, allocated = kind.example.gpus, kind.example.gpus_allocated
         if len(total) == 1:
@@ -73,15 +73,15 @@ def count_gpus(kinds: Iterable[Kind]) -> Dict[str, Any]:
     return {**_use(share for of_type in shares.values() for share in of_type), "by_type": by_type}
 
 
-def summarise_partitions(partitions: Iterable[Partition], kinds: Iterable[Kind]) -> List[Dict[str, Any]]:
-    members: Dict[str, List[Kind]] = {}
+def summarise_partitions(partitions: Iterable[Partition], kinds: Iterable[AlikeNodes]) -> List[Dict[str, object]]:
+    members: Dict[str, List[AlikeNodes]] = {}
     for kind in kinds:
         for name in kind.example.partitions:
             members.setdefault(name, []).append(kind)
     return [_partition(partition, members.get(partition.name, [])) for partition in partitions]
 
 
-def _partition(partition: Partition, kinds: Sequence[Kind]) -> Dict[str, Any]:
+def _partition(partition: Partition, kinds: Sequence[AlikeNodes]) -> Dict[str, object]:
     by_state = _by_state(kinds)
     return {
         "name": partition.name,
@@ -97,14 +97,14 @@ def _partition(partition: Partition, kinds: Sequence[Kind]) -> Dict[str, Any]:
     }
 
 
-def _by_state(kinds: Iterable[Kind]) -> Dict[str, int]:
+def _by_state(kinds: Iterable[AlikeNodes]) -> Dict[str, int]:
     counts: Counter[str] = Counter()
     for kind in kinds:
         counts[kind.example.condition] += len(kind.names)
     return dict(sorted(counts.items()))
 
 
-def _use(shares: Iterable[Tuple[Kind, int, int]]) -> Dict[str, int]:
+def _use(shares: Iterable[Tuple[AlikeNodes, int, int]]) -> Dict[str, int]:
     """Sums over each kind's total and allocated amount per node."""
     use = {"total": 0, "allocated": 0, "free": 0, "unavailable": 0}
     for kind, total, allocated in shares:
@@ -115,7 +115,7 @@ def _use(shares: Iterable[Tuple[Kind, int, int]]) -> Dict[str, int]:
     return use
 
 
-def _groups(kinds: Iterable[Kind]) -> List[Mapping[str, Any]]:
+def _groups(kinds: Iterable[AlikeNodes]) -> List[Mapping[str, object]]:
     names: Dict[Tuple[str, int, int, int, int], List[str]] = {}
     for node, members in kinds:
         gpus = sum(node.gpus.values()), sum(node.gpus_allocated.values())

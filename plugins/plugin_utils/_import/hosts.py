@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from ...module_utils._hostlist import expand, fold
 
@@ -27,11 +26,11 @@ def machines(entries: Sequence[Mapping[str, str]]) -> dict[str, str]:
     return {name: place for name, place in found.items() if sharing[place] == 1}
 
 
-def controllers(config: Mapping[str, Any]) -> dict[str, str]:
+def controllers(config: Mapping[str, str | list[str]]) -> dict[str, str]:
     old = [
         f"{name}({config.get(address, name)})"
         for key, address in (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
-        for name in expand(config.get(key, ""))
+        for name in expand(str(config.get(key, "")))
     ]
     parts = [value.rstrip(")").partition("(") for value in config.get("SlurmctldHost") or old]
     return {name: address or name for name, _, address in parts}

@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from ...module_utils._hostlist import expand, fold
-
-Line = dict[str, str]
+from .schema import Line
 
 
 def merged_gres(lines: Sequence[Line], nodes: Sequence[str], own: Mapping[str, list[Line]]) -> list[Line]:
@@ -24,5 +22,5 @@ def merged_gres(lines: Sequence[Line], nodes: Sequence[str], own: Mapping[str, l
     return [{"NodeName": fold(names), **dict(line)} for kind, names in owners.items() for line in kind]
 
 
-def differing_cgroups(settings: Mapping[str, Any], own: Mapping[str, Mapping[str, Any]]) -> list[str]:
+def differing_cgroups(settings: Mapping[str, str], own: Mapping[str, Mapping[str, str]]) -> list[str]:
     return [node for node, found in own.items() if found != settings]

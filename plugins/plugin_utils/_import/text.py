@@ -3,13 +3,12 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import yaml
 from ansible.module_utils.common.yaml import SafeDumper
 
 _HEADER = "---\n# Written by hpcops.cluster.import. It is yours to edit; a later import then refuses to replace it.\n"
-_SEAL = re.compile(r"# sha256: ([0-9a-f]{16})\n")
+_CHECKSUM = re.compile(r"# sha256: ([0-9a-f]{16})\n")
 _JINJA = re.compile(r"\{[{%#]|^#jinja2:")
 # site.yml refuses a number as a time limit, since YAML makes one of an unquoted 24:00:00.
 _STAYS_TEXT = re.compile(r"(name|time|age|life|period)$", re.IGNORECASE)
@@ -20,31 +19,32 @@ class Reference(str):
 
 
 class _Dumper(SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
+    def ignore_aliases(self, data: object) -> bool:
         return True
 
 
-def _represent_text(dumper: _Dumper, text: str) -> Any:
-    if _JINJA.search(text):
-        return dumper.represent_scalar("!unsafe", text, style='"')
-    return dumper.represent_str(text)
+def _represent_text(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    is_template = _JINJA.search(text)
+    node: yaml.ScalarNode = dumper.represent_scalar("!unsafe", text, '"') if is_template else dumper.represent_str(text)
+    return node
 
 
 _Dumper.add_representer(str, _represent_text)
 _Dumper.add_representer(Reference, lambda dumper, name: dumper.represent_str(f"{{{{ {name} }}}}"))
 
 
-def with_numbers(data: Any, key: str = "") -> Any:
+def with_numbers(data: object, key: str = "") -> object:
     """Counts without quotes, where they read back as the same text."""
     if isinstance(data, Mapping):
         return {name: with_numbers(value, name) for name, value in data.items()}
     if isinstance(data, list):
         return [with_numbers(item, key) for item in data]
-    is_count = isinstance(data, str) and re.fullmatch(r"0|[1-9][0-9]{0,17}", data)
-    return int(data) if is_count and not _STAYS_TEXT.search(key) else data
+    if isinstance(data, str) and re.fullmatch(r"0|[1-9][0-9]{0,17}", data) and not _STAYS_TEXT.search(key):
+        return int(data)
+    return data
 
 
-def as_file(data: Mapping[str, Any]) -> str:
+def as_file(data: Mapping[str, object]) -> str:
     body = "\n".join(
         yaml.dump({name: value}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
         for name, value in data.items()
@@ -53,8 +53,8 @@ def as_file(data: Mapping[str, Any]) -> str:
 
 
 def is_unedited(text: str) -> bool:
-    seal = _SEAL.match(text, len(_HEADER)) if text.startswith(_HEADER) else None
-    return bool(seal and seal.group(1) == _digest(text[seal.end() :]))
+    checksum = _CHECKSUM.match(text, len(_HEADER)) if text.startswith(_HEADER) else None
+    return bool(checksum and checksum.group(1) == _digest(text[checksum.end() :]))
 
 
 def _digest(body: str) -> str:

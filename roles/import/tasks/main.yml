@@ -1,22 +1,26 @@
 ---
-- name: Read the controller's files
-  hpcops.cluster.slurm_config_info:
-    path: "{{ slurm_config_dir | default('/etc/slurm', true) }}/slurm.conf"
-    gather_subset: [variables]
-    bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
-  register: __import_info
+- name: Read the cluster
+  module_defaults:
+    group/hpcops.cluster.slurm:
+      bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+  block:
+    - name: Read the controller's files
+      hpcops.cluster.slurm_config_info:
+        path: "{{ __import_config_dir }}/slurm.conf"
+        gather_subset: [variables]
+      register: __import_info
 
-- name: Read the accounts
-  ansible.builtin.include_role:
-    name: hpcops.cluster.accounting
-    tasks_from: export
-  when: __import_has_accounts
+    - name: Read the accounts
+      ansible.builtin.include_role:
+        name: hpcops.cluster.accounting
+        tasks_from: export
+      when: __import_has_accounts
 
 - name: Work out the inventory
   ansible.builtin.set_fact:
-    __import_plan: >-
-      {{ __import_info | hpcops.cluster._import_plan(hostvars, groups, __import_dir, import_overwrite | bool,
-                                                     accounting_exported if __import_has_accounts else {}) }}
+    __import_inventory: >-
+      {{ __import_info | hpcops.cluster._import_files(hostvars, groups, __import_dir, import_overwrite | bool,
+                                                      accounting_exported if __import_has_accounts else {}) }}
 
 - name: Write it on the control node
   delegate_to: localhost
@@ -34,10 +38,10 @@
         dest: "{{ item['path'] }}"
         content: "{{ item['content'] }}"
         backup: "{{ item['backup'] }}"
-      loop: "{{ __import_plan['files'] }}"
+      loop: "{{ __import_inventory['files'] }}"
       loop_control:
         label: "{{ item['path'] }}"
 
-- name: Say what is left to do
+- name: Report the next steps
   ansible.builtin.debug:
-    msg: "{{ __import_plan['notes'] + [__import_next_step] }}"
+    msg: "{{ __import_inventory['notes'] + [__import_next_step] }}"

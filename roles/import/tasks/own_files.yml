@@ -1,7 +1,7 @@
 ---
 - name: Read the files that may differ between hosts
   hpcops.cluster._slurm_own_files_info:
-    config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
+    config_dir: "{{ __import_config_dir }}"
     node: "{{ slurm_node_name | default(inventory_hostname_short, true) }}"
     database: "{{ __import_database }}"
   # Only root and the slurm user can read slurmdbd.conf.

@@ -1,5 +1,6 @@
 ---
 __import_dir: "{{ import_dir | expanduser | realpath }}"
+__import_config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
 __import_has_accounts: >-
   {{ import_accounts | bool and 'slurmdbd' in __import_info['config'].get('AccountingStorageType', '') | lower }}
 __import_next_step: >-

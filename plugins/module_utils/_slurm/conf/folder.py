@@ -1,7 +1,7 @@
 """A cluster's configuration folder as plain data: what `slurm_config_info` returns."""
 
 import os
-from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, TypeVar
+from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, TypeVar
 
 from ..._errors import InputError
 from ..._hostlist import fold
@@ -34,7 +34,7 @@ def read_folder(path: str) -> Folder:
     return Folder(slurm, gres, _optional(read_plain_conf, folder, "cgroup.conf"))
 
 
-def own_files(folder: str, node: str, database: bool) -> Dict[str, Any]:
+def own_files(folder: str, node: str, database: bool) -> Dict[str, object]:
     """What the files that may differ between hosts say on this one. A missing file is None."""
     gres = _optional(read_gres_conf, folder, "gres.conf")
     cgroup = _optional(read_plain_conf, folder, "cgroup.conf")
@@ -48,12 +48,12 @@ def own_files(folder: str, node: str, database: bool) -> Dict[str, Any]:
 
 def describe(
     folder: Folder, subsets: Sequence[str], release: Optional[Release], warn: Callable[[str], None]
-) -> Dict[str, Any]:
+) -> Dict[str, object]:
     conf = folder.slurm
     removed = removed_settings({**conf.settings, **(folder.cgroup or {})}, release) if release else []
     for message in [*(setting.message for setting in removed), *_unknown_nodes(conf)]:
         warn(message)
-    result: Dict[str, Any] = {
+    result: Dict[str, object] = {
         "config": _config(conf),
         "withheld": [_name(conf, key) for key, value in conf.settings.items() if is_secret(key, value)],
         "files": [*conf.files, *folder.gres.files],
@@ -82,7 +82,7 @@ def _optional(read: Callable[[str], _Content], folder: str, name: str) -> Option
     return read(path) if os.path.lexists(path) else None
 
 
-def _variables(folder: Folder) -> Dict[str, Any]:
+def _variables(folder: Folder) -> Dict[str, object]:
     """The variables from which site.yml writes files that mean the same."""
     conf = folder.slurm
     config = _config(conf)
@@ -120,7 +120,7 @@ def _whole(keys: Keys) -> Keys:
     return keys if any(key in keys for key in _LAYOUT_KEYS) else {**keys, "sockets": keys.get("boards", "1")}
 
 
-def _config(conf: SlurmConf) -> Dict[str, Any]:
+def _config(conf: SlurmConf) -> Dict[str, object]:
     return {
         _name(conf, key): conf.values(key) if key in REPEATABLE or key in RECORDS else value
         for key, value in conf.settings.items()

@@ -16,7 +16,7 @@ CAPTURED = ["JobArrayID", "UserName", "State", "StartTime", "tres-alloc", "WorkD
 
 def reading(node_text, job_text, partition_text="No partitions in the system"):
     parsed = nodes.parse_nodes(node_text), partitions.parse_partitions(partition_text), jobs.parse_jobs(job_text, MARK)
-    return facts.Reading(Settings("SLURM_VERSION = 26.05.3"), 0, *parsed, {}, [])
+    return facts.ClusterState(Settings("SLURM_VERSION = 26.05.3"), 0, *parsed, {}, [])
 
 
 @pytest.fixture(scope="module", params=["22.05", "24.11", "26.05"])

@@ -20,7 +20,7 @@ def report(node_text=None, job_fields=(), budgets=()):
     queue = jobs.parse_jobs("".join(job_line("@m@", **fields) for fields in job_fields), "@m@")
     settings = Settings("SLURM_VERSION = 24.11.5\nClusterName = lab")
     slurm = facts.summarise(
-        facts.Reading(settings, NOW, node_text and nodes.parse_nodes(node_text), [], queue, {}, []), 3, 200
+        facts.ClusterState(settings, NOW, node_text and nodes.parse_nodes(node_text), [], queue, {}, []), 3, 200
     )
     variables = {"__report_facts": {"ansible_facts": {"slurm": slurm}}, "__report_budgets": {"budgets": list(budgets)}}
     return document.build(["head"], {"head": variables}, NOW)

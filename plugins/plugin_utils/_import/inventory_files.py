@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from ...module_utils._errors import RefusedError
 from ...module_utils._files import read_bytes
@@ -10,27 +9,28 @@ from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.conf.keys import spelt
 from .._hostvars import plain
 from .._planning.slurmdbd import DEFAULTS as SLURMDBD_DEFAULTS
-from .hosts import controllers, group_of, machines
+from .hosts import Hosts, controllers, group_of, machines
 from .own_files import differing_cgroups, merged_gres
+from .schema import ConfigInfo, OwnFiles, SlurmVariables
 from .text import Reference, as_file, is_unedited, with_numbers
 
 _DEFAULT_CONFIG_DIR = "/etc/slurm"
 _MAX_MIB = 256
 
-HostVars = Mapping[str, Mapping[str, Any]]
+HostVars = Mapping[str, Mapping[str, object]]
 Groups = Mapping[str, Sequence[str]]
 
 
-def plan(
-    info: Mapping[str, Any],
+def inventory_files(
+    info: ConfigInfo,
     hostvars: HostVars,
     groups: Groups,
     folder: str,
     overwrite: bool,
-    accounts: Mapping[str, Any],
-) -> dict[str, Any]:
-    """`info` is the result of slurm_config_info, and `accounts` holds variables of the role accounting."""
-    variables = plain(info["variables"])
+    accounts: Mapping[str, object],
+) -> dict[str, object]:
+    """`accounts` holds variables of the role accounting."""
+    variables: SlurmVariables = plain(info["variables"])
     notes: list[str] = []
     config_dir = os.path.dirname(info["files"][0])
     if config_dir != _DEFAULT_CONFIG_DIR:
@@ -43,13 +43,12 @@ def plan(
     hosts = {} if "slurm_compute" in groups else _hosts(variables, hostvars, groups)
     _add_nodes_files(variables, hostvars, groups, notes)
     _add_slurmdbd(variables, hostvars, groups, notes)
-    variables = with_numbers(variables)
     for key in plain(info["withheld"]):
         variables["slurm_config"][key] = reference = Reference(f"vault_slurm_{key.lower()}")
         notes.append(f"{key} holds a password, which was not copied. Define {reference} in Ansible Vault.")
-    contents = {
+    contents: dict[str, Mapping[str, object]] = {
         "hosts.yml": hosts,
-        "group_vars/all/slurm.yml": variables,
+        "group_vars/all/slurm.yml": {name: with_numbers(value, name) for name, value in variables.items()},
         "group_vars/all/slurm_accounts.yml": plain(accounts),
     }
     _check_folder(folder)
@@ -61,9 +60,16 @@ def _slurm_name(host: str, hostvars: HostVars) -> str:
     return str(hostvars[host].get("slurm_node_name") or host.split(".")[0])
 
 
-def _hosts(variables: Mapping[str, Any], hostvars: HostVars, groups: Groups) -> dict[str, Any]:
+def _own_files(variables: Mapping[str, object]) -> OwnFiles:
+    result = variables.get("__import_own_files")
+    given = result if isinstance(result, Mapping) else {}
+    files: OwnFiles = plain({name: given[name] for name in ("gres", "cgroup", "slurmdbd") if name in given})
+    return files
+
+
+def _hosts(variables: SlurmVariables, hostvars: HostVars, groups: Groups) -> dict[str, object]:
     known = plain({_slurm_name(host, hostvars): host for host in groups["all"]})
-    heads = dict.fromkeys(plain(list(groups.get("slurm_controller") or groups["all"])))
+    heads: Hosts = dict.fromkeys(plain(list(groups.get("slurm_controller") or groups["all"])))
     # One at a time, since the order says which is the primary.
     listed = {}
     for name, place in controllers(variables["slurm_config"]).items():
@@ -74,15 +80,12 @@ def _hosts(variables: Mapping[str, Any], hostvars: HostVars, groups: Groups) -> 
     return {"slurm_controller": {"hosts": heads}, "slurm_compute": {"hosts": nodes}}
 
 
-def _add_nodes_files(variables: dict[str, Any], hostvars: HostVars, groups: Groups, notes: list[str]) -> None:
+def _add_nodes_files(variables: SlurmVariables, hostvars: HostVars, groups: Groups, notes: list[str]) -> None:
     nodes = [name for entry in variables["slurm_nodes"] for name in expand(entry["name"])]
-    found = {
-        _slurm_name(host, hostvars): hostvars[host].get("__import_own_files") or {}
-        for host in groups.get("slurm_compute", ())
-    }
-    if strangers := found.keys() - set(nodes):
+    found = {_slurm_name(host, hostvars): _own_files(hostvars[host]) for host in groups.get("slurm_compute", ())}
+    if unknown := found.keys() - set(nodes):
         notes.append(
-            f"slurm.conf has no node {fold(strangers)}, so site.yml would add it. "
+            f"slurm.conf has no node {fold(unknown)}, so site.yml would add it. "
             "Take it out of slurm_compute, or set its slurm_node_name."
         )
     read = {node: found[node] for node in nodes if "gres" in found.get(node, {})}
@@ -91,10 +94,8 @@ def _add_nodes_files(variables: dict[str, Any], hostvars: HostVars, groups: Grou
             f"The gres.conf and cgroup.conf of {fold(unread)} were not read, and site.yml will give them the "
             "controller's. If theirs may differ, import again with them in slurm_compute and reachable."
         )
-    gres, cgroup = (
-        plain({node: files[kind] for node, files in read.items() if files[kind] is not None})
-        for kind in ("gres", "cgroup")
-    )
+    gres = {node: files["gres"] for node, files in read.items() if files["gres"] is not None}
+    cgroup = {node: files["cgroup"] for node, files in read.items() if files["cgroup"] is not None}
     variables["slurm_gres_config"] = merged_gres(variables["slurm_gres_config"], nodes, gres)
     if "slurm_cgroup_config" in variables and (others := differing_cgroups(variables["slurm_cgroup_config"], cgroup)):
         del variables["slurm_cgroup_config"]
@@ -104,10 +105,10 @@ def _add_nodes_files(variables: dict[str, Any], hostvars: HostVars, groups: Grou
         )
 
 
-def _add_slurmdbd(variables: dict[str, Any], hostvars: HostVars, groups: Groups, notes: list[str]) -> None:
+def _add_slurmdbd(variables: SlurmVariables, hostvars: HostVars, groups: Groups, notes: list[str]) -> None:
     """Without the password: site.yml keeps the one in use."""
     for host in list(groups.get("slurm_database", ()))[:1]:
-        found = plain((hostvars[host].get("__import_own_files") or {}).get("slurmdbd"))
+        found = _own_files(hostvars[host]).get("slurmdbd")
         if found:
             unset = {spelt(key): None for key in SLURMDBD_DEFAULTS if spelt(key) not in found}
             variables["slurmdbd_config"] = {**found, **unset}
@@ -125,7 +126,7 @@ def _check_folder(folder: str) -> None:
             )
 
 
-def _file(path: str, content: str, overwrite: bool) -> dict[str, Any]:
+def _file(path: str, content: str, overwrite: bool) -> dict[str, object]:
     old = read_bytes(path, _MAX_MIB).decode("utf-8", "replace") if os.path.exists(path) else content
     edited = not is_unedited(old)
     if edited and not overwrite:

@@ -1,7 +1,7 @@
 """The role import's one step on the control node."""
 
 DOCUMENTATION = r"""
-name: _import_plan
+name: _import_files
 author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Work out the inventory files for an existing cluster (internal)
@@ -32,12 +32,11 @@ _value:
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from ..plugin_utils._filters import as_filter
-from ..plugin_utils._import.plan import plan
+from ..plugin_utils._import.inventory_files import inventory_files
 
 
 class FilterModule:
-    def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_import_plan": as_filter(plan)}
+    def filters(self) -> dict[str, Callable[..., object]]:
+        return {"_import_files": as_filter(inventory_files)}

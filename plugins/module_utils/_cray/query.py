@@ -1,7 +1,7 @@
 """Getting a Cray's inventory from its commands or from their saved output."""
 
 import re
-from typing import Any, Callable, Dict, Mapping, Optional, Sequence, Tuple
+from typing import Callable, Dict, NamedTuple, Optional, Sequence, Tuple
 
 from .. import _xml
 from .._errors import CommandMissingError, InputError
@@ -17,9 +17,18 @@ _XC_OPTIONS = ("partition", "xthwinv_src", "xtcli_src")
 _EX_OPTIONS = ("hsm_hardware_src", "hsm_components_src")
 
 
-def survey(runner: Runner, options: Mapping[str, Any], warn: Callable[[str], None]) -> Dict[str, Any]:
+class Options(NamedTuple):
+    partition: Optional[str]
+    xthwinv_src: Optional[str]
+    xtcli_src: Optional[str]
+    hsm_hardware_src: Optional[str]
+    hsm_components_src: Optional[str]
+    fold: bool
+
+
+def query_inventory(runner: Runner, options: Options, warn: Callable[[str], None]) -> Dict[str, object]:
     """The result of cray_inventory for its options. An empty option counts as not given."""
-    for_xc, for_ex = ([name for name in names if options[name]] for names in (_XC_OPTIONS, _EX_OPTIONS))
+    for_xc, for_ex = ([name for name in names if getattr(options, name)] for names in (_XC_OPTIONS, _EX_OPTIONS))
     if for_xc and for_ex:
         raise InputError(f"{for_xc[0]} is for an XC and {for_ex[0]} for an EX. Give the options of one of them.")
     inventory = _xc(runner, options) if for_xc else _ex(runner, options)
@@ -30,38 +39,38 @@ def survey(runner: Runner, options: Mapping[str, Any], warn: Callable[[str], Non
     left_out = inventory.skipped_dicts()
     return {
         "system": "xc" if for_xc else "ex",
-        "nodes": inventory.node_dicts(options["fold"]),
+        "nodes": inventory.node_dicts(options.fold),
         "left_out": left_out,
         "skipped": left_out,
     }
 
 
-def _xc(runner: Runner, options: Mapping[str, Any]) -> Inventory:
-    partition = (options["partition"] or "").strip()
-    if not partition and not (options["xthwinv_src"] and options["xtcli_src"]):
+def _xc(runner: Runner, options: Options) -> Inventory:
+    partition = (options.partition or "").strip()
+    if not partition and not (options.xthwinv_src and options.xtcli_src):
         raise InputError(
             "Give both xthwinv_src and xtcli_src, or partition to run the commands: "
             "xthwinv has the hardware, and only xtcli tells which nodes are service nodes."
         )
     if partition and not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.,-]*", partition):
         raise InputError(f"partition is {partition!r}. Give the name of a system partition, such as p0.")
-    status, status_source = _get(runner, options["xtcli_src"], ["xtcli", "status", partition], _xml.LIMIT_MIB)
+    status, status_source = _get(runner, options.xtcli_src, ["xtcli", "status", partition], _xml.LIMIT_MIB)
     slots = xc.parse_status(status, status_source)
-    boards = xc.parse_hardware(*_get(runner, options["xthwinv_src"], ["xthwinv", "-X", partition], _xml.LIMIT_MIB))
+    boards = xc.parse_hardware(*_get(runner, options.xthwinv_src, ["xthwinv", "-X", partition], _xml.LIMIT_MIB))
     return xc.xc_inventory(boards, slots, status_source)
 
 
-def _ex(runner: Runner, options: Mapping[str, Any]) -> Inventory:
-    def get(option: str, *subject: str) -> Tuple[bytes, str]:
+def _ex(runner: Runner, options: Options) -> Inventory:
+    def get(saved: Optional[str], *subject: str) -> Tuple[bytes, str]:
         try:
-            return _get(runner, options[option], ["cray", "hsm", *subject, "list", "--format", "json"], hsm.LIMIT_MIB)
+            return _get(runner, saved, ["cray", "hsm", *subject, "list", "--format", "json"], hsm.LIMIT_MIB)
         except CommandMissingError as error:
             raise CommandMissingError(f"{error} On an XC, set partition instead.") from error
 
     components = None
-    if options["hsm_components_src"] or not options["hsm_hardware_src"]:
-        components = hsm.parse_components(*get("hsm_components_src", "state", "components"))
-    return ex_inventory(hsm.parse_hardware(*get("hsm_hardware_src", "inventory", "hardware")), components)
+    if options.hsm_components_src or not options.hsm_hardware_src:
+        components = hsm.parse_components(*get(options.hsm_components_src, "state", "components"))
+    return ex_inventory(hsm.parse_hardware(*get(options.hsm_hardware_src, "inventory", "hardware")), components)
 
 
 def _get(runner: Runner, saved: Optional[str], argv: Sequence[str], limit_mib: int) -> Tuple[bytes, str]:

@@ -1,0 +1,36 @@
+"""What import.yml's modules return, and the variables that it writes."""
+
+from typing import TypedDict
+
+Line = dict[str, str]
+
+
+class _OptionalVariables(TypedDict, total=False):
+    slurm_cgroup_config: dict[str, str]
+    slurm_config_dir: str
+    slurmdbd_config: dict[str, str | None]
+
+
+class SlurmVariables(_OptionalVariables):
+    slurm_cluster_name: str
+    slurm_use_defaults: bool
+    slurm_config: dict[str, str | list[str]]
+    slurm_nodes: list[Line]
+    slurm_partitions: list[Line]
+    slurm_gres_config: list[Line]
+
+
+class ConfigInfo(TypedDict):
+    """From slurm_config_info."""
+
+    files: list[str]
+    withheld: list[str]
+    variables: SlurmVariables
+
+
+class OwnFiles(TypedDict, total=False):
+    """From _slurm_own_files_info. A missing file is None, and a host that was not reached has no key."""
+
+    gres: list[Line] | None
+    cgroup: dict[str, str] | None
+    slurmdbd: dict[str, str] | None
