@@ -25,5 +25,6 @@ plugin_routing:
     _slurm_network_info: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
     _slurm_packages: {action_plugin: ansible.legacy.normal}
+    _slurm_registration_info: {action_plugin: ansible.legacy.normal}
     _slurm_service: {action_plugin: ansible.legacy.normal}
     _slurmdbd: {action_plugin: ansible.legacy.normal}

@@ -1,7 +1,7 @@
 ---
-# The patterns are regular expressions, so that Ansible does not warn of each group that a site has no use for.
-- name: Find out what the nodes are
-  hosts: ["~(slurm_compute|cray_admin|moab_server)$"]
+# The patterns are written so that Ansible does not warn of each group that a site has no use for.
+- name: Read the nodes that Cray or Moab knows
+  hosts: "{{ ['cray_admin', 'moab_server'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
   become: &become "{{ slurm_manage_packages | default(true) | bool or slurm_manage_services | default(true) | bool }}"
   roles:
@@ -12,7 +12,10 @@
   gather_facts: false
   become: *become
   roles:
-    - hpcops.cluster.slurm
+    - role: hpcops.cluster.slurm
+      vars:
+        # With the survey, so that a node that is already right costs one round trip.
+        __slurm_discover: true
 
 - name: Apply accounts and budgets
   hosts: slurm_controller[0]

@@ -1,6 +1,7 @@
 """Reading files within a size limit, and replacing them whole or not at all."""
 
 import os
+import shutil
 import tempfile
 from typing import Optional, Tuple
 
@@ -21,17 +22,27 @@ def read_bytes(path: str, limit_mib: int) -> bytes:
     return data
 
 
-def write_atomically(path: str, text: str, mode: int = 0o644, owner: Optional[Tuple[int, int]] = None) -> None:
-    """A reader, or a crash, finds the old content or the new. A symbolic link is followed, not replaced."""
+def write_atomically(path: str, text: str, mode: Optional[int] = None, owner: Optional[Tuple[int, int]] = None) -> None:
+    """A reader, or a crash, finds the old content or the new. A symbolic link is followed, not replaced.
+
+    A file keeps its owner, mode, ACL and SELinux label, where they are not given. A new one has the mode 0644.
+    AnsibleModule.atomic_move would end the module on a write error, before a change could be undone.
+    """
     path = os.path.realpath(path)
     descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=f".{os.path.basename(path)}.")
     try:
         with open(descriptor, "wb") as file:
+            exists = os.path.exists(path)
+            if owner is None and exists and os.geteuid() == 0:
+                owner = os.stat(path).st_uid, os.stat(path).st_gid
+            if owner is not None and owner != (os.fstat(descriptor).st_uid, os.fstat(descriptor).st_gid):
+                os.fchown(descriptor, *owner)
+            if exists:
+                shutil.copystat(path, temporary)
+            if mode is not None or not exists:
+                os.fchmod(descriptor, 0o644 if mode is None else mode)
             file.write(text.encode("utf-8", "surrogateescape"))
             file.flush()
-            if owner is not None:
-                os.fchown(descriptor, *owner)
-            os.fchmod(descriptor, mode)
             os.fsync(descriptor)
         os.replace(temporary, path)
     except BaseException:

@@ -9,10 +9,10 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 extends_documentation_fragment:
-  - hpcops.cluster.commands
+  - hpcops.cluster.host
 options:
   key: {description: The key in base64. Without it the host keeps its key or gets a new one., type: str}
-  manage_services: {description: Whether the role manages services., type: bool, default: false}
+  start: {description: Whether munge is to run on it., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -22,33 +22,30 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-path:
-  description: Where the key is.
-  returned: success
-  type: str
+path: {description: Where the key is., returned: success, type: str}
 """
 
 import base64
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.host.keys import KEY_PATH, install_key
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
 ARGUMENT_SPEC = {
+    "host": HOST_OPTION,
     "key": {"type": "str", "no_log": True},
-    "manage_services": {"type": "bool", "default": False},
-    **command_options(),
+    "start": {"type": "bool", "default": False},
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         key = base64.b64decode(options["key"]) if options["key"] else None
-        changed = install_key(runner_for(module), key, options["manage_services"], module.check_mode)
-        module.exit_json(changed=changed, path=KEY_PATH)
+        module.exit_json(changed=install_key(host.runner(), key, options["start"], module.check_mode), path=KEY_PATH)
 
 
 if __name__ == "__main__":

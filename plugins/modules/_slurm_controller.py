@@ -9,25 +9,12 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 extends_documentation_fragment:
-  - hpcops.cluster.commands
+  - hpcops.cluster.host
 options:
-  step:
-    description: Which step of the change to take.
-    type: str
-    required: true
-    choices: [stage, stop, activate, confirm]
-  config_dir: {description: The folder of Slurm's files., type: path, required: true}
-  plan: {description: From the C(_slurm_plan) filter., type: dict, required: true}
-  manage_services: {description: Whether the role manages services., type: bool, default: false}
-  adopt: {description: Replace files that the role did not write., type: bool, default: false}
-  own_gres: {description: What the nodes returned under this name., type: list, elements: dict, default: []}
+  step: {description: Which step of the change to take., type: str, required: true, choices: [stage, stop, activate]}
+  plan: {description: From C(_slurm_plan)., type: dict, required: true}
+  own_gres: {description: The lines that nodes have in a gres.conf of their own., type: dict, default: {}}
   action: {description: For V(activate) the action that V(stage) chose., type: str}
-  absent:
-    description: For V(stage) and V(confirm) the hosts that could not be reached or failed.
-    type: list
-    elements: str
-    default: []
-  reconfigured: {description: For V(confirm) whether the files changed in this run., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -37,63 +24,44 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-action:
-  description: What the daemons must do.
-  returned: for the step stage
-  type: str
-summary:
-  description: The action and its reasons in words.
-  returned: for the step stage
-  type: str
-error:
-  description: Why the change was undone; empty if it was not.
-  returned: for the steps stop and activate
-  type: str
+result: {description: The action that is needed or whether the change was undone., returned: success, type: dict}
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.change import controller
-from ..module_utils._slurm.change.review import Change
+from ..module_utils._slurm.change.difference import read_change
+from ..module_utils._slurm.change.plan import Plan
+from ..module_utils._slurm.change.primary import this_primary
+from ..module_utils._slurm.change.results import Outcome
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
 ARGUMENT_SPEC = {
-    "step": {"type": "str", "required": True, "choices": ["stage", "stop", "activate", "confirm"]},
-    "config_dir": {"type": "path", "required": True},
+    "host": HOST_OPTION,
+    "step": {"type": "str", "required": True, "choices": ["stage", "stop", "activate"]},
     "plan": {"type": "dict", "required": True},
-    "manage_services": {"type": "bool", "default": False},
-    "adopt": {"type": "bool", "default": False},
-    "own_gres": {"type": "list", "elements": "dict", "default": []},
+    "own_gres": {"type": "dict", "default": {}},
     "action": {"type": "str"},
-    "absent": {"type": "list", "elements": "str", "default": []},
-    "reconfigured": {"type": "bool", "default": False},
-    **command_options(),
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        own_gres = {name: lines for node in options["own_gres"] for name, lines in node.items()}
-        change = Change(
-            runner_for(module), options["config_dir"], options["plan"], options["manage_services"], own_gres
-        )
+        primary = this_primary(host)
+        change = read_change(primary, Plan.from_dict(options["plan"]), options["own_gres"])
         if options["step"] == "stage":
-            result = controller.stage(change, options["adopt"], module.check_mode, module.warn)
-            if not options["manage_services"]:
-                controller.name_hosts_left_behind(change, options["absent"], change.pending, module.warn)
-        elif options["step"] == "confirm":
-            result = controller.confirm(
-                change, options["absent"], options["reconfigured"], module.check_mode, module.warn
-            )
+            review, changed = controller.stage(primary, change, module.check_mode, module.warn)
+            diff = primary.folder.diff(change.plan.primary_files, change.current)
+            module.exit_json(changed=changed, diff=diff, result=review._asdict())
         elif module.check_mode:
-            result = {"changed": True, "error": ""}
+            module.exit_json(changed=True, result=Outcome()._asdict())
         elif options["step"] == "stop":
-            result = controller.stop(change)
+            module.exit_json(changed=True, result=controller.stop(primary, change)._asdict())
         else:
-            result = controller.activate(change, options["action"])
-        module.exit_json(**result)
+            module.exit_json(changed=True, result=controller.activate(primary, change, options["action"])._asdict())
 
 
 if __name__ == "__main__":

@@ -9,16 +9,14 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 extends_documentation_fragment:
-  - hpcops.cluster.commands
+  - hpcops.cluster.host
   - hpcops.cluster.repository
 options:
-  config_dir: {description: The folder of Slurm's files., type: path, required: true}
-  roles: {description: What the host does in the cluster., type: list, elements: str, default: []}
-  controller: {description: Also read the last known hardware and Slurm's release., type: bool, default: false}
+  controller: {description: Survey it as the primary controller., type: bool, default: false}
+  discover: {description: Also discover its hardware., type: bool, default: false}
   sent_at: {description: The control node's time in seconds since the epoch., type: float, required: true}
-  manage_packages: {description: Whether the role installs packages., type: bool, default: false}
-  manage_services: {description: Whether the role manages services., type: bool, default: false}
-  packages: {description: The site's own package name for each command., type: dict, default: {}}
+  mariadb: {description: Whether slurmdbd's database is to be on it., type: bool, default: false}
+  package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
 EXAMPLES = r"""
@@ -28,40 +26,63 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-problems:
-  description: What keeps the host from joining. Other keys hold what was found.
-  returned: when packages or services are managed
-  type: list
+survey: {description: What was found., returned: success, type: dict}
+undiscovered: {description: Why discovery failed., returned: when it did, type: str}
+ansible_facts: {description: As from M(hpcops.cluster.hardware_facts)., returned: after discovery, type: dict}
 """
+
+import platform
+from typing import Dict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION
-from ..module_utils._slurm.host.survey import survey_controller, survey_host
+from ..module_utils._discovery.machine import discover
+from ..module_utils._discovery.sysfs import Sysfs
+from ..module_utils._errors import ClusterError
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.host.observed import Survey
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
+from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION, Repository, WantedSoftware
+from ..module_utils._slurm.host.survey import survey_files
 
 ARGUMENT_SPEC = {
-    "config_dir": {"type": "path", "required": True},
-    "roles": {"type": "list", "elements": "str", "default": []},
+    "host": HOST_OPTION,
     "controller": {"type": "bool", "default": False},
+    "discover": {"type": "bool", "default": False},
     "sent_at": {"type": "float", "required": True},
-    "manage_packages": {"type": "bool", "default": False},
-    "manage_services": {"type": "bool", "default": False},
-    "packages": {"type": "dict", "default": {}},
+    "mariadb": {"type": "bool", "default": False},
+    "package_names": {"type": "dict", "default": {}},
     "repository": REPOSITORY_OPTION,
-    **command_options(),
 }
+
+
+def discovered(module: AnsibleModule, host: HostOptions) -> Dict[str, object]:
+    """A node that is broken does not fail the run: it keeps its last known hardware."""
+    try:
+        record, warnings = discover(platform.node().split(".")[0], Sysfs("/"), host.runner())
+    except (ClusterError, OSError) as error:
+        return {"undiscovered": str(error)}
+    for warning in warnings:
+        module.warn(f"{record.name}: {warning}")
+    return {"ansible_facts": {"node_hardware": record.as_dict()}}
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        runner = runner_for(module)
-        found = survey_controller(runner, options["config_dir"]) if options["controller"] else {}
-        if options["manage_packages"] or options["manage_services"]:
-            found.update(survey_host(runner, options))
-        module.exit_json(changed=False, **found)
+        survey = Survey(survey_files(host), bool(host.runner().find("slurmd")), follows_its_files=True)
+        if options["controller"] or host.is_managed:
+            # A module is compiled on every run, and this part would add a third to that of a host with only files.
+            from ..module_utils._slurm.change.survey import survey_controller, survey_software
+
+            repository = Repository(**options["repository"]) if options["repository"] else None
+            wanted = WantedSoftware(options["mariadb"], options["package_names"], repository)
+            add = survey_controller if options["controller"] else survey_software
+            survey = add(survey, host, wanted, options["sent_at"])
+        module.exit_json(
+            changed=False, survey=survey.as_dict(), **(discovered(module, host) if options["discover"] else {})
+        )
 
 
 if __name__ == "__main__":

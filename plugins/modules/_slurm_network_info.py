@@ -8,8 +8,9 @@ version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+extends_documentation_fragment:
+  - hpcops.cluster.host
 options:
-  config_dir: {description: The folder of Slurm's files., type: path, required: true}
   slurm_conf: {description: The text of the new slurm.conf., type: str, required: true}
   nodes:
     description: On the controller the nodes to check; elsewhere the controllers are checked.
@@ -25,10 +26,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-problems:
-  description: Each fault with its cure.
-  returned: success
-  type: list
+problems: {description: Each fault with its cure., returned: success, type: list}
 """
 
 import os
@@ -38,9 +36,10 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.conf.slurm_conf import read_slurm_conf
 from ..module_utils._slurm.host import network
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
 ARGUMENT_SPEC = {
-    "config_dir": {"type": "path", "required": True},
+    "host": HOST_OPTION,
     "slurm_conf": {"type": "str", "required": True},
     "nodes": {"type": "list", "elements": "str"},
     "may_be_off": {"type": "list", "elements": "str", "default": []},
@@ -49,12 +48,11 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        conf = read_slurm_conf(os.path.join(options["config_dir"], "slurm.conf"), options["slurm_conf"])
-        module.exit_json(
-            changed=False, problems=network.problems(network.peers(conf, options["nodes"]), options["may_be_off"])
-        )
+        conf = read_slurm_conf(os.path.join(host.config_dir, "slurm.conf"), options["slurm_conf"])
+        problems = network.problems(network.peers(conf, options["nodes"]), options["may_be_off"])
+        module.exit_json(changed=False, problems=problems)
 
 
 if __name__ == "__main__":

@@ -9,10 +9,9 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 extends_documentation_fragment:
-  - hpcops.cluster.commands
+  - hpcops.cluster.host
   - hpcops.cluster.repository
 options:
-  config_dir: {description: The folder of Slurm's files., type: path, required: true}
   family: {description: The host's kind of system., type: str, required: true, choices: [Debian, RedHat]}
   commands: {description: The commands that the host lacks., type: list, elements: str, required: true}
   packages: {description: The packages that bring them., type: list, elements: str, required: true}
@@ -25,36 +24,34 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-packages:
-  description: What was asked for.
-  returned: success
-  type: list
+packages: {description: What was asked for., returned: success, type: list}
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.host.install import install
-from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
+from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION, Repository
 from ..module_utils._slurm.host.packages import manager_for
 
 ARGUMENT_SPEC = {
-    "config_dir": {"type": "path", "required": True},
+    "host": HOST_OPTION,
     "family": {"type": "str", "required": True, "choices": ["Debian", "RedHat"]},
     "commands": {"type": "list", "elements": "str", "required": True},
     "packages": {"type": "list", "elements": "str", "required": True},
     "repository": REPOSITORY_OPTION,
-    **command_options(),
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         if not module.check_mode:
-            manager = manager_for(runner_for(module), options["family"], options["repository"])
-            install(manager, options["commands"], options["packages"], options["config_dir"])
+            repository = Repository(**options["repository"]) if options["repository"] else None
+            manager = manager_for(host.runner(), options["family"], repository)
+            install(manager, options["commands"], options["packages"], host.config_dir)
         module.exit_json(changed=True, packages=options["packages"])
 
 

@@ -9,11 +9,11 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 extends_documentation_fragment:
-  - hpcops.cluster.commands
+  - hpcops.cluster.host
 options:
-  name: {description: The daemon., type: str, required: true, choices: [slurmd, slurmctld]}
-  step:
-    description: What to do; V(none) only notes that nothing is owed.
+  name: {description: The daemon., type: str, required: true}
+  action:
+    description: What to do; V(none) only notes that nothing is pending.
     type: str
     required: true
     choices: [none, start, reload, restart, stop]
@@ -26,31 +26,29 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-step:
-  description: What was done.
-  returned: success
-  type: str
+done: {description: The daemon that the action succeeded on., returned: success, type: str}
 """
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 from ..module_utils._slurm.host.services import Service
 
 ARGUMENT_SPEC = {
-    "name": {"type": "str", "required": True, "choices": ["slurmd", "slurmctld"]},
-    "step": {"type": "str", "required": True, "choices": ["none", "start", "reload", "restart", "stop"]},
-    **command_options(),
+    "host": HOST_OPTION,
+    "name": {"type": "str", "required": True},
+    "action": {"type": "str", "required": True, "choices": ["none", "start", "reload", "restart", "stop"]},
 }
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         if not module.check_mode:
-            Service(runner_for(module), options["name"]).pay(options["step"])
-        module.exit_json(changed=options["step"] != "none", step=options["step"])
+            Service(host.runner(), options["name"]).apply(options["action"])
+        module.exit_json(changed=options["action"] != "none", done=options["name"])
 
 
 if __name__ == "__main__":

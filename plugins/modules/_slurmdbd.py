@@ -26,7 +26,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-chores:
+changes:
   description: What was done besides the file.
   returned: success
   type: list
@@ -36,7 +36,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.change.allow import parse_allow
-from ..module_utils._slurm.change.slurmdbd import converge
+from ..module_utils._slurm.change.slurmdbd import SlurmdbdOptions, converge
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},
@@ -53,10 +53,12 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options = module.params
     with failing_cleanly(module):
-        result = converge(runner_for(module), options, parse_allow(options["allow"]), module.check_mode)
-        for note in result.pop("notes"):
+        given = {**options, "allowed": parse_allow(options["allow"])}
+        wanted = SlurmdbdOptions(*(given[name] for name in SlurmdbdOptions._fields))
+        result = converge(runner_for(module), wanted, module.check_mode)
+        for note in result.notes:
             module.warn(note)
-        module.exit_json(**result)
+        module.exit_json(changed=bool(result.changes or result.diff), diff=result.diff, changes=result.changes)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,13 @@
 
 The floor is a playbook that writes one constant template with the same inventory and limit. Both write into an empty
 folder. The same at 1,000 hosts shows how the time grows.
+
+Then site.yml, files only, on 200 reachable hosts whose hardware is discovered: into empty folders, and again with
+nothing to change. The hosts are local connections without Slurm. The floor is one `ansible -m ping` of them.
 """
 
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,8 +17,15 @@ import yaml
 
 from tests.benchmarks.timing import Row, medians
 from tests.support.planning import declared
-from tests.support.run import play
+from tests.support.run import BIN, ansible_env, play, write_inventory
 
+FILES_ONLY = {
+    "ansible_connection": "local",
+    "ansible_python_interpreter": sys.executable,
+    "slurm_cluster_name": "large",
+    "slurm_manage_packages": False,
+    "slurm_manage_services": False,
+}
 KINDS = {
     "plain": declared(),
     "large": declared(memory_mb=1024000),
@@ -25,7 +36,35 @@ KINDS = {
 def measure():
     (seconds, floor), (tenth, _) = _timed(10_000), _timed(1_000)
     work = "`site.yml --limit slurm_controller`, 10,000 declared hosts"
-    return [Row(work, seconds, "one constant template", floor, 2, f"{tenth:.1f} s at 1,000 hosts")]
+    first, unchanged, ping = _reachable(200)
+    return [
+        Row(work, seconds, "one constant template", floor, 2, f"{tenth:.1f} s at 1,000 hosts"),
+        Row("a first `site.yml`, 200 reachable hosts", first, "`ansible -m ping`", ping, 3),
+        Row("an unchanged `site.yml`, 200 reachable hosts", unchanged, "`ansible -m ping`", ping, 1.5),
+    ]
+
+
+def _reachable(count):
+    with tempfile.TemporaryDirectory() as name:
+        out = Path(name) / "out"
+        groups = {
+            "slurm_controller": {"head": {}},
+            "slurm_compute": {f"n{number:03}": {} for number in range(1, count)},
+        }
+        inventory = write_inventory(name, groups, **FILES_ONLY, slurm_config_dir=f"{out}/{{{{ inventory_hostname }}}}")
+
+        def first():
+            shutil.rmtree(out, ignore_errors=True)
+            assert play("site.yml", inventory).changed == count
+
+        def unchanged():
+            assert play("site.yml", inventory).changed == 0
+
+        def ping():
+            argv = [BIN / "ansible", "-i", inventory, "-m", "ping", "all"]
+            subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+
+        return medians(first, unchanged, ping)
 
 
 def _timed(count):
@@ -35,14 +74,7 @@ def _timed(count):
             kind: {"vars": variables, "hosts": {f"n{number:05}": None for number in range(start, count, len(KINDS))}}
             for start, (kind, variables) in enumerate(KINDS.items())
         }
-        variables = {
-            "ansible_connection": "local",
-            "ansible_python_interpreter": sys.executable,
-            "slurm_cluster_name": "large",
-            "slurm_config_dir": f"{folder}/out",
-            "slurm_manage_packages": False,
-            "slurm_manage_services": False,
-        }
+        variables = {**FILES_ONLY, "slurm_config_dir": f"{folder}/out"}
         children = {"slurm_controller": {"hosts": {"head": None}}, "slurm_compute": {"children": groups}}
         (folder / "inventory.yml").write_text(yaml.safe_dump({"all": {"vars": variables, "children": children}}))
         (folder / "constant.j2").write_text("ClusterName=large\n")

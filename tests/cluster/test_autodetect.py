@@ -8,7 +8,7 @@ import pytest
 from tests.cluster.harness.daemons import STAND_IN_SETTINGS, SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import ROOT
-from tests.support.planning import planned
+from tests.support.planning import planned, texts
 from tests.support.run import run_module
 
 ADDRESS = "0000:01:00.0"
@@ -49,7 +49,7 @@ def write_files(slurm, hardware, entry):
         slurm_cgroup_config=slurm.cgroup_settings,
         slurm_gres_config=[entry] if entry else [],
     )
-    for name, text in result["files"].items():
+    for name, text in texts(result).items():
         (slurm.etc / name).write_text(text)
 
 

@@ -3,7 +3,6 @@
 import shutil
 
 import pytest
-import yaml
 
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.roots import DEBIAN_RELEASES
@@ -24,6 +23,24 @@ def repository(name, **more):
     return {"name": "slurm", "baseurl": f"{FOLDER}/{name}", "gpgkey": f"{FOLDER}/key.asc", **more}
 
 
+# The stand-in packages hold no munge or Slurm that could run, so the steps after installing are left out.
+INSTALL_ONLY = """
+- hosts: all
+  gather_facts: false
+  become: true
+  tasks:
+    - import_role: {name: hpcops.cluster.slurm, tasks_from: plan}
+    - debug: {msg: "Planned for {{ __slurm_plan.plan.release }}. {{ __slurm_plan.plan.warnings | join(' ') }}"}
+    - hpcops.cluster._slurm_steps: {phase: prepare}
+      register: __slurm_decided
+      run_once: true
+    - include_role: {name: hpcops.cluster.slurm, tasks_from: "steps/{{ __slurm_step.tasks }}.yml"}
+      loop: "{{ __slurm_decided.names }}"
+      loop_control: {loop_var: __slurm_step_name}
+      when: __slurm_step.tasks in ['report_change', 'create_user', 'add_repository', 'install_packages']
+"""
+
+
 def schedmds(version, *parts):
     return dict.fromkeys(("slurm-smd", *(f"slurm-smd-{part}" for part in parts)), f"{version}-1")
 
@@ -33,14 +50,7 @@ class Installing(Site):
         groups = {"slurm_controller": ["ctl1"], "slurm_compute": ["n1"]}
         super().__init__(hosts, groups, slurm_hardware=hardware())
         self.playbook = hosts.base / "install.yml"
-        plan, install = (
-            {"import_role": {"name": "hpcops.cluster.slurm", "tasks_from": f}} for f in ("plan", "install")
-        )
-        shown = {"debug": {"msg": "Planned for {{ __slurm_plan.release }}. {{ __slurm_plan.warnings | join(' ') }}"}}
-        tasks = [plan, shown, install]
-        self.playbook.write_text(
-            yaml.safe_dump([{"hosts": "all", "gather_facts": False, "become": True, "tasks": tasks}])
-        )
+        self.playbook.write_text(INSTALL_ONLY)
 
     def install(self, *options, succeeds=True, groups=None, **variables):
         return play(self.playbook, self.inventory(groups, **variables), *options, succeeds=succeeds)

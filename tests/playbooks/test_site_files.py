@@ -1,11 +1,13 @@
 """site.yml with nothing managed but the files."""
 
+import subprocess
 import sys
 
 import pytest
 
+from tests.support.extending import Copy
 from tests.support.planning import declared
-from tests.support.run import play, write_inventory
+from tests.support.run import BIN, ansible_env, play, write_inventory
 
 # Nothing listens on this port of the loopback address.
 OFF = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": 1}
@@ -98,3 +100,47 @@ def test_gpu_cluster_example(tmp_path):
     assert "SlurmctldHost=head1\nSlurmctldHost=head2\n" in text
     assert "RealMemory=1014616 Gres=gpu:h100:8 Features=ib Weight=10\n" in text
     assert "PartitionName=gpu Nodes=gpu[01-08] MaxTime=48:00:00 QOS=gpu TRESBillingWeights=" in text
+
+
+def test_new_managed_file_is_one_file_and_one_line(inventory, tmp_path):
+    copy = Copy(tmp_path / "copy")
+    copy.add_managed_file()
+    played = play(copy.site, inventory({"n1": declared(), "n2": declared()}), "--diff", env=copy.env)
+    assert "+echo lab has 2 nodes" in played.output
+    assert subprocess.check_output([tmp_path / "n2/scripts/greeting"], text=True) == "lab has 2 nodes\n"
+    assert not (tmp_path / "head/scripts").exists()
+    # It has no header, and is still known to be ours.
+    play(copy.site, inventory({"n1": declared()}), env=copy.env)
+    assert "lab has 1 nodes" in (tmp_path / "n1/scripts/greeting").read_text()
+
+
+def test_node_that_is_right_runs_one_module(inventory, tmp_path):
+    python = tmp_path / "python"
+    python.write_text(f'#!/bin/sh\necho >> {tmp_path}/calls\nexec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    path = inventory({"n1": {"ansible_python_interpreter": python}})
+    play("site.yml", path)
+    assert (tmp_path / "calls").read_text() == "\n" * 2
+    assert play("site.yml", path).changed == 0
+    assert (tmp_path / "calls").read_text() == "\n" * 3
+
+
+def test_variables_may_be_vaulted_omitted_or_set_for_the_play(inventory, tmp_path):
+    """The roles run as in a site's own playbook, with the hardware discovered in a play before."""
+    (tmp_path / "password").write_text("open\n")
+    option = f"--vault-password-file={tmp_path}/password"
+    argv = [BIN / "ansible-vault", "encrypt_string", option, "--name=secret", "hunter2"]
+    (tmp_path / "group_vars").mkdir()
+    vaulted = subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True).stdout
+    (tmp_path / "group_vars/all.yml").write_bytes(vaulted)
+    config = {"JobCompPass": "{{ secret }}", "KillWait": "{{ unset | default(omit) }}", "MinJobAge": "{{ age }}"}
+    (tmp_path / "own.yml").write_text(
+        "- {hosts: slurm_compute, gather_facts: false, roles: [hpcops.cluster.hardware]}\n"
+        "- {hosts: all, gather_facts: false, vars: {age: 9}, roles: [hpcops.cluster.slurm], post_tasks: [debug: ]}\n"
+    )
+    path = inventory({"n1": {}}, slurm_config=config)
+    play(tmp_path / "own.yml", path, option)
+    text = (tmp_path / "n1/slurm.conf").read_text()
+    assert "\nJobCompPass=hunter2\nMinJobAge=9\n" in text
+    assert "\nNodeName=n1 CPUs=" in text
+    assert "ok: [n1]" in play(tmp_path / "own.yml", path, option).output.partition("TASK [debug]")[2]

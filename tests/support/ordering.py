@@ -24,7 +24,7 @@ def tier_of(nodeid):
 def group_of(item):
     shared = "running_site" if "running_site" in item.fixturenames else item.nodeid.partition("::")[0]
     release = item.callspec.params.get("release", "") if hasattr(item, "callspec") else ""
-    return shared, release
+    return shared, str(release)
 
 
 def longest_first(groups):

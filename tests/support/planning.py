@@ -1,6 +1,19 @@
 """Planning a cluster's files without Ansible."""
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import plan
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import texts_of
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import (
+    Controller,
+    Installation,
+    Survey,
+)
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import Surveyed, read_hosts
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
+
+FILES_ONLY = HostOptions("head", ["primary"], "/etc/slurm", None, 120, False, False, False, False)
+MANAGED = FILES_ONLY._replace(manage_packages=True, manage_services=True)
+READY = Installation("Debian", "", 64030, 0, "key", True, "24.11", [], [], [], False, [], [])
 
 
 def hardware(memory_mb=64000, **more):
@@ -18,14 +31,24 @@ def discovered(**more):
 def planned(compute, groups=None, known="", **variables):
     """`compute` maps each host of slurm_compute to its variables. The controller is `head`."""
     hostvars = {"head": {}, **compute}
-    return plan(
-        {"slurm_cluster_name": "lab", **variables},
-        hostvars=hostvars,
-        groups={"all": list(hostvars), "slurm_controller": ["head"], "slurm_compute": list(compute), **(groups or {})},
-        limit=list(hostvars),
-        controller={"known_hardware": known, "release": ""},
-    )
+    groups = {"all": list(hostvars), "slurm_controller": ["head"], "slurm_compute": list(compute), **(groups or {})}
+    spec = read_spec({"slurm_cluster_name": "lab", **variables})
+    return make_plan(spec, read_hosts(hostvars, groups), Controller(known, "", "", False), list(hostvars))
 
 
-def lines(result, start, file="slurm.conf"):
-    return [line for line in result["files"][file].splitlines() if line.startswith(start)]
+def surveyed(options=MANAGED, installation=READY, **found):
+    """A host's survey. Unless `found` says otherwise, it has no files yet."""
+    survey = Survey({}, True, True, installation if options.is_managed else None)
+    return Surveyed(options, survey._replace(**found))
+
+
+def as_registered(host):
+    return {"__slurm_survey": {"host": host.options._asdict(), "survey": host.found.as_dict()}}
+
+
+def texts(plan):
+    return texts_of(plan.files)
+
+
+def lines(plan, start, file="slurm.conf"):
+    return [line for line in texts(plan)[file].splitlines() if line.startswith(start)]

@@ -1,8 +1,10 @@
 """Imports go one way, and code that runs on a target keeps to Python 3.6."""
 
 import ast
+import re
 import sys
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -22,6 +24,15 @@ MAY_IMPORT = {
     "doc_fragments": set(),
 }
 SYSTEMS = {"_slurm", "_cray", "_moab", "_aws"}
+# A subpackage imports only from those before it. "" stands for the files beside them.
+LAYERS = {
+    "module_utils._slurm": ["", "conf", "daemons", "host", "trial", "change"],
+    "plugin_utils": ["", "_accounting", "_planning", "_steps"],
+}
+# What Ansible's developer guide tells plugins and modules to use, though the names begin with an underscore.
+PLUGIN_INTERFACE = {"_diff", "_execute_module", "_loader", "_task", "_templar", "_cache", "_read_config_data"}
+PLUGIN_INTERFACE |= {"_set_composite_vars", "_add_host_to_composed_groups", "_add_host_to_keyed_groups"}
+PYTHONS_OWN = {"_exit", "_asdict", "_fields", "_make", "_replace"}
 TARGET_LIBRARIES = ("ansible.module_utils.", "boto3.", "botocore.", "lxml.")
 NEWER_THAN_3_6 = {
     "import": {"__future__", "contextvars", "dataclasses", "graphlib", "tomllib", "zoneinfo"},
@@ -100,6 +111,71 @@ def test_imports_go_one_way():
     ]
     assert SOURCES
     assert wrong == []
+
+
+def part_of(name, package):
+    """The file or subpackage of `package` that a dotted name lies in, or None."""
+    return name[len(package) + 1 :].split(".")[0] if name.startswith(f"{package}.") else None
+
+
+def imports_between(package):
+    """For each file and subpackage of a package, the others that it imports."""
+    graph = {}
+    for path in SOURCES:
+        if own := part_of(".".join(path.relative_to(ROOT).with_suffix("").parts), package):
+            graph.setdefault(own, set()).update({part_of(name, package) for name in imports(path)} - {None, own})
+    return graph
+
+
+def cycle_in(graph):
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_no_package_has_a_cycle_between_its_files_or_subpackages():
+    packages = {
+        ".".join(folder.relative_to(ROOT).parts) for path in SOURCES for folder in path.parents[: -len(ROOT.parts)]
+    }
+    assert "plugins.module_utils._slurm.change" in packages
+    assert {package: cycle for package in packages if (cycle := cycle_in(imports_between(package)))} == {}
+    assert cycle_in({"a": {"b"}, "b": {"a"}})
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_subpackages_import_only_from_lower_layers(package):
+    def layer(part):
+        is_file = (ROOT / "plugins" / package.replace(".", "/") / f"{part}.py").exists()
+        # A subpackage that is not listed stands on top of them all.
+        return 0 if is_file else LAYERS[package].index(part) if part in LAYERS[package] else len(LAYERS[package])
+
+    graph = imports_between(f"plugins.{package}")
+    assert set(LAYERS[package][1:]) <= graph.keys()
+    assert [(own, other) for own, used in graph.items() for other in used if layer(other) > layer(own)] == []
+
+
+def private_uses(text, defined):
+    """Private names that are none of `defined`, in attributes, in getattr and in imports from Ansible."""
+    found = {node.attr for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Attribute)}
+    found |= set(re.findall(r'(?:get|set|has)attr\([^,]+, "(\w+)"', text))
+    found = {name for name in found if re.fullmatch(r"_[a-z]\w*", name)} - defined - PLUGIN_INTERFACE - PYTHONS_OWN
+    return found | set(
+        re.findall(r"(?:from|import) (ansible(?:\.\w+)*(?:\._|\.vars|\.executor| import _[a-z])\w*)", text)
+    )
+
+
+def test_no_private_part_of_ansible_is_used():
+    def own_names(text):
+        nodes = list(ast.walk(ast.parse(text)))
+        stored = [node for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)]
+        return {node.attr for node in stored if ast.unparse(node.value) == "self"} | set(re.findall(r"def (\w+)", text))
+
+    texts = {path.relative_to(ROOT): path.read_text() for path in SOURCES}
+    defined = set().union(*map(own_names, texts.values()))
+    assert {path: names for path, text in texts.items() if (names := private_uses(text, defined))} == {}
+    assert private_uses('from ansible.vars import manager\ngetattr(a, "_vars")', defined) == {"ansible.vars", "_vars"}
 
 
 @pytest.mark.parametrize("system", sorted(SYSTEMS))

@@ -1,5 +1,7 @@
 """Every plugin and role is documented, and its documentation says what its code does."""
 
+import re
+
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
@@ -102,3 +104,11 @@ def test_role_documents_its_variables_with_their_defaults(role):
     assert defaults.keys() - documented.keys() == set()
     stated = {name: documented[name]["default"] for name in defaults if "default" in documented[name]}
     assert stated == {name: defaults[name] for name in stated}
+
+
+@pytest.mark.parametrize("role", collection.roles(), ids=lambda role: role.name)
+def test_role_has_a_readme_and_shows_each_variable_in_its_defaults(role):
+    assert f"hpcops.cluster.{role.name}" in (role / "README.md").read_text()
+    shown = set(re.findall(r"^(?:# *)?(\w+):", (role / "defaults/main.yml").read_text(), re.MULTILINE))
+    variables = {name for entry in collection.entry_points(role).values() for name in entry.get("options", {})}
+    assert variables - shown == set()

@@ -1,7 +1,6 @@
 """The profile of a Cray XC, with its Aries network."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.settings import Release
@@ -12,7 +11,7 @@ _DROPPED_IN = Release(24, 5)
 
 
 class CrayXC(Profile):
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
         select = "cons_tres" if self.release and self.release >= _CONS_RES_DROPPED_IN else "cons_res"
         return {
             **super().settings(),
@@ -46,7 +45,7 @@ class CrayXC(Profile):
             "MaxMemPerCPU": self.real_memory(max(node.memory_mb for node in nodes)),
         }
 
-    def default_partition(self) -> dict[str, Any]:
+    def default_partition(self) -> dict[str, object]:
         limits = {"DefaultTime": "60", "MaxTime": "24:00:00"}
         return {**super().default_partition(), "name": "workq", "OverSubscribe": "EXCLUSIVE", **limits}
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import Any
 
 from ...module_utils._errors import InputError, ParseError
 from ...module_utils._hardware import Gres
@@ -12,7 +11,7 @@ from ...module_utils._slurm.conf.gres_conf import read_gres_conf
 from ...module_utils._slurm.gres import GresCount, parse_count, parse_gres
 from ...module_utils._slurm.settings import Release
 from .autodetect import OFF, autodetect_warnings, detector_of, is_detected, turned_off, would_invalidate
-from .nodes import Node
+from .nodes import NodeDefinition
 from .values import Keys, by_key, line_keys, pairs
 
 _KEYS = {
@@ -30,10 +29,9 @@ def counts_in(gres: str) -> tuple[GresCount, ...]:
 
 
 def gres_lines(
-    entries: Sequence[Mapping[str, Any]], nodes: Mapping[str, Node], release: Release | None, warnings: list[str]
-) -> list[str]:
+    own: Sequence[Keys], nodes: Mapping[str, NodeDefinition], release: Release | None, warnings: list[str]
+) -> list[Keys]:
     """The site's own lines, then those for each node's devices that the site's do not cover."""
-    own = [_site_keys(entry) for entry in entries]
     site = read_gres_conf("slurm_gres_config", "\n".join(map(pairs, own)))
     cases = defaultdict(list)
     for node in nodes.values():
@@ -52,15 +50,16 @@ def gres_lines(
         detected |= found
         written = (gres._replace(cores=None if gres in found else gres.cores, unaligned=None) for gres in devices)
         owners[tuple(written)].extend(names)
-    lines = [pairs(keys) for keys in turned_off(own, off)]
+    lines = list(turned_off(own, off))
     for devices, names in owners.items():
         lines.extend(_device_lines(devices, fold(names)))
-    _check_agreement("\n".join(lines), nodes)
+    _check_agreement("\n".join(map(pairs, lines)), nodes)
     warnings.extend(autodetect_warnings(off, detected))
     return lines
 
 
-def _site_keys(entry: Mapping[str, Any]) -> Keys:
+def read_gres_line(entry: Mapping[str, object]) -> Keys:
+    """An entry of slurm_gres_config."""
     data = by_key(entry, "An entry of slurm_gres_config")
     if data.get("autodetect") is False:
         # YAML reads an unquoted off so.
@@ -74,7 +73,7 @@ def _site_keys(entry: Mapping[str, Any]) -> Keys:
     return {**dict.fromkeys(first, ""), **keys}
 
 
-def _device_lines(devices: Iterable[Gres], names: str) -> Iterable[str]:
+def _device_lines(devices: Iterable[Gres], names: str) -> Iterable[Keys]:
     first = 0
     for gres in devices:
         file = gres.file
@@ -85,10 +84,10 @@ def _device_lines(devices: Iterable[Gres], names: str) -> Iterable[str]:
         # For shards and MPS, the file is the GPU that they share.
         count = gres.amount if gres.name in ("shard", "mps") or not (file or gres.multiple_files) else None
         keys = {"nodename": names, "name": gres.name, "type": gres.type, "count": count, "file": file}
-        yield pairs(line_keys({**keys, "multiplefiles": gres.multiple_files, "cores": gres.cores}, names))
+        yield line_keys({**keys, "multiplefiles": gres.multiple_files, "cores": gres.cores}, names)
 
 
-def _check_agreement(text: str, nodes: Mapping[str, Node]) -> None:
+def _check_agreement(text: str, nodes: Mapping[str, NodeDefinition]) -> None:
     conf = read_gres_conf("gres.conf", text)
     cases = defaultdict(list)
     for node in nodes.values():

@@ -1,15 +1,14 @@
 """Which hardware each node is configured with: declared, discovered, or last known."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._errors import InputError
-from ...module_utils._hardware import NodeRecord, node_record
-from ...module_utils._hostlist import expand, fold
+from ...module_utils._hardware import NodeRecord
+from ...module_utils._hostlist import fold
 from ...module_utils._known_hardware import Inventory, KnownHardware, memory_slack_mb, shrinkage
 from ...module_utils._slurm.change.allow import Allowed
 from .hosts import Hosts
-from .values import name_of
 
 
 class Hardware(NamedTuple):
@@ -19,22 +18,17 @@ class Hardware(NamedTuple):
     warnings: list[str]
 
 
-def resolve_hardware(
-    hosts: Hosts, reported: Mapping[str, Mapping[str, Any] | None], last: KnownHardware, allowed: Allowed
-) -> Hardware:
-    """`reported` has, for each Cray or Moab group, what its host said, or None if this run left that host out."""
+def resolve_hardware(hosts: Hosts, last: KnownHardware, allowed: Allowed) -> Hardware:
     found: dict[str, NodeRecord] = {}
     inventories = {}
-    for group, report in reported.items():
+    for group, report in hosts.reported.items():
         if report is None and group in last.inventories:
             inventories[group] = last.inventories[group]
-        elif report:
-            kinds = [node_record(str(data.get("name")), data, group) for data in report["nodes"]]
-            records = [kind._replace(name=name_of(name, group)) for kind in kinds for name in expand(kind.name)]
-            _refuse_twice([*found, *(record.name for record in records)], group)
-            found.update({record.name: record for record in records})
-            partitions = [dict(partition) for partition in report.get("partitions") or ()]
-            inventories[group] = Inventory([r.name for r in records], partitions, str(report.get("profile") or ""))
+        elif report and report.nodes is not None:
+            names = [record.name for record in report.nodes]
+            _refuse_duplicates([*found, *names], group)
+            found.update(zip(names, report.nodes, strict=True))
+            inventories[group] = Inventory(names, report.partitions, report.profile)
 
     compute = hosts.of("slurm_compute")
     declared = {host.name: host.declared for host in compute if host.declared}
@@ -42,7 +36,7 @@ def resolve_hardware(
     reasons = {host.name: host.undiscovered for host in compute}
     result = Hardware(KnownHardware({}, inventories), {}, [], [])
     for name in dict.fromkeys([*reasons, *(name for entry in inventories.values() for name in entry.nodes)]):
-        record = declared.get(name) or _settle(found.get(name), last.nodes.get(name), allowed, result)
+        record = declared.get(name) or _found_or_last_known(found.get(name), last.nodes.get(name), allowed, result)
         if record:
             result.known.nodes[name] = record
         else:
@@ -51,7 +45,9 @@ def resolve_hardware(
     return result
 
 
-def _settle(found: NodeRecord | None, last: NodeRecord | None, allowed: Allowed, result: Hardware) -> NodeRecord | None:
+def _found_or_last_known(
+    found: NodeRecord | None, last: NodeRecord | None, allowed: Allowed, result: Hardware
+) -> NodeRecord | None:
     if not found or not last:
         return found or last
     losses = shrinkage(last, found)
@@ -77,9 +73,9 @@ def _discovery_failures(reasons: Mapping[str, str], known: Collection[str]) -> l
     ]
 
 
-def _refuse_twice(names: list[str], source: str) -> None:
+def _refuse_duplicates(names: list[str], source: str) -> None:
     seen: set[str] = set()
     for name in names:
         if name in seen:
-            raise InputError(f"The {source} host gives the node {name}, which is there already: a node is twice.")
+            raise InputError(f"The node {name} is defined twice, the second time by the {source} host. Keep one.")
         seen.add(name)

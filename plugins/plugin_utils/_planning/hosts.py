@@ -1,4 +1,4 @@
-"""The inventory's Slurm hosts. Reading a host's variables is slow, so it happens once, here."""
+"""The inventory's Slurm hosts, and what was found on them. Reading a host's variables is slow, so it happens once."""
 
 import ipaddress
 from collections.abc import Mapping, Sequence
@@ -6,10 +6,25 @@ from typing import Any, NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._hardware import NodeRecord, node_record
-from .._hostvars import SharedValues
+from ...module_utils._hostlist import expand
+from ...module_utils._slurm.daemons.daemon import ROLE_GROUPS
+from ...module_utils._slurm.host.observed import Installation, Survey
+from ...module_utils._slurm.host.options import HostOptions
 from .values import name_of, text_of
 
-ROLES = ("slurm_controller", "slurm_database", "slurm_compute", "slurm_login")
+GROUPS = tuple(dict.fromkeys(ROLE_GROUPS.values()))
+_REPORTING_GROUPS = ("cray_admin", "moab_server")
+
+HostVars = Mapping[str, Mapping[str, Any]]
+
+
+class Surveyed(NamedTuple):
+    options: HostOptions
+    found: Survey
+
+    @classmethod
+    def from_result(cls, result: Mapping[str, Any]) -> "Surveyed":
+        return cls(HostOptions(**result["host"]), Survey.from_dict(result["survey"]))
 
 
 class Host(NamedTuple):
@@ -19,23 +34,41 @@ class Host(NamedTuple):
     declared: NodeRecord | None
     discovered: NodeRecord | None
     undiscovered: str  # why discovery gave nothing, where it was tried
-    survey: Mapping[str, Any]  # from the _slurm_host_info module, where it ran
+    survey: Surveyed | None  # None for a host that is off or left out
+
+    @property
+    def installation(self) -> Installation | None:
+        return self.survey.found.installation if self.survey else None
+
+
+class Reported(NamedTuple):
+    """What a Cray or Moab host told of nodes that are not in the inventory."""
+
+    nodes: list[NodeRecord] | None  # None where it is not a source of Slurm's nodes
+    partitions: list[dict[str, object]]
+    profile: str
 
 
 class Hosts(NamedTuple):
     by_name: dict[str, Host]  # by inventory name
     groups: Mapping[str, Sequence[str]]
+    reported: dict[str, Reported | None]  # by group; None where this run has left its host out
 
     def of(self, group: str) -> list[Host]:
         return [self.by_name[name] for name in self.groups.get(group, ())]
 
 
-def read_hosts(hostvars: Mapping[str, Mapping[str, Any]], groups: Mapping[str, Sequence[str]]) -> Hosts:
+def read_hosts(hostvars: HostVars, groups: Mapping[str, Sequence[str]], discover: bool = False) -> Hosts:
+    """`discover` says that the survey was to discover hardware."""
     # Ansible's own lists check each item for templates whenever it is read.
     members = {str(group): [str(name) for name in names] for group, names in groups.items()}
-    names = dict.fromkeys(name for role in ROLES for name in members.get(role, ()))
-    records, shared = _Records(), SharedValues()
-    hosts = Hosts({name: _host(name, hostvars[name], records, shared) for name in names}, members)
+    names = dict.fromkeys(name for group in GROUPS for name in members.get(group, ()))
+    records = _Records()
+    hosts = Hosts(
+        {name: _host(name, hostvars[name], records, discover) for name in names},
+        members,
+        {group: _reported(group, hostvars[members[group][0]]) for group in _REPORTING_GROUPS if members.get(group)},
+    )
     owners: dict[str, str] = {}
     for host in hosts.of("slurm_compute"):
         if owners.setdefault(host.name, host.inventory_name) != host.inventory_name:
@@ -52,7 +85,7 @@ class _Records:
     def __init__(self) -> None:
         self._checked: dict[str, NodeRecord] = {}
 
-    def of(self, name: str, data: Any, source: str) -> NodeRecord | None:
+    def of(self, name: str, data: object, source: str) -> NodeRecord | None:
         if not data:
             return None
         kind = repr(data)
@@ -61,8 +94,12 @@ class _Records:
         return NodeRecord(name, *self._checked[kind][1:])
 
 
-def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, shared: SharedValues) -> Host:
-    name, address = _get(variables, "slurm_node_name"), _get(variables, "slurm_node_addr")
+def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, discover: bool) -> Host:
+    def get(name: str) -> Any:
+        # `.get` would also hide a variable that is set but refers to an undefined one.
+        return variables[name] if name in variables else None  # noqa: SIM401
+
+    name, address = get("slurm_node_name"), get("slurm_node_addr")
     if _is_address(inventory_name):
         if not name:
             raise InputError(
@@ -74,24 +111,32 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         address = text_of("nodeaddr", address, f"slurm_node_addr of {inventory_name}")
         if set(address) & set(",[]()"):
             raise InputError(f"slurm_node_addr of {inventory_name} is {address!r}. Give one address or host name.")
-    source = f"slurm_hardware of {inventory_name}"
-    declared = shared.read(variables, "slurm_hardware", lambda data: records.of(name, data, source))
-    found = _get(variables, "__hardware_found") or {}
+    declared = records.of(name, get("slurm_hardware"), f"slurm_hardware of {inventory_name}")
+    survey = get("__slurm_survey") or {}
+    found = get("__hardware_found") or (survey if discover and not declared else {})
     discovered = found.get("ansible_facts", {}).get("node_hardware")
     return Host(
         inventory_name,
         name,
         address or None,
-        declared._replace(name=name) if declared else None,
+        declared,
         records.of(name, discovered, f"The discovered hardware of {inventory_name}"),
-        "" if discovered else str(found.get("msg", "")),
-        _get(variables, "__slurm_survey") or {},
+        "" if discovered else str(found.get("undiscovered") or found.get("msg", "")),
+        Surveyed.from_result(survey) if "survey" in survey else None,
     )
 
 
-def _get(variables: Mapping[str, Any], name: str) -> Any:
-    # `.get` would also hide a variable that is set but refers to an undefined one.
-    return variables[name] if name in variables else None  # noqa: SIM401
+def _reported(group: str, variables: Mapping[str, Any]) -> Reported | None:
+    report = variables.get("__hardware_inventory")
+    if not report:
+        # The role hardware registers __hardware_found on every host that it runs on.
+        return Reported(None, [], "") if "__hardware_found" in variables else None
+    kinds = [node_record(str(data.get("name")), data, group) for data in report["nodes"]]
+    return Reported(
+        [kind._replace(name=name_of(name, group)) for kind in kinds for name in expand(kind.name)],
+        [dict(partition) for partition in report.get("partitions") or ()],
+        str(report.get("profile") or ""),
+    )
 
 
 def _is_address(name: str) -> bool:

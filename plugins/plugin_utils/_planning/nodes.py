@@ -3,26 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._hardware import Gres, NodeRecord
 from ...module_utils._hostlist import expand, fold, natural_key
 from ...module_utils._known_hardware import memory_slack_mb
-from ...module_utils._slurm.conf.keys import spelt
 from ...module_utils._slurm.conf.records import layout
-from ...module_utils._slurm.conf.slurm_conf import PER_NODE
 from .hardware import Hardware
 from .hosts import Hosts
+from .listed_nodes import ListedNode
 from .profile import NodeMemory
-from .values import Keys, by_key, line_keys, name_of, pairs
-
-# An entry with one of these describes the whole node, and takes nothing from its record.
-_LAYOUT = frozenset(("cpus", "boards", "sockets", "socketsperboard", "corespersocket", "threadspercore"))
-_WHOLE_NUMBERS = (*sorted(_LAYOUT), "realmemory", "memspeclimit")
+from .values import Keys, line_keys, name_of
 
 
-class Node(NamedTuple):
+class NodeDefinition(NamedTuple):
     name: str
     keys: Keys  # those that it may share with other nodes
     own: Keys  # its addresses and port
@@ -35,30 +30,29 @@ class Node(NamedTuple):
 
 
 def define_nodes(
-    entries: Sequence[Mapping[str, Any]], hosts: Hosts, hardware: Hardware, real_memory: Callable[[int], int]
-) -> dict[str, Node]:
+    listed: Mapping[str, ListedNode], hosts: Hosts, hardware: Hardware, real_memory: Callable[[int], int]
+) -> dict[str, NodeDefinition]:
     """Every node by name. Those of `slurm_nodes` that no host stands for come last, in the order written."""
-    listed = _listed_nodes(entries)
     compute = {host.name: host for host in hosts.of("slurm_compute")}
     records = hardware.known.nodes
     memory = _levelled_memory(records.values())
-    from_record: dict[tuple[Any, ...], Keys] = {}
+    from_record: dict[tuple[object, ...], Keys] = {}
     nodes, unknown = {}, []
     for name in dict.fromkeys([*listed, *sorted([*records, *hardware.unknown], key=natural_key)]):
-        keys, own = listed.get(name, ({}, {}))
+        keys, own = entry = listed.get(name, ListedNode({}, {}))
         host, record = compute.get(name), records.get(name)
         if host and host.address:
             own = {"nodeaddr": host.address, **own}
-        if not _LAYOUT.isdisjoint(keys):
+        if entry.is_whole:
             if host and host.declared:
                 raise InputError(f"The node {name} is defined twice, by slurm_hardware and in slurm_nodes. Keep one.")
-            nodes[name] = Node(name, keys, own, None, ())
+            nodes[name] = NodeDefinition(name, keys, own, None, ())
         elif record:
             kind = (*record[1:4], memory[name], *record[5:])
             if kind not in from_record:
                 from_record[kind] = _record_keys(record, real_memory(memory[name]))
             merged = {**from_record[kind], **keys} if keys else from_record[kind]
-            nodes[name] = Node(name, merged, own, None if "realmemory" in keys else memory[name], record.gres)
+            nodes[name] = NodeDefinition(name, merged, own, None if "realmemory" in keys else memory[name], record.gres)
         else:
             unknown.append(name)
     if unknown:
@@ -70,7 +64,7 @@ def define_nodes(
     return nodes
 
 
-def alike(nodes: Iterable[Node]) -> list[list[Node]]:
+def alike(nodes: Iterable[NodeDefinition]) -> list[list[NodeDefinition]]:
     """The nodes that can share a line."""
     lines = defaultdict(list)
     for node in nodes:
@@ -78,14 +72,14 @@ def alike(nodes: Iterable[Node]) -> list[list[Node]]:
     return list(lines.values())
 
 
-def node_line(nodes: Sequence[Node]) -> str:
+def node_line(nodes: Sequence[NodeDefinition]) -> Keys:
     by_name = {node.name: node for node in nodes}
     names = fold(by_name)
     own = {}
     for key in nodes[0].own:
         values = [by_name[name].own[key] for name in expand(names)]
         own[key] = values[0] if len(set(values)) == 1 and key == "port" else _in_order(values)
-    return pairs({"nodename": names, **own, **nodes[0].keys})
+    return {"nodename": names, **own, **nodes[0].keys}
 
 
 def odd_nodes(hosts: Hosts, records: Mapping[str, NodeRecord]) -> Iterator[str]:
@@ -114,36 +108,6 @@ def odd_nodes(hosts: Hosts, records: Mapping[str, NodeRecord]) -> Iterator[str]:
                 )
 
 
-def _listed_nodes(entries: Sequence[Mapping[str, Any]]) -> dict[str, tuple[Keys, Keys]]:
-    listed: dict[str, tuple[Keys, Keys]] = {}
-    defaults: dict[str, Any] = {}
-    for entry in entries:
-        data = by_key(entry, "An entry of slurm_nodes")
-        hostlist = str(data.pop("name", None) or data.pop("nodename", None) or "")
-        if hostlist.upper() == "DEFAULT":
-            defaults.update(data)
-            continue
-        where = f"slurm_nodes: {hostlist}"
-        keys = line_keys({**defaults, **data}, where)
-        for key in _WHOLE_NUMBERS:
-            if not keys.get(key, "0").isdecimal():
-                raise InputError(f"{where}: {spelt(key)} is {keys[key]!r}. Give a whole number with no unit.")
-        names = [name_of(name, "A name in slurm_nodes") for name in expand(hostlist) or [""]]
-        columns = {key: _column(key, keys.pop(key), len(names), where) for key in PER_NODE if key in keys}
-        for index, name in enumerate(names):
-            if name in listed:
-                raise InputError(f"The node {name} is in slurm_nodes twice. Keep one entry for it.")
-            listed[name] = keys, {key: column[index] for key, column in columns.items()}
-    return listed
-
-
-def _column(key: str, value: str, count: int, where: str) -> list[str]:
-    items = expand(f"[{value.strip('[]')}]" if key == "port" else value)
-    if len(items) not in (1, count):
-        raise InputError(f"{where}: {spelt(key)} has {len(items)} items for {count} nodes. Give one for each.")
-    return items if len(items) == count else items * count
-
-
 def _in_order(values: list[str]) -> str:
     """Slurm pairs these with the line's nodes by position."""
     folded = fold(values)
@@ -154,7 +118,7 @@ def _in_order(values: list[str]) -> str:
 
 def _levelled_memory(records: Iterable[NodeRecord]) -> dict[str, int]:
     """Machines of one kind that differ by a few MiB all get the smallest of their amounts."""
-    levels: dict[tuple[Any, ...], int] = {}
+    levels: dict[tuple[object, ...], int] = {}
     memory = {}
     for record in sorted(records, key=lambda record: record.memory_mb):
         kind = (*record[1:4], sum(gres.amount for gres in record.gres))

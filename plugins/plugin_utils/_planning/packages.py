@@ -1,13 +1,13 @@
 """Which Slurm each host gets, of those that its package manager offers."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...module_utils._errors import RefusedError
-from ...module_utils._slurm.host.packages import Offer
+from ...module_utils._slurm.host.observed import Controller, Offer
 from ...module_utils._slurm.settings import Release, parse_release
-from .hosts import ROLES, Hosts
-from .preflight import by_finding
+from .findings import by_finding
+from .hosts import GROUPS, Hosts
 from .releases import NEWEST, OLDEST, mismatch
 
 
@@ -25,11 +25,11 @@ class _Host(NamedTuple):
     offers: list[Offer]
 
 
-def choose(hosts: Hosts, controller: Mapping[str, Any], wished: Release | None) -> Choice:
-    """`controller` is the primary's survey, and `wished` is slurm_version. Every other host follows the primary."""
+def choose(hosts: Hosts, controller: Controller, wished: Release | None) -> Choice:
+    """`wished` is slurm_version. Every other host follows the primary."""
     primary = hosts.groups["slurm_controller"][0]
     surveyed = sorted(_surveyed(hosts), key=lambda host: host.name != primary)
-    release, vendor = _release(controller["release"]), controller.get("vendor", "")
+    release, vendor = _release(controller.release), controller.vendor
     packages, problems, notes = {}, [], []
     for host in surveyed:
         try:
@@ -52,16 +52,16 @@ def choose(hosts: Hosts, controller: Mapping[str, Any], wished: Release | None) 
 
 
 def _surveyed(hosts: Hosts) -> list[_Host]:
-    members = {role: set(hosts.groups.get(role, ())) for role in ROLES}
+    members = {group: set(hosts.groups.get(group, ())) for group in GROUPS}
     return [
         _Host(
             name,
-            [role for role in ROLES if name in members[role]],
-            _release(host.survey["installed_release"]),
-            [Offer(**offer) for offer in host.survey["offers"]],
+            [group for group in GROUPS if name in members[group]],
+            _release(host.installation.release),
+            host.installation.offers,
         )
         for name, host in hosts.by_name.items()
-        if "uid" in host.survey
+        if host.installation
     ]
 
 

@@ -1,60 +1,62 @@
-"""What a first day trips on, judged from the survey of each host."""
+"""What keeps a host from joining the cluster, judged from the surveys."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
 
-from ...module_utils._hostlist import fold
-from .hosts import Host
+from ...module_utils._slurm.conf.slurm_conf import SlurmConf
+from ...module_utils._slurm.host.observed import Installation
+from .findings import by_finding
+from .hosts import Hosts
 
 # Debian's packages give the user this id.
 DEFAULT_UID = 64030
 # munge rejects a credential from 300 seconds away. The rest is for the time that the survey itself takes.
 _CLOCK_TOLERANCE = 240
 
-Survey = Mapping[str, Any]
+
+def wanted_uid(declared: int | None, installations: Iterable[Installation | None]) -> int:
+    found = (declared, *(installation.uid for installation in installations if installation))
+    return next((uid for uid in found if uid is not None), DEFAULT_UID)
 
 
-def wanted_uid(declared: Any, controller: Survey, hosts: Sequence[Host]) -> int:
-    found = (declared, controller.get("uid"), *(host.survey["uid"] for host in hosts))
-    return next((int(uid) for uid in found if uid is not None), DEFAULT_UID)
-
-
-def problems(hosts: Sequence[Host], controller: Survey, uid: int, key_digest: str | None) -> list[str]:
+def problems(
+    installations: Mapping[str, Installation], primary: Installation | None, uid: int, key_digest: str | None
+) -> list[str]:
     """`key_digest` is that of the cluster's munge key, or None where one is yet to be made."""
-    return by_finding((host.inventory_name, _problems(host, controller, uid, key_digest)) for host in hosts)
+    return by_finding((name, _problems(found, primary, uid, key_digest)) for name, found in installations.items())
 
 
-def by_finding(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
-    """From each host with its findings, each finding once with its hosts."""
-    affected = defaultdict(list)
-    for host, findings in found:
-        for finding in findings:
-            affected[finding].append(host)
-    return [f"{fold(hosts)}: {finding}" for finding, hosts in affected.items()]
+def is_prepared(found: Installation, key_digest: str | None) -> bool:
+    """Whether the host has its user, packages and key, and runs its daemons."""
+    has_key = key_digest is not None and found.key_digest == key_digest
+    return found.uid is not None and has_key and not found.missing_commands and not found.stopped
 
 
-def is_prepared(survey: Survey, key_digest: str | None) -> bool:
-    """Whether the host has had its first day."""
-    has_key = key_digest is not None and survey["munge_digest"] == key_digest
-    return survey["uid"] is not None and has_key and not survey["missing_commands"] and not survey["stopped"]
+def misnamed_controllers(hosts: Hosts, conf: SlurmConf) -> Iterator[str]:
+    """slurmctld runs only on a machine whose host name SlurmctldHost has."""
+    names = {value.partition("(")[0] for value in conf.values("slurmctldhost")}
+    for host in hosts.of("slurm_controller"):
+        own = host.installation.hostname if host.installation else ""
+        if own and names and names.isdisjoint((own, own.partition(".")[0], "localhost")):
+            yield (
+                f"{host.inventory_name}: its host name is {own}, and slurmctld would not start as "
+                f"{host.name}. Change the host name, or set slurm_node_name to it."
+            )
 
 
-def _problems(host: Host, controller: Survey, uid: int, key_digest: str | None) -> Iterator[str]:
-    survey = host.survey
-    yield from survey["problems"]
-    if survey["uid"] not in (None, uid):
+def _problems(found: Installation, primary: Installation | None, uid: int, key_digest: str | None) -> Iterator[str]:
+    yield from found.problems
+    if found.uid not in (None, uid):
         yield (
-            f"the user slurm has the id {survey['uid']}, and the cluster's is {uid}. Slurm needs one id everywhere. "
+            f"the user slurm has the id {found.uid}, and the cluster's is {uid}. Slurm needs one id everywhere. "
             f"Run `usermod -u {uid} slurm` there and hand over its files, or correct slurm_uid."
         )
-    skew = survey["clock_offset"] - controller["clock_offset"]
+    skew = found.clock_offset - primary.clock_offset if primary else 0
     if abs(skew) > _CLOCK_TOLERANCE:
         yield (
             f"the clock is {abs(skew) / 60:.0f} minutes {'ahead of' if skew > 0 else 'behind'} the controller's, "
             "and munge allows 5. Run chrony or another time service on every host."
         )
-    if survey["munge_in_use"] and survey["munge_digest"] != key_digest:
+    if found.key_in_use and found.key_digest != key_digest:
         yield (
             "its munge key is in use and is not the cluster's. A key in use is never replaced. Point slurm_munge_key "
             "to the key in use, or, to take this host into the cluster, stop its Slurm daemons and munge."

@@ -1,10 +1,11 @@
 """What differs between kinds of cluster, and the choices for an ordinary one."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ...module_utils._slurm.host.cgroups import is_yes
 from ...module_utils._slurm.settings import Release
+from .values import Settings, value_of
 
 
 class NodeMemory(NamedTuple):
@@ -17,7 +18,7 @@ class Profile:
     def __init__(self, release: Release | None = None) -> None:
         self.release = release
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> dict[str, object]:
         return {
             "SlurmUser": "slurm",
             "AuthType": "auth/munge",
@@ -37,11 +38,11 @@ class Profile:
             "ReconfigFlags": "KeepPartState",
         }
 
-    def cgroup_settings(self, own: Mapping[str, Any]) -> dict[str, Any]:
-        """`own` is the site's slurm_cgroup_config, by lower-case key."""
-        settings = {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
+    def cgroup_settings(self, own: Settings) -> dict[str, object]:
+        """`own` is the site's slurm_cgroup_config."""
+        settings: dict[str, object] = {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
         # Without it a job outgrows its memory into swap. But it limits RAM too, which a site may have turned off.
-        if is_yes(str(own.get("constrainramspace", True))):
+        if "constrainramspace" not in own or is_yes(value_of(own, "constrainramspace")):
             settings["ConstrainSwapSpace"] = True
         return settings
 
@@ -53,7 +54,7 @@ class Profile:
         """Jobs that name no memory can then use every CPU of every node."""
         return {"DefMemPerCPU": min(node.usable_mb // node.cpus for node in nodes)}
 
-    def default_partition(self) -> dict[str, Any]:
+    def default_partition(self) -> dict[str, object]:
         return {"name": "main", "Nodes": "ALL", "Default": True}
 
     def check_release(self, release: Release) -> None:

@@ -1,47 +1,40 @@
 """slurm.conf's settings: our defaults, those derived from the nodes, and the site's own over both."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.conf.slurm_conf import SlurmConf
 from ...module_utils._slurm.gres import GresCount, parse_tres
 from .hosts import Hosts
 from .profile import NodeMemory, Profile
-from .values import by_key, flag, name_of, text_of
+from .spec import ClusterSpec
+from .values import Settings, settings_of, value_of
 
 _SLURMDBD = "accounting_storage/slurmdbd"
 _ALWAYS_TRACKED = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 
 
 def choose_settings(
-    variables: Mapping[str, Any],
-    hosts: Hosts,
-    profile: Profile,
-    memory: Sequence[NodeMemory],
-    gres: Sequence[GresCount],
-) -> dict[str, Any]:
-    """By lower-case key: the cluster's name and controllers first, then the rest in alphabetical order."""
-    site = by_key(variables.get("slurm_config"), "slurm_config")
-    for key, variable in (("nodename", "slurm_nodes"), ("partitionname", "slurm_partitions")):
-        if key in site:
-            raise InputError(f"slurm_config has a {key}. Put it in {variable}.")
-    head: dict[str, Any] = {"clustername": _cluster_name(variables, site)}
+    spec: ClusterSpec, hosts: Hosts, profile: Profile, memory: Sequence[NodeMemory], gres: Sequence[GresCount]
+) -> Settings:
+    """The cluster's name and controllers first, then the rest in alphabetical order."""
+    site = spec.config
+    head: Settings = {"clustername": (spec.name,)}
     if "controlmachine" not in site:
-        head["slurmctldhost"] = [
+        head["slurmctldhost"] = tuple(
             f"{host.name}({host.address})" if host.address else host.name for host in hosts.of("slurm_controller")
-        ]
-    ours: dict[str, Any] = {}
-    if flag(variables, "slurm_use_defaults", True):
-        ours = by_key({**profile.settings(), **_memory(profile, memory, site), **_gres(gres)}, "The defaults")
-        ours.update(by_key(_accounting(hosts, site, gres), "The defaults"))
-    if flag(variables, "slurm_enforce_limits", False):
-        ours["accountingstorageenforce"] = "associations,limits,qos,safe"
+        )
+    ours: Settings = {}
+    if spec.use_defaults:
+        derived = {**_memory(profile, memory, site), **_gres(gres), **_accounting(hosts, site, gres)}
+        ours = settings_of({**profile.settings(), **derived}, "The defaults")
+    if spec.enforce_limits:
+        ours["accountingstorageenforce"] = ("associations,limits,qos,safe",)
     merged = {**head, **dict(sorted({**ours, **site}.items()))}
-    if flag(variables, "slurm_configless", False):
-        words = text_of("slurmctldparameters", merged.get("slurmctldparameters") or "", "slurm_config").split(",")
-        merged["slurmctldparameters"] = [word for word in dict.fromkeys([*words, "enable_configless"]) if word]
-    return {key: value for key, value in merged.items() if value is not None}
+    if spec.configless:
+        words = [*value_of(merged, "slurmctldparameters").split(","), "enable_configless"]
+        merged["slurmctldparameters"] = (",".join(filter(None, dict.fromkeys(words))),)
+    return merged
 
 
 def check_settings(conf: SlurmConf, gres: Sequence[GresCount]) -> None:
@@ -68,30 +61,22 @@ def check_settings(conf: SlurmConf, gres: Sequence[GresCount]) -> None:
             )
 
 
-def _cluster_name(variables: Mapping[str, Any], site: dict[str, Any]) -> str:
-    names = {str(name) for name in (variables.get("slurm_cluster_name"), site.pop("clustername", None)) if name}
-    if not names:
-        raise InputError("The cluster has no name. Set slurm_cluster_name, for example in group_vars/all.")
-    if len(names) > 1:
-        raise InputError(f"slurm_cluster_name and ClusterName in slurm_config differ: {sorted(names)}. Keep one.")
-    return name_of(names.pop(), "slurm_cluster_name")
-
-
-def _memory(profile: Profile, memory: Sequence[NodeMemory], site: Mapping[str, Any]) -> dict[str, int]:
+def _memory(profile: Profile, memory: Sequence[NodeMemory], site: Settings) -> dict[str, int]:
     """Slurm refuses a limit per CPU beside the same limit per node, and a default above the maximum."""
     derived = profile.memory_settings(memory) if memory else {}
-    if str(site.get("maxmempercpu", "")).isdecimal() and int(site["maxmempercpu"]) and derived:
-        derived["DefMemPerCPU"] = min(derived["DefMemPerCPU"], int(site["maxmempercpu"]))
+    most = value_of(site, "maxmempercpu")
+    if most.isdecimal() and int(most) and derived:
+        derived["DefMemPerCPU"] = min(derived["DefMemPerCPU"], int(most))
     return {key: mb for key, mb in derived.items() if mb > 0 and key.lower().replace("cpu", "node") not in site}
 
 
-def _gres(gres: Sequence[GresCount]) -> dict[str, Any]:
+def _gres(gres: Sequence[GresCount]) -> dict[str, object]:
     return {"GresTypes": sorted({count.name for count in gres}) or None}
 
 
-def _accounting(hosts: Hosts, site: Mapping[str, Any], gres: Sequence[GresCount]) -> dict[str, Any]:
+def _accounting(hosts: Hosts, site: Settings, gres: Sequence[GresCount]) -> dict[str, object]:
     databases = [host.address or host.name for host in hosts.of("slurm_database")]
-    if site.get("accountingstoragetype", _SLURMDBD if databases else None) != _SLURMDBD:
+    if site.get("accountingstoragetype", (_SLURMDBD,) if databases else None) != (_SLURMDBD,):
         return {}
     gpus = {f"gres/gpu:{count.type.lower()}".rstrip(":") for count in gres if count.name == "gpu"}
     return {

@@ -1,11 +1,11 @@
 """slurmdbd.conf's settings. The password travels apart from them, so that it can be kept out of every log."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from ...module_utils._errors import InputError
-from .hosts import read_hosts
-from .values import by_key, setting_lines
+from .hosts import HostVars, read_hosts
+from .values import by_key, lines_of, settings_of
 
 DEFAULTS = {
     "authtype": "auth/munge",
@@ -18,9 +18,13 @@ DEFAULTS = {
 }
 
 
-def slurmdbd_conf(
-    config: Any, password: Any, hostvars: Mapping[str, Mapping[str, Any]], databases: Sequence[str]
-) -> dict[str, Any]:
+class SlurmdbdConf(TypedDict):
+    lines: list[str]
+    password: str
+    local: bool  # whether the database is on slurmdbd's own host
+
+
+def slurmdbd_conf(config: object, password: object, hostvars: HostVars, databases: Sequence[str]) -> SlurmdbdConf:
     site = by_key(config, "slurmdbd_config")
     password = site.pop("storagepass", None) or password
     hosts = read_hosts(hostvars, {"slurm_database": databases}).of("slurm_database")
@@ -32,4 +36,8 @@ def slurmdbd_conf(
             "slurm_database takes one host, or a primary and a backup that share a database. "
             "Name that database's server as StorageHost in slurmdbd_config."
         )
-    return {"lines": setting_lines(settings, "slurmdbd_config"), "password": str(password or ""), "local": local}
+    lines = [
+        f"{key}={value}" if key.lower() != "include" else f"Include {value}"
+        for key, value in lines_of(settings_of(settings, "slurmdbd_config"))
+    ]
+    return {"lines": lines, "password": str(password or ""), "local": local}

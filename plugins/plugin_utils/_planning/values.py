@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
@@ -12,6 +11,8 @@ from ...module_utils._slurm.conf.lines import written
 from ...module_utils._slurm.conf.slurm_conf import RECORDS, REPEATABLE
 
 Keys = dict[str, str]  # by lower-case key
+# By lower-case key, a value for each line. None drops a default.
+Settings = dict[str, tuple[str, ...] | None]
 
 _ALIASES = {"procs": "cpus", "feature": "features"}
 _TIME_LIMITS = ("maxtime", "defaulttime", "prioritydecayhalflife", "prioritymaxage", "preemptexempttime")
@@ -21,7 +22,7 @@ _CONTROL = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029"]')
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
 
 
-def flag(variables: Mapping[str, Any], name: str, default: bool) -> bool:
+def flag(variables: Mapping[str, object], name: str, default: bool) -> bool:
     value = variables.get(name)
     try:
         return default if value is None else bool(boolean(value))
@@ -29,19 +30,26 @@ def flag(variables: Mapping[str, Any], name: str, default: bool) -> bool:
         raise InputError(f"{name} is {value!r}. Give true or false.") from error
 
 
-def name_of(value: Any, what: str) -> str:
+def whole_number(variables: Mapping[str, object], name: str, unit: str) -> int | None:
+    value = variables.get(name)
+    if value is not None and not _flat(value).strip().isdecimal():
+        raise InputError(f"{name} is {value!r}. Give a whole number{unit}.")
+    return None if value is None else int(_flat(value))
+
+
+def name_of(value: object, what: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int) or not _NAME.fullmatch(str(value)):
         raise InputError(f"{what} is {value!r}. Give a name of letters, digits and _ . + -.")
     return str(value)
 
 
-def by_key(data: Any, where: str) -> dict[str, Any]:
+def by_key(data: object, where: str) -> dict[str, object]:
     """A mapping of Slurm's keys, by lower-case key, with the values as they came."""
     if data is None:
         return {}
     if not isinstance(data, Mapping):
         raise InputError(f"{where} is {data!r}. Give a mapping of Slurm's keys.")
-    keys: dict[str, Any] = {}
+    keys: dict[str, object] = {}
     for key, value in data.items():
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", str(key)):
             raise InputError(f"{where} has the key {key!r}, which cannot be one of Slurm's.")
@@ -52,12 +60,12 @@ def by_key(data: Any, where: str) -> dict[str, Any]:
     return keys
 
 
-def line_keys(data: Mapping[str, Any], where: str) -> Keys:
+def line_keys(data: Mapping[str, object], where: str) -> Keys:
     """The keys of one node, partition or GRES line, as text. Null drops a key."""
     return {_ALIASES.get(key, key): text_of(key, value, where) for key, value in data.items() if value is not None}
 
 
-def text_of(key: str, value: Any, where: str) -> str:
+def text_of(key: str, value: object, where: str) -> str:
     if key in _TIME_LIMITS and isinstance(value, int | float) and value != 0:
         raise InputError(
             f"{where}: {spelt(key)} is the number {value}. YAML turns an unquoted 24:00:00 into 86400, which Slurm "
@@ -77,34 +85,42 @@ def pairs(keys: Mapping[str, str]) -> str:
     return " ".join(f"{spelt(key)}={written(value)}" for key, value in keys.items())
 
 
-def setting_lines(settings: Mapping[str, Any], where: str) -> list[str]:
-    """One line for each setting, or for each item of one that Slurm repeats."""
-    lines = []
-    for key, value in settings.items():
-        repeated = isinstance(value, list | tuple) and key in (*REPEATABLE, *RECORDS, "include")
-        for item in value if repeated else [value]:
-            if key in RECORDS:
-                lines.append(_record_line(key, item, where))
-            elif key == "include":
-                lines.append(f"Include {text_of(key, item, where)}")
-            else:
-                lines.append(pairs({key: text_of(key, item, where)}))
-    return lines
+def settings_of(data: object, where: str) -> Settings:
+    """The values of a mapping of Slurm's keys, checked and as text."""
+    settings: Settings = {}
+    for key, value in by_key(data, where).items():
+        items = value if isinstance(value, list | tuple) and key in (*REPEATABLE, *RECORDS, "include") else [value]
+        as_text = _record_text if key in RECORDS else text_of
+        settings[key] = None if value is None else tuple(as_text(key, item, where) for item in items)
+    return settings
 
 
-def _record_line(key: str, item: Any, where: str) -> str:
-    """A NodeSet or DownNodes line, from `{name, Key: value}` or from the rest of the line as text."""
+def value_of(settings: Settings, key: str) -> str:
+    return ",".join(settings.get(key) or ())
+
+
+def lines_of(settings: Settings) -> list[tuple[str, str]]:
+    """The key and the value of each line, as they are to be written."""
+    return [
+        (spelt(key), value if key in (*RECORDS, "include") else written(value))
+        for key, values in settings.items()
+        for value in values or ()
+    ]
+
+
+def _record_text(key: str, item: object, where: str) -> str:
+    """The rest of a NodeSet or DownNodes line, from `{name, Key: value}` or from that text."""
     if isinstance(item, Mapping):
         keys = by_key(item, f"{where}: {spelt(key)}")
-        return pairs(line_keys({key: keys.pop("name", ""), **keys}, where))
+        return pairs(line_keys({key: keys.pop("name", ""), **keys}, where)).partition("=")[2]
     text = str(item)
     bare = re.sub(r"\\.", "", text)
     if _CONTROL.search(text.replace('"', "")) or re.search(r"[#\\]", bare) or bare.count('"') % 2:
         raise InputError(f"{where}: the value {text!r} of {spelt(key)} would break out of its line.")
-    return f"{spelt(key)}={text}"
+    return text
 
 
-def _flat(value: Any) -> str:
+def _flat(value: object) -> str:
     if isinstance(value, bool):
         return "YES" if value else "NO"
     if isinstance(value, float) and value.is_integer():

@@ -1,7 +1,7 @@
 """`slurm_allow`: each refused change has its own name, so that no one switch lifts every guard."""
 
 import re
-from typing import Any, Dict, Iterable, List, NamedTuple, Set
+from typing import Dict, Iterable, List, NamedTuple, Set
 
 from ..._errors import InputError
 from ..._hostlist import expand
@@ -23,7 +23,7 @@ class Allowed(NamedTuple):
         return [subject for subject in subjects if not self.covers(kind, subject)]
 
 
-def parse_allow(value: Any) -> Allowed:
+def parse_allow(value: object) -> Allowed:
     """From a list, or from the one string that `-e slurm_allow=...` gives."""
     items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
     entries = re.findall(r"(?:[^\s,\[]|\[[^\]]*\]?)+", ",".join(map(_text, items)))
@@ -46,7 +46,7 @@ def parse_allow(value: Any) -> Allowed:
     return allowed
 
 
-def _text(item: Any) -> str:
+def _text(item: object) -> str:
     # YAML reads `- remove_node: n1`, with a space, as a mapping.
     if isinstance(item, dict):
         return " ".join(f"{kind}:{subject}" for kind, subject in item.items())

@@ -1,7 +1,7 @@
 """What differs between two sets of files, and the least that the daemons must do about it."""
 
 import os
-from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._errors import InputError
 from ..._hostlist import fold
@@ -10,16 +10,19 @@ from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf
 from ..conf.records import layout
 from ..conf.slurm_conf import Keys, SlurmConf, read_slurm_conf
+from ..daemons.daemon import Daemon
 from ..gres import parse_gres
-from ..host.files import FileSet
-from ..settings import Release
-
-NOTHING, RECONFIGURE, RESTART_CONTROLLER, RESTART_ALL = ACTIONS = (
-    "nothing",
-    "reconfigure",
-    "restart slurmctld",
-    "restart all daemons",
+from ..host.managed_file import (
+    ACTIONS,
+    NOTHING,
+    PARSED_FILES,
+    RECONFIGURE,
+    RESTART_ALL,
+    RESTART_CONTROLLER,
+    ManagedFile,
+    Texts,
 )
+from ..settings import Release
 
 # From this release a reconfigure replaces the daemons' processes, and so takes almost any change.
 _RELAUNCHES = Release(23, 11)
@@ -45,8 +48,9 @@ class Parsed(NamedTuple):
     conf: SlurmConf
     gres: GresConf
     cgroup: Dict[str, str]
+    others: Texts  # the files that are not parsed
 
-    def resources(self, node: str) -> Tuple[Any, ...]:
+    def resources(self, node: str) -> Tuple[object, ...]:
         """What running jobs depend on: the CPU layout, the GRES and their devices."""
         keys = self.conf.nodes[node]
         devices = [
@@ -63,18 +67,17 @@ class Action(NamedTuple):
     needs: Set[str]  # the nodes whose slurmd must have the new files for the change to work
 
 
-def parse_set(folder: str, files: FileSet) -> Parsed:
-    texts = {
-        name: (os.path.join(folder, name), files.get(name) or "") for name in ("slurm.conf", "gres.conf", "cgroup.conf")
-    }
+def parse_set(folder: str, files: Texts) -> Parsed:
+    texts = {name: (os.path.join(folder, name), files.get(name) or "") for name in PARSED_FILES}
     return Parsed(
         read_slurm_conf(*texts["slurm.conf"]),
         read_gres_conf(*texts["gres.conf"]),
         read_plain_conf(*texts["cgroup.conf"]),
+        {name: text for name, text in files.items() if name not in PARSED_FILES},
     )
 
 
-def parse_old_set(folder: str, files: FileSet) -> Optional[Parsed]:
+def parse_old_set(folder: str, files: Texts) -> Optional[Parsed]:
     """None if there is no slurm.conf, or it is broken: replacing such a file must stay possible."""
     try:
         return parse_set(folder, files) if files.get("slurm.conf") else None
@@ -88,37 +91,46 @@ def with_own_gres(old: Parsed, own: Mapping[str, Sequence[Keys]]) -> Parsed:
     return old._replace(gres=old.gres._replace(named=named, common=[]))
 
 
-def choose_action(olds: Iterable[Optional[Parsed]], new: Parsed, release: Release) -> Action:
+def choose_action(
+    olds: Iterable[Optional[Parsed]], new: Parsed, release: Release, files: Sequence[ManagedFile] = ()
+) -> Action:
     """`olds` has each set that the daemons may be running on; None stands for one that is unknown."""
-    found = [step for old in olds for step in _steps(old, new, release)]
-    kind = max((step.kind for step in found), key=ACTIONS.index, default=NOTHING)
-    reasons = [reason for step in found if step.kind == kind for reason in step.reasons]
-    needs = set(new.conf.nodes) if kind == RESTART_ALL else {node for step in found for node in step.needs}
+    found = [action for old in olds for action in _actions(old, new, release, files)]
+    kind = max((action.kind for action in found), key=ACTIONS.index, default=NOTHING)
+    reasons = [reason for action in found if action.kind == kind for reason in action.reasons]
+    needs = set(new.conf.nodes) if kind == RESTART_ALL else {node for action in found for node in action.needs}
     return Action(kind, list(dict.fromkeys(reasons)), needs)
 
 
-def _steps(old: Optional[Parsed], new: Parsed, release: Release) -> List[Action]:
+def daemon_action(daemon: Daemon, kind: str) -> str:
+    """What one of the other daemons does when the action for the cluster is `kind`."""
+    return "none" if kind == NOTHING else "reload" if daemon.reloads and kind != RESTART_ALL else "restart"
+
+
+def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequence[ManagedFile]) -> List[Action]:
     if old is None:
         return [Action(RESTART_ALL, ["there is no readable earlier configuration"], set())]
     keys = _changed(old.conf.settings, new.conf.settings) + _changed(old.cgroup, new.cgroup)
-    steps = [Action(_for_setting(key, release), [f"{spelt(key)} changes"], set()) for key in keys]
-    steps += [
+    actions = [Action(_for_setting(key, release), [f"{spelt(key)} changes"], set()) for key in keys]
+    actions += [
         Action(RECONFIGURE, [f"the partition {name} changes"], set())
         for name in _changed(*(_partitions(side.conf) for side in (old, new)))
     ]
+    differing = _changed(old.others, new.others)
+    actions += [Action(file.on_change, [f"{file.name} changes"], set()) for file in files if file.name in differing]
     before, after = old.conf.nodes, new.conf.nodes
     for names, verb in ((set(after) - set(before), "added"), (set(before) - set(after), "removed")):
         # Nodes pass messages on to one another, so each must know them all.
         if names:
             kind = RECONFIGURE if release >= _ADDS_NODES else RESTART_ALL
-            steps.append(Action(kind, [f"nodes are {verb} ({fold(names)})"], set(after)))
+            actions.append(Action(kind, [f"nodes are {verb} ({fold(names)})"], set(after)))
     changed: Dict[Tuple[str, bool], Set[str]] = {}
     for name in set(before) & set(after):
         if before[name] != after[name] or old.gres.for_node(name) != new.gres.for_node(name):
             changed.setdefault(_for_node(name, old, new, release), set()).add(name)
     for (kind, own), names in sorted(changed.items()):
-        steps.append(Action(kind, [f"nodes change ({fold(names)})"], names if own else set()))
-    return steps
+        actions.append(Action(kind, [f"nodes change ({fold(names)})"], names if own else set()))
+    return actions
 
 
 def _for_setting(key: str, release: Release) -> str:
@@ -142,10 +154,10 @@ def _for_node(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[st
     return RECONFIGURE, False
 
 
-def _partitions(conf: SlurmConf) -> Dict[str, Any]:
+def _partitions(conf: SlurmConf) -> Dict[str, object]:
     """How the members are written does not matter."""
     return {name: ({**part.keys, "nodes": ""}, set(part.nodes)) for name, part in conf.partitions.items()}
 
 
-def _changed(old: Mapping[str, Any], new: Mapping[str, Any]) -> List[str]:
+def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> List[str]:
     return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))

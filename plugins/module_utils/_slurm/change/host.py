@@ -1,170 +1,123 @@
-"""One host's share of a change: its files, its folders, and what its daemons are then owed."""
+"""One host's share of a change: its files, their surroundings, and what its daemons must then do."""
 
-import os
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Sequence, Tuple
 
-from ..._errors import InputError, RefusedError
-from ..._hostlist import expand, fold
-from ..._runner import Runner
-from ..conf.gres_conf import read_gres_conf
-from ..host.cgroups import Cgroups, Limits, Verdict, start_bus
-from ..host.files import NAMES, adoption_problem, diff, is_foreign, read_set, read_text, write_set
+from ..._errors import RefusedError
+from ..daemons.daemon import Daemon
+from ..host.cgroups import start_bus
+from ..host.changes import HostChange
+from ..host.config_folder import ConfigFolder
 from ..host.installation import installed_release
-from ..host.own_build import other_config_dir, path_chores, unit_chores
-from ..host.services import DEBTS, Service
-from ..host.surroundings import Chore, Surroundings
+from ..host.managed_file import PARSED_FILES, ManagedFile, files_for, texts_of
+from ..host.options import HostOptions
+from ..host.services import PENDING_ACTIONS, Service
+from ..host.slurmd_options import slurmd_option_changes
+from ..host.surroundings import daemons_on_slurm_conf, surroundings_changes
+from ..host.units import other_config_dir
 from ..settings import Release
-from ..trial.plugins import missing_on_node
-from .compare import NOTHING, RESTART_ALL, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
+from .compare import choose_action, daemon_action, parse_old_set, parse_set, with_own_gres
+from .node_checks import gres_lines, judge_cgroups, slurmd_refusals
+from .results import HostResult
 
-_CONFIGLESS_CACHE = "/run/slurm/conf"
-
-
-class Host(NamedTuple):
-    name: str  # as Slurm knows it
-    roles: Sequence[str]  # primary, backup, compute, login, database
-    config_dir: str
-    configless: bool
-    adopt: bool
-    manage_packages: bool
-    manage_services: bool
-    installs_skipped: bool = False  # by check mode
+Diff = List[Dict[str, str]]
 
 
-def converge(runner: Runner, host: Host, files: Mapping[str, str], restart: bool, check_mode: bool) -> Dict[str, Any]:
-    """`restart` says that the change restarts every daemon, which a host with shared or no files cannot see."""
-    current = read_set(host.config_dir, NAMES)
-    new = parse_set(host.config_dir, {**current, **files})
-    # The controller writes its own, as the last step. A configless node keeps only those that it already has.
-    served = host.configless and set(host.roles) == {"compute"}
-    own = {} if "primary" in host.roles else {name: text for name, text in files.items() if not served or current[name]}
-    stale = any(current[name] != text for name, text in files.items() if name in own or "primary" in host.roles)
+class HostUpdate:
+    """`restart_all` says that the change restarts every daemon, which a host with shared or no files cannot see."""
 
-    refusals = [] if host.adopt else adoption_problem(host.config_dir, {name: current[name] for name in own})
-    if "compute" in host.roles and (stale or served) and runner.find("slurmd"):
-        refusals += _slurmd_would_die(runner, host, new, current, check_mode)
-    cgroups = _judge_cgroups(runner, host, files, current, new, stale or served)
-    refusals += cgroups.refusals
-    units = _units(host, new)
-    refusals += [problem for daemon in units for problem in other_config_dir(runner, daemon, host.config_dir)][:1]
-    if refusals and not check_mode:
-        raise RefusedError(" ".join(refusals))
+    def __init__(self, host: HostOptions, files: Sequence[ManagedFile], restart_all: bool = False) -> None:
+        self._host, self._runner, self._folder = host, host.runner(), ConfigFolder(host.config_dir)
+        self._files = files_for(files, host.roles)
+        self._current = self._folder.read([*PARSED_FILES, *texts_of(self._files)])
+        self._new = parse_set(host.config_dir, {**self._current, **texts_of(self._files)})
+        # A configless node keeps only those of Slurm's files that it already has.
+        kept = [
+            file
+            for file in self._files
+            if not host.fetches_files or file.name not in PARSED_FILES or self._current[file.name]
+        ]
+        self._is_stale = any(self._current[file.name] != file.text for file in kept)
+        # The primary writes its own as the last step.
+        self._to_write = [file for file in kept if "primary" not in host.roles or not file.is_for(["primary"])]
+        self._restart_all = restart_all
 
-    managed = host.manage_packages or host.manage_services
-    surroundings = Surroundings(runner, host.name, host.roles, new.conf, host.configless) if managed else None
-    chores = [*surroundings.chores(), *path_chores(runner)] if surroundings else []
-    for daemon, user in units.items():
-        chores += unit_chores(runner, daemon, user)
-    chores += [Chore("start dbus", lambda: start_bus(runner))] * cgroups.start_bus
-    restart = restart or bool(surroundings and surroundings.changes_slurmd_options())
-    daemons = {
-        name: _next_step(Service(runner, name), _debt(runner, name, host, current, new, stale, restart), check_mode)
-        for name, role in (("slurmd", "compute"), ("slurmctld", "backup"))
-        if role in host.roles and host.manage_services
-    }
-    if daemons.get("slurmd") and host.name not in new.conf.nodes:
-        # The old files are back, and this node came with the new ones.
-        daemons["slurmd"] = "stop"
-    if not check_mode:
-        for chore in chores:
-            chore.do()
-        write_set(host.config_dir, own)
-    changes = diff(host.config_dir, current, own)
-    return {
-        "changed": bool(changes or chores),
-        "own_gres": _own_gres(host, current["gres.conf"]),
-        "own_files": {name: current[name] for name in own if name != "slurm.conf" and is_foreign(current[name])},
-        "diff": changes,
-        "chores": [chore.what for chore in chores],
-        "refusals": refusals,
-        "daemons": {name: step for name, step in daemons.items() if step != "none"},
-    }
+    def check(self, installs_skipped: bool = False) -> Tuple[HostResult, Diff]:
+        """`installs_skipped` says that check mode has left out the packages."""
+        return self._compare(try_plugins=True, installs_skipped=installs_skipped)[:2]
 
+    def apply(self, restoring: bool = False) -> Tuple[HostResult, Diff]:
+        """`restoring` puts back the texts from before a change, which may be the site's own."""
+        result, diff, changes = self._compare(try_plugins=False, installs_skipped=False)
+        if result.refusals:
+            raise RefusedError(" ".join(result.refusals))
+        for name, action in result.daemons.items():
+            if action in PENDING_ACTIONS:
+                Service(self._runner, name).mark_pending(action)
+        for change in changes:
+            change.apply()
+        if not restoring:
+            self._folder.claim(self._to_write)
+        self._folder.put(texts_of(self._to_write), self._to_write)
+        return result, diff
 
-def _units(host: Host, new: Parsed) -> Dict[str, str]:
-    """The daemons that systemd is to run here on slurm.conf, each with its user."""
-    daemons = {"primary": "slurmctld", "backup": "slurmctld", "compute": "slurmd"} if host.manage_services else {}
-    users = {"slurmctld": "slurmuser", "slurmd": "slurmduser"}
-    return {name: new.conf.settings.get(users[name], "root") for role, name in daemons.items() if role in host.roles}
-
-
-def _judge_cgroups(
-    runner: Runner, host: Host, files: Mapping[str, str], current: Mapping[str, Optional[str]], new: Parsed, stale: bool
-) -> Verdict:
-    """Only a slurmd that is about to start, or to read new files, is at stake."""
-    if "compute" not in host.roles:
-        return Verdict([])
-    if not stale and (not host.manage_services or Service(runner, "slurmd").is_active()):
-        return Verdict([])
-    release = installed_release(runner, "slurmd")
-    # A configless node may be served a cgroup.conf that is not ours, and that we cannot see.
-    if not release or (host.configless and "cgroup.conf" not in files and not current["cgroup.conf"]):
-        return Verdict([])
-    in_use = current["cgroup.conf"] or read_text(f"{_CONFIGLESS_CACHE}/cgroup.conf") or ""
-    cgroups = Cgroups(runner, Limits(new.conf.settings, new.cgroup), release)
-    return cgroups.judge(in_use, host.manage_services, host.installs_skipped)
-
-
-def _own_gres(host: Host, text: Optional[str]) -> Dict[str, Any]:
-    """Until a cluster is adopted, each node may have a gres.conf that the controller does not know."""
-    return {host.name: _gres_lines(host, text)} if host.adopt and text and "compute" in host.roles else {}
-
-
-def _gres_lines(host: Host, text: Optional[str]) -> Sequence[Mapping[str, str]]:
-    try:
-        return read_gres_conf(os.path.join(host.config_dir, "gres.conf"), text or "").for_node(host.name)
-    except InputError:
-        return ()
-
-
-def _debt(
-    runner: Runner,
-    daemon: str,
-    host: Host,
-    current: Mapping[str, Optional[str]],
-    new: Parsed,
-    stale: bool,
-    restart: bool,
-) -> str:
-    if restart or not stale:
-        return "restart" if restart else "none"
-    release = installed_release(runner, daemon) or Release(0, 0)
-    old = parse_old_set(host.config_dir, current)
-    if old and daemon == "slurmd":
-        # Other nodes' devices are nothing to this one.
-        old = old._replace(gres=with_own_gres(new, {host.name: old.gres.for_node(host.name)}).gres)
-    kind = choose_action([old], new, release).kind
-    # A backup in standby serves nobody, and only a restart is sure to give it every change.
-    return "none" if kind == NOTHING else "restart" if kind == RESTART_ALL or daemon == "slurmctld" else "reload"
-
-
-def _next_step(service: Service, debt: str, check_mode: bool) -> str:
-    if not service.is_active():
-        return "start"
-    if not check_mode:
-        service.owe(debt)
-    return max(service.debt(), debt, key=DEBTS.index)
-
-
-def _slurmd_would_die(
-    runner: Runner, host: Host, new: Parsed, current: Mapping[str, Optional[str]], preview: bool
-) -> List[str]:
-    """Only what is new here is checked, so that one lost GPU does not hold up the whole cluster."""
-    files = {name: text or read_text(f"{_CONFIGLESS_CACHE}/{name}") for name, text in current.items()}
-    old_lines = _gres_lines(host, files["gres.conf"])
-    lines = [line for line in new.gres.for_node(host.name) if line not in old_lines]
-    problems = []
-    # Every write follows a preview, and this starts programs.
-    if preview:
-        old = parse_old_set(host.config_dir, files)
-        autodetect = next((line["autodetect"] for line in lines if "autodetect" in line), "")
-        settings = {**new.conf.settings, **new.cgroup, "autodetect": autodetect}
-        problems = missing_on_node(runner, settings, {**old.conf.settings, **old.cgroup} if old else {})
-    devices = [path for line in lines for key in ("file", "multiplefiles") for path in expand(line.get(key, ""))]
-    absent = [path for path in devices if not os.path.exists(path)]
-    if absent:
-        problems.append(
-            f"gres.conf names {fold(absent)}, which this node lacks, and slurmd would die of it. "
-            "Load the driver, or correct the file in slurm_hardware or slurm_gres_config."
+    def _compare(self, try_plugins: bool, installs_skipped: bool) -> Tuple[HostResult, Diff, List[HostChange]]:
+        host, runner, new, current = self._host, self._runner, self._new, self._current
+        is_node, reads_anew = "compute" in host.roles, self._is_stale or host.fetches_files
+        refusals = [] if host.adopt else self._folder.adoption_refusals(self._to_write, current)
+        changes = self._folder.mode_changes(self._files)
+        changes += surroundings_changes(runner, host, new.conf) if host.is_managed else []
+        option_changes = slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else []
+        changes += option_changes
+        if is_node and reads_anew and runner.find("slurmd"):
+            refusals += slurmd_refusals(runner, host, new, current, try_plugins)
+        # Only a slurmd that is about to start, or to read new files, is at stake.
+        if is_node and (reads_anew or (host.manage_services and not Service(runner, "slurmd").is_active())):
+            has_cgroup_conf = "cgroup.conf" in texts_of(self._files)
+            cgroups = judge_cgroups(runner, host, new, current, has_cgroup_conf, installs_skipped)
+            refusals += cgroups.refusals
+            changes += [HostChange("start dbus", lambda: start_bus(runner))] * cgroups.start_bus
+        daemons = daemons_on_slurm_conf(host) if host.manage_services else []
+        refusals += [text for daemon in daemons for text in other_config_dir(runner, daemon.name, host.config_dir)][:1]
+        actions = {
+            daemon.name: self._next_action(daemon, self._restart_all or bool(option_changes))
+            for daemon in daemons
+            if not (daemon.name == "slurmctld" and "primary" in host.roles)
+        }
+        diff = self._folder.diff(self._to_write, current)
+        gres = current["gres.conf"]
+        result = HostResult(
+            differs=bool(diff or changes),
+            refusals=refusals,
+            daemons={name: action for name, action in actions.items() if action != "none"},
+            changes=[change.description for change in changes],
+            own_gres={host.name: gres_lines(host, gres)} if host.adopt and gres and is_node else {},
+            own_files=self._own_files(),
         )
-    return problems
+        return result, diff, changes
+
+    def _own_files(self) -> Dict[str, str]:
+        texts = ((file, self._current[file.name]) for file in self._to_write if file.name != "slurm.conf")
+        return {
+            file.name: text
+            for file, text in texts
+            if text is not None and (self._folder.is_foreign(file.name, text) or not file.is_for(["primary"]))
+        }
+
+    def _next_action(self, daemon: Daemon, restart: bool) -> str:
+        service = Service(self._runner, daemon.name)
+        if daemon.name == "slurmd" and self._host.name not in self._new.conf.nodes:
+            # The old files are back, and this node came with the new ones.
+            return "stop"
+        if not service.is_active():
+            return "start"
+        needed = "restart" if restart else self._action_for_files(daemon) if self._is_stale else "none"
+        return max(service.pending_action(), needed, key=PENDING_ACTIONS.index)
+
+    def _action_for_files(self, daemon: Daemon) -> str:
+        old = parse_old_set(self._host.config_dir, self._current)
+        if old and daemon.name == "slurmd":
+            # Other nodes' devices are nothing to this one.
+            name = self._host.name
+            old = old._replace(gres=with_own_gres(self._new, {name: old.gres.for_node(name)}).gres)
+        release = installed_release(self._runner, daemon.name) or Release(0, 0)
+        return daemon_action(daemon, choose_action([old], self._new, release, self._files).kind)

@@ -3,8 +3,8 @@
 import re
 from typing import Dict, Mapping, Optional, Sequence
 
-from ..._runner import Runner
-from ..partitions import Partition, read_partitions
+from ..client import SlurmClient
+from ..partitions import Partition
 from .compare import Parsed
 
 
@@ -34,10 +34,10 @@ def written_in(text: str, states: Mapping[str, str]) -> str:
     return re.sub(r"(?im)^(PartitionName=(\S+))(.*)$", with_state, text)
 
 
-def restore(runner: Runner, states: Mapping[str, str]) -> None:
-    for partition in read_partitions(runner) if states else ():
+def restore(slurm: SlurmClient, states: Mapping[str, str]) -> None:
+    for partition in slurm.partitions() if states else ():
         if states.get(partition.name, partition.state) != partition.state:
-            runner.run(["scontrol", "update", f"PartitionName={partition.name}", f"State={states[partition.name]}"])
+            slurm.set_partition_state(partition.name, states[partition.name])
 
 
 def _declared(parsed: Optional[Parsed]) -> Dict[str, str]:

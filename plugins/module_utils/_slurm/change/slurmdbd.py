@@ -4,60 +4,73 @@ import os
 import pwd
 import re
 import socket
-from typing import Any, Dict, List, Mapping, Optional
+from typing import Dict, List, Mapping, NamedTuple, Optional
 
 from ..._errors import CommandError, InputError, RefusedError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf, written
-from ..host import mariadb
-from ..host.files import HEADER, diff, is_foreign, keep_copy, make_folder, read_text
-from ..host.own_build import unit_chores
+from ..daemons.slurmdbd import SLURMDBD
+from ..host.changes import HostChange
+from ..host.files import HEADER, diff, keep_copy, lacks_header, make_folder, read_text
+from ..host.folders import folder_changes
+from ..host.logrotate import logrotate_changes
+from ..host.mariadb import mariadb_changes
 from ..host.services import Service
-from ..host.surroundings import Chore, folder_chores, rotation_chores
+from ..host.units import unit_changes
 from .allow import Allowed
 
 # Slurm's defaults for the keys that say where the accounting history is.
 _WHERE = {"storagehost": "localhost", "storageport": "3306", "storageloc": "slurm_acct_db"}
 
 
-def converge(runner: Runner, options: Mapping[str, Any], allowed: Allowed, check_mode: bool) -> Dict[str, Any]:
-    """`options` are those of the _slurmdbd module."""
-    path = os.path.join(options["config_dir"], "slurmdbd.conf")
+class SlurmdbdOptions(NamedTuple):
+    config_dir: str
+    lines: List[str]  # without the password
+    password: Optional[str]
+    adopt: bool
+    manage_services: bool
+    allowed: Allowed
+
+
+class SlurmdbdResult(NamedTuple):
+    changes: List[str]  # other than the file
+    diff: List[Dict[str, str]]
+    notes: List[str]
+
+
+def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> SlurmdbdResult:
+    path = os.path.join(options.config_dir, "slurmdbd.conf")
     current = read_text(path)
     old = read_plain_conf(path, current or "")
     notes = []
-    if is_foreign(current) and not options["adopt"]:
+    if lacks_header(current) and not options.adopt:
         # It says how long the history is kept, so it is replaced only by settings that the site wrote down.
         notes.append(f"{path} is not ours and is left alone. To manage it, set slurmdbd_config and slurm_adopt.")
-        text, chores = current or "", []
+        text, changes = current or "", []
     else:
-        text = _text(options["lines"], options["password"] or old.get("storagepass"))
-        if old and not allowed.covers("database"):
+        text = _text(options.lines, options.password or old.get("storagepass"))
+        if old and not options.allowed.covers("database"):
             _refuse_moves(old, read_plain_conf(path, text))
-        chores = _chores(runner, read_plain_conf(path, text), options["manage_services"], check_mode)
+        changes = _changes(runner, read_plain_conf(path, text), options.manage_services, check_mode)
 
     settings = read_plain_conf(path, text)
-    if options["manage_services"]:
-        chores += unit_chores(runner, "slurmdbd", settings.get("slurmuser", "root"))
+    if options.manage_services:
+        changes += unit_changes(runner, SLURMDBD, SLURMDBD.user(settings))
     service = Service(runner, "slurmdbd", settings.get("logfile"))
-    step = _step(service, settings != old) if options["manage_services"] else None
+    step = _step(service, settings != old) if options.manage_services else None
     if not check_mode:
-        for chore in chores:
-            chore.do()
+        for change in changes:
+            change.apply()
         if step == "restart":
-            service.owe(step)
+            service.mark_pending(step)
         if text != current:
             _write(path, current, text)
         if step:
             _run(service, step, path, text, current)
-    return {
-        "changed": bool(chores or step or text != current),
-        "diff": diff(options["config_dir"], {"slurmdbd.conf": current}, {"slurmdbd.conf": text}),
-        "chores": [chore.what for chore in chores] + ([f"{step} slurmdbd"] if step else []),
-        "notes": notes,
-    }
+    done = [change.description for change in changes] + ([f"{step} slurmdbd"] if step else [])
+    return SlurmdbdResult(done, [diff(path, current, text)] if text != current else [], notes)
 
 
 def _text(lines: List[str], password: Optional[str]) -> str:
@@ -82,31 +95,31 @@ def _refuse_moves(old: Mapping[str, str], new: Mapping[str, str]) -> None:
         )
 
 
-def _chores(runner: Runner, settings: Mapping[str, str], start: bool, check_mode: bool) -> List[Chore]:
+def _changes(runner: Runner, settings: Mapping[str, str], start: bool, check_mode: bool) -> List[HostChange]:
     log, user = settings.get("logfile"), settings.get("slurmuser", "root")
-    chores = folder_chores([os.path.dirname(log or "")], user) + rotation_chores("slurmdbd", log)
+    changes = folder_changes([os.path.dirname(log or "")], user) + logrotate_changes("slurmdbd", log)
     local = settings.get("storagehost", "localhost") == "localhost"
     # In check mode on a bare host, nothing has been installed to ask.
     if local and (runner.find("slurmdbd") or not check_mode):
         database = settings.get("storageloc", _WHERE["storageloc"])
-        chores += mariadb.chores(
+        changes += mariadb_changes(
             runner, database, settings.get("storageuser", user), settings.get("storagepass"), start
         )
-    return chores
+    return changes
 
 
 def _step(service: Service, changed: bool) -> Optional[str]:
     if not service.is_active():
         return "start"
-    return "restart" if changed or service.debt() != "none" else None
+    return "restart" if changed or service.pending_action() != "none" else None
 
 
 def _write(path: str, current: Optional[str], text: str) -> None:
     """slurmdbd refuses a file that is not its user's alone."""
     user = pwd.getpwnam(read_plain_conf(path, text).get("slurmuser", "root"))
     make_folder(os.path.dirname(path))
-    if current and is_foreign(current):
-        keep_copy(path, current, 0o600)
+    if current and lacks_header(current):
+        keep_copy(path, current, private=True)
     write_atomically(path, text, 0o600, (user.pw_uid, user.pw_gid))
 
 
@@ -120,7 +133,7 @@ def _run(service: Service, step: str, path: str, text: str, previous: Optional[s
         _write(path, None, previous or "")
         _run(service, step, path, previous or "", None)
         raise CommandError(f"{error} The previous slurmdbd.conf is back, and slurmdbd runs on it.") from error
-    service.settle()
+    service.clear_pending()
 
 
 def _listens(settings: Mapping[str, str]) -> bool:

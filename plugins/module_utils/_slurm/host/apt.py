@@ -9,6 +9,7 @@ from typing import Callable, Dict, Iterator, List, Optional, Sequence
 
 from ..._errors import InputError
 from ..._files import write_atomically
+from ..daemons.table import daemon_packages
 from .files import COPY_SUFFIX, HEADER, make_folder, read_text
 from .package_manager import PackageManager, Repository
 
@@ -47,20 +48,8 @@ DPkg::Lock::Timeout "300";
 class Apt(PackageManager):
     name = "apt"
     vendors = {  # noqa: RUF012
-        "SchedMD": {
-            "base": "slurm-smd",
-            "scontrol": "slurm-smd-client",
-            "slurmctld": "slurm-smd-slurmctld",
-            "slurmd": "slurm-smd-slurmd",
-            "slurmdbd": "slurm-smd-slurmdbd",
-        },
-        "Debian": {
-            "base": "slurm-wlm-basic-plugins",
-            "scontrol": "slurm-client",
-            "slurmctld": "slurmctld",
-            "slurmd": "slurmd",
-            "slurmdbd": "slurmdbd",
-        },
+        "SchedMD": {"base": "slurm-smd", "scontrol": "slurm-smd-client", **daemon_packages("SchedMD")},
+        "Debian": {"base": "slurm-wlm-basic-plugins", "scontrol": "slurm-client", **daemon_packages("Debian")},
     }
 
     def installed(self) -> Dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from typing import Dict, List, Optional, Sequence
 
+from ..daemons.table import daemon_packages
 from .package_manager import PackageManager
 
 # The id of slurm_repository while it is only asked. The host may have an older form of it under its own name.
@@ -12,15 +13,7 @@ _ASKED = "hpcops-slurm-repository"
 class Dnf(PackageManager):
     name = "dnf"
     # EPEL's packages and SchedMD's have the same names.
-    vendors = {  # noqa: RUF012
-        "": {
-            "base": "slurm",
-            "scontrol": "slurm",
-            "slurmctld": "slurm-slurmctld",
-            "slurmd": "slurm-slurmd",
-            "slurmdbd": "slurm-slurmdbd",
-        }
-    }
+    vendors = {"": {"base": "slurm", "scontrol": "slurm", **daemon_packages("RPM")}}  # noqa: RUF012
 
     def installed(self) -> Dict[str, str]:
         listed = self._runner.run(["rpm", "--query", "--all", "--queryformat=%{NAME} %{VERSION}-%{RELEASE}\n"])

@@ -1,5 +1,6 @@
-"""The munge key."""
+"""The key with which Slurm's hosts know one another, and the service that holds it: munge."""
 
+import hashlib
 import os
 import pwd
 from typing import Optional
@@ -10,29 +11,38 @@ from ..._runner import Runner
 from .files import COPY_SUFFIX
 from .services import Service
 
+SERVICE, PROGRAM, PACKAGE = "munge", "munged", "munge"
 KEY_PATH = "/etc/munge/munge.key"
 _SMALLEST, _LARGEST = 32, 1024
 
 
+def digest(key: bytes) -> str:
+    return hashlib.sha256(key).hexdigest()
+
+
+def current_key() -> Optional[bytes]:
+    return read_bytes(KEY_PATH, 1) if os.path.exists(KEY_PATH) else None
+
+
 def install_key(runner: Runner, key: Optional[bytes], start: bool, check_mode: bool) -> bool:
     """Without `key`, the host keeps the one that it has or gets a new one. Returns whether anything changed."""
-    current = read_bytes(KEY_PATH, 1) if os.path.exists(KEY_PATH) else None
+    current = current_key()
     wanted = key or current or os.urandom(_LARGEST)
     if len(wanted) < _SMALLEST:
         raise InputError(f"The munge key has {len(wanted)} bytes, and munge needs {_SMALLEST}. Make one with mungekey.")
-    service = Service(runner, "munge")
+    service = Service(runner, SERVICE)
     step = None
     if start and not service.is_active():
         step = "start"
-    elif start and (wanted != current or service.debt() != "none"):
+    elif start and (wanted != current or service.pending_action() != "none"):
         step = "restart"
     if wanted != current and not check_mode:
         user = pwd.getpwnam("munge")
-        service.owe("restart")
+        service.mark_pending("restart")
         for path, content in ((KEY_PATH + COPY_SUFFIX, current), (KEY_PATH, wanted)):
             if content:
                 write_atomically(path, content.decode("utf-8", "surrogateescape"), 0o400, (user.pw_uid, user.pw_gid))
     if step and not check_mode:
         service.do(step)
-        service.settle()
+        service.clear_pending()
     return wanted != current or step is not None

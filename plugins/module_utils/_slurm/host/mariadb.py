@@ -6,9 +6,9 @@ from typing import List, Optional
 from ..._errors import InputError
 from ..._files import write_atomically
 from ..._runner import Runner
+from .changes import HostChange
 from .files import HEADER, read_text
 from .services import Service
-from .surroundings import Chore
 
 _FOLDERS = ("/etc/mysql/mariadb.conf.d", "/etc/my.cnf.d")
 
@@ -40,7 +40,7 @@ def create_database(runner: Runner, database: str, user: str, password: Optional
     _sql(runner, statements(database, user, password))
 
 
-def chores(runner: Runner, database: str, user: str, password: Optional[str], start: bool) -> List[Chore]:
+def mariadb_changes(runner: Runner, database: str, user: str, password: Optional[str], start: bool) -> List[HostChange]:
     folder = next(filter(os.path.isdir, _FOLDERS), None)
     if folder is None:
         raise InputError("MariaDB is not installed here. Install it, or set StorageHost in slurmdbd_config.")
@@ -48,26 +48,26 @@ def chores(runner: Runner, database: str, user: str, password: Optional[str], st
     text = server_settings(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 20)
 
     def write() -> None:
-        service.owe("restart")
+        service.mark_pending("restart")
         write_atomically(path, text)
 
     def run() -> None:
         service.do("restart" if service.is_active() else "start")
-        service.settle()
+        service.clear_pending()
 
-    found = [Chore(f"write {path}", write)] if read_text(path) != text else []
+    found = [HostChange(f"write {path}", write)] if read_text(path) != text else []
     if not start:
         return found
     running = service.is_active()
-    if found or not running or service.debt() != "none":
-        found.append(Chore("restart mariadb" if running else "start mariadb", run))
+    if found or not running or service.pending_action() != "none":
+        found.append(HostChange("restart mariadb" if running else "start mariadb", run))
     query = (
         "SELECT COUNT(*) FROM mysql.db, information_schema.schemata WHERE "
         f"schema_name={_quoted(database)} AND db=schema_name AND user={_quoted(user)} AND host='localhost'"
     )
     if not running or _sql(runner, query) == "0":
         found.append(
-            Chore(f"create the database {database}", lambda: create_database(runner, database, user, password))
+            HostChange(f"create the database {database}", lambda: create_database(runner, database, user, password))
         )
     return found
 

@@ -6,7 +6,6 @@ from typing import List, NamedTuple, Optional, Sequence
 
 from ..._hostlist import fold
 from ..conf.slurm_conf import SlurmConf
-from .surroundings import controller_addresses
 
 _CONNECT_SECONDS = 4
 _THREADS = 128
@@ -16,6 +15,12 @@ class Peer(NamedTuple):
     address: str
     port: int
     daemon: str
+
+
+def controller_addresses(conf: SlurmConf) -> List[str]:
+    """`name(address)` gives the address, and a bare name itself."""
+    hosts = conf.values("slurmctldhost") or conf.values("controladdr") or conf.values("controlmachine")
+    return [host.rstrip(")").rpartition("(")[2] for host in hosts]
 
 
 def peers(conf: SlurmConf, nodes: Optional[Sequence[str]]) -> List[Peer]:

@@ -34,6 +34,12 @@ class Repository(NamedTuple):
     components: List[str]
 
 
+class WantedSoftware(NamedTuple):
+    mariadb: bool  # whether slurmdbd's database is to be on this host
+    package_names: Mapping[str, str]
+    repository: Optional[Repository]
+
+
 class PackageManager(abc.ABC):
     name: str
     # Each vendor's package for each command, best vendor first. `base` is what the vendor's others depend on.

@@ -2,28 +2,22 @@
 
 import os
 import re
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
 from ..._errors import InputError
 from ..._runner import Runner
+from ..daemons.table import DAEMONS, daemons_of
 from ..settings import parse_release
+from . import keys
 from .apt import Apt
 from .dnf import Dnf
+from .observed import Offer
 from .package_manager import PackageManager, Repository
 
-SLURM_COMMANDS = ("scontrol", "slurmctld", "slurmd", "slurmdbd")
-DAEMONS = {"primary": "slurmctld", "backup": "slurmctld", "compute": "slurmd", "database": "slurmdbd"}
+SLURM_COMMANDS = ("scontrol", *DAEMONS)
 # The package of each other command, which is the same in both families.
-_OTHERS = {"munged": "munge", "logrotate": "logrotate", "mysqld_safe": "mariadb-server", "dbus": "dbus"}
+_OTHERS = {keys.PROGRAM: keys.PACKAGE, "logrotate": "logrotate", "mysqld_safe": "mariadb-server", "dbus": "dbus"}
 _BUS_UNITS = ("/lib/systemd/system/dbus.service", "/lib/systemd/system/dbus-broker.service")
-
-
-class Offer(NamedTuple):
-    """One way to get the Slurm commands that a host lacks."""
-
-    vendor: str  # SchedMD or Debian; empty for RPMs and for the site's own names
-    release: str  # empty where the package manager's list does not tell
-    packages: List[str]
 
 
 def family(os_release: str) -> Optional[str]:
@@ -31,14 +25,13 @@ def family(os_release: str) -> Optional[str]:
     return "Debian" if ids & {"debian", "ubuntu"} else "RedHat" if ids & {"rhel", "fedora", "centos"} else None
 
 
-def manager_for(runner: Runner, os_family: str, repository: Optional[Mapping[str, Any]]) -> PackageManager:
-    given = Repository(*(repository[key] for key in Repository._fields)) if repository else None
-    return Apt(runner, given) if os_family == "Debian" else Dnf(runner, given)
+def manager_for(runner: Runner, os_family: str, repository: Optional[Repository]) -> PackageManager:
+    return Apt(runner, repository) if os_family == "Debian" else Dnf(runner, repository)
 
 
-def missing_commands(runner: Runner, os_family: Optional[str], roles: Sequence[str]) -> List[str]:
-    commands = ["munged", "logrotate", "scontrol", *(DAEMONS[role] for role in roles if role in DAEMONS)]
-    commands += ["mysqld_safe"] * ("mariadb" in roles and not runner.find("mariadbd") and not runner.find("mysqld"))
+def missing_commands(runner: Runner, os_family: Optional[str], roles: Sequence[str], mariadb: bool) -> List[str]:
+    commands = [keys.PROGRAM, "logrotate", "scontrol", *(daemon.name for daemon in daemons_of(roles))]
+    commands += ["mysqld_safe"] * (mariadb and not runner.find("mariadbd") and not runner.find("mysqld"))
     # Slurm's cgroup/v2 plugin talks to systemd over the system bus. dbus-daemon alone may serve only sessions.
     lacks_bus = os_family and "compute" in roles and not any(map(os.path.exists, _BUS_UNITS))
     return [command for command in commands if not runner.find(command)] + (["dbus"] if lacks_bus else [])

@@ -10,11 +10,12 @@ from typing import Callable, List, Optional
 from ..._errors import CommandError, InputError
 from ..._files import write_atomically
 from ..._runner import Runner
+from ..._waiting import wait_until
 from .files import read_text
 
-# What a daemon is owed, from least to most.
-DEBTS = ("none", "reload", "restart")
-_SETTLE_SECONDS = 1.5
+# What a running daemon may still have to do to be on its files, from least to most.
+PENDING_ACTIONS = ("none", "reload", "restart")
+_HEALTHY_SECONDS = 1.5
 # Slurm logs these as errors on every first start, and without a network.
 _NOISE = re.compile(
     r"state (save )?file|to recover|pidfile|MailProg|Unable to resolve|getaddrinfo|slurm_set_addr|PMIx|pmix|mpi/"
@@ -22,7 +23,7 @@ _NOISE = re.compile(
 )
 
 
-def complaints(log: str) -> str:
+def last_errors(log: str) -> str:
     """The last errors in a daemon's output, or failing that its last lines."""
     lines = list(dict.fromkeys(re.sub(r"^(\[[^\]]*\] |\w+: )+(?=error|fatal)", "", line) for line in log.splitlines()))
     errors = [line for line in lines if "fatal:" in line or ("error:" in line and not _NOISE.search(line))]
@@ -50,8 +51,8 @@ class Service:
         self._log_file = log_file
         self._log_start = os.path.getsize(log_file) if log_file and os.path.isfile(log_file) else 0
         self._since = int(time.time())
-        # In /run, since a reboot pays any debt.
-        self._debt_file = f"/run/hpcops-{name}.pending"
+        # In /run, since a reboot leaves nothing pending.
+        self._pending_file = f"/run/hpcops-{name}.pending"
 
     def is_active(self) -> bool:
         return self._runner.attempt(["systemctl", "is-active", "--quiet", self.name]).rc == 0
@@ -61,17 +62,17 @@ class Service:
         shown = self._runner.attempt(["systemctl", "show", f"--property={name}", self.name]).stdout
         return [line.partition("=")[2] for line in shown.splitlines()]
 
-    def debt(self) -> str:
-        return read_text(self._debt_file) or "none"
+    def pending_action(self) -> str:
+        return read_text(self._pending_file) or "none"
 
-    def owe(self, debt: str) -> None:
+    def mark_pending(self, action: str) -> None:
         """Noted before the files change, so that a run that is killed leaves it for the next."""
-        if DEBTS.index(debt) > DEBTS.index(self.debt()):
-            write_atomically(self._debt_file, debt)
+        if PENDING_ACTIONS.index(action) > PENDING_ACTIONS.index(self.pending_action()):
+            write_atomically(self._pending_file, action)
 
-    def settle(self) -> None:
-        if os.path.exists(self._debt_file):
-            os.unlink(self._debt_file)
+    def clear_pending(self) -> None:
+        if os.path.exists(self._pending_file):
+            os.unlink(self._pending_file)
 
     def do(self, verb: str) -> None:
         """`start`, `restart`, `reload` or `stop`."""
@@ -83,57 +84,55 @@ class Service:
         if result.rc:
             raise self.failure(f"did not {verb}", result.stderr)
 
-    def pay(self, step: str) -> None:
-        """Take one of `do`'s steps, or none, and note that nothing more is owed."""
+    def apply(self, step: str) -> None:
+        """Take one of `do`'s steps, or none, and note that nothing is pending."""
         if step in ("start", "restart"):
             try:
                 self._bring_up(step)
             except CommandError:
-                if self.is_active() or not self._end_leftovers():
+                if self.is_active() or not self._end_stray_processes():
                     raise
                 self._bring_up("start")
         elif step != "none":
             self.do(step)
         if step == "stop":
-            self._end_leftovers()
-        self.settle()
+            self._end_stray_processes()
+        self.clear_pending()
 
     def wait_until_healthy(self, answers: Callable[[], bool] = lambda: True) -> None:
         """systemd calls a daemon started that dies a moment later, so it must stay well for a while."""
-        deadline = time.monotonic() + self._runner.timeout
-        well_since = None
-        while well_since is None or time.monotonic() < well_since + _SETTLE_SECONDS:
+        healthy_at: List[float] = []
+
+        def has_stayed_healthy() -> bool:
             state = self._runner.attempt(["systemctl", "is-active", self.name]).stdout.strip()
             if state in ("failed", "inactive"):
                 raise self.failure("has stopped")
-            well_since = (well_since or time.monotonic()) if state == "active" and answers() else None
-            if well_since is None and time.monotonic() > deadline:
-                raise self.failure(f"does not answer after {self._runner.timeout:g} seconds")
-            time.sleep(0.3)
+            healthy_at[:] = [*healthy_at, time.monotonic()] if state == "active" and answers() else []
+            return bool(healthy_at) and healthy_at[-1] - healthy_at[0] >= _HEALTHY_SECONDS
+
+        if not wait_until(has_stayed_healthy, self._runner.timeout + _HEALTHY_SECONDS, longest_pause=0.3):
+            raise self.failure(f"does not answer after {self._runner.timeout:g} seconds")
 
     def failure(self, what: str, stderr: str = "") -> CommandError:
-        said = "\n".join([stderr, *self._said()])
-        return CommandError(f"{self.name} {what}. It says: {complaints(said)}")
+        log = "\n".join([stderr, *self._log()])
+        return CommandError(f"{self.name} {what}. It says: {last_errors(log)}")
 
     def _bring_up(self, verb: str) -> None:
         self.do(verb)
         self.wait_until_healthy()
 
-    def _end_leftovers(self) -> bool:
+    def _end_stray_processes(self) -> bool:
         """A slurmd that is stopped during a reconfigure leaves its successor on the port, and systemd spares that."""
-        deadline = time.monotonic() + self._runner.timeout
         left = unit_processes(self.name)
         for pid in left:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
-        while set(left) & set(unit_processes(self.name)):
-            if time.monotonic() > deadline:
-                raise CommandError(f"{self.name} is stopped, but its process {left[0]} does not end. Kill it.")
-            time.sleep(0.3)
+        if not wait_until(lambda: set(left).isdisjoint(unit_processes(self.name)), self._runner.timeout):
+            raise CommandError(f"{self.name} is stopped, but its process {left[0]} does not end. Kill it.")
         return bool(left)
 
-    def _said(self) -> List[str]:
-        said = []
+    def _log(self) -> List[str]:
+        log = []
         if self._runner.find("journalctl"):
             argv = [
                 "journalctl",
@@ -144,9 +143,9 @@ class Service:
                 "-u",
                 self.name,
             ]
-            said.append(self._runner.attempt(argv).stdout)
+            log.append(self._runner.attempt(argv).stdout)
         if self._log_file and os.path.isfile(self._log_file):
-            with open(self._log_file, "rb") as log:
-                log.seek(max(self._log_start, os.path.getsize(self._log_file) - (1 << 16)))
-                said.append(log.read().decode("utf-8", "replace"))
-        return said
+            with open(self._log_file, "rb") as file:
+                file.seek(max(self._log_start, os.path.getsize(self._log_file) - (1 << 16)))
+                log.append(file.read().decode("utf-8", "replace"))
+        return log

@@ -1,20 +1,23 @@
 """The installed Slurm's own verdict on new files, from a slurmctld that can reach nothing."""
 
 import contextlib
+import math
 import os
 import re
 import signal
 import tempfile
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Iterator, Mapping
+from typing import Iterator, List, Mapping, Sequence
 
 from ..._errors import InputError, RefusedError
 from ..._files import write_atomically
 from ..._runner import Result, Runner
+from ..._waiting import wait_until
 from ..conf.lines import read_lines
 from ..host.files import read_text
-from ..host.services import complaints
+from ..host.installation import slurm_uid
+from ..host.managed_file import ManagedFile
+from ..host.services import last_errors
 from .area import CONTROLLER_PORT, TrialArea, trial_area
 from .files import as_text, trial_files
 from .plugins import missing_on_controller
@@ -27,6 +30,16 @@ def scratch_conf(folder: str, text: str) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="hpcops-conf-") as scratch:
         write_atomically(os.path.join(scratch, "slurm.conf"), as_text(line.pairs for line in lines))
         yield os.path.join(scratch, "slurm.conf")
+
+
+def try_files(
+    runner: Runner, folder: str, files: Sequence[ManagedFile], settings: Mapping[str, str], check_mode: bool
+) -> str:
+    """`check_with_slurm` on those of the files that stand beside slurm.conf."""
+    if check_mode and settings.get("slurmuser") == "slurm" and slurm_uid() is None:
+        return "Slurm reads no files until the user slurm exists, so only our own checks ran."
+    texts = {file.name: file.text for file in files if os.sep not in file.name and not file.secret}
+    return check_with_slurm(runner, folder, texts, settings)
 
 
 def check_with_slurm(runner: Runner, folder: str, files: Mapping[str, str], settings: Mapping[str, str]) -> str:
@@ -60,15 +73,20 @@ def _start_slurmctld(area: TrialArea, folder: str, files: Mapping[str, str]) -> 
 
 def _stop_once_started(trial: "Future[Result]", scratch: str) -> bool:
     """slurmctld finishes loading its plugins before it obeys the signal, so a late failure still shows."""
-    while not trial.done():
+
+    def stop_if_started() -> bool:
         pid = (read_text(f"{scratch}/pid") or "").strip()
         with contextlib.suppress(InputError, ProcessLookupError):
             primary = "Running as primary controller" in (read_text(f"{scratch}/log") or "")
             if pid and primary and f":{CONTROLLER_PORT:04X} " in _sockets(pid):
                 os.kill(int(pid), signal.SIGTERM)
-                return True
-        time.sleep(0.05)
-    return False
+                stopped.append(pid)
+        return bool(stopped)
+
+    stopped: List[str] = []
+    # The runner's time limit ends the trial.
+    wait_until(lambda: trial.done() or stop_if_started(), math.inf, longest_pause=0.05)
+    return bool(stopped)
 
 
 def _sockets(pid: str) -> str:
@@ -76,5 +94,5 @@ def _sockets(pid: str) -> str:
 
 
 def _refusal(output: str, scratch: str) -> InputError:
-    cause = complaints(output.replace(f"{scratch}/", ""))
+    cause = last_errors(output.replace(f"{scratch}/", ""))
     return InputError(f"Slurm refuses the new configuration, so nothing was changed. It says: {cause}")

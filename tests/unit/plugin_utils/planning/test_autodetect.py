@@ -73,13 +73,13 @@ def test_autodetect_stays_on_where_slurm_takes_part_of_a_socket(release, off):
     result = plan("[{AutoDetect: nvml}]", UNALIGNED, release=release)
     own = ["NodeName=g1 AutoDetect=off", f"NodeName=g1 {LINE} Cores=0-7"] if off else [f"NodeName=g1 {LINE}"]
     assert gres_conf(result) == ["AutoDetect=nvml", *own]
-    assert any("AutoDetect is turned off for g1" in warning for warning in result["warnings"]) == off
+    assert any("AutoDetect is turned off for g1" in warning for warning in result.warnings) == off
 
 
 @pytest.mark.parametrize(("kind", "warned"), [("a100-sxm4-40gb_1g.5gb", True), ("a100_1g.5gb", False)])
 def test_mig_type_that_nvml_names_otherwise_gets_a_warning(kind, warned):
     """_get_system_gpu_list_nvml cuts the model at its first hyphen."""
-    warnings = plan("[{AutoDetect: nvml}]", {**MIG, "type": kind})["warnings"]
+    warnings = plan("[{AutoDetect: nvml}]", {**MIG, "type": kind}).warnings
     assert any(f"`{kind}: a100_1g.5gb`" in warning for warning in warnings) == warned
 
 
@@ -91,7 +91,7 @@ def test_resource_on_the_line_of_an_autodetect_that_is_turned_off_stays():
 
 def test_node_that_is_off_keeps_its_lines():
     first = plan("[{AutoDetect: nvml}]", UNALIGNED)
-    again = planned({"g1": {}}, known=first["known_hardware"], slurm_gres_config=[{"AutoDetect": "nvml"}])
+    again = planned({"g1": {}}, known=first.known_hardware, slurm_gres_config=[{"AutoDetect": "nvml"}])
     assert "NodeName=g1 AutoDetect=off" in gres_conf(again)
 
 

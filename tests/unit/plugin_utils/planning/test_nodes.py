@@ -5,7 +5,7 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from tests.support.paths import FIXTURES
-from tests.support.planning import declared, discovered, lines, planned
+from tests.support.planning import declared, discovered, lines, planned, texts
 
 CPUS = "CPUs=16 Sockets=2 CoresPerSocket=8 ThreadsPerCore=1"
 A100 = [{"name": "gpu", "type": "a100", "count": 4}]
@@ -21,7 +21,7 @@ def test_equal_nodes_share_a_line_wherever_they_stand():
         f"NodeName=n[1,3,5] {CPUS} RealMemory=60800",
         f"NodeName=n[2,4,6] {CPUS} RealMemory=121600",
     ]
-    assert result["warnings"] == []
+    assert result.warnings == []
 
 
 def test_a_few_mib_do_not_split_a_line_and_the_smallest_counts():
@@ -30,16 +30,16 @@ def test_a_few_mib_do_not_split_a_line_and_the_smallest_counts():
 
 
 def test_real_memory_is_below_what_the_machine_has():
-    assert "RealMemory=15200" in planned({"n1": declared(memory_mb=16384900 // 1024)})["files"]["slurm.conf"]
-    assert "RealMemory=2031616" in planned({"n1": declared(memory_mb=2048000)})["files"]["slurm.conf"]
+    assert "RealMemory=15200" in texts(planned({"n1": declared(memory_mb=16384900 // 1024)}))["slurm.conf"]
+    assert "RealMemory=2031616" in texts(planned({"n1": declared(memory_mb=2048000)}))["slurm.conf"]
 
 
 def test_node_with_half_the_memory_has_its_own_line_and_a_warning_on_every_run():
     hosts = {f"n{n}": discovered(memory_mb=32000 if n == 4 else 64000) for n in range(1, 7)}
     first = planned(hosts)
-    for result in (first, planned(hosts, known=first["known_hardware"])):
+    for result in (first, planned(hosts, known=first.known_hardware)):
         assert names(result) == ["n[1-3,5-6]", "n4"]
-        assert [warning[:47] for warning in result["warnings"]] == ["n4 is unlike the rest of the group slurm_comput"]
+        assert [warning[:47] for warning in result.warnings] == ["n4 is unlike the rest of the group slurm_comput"]
 
 
 def test_node_in_a_group_or_name_family_of_its_own_is_not_odd():
@@ -50,17 +50,17 @@ def test_node_in_a_group_or_name_family_of_its_own_is_not_odd():
         "n4": declared(gres=A100),
         "big1": declared(sockets=4),
     }
-    assert planned(hosts, groups={"gpu": ["n4"]})["warnings"] == []
+    assert planned(hosts, groups={"gpu": ["n4"]}).warnings == []
 
 
 def test_order_of_the_inventory_does_not_matter():
     hosts = [(f"n{n}", declared(memory_mb=64000 * (1 + n % 3), gres=A100[: n % 2])) for n in range(30)]
     shuffled = random.Random(3).sample(hosts, len(hosts))
-    assert planned(dict(hosts))["files"] == planned(dict(shuffled))["files"]
+    assert texts(planned(dict(hosts))) == texts(planned(dict(shuffled)))
 
 
 def test_declared_hardware_wins_over_discovery():
-    assert "CPUs=32" in planned({"n1": {**discovered(), **declared(sockets=4)}})["files"]["slurm.conf"]
+    assert "CPUs=32" in texts(planned({"n1": {**discovered(), **declared(sockets=4)}}))["slurm.conf"]
 
 
 def test_addresses_follow_the_order_of_the_folded_names():
@@ -109,12 +109,12 @@ class TestLastKnownHardware:
     first = planned({"n1": discovered(gres=A100), "n2": discovered(gres=A100)})
 
     def again(self, n2, **variables):
-        return planned({"n1": discovered(gres=A100), "n2": n2}, known=self.first["known_hardware"], **variables)
+        return planned({"n1": discovered(gres=A100), "n2": n2}, known=self.first.known_hardware, **variables)
 
     @pytest.mark.parametrize("n2", [{}, {"__hardware_found": {"msg": "off"}}, discovered(memory_mb=63990, gres=A100)])
     def test_absent_node_and_a_few_mib_change_nothing(self, n2):
         result = self.again(n2)
-        assert (result["files"], result["known_hardware"]) == (self.first["files"], self.first["known_hardware"])
+        assert (texts(result), result.known_hardware) == (texts(self.first), self.first.known_hardware)
 
     @pytest.mark.parametrize(
         ("now", "loss"),
@@ -126,8 +126,8 @@ class TestLastKnownHardware:
     )
     def test_loss_is_reported_and_adopted_only_when_asked(self, now, loss):
         kept = self.again(now, slurm_allow=["shrink:n1"])
-        assert kept["files"] == self.first["files"]
-        assert f"n2 has shrunk: it has {loss}" in kept["warnings"][0]
+        assert texts(kept) == texts(self.first)
+        assert f"n2 has shrunk: it has {loss}" in kept.warnings[0]
         assert names(self.again(now, slurm_allow=["shrink:n2"])) == ["n1", "n2"]
 
     def test_growth_is_adopted(self):
@@ -140,10 +140,17 @@ class TestLastKnownHardware:
             "NodeName=g[1-2] Name=gpu Type=a100 File=/dev/nvidia[0-3] Cores=0-7"
         ]
 
+    def test_file_of_the_first_release_opens_whole(self):
+        text = (FIXTURES / "formats/hardware-1-moab.json").read_text()
+        result = planned({"g1": {}, "g2": {}}, groups={"moab_server": ["head"]}, known=text)
+        assert names(result) == ["g[1-2]", "m[1-3]"]
+        assert lines(result, "Partition") == ["PartitionName=batch Nodes=m[1-3] Default=YES"]
+        assert result.known_hardware == text
+
     @pytest.mark.parametrize(("version", "unaligned"), [(1, None), (2, True)])
     def test_each_format_is_written_back_in_its_own_version(self, version, unaligned):
         text = (FIXTURES / f"formats/hardware-{version}.json").read_text()
-        stored = json.loads(planned({"g1": {}, "g2": {}}, known=text)["known_hardware"])
+        stored = json.loads(planned({"g1": {}, "g2": {}}, known=text).known_hardware)
         assert stored["format_version"] == version
         assert stored["nodes"][0]["hardware"]["gres"][0].get("unaligned") is unaligned
 

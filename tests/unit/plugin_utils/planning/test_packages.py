@@ -3,32 +3,35 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller, Offer
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import plan
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import read_hosts
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.releases import oldest_peer
-from tests.support.planning import declared
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
+from tests.support.planning import READY, as_registered, declared, surveyed
 
 GROUPS = {"head": "slurm_controller", "spare": "slurm_controller", "db": "slurm_database", "n1": "slurm_compute"}
-BARE = {"uid": None, "clock_offset": 0, "munge_digest": None, "munge_in_use": False, "problems": []}
+BARE = READY._replace(uid=None, key_digest=None, key_in_use=False, release="")
 
 
 def offered(*releases, vendor="SchedMD"):
-    offers = [{"vendor": vendor, "release": release, "packages": [f"slurm={release}"]} for release in releases]
-    return {**BARE, "installed_release": "", "offers": offers}
+    return BARE._replace(offers=[Offer(vendor, release, [f"slurm={release}"]) for release in releases])
 
 
 def installed(release):
-    return {**BARE, "installed_release": release, "offers": []}
+    return BARE._replace(release=release)
 
 
-def planned(variables=None, **surveys):
-    groups = {group: [name for name in surveys if GROUPS[name] == group] for group in GROUPS.values()}
-    return plan(
-        {"slurm_cluster_name": "lab", **(variables or {})},
-        hostvars={name: {"__slurm_survey": survey, **declared()} for name, survey in surveys.items()},
-        groups={"all": list(surveys), **groups},
-        limit=list(surveys),
-        controller={**BARE, "known_hardware": "", "release": surveys["head"]["installed_release"]},
+def planned(variables=None, **found):
+    groups = {group: [name for name in found if GROUPS[name] == group] for group in GROUPS.values()}
+    hostvars = {name: {**as_registered(surveyed(installation=own)), **declared()} for name, own in found.items()}
+    return make_plan(
+        read_spec({"slurm_cluster_name": "lab", **(variables or {})}),
+        read_hosts(hostvars, {"all": list(found), **groups}),
+        Controller("", found["head"].release, "", False),
+        list(found),
+        BARE,
     )
 
 
@@ -84,8 +87,8 @@ def test_refused(surveys, message):
 )
 def test_chosen(surveys, release, gets):
     result = planned(**surveys)
-    assert result["release"] == release
-    assert result["packages"] == {name: [f"slurm={own}"] for name, own in gets.items()}
+    assert result.release == release
+    assert result.packages == {name: [f"slurm={own}"] for name, own in gets.items()}
 
 
 @pytest.mark.parametrize(
@@ -102,8 +105,8 @@ def test_chosen(surveys, release, gets):
     ],
 )
 def test_noted(surveys, variables, note):
-    assert note in " ".join(planned(variables, **surveys)["warnings"])
+    assert note in " ".join(planned(variables, **surveys).warnings)
 
 
 def test_known_release_needs_no_note():
-    assert planned(head=offered("26.05"), n1=offered("26.05"))["warnings"] == []
+    assert planned(head=offered("26.05"), n1=offered("26.05")).warnings == []

@@ -6,7 +6,6 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._errors import Inpu
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import guards, partition_states
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.allow import parse_allow
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.compare import choose_action, parse_set
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host import files
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
 
 BASE = "ClusterName=lab\nNodeName=n[1-2] CPUs=4 Gres=gpu:1\nPartitionName=p Nodes=ALL\n"
@@ -100,18 +99,3 @@ def test_no_one_switch_allows_everything(value):
 def test_closed_partition_is_written_in_place_of_its_state():
     text = "PartitionName=a State=UP Nodes=n1\nPartitionName=ab Nodes=n1\n"
     assert partition_states.written_in(text, {"a": "DOWN"}) == text.replace("UP", "DOWN")
-
-
-def test_diff_hides_passwords():
-    [shown] = files.diff("/etc", {"f": "StoragePass=old\n#StoragePass=older\n"}, {"f": "storagepass = new\nA=1\n"})
-    assert (shown["before"], shown["after"]) == (
-        "StoragePass=********\n#StoragePass=********\n",
-        "storagepass = ********\nA=1\n",
-    )
-
-
-def test_each_foreign_file_is_kept(tmp_path):
-    for text in ("first\n", "second\n"):
-        (tmp_path / "slurm.conf").write_text(text)
-        files.write_set(str(tmp_path), {"slurm.conf": files.HEADER})
-    assert [path.read_text() for path in sorted(tmp_path.glob("*before*"))] == ["first\n", "second\n"]

@@ -1,0 +1,33 @@
+"""Decides the steps of one phase of a change."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._slurm.change.plan import Plan
+from ..modules._slurm_steps import ARGUMENT_SPEC
+from ..plugin_utils._actions import Action
+from ..plugin_utils._steps.decide import decide, warning_of_hosts_left_behind
+from ..plugin_utils._steps.observe import observe
+from ..plugin_utils._steps.scope import Scope
+
+
+class ActionModule(Action):
+    argument_spec = ARGUMENT_SPEC
+
+    def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        phase, planned = options["phase"], task_vars["__slurm_plan"]
+        plan, scope = Plan.from_dict(planned["plan"]), Scope(**planned["scope"])
+        taken = [] if phase == scope.phases[0] else list(task_vars.get("__slurm_decided", {}).get("taken", ()))
+        observed = observe(task_vars, scope, taken, self._task.check_mode)
+        steps = decide(phase, observed, plan, scope)
+        if warning := warning_of_hosts_left_behind(phase, observed, plan, scope):
+            Display().warning(warning)
+        return {
+            "changed": False,
+            "names": [step.name for step in steps],
+            "steps": {step.name: asdict(step) for step in steps},
+            "taken": taken + [step.tasks for step in steps],
+        }

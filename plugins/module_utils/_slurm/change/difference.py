@@ -1,0 +1,49 @@
+"""The way from the primary's files to the plan's."""
+
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from ..conf.slurm_conf import Keys
+from ..host.managed_file import PARSED_FILES, Texts, texts_of
+from ..settings import Release, parse_release
+from .compare import Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
+from .journal import Journal, read_journal
+from .plan import Plan
+from .primary import Primary
+
+# Where neither an installed Slurm nor slurm_version says, nothing is assumed that the oldest release lacks.
+_OLDEST = "22.05"
+
+
+class Change(NamedTuple):
+    plan: Plan
+    release: Release
+    journal: Optional[Journal]
+    current: Dict[str, Optional[str]]  # the files in place
+    previous: Dict[str, Optional[str]]  # the last that were known to be good
+    wanted: Dict[str, Optional[str]]
+    new: Parsed
+    # After a run that was killed, the daemons may have the previous files or the current. None is one that is broken.
+    old_texts: List[Texts]
+    olds: List[Optional[Parsed]]
+    action: Action
+
+    @property
+    def pending(self) -> bool:
+        return self.current != self.wanted or self.journal is not None
+
+
+def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Keys]]) -> Change:
+    """`own_gres` has the gres.conf lines that nodes have of their own, until the cluster is adopted."""
+    folder, planned = primary.folder, texts_of(plan.primary_files)
+    journal = read_journal(folder.path)
+    recorded = journal.previous if journal else {}
+    current = folder.read([*PARSED_FILES, *planned, *recorded])
+    previous, wanted = {**current, **recorded}, {**current, **planned}
+    release = primary.release or parse_release(plan.release or _OLDEST)
+    new = parse_set(folder.path, wanted)
+    old_texts: List[Texts] = [previous] if previous == current else [previous, current]
+    olds = [new if texts == wanted else parse_old_set(folder.path, texts) for texts in old_texts]
+    if own_gres and (not previous["gres.conf"] or folder.is_foreign("gres.conf", previous["gres.conf"])):
+        olds = [old and with_own_gres(old, own_gres) for old in olds]
+    action = choose_action(olds if current != wanted or journal else [], new, release, plan.primary_files)
+    return Change(plan, release, journal, current, previous, wanted, new, old_texts, olds, action)

@@ -1,0 +1,64 @@
+"""What the inventory and the survey come to. It is made once, on the control node, and every step works from it."""
+
+from typing import Any, Dict, List, Mapping, NamedTuple
+
+from ..host.managed_file import ManagedFile, files_for
+
+
+class Accounts(NamedTuple):
+    """What will exist in slurmdbd by the time the files go live."""
+
+    qos: List[str]
+    users: List[str]  # each as `user:account`
+
+
+class LeftOut(NamedTuple):
+    """By --limit."""
+
+    primary: bool
+    hosts: str  # a hostlist of inventory names
+    nodes: str  # a hostlist of Slurm's names
+    controllers: List[str]
+
+
+class Plan(NamedTuple):
+    files: List[ManagedFile]
+    known_hardware: str  # the text of that file
+    warnings: List[str]
+    release: str  # the one that the files are written for; empty where none is known
+    allow: List[str]  # the entries of slurm_allow
+    configless: bool
+    accounts: Accounts
+    left_out: LeftOut
+    uid: int
+    key_file: str  # on the control node; empty where the primary's key is the cluster's
+    state_dir: str
+    may_be_off: List[str]  # the addresses of controllers and databases that were not reached
+    # By inventory name.
+    packages: Dict[str, List[str]]
+    unprepared: Dict[str, str]  # the hosts that lack a user, package, key or running service, with Slurm's names
+    must_register: Dict[str, str]  # the nodes, with Slurm's names
+
+    @property
+    def primary_files(self) -> List[ManagedFile]:
+        return files_for(self.files, ["primary"])
+
+    @property
+    def slurm_conf(self) -> str:
+        return next(file.text for file in self.files if file.name == "slurm.conf")
+
+    def as_dict(self) -> Dict[str, object]:
+        return {
+            **self._asdict(),
+            "files": [file.as_dict() for file in self.files],
+            "accounts": self.accounts._asdict(),
+            "left_out": self.left_out._asdict(),
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Plan":
+        return cls(**data)._replace(
+            files=[ManagedFile(**file) for file in data["files"]],
+            accounts=Accounts(**data["accounts"]),
+            left_out=LeftOut(**data["left_out"]),
+        )

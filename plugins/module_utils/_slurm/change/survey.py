@@ -1,0 +1,56 @@
+"""The part of the survey that needs more than a look at the files."""
+
+import os
+
+from ..._errors import ClusterError
+from ..._known_hardware import FILE_NAME, MAX_MIB, load
+from ..host.apt import Apt
+from ..host.config_folder import ConfigFolder
+from ..host.files import read_text
+from ..host.installation_survey import slurmctld_release, survey_installation
+from ..host.managed_file import ManagedFile
+from ..host.observed import Controller, Survey
+from ..host.options import HostOptions
+from ..host.package_manager import WantedSoftware
+from ..host.survey import files_in_use
+from . import journal
+from .host import HostUpdate
+
+
+def survey_software(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
+    """For a host whose packages or services are managed."""
+    installation = survey_installation(host.runner(), host, wanted, sent_at)
+    return survey._replace(installation=installation, follows_its_files=_follows_its_files(host))
+
+
+def survey_controller(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
+    """For the primary, which --limit may leave out. Of its software, only its user, clock and key matter here."""
+    bare = host._replace(roles=[], manage_packages=False, manage_services=True)
+    installation = survey_installation(host.runner(), bare, wanted, sent_at) if host.is_managed else None
+    return survey._replace(installation=installation, controller=_controller(host))
+
+
+def _controller(host: HostOptions) -> Controller:
+    runner, path = host.runner(), os.path.join(host.config_dir, FILE_NAME)
+    known = read_text(path, MAX_MIB) or ""
+    load(known, path)
+    release = slurmctld_release(runner)
+    vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
+    return Controller(
+        known, str(release or ""), vendor, os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME))
+    )
+
+
+def _follows_its_files(host: HostOptions) -> bool:
+    """Whether the host would be left alone, were the files that it has the planned ones."""
+    texts = files_in_use(host, ConfigFolder(host.config_dir))
+    if not texts["slurm.conf"]:
+        return False
+    try:
+        result, _ = HostUpdate(
+            host, [ManagedFile(name, text) for name, text in texts.items() if text is not None]
+        ).check()
+    except ClusterError:
+        # The comparison with the plan finds out whether it matters.
+        return False
+    return not (result.differs or result.refusals or result.daemons)

@@ -1,0 +1,43 @@
+"""A file of the plan, and what a change of it takes."""
+
+import hashlib
+from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
+
+# From least to most.
+NOTHING, RECONFIGURE, RESTART_CONTROLLER, RESTART_ALL = ACTIONS = (
+    "nothing",
+    "reconfigure",
+    "restart slurmctld",
+    "restart all daemons",
+)
+# These are parsed, and each setting that differs has its own action. A configless slurmd is sent them.
+PARSED_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
+
+Texts = Mapping[str, Optional[str]]  # by name; None for a file that does not exist
+
+
+class ManagedFile(NamedTuple):
+    name: str  # relative to slurm_config_dir, or a whole path
+    text: str
+    mode: Optional[int] = None  # None leaves that of a file that is there, and gives a new one 0644
+    roles: Sequence[str] = ()  # of the hosts that get it; none for every host
+    on_change: str = RECONFIGURE  # one of ACTIONS; of PARSED_FILES, the settings decide
+    secret: bool = False  # its text stays out of diffs and of the trial
+
+    def is_for(self, roles: Iterable[str]) -> bool:
+        return not self.roles or not set(self.roles).isdisjoint(roles)
+
+    def as_dict(self) -> Dict[str, object]:
+        return {**self._asdict(), "roles": list(self.roles)}
+
+
+def files_for(files: Iterable[ManagedFile], roles: Sequence[str]) -> List[ManagedFile]:
+    return [file for file in files if file.is_for(roles)]
+
+
+def texts_of(files: Iterable[ManagedFile]) -> Dict[str, str]:
+    return {file.name: file.text for file in files}
+
+
+def checksum(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogateescape")).hexdigest()

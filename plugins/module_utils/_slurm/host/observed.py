@@ -1,0 +1,77 @@
+"""What a survey finds on a host. The control node plans from these records."""
+
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional
+
+
+class FileState(NamedTuple):
+    checksum: str  # empty for a file that was not read, or that somebody else wrote
+    mode: Optional[int]
+
+
+class Offer(NamedTuple):
+    """One way to get the Slurm commands that a host lacks."""
+
+    vendor: str  # SchedMD or Debian; empty for RPMs and for the site's own names
+    release: str  # empty where the package manager's list does not tell
+    packages: List[str]
+
+
+class Installation(NamedTuple):
+    """Of a host whose packages or services are managed."""
+
+    family: Optional[str]  # Debian or RedHat
+    hostname: str
+    uid: Optional[int]  # of the user slurm
+    clock_offset: float  # seconds ahead of the control node, with the time that the task took to arrive
+    key_digest: Optional[str]
+    key_in_use: bool
+    release: str  # empty where there is no Slurm
+    missing_commands: List[str]
+    other_packages: List[str]  # those of the missing commands that are not Slurm's
+    offers: List[Offer]
+    adds_repository: bool  # whether dnf is to be given slurm_repository first
+    stopped: List[str]  # the services that it should run and does not
+    problems: List[str]  # what keeps it from joining
+
+    def as_dict(self) -> Dict[str, object]:
+        return {**self._asdict(), "offers": [offer._asdict() for offer in self.offers]}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Installation":
+        return cls(**data)._replace(offers=[Offer(**offer) for offer in data["offers"]])
+
+
+class Controller(NamedTuple):
+    """Of the primary controller."""
+
+    known_hardware: str  # the text of that file
+    release: str  # slurmctld's; empty where there is none
+    vendor: str
+    has_journal: bool
+
+
+class Survey(NamedTuple):
+    files: Dict[str, FileState]  # each that exists in slurm_config_dir or the manifest, or that slurmd was sent
+    has_slurmd: bool
+    # Whether its folders, units and daemons are what the files that it has now call for.
+    follows_its_files: bool
+    installation: Optional[Installation] = None
+    controller: Optional[Controller] = None
+
+    def as_dict(self) -> Dict[str, object]:
+        return {
+            **self._asdict(),
+            "files": {name: list(state) for name, state in self.files.items()},
+            "installation": self.installation.as_dict() if self.installation else None,
+            "controller": self.controller._asdict() if self.controller else None,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Survey":
+        return cls(
+            {name: FileState(*state) for name, state in data["files"].items()},
+            data["has_slurmd"],
+            data["follows_its_files"],
+            Installation.from_dict(data["installation"]) if data["installation"] else None,
+            Controller(**data["controller"]) if data["controller"] else None,
+        )

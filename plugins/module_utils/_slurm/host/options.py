@@ -1,0 +1,46 @@
+"""What the inventory says of one host, as every internal module of the role slurm takes it."""
+
+from typing import List, NamedTuple, Optional
+
+from ..._runner import Runner
+
+HOST_OPTION = {
+    "type": "dict",
+    "required": True,
+    "options": {
+        "name": {"type": "str", "required": True},
+        "roles": {"type": "list", "elements": "str", "required": True},
+        "config_dir": {"type": "path", "required": True},
+        "bin_dir": {"type": "path"},
+        "timeout": {"type": "int", "required": True},
+        "configless": {"type": "bool", "required": True},
+        "adopt": {"type": "bool", "required": True},
+        "manage_packages": {"type": "bool", "required": True},
+        "manage_services": {"type": "bool", "required": True},
+    },
+}
+
+
+class HostOptions(NamedTuple):
+    name: str  # as Slurm knows it
+    roles: List[str]
+    config_dir: str
+    bin_dir: Optional[str]
+    timeout: int
+    configless: bool
+    adopt: bool
+    manage_packages: bool
+    manage_services: bool
+
+    @property
+    def is_managed(self) -> bool:
+        """Whether more than its files is."""
+        return self.manage_packages or self.manage_services
+
+    @property
+    def fetches_files(self) -> bool:
+        """Whether its slurmd gets Slurm's files from the controller."""
+        return self.configless and self.roles == ["compute"]
+
+    def runner(self) -> Runner:
+        return Runner(self.bin_dir, self.timeout)

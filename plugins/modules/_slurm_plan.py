@@ -1,0 +1,26 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _slurm_plan
+short_description: Work out a cluster's configuration (internal)
+version_added: 0.2.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+options:
+  discover: {description: Whether the survey was to discover hardware., type: bool, default: false}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurm
+"""
+
+RETURN = r"""
+plan: {description: The files and all else that the steps work from., returned: success, type: dict}
+scope: {description: The hosts and phases that the run needs., returned: success, type: dict}
+"""
+
+ARGUMENT_SPEC = {"discover": {"type": "bool", "default": False}}

@@ -1,0 +1,27 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _slurm_survey
+short_description: Read a host's variables and survey it (internal)
+version_added: 0.2.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+options:
+  primary: {description: Survey the primary controller; the task is delegated to it., type: bool, default: false}
+  discover: {description: Discover a node's hardware where nothing else has given it., type: bool, default: false}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurm
+"""
+
+RETURN = r"""
+host: {description: What the inventory says of the host., returned: success, type: dict}
+survey: {description: What was found on it., returned: success, type: dict}
+"""
+
+ARGUMENT_SPEC = {"primary": {"type": "bool", "default": False}, "discover": {"type": "bool", "default": False}}

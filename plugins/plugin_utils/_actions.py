@@ -1,0 +1,33 @@
+"""What the action plugins share."""
+
+import abc
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils._errors import ClusterError
+from ._hostvars import Variables, plain
+
+
+class Action(ActionBase):
+    """Checks the task's options, and ends with the message of one of our errors."""
+
+    argument_spec: Mapping[str, object]
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> Mapping[str, object]:
+        super().run(tmp, task_vars)
+        try:
+            return self.act(plain(self.validate_argument_spec(self.argument_spec)[1]), task_vars)
+        except ClusterError as error:
+            return {"failed": True, "msg": str(error)}
+
+    @abc.abstractmethod
+    def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        """The task's result."""
+
+    def primary_variables(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        """The primary controller's own values count, also where --limit leaves it out."""
+        primary = task_vars["groups"]["slurm_controller"][0]
+        own = {} if primary == task_vars["inventory_hostname"] else task_vars["hostvars"][primary]
+        return Variables(self._templar, task_vars, own)

@@ -1,0 +1,118 @@
+"""The cluster as Slurm is to know it, from the spec and the hardware. Every managed file is laid out from this."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...module_utils._errors import InputError
+from ...module_utils._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
+from ...module_utils._slurm.settings import Release
+from .cray_xc import CrayXC
+from .gres import counts_in, gres_lines
+from .hardware import Hardware
+from .hosts import Hosts
+from .layout import lay_out
+from .nodes import NodeDefinition, alike, define_nodes, node_line, odd_nodes
+from .partitions import ListedPartition, check_members, partition_line, read_partitions
+from .profile import Profile
+from .settings import check_settings, choose_settings
+from .spec import ClusterSpec
+from .values import Keys, lines_of
+
+_PROFILES = {"": Profile, "cray_xc": CrayXC}
+_AFTER_NODES = ("nodeset", "downnodes")
+
+
+class SlurmConfLines(NamedTuple):
+    """As slurm.conf.j2 takes them."""
+
+    settings: list[tuple[str, str]]
+    nodes: list[Keys]
+    includes: Sequence[str]
+    node_sets: list[tuple[str, str]]
+    partitions: list[Keys]
+
+    def text(self) -> str:
+        return lay_out("slurm.conf.j2", **self._asdict())
+
+
+@dataclass(frozen=True)
+class Cluster:
+    spec: ClusterSpec
+    hosts: Hosts
+    release: Release | None
+    profile: Profile
+    nodes: dict[str, NodeDefinition]
+    lines: SlurmConfLines
+    conf: SlurmConf  # those lines as Slurm will read them, less what they include
+    gres_lines: list[Keys]
+    warnings: list[str]
+
+
+def describe_cluster(spec: ClusterSpec, hosts: Hosts, hardware: Hardware, release: Release | None) -> Cluster:
+    profile = _PROFILES[max((source.profile for source in hardware.known.inventories.values()), default="")](release)
+    if release:
+        profile.check_release(release)
+    nodes = define_nodes(spec.nodes, hosts, _with_sites_gpu_types(hardware, spec), _real_memory(spec, profile))
+    if not nodes and spec.use_defaults:
+        raise InputError("The cluster has no nodes. Put hosts in the slurm_compute group, or list them in slurm_nodes.")
+    kinds = alike(nodes.values())
+    gres = [count for kind in kinds for count in counts_in(kind[0].keys.get("gres", ""))]
+    settings = choose_settings(spec, hosts, profile, [kind[0].memory() for kind in kinds], gres)
+    includes = settings.pop("include", None) or ()
+    node_sets = lines_of({key: settings.pop(key) for key in _AFTER_NODES if key in settings})
+    partitions = [partition_line(partition, hosts) for partition in _partitions(spec, hardware, profile)]
+    lines = SlurmConfLines(lines_of(settings), [node_line(kind) for kind in kinds], (), node_sets, partitions)
+
+    conf = read_slurm_conf("The new slurm.conf", lines.text())
+    empty = [name for name, partition in conf.partitions.items() if "nodes" not in partition.keys]
+    warnings = [*hardware.warnings, *odd_nodes(hosts, hardware.known.nodes)]
+    warnings += [f'Partition "{name}" has no nodes. Give it Nodes or groups.' for name in empty]
+    for line in partitions:
+        name = line["partitionname"]
+        members = conf.partitions[name].nodes
+        if not includes:
+            check_members(name, members, nodes)
+        _add_billing_weights(line, [nodes[member] for member in members if member in nodes], spec)
+        conf.partitions[name] = conf.partitions[name]._replace(keys=line)
+    if not includes:
+        check_settings(conf, gres)
+    devices = gres_lines(spec.gres_config, nodes, release, warnings)
+    return Cluster(spec, hosts, release, profile, nodes, lines._replace(includes=includes), conf, devices, warnings)
+
+
+def _partitions(spec: ClusterSpec, hardware: Hardware, profile: Profile) -> tuple[ListedPartition, ...]:
+    if spec.partitions is not None or not spec.use_defaults:
+        return spec.partitions or ()
+    reported = [partition for source in hardware.known.inventories.values() for partition in source.partitions]
+    return read_partitions(
+        [{"Default": True, **reported[0]}, *reported[1:]] if reported else [profile.default_partition()]
+    )
+
+
+def _real_memory(spec: ClusterSpec, profile: Profile) -> Callable[[int], int]:
+    reserve = spec.memory_reserve_mb
+    return profile.real_memory if reserve is None else lambda memory_mb: memory_mb - reserve
+
+
+def _with_sites_gpu_types(hardware: Hardware, spec: ClusterSpec) -> Hardware:
+    """The stored hardware keeps the discovered types."""
+    names = spec.gpu_type_names
+    if not names:
+        return hardware
+    nodes = {
+        name: record._replace(
+            gres=tuple(gres._replace(type=names.get(gres.type or "", gres.type)) for gres in record.gres)
+        )
+        for name, record in hardware.known.nodes.items()
+    }
+    return hardware._replace(known=hardware.known._replace(nodes=nodes))
+
+
+def _add_billing_weights(line: Keys, nodes: Sequence[NodeDefinition], spec: ClusterSpec) -> None:
+    if "tresbillingweights" in line:
+        return
+    kinds = {node.keys.get("gres", "") for node in nodes}
+    types = sorted({count.type for kind in kinds for count in counts_in(kind) if count.name == "gpu"})
+    if weights := spec.accounting.billing_weights(line["partitionname"], types):
+        line["tresbillingweights"] = weights

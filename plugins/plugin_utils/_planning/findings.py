@@ -1,0 +1,15 @@
+"""Saying a thing once that holds for many hosts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...module_utils._hostlist import fold
+
+
+def by_finding(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """From each host with its findings, each finding once with its hosts."""
+    affected = defaultdict(list)
+    for host, findings in found:
+        for finding in findings:
+            affected[finding].append(host)
+    return [f"{fold(hosts)}: {finding}" for finding, hosts in affected.items()]

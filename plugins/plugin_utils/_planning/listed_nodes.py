@@ -1,0 +1,53 @@
+"""The entries of slurm_nodes."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ...module_utils._errors import InputError
+from ...module_utils._hostlist import expand
+from ...module_utils._slurm.conf.keys import spelt
+from ...module_utils._slurm.conf.slurm_conf import PER_NODE
+from .values import Keys, by_key, line_keys, name_of
+
+_LAYOUT = frozenset(("cpus", "boards", "sockets", "socketsperboard", "corespersocket", "threadspercore"))
+_WHOLE_NUMBERS = (*sorted(_LAYOUT), "realmemory", "memspeclimit")
+
+
+class ListedNode(NamedTuple):
+    keys: Keys  # those that it may share with other nodes
+    own: Keys  # its addresses and port
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it describes the whole node, and takes nothing from its hardware."""
+        return not _LAYOUT.isdisjoint(self.keys)
+
+
+def read_nodes(entries: Iterable[Mapping[str, object]]) -> dict[str, ListedNode]:
+    listed: dict[str, ListedNode] = {}
+    defaults: dict[str, object] = {}
+    for entry in entries:
+        data = by_key(entry, "An entry of slurm_nodes")
+        hostlist = str(data.pop("name", None) or data.pop("nodename", None) or "")
+        if hostlist.upper() == "DEFAULT":
+            defaults.update(data)
+            continue
+        where = f"slurm_nodes: {hostlist}"
+        keys = line_keys({**defaults, **data}, where)
+        for key in _WHOLE_NUMBERS:
+            if not keys.get(key, "0").isdecimal():
+                raise InputError(f"{where}: {spelt(key)} is {keys[key]!r}. Give a whole number with no unit.")
+        names = [name_of(name, "A name in slurm_nodes") for name in expand(hostlist) or [""]]
+        columns = {key: _column(key, keys.pop(key), len(names), where) for key in PER_NODE if key in keys}
+        for index, name in enumerate(names):
+            if name in listed:
+                raise InputError(f"The node {name} is in slurm_nodes twice. Keep one entry for it.")
+            listed[name] = ListedNode(keys, {key: column[index] for key, column in columns.items()})
+    return listed
+
+
+def _column(key: str, value: str, count: int, where: str) -> list[str]:
+    items = expand(f"[{value.strip('[]')}]" if key == "port" else value)
+    if len(items) not in (1, count):
+        raise InputError(f"{where}: {spelt(key)} has {len(items)} items for {count} nodes. Give one for each.")
+    return items if len(items) == count else items * count

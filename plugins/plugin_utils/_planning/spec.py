@@ -1,0 +1,85 @@
+"""The variables that describe the cluster as a whole. They are read here, once, and nowhere else."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ...module_utils._errors import InputError
+from ...module_utils._slurm.change.allow import Allowed, parse_allow
+from ...module_utils._slurm.settings import Release, parse_release
+from .._accounting.entries import named_entries
+from .._accounting.spec import AccountingSpec, read_accounting
+from .gres import read_gres_line
+from .listed_nodes import ListedNode, read_nodes
+from .partitions import ListedPartition, read_partitions
+from .values import Keys, Settings, flag, name_of, settings_of, value_of, whole_number
+
+
+@dataclass(frozen=True)
+class ClusterSpec:
+    name: str
+    version: str  # as it was written, since it counts only where no Slurm is installed
+    config: Settings
+    cgroup_config: Settings
+    gres_config: tuple[Keys, ...]
+    nodes: Mapping[str, ListedNode]
+    partitions: tuple[ListedPartition, ...] | None  # None where the inventory lists none
+    use_defaults: bool
+    enforce_limits: bool
+    configless: bool
+    memory_reserve_mb: int | None
+    gpu_type_names: Mapping[str, str]
+    uid: int | None
+    key_file: str
+    allowed: Allowed
+    accounting: AccountingSpec
+
+    def release(self) -> Release | None:
+        try:
+            return parse_release(self.version) if self.version else None
+        except InputError as error:
+            raise InputError(f"slurm_version: {error}") from error
+
+
+def read_spec(variables: Mapping[str, object]) -> ClusterSpec:
+    def entries(name: str) -> tuple[Mapping[str, object], ...]:
+        return named_entries(variables.get(name), name)
+
+    config = settings_of(variables.get("slurm_config"), "slurm_config")
+    for key, variable in (("nodename", "slurm_nodes"), ("partitionname", "slurm_partitions")):
+        if key in config:
+            raise InputError(f"slurm_config has a {key}. Put it in {variable}.")
+    version = variables.get("slurm_version") or ""
+    return ClusterSpec(
+        name=_cluster_name(variables.get("slurm_cluster_name"), value_of(config, "clustername")),
+        # YAML reads 25.10 as a number.
+        version=f"{version:.2f}" if isinstance(version, float) else str(version),
+        config={key: values for key, values in config.items() if key != "clustername"},
+        cgroup_config=settings_of(variables.get("slurm_cgroup_config"), "slurm_cgroup_config"),
+        gres_config=tuple(map(read_gres_line, entries("slurm_gres_config"))),
+        nodes=read_nodes(entries("slurm_nodes")),
+        partitions=read_partitions(entries("slurm_partitions")) if entries("slurm_partitions") else None,
+        use_defaults=flag(variables, "slurm_use_defaults", True),
+        enforce_limits=flag(variables, "slurm_enforce_limits", False),
+        configless=flag(variables, "slurm_configless", False),
+        memory_reserve_mb=whole_number(variables, "slurm_memory_reserve_mb", " of MiB"),
+        gpu_type_names=_gpu_type_names(variables.get("slurm_gpu_type_names") or {}),
+        uid=whole_number(variables, "slurm_uid", ""),
+        key_file=str(variables.get("slurm_munge_key") or ""),
+        allowed=parse_allow(variables.get("slurm_allow")),
+        accounting=read_accounting(variables),
+    )
+
+
+def _cluster_name(variable: object, setting: str) -> str:
+    names = {str(name) for name in (variable, setting) if name}
+    if not names:
+        raise InputError("The cluster has no name. Set slurm_cluster_name, for example in group_vars/all.")
+    if len(names) > 1:
+        raise InputError(f"slurm_cluster_name and ClusterName in slurm_config differ: {sorted(names)}. Keep one.")
+    return name_of(names.pop(), "slurm_cluster_name")
+
+
+def _gpu_type_names(names: object) -> dict[str, str]:
+    if not isinstance(names, Mapping):
+        raise InputError(f"slurm_gpu_type_names is {names!r}. Give a mapping from a discovered type to your name.")
+    return {str(old): name_of(name, f"slurm_gpu_type_names.{old}") for old, name in names.items()}

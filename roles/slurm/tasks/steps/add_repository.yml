@@ -1,0 +1,11 @@
+---
+- name: Add the repository to dnf
+  ansible.builtin.yum_repository:
+    name: "{{ slurm_repository.name }}"
+    description: Slurm
+    baseurl: "{{ slurm_repository.baseurl }}"
+    gpgcheck: "{{ slurm_repository.gpgcheck | default(true) }}"
+    gpgkey: "{{ slurm_repository.gpgkey | default(omit) }}"
+    # So that no routine update of the system upgrades Slurm.
+    enabled: false
+  when: __slurm_takes_step | bool

@@ -1,0 +1,12 @@
+---
+- name: Compare the host with the new configuration
+  hpcops.cluster._slurm_host:
+    host: "{{ __slurm_survey.host }}"
+    step: check
+    files: "{{ __slurm_plan.plan.files }}"
+  register: __slurm_checked
+  when: __slurm_takes_step | bool
+
+- name: Go on without the hosts that have gone off
+  ansible.builtin.meta: end_host
+  when: __slurm_checked is unreachable

@@ -1,0 +1,19 @@
+---
+- name: Find and reach the controllers
+  hpcops.cluster._slurm_network_info:
+    host: "{{ __slurm_survey.host }}"
+    slurm_conf: "{{ __slurm_step.options.slurm_conf }}"
+    may_be_off: "{{ __slurm_step.options.may_be_off }}"
+  register: __slurm_network
+  when: __slurm_takes_step | bool
+
+- name: Find and reach the database and the new nodes
+  hpcops.cluster._slurm_network_info:
+    host: "{{ __slurm_primary_survey.host }}"
+    slurm_conf: "{{ __slurm_step.options.slurm_conf }}"
+    may_be_off: "{{ __slurm_step.options.may_be_off }}"
+    nodes: "{{ __slurm_step.options.nodes }}"
+  register: __slurm_primary_network
+  delegate_to: "{{ __slurm_primary }}"
+  run_once: true
+  ignore_unreachable: false

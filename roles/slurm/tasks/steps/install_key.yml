@@ -1,0 +1,19 @@
+---
+- name: Read the primary's munge key
+  ansible.builtin.slurp:
+    src: /etc/munge/munge.key
+  register: __slurm_key
+  delegate_to: "{{ __slurm_primary }}"
+  run_once: true
+  ignore_unreachable: false
+  no_log: true
+  when: __slurm_step.options.from_primary
+
+- name: Install the munge key and start munge
+  hpcops.cluster._munge_key:
+    host: "{{ __slurm_survey.host }}"
+    key: >-
+      {{ lookup('ansible.builtin.unvault', __slurm_step.options.key_file) | b64encode
+         if __slurm_step.options.key_file else __slurm_key.content | default('') }}
+    start: "{{ __slurm_survey.host.manage_services }}"
+  when: __slurm_takes_step | bool

@@ -1,0 +1,9 @@
+---
+- name: Install the missing packages, and start no daemon
+  hpcops.cluster._slurm_packages:
+    host: "{{ __slurm_survey.host }}"
+    family: "{{ __slurm_own.family }}"
+    commands: "{{ __slurm_own.commands }}"
+    packages: "{{ __slurm_own.packages }}"
+    repository: "{{ slurm_repository | default(omit, true) }}"
+  when: __slurm_takes_step | bool

@@ -1,0 +1,7 @@
+---
+- name: Keep or make the primary's munge key
+  hpcops.cluster._munge_key:
+    host: "{{ __slurm_primary_survey.host }}"
+  delegate_to: "{{ __slurm_primary }}"
+  run_once: true
+  ignore_unreachable: false

@@ -1,0 +1,9 @@
+---
+- name: Write the host's files
+  hpcops.cluster._slurm_host:
+    host: "{{ __slurm_survey.host }}"
+    step: write
+    files: "{{ __slurm_plan.plan.files }}"
+    restart_all: "{{ __slurm_step.options.restart_all }}"
+  register: __slurm_written
+  when: __slurm_takes_step | bool

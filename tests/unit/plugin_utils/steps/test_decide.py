@@ -1,0 +1,155 @@
+"""The order of restarts is that of "What process should I follow to add nodes to Slurm?" in Slurm's FAQ."""
+
+import dataclasses
+
+import pytest
+
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.results import HostResult, Outcome, Review
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile, checksum
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller, FileState
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.decide import decide, warning_of_hosts_left_behind
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.scope import find_scope
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.step import Observed
+from tests.support.planning import FILES_ONLY, MANAGED, READY, declared, planned, surveyed
+
+PLAN = planned({"n1": declared(), "n2": declared()})._replace(must_register={"n1": "n1", "n2": "n2"})
+ROLES = {"head": ["primary"], "spare": ["backup"], "n1": ["compute"], "n2": ["compute"]}
+RIGHT = {file.name: FileState(checksum(file.text), 0o644) for file in PLAN.files}
+STALE = {**RIGHT, "slurm.conf": FileState(checksum("old"), 0o644)}
+ALL = "restart all daemons"
+
+
+def cluster(options=MANAGED, files=RIGHT, **own):
+    """`own` has what some hosts' surveys found instead."""
+    return {
+        name: surveyed(options._replace(roles=roles), **{"files": files, **own.get(name, {})})
+        for name, roles in ROLES.items()
+    }
+
+
+def scope_of(hosts, plan=PLAN):
+    return find_scope(plan, hosts["head"], hosts)
+
+
+def result(differs=True, refusals=(), **daemons):
+    return HostResult(differs, list(refusals), daemons, [], {}, {})
+
+
+def steps(phases, hosts, plan=PLAN, **observed):
+    seen = dataclasses.replace(Observed(False, ["head", "spare"], hosts["head"], hosts), **observed)
+    return [step for phase in phases.split() for step in decide(phase, seen, plan, scope_of(hosts, plan))]
+
+
+def outline(found):
+    return [(step.tasks, step.options.get("step") if step.hosts is None else dict(step.hosts)) for step in found]
+
+
+def changing(action, daemon_action, **observed):
+    written = {"spare": result(slurmctld="restart"), "n1": result(slurmd=daemon_action), "n2": result(slurmd="start")}
+    return {"review": Review(True, action, "", ""), "checked": written, "written": written, **observed}
+
+
+class TestScope:
+    @pytest.mark.parametrize("options", [MANAGED, FILES_ONLY])
+    def test_host_that_is_right_is_not_visited_again(self, options):
+        assert scope_of(cluster(options))[1:] == (["head"], [], [], False)
+
+    @pytest.mark.parametrize("found", [{"files": STALE}, {"files": {}}, {"follows_its_files": False}])
+    def test_only_the_host_that_differs_is_checked(self, found):
+        assert scope_of(cluster(n2=found))[1:3] == (["head", "n2"], ["n2"])
+
+    @pytest.mark.parametrize("found", [{"files": STALE}, {"controller": Controller("", "", "", True)}])
+    def test_change_on_the_primary_concerns_hosts_that_share_the_new_files_already(self, found):
+        assert scope_of(cluster(head=found)).to_check == list(ROLES)
+
+    def test_files_are_written_unchecked_only_where_nothing_could_refuse_them(self):
+        foreign = {"files": {"gres.conf": FileState("", None)}, "has_slurmd": False}
+        scope = scope_of(cluster(FILES_ONLY, {}, n1={"has_slurmd": False}, spare=foreign))
+        assert (scope.to_write, scope.to_check) == (["n1"], ["spare", "n2"])
+
+    def test_file_concerns_only_the_hosts_of_its_roles_and_its_mode_counts(self):
+        plan = PLAN._replace(files=[*PLAN.files, ManagedFile("run", "", 0o755, ["compute"])])
+        n1, n2 = ({"files": {**RIGHT, "run": FileState(checksum(""), mode)}} for mode in (0o755, 0o644))
+        assert scope_of(cluster(n1=n1, n2=n2), plan).to_check == ["n2"]
+
+    def test_without_the_primary_another_host_runs_its_steps(self):
+        hosts = cluster()
+        assert find_scope(PLAN, hosts.pop("head"), hosts).hosts == ["spare"]
+
+
+class TestOrder:
+    def test_restart_of_all_stops_controllers_then_restarts_nodes_then_starts_controllers(self):
+        found = steps(
+            "stop activate finish", cluster(files=STALE), **changing(ALL, "restart", restarted={"n1": ["slurmd"]})
+        )
+        assert outline(found) == [
+            ("manage_daemons", {"spare": {"daemons": {"slurmctld": "stop"}}}),
+            ("activate", "stop"),
+            ("try_restart", {"n1": {"daemons": {"slurmd": "restart"}}}),
+            ("activate", "activate"),
+            (
+                "manage_daemons",
+                {
+                    "spare": {"daemons": {"slurmctld": "restart"}},
+                    "n1": {"daemons": {"slurmd": "none"}},
+                    "n2": {"daemons": {"slurmd": "start"}},
+                },
+            ),
+            ("confirm", None),
+        ]
+
+    def test_configless_slurmd_restarts_after_the_controller(self):
+        found = steps(
+            "activate finish", cluster(files=STALE), PLAN._replace(configless=True), **changing(ALL, "restart")
+        )
+        assert [step.tasks for step in found] == ["activate", "manage_daemons", "confirm"]
+        assert found[1].hosts["n1"] == {"daemons": {"slurmd": "restart"}}
+
+    @pytest.mark.parametrize(("action", "left"), [("reconfigure", "none"), ("restart slurmctld", "reload")])
+    def test_reconfigure_has_reloaded_slurmd(self, action, left):
+        found = steps("stop activate finish", cluster(files=STALE), **changing(action, "reload"))
+        assert [step.tasks for step in found] == ["activate", "manage_daemons", "confirm"]
+        assert found[1].hosts["n1"] == {"daemons": {"slurmd": left}}
+
+    @pytest.mark.parametrize(("restored", "tasks"), [({"slurm.conf": "old"}, ["roll_back", "fail"]), (None, ["fail"])])
+    def test_nothing_is_started_on_the_new_files_after_a_failure(self, restored, tasks):
+        found = steps(
+            "activate finish", cluster(files=STALE), **changing(ALL, "restart", outcome=Outcome("why", restored))
+        )
+        assert [step.tasks for step in found] == tasks
+        assert found[-1].options == {"message": "why"}
+
+    def test_node_that_went_off_is_named_and_not_waited_for(self):
+        hosts = cluster()
+        observed = {"review": Review(False, "nothing", "", ""), "absent": ["n2"]}
+        assert [step.options for step in steps("write activate finish", hosts, **observed)] == [{"nodes": "n1"}]
+        seen = Observed(False, ["head"], hosts["head"], hosts, **observed)
+        warnings = [warning_of_hosts_left_behind(phase, seen, PLAN, scope_of(hosts)) for phase in ("write", "finish")]
+        assert warnings == [None, "Possibly left with an older configuration, until a run reaches them: n2."]
+
+    def test_new_host_gets_user_packages_and_key_before_it_is_checked(self):
+        bare = READY._replace(uid=None, missing_commands=["slurmd"], other_packages=["munge"], adds_repository=True)
+        plan = PLAN._replace(unprepared={"n2": "n2"}, packages={"n2": ["slurm-slurmd"]})
+        hosts = cluster(n2={"installation": bare})
+        found = steps("network prepare", hosts, plan)
+        order = ["check_network", "create_user", "add_repository", "install_packages", "install_key", "check_host"]
+        assert [(step.tasks, list(step.hosts)) for step in found] == [(tasks, ["n2"]) for tasks in order]
+        assert found[3].hosts["n2"]["packages"] == ["slurm-slurmd", "munge"]
+        checking = [step.tasks for step in steps("prepare", hosts, plan, check_mode=True)]
+        assert checking == ["report_change", "install_key", "check_host"]
+
+
+class TestRefusals:
+    def test_hosts_refusals_come_before_the_review(self):
+        checked = {"n1": result(refusals=["no GPU."]), "n2": result(refusals=["no GPU."])}
+        with pytest.raises(RefusedError, match=r"^Nothing was changed\. n\[1-2\]: no GPU\.$"):
+            steps("review", cluster(), checked=checked)
+
+    def test_network_problem_comes_before_installing(self):
+        with pytest.raises(RefusedError, match="n1: closed"):
+            steps("prepare", cluster(), network_problems=[("n1", ["closed"])])
+
+    def test_change_that_the_survey_did_not_foresee_is_not_made_without_the_nodes(self):
+        with pytest.raises(RefusedError, match="changed during this run"):
+            steps("write", cluster(), review=Review(True, "reconfigure", "", ""))
