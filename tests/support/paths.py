@@ -10,7 +10,9 @@ FIXTURES = ROOT / "tests/fixtures"
 
 def public_sample(name):
     """A capture that others published. These stay outside the project, so the test skips without them."""
-    path = ROOT.parent / "shared/samples/public" / name
-    if not path.exists():
-        pytest.skip(f"the public capture {name} is not in ../shared/samples/public")
+    folder = ROOT.parent / "shared/samples/public"
+    if not folder.exists():
+        pytest.skip("the public captures are not in ../shared/samples/public")
+    path = folder / name
+    assert path.exists(), f"{folder} has no {name}"
     return path
