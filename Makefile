@@ -14,16 +14,20 @@ demo: .venv/runtime.done
 # Only test-all and cluster use a Slurm of the user's own.
 DEBIANS := env -u HPCOPS_SLURM_PREFIX -u HPCOPS_SLURM_DEBS
 
+# More than there are cores, since tests of real Slurm wait for it much of the time.
+WORKERS ?= 4
+PYTEST := $(BIN)/pytest -q --dist loadgroup --no-loadscope-reorder
+
 check: lint
 	$(BIN)/pytest -q -n 2 tests/unit
 
-test: system-packages lint
-	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile
+test: system-packages .venv/dev.done
+	sh tests/with-lint.sh $(DEBIANS) $(PYTEST) -n $(WORKERS) $(ARGS)
 
 test-all: test
 	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile tests/kernel tests/dnf
 ifneq ($(HPCOPS_SLURM_PREFIX)$(HPCOPS_SLURM_DEBS),)
-	$(BIN)/pytest -q -n 2 --dist loadfile tests/cluster
+	$(PYTEST) -n $(WORKERS) tests/cluster
 endif
 
 lint: .venv/dev.done
