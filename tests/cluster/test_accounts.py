@@ -45,20 +45,25 @@ def writes(cluster):
     return cluster.sql("SELECT COUNT(*) FROM txn_table")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
+def cluster(release):
+    """A new database for each test, which costs less than undoing what one did."""
+    with SlurmCluster(release) as slurm:
+        slurm.configure()
+        yield slurm.start(nodes=[])
+
+
+@pytest.fixture
 def declared(cluster):
-    """The tests share the database, and each goes on from the declared state."""
+    apply(cluster, accounts=ACCOUNTS, qos=QOS)
+
+
+def test_check_mode_writes_nothing_and_shows_the_plan_that_follows(cluster):
     before = writes(cluster)
     planned = apply(cluster, accounts=ACCOUNTS, qos=QOS, check_mode=True, diff=True)
-    untouched = writes(cluster) == before
-    return planned, untouched, apply(cluster, accounts=ACCOUNTS, qos=QOS)
-
-
-def test_check_mode_writes_nothing_and_shows_the_plan_that_follows(declared):
-    planned, untouched, done = declared
-    assert untouched
+    assert writes(cluster) == before
     assert planned["changed"]
-    assert planned["plan"] == done["plan"]
+    assert planned["plan"] == apply(cluster, accounts=ACCOUNTS, qos=QOS)["plan"]
     assert "association bob account=physics: max_jobs=3\n" in planned["diff"]["after"]
 
 

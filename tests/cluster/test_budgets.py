@@ -26,8 +26,9 @@ GPU_RATES = {"currency": "USD", "cpu_hour": 0.05, "gpu_types": {"a100": 2, "h100
 ACCOUNTS = ("cpu", "gpu", "used", "limits", "guards")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def cluster(release):
+    """A new one for each test, since Slurm cannot be made to forget all that was spent."""
     with SlurmCluster(release) as slurm:
         slurm.configure(ENFORCING, lines=[WEIGHTED])
         slurm.start()
@@ -39,7 +40,7 @@ def cluster(release):
 
 @pytest.fixture
 def restart(cluster):
-    """Restarts the controller with other settings, and puts the usual ones back afterwards."""
+    """Restarts the controller with other settings, or with the usual ones."""
 
     def with_settings(partition=WEIGHTED, meanwhile=lambda: None, **settings):
         cluster.stop_daemon("slurmctld")
@@ -47,8 +48,7 @@ def restart(cluster):
         cluster.configure({**ENFORCING, **settings}, lines=[partition])
         cluster.start_daemon("slurmctld")
 
-    yield with_settings
-    with_settings()
+    return with_settings
 
 
 def budget(cluster, account, amount, rates=CPU_RATES, **options):
@@ -96,7 +96,7 @@ def cost(cluster, rates, jobs):
     return Decimal(run_module("slurm_usage_info", bin_dir=cluster.bin_dir, rates=rates, job_ids=jobs)["totals"]["cost"])
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def spending(cluster):
     """The job with which the account below `used` spends at least two CPU-minutes."""
     job = cluster.submit("-A", "below", "-n", "32", "-t", "1", script="sleep 4")

@@ -56,11 +56,15 @@ def slurm(release):
 @pytest.fixture(scope="module")
 def jobs(slurm):
     """A running job for each pair of the cluster that took it and the one that runs it. Only `far` uses its c01."""
+    slurm.run("sacctmgr", "-i", "add", "account", "lasting")
+    slurm.run("sacctmgr", "-i", "add", "user", "root", "account=lasting")
+    for where in ((), ON_FAR):
+        wait_until(lambda at=where: "lasting UserName=root" in slurm.run(*at, "scontrol", "show", "assoc"), slurm.logs)
     ids = {}
     for origin, where in (("lab", ()), ("far", ON_FAR)):
         for runner, node in (("lab", "c02"), ("far", "c01")):
-            options = ["--parsable", f"--cluster-constraint={runner}", "-w", node, "--wrap=sleep 3600"]
-            ids[origin, runner] = slurm.run(*where, "sbatch", *options).strip()
+            options = ["-A", "lasting", f"--cluster-constraint={runner}", "-w", node, "--wrap=sleep 3600"]
+            ids[origin, runner] = slurm.run(*where, "sbatch", "--parsable", *options).strip()
     wait_until(lambda: len(running(slurm)) == 4, slurm.logs)
     return ids
 
@@ -88,12 +92,14 @@ def test_job_on_another_clusters_node_of_that_name_holds_up_nothing(slurm, jobs)
     assert [job for job in sorted(jobs.values()) if job in refusal] == ours(jobs)
     assert run_module("slurm_node", name="c01", **options)["changed_nodes"] == ["c01"]
     assert len(running(slurm)) == 4
+    slurm.run("scontrol", "update", "NodeName=c01", "State=RESUME")
 
 
 def test_usage_counts_the_jobs_that_run_here(slurm, jobs):
     recorded = ("sacct", "--allclusters", "-nX", "--state=RUNNING", "-o", "JobID")
     wait_until(lambda: len(slurm.run(*recorded).split()) == 4, slurm.logs)
-    assert run_module("slurm_usage_info", since="now-1hour", bin_dir=slurm.bin_dir)["totals"]["jobs"] == 2
+    accounts = run_module("slurm_usage_info", since="now-1hour", bin_dir=slurm.bin_dir)["accounts"]
+    assert [row["jobs"] for row in accounts if row["account"] == "lasting"] == [2]
 
 
 def test_budgets_rate_of_spending_is_this_clusters(slurm):

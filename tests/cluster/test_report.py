@@ -21,13 +21,13 @@ def report(cluster, folder, user, **variables):
     return played, written
 
 
-class TestWorkload:
-    @pytest.fixture(scope="class")
-    @classmethod
-    def workload(cls, cluster):
-        submit_workload(cluster)
-        return cluster
+@pytest.fixture(scope="module")
+def workload(cluster):
+    submit_workload(cluster)
+    return cluster
 
+
+class TestWorkload:
     def test_an_ordinary_users_report_tells_the_truth(self, workload, tmp_path):
         elapsed = ("sacct", "-aXn", "-s", "R", "-o", "ElapsedRaw")
         wait_until(lambda: sum(int(seconds) > 1 for seconds in workload.run(*elapsed).split()) == 4, "accounting")
@@ -72,9 +72,8 @@ class TestWorkload:
 class TestWithoutAccounting:
     """Slurm's default: no slurmdbd, and so no GPUs in any TRES."""
 
-    @pytest.fixture(scope="class")
-    @classmethod
-    def plain(cls, release):
+    @pytest.fixture
+    def plain(self, release):
         partitions = ["PartitionName=all Nodes=c01,g[01-02] Default=YES", "PartitionName=secret Nodes=c02 Hidden=YES"]
         with SlurmCluster(release) as cluster:
             cluster.configure({"MessageTimeout": 3}, lines=partitions, accounting=False)

@@ -1,17 +1,19 @@
 """A backup controller, a configless node under another name, a login host, and hardware that shrinks."""
 
+import contextlib
 import json
 import shutil
 
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.shared import SharedSite
 from tests.cluster.harness.site import Site
 from tests.support.paths import ROOT
 
 
-@pytest.fixture(scope="module")
-def site(release):
+@contextlib.contextmanager
+def new_site(release):
     with Hosts(release, ["ctl1", "ctl2", "n1", "login"], preinstalled=True) as hosts:
         groups = {"slurm_controller": ["ctl1", "ctl2"], "slurm_compute": ["n1"], "slurm_login": ["login"]}
         settings = {"SlurmctldTimeout": 10, "SlurmctldLogFile": "/var/log/hpc/controller.log"}
@@ -19,6 +21,24 @@ def site(release):
         site.host_variables["n1"] = {"slurm_node_name": "gpu01", "slurm_node_addr": hosts.address("n1")}
         shutil.copy(ROOT / "tests/mocks/nvidia-smi", hosts.root("n1") / "usr/local/bin")
         plug_gpus(site, 2)
+        yield site
+
+
+@pytest.fixture(scope="module")
+def installed(release, tmp_path_factory):
+    with new_site(release) as site:
+        site.hosts.share("/var/lib/slurm/slurmctld", ["ctl1", "ctl2"])
+        site.hosts.run("ctl1", "chown", "slurm:", "/var/lib/slurm/slurmctld")
+        site.run()
+        site.after_first_run = gres(site), gpus_of_a_job(site)
+        shared = SharedSite(site, tmp_path_factory.mktemp("disks"))
+    with shared:
+        yield shared
+
+
+@pytest.fixture
+def site(installed, request):
+    with installed.lent_to(request.node) as site:
         yield site
 
 
@@ -31,19 +51,21 @@ def gres(site):
     return site.slurm("sinfo", "-h", "-o", "%N %G")
 
 
-def test_controllers_that_do_not_share_their_state_are_refused(site):
-    played = site.run(succeeds=False, slurm_timeout=3)
-    assert "ctl2 does not share StateSaveLocation with ctl1" in played.text
-    assert not site.file("ctl1").exists()
+def gpus_of_a_job(site):
+    return site.slurm("srun", "--gpus=2", "printenv", "CUDA_VISIBLE_DEVICES", host="login", user="admin")
 
 
-def test_configless_node_runs_a_gpu_job_from_the_login_host(site):
-    site.hosts.share("/var/lib/slurm/slurmctld", ["ctl1", "ctl2"])
-    site.hosts.run("ctl1", "chown", "slurm:", "/var/lib/slurm/slurmctld")
-    site.run()
+def test_controllers_that_do_not_share_their_state_are_refused(release):
+    with new_site(release) as site:
+        played = site.run(succeeds=False, slurm_timeout=3)
+        assert "ctl2 does not share StateSaveLocation with ctl1" in played.text
+        assert not site.file("ctl1").exists()
+
+
+@pytest.mark.keeps_state
+def test_configless_node_runs_a_gpu_job_from_the_login_host_also_after_a_reboot(site):
     assert not site.file("n1").exists()
-    assert gres(site) == "gpu01 gpu:a40:2"
-    assert site.slurm("srun", "--gpus=2", "printenv", "CUDA_VISIBLE_DEVICES", host="login", user="admin") == "0,1"
+    assert site.after_first_run == (gres(site), gpus_of_a_job(site)) == ("gpu01 gpu:a40:2", "0,1")
 
 
 def test_log_outside_the_packages_folder_is_rotated(site):

@@ -1,6 +1,7 @@
-"""site.yml on hosts that have no Slurm. The tests build on one another."""
+"""site.yml on hosts that have no Slurm."""
 
 import base64
+import contextlib
 import json
 import random
 import subprocess
@@ -18,72 +19,87 @@ DAEMONS = [("ctl1", "slurmctld"), ("ctl1", "slurmdbd"), ("ctl1", "mariadb"), ("n
 
 
 @pytest.fixture(scope="module")
-def site(release):
-    with Hosts(release, ["ctl1", "n1", "n2"]) as hosts:
-        groups = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
-        yield Site(hosts, groups, slurm_munge_key=str(hosts.base / "munge.key"), slurmdbd_password=PASSWORD)
+def secrets(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("secrets")
+    (folder / "munge.key").write_bytes(KEY)
+    (folder / "vault-password").write_text("open\n")
+    argv = [BIN / "ansible-vault", "encrypt", f"--vault-password-file={folder}/vault-password", folder / "munge.key"]
+    subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    return folder
 
 
 @pytest.fixture(scope="module")
-def vault(site):
-    """The options that open the vaulted munge key."""
-    (site.hosts.base / "munge.key").write_bytes(KEY)
-    (site.hosts.base / "vault-password").write_text("open\n")
-    option = f"--vault-password-file={site.hosts.base}/vault-password"
-    argv = [BIN / "ansible-vault", "encrypt", option, site.hosts.base / "munge.key"]
-    subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
-    return option
+def vault(secrets):
+    """The option that opens the vaulted munge key."""
+    return f"--vault-password-file={secrets}/vault-password"
 
 
-def test_other_user_id_and_wrong_clock_are_named_with_their_cure(site, vault):
-    site.hosts.run("n1", "useradd", "--system", "--uid", "777", "slurm")
+@contextlib.contextmanager
+def new_site(release, secrets):
+    with Hosts(release, ["ctl1", "n1", "n2"]) as hosts:
+        groups = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
+        yield Site(hosts, groups, slurm_munge_key=str(secrets / "munge.key"), slurmdbd_password=PASSWORD)
+
+
+@pytest.fixture
+def bare(release, secrets):
+    with new_site(release, secrets) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def site(release, secrets, vault):
+    """The hosts as the first run and a first job left them, with no reboot since. Its tests change no file."""
+    with new_site(release, secrets) as site:
+        site.first_run = site.run(vault, "--diff", "-vvv")
+        site.first_job = site.submit("-N2", "--output=/tmp/first", script="srun hostname; sleep 1", user="admin")
+        site.wait_for_job(site.first_job, "COMPLETED")
+        yield site
+
+
+def test_other_user_id_and_wrong_clock_are_named_with_their_cure(bare, vault):
+    bare.hosts.run("n1", "useradd", "--system", "--uid", "777", "slurm")
     # The hosts share the machine's clock, so it is Python's that is set ahead.
-    hook = site.hosts.root("n2") / "usr/lib/python3/dist-packages/zz-clock.pth"
+    hook = bare.hosts.root("n2") / "usr/lib/python3/dist-packages/zz-clock.pth"
     hook.write_text("import time; time.time = lambda real=time.time: real() + 600\n")
-    played = site.run(vault, succeeds=False, slurm_uid=901)
-    hook.unlink()
-    site.hosts.run("n1", "userdel", "slurm")
+    played = bare.run(vault, succeeds=False, slurm_uid=901)
     assert "n1: the user slurm has the id 777, and the cluster" in played.text
     assert "usermod -u 901 slurm" in played.text
     assert "n2: the clock is 10 minutes ahead" in played.text
     assert played.changed == 0
 
 
-def test_unknown_name_and_closed_port_are_named(site, vault):
-    names = site.hosts.root("n1") / "etc/hosts"
-    complete = names.read_text()
-    names.write_text(complete.replace(" ctl1", " other"))
-    site.hosts.run("n2", "sh", "-c", "apt-get update && apt-get install -y nftables")
+def test_unknown_name_and_closed_port_are_named(bare, vault):
+    names = bare.hosts.root("n1") / "etc/hosts"
+    names.write_text(names.read_text().replace(" ctl1", " other"))
+    bare.hosts.run("n2", "sh", "-c", "apt-get update && apt-get install -y nftables")
     rules = "table inet t { chain c { type filter hook input priority 0; tcp dport 6818 drop; }; }"
-    site.hosts.run("n2", "nft", "-f", "-", stdin=rules)
-    played = site.run(vault, succeeds=False)
-    names.write_text(complete)
-    site.hosts.run("n2", "nft", "delete", "table", "inet", "t")
+    bare.hosts.run("n2", "nft", "-f", "-", stdin=rules)
+    played = bare.run(vault, succeeds=False)
     assert "n1: the name ctl1 does not resolve here" in played.text
     assert "port 6818 on n2 is closed" in played.text
     assert played.changed == 0
 
 
-def test_check_mode_on_bare_hosts_shows_the_plan_and_does_nothing(site, vault):
-    played = site.run(vault, "--check", "--diff")
+def test_check_mode_on_bare_hosts_shows_the_plan_and_does_nothing(bare, vault):
+    played = bare.run(vault, "--check", "--diff")
     assert "+NodeName=n[1-2]" in played.output
-    why = "until the user slurm exists" if site.hosts.prefix else "Slurm is not installed here"
+    why = "until the user slurm exists" if bare.hosts.prefix else "Slurm is not installed here"
     assert f"{why}, so only our own checks ran" in played.text
     assert "s3cret" not in played.output
-    assert site.hosts.attempt("ctl1", "id", "slurm").returncode
-    assert not site.file("ctl1").parent.exists()
+    assert bare.hosts.attempt("ctl1", "id", "slurm").returncode
+    assert not bare.file("ctl1").parent.exists()
 
 
-def test_one_run_gives_a_finished_two_node_job_that_sacct_shows(site, vault):
-    played = site.run(vault, "--diff", "-vvv")
+def test_one_run_gives_a_finished_two_node_job_that_sacct_shows(site):
+    played = site.first_run
     assert "A trial slurmctld started" in played.text
     assert "s3cret" not in played.output
     assert base64.b64encode(KEY)[:40].decode() not in played.output
 
-    job = site.submit("-N2", "--output=/tmp/out", script="srun hostname; sleep 1", user="admin")
-    row = ("sacct", "-a", "-X", "-n", "-P", "-j", job, "-o", "User,NodeList,State")
+    row = ("sacct", "-a", "-X", "-n", "-P", "-j", site.first_job, "-o", "User,NodeList,State")
     wait_until(lambda: site.slurm(*row) == "admin|n[1-2]|COMPLETED", lambda: site.slurm(*row))
-    assert sorted((site.hosts.root("n1") / "tmp/out").read_text().split()) == ["n1", "n2"]
+    assert sorted((site.hosts.root("n1") / "tmp/first").read_text().split()) == ["n1", "n2"]
 
 
 def test_report_shows_a_running_job_and_the_usage_of_the_finished_one(site, vault, tmp_path):

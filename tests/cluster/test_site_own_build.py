@@ -1,8 +1,11 @@
-"""site.yml with a Slurm under a prefix, which has no units and is on nobody's PATH. The tests build on one another."""
+"""site.yml with a Slurm under a prefix, which has no units and is on nobody's PATH."""
+
+import contextlib
 
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.shared import SharedSite
 from tests.cluster.harness.site import Site
 
 # Where no prefix is named, the packages' programs are moved to one. The folders are as SchedMD's packages leave them.
@@ -19,8 +22,8 @@ if id slurm; then userdel slurm; fi
 """
 
 
-@pytest.fixture(scope="module")
-def site(release):
+@contextlib.contextmanager
+def new_site(release):
     with Hosts(release, ["ctl1", "n1"], preinstalled=True) as hosts:
         prefix = hosts.prefix or "/opt/our 100% slurm"
         if not hosts.prefix:
@@ -30,24 +33,46 @@ def site(release):
         yield Site(hosts, groups, slurm_bin_dir=f"{prefix}/bin", slurm_partitions=[{"name": "main", "Nodes": "ALL"}])
 
 
+@pytest.fixture
+def bare(release):
+    with new_site(release) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def installed(release, tmp_path_factory):
+    with new_site(release) as site:
+        site.run()
+        site.first_job = logged_in(site, "srun --partition=main hostname")
+        shared = SharedSite(site, tmp_path_factory.mktemp("disks"))
+    with shared:
+        yield shared
+
+
+@pytest.fixture
+def site(installed, request):
+    with installed.lent_to(request.node) as site:
+        yield site
+
+
 def logged_in(site, command, host="ctl1"):
     return site.hosts.run(host, "runuser", "--login", "admin", "--command", f"cd /tmp; {command}").strip()
 
 
-def test_check_mode_passes_before_the_user_slurm_exists(site):
-    assert "until the user slurm exists" in site.run("--check").text
+def test_check_mode_passes_before_the_user_slurm_exists(bare):
+    assert "until the user slurm exists" in bare.run("--check").text
 
 
-def test_folder_that_slurm_would_not_read_is_refused(site):
-    played = site.run(succeeds=False, slurm_config_dir="/etc/other")
+def test_folder_that_slurm_would_not_read_is_refused(bare):
+    played = bare.run(succeeds=False, slurm_config_dir="/etc/other")
     assert "not /etc/other. Set slurm_config_dir to that" in played.text
-    assert not (site.hosts.root("n1") / "etc/systemd/system/slurmd.service").exists()
-    assert not (site.hosts.root("n1") / "etc/other").exists()
+    assert not (bare.hosts.root("n1") / "etc/systemd/system/slurmd.service").exists()
+    assert not (bare.hosts.root("n1") / "etc/other").exists()
 
 
+@pytest.mark.keeps_state
 def test_daemons_get_units_and_users_the_commands(site):
-    site.run()
-    assert logged_in(site, "srun --partition=main hostname") == "n1"
+    assert site.first_job == "n1"
     assert logged_in(site, "sinfo -h -o %N", host="n1") == "n1"
     for host, daemon, user in (("ctl1", "slurmctld", "slurm"), ("ctl1", "slurmdbd", "slurm"), ("n1", "slurmd", "root")):
         assert site.slurm("systemctl", "is-enabled", daemon, host=host) == "enabled"

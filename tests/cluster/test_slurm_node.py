@@ -13,21 +13,13 @@ from tests.support.run import BIN, ansible_env, play, run_module, write_inventor
 NODES = ["c01", "c02", "g01", "g02"]
 
 
-@pytest.fixture(scope="module")
-def running(release):
+@pytest.fixture
+def slurm(release):
+    """A new one for each test, since 24.11 never quite forgets a node's reason."""
     with SlurmCluster(release) as slurm:
         lines = [*PARTITIONS, "PartitionName=short-gpu Nodes=g02 Hidden=YES"]
         slurm.configure({"ReturnToService": 1}, lines=lines, accounting=False)
         yield slurm.start()
-
-
-@pytest.fixture
-def slurm(running):
-    yield running
-    running.run("scancel", "--user=root")
-    wait_until(lambda: not running.run("squeue", "-h"), "the jobs to end")
-    running.attempt("scontrol", "update", f"NodeName={','.join(NODES)}", "State=RESUME", 'Reason=" "')
-    wait_until(lambda: set(running.run("sinfo", "-h", "-o", "%T").split()) == {"idle"}, lambda: states(running))
 
 
 def states(slurm):

@@ -228,8 +228,20 @@ def test_ordinary_user_who_sees_every_job_gets_no_note(cluster, past, tmp_path):
     assert "All assertions passed" in play(tmp_path / "play.yml", inventory).text
 
 
-def test_slurmdbd_limits_are_reported(cluster, past, tmp_path):
-    with (cluster.etc / "slurmdbd.conf").open("a") as conf:
+@pytest.fixture
+def slurmdbd_conf(cluster):
+    """The file, for a test to change. slurmdbd runs on the usual one again afterwards."""
+    path = cluster.etc / "slurmdbd.conf"
+    usual = path.read_text()
+    yield path
+    path.write_text(usual)
+    if "slurmdbd" in cluster.pids:
+        cluster.stop_daemon("slurmdbd")
+    cluster.start_daemon("slurmdbd")
+
+
+def test_slurmdbd_limits_are_reported(cluster, past, slurmdbd_conf, tmp_path):
+    with slurmdbd_conf.open("a") as conf:
         conf.write("PrivateData=jobs\nMaxQueryTimeRange=2-0\n")
     cluster.stop_daemon("slurmdbd")
     assert "sacct" in usage(cluster, succeeds=False)["msg"]

@@ -22,10 +22,20 @@ MORE_PARTITIONS = [
 
 
 @pytest.fixture(scope="module")
-def cluster(release):
+def running(release):
     with SlurmCluster(release) as slurm:
         slurm.configure(lines=[*PARTITIONS, *MORE_PARTITIONS])
         yield slurm.start()
+
+
+@pytest.fixture
+def cluster(running):
+    yield running
+    for user in ("root", "daemon"):
+        running.run("scancel", f"--user={user}")
+    wait_until(lambda: not queue(running), "the jobs to end")
+    running.attempt("scontrol", "delete", "ReservationName=r")
+    running.sql("DROP TRIGGER IF EXISTS wrong")
 
 
 def verify(cluster, **options):
@@ -55,7 +65,6 @@ def test_playbook_passes_as_the_given_user_in_its_account_qos_and_reservation(cl
 
     played = play("playbooks/verify.yml", inventory, variables=options)
 
-    cluster.run("scontrol", "delete", "ReservationName=r")
     rows = [line.split() for line in played.output.splitlines() if line.split()[1:2] in (["passed"], ["known"])]
     # Expected, controller, allocated, requested, batch step, step 0.
     assert [(row[1], row[2], " ".join(row[-6:])) for row in rows] == [
@@ -69,8 +78,8 @@ def test_playbook_passes_as_the_given_user_in_its_account_qos_and_reservation(cl
         ("known", "--gpus-per-socket,", "2 2 2 4/2 1 2"),
         ("passed", "--gpus-per-task,", "4 4 4 4 2 1"),
     ]
-    where = cluster.run("sacct", "-aXnP", "-S", "now-1hour", "-o", "User,Account,QOS,Reservation,Partition").split()
-    assert where == ["daemon|ops|trial|r|gpu"] * 9
+    where = cluster.run("sacct", "-XnP", "-u", "daemon", "-S", "now-1hour", "-o", "Account,QOS,Reservation,Partition")
+    assert where.split() == ["ops|trial|r|gpu"] * 9
 
 
 def test_partition_without_gpus_runs_a_cpu_job(cluster):
@@ -86,7 +95,6 @@ def test_wrong_record_is_a_mismatch(cluster):
 
     result = verify(cluster, partition="whole", succeeds=False)
 
-    cluster.sql("DROP TRIGGER wrong")
     assert result["msg"] == "Mismatch in 9 of 9 cases. 9 cases: The batch step has 3, not 2."
 
 
@@ -98,7 +106,6 @@ def test_jobs_that_do_not_start_are_not_run_and_only_they_are_cancelled(cluster)
     assert {case["result"] for case in result["cases"]} == {"not_run"}
     assert result["msg"].startswith("No case was run, so nothing is verified. 9 cases: It did not start in time")
     assert queue(cluster) == [other]
-    cluster.run("scancel", other)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT, "connection lost"])

@@ -1,20 +1,28 @@
-"""Real Slurm on the files that site.yml wrote, with no package or service managed. The tests build on one another."""
+"""Real Slurm on the files that site.yml wrote, with no package or service managed."""
 
 import re
 
 import pytest
 
 from tests.cluster.harness.daemons import STAND_IN_SETTINGS, SlurmCluster
+from tests.cluster.harness.sandbox import wait_until
 from tests.support.planning import declared
 from tests.support.run import play, run_module, write_inventory
 
 GPUS = {"g01": ("a100", 4), "g02": ("h100", 2), "c01": None, "c02": None}
 
 
+@pytest.fixture
+def empty(release):
+    with SlurmCluster(release) as cluster:
+        yield cluster
+
+
 @pytest.fixture(scope="module")
 def slurm(release):
     with SlurmCluster(release) as cluster:
-        yield cluster
+        cluster.first_run = site(cluster)
+        yield cluster.start(list(GPUS))
 
 
 def site(slurm, *options, succeeds=True, **variables):
@@ -37,9 +45,9 @@ def site(slurm, *options, succeeds=True, **variables):
     return play("site.yml", inventory, *options, variables=variables, succeeds=succeeds)
 
 
-def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(slurm):
+def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(empty):
     found = run_module("hardware_facts")["ansible_facts"]["node_hardware"]
-    probe = dict(re.findall(r"(\w+)=(\d+)", slurm.run("slurmd", "-C")))
+    probe = dict(re.findall(r"(\w+)=(\d+)", empty.run("slurmd", "-C")))
     keys = {"SocketsPerBoard": "sockets", "CoresPerSocket": "cores_per_socket", "ThreadsPerCore": "threads_per_core"}
     for theirs, ours in {**keys, "RealMemory": "memory_mb"}.items():
         assert found[ours] == int(probe[theirs])
@@ -56,14 +64,14 @@ def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(slurm):
     ],
     ids=["no NVML", "absent device"],
 )
-def test_gres_that_slurmd_would_die_of_is_refused(slurm, entries, cause):
-    assert cause in site(slurm, succeeds=False, slurm_gres_config=entries).text
-    assert not list(slurm.etc.iterdir())
+def test_gres_that_slurmd_would_die_of_is_refused(empty, entries, cause):
+    assert cause in site(empty, succeeds=False, slurm_gres_config=entries).text
+    assert not list(empty.etc.iterdir())
 
 
 def test_every_node_is_idle_and_a_two_node_gpu_job_runs(slurm):
-    assert "A trial slurmctld started" in site(slurm).text
-    slurm.start(list(GPUS))
+    assert "A trial slurmctld started" in slurm.first_run.text
+    wait_until(lambda: not slurm.run("squeue", "-h"), "earlier jobs to end")
     assert slurm.run("sinfo", "-h", "-o", "%N %T") == "c[01-02],g[01-02] idle\n"
     seen = slurm.run("srun", "-N2", "--gpus-per-node=2", "sh", "-c", "echo $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES")
     assert sorted(seen.splitlines()) == ["g01 0,1", "g02 0,1"]

@@ -122,7 +122,8 @@ class SlurmCluster(Sandbox):
 
     def stop_daemon(self, name):
         pid = self.pids.pop(name)
-        self.run("kill", pid)
+        # slurmdbd keeps no state of its own, and 24.11's may hang on its way out.
+        self.run("kill", "-KILL" if name == "slurmdbd" else "-TERM", pid)
         wait_until(lambda: not self.is_running(pid), f"{name} to end")
 
     def sql(self, statements):
