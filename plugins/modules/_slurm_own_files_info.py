@@ -50,14 +50,12 @@ slurmdbd:
   returned: always
 """
 
-from typing import Any, Dict
-
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.conf.folder import own_files
 
-ARGUMENT_SPEC: Dict[str, Dict[str, Any]] = {
+ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},
     "node": {"type": "str", "required": True},
     "database": {"type": "bool", "default": False},
