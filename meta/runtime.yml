@@ -20,6 +20,7 @@ plugin_routing:
   modules:
     _munge_key: {action_plugin: ansible.legacy.normal}
     _slurm_controller: {action_plugin: ansible.legacy.normal}
+    _slurm_files: {action_plugin: ansible.legacy.normal}
     _slurm_host: {action_plugin: ansible.legacy.normal}
     _slurm_host_info: {action_plugin: ansible.legacy.normal}
     _slurm_network_info: {action_plugin: ansible.legacy.normal}

@@ -11,8 +11,12 @@
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login)$"]
   gather_facts: false
   become: *become
-  roles:
-    - role: hpcops.cluster.slurm
+  tasks:
+    - name: Configure Slurm
+      ansible.builtin.import_role:
+        name: hpcops.cluster.slurm
+        # The role checks each variable as it reads it, which saves a task on every host.
+        rolespec_validate: false
       vars:
         # With the survey, so that a node that is already right costs one round trip.
         __slurm_discover: true

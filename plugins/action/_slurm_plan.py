@@ -10,7 +10,7 @@ from ..module_utils._slurm.host.keys import digest
 from ..module_utils._slurm.host.observed import Controller
 from ..modules._slurm_plan import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
-from ..plugin_utils._planning.hosts import Surveyed, read_hosts
+from ..plugin_utils._planning.hosts import DISCOVER, Surveyed, read_hosts
 from ..plugin_utils._planning.planner import make_plan
 from ..plugin_utils._planning.spec import read_spec
 from ..plugin_utils._steps.scope import find_scope
@@ -21,7 +21,7 @@ class ActionModule(Action):
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         spec = read_spec(self.primary_variables(task_vars))
-        hosts = read_hosts(task_vars["hostvars"], task_vars["groups"], options["discover"])
+        hosts = read_hosts(task_vars["hostvars"], task_vars["groups"], DISCOVER in task_vars)
         primary = Surveyed.from_result(task_vars["__slurm_primary_survey"])
         plan = make_plan(
             spec,

@@ -9,6 +9,7 @@ from ..modules._slurm_survey import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._hostvars import Variables
 from ..plugin_utils._planning.host_options import read_host_options
+from ..plugin_utils._planning.hosts import DISCOVER
 from ..plugin_utils._planning.slurmdbd import slurmdbd_conf
 
 
@@ -19,12 +20,14 @@ class ActionModule(Action):
         arguments: dict[str, object]
         if options["primary"]:
             host, arguments = read_host_options(self.primary_variables(task_vars), True, None), {"controller": True}
+        elif task_vars.get("__hardware_found", {}).get("unreachable"):
+            return {"skipped": True, "msg": "The role hardware did not reach it."}
         else:
             variables = Variables(self._templar, task_vars)
             is_primary = task_vars["inventory_hostname"] == task_vars["groups"]["slurm_controller"][0]
             host = read_host_options(variables, is_primary, HostOptions(**task_vars["__slurm_primary_survey"]["host"]))
             is_unknown = "__hardware_found" not in task_vars and not variables.get("slurm_hardware")
-            arguments = {"discover": options["discover"] and "compute" in host.roles and is_unknown}
+            arguments = {"discover": DISCOVER in task_vars and "compute" in host.roles and is_unknown}
             if host.is_managed:
                 arguments["package_names"] = variables.get("slurm_package_names") or {}
                 arguments["repository"] = variables.get("slurm_repository") or None

@@ -8,8 +8,7 @@ version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
-options:
-  discover: {description: Whether the survey was to discover hardware., type: bool, default: false}
+options: {}
 """
 
 EXAMPLES = r"""
@@ -23,4 +22,6 @@ plan: {description: The files and all else that the steps work from., returned: 
 scope: {description: The hosts and phases that the run needs., returned: success, type: dict}
 """
 
-ARGUMENT_SPEC = {"discover": {"type": "bool", "default": False}}
+from typing import Dict
+
+ARGUMENT_SPEC: Dict[str, object] = {}

@@ -10,7 +10,6 @@ description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 options:
   primary: {description: Survey the primary controller; the task is delegated to it., type: bool, default: false}
-  discover: {description: Discover a node's hardware where nothing else has given it., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -24,4 +23,4 @@ host: {description: What the inventory says of the host., returned: success, typ
 survey: {description: What was found on it., returned: success, type: dict}
 """
 
-ARGUMENT_SPEC = {"primary": {"type": "bool", "default": False}, "discover": {"type": "bool", "default": False}}
+ARGUMENT_SPEC = {"primary": {"type": "bool", "default": False}}

@@ -13,6 +13,8 @@ from ...module_utils._slurm.host.options import HostOptions
 from .values import name_of, text_of
 
 GROUPS = tuple(dict.fromkeys(ROLE_GROUPS.values()))
+# site.yml sets this variable, and the survey then does the work of the role hardware on the nodes.
+DISCOVER = "__slurm_discover"
 _REPORTING_GROUPS = ("cray_admin", "moab_server")
 
 HostVars = Mapping[str, Mapping[str, Any]]

@@ -62,7 +62,8 @@ def _writing_steps(observed: Observed, scope: Scope, review: Review) -> Iterator
     if review.pending and primary in hosts and hosts[primary].options.manage_services and not observed.check_mode:
         options = {"slurm_conf": review.staged_conf}
         yield Step("Create the QOS and accounts that must exist first", "create_accounts", each([primary]), options)
-    differing = {*scope.to_write, *(name for name, result in observed.checked.items() if result.differs)}
+    yield Step("Write the files of the hosts that need nothing else", "write_only_files", each(scope.to_write))
+    differing = {name for name, result in observed.checked.items() if result.differs}
     # A daemon's pending action is noted with the files, also where they are shared and so already there.
     writers = [
         name for name, host in hosts.items() if name in differing or (review.pending and host.options.manage_services)

@@ -30,7 +30,7 @@ def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> 
         if all_are_concerned or name in plan.unprepared:
             to_check.append(name)
         elif not _is_right(host, plan):
-            (to_check if _may_refuse(host, plan) else to_write).append(name)
+            (to_write if _needs_only_writing(host, plan) else to_check).append(name)
     # The steps on the primary are delegated, but some host has to run them.
     first = next((name for name, host in hosts.items() if "primary" in host.options.roles), next(iter(hosts), None))
     databases = [name for name, host in hosts.items() if "database" in host.options.roles and host.options.is_managed]
@@ -56,17 +56,26 @@ def _is_right(host: Surveyed, plan: Plan) -> bool:
     return (
         found.follows_its_files
         and all(_has_text(found, file) or (left_to_review and file.is_for(["primary"])) for file in files)
-        and all(file.mode in (None, found.files[file.name].mode) for file in files if file.name in found.files)
+        and all(_has_mode(found, file) for file in files)
     )
 
 
-def _may_refuse(host: Surveyed, plan: Plan) -> bool:
+def _needs_only_writing(host: Surveyed, plan: Plan) -> bool:
+    """Whether the host takes every file as it is, and has nothing that could refuse one."""
     options, found = host
-    if options.is_managed or (found.has_slurmd and "compute" in options.roles):
-        return True
-    files = files_for(plan.files, options.roles)
+    if options.is_managed or options.fetches_files or "primary" in options.roles:
+        return False
+    if (found.has_slurmd and "compute" in options.roles) or "\nInclude " in plan.slurm_conf:
+        return False
     # The survey lists only slurm_config_dir itself, and what the collection has written.
-    return any(not found.files[file.name].checksum if file.name in found.files else "/" in file.name for file in files)
+    return all(
+        found.files[file.name].checksum and _has_mode(found, file) if file.name in found.files else "/" not in file.name
+        for file in files_for(plan.files, options.roles)
+    )
+
+
+def _has_mode(found: Survey, file: ManagedFile) -> bool:
+    return file.name not in found.files or file.mode in (None, found.files[file.name].mode)
 
 
 def _has_text(found: Survey, file: ManagedFile) -> bool:

@@ -15,9 +15,7 @@
 
 - name: Survey the host
   hpcops.cluster._slurm_survey:
-    discover: "{{ __slurm_discover | default(false) }}"
   register: __slurm_survey
-  when: __hardware_found | default({}) is not unreachable
 
 - name: Go on without the hosts that are off
   ansible.builtin.meta: end_host
@@ -25,6 +23,5 @@
 
 - name: Work out the configuration
   hpcops.cluster._slurm_plan:
-    discover: "{{ __slurm_discover | default(false) }}"
   register: __slurm_plan
   run_once: true

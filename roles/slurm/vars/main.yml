@@ -1,6 +1,5 @@
 ---
 __slurm_primary: "{{ groups['slurm_controller'][0] }}"
-# Inside a file of tasks/steps: its step, whether this host takes it, and this host's own options for it.
+# Inside a file of tasks/steps: its step, and this host's own options for it.
 __slurm_step: "{{ __slurm_decided.steps[__slurm_step_name] }}"
-__slurm_takes_step: "{{ inventory_hostname in __slurm_step.hosts }}"
 __slurm_own: "{{ __slurm_step.hosts.get(inventory_hostname, {}) }}"

@@ -7,14 +7,13 @@ from typing import Dict, Optional
 
 from ..._files import read_bytes, write_atomically
 from ..conf.keys import is_secret
-from ..conf.lines import MAX_MIB
 
 _SIGNATURE = "# Written by hpcops.cluster."
 HEADER = f"{_SIGNATURE} Change the inventory, not this file: the next run replaces it."
 COPY_SUFFIX = ".before-hpcops"
 
 
-def read_text(path: str, limit_mib: int = MAX_MIB) -> Optional[str]:
+def read_text(path: str, limit_mib: int = 32) -> Optional[str]:
     return read_bytes(path, limit_mib).decode("utf-8", "surrogateescape") if os.path.exists(path) else None
 
 

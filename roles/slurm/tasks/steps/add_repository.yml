@@ -8,4 +8,4 @@
     gpgkey: "{{ slurm_repository.gpgkey | default(omit) }}"
     # So that no routine update of the system upgrades Slurm.
     enabled: false
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

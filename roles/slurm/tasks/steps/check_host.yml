@@ -5,7 +5,7 @@
     step: check
     files: "{{ __slurm_plan.plan.files }}"
   register: __slurm_checked
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts
 
 - name: Go on without the hosts that have gone off
   ansible.builtin.meta: end_host

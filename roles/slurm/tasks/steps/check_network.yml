@@ -5,7 +5,7 @@
     slurm_conf: "{{ __slurm_step.options.slurm_conf }}"
     may_be_off: "{{ __slurm_step.options.may_be_off }}"
   register: __slurm_network
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts
 
 - name: Find and reach the database and the new nodes
   hpcops.cluster._slurm_network_info:

@@ -4,4 +4,4 @@
     name: hpcops.cluster.slurmdbd
     apply:
       any_errors_fatal: true
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

@@ -7,4 +7,4 @@
       any_errors_fatal: true
       environment:
         SLURM_CONF: "{{ __slurm_step.options.slurm_conf }}"
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

@@ -4,7 +4,7 @@
     name: slurm
     gid: "{{ __slurm_step.options.uid }}"
     system: true
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts
 
 - name: Create the user slurm
   ansible.builtin.user:
@@ -15,4 +15,4 @@
     home: /nonexistent
     create_home: false
     shell: /usr/sbin/nologin
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

@@ -16,4 +16,4 @@
       {{ lookup('ansible.builtin.unvault', __slurm_step.options.key_file) | b64encode
          if __slurm_step.options.key_file else __slurm_key.content | default('') }}
     start: "{{ __slurm_survey.host.manage_services }}"
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

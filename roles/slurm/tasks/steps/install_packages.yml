@@ -6,4 +6,4 @@
     commands: "{{ __slurm_own.commands }}"
     packages: "{{ __slurm_own.packages }}"
     repository: "{{ slurm_repository | default(omit, true) }}"
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

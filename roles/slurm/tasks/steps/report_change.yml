@@ -3,4 +3,4 @@
   ansible.builtin.debug:
     msg: "{{ __slurm_own.message }}"
   changed_when: true
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts

@@ -7,7 +7,7 @@
     previous: "{{ __slurm_step.options.previous | combine(__slurm_checked.result.own_files) }}"
     restart_all: "{{ __slurm_step.options.restart_all }}"
   register: __slurm_restored
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts
 
 - name: Bring the other daemons back onto them
   hpcops.cluster._slurm_service:

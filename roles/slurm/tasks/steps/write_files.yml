@@ -6,4 +6,4 @@
     files: "{{ __slurm_plan.plan.files }}"
     restart_all: "{{ __slurm_step.options.restart_all }}"
   register: __slurm_written
-  when: __slurm_takes_step | bool
+  when: inventory_hostname in __slurm_step.hosts
