@@ -26,6 +26,11 @@ releases:
         - awx/load.py finds the API of AAP 2.5, and names an unusable credential before it writes.
         - ec2_price_info asks the Price List of each AWS partition, and says which credentials GovCloud's prices need.
         - slurm_accounts refuses a QOS flag, limit or preempt mode that the installed Slurm would not apply.
+        - An unchanged site.yml runs one module on a node that is already right.
+        - Templates in the role slurm lay out its files. Each role has a README, and shows its variables in its defaults.
+        - A rewritten file keeps its owner, mode, ACL and SELinux label. Each host gets a list of checksums, .hpcops-files.json.
+        - The change journal has a version, and only its owner can read it.
+        - The action group hpcops.cluster.slurm lets module_defaults set bin_dir once.
       bugfixes:
         - The trial slurmctld starts on 25.11 and 26.05, reads a protected acct_gather.conf and runs no PowerAction.
         - The installed Slurm judges plugins, so job_container/tmpfs, AutoDetect=full and others are no longer refused.

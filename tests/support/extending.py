@@ -36,9 +36,9 @@ class Copy:
         )
 
     def _add(self, name, text, line, before):
-        """One new file, and one line in the table beside it."""
+        """One new file, and one line in the registry beside it."""
         path = self.root / "plugins" / name
         path.write_text(text)
-        table = path.with_name("table.py")
-        assert table.read_text().count(before) == 1
-        table.write_text(table.read_text().replace(before, f"{line}\n{before}"))
+        registry = path.with_name("registry.py")
+        assert registry.read_text().count(before) == 1
+        registry.write_text(registry.read_text().replace(before, f"{line}\n{before}"))

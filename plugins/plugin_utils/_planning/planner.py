@@ -9,7 +9,7 @@ from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan
 from ...module_utils._slurm.host.observed import Controller, Installation
 from . import preflight
 from .cluster import describe_cluster
-from .files.table import render_files
+from .files.registry import render_files
 from .hardware import resolve_hardware
 from .hosts import Hosts
 from .packages import choose

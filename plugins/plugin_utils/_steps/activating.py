@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.change.results import Review
-from ...module_utils._slurm.daemons.table import DAEMONS
+from ...module_utils._slurm.daemons.registry import DAEMONS
 from ...module_utils._slurm.host.managed_file import NOTHING, RECONFIGURE, RESTART_ALL
 from .step import Observed, Options, Step, each
 

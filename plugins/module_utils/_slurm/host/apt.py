@@ -9,7 +9,7 @@ from typing import Callable, Dict, Iterator, List, Optional, Sequence
 
 from ..._errors import InputError
 from ..._files import write_atomically
-from ..daemons.table import daemon_packages
+from ..daemons.registry import daemon_packages
 from .files import COPY_SUFFIX, HEADER, make_folder, read_text
 from .package_manager import PackageManager, Repository
 

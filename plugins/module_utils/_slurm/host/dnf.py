@@ -3,7 +3,7 @@
 import re
 from typing import Dict, List, Optional, Sequence
 
-from ..daemons.table import daemon_packages
+from ..daemons.registry import daemon_packages
 from .package_manager import PackageManager
 
 # The id of slurm_repository while it is only asked. The host may have an older form of it under its own name.

@@ -8,7 +8,7 @@ from typing import List, Optional, Sequence
 
 from ..._errors import ClusterError, CommandError, InputError
 from ..._runner import Runner
-from ..daemons.table import DAEMONS, daemons_of
+from ..daemons.registry import DAEMONS, daemons_of
 from ..settings import Release
 from . import keys, packages
 from .files import lacks_header, read_text

@@ -6,7 +6,7 @@ from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
 from ..._errors import InputError
 from ..._runner import Runner
-from ..daemons.table import DAEMONS, daemons_of
+from ..daemons.registry import DAEMONS, daemons_of
 from ..settings import parse_release
 from . import keys
 from .apt import Apt

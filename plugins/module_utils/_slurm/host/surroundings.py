@@ -7,7 +7,7 @@ from typing import List
 from ..._runner import Runner
 from ..conf.slurm_conf import SlurmConf
 from ..daemons.daemon import Daemon
-from ..daemons.table import daemons_of
+from ..daemons.registry import daemons_of
 from .changes import HostChange
 from .folders import folder_changes
 from .logrotate import logrotate_changes
