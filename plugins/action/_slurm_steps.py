@@ -22,9 +22,11 @@ class ActionModule(Action):
         plan, scope = Plan.from_dict(planned["plan"]), Scope(**planned["scope"])
         taken = [] if phase == scope.phases[0] else list(task_vars.get("__slurm_decided", {}).get("taken", ()))
         observed = observe(task_vars, scope, taken, self._task.check_mode)
+        if phase == "end":
+            if warning := warning_of_hosts_left_behind(observed, plan):
+                Display().warning(warning)
+            return {"changed": False}
         steps = decide(phase, observed, plan, scope)
-        if warning := warning_of_hosts_left_behind(phase, observed, plan, scope):
-            Display().warning(warning)
         return {
             "changed": False,
             "names": [step.name for step in steps],

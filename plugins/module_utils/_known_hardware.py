@@ -1,7 +1,7 @@
 """Each node's last known hardware: a file on the controller, and how a new reading compares with it."""
 
 import json
-from typing import Any, Dict, List, Mapping, NamedTuple, Sequence, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Sequence, Tuple
 
 from ._errors import InputError
 from ._hardware import NodeRecord, node_record
@@ -16,7 +16,7 @@ class Inventory(NamedTuple):
     """What a Cray or Moab host told about nodes that are not in Ansible's inventory."""
 
     nodes: Sequence[str]
-    partitions: Sequence[Mapping[str, Any]]
+    partitions: Sequence[Mapping[str, object]]
     profile: str
 
 
@@ -52,7 +52,7 @@ def load(text: str, path: str = FILE_NAME) -> KnownHardware:
 
 
 def dump(known: KnownHardware) -> str:
-    alike: Dict[Tuple[Any, ...], List[str]] = {}
+    alike: Dict[Tuple[object, ...], List[str]] = {}
     for name in sorted(known.nodes, key=natural_key):
         alike.setdefault(known.nodes[name][1:], []).append(name)
     nodes = []

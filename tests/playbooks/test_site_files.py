@@ -48,6 +48,16 @@ def test_node_that_is_off_or_left_out_is_never_dropped(inventory, tmp_path):
     assert (tmp_path / "far1/slurm.conf").read_text() == text
 
 
+def test_node_that_goes_off_during_the_run_is_named(inventory, tmp_path):
+    ssh = tmp_path / "ssh"
+    # It runs the survey on this machine, and is then gone.
+    ssh.write_text(f'#!/bin/sh\nmkdir {tmp_path}/used || exit 255\nfor last; do :; done\nexec sh -c "$last"\n')
+    ssh.chmod(0o755)
+    played = play("site.yml", inventory({"n1": {}, "n2": {**OFF, "ansible_ssh_executable": ssh}}))
+    assert "NodeName=n[1-2] " in (tmp_path / "n1/slurm.conf").read_text()
+    assert "Left with an older configuration, until a run reaches them: n2." in played.text
+
+
 def test_template_in_a_groups_hardware_is_rendered_for_each_host(inventory, tmp_path):
     shared = {**declared(cores_per_socket="{{ cores }}"), "head": {"cores": 1}}
     play("site.yml", inventory({"n1": {"cores": 4}, "n2": {"cores": 6}}, **shared), "--limit=head")

@@ -19,11 +19,8 @@ def decide(phase: str, observed: Observed, plan: Plan, scope: Scope) -> list[Ste
     return [step for step in _steps(phase, observed, plan, scope) if not step.is_empty]
 
 
-def warning_of_hosts_left_behind(phase: str, observed: Observed, plan: Plan, scope: Scope) -> str | None:
-    """It is given once, in the last phase of a run that succeeds."""
-    if phase != scope.phases[-1] or not observed.review or observed.outcome.error:
-        return None
-    pending = observed.review.pending
+def warning_of_hosts_left_behind(observed: Observed, plan: Plan) -> str | None:
+    pending = observed.review and observed.review.pending
     behind = fold([*observed.absent, *(expand(plan.left_out.hosts) if pending else ())])
     left = "Left" if pending else "Possibly left"
     return f"{left} with an older configuration, until a run reaches them: {behind}." if behind else None

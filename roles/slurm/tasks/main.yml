@@ -12,3 +12,8 @@
   loop: "{{ __slurm_plan.scope.phases if inventory_hostname in __slurm_plan.scope.hosts else [] }}"
   loop_control:
     loop_var: __slurm_phase
+
+- name: Name the hosts that were not reached
+  hpcops.cluster._slurm_steps:
+    phase: end
+  run_once: true

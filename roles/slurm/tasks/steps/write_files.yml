@@ -7,3 +7,7 @@
     restart_all: "{{ __slurm_step.options.restart_all }}"
   register: __slurm_written
   when: inventory_hostname in __slurm_step.hosts
+
+- name: Go on without the hosts that have gone off
+  ansible.builtin.meta: end_host
+  when: __slurm_written is unreachable

@@ -3,4 +3,9 @@
   hpcops.cluster._slurm_files:
     host: "{{ __slurm_survey.host }}"
     files: "{{ __slurm_plan.plan.files }}"
+  register: __slurm_files
   when: inventory_hostname in __slurm_step.hosts
+
+- name: Go on without the hosts that have gone off
+  ansible.builtin.meta: end_host
+  when: __slurm_files is unreachable

@@ -125,8 +125,8 @@ class TestOrder:
         observed = {"review": Review(False, "nothing", "", ""), "absent": ["n2"]}
         assert [step.options for step in steps("write activate finish", hosts, **observed)] == [{"nodes": "n1"}]
         seen = Observed(False, ["head"], hosts["head"], hosts, **observed)
-        warnings = [warning_of_hosts_left_behind(phase, seen, PLAN, scope_of(hosts)) for phase in ("write", "finish")]
-        assert warnings == [None, "Possibly left with an older configuration, until a run reaches them: n2."]
+        warning = "Possibly left with an older configuration, until a run reaches them: n2."
+        assert warning_of_hosts_left_behind(seen, PLAN) == warning
 
     def test_new_host_gets_user_packages_and_key_before_it_is_checked(self):
         bare = READY._replace(uid=None, missing_commands=["slurmd"], other_packages=["munge"], adds_repository=True)
