@@ -62,9 +62,11 @@ def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(empty):
             "g02: gres.conf names /dev/nvidia8",
         ),
     ],
-    ids=["no NVML", "absent device"],
+    ids=["no NVML plugin", "absent device"],
 )
 def test_gres_that_slurmd_would_die_of_is_refused(empty, entries, cause):
+    # Debian's slurmd looks for its NVML plugin, and dies without it, only where the driver's library is installed.
+    empty.run("sh", "-c", "cp /usr/lib/*/libz.so.1 /usr/lib/libnvidia-ml.so")
     assert cause in site(empty, succeeds=False, slurm_gres_config=entries).text
     assert not list(empty.etc.iterdir())
 
