@@ -31,7 +31,10 @@ releases:
         - A rewritten file keeps its owner, mode, ACL and SELinux label. Each host gets a list of checksums, .hpcops-files.json.
         - The change journal has a version, and only its owner can read it.
         - The action group hpcops.cluster.slurm lets module_defaults set bin_dir once.
+        - In check mode, site.yml judges budgets by the planned slurm.conf, through the option planned_conf of slurm_budget.
+        - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
       bugfixes:
+        - A host that goes off while its files are written is named at the end.
         - The trial slurmctld starts on 25.11 and 26.05, reads a protected acct_gather.conf and runs no PowerAction.
         - The installed Slurm judges plugins, so job_container/tmpfs, AutoDetect=full and others are no longer refused.
         - A slurmd that was stopped during a reconfigure no longer keeps its unit from starting.

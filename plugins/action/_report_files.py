@@ -5,26 +5,22 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import ClusterError, InputError
+from ..module_utils._errors import InputError
 from ..module_utils._slurm.usage.zone import DAY, time_zone
 from ..modules._report_files import ARGUMENT_SPEC
-from ..plugin_utils._hostvars import plain
+from ..plugin_utils._actions import Action
 from ..plugin_utils._report import document, files, text, words
 from ..plugin_utils._report.summary import summary
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, object]:
-        super().run(tmp, task_vars)
-        options = files.Options(**plain(self.validate_argument_spec(ARGUMENT_SPEC)[1]))
-        try:
-            with time_zone(options.timezone):
-                return self._report(options, task_vars["ansible_play_hosts_all"], task_vars["hostvars"])
-        except ClusterError as error:
-            return {"failed": True, "msg": str(error)}
+class ActionModule(Action):
+    argument_spec = ARGUMENT_SPEC
+
+    def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        with time_zone(options["timezone"]):
+            return self._report(files.Options(**options), task_vars["ansible_play_hosts_all"], task_vars["hostvars"])
 
     def _report(
         self, options: files.Options, hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]]
