@@ -17,24 +17,36 @@ class ActionModule(Action):
     argument_spec = ARGUMENT_SPEC
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        arguments: dict[str, object]
         if options["primary"]:
-            host, arguments = read_host_options(self.primary_variables(task_vars), True, None), {"controller": True}
-        elif task_vars.get("__hardware_found", {}).get("unreachable"):
+            host = read_host_options(self.primary_variables(task_vars), is_primary=True, primary=None)
+            return self._survey(host, task_vars, controller=True)
+        if task_vars.get("__hardware_found", {}).get("unreachable"):
             return {"skipped": True, "msg": "The role hardware did not reach it."}
-        else:
-            variables = Variables(self._templar, task_vars)
-            is_primary = task_vars["inventory_hostname"] == task_vars["groups"]["slurm_controller"][0]
-            host = read_host_options(variables, is_primary, HostOptions(**task_vars["__slurm_primary_survey"]["host"]))
-            is_unknown = "__hardware_found" not in task_vars and not variables.get("slurm_hardware")
-            arguments = {"discover": DISCOVER in task_vars and "compute" in host.roles and is_unknown}
-            if host.is_managed:
-                arguments["package_names"] = variables.get("slurm_package_names") or {}
-                arguments["repository"] = variables.get("slurm_repository") or None
-            if host.is_managed and "database" in host.roles:
-                databases = task_vars["groups"]["slurm_database"]
-                conf = slurmdbd_conf(variables.get("slurmdbd_config"), "", task_vars["hostvars"], databases)
-                arguments["mariadb"] = conf["local"]
+        variables, primary = Variables(self._templar, task_vars), task_vars["__slurm_primary_survey"]
+        is_primary = task_vars["inventory_hostname"] == task_vars["groups"]["slurm_controller"][0]
+        host = read_host_options(variables, is_primary, HostOptions(**primary["host"]))
+        has_hardware = "__hardware_found" in task_vars or variables.get("slurm_hardware")
+        discover = DISCOVER in task_vars and "compute" in host.roles and not has_hardware
+        if host.is_managed:
+            return self._survey(
+                host,
+                task_vars,
+                discover=discover,
+                mariadb="database" in host.roles and _has_local_database(variables, task_vars),
+                package_names=variables.get("slurm_package_names") or {},
+                repository=variables.get("slurm_repository") or None,
+            )
+        if is_primary and not discover and host._asdict() == primary["host"]:
+            # The task before has found all that there is.
+            return {"changed": False, "host": host._asdict(), "survey": primary["survey"]}
+        return self._survey(host, task_vars, discover=discover)
+
+    def _survey(self, host: HostOptions, task_vars: Mapping[str, Any], **arguments: object) -> Mapping[str, object]:
         arguments.update(host=host._asdict(), sent_at=time.time())
         result = self._execute_module("hpcops.cluster._slurm_host_info", arguments, task_vars=task_vars)
         return {**result, "host": host._asdict()}
+
+
+def _has_local_database(variables: Variables, task_vars: Mapping[str, Any]) -> bool:
+    databases = task_vars["groups"]["slurm_database"]
+    return slurmdbd_conf(variables.get("slurmdbd_config"), "", task_vars["hostvars"], databases)["local"]
