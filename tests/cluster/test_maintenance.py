@@ -10,7 +10,7 @@ import time
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
-from tests.cluster.harness.roots import RELEASES
+from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import ROOT
 from tests.support.run import ansible_env, play, playbook_argv, run_module, write_inventory
@@ -141,12 +141,6 @@ def site(running):
 
 
 @pytest.fixture
-def newest(release):
-    if release != max(RELEASES):
-        pytest.skip("this does not depend on Slurm's release")
-
-
-@pytest.fixture
 def out_of_service(site):
     """Every set of nodes that sinfo showed as drained or down at one moment."""
     seen, stop = set(), threading.Event()
@@ -223,7 +217,8 @@ def test_node_that_lost_a_gpu_stays_drained_and_stops_the_run(site):
     known_file.unlink()
 
 
-def test_each_kind_of_failure_becomes_the_nodes_reason(newest, site):
+@on_one_release
+def test_each_kind_of_failure_becomes_the_nodes_reason(site):
     (site.folder / "faulty.yml").write_text(
         """
 - name: Install the firmware
@@ -247,14 +242,16 @@ def test_each_kind_of_failure_becomes_the_nodes_reason(newest, site):
     site.hosts.power_on("n4")
 
 
-def test_node_whose_slurmd_stays_away_after_the_reboot_is_not_resumed(newest, site):
+@on_one_release
+def test_node_whose_slurmd_stays_away_after_the_reboot_is_not_resumed(site):
     site.hosts.run("n1", "systemctl", "disable", "slurmd")
     site.maintain("quiet", "--limit=n1", tasks="", reboot=True, check_timeout=2, succeeds=False)
     assert site.states()["n1"][1] == "slurmd did not register within 2 seconds [maintenance quiet]"
     site.hosts.run("n1", "systemctl", "enable", "--now", "slurmd")
 
 
-def test_check_mode_shows_the_plan_and_touches_nothing(newest, site):
+@on_one_release
+def test_check_mode_shows_the_plan_and_touches_nothing(site):
     job = site.start_job("n2")
     planned = site.maintain("plan", "--check", reboot=True, max_nodes="50%")
     assert "Idle, so first: n[1,3-4]" in planned.text

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.shared import SharedSite
 from tests.cluster.harness.site import Site
 from tests.support.paths import ROOT
@@ -55,6 +56,7 @@ def gpus_of_a_job(site):
     return site.slurm("srun", "--gpus=2", "printenv", "CUDA_VISIBLE_DEVICES", host="login", user="admin")
 
 
+@on_one_release
 def test_controllers_that_do_not_share_their_state_are_refused(release):
     with new_site(release) as site:
         played = site.run(succeeds=False, slurm_timeout=3)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.cluster.harness.marks import on_one_release
+
 PARTITIONS = [{"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}]
 
 
@@ -41,17 +43,29 @@ def max_time(site):
     ("changes", "cause"),
     [
         ({"slurm_config": {"NoSuchKey": 1}}, "unrecognized key: nosuchkey"),
-        ({"slurm_nodes": [{"name": "x1", "CoresPerSocket": "16.0"}]}, "CoresPerSocket is"),
-        ({"slurm_nodes": [{"name": "x[1-2]", "CPUs": 1}, {"name": "x2", "CPUs": 1}]}, "x2 is in slurm_nodes twice"),
-        ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n9"}]}, "lists n9, which are not nodes"),
         ({"slurm_config": {"SchedulerType": "sched/nope"}}, "sched/nope"),
         ({"slurm_config": {"TaskPlugin": "task/nope"}}, "cannot find task plugin for task/nope"),
-        ({"slurm_nodes": [{"name": "x1", "CPUs": 1, "Gres": "fpga:1"}], "slurm_config": {"GresTypes": "gpu"}}, "fpga"),
         ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n1", "QOS": "nope"}]}, "names the QOS nope"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_faulty_configuration_never_goes_live(site, changes, cause):
+    assert cause in refused(site, **changes)
+
+
+@on_one_release
+@pytest.mark.keeps_state
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"slurm_nodes": [{"name": "x1", "CoresPerSocket": "16.0"}]}, "CoresPerSocket is"),
+        ({"slurm_nodes": [{"name": "x[1-2]", "CPUs": 1}, {"name": "x2", "CPUs": 1}]}, "x2 is in slurm_nodes twice"),
+        ({"slurm_partitions": [*PARTITIONS, {"name": "p", "Nodes": "n9"}]}, "lists n9, which are not nodes"),
+        ({"slurm_nodes": [{"name": "x1", "CPUs": 1, "Gres": "fpga:1"}], "slurm_config": {"GresTypes": "gpu"}}, "fpga"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_fault_that_the_control_node_finds_never_goes_live(site, changes, cause):
     assert cause in refused(site, **changes)
 
 

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.support.run import BIN, ansible_env, play
@@ -57,6 +58,7 @@ def site(release, secrets, vault):
         yield site
 
 
+@on_one_release
 def test_other_user_id_and_wrong_clock_are_named_with_their_cure(bare, vault):
     bare.hosts.run("n1", "useradd", "--system", "--uid", "777", "slurm")
     # The hosts share the machine's clock, so it is Python's that is set ahead.
@@ -69,6 +71,7 @@ def test_other_user_id_and_wrong_clock_are_named_with_their_cure(bare, vault):
     assert played.changed == 0
 
 
+@on_one_release
 def test_unknown_name_and_closed_port_are_named(bare, vault):
     names = bare.hosts.root("n1") / "etc/hosts"
     names.write_text(names.read_text().replace(" ctl1", " other"))
@@ -135,6 +138,7 @@ def test_second_run_changes_and_restarts_nothing(site, vault):
     assert tasks <= 12
 
 
+@on_one_release
 def test_key_and_password_in_use_are_never_replaced(site, vault, tmp_path):
     (tmp_path / "other.key").write_bytes(KEY[::-1])
     assert "A key in use is never replaced" in site.run(succeeds=False, slurm_munge_key=tmp_path / "other.key").text

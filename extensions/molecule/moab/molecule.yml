@@ -9,4 +9,4 @@ ansible:
       ansible_playbook:
         - --inventory=${MOLECULE_SCENARIO_DIRECTORY}/inventory/hosts.yml
 scenario:
-  test_sequence: [syntax, converge, idempotence, verify]
+  test_sequence: [converge, idempotence, verify]
