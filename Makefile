@@ -15,7 +15,7 @@ demo: .venv/runtime.done
 DEBIANS := env -u HPCOPS_SLURM_PREFIX -u HPCOPS_SLURM_DEBS
 
 # More than there are cores, since tests of real Slurm wait for it much of the time.
-WORKERS ?= 4
+WORKERS ?= 6
 PYTEST := $(BIN)/pytest -q --dist loadgroup --no-loadscope-reorder
 
 check: lint
