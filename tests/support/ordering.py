@@ -5,14 +5,14 @@ import random
 # The longest go first, so that no worker is left alone with one at the end.
 _LONG = (
     "running_site",
-    "test_maintenance.py",
-    "test_site_first_day.py",
     "test_site_packages.py",
+    "test_maintenance.py",
+    "test_ansible_cores.py",
     "test_site_backup.py",
     "test_site_own_build.py",
-    "test_awx_templates.py",
-    "test_ansible_cores.py",
+    "test_site_first_day.py",
     "test_molecule.py",
+    "test_awx_templates.py",
 )
 _TIERS = ("cluster", "playbooks", "unit")
 
