@@ -12,7 +12,7 @@
   register: __hardware_cray
 
 # The result's key `skipped` makes Ansible report the task above as skipped, which can hide its warnings.
-- name: Say which of the Cray's nodes are left out
+- name: Report the Cray's nodes that are left out
   ansible.builtin.debug:
     msg:
       nodes: "{{ __hardware_cray.left_out | map(attribute='name') | list | hpcops.cluster.hostlist_fold }}"

@@ -18,7 +18,7 @@
         fold: true
       register: __hardware_moab
 
-    - name: Say which of Moab's nodes are left out
+    - name: Report Moab's nodes that are left out
       ansible.builtin.debug:
         var: __hardware_moab.left_out
       when: __hardware_moab.left_out | length > 0
