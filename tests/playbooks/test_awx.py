@@ -140,7 +140,9 @@ def variables_taken_by(playbook):
                 yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
             )
             taken |= {
-                word for path in role.glob("tasks/*") for word in re.findall(r"(\w+) \| default", path.read_text())
+                word
+                for path in role.glob("tasks/**/*.yml")
+                for word in re.findall(r"(\w+) \| default", path.read_text())
             }
     return taken
 
