@@ -34,6 +34,7 @@ releases:
         - In check mode, site.yml judges budgets by the planned slurm.conf, through the option planned_conf of slurm_budget.
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
       bugfixes:
+        - On Slurm 22.05, a configless node whose GPUs change no longer keeps the old ones in slurmctld.
         - A host that goes off while its files are written is named at the end.
         - The trial slurmctld starts on 25.11 and 26.05, reads a protected acct_gather.conf and runs no PowerAction.
         - The installed Slurm judges plugins, so job_container/tmpfs, AutoDetect=full and others are no longer refused.

@@ -29,7 +29,8 @@ def new_site(release):
 def installed(release, tmp_path_factory):
     with new_site(release) as site:
         site.hosts.share("/var/lib/slurm/slurmctld", ["ctl1", "ctl2"])
-        site.hosts.run("ctl1", "chown", "slurm:", "/var/lib/slurm/slurmctld")
+        # By its id, since only Debian's packages have made the user yet.
+        site.hosts.run("ctl1", "chown", "64030:64030", "/var/lib/slurm/slurmctld")
         site.run()
         site.after_first_run = gres(site), gpus_of_a_job(site)
         shared = SharedSite(site, tmp_path_factory.mktemp("disks"))
@@ -83,6 +84,9 @@ def test_lost_gpu_is_reported_and_adopted_only_when_asked(site):
     played = site.run()
     assert "gpu01 has shrunk: it has 1 gpu of 2" in played.text
     assert played.changed == 0
+    # On a large cluster the restart comes late. Slurm 22.05 keeps the GPUs that the old slurmd registers meanwhile.
+    slow = '#!/bin/sh\n[ "$1" != restart ] || sleep 6\nexec /usr/bin/systemctl "$@"\n'
+    site.hosts.run("n1", "install", "/dev/stdin", "/usr/local/bin/systemctl", stdin=slow)
     site.run(slurm_allow=["shrink:gpu01"])
     assert gres(site) == "gpu01 gpu:a40:1"
 

@@ -17,7 +17,7 @@ def own_gres(observed: Observed) -> dict[str, list[dict[str, str]]]:
 
 def stop_steps(observed: Observed, review: Review) -> Iterator[Step]:
     if review.action == RESTART_ALL:
-        yield Step("Stop the backup controllers", "manage_daemons", _for_restart_of_all(observed, "stop"))
+        yield Step("Stop the backup controllers", "manage_daemons", _for_restart_of_all(observed, "stop", "stop"))
         options = {"step": "stop", "action": review.action, "own_gres": own_gres(observed)}
         yield Step("Stop the primary controller", "activate", options=options)
 
@@ -25,9 +25,11 @@ def stop_steps(observed: Observed, review: Review) -> Iterator[Step]:
 def activation_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     if observed.outcome.error:
         return
-    # A configless slurmd needs the controller to start.
-    if review.action == RESTART_ALL and not plan.configless:
-        yield Step("Restart slurmd", "try_restart", _for_restart_of_all(observed, "restart"))
+    if review.action == RESTART_ALL and plan.configless:
+        # It needs the controller to start. Left running, it would register its old GPUs, which 22.05 then keeps.
+        yield Step("Stop slurmd", "manage_daemons", _for_restart_of_all(observed, "restart", "stop"))
+    elif review.action == RESTART_ALL:
+        yield Step("Restart slurmd", "try_restart", _for_restart_of_all(observed, "restart", "restart"))
     if review.pending or review.action != NOTHING:
         options = {"step": "activate", "action": review.action, "own_gres": own_gres(observed)}
         yield Step("Bring the primary controller onto the new files", "activate", options=options)
@@ -65,11 +67,14 @@ def _pending_actions(observed: Observed) -> dict[str, dict[str, str]]:
     return {host: results[host].daemons for host in observed.hosts if host in results}
 
 
-def _for_restart_of_all(observed: Observed, action: str) -> dict[str, Options]:
+def _for_restart_of_all(observed: Observed, on_restart_all: str, action: str) -> dict[str, Options]:
+    """`action` for each running daemon whose record has this `on_restart_all`."""
     return _as_options(
         {
             host: {
-                name: action for name in found if found[name] == "restart" and DAEMONS[name].on_restart_all == action
+                name: action
+                for name in found
+                if found[name] == "restart" and DAEMONS[name].on_restart_all == on_restart_all
             }
             for host, found in _pending_actions(observed).items()
         }

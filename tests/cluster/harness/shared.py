@@ -63,6 +63,9 @@ def _wait_until_idle(site):
     def idle():
         nodes = ask("scontrol", "--oneliner", "show", "nodes")
         if not nodes or "SlurmdStartTime=None" in nodes:
+            # A configless slurmd gives up if it boots before its controller.
+            for name in site.groups["slurm_compute"]:
+                site.hosts.attempt(name, "systemctl", "start", "slurmd")
             return False
         if down := ask("sinfo", "-h", "-t", "down", "-o", "%N").split():
             ask("scontrol", "update", f"NodeName={','.join(down)}", "State=RESUME")

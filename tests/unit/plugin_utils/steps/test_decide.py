@@ -99,12 +99,13 @@ class TestOrder:
             ("confirm", None),
         ]
 
-    def test_configless_slurmd_restarts_after_the_controller(self):
+    def test_configless_slurmd_is_down_until_the_controller_is_back(self):
         found = steps(
             "activate finish", cluster(files=STALE), PLAN._replace(configless=True), **changing(ALL, "restart")
         )
-        assert [step.tasks for step in found] == ["activate", "manage_daemons", "confirm"]
-        assert found[1].hosts["n1"] == {"daemons": {"slurmd": "restart"}}
+        assert [step.tasks for step in found] == ["manage_daemons", "activate", "manage_daemons", "confirm"]
+        assert found[0].hosts == {"n1": {"daemons": {"slurmd": "stop"}}}
+        assert found[2].hosts["n1"] == {"daemons": {"slurmd": "restart"}}
 
     @pytest.mark.parametrize(("action", "left"), [("reconfigure", "none"), ("restart slurmctld", "reload")])
     def test_reconfigure_has_reloaded_slurmd(self, action, left):
