@@ -135,7 +135,7 @@ def test_second_run_changes_and_restarts_nothing(site, vault):
     assert "Action: nothing" in played.text
     assert [site.pid(*daemon) for daemon in DAEMONS] == pids
     tasks = int(played.output.rpartition("\nn1 ")[2].split("ok=")[1].split()[0])
-    assert tasks <= 12
+    assert tasks == 1
 
 
 @on_one_release

@@ -63,14 +63,17 @@ def _wait_until_idle(site):
     def idle():
         nodes = ask("scontrol", "--oneliner", "show", "nodes")
         if not nodes or "SlurmdStartTime=None" in nodes:
-            # A configless slurmd gives up if it boots before its controller.
-            for name in site.groups["slurm_compute"]:
-                site.hosts.attempt(name, "systemctl", "start", "slurmd")
             return False
         if down := ask("sinfo", "-h", "-t", "down", "-o", "%N").split():
             ask("scontrol", "update", f"NodeName={','.join(down)}", "State=RESUME")
         return set(ask("sinfo", "-h", "-o", "%T").split()) == {"idle"}
 
+    if site.variables.get("slurm_configless"):
+        # On 22.05, a configless slurmd that boots before its controller can hang.
+        wait_until(lambda: " is UP" in ask("scontrol", "ping").partition("\n")[0], "slurmctld")
+        for name in site.groups["slurm_compute"]:
+            site.hosts.attempt(name, "systemctl", "kill", "--signal=KILL", "slurmd")
+            site.hosts.run(name, "systemctl", "restart", "slurmd")
     wait_until(idle, lambda: f"the saved cluster to come up\n{ask('sh', '-c', 'sinfo; sinfo -R; journalctl -n 30')}")
     if "slurm_database" in site.groups:
         wait_until(lambda: ask("sacctmgr", "-n", "show", "cluster"), "slurmdbd")
