@@ -33,6 +33,7 @@ releases:
         - The action group hpcops.cluster.slurm lets module_defaults set bin_dir once.
         - In check mode, site.yml judges budgets by the planned slurm.conf, through the option planned_conf of slurm_budget.
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
+        - No private part of Ansible is patched. Planning for 10,000 declared hosts takes 2.5 seconds longer for it.
       bugfixes:
         - On Slurm 22.05, a configless node whose GPUs change no longer keeps the old ones in slurmctld.
         - A host that goes off while its files are written is named at the end.
@@ -48,4 +49,4 @@ releases:
         - In a federation, only this cluster's jobs count.
         - On Slurm 26.05, usage says when PrivateData may hide jobs.
         - awx/load.py gives the Chargeback schedule the answer that AWX requires.
-    release_date: "2026-12-28"
+    release_date: "2026-12-29"
