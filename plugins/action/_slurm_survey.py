@@ -32,7 +32,7 @@ class ActionModule(Action):
                 host,
                 task_vars,
                 discover=discover,
-                mariadb="database" in host.roles and _has_local_database(variables, task_vars),
+                mariadb=host.manages_slurmdbd and _has_local_database(variables, task_vars),
                 package_names=variables.get("slurm_package_names") or {},
                 repository=variables.get("slurm_repository") or None,
             )

@@ -53,7 +53,7 @@ def _writing_steps(observed: Observed, scope: Scope, review: Review) -> Iterator
     if review.pending and not scope.pending:
         raise RefusedError("The controller's files changed during this run. Run it again, and only one at a time.")
     hosts = observed.hosts
-    databases = [name for name, host in hosts.items() if "database" in host.options.roles and host.options.is_managed]
+    databases = [name for name, host in hosts.items() if host.options.manages_slurmdbd]
     yield Step("Configure slurmdbd", "configure_slurmdbd", each(databases))
     primary = observed.controllers[0]
     if review.pending and primary in hosts and hosts[primary].options.manage_services and not observed.check_mode:

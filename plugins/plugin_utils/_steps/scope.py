@@ -33,7 +33,7 @@ def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> 
             (to_write if _needs_only_writing(host, plan) else to_check).append(name)
     # The steps on the primary are delegated, but some host has to run them.
     first = next((name for name, host in hosts.items() if "primary" in host.options.roles), next(iter(hosts), None))
-    databases = [name for name, host in hosts.items() if "database" in host.options.roles and host.options.is_managed]
+    databases = [name for name, host in hosts.items() if host.options.manages_slurmdbd]
     concerned = {first, *to_check, *to_write, *databases}
     phases = {
         "network": bool(plan.unprepared),

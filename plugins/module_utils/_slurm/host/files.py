@@ -11,9 +11,11 @@ from ..conf.keys import is_secret
 _SIGNATURE = "# Written by hpcops.cluster."
 HEADER = f"{_SIGNATURE} Change the inventory, not this file: the next run replaces it."
 COPY_SUFFIX = ".before-hpcops"
+# As in conf/lines.py. Importing that would make every survey compile the parser.
+_MAX_MIB = 32
 
 
-def read_text(path: str, limit_mib: int = 32) -> Optional[str]:
+def read_text(path: str, limit_mib: int = _MAX_MIB) -> Optional[str]:
     return read_bytes(path, limit_mib).decode("utf-8", "surrogateescape") if os.path.exists(path) else None
 
 

@@ -38,6 +38,10 @@ class HostOptions(NamedTuple):
         return self.manage_packages or self.manage_services
 
     @property
+    def manages_slurmdbd(self) -> bool:
+        return self.is_managed and "database" in self.roles
+
+    @property
     def fetches_files(self) -> bool:
         """Whether its slurmd gets Slurm's files from the controller."""
         return self.configless and self.roles == ["compute"]
