@@ -8,6 +8,7 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.mariadb import create_database
+from tests.cluster.harness.daemons import MARIADBD
 from tests.cluster.harness.roots import slurm_root
 from tests.cluster.harness.sandbox import Sandbox, wait_until
 
@@ -22,7 +23,7 @@ class Server:
 
     def start(self, *options):
         self.sandbox.run("install", "-d", "-o", "mysql", "/run/mysqld")
-        self.pid = self.sandbox.spawn("mariadb", "mariadbd", "--user=mysql", "--skip-networking", *options)
+        self.pid = self.sandbox.spawn("mariadb", *MARIADBD, *options)
         wait_until(lambda: self.sandbox.attempt("mariadb-admin", "ping").returncode == 0, "MariaDB to start")
 
     def stop(self):

@@ -45,6 +45,8 @@ PARTITIONS = [
     "PartitionName=gpu Nodes=g[01-02] MaxTime=7-00:00:00",
 ]
 DATABASE = "slurm_acct_db"
+# The sandboxes share /tmp, and a MariaDB that starts removes the temporary tables there, which crashes their owner.
+MARIADBD = ("mariadbd", "--user=mysql", "--skip-networking", "--tmpdir=/run/mysqld")
 _SLURMDBD_CONF = f"""\
 DbdHost=localhost
 SlurmUser=slurm
@@ -145,8 +147,8 @@ class SlurmCluster(Sandbox):
 
     def _start_database(self):
         self.run("install", "-d", "-o", "mysql", "/run/mysqld")
-        options = ["--user=mysql", "--skip-networking", "--innodb-flush-log-at-trx-commit=0", "--debug-no-sync"]
-        self.spawn("mariadb", "mariadbd", *options, "--innodb-buffer-pool-size=1G")
+        options = ["--innodb-flush-log-at-trx-commit=0", "--debug-no-sync", "--innodb-buffer-pool-size=1G"]
+        self.spawn("mariadb", *MARIADBD, *options)
         self._wait_for("mariadb-admin", "ping")
         # On Debian 13, slurmdbd dies when it has to create the database itself.
         grant = f"GRANT ALL ON {DATABASE}.* TO slurm@localhost IDENTIFIED VIA unix_socket"
