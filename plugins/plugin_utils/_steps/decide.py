@@ -46,6 +46,9 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
 def _review_steps(observed: Observed) -> Iterator[Step]:
     if refusals := by_finding((host, result.refusals) for host, result in observed.checked.items()):
         raise RefusedError(" ".join(["Nothing was changed.", *refusals]))
+    primary = observed.controllers[0]
+    if primary in observed.hosts and observed.hosts[primary].options.manage_services:
+        yield Step("Check the accounts, QOS and budgets", "check_accounts", each([primary]))
     yield Step("Check the change on the controller", "review", options={"own_gres": own_gres(observed)})
 
 

@@ -147,6 +147,10 @@ class TestRefusals:
         with pytest.raises(RefusedError, match=r"^Nothing was changed\. n\[1-2\]: no GPU\.$"):
             steps("review", cluster(), checked=checked)
 
+    def test_accounts_are_checked_before_the_review_wherever_they_will_be_applied(self):
+        assert outline(steps("review", cluster())) == [("check_accounts", {"head": {}}), ("review", None)]
+        assert outline(steps("review", cluster(FILES_ONLY))) == [("review", None)]
+
     def test_network_problem_comes_before_installing(self):
         with pytest.raises(RefusedError, match="n1: closed"):
             steps("prepare", cluster(), network_problems=[("n1", ["closed"])])
