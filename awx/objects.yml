@@ -94,7 +94,7 @@ job_templates:
         default: drained
       - variable: drain_reason
         question_name: Reason
-        question_description: Needed to drain. When resuming, only nodes with this reason are resumed.
+        question_description: Needed to drain. When resuming, only this reason is lifted.
         type: text
         max: 500
       - variable: drain_wait_timeout

@@ -18,6 +18,8 @@ releases:
           The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
           with slurm_gpu_type_names.
       minor_changes:
+        - slurm_timeout also limits the commands of the other playbooks, and report_usage_timeout those of usage and budgets.
+        - Messages name the playbook's variable, through the option option_names, and name become where root is missing.
         - SchedMD's slurm-smd packages are installed where apt offers them, and slurm_version picks among releases.
         - A Slurm under a prefix gets systemd units, and its commands on users' PATH.
         - A Slurm before 22.05, or one that cannot work with the controller's, is refused before anything is installed.
@@ -35,6 +37,7 @@ releases:
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
         - No private part of Ansible is patched. Planning for 10,000 declared hosts takes 2.5 seconds longer for it.
       bugfixes:
+        - A drain adds its reason to an earlier one of ours, and a resume or a rolling update lifts only its own.
         - On Slurm 22.05, a configless node whose GPUs change no longer keeps the old ones in slurmctld.
         - A host that goes off while its files are written is named at the end.
         - The trial slurmctld starts on 25.11 and 26.05, reads a protected acct_gather.conf and runs no PowerAction.

@@ -6,6 +6,15 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names:
+        bin_dir: slurm_bin_dir
+        timeout: slurm_timeout
+        state: drain_state
+        reason: drain_reason
+        wait: drain_wait_timeout
+        wait_timeout: drain_wait_timeout
+        force: drain_force
   tasks:
     - name: Require the nodes
       ansible.builtin.fail:

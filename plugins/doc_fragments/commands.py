@@ -8,4 +8,11 @@ options:
     description: Seconds after which a command that has not ended is stopped and the task fails.
     type: int
     default: 60
+  option_names:
+    description:
+      - For a role or playbook, the variable from which it sets each option.
+      - A message that says to change O(timeout), O(bin_dir) or another limit then names the variable.
+    type: dict
+    default: {}
+    version_added: 0.2.0
 """

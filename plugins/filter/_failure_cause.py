@@ -44,7 +44,7 @@ def failure_cause(result: Mapping[str, Any], task: Mapping[str, Any]) -> str:
     if cause == "message" and result.get("msg"):
         return str(result["msg"])
     if cause == "reboot":
-        return "did not come back from its reboot"
+        return "did not come back from its reboot within maintenance_reboot_timeout"
     return f'task "{task["name"]}" failed' if task.get("name") else "a task failed"
 
 

@@ -1,5 +1,7 @@
 """The errors that a user can act on. Each message names the thing, the cause and the way out."""
 
+from typing import Dict
+
 
 class ClusterError(Exception):
     """Base of every error that ends a task with its message and no traceback."""
@@ -27,3 +29,10 @@ class ParseError(ClusterError):
 
 class RefusedError(ClusterError):
     """The request is valid, but carrying it out would do harm."""
+
+
+class OptionNames(Dict[str, str]):
+    """What a message calls each option: the variable from which a playbook has set it, or else its own name."""
+
+    def __missing__(self, option: str) -> str:
+        return option

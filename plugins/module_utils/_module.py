@@ -1,23 +1,41 @@
 """What every module's main() shares."""
 
 import contextlib
+import os
+import re
 from typing import Any, Dict, Iterator, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ._errors import ClusterError, InputError
+from ._errors import ClusterError, InputError, OptionNames
 from ._runner import Runner
+
+# As the system, systemd, Slurm, sacctmgr, apt and dnf say it.
+_DENIED = re.compile(
+    r"permission denied|access denied|not permitted|invalid user id|authentication required|are you root|superuser",
+    re.IGNORECASE,
+)
 
 
 def command_options(timeout: int = 60) -> Dict[str, Dict[str, Any]]:
     """The argument spec that the `hpcops.cluster.commands` documentation fragment describes."""
-    return {"bin_dir": {"type": "path"}, "timeout": {"type": "int", "default": timeout}}
+    return {
+        "bin_dir": {"type": "path"},
+        "timeout": {"type": "int", "default": timeout},
+        "option_names": {"type": "dict", "default": {}},
+    }
 
 
 def runner_for(module: AnsibleModule, usual_dirs: Sequence[str] = ()) -> Runner:
+    called = OptionNames(module.params["option_names"])
     if module.params["timeout"] < 1:
-        raise InputError(f"timeout is {module.params['timeout']}. Give a number of seconds, 1 or more.")
-    return Runner(module.params["bin_dir"], module.params["timeout"], usual_dirs)
+        raise InputError(f"{called['timeout']} is {module.params['timeout']}. Give a number of seconds, 1 or more.")
+    return Runner(module.params["bin_dir"], module.params["timeout"], usual_dirs, called)
+
+
+def how_to_become() -> str:
+    # A play's `become: false` would win over --become, and the variable wins over both.
+    return f"This ran as the user with the id {os.geteuid()}. To become root, set ansible_become to true for the host."
 
 
 @contextlib.contextmanager
@@ -25,4 +43,7 @@ def failing_cleanly(module: AnsibleModule) -> Iterator[None]:
     try:
         yield
     except (ClusterError, OSError) as error:
-        module.fail_json(msg=str(error))
+        message = str(error)
+        if os.geteuid() and _DENIED.search(message):
+            message = f"{message.rstrip('.')}. {how_to_become()}"
+        module.fail_json(msg=message)

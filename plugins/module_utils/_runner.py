@@ -11,7 +11,7 @@ import tempfile
 import threading
 from typing import IO, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence
 
-from ._errors import CommandError, CommandMissingError, CommandTimeoutError
+from ._errors import CommandError, CommandMissingError, CommandTimeoutError, OptionNames
 
 # These let a user's shell profile change what Slurm's commands select, print or submit.
 _CALLER_DEFAULTS = ("SQUEUE_", "SINFO_", "SACCT_", "SACCTMGR_", "SCONTROL_", "SCANCEL_", "SBATCH_", "SREPORT_")
@@ -39,8 +39,15 @@ class Runner:
     Slurm's commands print times as seconds since the epoch, unless `env` says otherwise.
     """
 
-    def __init__(self, bin_dir: Optional[str] = None, timeout: float = 60, usual_dirs: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        bin_dir: Optional[str] = None,
+        timeout: float = 60,
+        usual_dirs: Sequence[str] = (),
+        called: Optional[OptionNames] = None,
+    ) -> None:
         self.timeout = timeout
+        self.called = called or OptionNames()
         own = [bin_dir, os.path.join(os.path.dirname(os.path.abspath(bin_dir)), "sbin")] if bin_dir else []
         self._path = os.pathsep.join([*own, *os.get_exec_path(), *usual_dirs, *_SYSTEM_DIRS])
         self._env: Dict[str, str] = {}
@@ -92,7 +99,8 @@ class Runner:
         program = self.find(argv[0])
         if program is None:
             raise CommandMissingError(
-                f"The command {argv[0]} is not in {self._path}. Install it, or set bin_dir to its folder."
+                f"The command {argv[0]} is not in {self._path}. "
+                f"Install it, or set {self.called['bin_dir']} to its folder."
             )
         try:
             process = subprocess.Popen(
@@ -130,7 +138,7 @@ class Runner:
         if expired.is_set():
             raise CommandTimeoutError(
                 f"`{_shown(argv)}` gave no answer in {self.timeout:g} seconds. "
-                "Check the service that it talks to, or raise timeout."
+                f"Check the service that it talks to, or raise {self.called['timeout']}."
             )
 
 

@@ -10,6 +10,8 @@ description:
   - Sets the state of any number of nodes with a fixed number of commands, and can wait for their jobs to end.
   - It adds C([slurm_node]) to each reason that it sets. A node that is out of service for any other reason is
     left alone and named in a warning. Only Slurm's own C(Not responding) counts as nobody's reason.
+  - A node that this module or a rolling update has drained already keeps that reason beside the new one, and returns
+    to service only when each has been lifted.
   - Run it once, on a host with Slurm's commands, as root or a Slurm administrator.
 extends_documentation_fragment:
   - hpcops.cluster.commands
@@ -30,7 +32,8 @@ options:
   reason:
     description:
       - Why the nodes are out of service, in up to 500 characters. V(drained) and V(down) need it.
-      - With V(resumed), only the nodes that have this reason are resumed.
+      - With V(resumed), only this reason is lifted. Without it, a node that this module drained for several is left
+        alone.
     type: str
   wait:
     description:
@@ -45,6 +48,7 @@ options:
   force:
     description:
       - Also change nodes that somebody else took out of service, whose reason is then lost.
+      - With V(resumed), lift every reason.
       - With V(down), kill the jobs that are still there after any wait.
     type: bool
     default: false
@@ -82,7 +86,7 @@ changed_nodes:
   sample: [gpu01, gpu02]
 left_alone:
   description:
-    - The nodes that were not changed as asked, each with its reason in Slurm.
+    - The nodes that were not brought to O(state), each with its reason in Slurm.
     - Even with O(force), Slurm does not resume a node that registered with too little hardware.
   returned: success
   type: dict
@@ -95,7 +99,7 @@ from ..module_utils._errors import InputError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.drain.apply import apply, refuse_to_kill_jobs
-from ..module_utils._slurm.drain.changes import diff, grouped, plan, request
+from ..module_utils._slurm.drain.changes import diff, left_alone_warning, plan, request
 from ..module_utils._slurm.drain.snapshot import read_snapshot
 
 ARGUMENT_SPEC = {
@@ -113,16 +117,17 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     params = module.params
     with failing_cleanly(module):
-        if params["wait_timeout"] < 1:
-            raise InputError(f"wait_timeout is {params['wait_timeout']}. Give a number of seconds, 1 or more.")
-        wait_seconds = params["wait_timeout"] if params["wait"] else 0
-        wanted = request(params["name"], params["state"], params["reason"], params["force"])
         slurm = SlurmClient(runner_for(module))
+        called, seconds = slurm.runner.called, params["wait_timeout"]
+        if seconds < 1:
+            raise InputError(f"{called['wait_timeout']} is {seconds}. Give a number of seconds, 1 or more.")
+        wait_seconds = seconds if params["wait"] else 0
+        wanted = request(params["name"], params["state"], params["reason"], params["force"], called)
         now = read_snapshot(slurm)
         planned = plan(now, wanted)
         refuse_to_kill_jobs(now, planned, wanted, wait_seconds)
         if planned.left_alone:
-            module.warn(f"Left alone, with their reasons: {'; '.join(grouped(planned.left_alone.items())[:20])}")
+            module.warn(left_alone_warning(planned, wanted))
         if not module.check_mode:
             apply(slurm, planned, wanted, wait_seconds)
         module.exit_json(

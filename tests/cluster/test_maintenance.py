@@ -246,7 +246,8 @@ def test_each_kind_of_failure_becomes_the_nodes_reason(site):
 def test_node_whose_slurmd_stays_away_after_the_reboot_is_not_resumed(site):
     site.hosts.run("n1", "systemctl", "disable", "slurmd")
     site.maintain("quiet", "--limit=n1", tasks="", reboot=True, check_timeout=2, succeeds=False)
-    assert site.states()["n1"][1] == "slurmd did not register within 2 seconds [maintenance quiet]"
+    late = "slurmd did not register within 2 seconds (maintenance_check_timeout) [maintenance quiet]"
+    assert site.states()["n1"][1] == late
     site.hosts.run("n1", "systemctl", "enable", "--now", "slurmd")
 
 

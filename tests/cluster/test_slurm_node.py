@@ -70,6 +70,57 @@ def test_resume_with_a_reason_lifts_only_that_one(slurm):
     assert states(slurm)["c02"][0] == "drained"
 
 
+def test_earlier_drain_outlasts_a_later_one(slurm):
+    # As 0.1.0 sets it.
+    drain_by_hand(slurm, "c02", "bad DIMM [slurm_node]")
+    before, both = states(slurm), ("drained", "bad DIMM [slurm_node]; new fans [slurm_node]")
+    assert node(slurm, "c[01-02]", "drained", reason="new fans")["changed_nodes"] == ["c01", "c02"]
+    assert states(slurm) == {**before, "c01": ("drained", "new fans [slurm_node]"), "c02": both}
+    assert not node(slurm, "c[01-02]", "drained", reason="new fans")["changed"]
+
+    unsaid = node(slurm, "c[01-02]", "resumed")
+    assert (unsaid["changed_nodes"], unsaid["left_alone"]) == (["c01"], {"c02": both[1]})
+    assert states(slurm) == {**before, "c02": both}
+    lifted = node(slurm, "c[01-02]", "resumed", reason="new fans", diff=True)
+    assert lifted["diff"]["after"] == "c02: drained (bad DIMM [slurm_node])\n"
+    assert lifted["left_alone"] == {"c02": "bad DIMM [slurm_node]"}
+    assert states(slurm) == before
+
+    wait_until(lambda: slurm.run("sinfo", "-h", "-n", "c01", "-o", "%T") == "idle\n", "the ping of c01")
+    assert node(slurm, "c01", "drained", reason="x", check_mode=True, diff=True)["diff"]["before"] == "c01: idle\n"
+
+    # The repair may end first, and force is also what kills jobs.
+    node(slurm, "c02", "down", reason="psu", force=True)
+    node(slurm, "c02", "resumed", reason="bad DIMM [slurm_node]")
+    assert states(slurm)["c02"] == ("drained", "psu [slurm_node]")
+    node(slurm, "c02", "resumed")
+    assert states(slurm)["c02"] == ("idle", "none")
+
+
+def test_rolling_update_lifts_no_drain_but_its_own(slurm, tmp_path):
+    def step(name, **options):
+        places = {"state_dir": tmp_path, "config_dir": tmp_path, "bin_dir": slurm.bin_dir}
+        return run_module("_slurm_maintenance", step=name, name="k", **places, **options)
+
+    node(slurm, "g02", "drained", reason="bad GPU")
+    run = step("begin", nodes=NODES, max_nodes="4", max_failures=4, wait_timeout=60)["run"]
+    assert list(step("next", run=run)["ready"]) == ["c01", "c02", "g01"]
+    assert node(slurm, "c[01-02],g01", "drained", reason="bad DIMM")["left_alone"] == {}
+    assert node(slurm, "g01", "resumed")["left_alone"] == {"g01": "rolling update [maintenance k]"}
+    step("done", run=run, node="c01")
+    step("failed", run=run, node="c02", cause="no boot")
+    step("done", run=run, node="g01")
+    step("end", run=run)
+    assert states(slurm) == {
+        "c01": ("drained", "bad DIMM [slurm_node]"),
+        "c02": ("drained", "bad DIMM [slurm_node]; no boot [maintenance k]"),
+        "g01": ("idle", "none"),
+        "g02": ("drained", "bad GPU [slurm_node]"),
+    }
+    node(slurm, "c[01-02]", "resumed")
+    assert [states(slurm)[name] for name in NODES[:2]] == [("idle", "none"), ("drained", "no boot [maintenance k]")]
+
+
 @pytest.mark.parametrize("reason", ['"quoted" text', "a=b Comment=c [x@1] $(id) {{ 1 }}", "Lüfter 風扇"])
 def test_reason_stays_text(slurm, reason):
     node(slurm, "c01", "drained", reason=reason)
@@ -129,10 +180,26 @@ def test_down_waits_for_the_job_or_kills_it_when_forced(slurm):
 
 def test_drain_playbook(slurm, tmp_path):
     inventory = write_inventory(tmp_path, {"slurm_controller": {"head": slurm.host_vars()}}, ansible_become=False)
-    play("playbooks/drain.yml", inventory, "-e", 'drain_nodes=g[01,02] drain_reason="new fans" drain_wait_timeout=60')
+    drain_by_hand(slurm, "c02", "fan 3 stuck")
+    given = 'drain_nodes=c02,g[01,02] drain_reason="new fans" drain_wait_timeout=60'
+    assert "c02: fan 3 stuck. Set drain_force" in play("playbooks/drain.yml", inventory, "-e", given).text
     assert states(slurm)["g02"] == ("drained", "new fans [slurm_node]")
     play("playbooks/drain.yml", inventory, "-e", "drain_nodes=g[01,02] drain_state=resumed")
     assert states(slurm)["g02"] == ("idle", "none")
+    job_on(slurm, "c01")
+    given = "drain_nodes=c01 drain_state=down drain_reason=psu"
+    refused = play("playbooks/drain.yml", inventory, "-e", given, succeeds=False)
+    assert "Set drain_wait_timeout to let the jobs end first, or drain_force to kill them." in refused.text
+
+
+def test_run_without_root_names_become(slurm, tmp_path):
+    head = slurm.host_vars("nobody")
+    inventory = write_inventory(tmp_path, {"slurm_controller": {"head": head}}, ansible_become=False)
+    for playbook in ("playbooks/drain.yml", "site.yml"):
+        refused = play(
+            playbook, inventory, "-e", "drain_nodes=c01 drain_reason=x slurm_cluster_name=lab", succeeds=False
+        )
+        assert "set ansible_become to true" in refused.text
 
 
 def ansible(command, *words):

@@ -195,10 +195,13 @@ def _reason(record: str) -> Tuple[Optional[str], Optional[str], Optional[int]]:
     text = text.replace("\n   ", " ")
     stamp = min(_STAMP.finditer(text), key=_doubt, default=None)
     if not stamp:
-        return _LATER_KEY.split(text)[0].strip(), None, None
+        return _LATER_KEY.split(text)[0].strip() or None, None, None
     rest = text[stamp.end() :]
     more = _AFTER_LAST_LINE.split(rest)[0].split(_INDENT) if rest.startswith(_INDENT) else []
     lines = [text[: stamp.start()], *filter(None, map(str.strip, more))]
+    # On 24.11 a resume cannot clear the reason, and leaves a blank.
+    if not "".join(lines).strip():
+        return None, None, None
     return "\n".join(lines), stamp.group(1), _time(stamp.group(2))
 
 

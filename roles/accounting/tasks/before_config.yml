@@ -8,6 +8,8 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ [slurm_timeout | default(0) | int, 600] | max }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   hpcops.cluster.slurm_accounts:
     accounts: "{{ __accounting_plan.early_accounts }}"
     qos: "{{ __accounting_plan.early_qos }}"

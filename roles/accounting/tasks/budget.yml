@@ -8,6 +8,8 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   block:
     - name: Set the budget
       ansible.builtin.include_tasks: set_budgets.yml

@@ -3,6 +3,8 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   hpcops.cluster.slurm_accounts_info:
     cluster: "{{ slurm_cluster_name | default(omit, true) }}"
   register: __accounting_existing

@@ -7,6 +7,8 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   vars:
     __accounting_has_database: >-
       {{ not __accounting_plan.database_may_be_missing or __accounting_existing.has_database | default(false) }}
@@ -28,6 +30,7 @@
       hpcops.cluster.slurm_accounts:
         accounts: "{{ __accounting_plan.accounts | default(omit, true) }}"
         qos: "{{ __accounting_plan.qos | default(omit, true) }}"
+        timeout: "{{ [slurm_timeout | default(0) | int, 600] | max }}"
         purge: "{{ __accounting_plan.purge }}"
         prepare: "{{ __accounting_plan.database_may_be_missing }}"
       when:

@@ -8,6 +8,7 @@
     hsm_components_src: "{{ cray_hsm_components_src | default(omit, true) }}"
     bin_dir: "{{ cray_bin_dir | default(omit, true) }}"
     timeout: "{{ cray_timeout | default(omit, true) }}"
+    option_names: {bin_dir: cray_bin_dir, timeout: cray_timeout}
     fold: true
   register: __hardware_cray
 

@@ -3,6 +3,8 @@
 - name: Discover the hardware
   hpcops.cluster.hardware_facts:
     bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+    timeout: "{{ slurm_timeout | default(omit, true) }}"
+    option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   register: __hardware_found
   failed_when: false
   ignore_unreachable: true

@@ -14,6 +14,7 @@
         reservations_src: "{{ moab_reservations_src | default(omit, true) }}"
         bin_dir: "{{ moab_bin_dir | default(omit, true) }}"
         timeout: "{{ moab_timeout | default(omit, true) }}"
+        option_names: {bin_dir: moab_bin_dir, timeout: moab_timeout}
         retries: "{{ moab_retries | default(omit) }}"
         fold: true
       register: __hardware_moab

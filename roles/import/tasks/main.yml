@@ -3,6 +3,8 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   block:
     - name: Read the controller's files
       hpcops.cluster.slurm_config_info:

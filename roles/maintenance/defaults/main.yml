@@ -25,3 +25,4 @@ maintenance_state_dir: /var/lib/hpcops/maintenance
 # slurm_hardware: {sockets: 2, cores_per_socket: 32, threads_per_core: 1, memory_mb: 512000}
 # slurm_config_dir: /etc/slurm
 # slurm_bin_dir: /opt/slurm/bin  # where Slurm's commands are not on PATH
+# slurm_timeout: 60  # seconds to wait for each of them

@@ -7,7 +7,7 @@ argument_specs:
     description:
       - Drains nodes, idle ones first, waits for their jobs, runs the site's tasks, reboots, checks health and resumes.
       - Apply it to the compute nodes, with C(become), the linear strategy and no C(serial).
-      - It also reads C(slurm_node_name), C(slurm_hardware), C(slurm_config_dir) and C(slurm_bin_dir).
+      - It also reads C(slurm_node_name), C(slurm_hardware), C(slurm_config_dir), C(slurm_bin_dir) and C(slurm_timeout).
     options:
       maintenance_name:
         description: The name of this update, such as V(kernel-6.12). Nodes that are done under it are skipped.

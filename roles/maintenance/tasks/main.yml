@@ -6,6 +6,8 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
     hpcops.cluster._slurm_maintenance:
       name: "{{ maintenance_name }}"
       state_dir: "{{ maintenance_state_dir }}"

@@ -16,6 +16,8 @@ report_long_running_days: 3
 # report_max_jobs: 2000
 # Seconds to wait for each answer from a controller.
 report_timeout: 30
+# The same for slurmdbd. Unset is 1800 for usage, and 60 for budgets.
+# report_usage_timeout: 3600
 
 # How often the page reloads itself. 0 is never.
 report_refresh_seconds: 0

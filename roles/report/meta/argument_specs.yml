@@ -58,6 +58,9 @@ argument_specs:
         description: Seconds to wait for each answer from a Slurm controller.
         type: int
         default: 30
+      report_usage_timeout:
+        description: Seconds to wait for each answer from slurmdbd. The default is 1800 for usage, and 60 for budgets.
+        type: int
       report_refresh_seconds:
         description: How often the page reloads itself. V(0) is never.
         type: int

@@ -5,10 +5,13 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ report_usage_timeout | default(omit, true) }}"
+      option_names: {bin_dir: slurm_bin_dir, timeout: report_usage_timeout}
   block:
     - name: Read nodes, partitions and jobs
       hpcops.cluster.slurm_facts:
         timeout: "{{ report_timeout }}"
+        option_names: {bin_dir: slurm_bin_dir, timeout: report_timeout}
         long_running_days: "{{ report_long_running_days }}"
         max_jobs: "{{ report_max_jobs | default(500) }}"
         max_kb: "{{ omit if report_max_jobs is defined else 600 }}"
@@ -51,6 +54,7 @@
         reservations_src: "{{ moab_reservations_src | default(omit, true) }}"
         bin_dir: "{{ moab_bin_dir | default(omit, true) }}"
         timeout: "{{ moab_timeout | default(omit) }}"
+        option_names: {bin_dir: moab_bin_dir, timeout: moab_timeout}
         retries: "{{ moab_retries | default(omit) }}"
         fold: true
       register: __report_moab

@@ -6,6 +6,7 @@
     config_dir: "{{ slurm_config_dir | default('/etc/slurm') }}"
     bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
     timeout: "{{ slurm_timeout | default(120) }}"
+    option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
     manage_services: "{{ slurm_manage_services | default(true) }}"
     adopt: "{{ slurm_adopt | default(false) | bool and slurmdbd_config | default({}) | length > 0 }}"
     allow: "{{ slurm_allow | default([]) }}"

@@ -3,6 +3,12 @@
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
+      timeout: "{{ slurm_timeout | default(omit, true) }}"
+      option_names:
+        bin_dir: slurm_bin_dir
+        timeout: slurm_timeout
+        queue_timeout: verify_queue_timeout
+        accounting_timeout: verify_accounting_timeout
   block:
     - name: Run the test jobs and compare their records
       hpcops.cluster.slurm_verify:

@@ -12,7 +12,7 @@ RESULT = {"msg": "token=1234", "stdout": "checking", "stderr": "first\nscratch i
         ("output", {"rc": 3}, "health check failed: exit status 3"),
         ("message", {"msg": "lost hardware"}, "lost hardware"),
         ("message", {}, 'task "Check" failed'),
-        ("reboot", RESULT, "did not come back from its reboot"),
+        ("reboot", RESULT, "did not come back from its reboot within maintenance_reboot_timeout"),
     ],
 )
 def test_own_task_says_what_may_be_shown(cause, result, reason):

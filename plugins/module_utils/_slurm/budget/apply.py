@@ -59,5 +59,6 @@ def _wait_for_controller(slurm: SlurmClient, changes: Sequence[BudgetChange]) ->
     if not wait_until(has_caught_up, slurm.runner.timeout):
         raise CommandError(
             f'The budget of account "{behind[0]}" is in the database, but the controller has not heard of it in '
-            f"{slurm.runner.timeout:g} seconds. Check that slurmdbd can reach slurmctld (`sacctmgr show cluster`)."
+            f"{slurm.runner.timeout:g} seconds. Check that slurmdbd can reach slurmctld (`sacctmgr show cluster`), "
+            f"or raise {slurm.runner.called['timeout']}."
         )

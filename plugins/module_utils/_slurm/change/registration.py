@@ -30,7 +30,8 @@ def await_registration(slurm: SlurmClient, names: Sequence[str], seconds: float)
         cause = "".join(f"{node.name} is rejected: {node.reason}. " for node in rejected()[:1])
         raise CommandError(
             f"{fold(missing())} have not registered with the controller. {cause}Read slurmd's log there, and check "
-            "the munge key, the clock and that Slurm's ports are open both ways."
+            "the munge key, the clock and that Slurm's ports are open both ways. If they are only slow, raise "
+            "slurm_timeout."
         )
 
 

@@ -4,9 +4,9 @@ from typing import List, Sequence
 
 from ..._errors import CommandError, RefusedError
 from ..client import SlurmClient
-from .changes import OWNER, NodesPlan, Request, plan, short_hostlist
-from .reasons import has_foreign_reason
+from .changes import NodesPlan, Request, plan, reasons_with, short_hostlist
 from .snapshot import Snapshot, read_snapshot, read_until
+from .update import set_reasons
 
 
 def refuse_to_kill_jobs(now: Snapshot, planned: NodesPlan, wanted: Request, wait_seconds: int) -> None:
@@ -14,24 +14,21 @@ def refuse_to_kill_jobs(now: Snapshot, planned: NodesPlan, wanted: Request, wait
     if wanted.state == "down" and busy and not (wanted.force or wait_seconds):
         raise RefusedError(
             f"Setting {short_hostlist(busy)} down would kill {_jobs(now, busy)}. Nothing was changed. "
-            "Set wait to let the jobs end first, or force to kill them."
+            f"Set {wanted.called['wait']} to let the jobs end first, or {wanted.called['force']} to kill them."
         )
 
 
 def apply(slurm: SlurmClient, planned: NodesPlan, wanted: Request, wait_seconds: int) -> None:
-    reason = wanted.reason or ""
-    if wanted.state == "resumed":
-        slurm.resume(planned.change)
-    else:
-        # Before `down` too, so that no job starts between the check and the change. The drain also keeps a node
-        # out of service when ReturnToService=2 lifts its DOWN.
-        slurm.drain(planned.names, reason)
+    # Before `down` too, so that no job starts between the check and the change. The drain also keeps a node out of
+    # service when ReturnToService=2 lifts its DOWN.
+    set_reasons(slurm, planned.change)
     if wanted.state == "down" and planned.change:
-        now = _wait(slurm, planned.names, wait_seconds, must_end=not wanted.force)
-        # Somebody may have taken a node over during the wait.
-        slurm.down([n for n in planned.names if wanted.force or not has_foreign_reason(now.nodes[n], OWNER)], reason)
+        now = _wait(slurm, wanted, planned.names, wait_seconds, must_end=not wanted.force)
+        # Somebody may have taken a node over during the wait, or given it another reason.
+        latest = {now.nodes[name]: reasons_with(now.nodes[name], wanted) for name in planned.names}
+        set_reasons(slurm, {node: reasons for node, reasons in latest.items() if reasons}, down=True)
     elif wanted.state == "drained" and wait_seconds:
-        _wait(slurm, wanted.names, wait_seconds, must_end=True)
+        _wait(slurm, wanted, wanted.names, wait_seconds, must_end=True)
     if planned.change or wait_seconds:
         # ReturnToService=2 lifts DOWN as soon as a living slurmd registers, so it is the drain that must have held.
         missed = plan(
@@ -44,13 +41,13 @@ def apply(slurm: SlurmClient, planned: NodesPlan, wanted: Request, wait_seconds:
             )
 
 
-def _wait(slurm: SlurmClient, names: Sequence[str], seconds: int, must_end: bool) -> Snapshot:
+def _wait(slurm: SlurmClient, wanted: Request, names: Sequence[str], seconds: int, must_end: bool) -> Snapshot:
     now = read_until(slurm, lambda reading: not _busy(reading, names), seconds)
     busy = _busy(now, names)
     if busy and must_end:
         raise RefusedError(
             f"After {seconds} seconds, {short_hostlist(busy)} still had {_jobs(now, busy)}. The nodes stay drained "
-            "and the jobs go on. Run this again, or set wait with a longer wait_timeout."
+            f"and the jobs go on. Run this again, or wait longer with {wanted.called['wait_timeout']}."
         )
     return now
 

@@ -2,25 +2,28 @@
 
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from ..._errors import InputError
+from ..._errors import InputError, OptionNames
 from ..._hostlist import expand, fold, natural_key
 from ..nodes import Node
-from .reasons import given_reason, has_foreign_reason, is_drained_by, is_out_of_service, signed
+from .reasons import Reason, has_foreign_reason, is_out_of_service, joined, our_reasons, signed
 from .snapshot import Snapshot
 
 OWNER = "slurm_node"
 MAX_REASON = 500
+# A reason that differs on every run would otherwise grow without end.
+MAX_REASONS = 8
 
 
 class Request(NamedTuple):
     names: Sequence[str]
     state: str  # drained, resumed or down
-    reason: Optional[str]  # signed
+    reason: Optional[Reason]
     force: bool
+    called: OptionNames
 
 
 class NodesPlan(NamedTuple):
-    change: Sequence[Node]
+    change: Dict[Node, List[Reason]]  # the reasons that each is to have; with none, it returns to service
     left_alone: Dict[str, str]  # each node's reason
 
     @property
@@ -28,36 +31,75 @@ class NodesPlan(NamedTuple):
         return [node.name for node in self.change]
 
 
-def request(hostlists: Sequence[str], state: str, reason: Optional[str], force: bool) -> Request:
-    reason = (reason or "").strip()
+def request(
+    hostlists: Sequence[str], state: str, reason: Optional[str], force: bool, called: Optional[OptionNames] = None
+) -> Request:
+    called, reason = called or OptionNames(), (reason or "").strip()
     if not reason and state != "resumed":
-        raise InputError(f"state={state} needs a reason. Say why the nodes are out of service.")
+        raise InputError(
+            f"{called['state']}={state} needs a reason. Say in {called['reason']} why the nodes are out of service."
+        )
     if len(reason) > MAX_REASON:
-        raise InputError(f"reason has {len(reason)} characters. Shorten it to {MAX_REASON}.")
+        raise InputError(f"{called['reason']} has {len(reason)} characters. Shorten it to {MAX_REASON}.")
     # Ansible splits a string at its commas, also at those inside brackets.
     names = sorted(set(expand(",".join(hostlists))), key=natural_key)
-    return Request(names, state, signed(reason, OWNER) if reason else None, force)
+    return Request(names, state, signed(reason, OWNER) if reason else None, force, called)
 
 
 def plan(now: Snapshot, wanted: Request) -> NodesPlan:
     unknown = [name for name in wanted.names if name not in now.nodes]
     if unknown:
         raise InputError(f"Slurm has no node {short_hostlist(unknown)}. Give names as `sinfo -N` shows them.")
-    change, left_alone = [], {}
+    planned = NodesPlan({}, {})
     for node in (now.nodes[name] for name in wanted.names):
         if _is_as_wanted(node, wanted):
             continue
-        if _may_change(node, wanted):
-            change.append(node)
-        else:
-            left_alone[node.name] = node.reason or node.condition
-    return NodesPlan(change, left_alone)
+        reasons = _reasons_left(node, wanted) if wanted.state == "resumed" else reasons_with(node, wanted)
+        if reasons is not None:
+            planned.change[node] = reasons
+        if reasons is None or (reasons and wanted.state == "resumed"):
+            planned.left_alone[node.name] = joined(reasons or ()) or node.reason or node.condition
+    return planned
+
+
+def reasons_with(node: Node, wanted: Request) -> Optional[List[Reason]]:
+    """The node's reasons with the wanted one among them, or None if it is not ours to change."""
+    if has_foreign_reason(node) and not wanted.force:
+        return None
+    reasons = our_reasons(node)
+    if wanted.reason is None or wanted.reason in reasons:
+        return reasons
+    if len(reasons) >= MAX_REASONS:
+        raise InputError(
+            f"{node.name} is drained for {len(reasons)} reasons already: {joined(reasons)[:500]}. "
+            "Nothing was changed. Resume it with each reason that no longer holds."
+        )
+    return [*reasons, wanted.reason]
+
+
+def left_alone_warning(planned: NodesPlan, wanted: Request) -> str:
+    nodes, called = ". ".join(grouped(planned.left_alone.items())[:20]), wanted.called
+    if wanted.state == "resumed":
+        return (
+            f"Still out of service, with their reasons: {nodes}. Name one of our reasons in {called['reason']} to "
+            f"lift it, or set {called['force']} to lift them all."
+        )
+    return f"Left alone, with their reasons: {nodes}. Set {called['force']} to replace these, which are then lost."
 
 
 def diff(planned: NodesPlan, wanted: Request) -> Dict[str, str]:
-    after = "in service" if wanted.state == "resumed" else f"{wanted.state} ({wanted.reason})"
-    before = ((node.name, node.condition + (f" ({node.reason})" if node.reason else "")) for node in planned.change)
-    sides = {"before": before, "after": ((name, after) for name in planned.names)}
+    def after(node: Node, reasons: Sequence[Reason]) -> str:
+        state = node.condition if wanted.state == "resumed" else wanted.state
+        return f"{state} ({joined(reasons)})" if reasons else "in service"
+
+    def before(node: Node) -> str:
+        # 24.11 keeps the reason of a node that was resumed.
+        return node.condition + (f" ({node.reason})" if node.reason and is_out_of_service(node) else "")
+
+    sides = {
+        "before": [(node.name, before(node)) for node in planned.change],
+        "after": [(node.name, after(node, reasons)) for node, reasons in planned.change.items()],
+    }
     return {side: "".join(f"{line}\n" for line in grouped(pairs)) for side, pairs in sides.items()}
 
 
@@ -78,13 +120,16 @@ def _is_as_wanted(node: Node, wanted: Request) -> bool:
     if wanted.state == "resumed":
         return not is_out_of_service(node)
     reached = node.state == "down" if wanted.state == "down" else True
-    return reached and "DRAIN" in node.flags and given_reason(node) == wanted.reason
+    return reached and wanted.reason in our_reasons(node)
 
 
-def _may_change(node: Node, wanted: Request) -> bool:
-    if wanted.state != "resumed":
-        return wanted.force or not has_foreign_reason(node, OWNER)
-    if "INVALID_REG" in node.flags:
-        # Slurm refuses to resume a node that has less hardware than slurm.conf says.
-        return False
-    return wanted.force or (is_drained_by(node, OWNER) and wanted.reason in (None, given_reason(node)))
+def _reasons_left(node: Node, wanted: Request) -> Optional[List[Reason]]:
+    """After a resume, or None if it changes nothing."""
+    reasons = our_reasons(node)
+    own = [reason for reason in reasons if reason.owner == OWNER and wanted.reason in (None, reason)]
+    # Of several, nothing says which is meant.
+    if len(set(own)) != 1 and not wanted.force:
+        return None
+    left = [] if wanted.force else [reason for reason in reasons if reason not in own]
+    # Slurm refuses to resume a node that has less hardware than slurm.conf says.
+    return None if "INVALID_REG" in node.flags and not left else left

@@ -7,6 +7,7 @@ import time
 from typing import List, Optional, Sequence
 
 from ..._errors import ClusterError, CommandError, InputError
+from ..._module import how_to_become
 from ..._runner import Runner
 from ..daemons.registry import DAEMONS, daemons_of
 from ..settings import Release
@@ -22,6 +23,8 @@ from .services import Service
 
 def survey_installation(runner: Runner, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Installation:
     """`sent_at` is the control node's time."""
+    if os.geteuid():
+        raise InputError(f"Managing packages or services needs root. {how_to_become()}")
     clock_offset = time.time() - sent_at
     mariadb = wanted.mariadb and not lacks_header(read_text(os.path.join(host.config_dir, "slurmdbd.conf")))
     os_family = packages.family(read_text("/etc/os-release") or "")

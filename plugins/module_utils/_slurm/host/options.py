@@ -2,6 +2,7 @@
 
 from typing import List, NamedTuple, Optional
 
+from ..._errors import OptionNames
 from ..._runner import Runner
 
 HOST_OPTION = {
@@ -47,4 +48,4 @@ class HostOptions(NamedTuple):
         return self.configless and self.roles == ["compute"]
 
     def runner(self) -> Runner:
-        return Runner(self.bin_dir, self.timeout)
+        return Runner(self.bin_dir, self.timeout, called=OptionNames(bin_dir="slurm_bin_dir", timeout="slurm_timeout"))

@@ -111,7 +111,7 @@ class Service:
             return bool(healthy_at) and healthy_at[-1] - healthy_at[0] >= _HEALTHY_SECONDS
 
         if not wait_until(has_stayed_healthy, self._runner.timeout + _HEALTHY_SECONDS, longest_pause=0.3):
-            raise self.failure(f"does not answer after {self._runner.timeout:g} seconds")
+            raise self.failure(f"does not answer after {self._runner.timeout:g} seconds (slurm_timeout)")
 
     def failure(self, what: str, stderr: str = "") -> CommandError:
         log = "\n".join([stderr, *self._log()])

@@ -27,4 +27,6 @@ def has_registered(node: Optional[Node], since: int) -> bool:
 def registration_problem(node: Optional[Node], since: int, waited: int) -> Optional[str]:
     if node is not None and "INVALID_REG" in node.flags:
         return "slurmd registered with less hardware than slurm.conf gives the node"
-    return None if has_registered(node, since) else f"slurmd did not register within {waited} seconds"
+    if has_registered(node, since):
+        return None
+    return f"slurmd did not register within {waited} seconds (maintenance_check_timeout)"

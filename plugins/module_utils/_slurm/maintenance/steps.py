@@ -10,8 +10,10 @@ from ..._hardware import node_record
 from ..._hostlist import fold
 from ..client import SlurmClient
 from ..drain.changes import grouped, short_hostlist
-from ..drain.reasons import has_foreign_reason, is_drained_by, signed
+from ..drain.reasons import Reason, has_foreign_reason, our_reasons, signed
 from ..drain.snapshot import Snapshot, read_snapshot, read_until
+from ..drain.update import set_reasons
+from ..nodes import Node
 from . import health
 from .progress import DONE, DRAINING, FAILED, POSTPONED, STARTED, UPDATED, Entry, Progress, ProgressFile, Run
 from .schedule import Batch, left_alone, loop_lengths, next_batch, parse_max_nodes
@@ -84,8 +86,7 @@ class Steps:
         """Drain up to max_nodes, and return the drained nodes that have no jobs. `waiting` asks for another call."""
         known = health.last_known(config_dir)
         with self._editing() as progress:
-            now = self._read()
-            self._fail_unreachable(progress, now)
+            now = self._tidy_up(progress)
             batch = next_batch(progress, now, int(time.time()))
             changed = bool(batch.drain or batch.resume)
             if changed:
@@ -133,8 +134,8 @@ class Steps:
             node = self._read().nodes.get(name)
             progress.advance(name, DONE, Entry())
             self._file.save(progress)
-            if node and is_drained_by(node, progress.owner):
-                self._slurm.resume([node])
+            if node and _others_reasons(node, progress) != our_reasons(node):
+                set_reasons(self._slurm, {node: _others_reasons(node, progress)})
         return {"changed": True}
 
     def failed(self, name: str, cause: str) -> Result:
@@ -144,8 +145,7 @@ class Steps:
 
     def end(self) -> Result:
         with self._editing() as progress:
-            now = self._read()
-            self._fail_unreachable(progress, now)
+            now = self._tidy_up(progress)
             batch = next_batch(progress, now, int(time.time()))
             self._drain_and_resume(progress, batch._replace(drain=[]), now)
         lines, summary = _outcome(progress, now)
@@ -167,7 +167,7 @@ class Steps:
         # The file first, and returns before drains: then neither a crash nor the moment between exceeds max_nodes.
         self._file.save(progress)
         self._slurm.resume([now.nodes[name] for name in batch.resume])
-        self._slurm.drain(batch.drain, signed("rolling update", progress.owner))
+        self._slurm.drain(batch.drain, str(signed("rolling update", progress.owner)))
         # Slurm shows a resumed node as not responding until its next ping, and we would then leave it alone as such.
         answering = set(batch.resume) - _not_responding(now)
         if answering:
@@ -178,17 +178,26 @@ class Steps:
         progress.advance(name, UPDATED if updated else STARTED)
         return {"updated": updated, "hardware_known": hardware_known}
 
-    def _fail_unreachable(self, progress: Progress, now: Snapshot) -> None:
-        """Ansible runs no `rescue` for a host that it cannot reach, so such a node never reports back."""
+    def _tidy_up(self, progress: Progress) -> Snapshot:
+        now = self._read()
+        # Ansible runs no `rescue` for a host that it cannot reach, so such a node never reports back.
         for name in progress.in_this_run(STARTED, UPDATED):
             self._fail(progress, now, name, "Ansible lost the host during the update")
+        # A sound node that slurm_node has drained too is left to it, and must come back when that drain is lifted.
+        sound = (node for name, node in now.nodes.items() if progress.entry(name).stage in (DRAINING, POSTPONED, DONE))
+        others = {node: _others_reasons(node, progress) for node in sound}
+        shared = {node: reasons for node, reasons in others.items() if reasons and reasons != our_reasons(node)}
+        set_reasons(self._slurm, shared)
+        return self._read() if shared else now
 
     def _fail(self, progress: Progress, now: Snapshot, name: str, cause: str) -> None:
         cause = " ".join(cause.split())[:_MAX_CAUSE]
         progress.advance(name, FAILED, progress.entry(name)._replace(cause=cause))
         self._file.save(progress)
-        if name in now.nodes and not has_foreign_reason(now.nodes[name], progress.owner):
-            self._slurm.drain([name], signed(cause or "failed", progress.owner))
+        node = now.nodes.get(name)
+        if node and not has_foreign_reason(node):
+            reasons = [*_others_reasons(node, progress), signed(cause or "failed", progress.owner)]
+            set_reasons(self._slurm, {node: reasons})
 
     def _read(self) -> Snapshot:
         """Patiently, since slurmctld may be restarted in the course of a long update."""
@@ -209,6 +218,10 @@ class Steps:
             progress = self._current()
             yield progress
             self._file.save(progress)
+
+
+def _others_reasons(node: Node, progress: Progress) -> List[Reason]:
+    return [reason for reason in our_reasons(node) if reason.owner != progress.owner]
 
 
 def _can_proceed(progress: Progress, now: Snapshot) -> bool:

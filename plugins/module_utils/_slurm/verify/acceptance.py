@@ -4,7 +4,7 @@ import re
 import select
 from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..._errors import ClusterError, InputError, ParseError
+from ..._errors import ClusterError, InputError, OptionNames, ParseError
 from ..._hostlist import expand
 from ..._runner import Runner
 from ..._waiting import wait_until
@@ -15,7 +15,7 @@ from ..usage.live import GPUS_NOT_TRACKED, NoAccountingError, tracks_gpus
 from ..usage.records import Run
 from .cases import Case, choose_partition, gpu_count, plan_cases
 from .jobs import RUN_SECONDS, RejectedError, SubmittedJob, SubmittedJobs
-from .verdict import MISMATCH, NOT_RUN, Recorded, Verdict, details, judge, table
+from .verdict import MISMATCH, NO_RECORD, NOT_RUN, NOT_STARTED, Recorded, Verdict, details, judge, table
 
 MAX_SECONDS = 7 * 86400
 _LONGEST_PAUSE = 5
@@ -38,7 +38,7 @@ def verify(slurm: SlurmClient, options: VerifyOptions, check_mode: bool) -> Tupl
     """The result, and why the cluster failed if it did."""
     for name, seconds in (("queue_timeout", options.queue_timeout), ("accounting_timeout", options.accounting_timeout)):
         if not 1 <= seconds <= MAX_SECONDS:
-            raise InputError(f"{name} is {seconds}. Give a number of seconds, 1 to {MAX_SECONDS}.")
+            raise InputError(f"{slurm.runner.called[name]} is {seconds}. Give a number of seconds, 1 to {MAX_SECONDS}.")
     runner = slurm.runner
     partition, nodes = _read_partition(slurm, options.partition, options.reservation)
     cases = plan_cases(nodes)
@@ -56,7 +56,7 @@ def verify(slurm: SlurmClient, options: VerifyOptions, check_mode: bool) -> Tupl
         "cases": [verdict.as_dict() for verdict in verdicts],
         "table": table(verdicts),
     }
-    return result, None if check_mode else _failure(verdicts)
+    return result, None if check_mode else _failure(verdicts, runner.called)
 
 
 def _read_partition(slurm: SlurmClient, partition: Optional[str], reservation: Optional[str]) -> Tuple[str, List[Node]]:
@@ -168,10 +168,14 @@ def _sleep_while_ansible_listens(seconds: float) -> None:
         raise ClusterError("Ansible has stopped waiting for the test.")
 
 
-def _failure(verdicts: Sequence[Verdict]) -> Optional[str]:
+def _failure(verdicts: Sequence[Verdict], called: OptionNames) -> Optional[str]:
     wrong = [verdict for verdict in verdicts if verdict.result == MISMATCH]
     if wrong:
-        return f"Mismatch in {len(wrong)} of {len(verdicts)} cases. {' '.join(details(wrong))}"
+        late = any(verdict.detail == NO_RECORD for verdict in wrong)
+        advice = f" If slurmdbd is only slow, raise {called['accounting_timeout']}." * late
+        return f"Mismatch in {len(wrong)} of {len(verdicts)} cases. {' '.join(details(wrong))}{advice}"
     if all(verdict.result == NOT_RUN for verdict in verdicts):
-        return f"No case was run, so nothing is verified. {' '.join(details(verdicts))}"
+        late = any(verdict.detail.startswith(NOT_STARTED) for verdict in verdicts)
+        advice = f" To wait longer, raise {called['queue_timeout']}." * late
+        return f"No case was run, so nothing is verified. {' '.join(details(verdicts))}{advice}"
     return None

@@ -16,6 +16,8 @@ _LABELS = {
     "batch": "the batch step",
     "step": "step 0",
 }
+NOT_STARTED = "It did not start in time"
+NO_RECORD = "sacct has no record of it. Check slurmdbd, and sdiag's DBD queue."
 
 
 class Recorded(NamedTuple):
@@ -44,7 +46,7 @@ class Verdict(NamedTuple):
 
 def judge(case: Case, job: SubmittedJob, recorded: Optional[Recorded], nodes: Mapping[str, Node]) -> Verdict:
     if job.state in ("PENDING", "CONFIGURING", "DEADLINE"):
-        return Verdict(case, NOT_RUN, f"It did not start in time ({job.reason}).", job.id)
+        return Verdict(case, NOT_RUN, f"{NOT_STARTED} ({job.reason}).", job.id)
     if job.state in ("CANCELLED", "PREEMPTED", "SUSPENDED"):
         return Verdict(case, NOT_RUN, f"Slurm or a user stopped it ({job.state}).", job.id)
     if job.state == "GONE":
@@ -53,7 +55,7 @@ def judge(case: Case, job: SubmittedJob, recorded: Optional[Recorded], nodes: Ma
         detail = f"The job is {job.state} ({job.reason}). See slurmd's log on {job.batch_host}."
         return Verdict(case, MISMATCH, detail, job.id)
     if recorded is None:
-        return Verdict(case, MISMATCH, "sacct has no record of it. Check slurmdbd, and sdiag's DBD queue.", job.id)
+        return Verdict(case, MISMATCH, NO_RECORD, job.id)
     found = {
         "controller": job.gpus,
         "allocated": recorded.run.allocated.gpus,

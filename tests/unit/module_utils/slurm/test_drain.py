@@ -44,6 +44,10 @@ class Scripted:
         ("DOWN", "psu", "drained", "left"),
         ("IDLE+FAIL", "psu", "down", "left"),
         ("IDLE+DRAIN", "rolling update [maintenance k]", "resumed", "left"),
+        ("IDLE+DRAIN", "x [slurm_node]; and the fan", "drained", "left"),
+        ("IDLE+DRAIN", "x [slurm_node] [slurm_node]", "resumed", "change"),
+        ("IDLE+DRAIN", "old [slurm_node]; x [slurm_node] : Not responding", "drained", "nothing"),
+        ("IDLE+DRAIN+INVALID_REG", "old [slurm_node]; x [slurm_node]", "resumed", "change"),
         ("IDLE+DRAIN", "x [slurm_node] : Kill task failed", "resumed", "left"),
         ("DOWN+DRAIN", "x [slurm_node] : Not responding", "resumed", "change"),
         ("DOWN", "x [slurm_node]", "resumed", "left"),
@@ -57,7 +61,13 @@ def test_whose_node_it_is(state, reason, wanted, outcome):
 
 
 def test_reason_becomes_one_printable_line():
-    assert request(["n1"], "drained", " a\r\nb\x1b[2J ", force=False).reason == "a b [2J [slurm_node]"
+    assert str(request(["n1"], "drained", " a\r\nb\x1b[2J ", force=False).reason) == "a b [2J [slurm_node]"
+
+
+def test_reasons_do_not_pile_up_without_end():
+    now = snapshot(parse_nodes(line("n1", "IDLE+DRAIN", "; ".join(f"run {n} [slurm_node]" for n in range(8)))), [])
+    with pytest.raises(InputError, match="n1 is drained for 8 reasons already"):
+        plan(now, request(["n1"], "drained", "run 8", force=False))
 
 
 @pytest.mark.parametrize(("reason", "message"), [(None, "needs a reason"), (" ", "needs a reason"), ("x" * 501, "500")])

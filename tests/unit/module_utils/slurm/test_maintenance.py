@@ -227,3 +227,13 @@ def test_whatever_jobs_and_interruptions_do_each_node_is_done_once_within_the_ca
     assert sorted(done) == ["n1", "n2", "n4", "n5"]
     assert slurm.most_drained <= cap
     assert slurm.drains == {"n3": "fan"}
+
+
+def test_node_that_is_drained_for_a_fault_while_it_waits_keeps_only_that_reason(tmp_path):
+    slurm = Model(tmp_path, busy={"n2": "UNLIMITED"})
+    steps = slurm.start(["n1", "n2"])
+    assert slurm.ready(steps) == ["n1"]
+    slurm.drains["n2"] += "; bad DIMM [slurm_node]"
+    steps.done("n1")
+    assert steps.end()["summary"]["left_alone"] == "n2"
+    assert slurm.drains == {"n2": "bad DIMM [slurm_node]"}

@@ -94,7 +94,7 @@ def test_reason_ends_before_every_later_key(after):
     ],
 )
 def test_own_drain_is_recognised_whatever_it_says(reason, after):
-    given = signed(reason, "slurm_node")
+    given = str(signed(reason, "slurm_node"))
     (node,) = parse_nodes(node_line("n1", state="IDLE+DRAIN", tail=f" Reason={given} [root@1735787045]{after}"))
     assert (node.reason, node.reason_user, node.reason_time) == (given, "root", 1735787045)
     assert is_drained_by(node, "slurm_node")
