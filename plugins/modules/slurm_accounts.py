@@ -9,7 +9,8 @@ author: The hpcops.cluster maintainers
 description:
   - Brings Slurm's database in line with the given accounts and QOS through C(sacctmgr). It checks everything before
     the first write, and reads the result back.
-  - What is not declared is left alone, unless O(purge) is set. Usage and budgets survive every change.
+  - What is not declared is left alone and listed in RV(drift), unless O(purge) is set. Usage and budgets survive
+    every change.
   - A setting may be spelt as here or as Slurm does, so C(max_jobs) is C(MaxJobs). C(-1) takes a limit away.
     Times are strings in Slurm's format, and TRES are a mapping or a string such as C(cpu=64,mem=1T).
   - "Accounts, users and QOS all take C(priority), C(grp_jobs), C(grp_jobs_accrue), C(grp_submit_jobs), C(grp_tres),
@@ -129,6 +130,16 @@ kept:
   type: list
   elements: str
   sample: ['The account "chemistry" stays: it has jobs.']
+drift:
+  description:
+    - A line for each account, user and QOS that is in the database afterwards and is not declared, and for the limits
+      of a declared one that are not. A list that is not given has none, and a budget's limit is none.
+    - Drift does not make the task changed.
+  returned: success
+  type: list
+  elements: str
+  version_added: 0.2.0
+  sample: ['account "old", with 2 users', 'user "eve" of account "physics"', 'max_jobs=5 of account "physics"']
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -137,6 +148,7 @@ from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.accounts.converge import converge
 from ..module_utils._slurm.accounts.database import cluster_name
 from ..module_utils._slurm.accounts.declared import Declared
+from ..module_utils._slurm.accounts.drift import find_drift
 from ..module_utils._slurm.client import SlurmClient
 
 ARGUMENT_SPEC = {
@@ -161,8 +173,9 @@ def main() -> None:
         for warning in plan.warnings():
             module.warn(warning)
         changes = [change.as_dict() for change in plan.changes]
+        drift = find_drift(plan.after, declared)
         diff = {"diff": plan.diff()} if module._diff else {}
-        module.exit_json(changed=bool(changes), plan=changes, kept=plan.kept, **diff)
+        module.exit_json(changed=bool(changes), plan=changes, kept=plan.kept, drift=drift, **diff)
 
 
 if __name__ == "__main__":

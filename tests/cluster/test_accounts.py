@@ -97,6 +97,32 @@ class TestDeclared:
         assert apply(cluster, accounts=exported["accounts"], qos=exported["qos"], purge=True)["plan"] == []
         assert writes(cluster) == before
 
+    def test_what_was_added_by_hand_is_drift_and_no_change(self, cluster):
+        assert apply(cluster, accounts=ACCOUNTS, qos=QOS)["drift"] == []
+        for words in (
+            "add account stray",
+            "add user eve account=stray,physics",
+            "modify user carol set MaxJobs=4",
+            "modify account root set GrpJobs=900",
+            "add qos extra",
+            "modify qos normal,long set GrpTRES=cpu=8",
+        ):
+            cluster.run("sacctmgr", "-i", *words.split())
+        result = apply(cluster, accounts=ACCOUNTS, qos=QOS)
+        assert not result["changed"]
+        assert result["drift"] == [
+            'max_jobs=4 of user "carol" of account "chemistry"',
+            'user "eve" of account "physics"',
+            'grp_jobs=900 of account "root"',
+            'account "stray", with 1 user',
+            'QOS "extra"',
+            'grp_tres.cpu=8 of QOS "long"',
+            'grp_tres.cpu=8 of QOS "normal"',
+        ]
+        foreseen = apply(cluster, accounts=ACCOUNTS, qos=QOS, purge=True, check_mode=True)["drift"]
+        apply(cluster, accounts=ACCOUNTS, qos=QOS, purge=True)
+        assert foreseen == apply(cluster, accounts=ACCOUNTS, qos=QOS)["drift"] != result["drift"]
+
     def test_a_fault_in_the_last_entry_stops_the_first_write(self, cluster):
         before = writes(cluster)
         accounts = [{"name": "early"}, {"name": "late", "max_tres": {"gres/gpu:v100": 1}}]

@@ -168,6 +168,34 @@ def test_limit_is_the_documented_one_and_leaves_the_rest_alone(cluster):
     assert cluster.run("sacctmgr", "-nP", "show", "account", "limits", "format=Descr") == "still ours\n"
 
 
+def test_description_of_several_lines_is_kept_whole_beside_a_budget(cluster):
+    # The later lines look like sacctmgr's rows, and one like that of another account.
+    text = "fusion group\npi: a. smith | room 4\n\nused|ask first\n\tgrant 12"
+
+    def described(kind, name):
+        return cluster.run("sacctmgr", "-nP", "show", kind, name, "format=Description")
+
+    cluster.run("sacctmgr", "-i", "modify", "account", "cpu", "set", f"Description={text}")
+    cluster.run("sacctmgr", "-i", "add", "qos", "byhand", f"Description={text}")
+    budget(cluster, "cpu", 100)
+    assert described("account", "cpu").startswith(f"{text} [budget v1 ")
+    assert not budget(cluster, "cpu", 100)["changed"]
+    assert info(cluster, "cpu")["amount"] == "100.00"
+
+    exported = run_module("slurm_accounts_info", bin_dir=cluster.bin_dir)
+    lists = {kind: exported[kind] for kind in ("accounts", "qos")}
+    texts = {each["name"]: each["description"] for kind in lists.values() for each in kind if "description" in each}
+    assert texts == {"cpu": text, "byhand": text}
+    assert not run_module("slurm_accounts", bin_dir=cluster.bin_dir, purge=True, **lists)["changed"]
+
+    # As YAML's | gives it, from a file with Windows line ends.
+    typed = [{"name": name, "description": f"{text}\nNew\n".replace("\n", "\r\n")} for name in ("cpu", "new")]
+    run_module("slurm_accounts", bin_dir=cluster.bin_dir, accounts=typed, qos=typed[1:])
+    assert info(cluster, "cpu")["amount"] == "100.00"
+    budget(cluster, "cpu", None, rates=None, state="absent")
+    assert {described("account", "cpu"), described("account", "new"), described("qos", "new")} == {f"{text}\nnew\n"}
+
+
 def test_settings_under_which_slurm_would_not_enforce_are_refused_together(cluster, restart):
     restart(UNWEIGHTED, AccountingStorageEnforce=None, PriorityType="priority/basic", PriorityDecayHalfLife=None)
     before = writes(cluster)

@@ -110,8 +110,8 @@ class SlurmClient:
             cells = line.split("|", len(columns) - 1)
             if len(cells) == len(columns):
                 rows.append(cells)
-            elif rows and columns[-1] == "Description":
-                rows[-1][-1] += f" {line}"
+            elif rows and columns[-1] in ("Description", "Organization"):
+                rows[-1][-1] += f"\n{line}"
             else:
                 raise ParseError(f"`sacctmgr show {what[0]}` printed a line that cannot be read: {line[:300]!r}")
         return rows

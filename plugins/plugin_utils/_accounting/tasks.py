@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from ...module_utils._errors import InputError
 from ...module_utils._rates import parse_rates
-from ...module_utils._slurm.accounts.fields import listed
+from ...module_utils._slurm.accounts.fields import check_no_number_is_cut, listed
 from ...module_utils._slurm.budget.request import DEFAULT_PADDING, PARALLELCLUSTER_ACCOUNT, parse_requests
 from .entries import Entry, is_absent, without
 from .spec import AccountingSpec
@@ -66,6 +66,7 @@ def plan_tasks(spec: AccountingSpec, previews_site: bool = False, only: Entry | 
 def _budget_tasks(spec: AccountingSpec, budgets: Sequence[Entry]) -> list[BudgetTask]:
     tasks: list[BudgetTask] = []
     for budget in budgets:
+        check_no_number_is_cut(budget, f'The budget of account "{_account(budget)}"')
         for key in budget.keys() - {*_PRICE_OPTIONS, *_BUDGET_OPTIONS}:
             known = ", ".join((*_BUDGET_OPTIONS, *_PRICE_OPTIONS))
             raise InputError(

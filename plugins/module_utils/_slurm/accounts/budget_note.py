@@ -34,6 +34,10 @@ def split_description(description: str) -> Tuple[str, str]:
     return _TAG.sub("", description), "".join(f" {match.group().strip()}" for match in _TAG.finditer(description))
 
 
+def has_note(description: str) -> bool:
+    return bool(_TAG.search(description))
+
+
 def find_note(budget_notes: str, cluster: str, account: str) -> Optional[BudgetNote]:
     for version, owner, body in _TAG.findall(budget_notes):
         if owner != _encode(cluster):

@@ -4,8 +4,8 @@ from typing import Dict, Iterator, List, Mapping, NamedTuple, Set
 
 from ..._errors import InputError
 from . import checks
-from .database import ROOT, Database, Key, path_to_root
-from .declared import Declared, suggestion
+from .database import MADE_BY_SLURM, ROOT, Database, Key, path_to_root
+from .declared import Declared
 from .fields import TEXTS, Values
 from .removal import InUse, unwanted_associations, unwanted_qos
 
@@ -34,6 +34,7 @@ class AccountsPlan(NamedTuple):
     changes: List[Change]  # in an order in which they can be made
     kept: List[str]  # what was to go and must stay, and why
     notes: List[str]
+    after: Database  # of which the associations, parents and QOS are as they will be
 
     def warnings(self) -> List[str]:
         more = [f"{len(self.kept) - 10} more stay; the result's `kept` lists all."] if len(self.kept) > 10 else []
@@ -55,19 +56,14 @@ def make_plan(database: Database, declared: Declared, in_use: InUse, prepare: bo
                 f"{', '.join(database.clusters) or 'none'}. Correct the name, start its controller, or set prepare."
             )
         changes.append(Change("add", "cluster", database.cluster))
-        fresh = {Key(ROOT): {"qos": "normal"}, Key(ROOT, ROOT): {}}
-        database = database._replace(associations=fresh, default_accounts={ROOT: ROOT})
+        database = database._replace(associations=dict(MADE_BY_SLURM), default_accounts={ROOT: ROOT})
+    if not prepare:
+        checks.check_tres(database, declared)
     unknown = checks.unknown_tres(database, declared)
-    if unknown and not prepare:
-        tres, where = unknown[0]
-        raise InputError(
-            f'The {where} has a limit on "{tres}", which Slurm does not track.{suggestion(tres, database.tres)} '
-            "A GPU, a licence or another GRES must be in AccountingStorageTRES."
-        )
     planner = _Planner(database, declared, in_use)
     changes += [*planner.qos(), *planner.associations(), *planner.users(), *planner.coordinators(), *planner.removals()]
     notes = [f"Limits on {tres} are left out until Slurm tracks it." for tres in sorted(dict(unknown))]
-    return AccountsPlan(changes, planner.kept(), notes)
+    return AccountsPlan(changes, planner.kept(), notes, planner.after())
 
 
 class _Planner:
@@ -166,6 +162,16 @@ class _Planner:
         reasons += [(f'QOS "{name}"', reason) for name, reason in sorted(self._unwanted_qos.items())]
         return [f"The {what} stays: {reason}." for what, reason in reasons if reason]
 
+    def after(self) -> Database:
+        qos = {name: own for name, own in self._database.qos.items() if self._unwanted_qos.get(name, "stays")}
+        for change in self.qos():
+            qos[change.name] = _stored({**qos.get(change.name, {}), **change.after})
+        return self._database._replace(
+            associations={key: _stored(values, *TEXTS, "parent") for key, values in self._final.items()},
+            parents={name: parent for name, parent in self._parents.items() if Key(name) in self._final},
+            qos=qos,
+        )
+
     def _current(self, key: Key) -> Values:
         values = self._database.associations.get(key, {})
         account = self._database.accounts.get(key.account)
@@ -197,6 +203,10 @@ def _change(action: str, key: Key, before: Values, after: Values) -> Change:
     if key.user:
         return Change(action, "association", key.user, key.account, key.partition, before, after)
     return Change(action, "account", key.account, before=before, after=after)
+
+
+def _stored(values: Values, *others: str) -> Values:
+    return {key: value for key, value in values.items() if value and key not in others}
 
 
 def _picked(current: Values, changed: Mapping[str, str]) -> Values:

@@ -25,6 +25,14 @@ def unknown_tres(database: Database, declared: Declared) -> List[Tuple[str, str]
     return [(tres, where) for tres, where in named if tres not in database.tres]
 
 
+def check_tres(database: Database, declared: Declared) -> None:
+    for tres, where in unknown_tres(database, declared):
+        raise InputError(
+            f'The {where} has a limit on "{tres}", which Slurm does not track.{suggestion(tres, database.tres)} '
+            "A GPU, a licence or another GRES must be in AccountingStorageTRES."
+        )
+
+
 def check_release(release: Release, declared: Declared) -> None:
     for name, values in declared.qos.items():
         for key, value in sorted(values.items()):

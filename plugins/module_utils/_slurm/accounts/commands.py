@@ -15,6 +15,7 @@ from .fields import Values
 
 _NAMES = "name="
 _NAMES_A_COMMAND = 200
+_UNLOADABLE = re.compile(r"[:#\\\n\t]")
 
 
 def load_file(changes: Sequence[Change], database: Database, spellings: Mapping[str, str]) -> str:
@@ -26,7 +27,7 @@ def load_file(changes: Sequence[Change], database: Database, spellings: Mapping[
         settings = _settings(change.after)
         if change.kind == "account" and change.name not in database.accounts:
             texts = sorted(change.after.keys() & fields.TEXTS)
-            settings += [f"{key}={change.after[key]}" for key in texts if not re.search(r"[:#\\]", change.after[key])]
+            settings += [f"{key}={change.after[key]}" for key in texts if not _UNLOADABLE.search(change.after[key])]
         if change.partition:
             settings.append(f"Partition={change.partition}")
         if change.kind == "association" and change.name in new_users:

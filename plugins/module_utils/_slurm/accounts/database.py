@@ -1,5 +1,6 @@
 """What Slurm's database holds for one cluster, read with a fixed number of commands."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
 
@@ -7,7 +8,7 @@ from ..._errors import InputError
 from ..client import SlurmClient
 from . import fields
 from .budget_note import split_description
-from .fields import Field, Values, ascii_lower
+from .fields import Field, Values, ascii_lower, trimmed
 
 ROOT = "root"
 
@@ -23,6 +24,10 @@ class Key(NamedTuple):
         if not self.user:
             return f'account "{self.account}"'
         return f'user "{self.user}" of account "{self.account}"' + (self.partition and f" in {self.partition}")
+
+
+# What a new cluster has.
+MADE_BY_SLURM: Mapping[Key, Values] = {Key(ROOT): {"qos": "normal"}, Key(ROOT, ROOT): {}}
 
 
 class Account(NamedTuple):
@@ -74,7 +79,7 @@ def read_database(slurm: SlurmClient, cluster: str) -> Database:
     with ThreadPoolExecutor(len(queries)) as pool:
         tables = list(pool.map(lambda query: slurm.show(*query), queries))
     clusters, associations, defaults, descriptions, accounts, users, qos, tres = tables
-    described = {ascii_lower(account): split_description(description) for account, description in descriptions}
+    described = _descriptions(descriptions, [row[0] for row in accounts])
     return Database(
         cluster=cluster,
         clusters=[row[0] for row in clusters],
@@ -87,7 +92,8 @@ def read_database(slurm: SlurmClient, cluster: str) -> Database:
         admin_levels={ascii_lower(user): level.lower() for user, level in users},
         spellings={ascii_lower(user): user for user, _ in users},
         qos={
-            ascii_lower(row[0]): {**fields.parse_printed(fields.QOS, row[1:-1]), "description": row[-1]} for row in qos
+            ascii_lower(row[0]): {**fields.parse_printed(fields.QOS, row[1:-1]), "description": trimmed(row[-1])}
+            for row in qos
         },
         tres={f"{kind}/{name}".rstrip("/").lower() for kind, name in tres},
     )
@@ -121,10 +127,23 @@ def _columns(table: Mapping[str, Field]) -> List[str]:
     return [field.slurm for field in table.values()]
 
 
-def _accounts(rows: List[List[str]], described: Mapping[str, Tuple[str, str]]) -> Iterator[Tuple[str, Account]]:
+def _descriptions(rows: List[List[str]], names: List[str]) -> Dict[str, str]:
+    """A later line of a description that holds the separator looks like a row. `names` are the real rows, in order."""
+    counts, previous = Counter(name for name, _ in rows), dict(zip(names, ["", *names]))
+    descriptions: Dict[str, str] = {}
+    account = ""
+    for name, text in rows:
+        if not account or (name in previous and (counts[name] == 1 or previous[name] == account)):
+            account, descriptions[name] = name, text
+        else:
+            descriptions[account] += f"\n{name}|{text}"
+    return descriptions
+
+
+def _accounts(rows: List[List[str]], described: Mapping[str, str]) -> Iterator[Tuple[str, Account]]:
     for name, coordinators, organization in rows:
-        description, budget_notes = described.get(ascii_lower(name), ("", ""))
+        description, budget_notes = split_description(described.get(name, ""))
         yield (
             ascii_lower(name),
-            Account(description, organization, budget_notes, set(fields.words(coordinators.lower()))),
+            Account(trimmed(description), trimmed(organization), budget_notes, set(fields.words(coordinators.lower()))),
         )

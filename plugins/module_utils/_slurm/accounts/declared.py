@@ -27,8 +27,9 @@ class Declared:
         self, accounts: Optional[Sequence[object]], qos: Optional[Sequence[object]], purge: bool = False
     ) -> None:
         # A list that is not given is not managed at all.
-        self.purge_accounts = purge and accounts is not None
-        self.purge_qos = purge and qos is not None
+        self.has_accounts, self.has_qos = accounts is not None, qos is not None
+        self.purge_accounts = purge and self.has_accounts
+        self.purge_qos = purge and self.has_qos
         self.associations: Dict[Key, Values] = {}
         self.absent: Set[Key] = set()
         self.coordinators: Dict[str, Set[str]] = {}
@@ -119,6 +120,7 @@ def _entry(entry: object, kind: str, within: str = "") -> Tuple[str, Dict[str, o
         raise InputError(f"The {kind} {entry!r}{within} has no name. Give it one, as in `- name: physics`.")
     name = _checked(fields.name, names[0], f"The name of one {kind}{within}")
     where = f'{kind} "{name}"{within}'
+    fields.check_no_number_is_cut(entry, f"The {where}")
     table, spellings = _TABLES[kind], _spellings(kind)
     found: Dict[str, object] = {}
     for written, value in given:

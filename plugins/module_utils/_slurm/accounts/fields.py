@@ -57,12 +57,26 @@ def listed(value: object) -> Sequence[object]:
 
 
 def text(value: object) -> str:
-    if isinstance(value, (Mapping, list, bool)) or re.search(r"[\x00-\x1f\x7f]|\[budget v", str(value).strip().lower()):
-        raise ValueError("one line of text")
-    if len(str(value)) > 1000 or not str(value).strip():
+    lines = ascii_lower(trimmed(str(value)))
+    if isinstance(value, (Mapping, list, bool)) or re.search(r"[\x00-\x08\x0b-\x1f\x7f]", lines):
+        raise ValueError("text without control characters")
+    if "[budget v" in lines:
+        raise ValueError("it without the [budget ...] note, which stays by itself")
+    if not 0 < len(lines) <= 1000:
         raise ValueError("from 1 to 1000 characters")
     # Slurm would do the same to quotes, or else cut the text at one.
-    return re.sub("['\"]", "`", ascii_lower(str(value).strip()))
+    return re.sub("['\"]", "`", lines)
+
+
+def trimmed(lines: str) -> str:
+    return lines.replace("\r\n", "\n").strip()
+
+
+def check_no_number_is_cut(entry: object, where: str) -> None:
+    """YAML reads {budget: 5,000} as a budget of 5 and a key 000 that has no value."""
+    items = entry.items() if isinstance(entry, Mapping) else ()
+    if any(value is None and str(key)[:1].isdigit() for key, value in items):
+        raise InputError(f"{where} has a number with a comma, at which YAML cuts it inside {{ }}. Leave the comma out.")
 
 
 def _count(value: object) -> str:
@@ -222,6 +236,7 @@ def parse_setting(key: str, field: Field, value: object, where: str) -> Values:
         if not all(equals for _, equals, _ in items):
             raise InputError(f"{where}: {key} is {value!r}. Give a count for each TRES, as in {{cpu: 64, mem: 1T}}.")
         value = {tres: count.strip() for tres, _, count in items}
+    check_no_number_is_cut(value, f"The {key} of {where}")
     values = {}
     for tres, count in value.items():
         tres = str(tres).strip().lower()

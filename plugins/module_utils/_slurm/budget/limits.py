@@ -9,6 +9,7 @@ from ..accounts.budget_note import BudgetNote
 from ..accounts.database import Key
 from ..accounts.declared import suggestion
 from . import guards, minutes
+from .amounts import is_currency
 from .cluster import Cluster
 from .guards import Problem
 from .pricing import Pricing
@@ -107,7 +108,7 @@ def _setting(
     cluster: Cluster, request: Request, amount: Fraction, pricing: Pricing, warnings: List[str]
 ) -> BudgetChange:
     account = request.account
-    if (request.currency or pricing.currency).lower() != pricing.currency.lower():
+    if request.currency and not is_currency(request.currency, pricing.currency):
         raise InputError(
             f'The budget of account "{account}" is in "{request.currency}", and the prices are in {pricing.currency}. '
             f"Write the amount out in {pricing.currency}."

@@ -1,18 +1,16 @@
 """Checking the budgets that a user asks for, without asking Slurm."""
 
-import re
 from fractions import Fraction
-from typing import FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import FrozenSet, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._rates import money
 from ..accounts import fields
 from ..accounts.database import ROOT
+from .amounts import parse_amount
 
 DEFAULT_PADDING = 0.9
 PARALLELCLUSTER_ACCOUNT = "pcdefault"
-
-_AMOUNT = re.compile(r"([^\W\d_]+|[$€£¥])? *([-+0-9.](?:.*[0-9.])?) *([^\W\d_]+|[$€£¥])?")
 
 
 class Request(NamedTuple):
@@ -36,16 +34,6 @@ def parse_requests(options: Mapping[str, object], budgets: Optional[Sequence[Map
             raise InputError(f'The account "{request.account}" is given two budgets. Keep one.')
         seen.add(request.account)
     return requests
-
-
-def parse_amount(value: object, where: str) -> Tuple[Fraction, Optional[str]]:
-    """5000, `5000 USD` or `USD 5000`."""
-    match = _AMOUNT.fullmatch(" ".join(str(value).split()))
-    if not match or (match.group(1) and match.group(3)):
-        return Fraction(money(value, where)), None
-    if isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", match.group(2)):
-        raise InputError(f"{where} is {value!r}, whose point may mark thousands or decimals. Leave it out, or add a 0.")
-    return Fraction(money(match.group(2), where)), match.group(1) or match.group(3)
 
 
 def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> Request:

@@ -6,12 +6,12 @@ from typing import Dict, Iterator, List, Mapping, Optional, Set, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
-from ..accounts.budget_note import BudgetNote, find_note
-from ..accounts.database import Key
+from ..accounts.budget_note import BudgetNote, find_note, has_note
+from ..accounts.database import Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from . import guards, minutes
-from .cluster import Cluster, read_cluster
+from .cluster import Cluster, read_counters
 from .config import live_config
 
 _DAY = 86400
@@ -25,19 +25,22 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         return [], []
-    name = settings.get("ClusterName") or ""
+    if not any(has_note("|".join(row)) for row in slurm.show(["account"], ["Account", "Description"])):
+        return [], []
+    database = read_database(slurm, ascii_lower(settings.get("ClusterName") or ""))
     budgets, warnings = {}, []
-    for account, description in sorted(slurm.show(["account"], ["Account", "Description"])):
+    for account, known in sorted(database.accounts.items()):
         try:
-            note = find_note(description, name, account)
+            note = find_note(known.budget_notes, database.cluster, account)
         except (ParseError, RefusedError) as error:
             # One account's note must not keep the others out of the report.
             warnings.append(str(error))
         else:
-            budgets.update({ascii_lower(account): note} if note else {})
+            budgets.update({account: note} if note else {})
     if not budgets:
         return [], warnings
-    cluster = read_cluster(slurm, name, live_config(settings, slurm.partitions()), list(budgets))
+    config = live_config(settings, slurm.partitions())
+    cluster = Cluster(config, database, read_counters(slurm, list(budgets)), int(time.time()))
     history = _read_history(slurm, cluster, days)
     reachable = guards.reachable_qos(cluster)
     results, hidden = [], []

@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.changes import make_plan
@@ -6,6 +7,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.che
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.commands import commands, load_file
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Database, Key
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.declared import Declared
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.drift import find_drift
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.removal import InUse
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
 
@@ -70,7 +72,11 @@ def test_spellings_of_a_setting_mean_what_they_mean_to_slurm(entry, values):
         ([{"name": "a':MaxJobs='1"}], "a name of letters"),
         ([{"name": "a", "users": [False]}], "in quotes"),
         ([{"name": "a", "users": ["ann ben"]}], "a comma"),
-        ([{"name": "a", "description": "two\nlines"}], "one line"),
+        ([{"name": "a", "description": "a\x1bb"}], "control characters"),
+        ([{"name": "a", "description": f"pasted\nlines{NOTE}"}], "without the .budget"),
+        (yaml.safe_load("[{name: a, max_jobs: 1,500}]"), "a number with a comma"),
+        (yaml.safe_load("[{name: a, budget: 5,000 USD}]"), "a number with a comma"),
+        (yaml.safe_load("[{name: a, grp_tres: {cpu: 1,000}}]"), "a number with a comma"),
         ([{"users": ["ann"]}], "has no name"),
         (["a", "A"], "declared twice"),
         ([{"name": "root", "state": "absent"}], "cannot be absent"),
@@ -133,6 +139,25 @@ def test_purge_takes_only_the_list_that_is_given():
 def test_qos_stays_for_a_partition_or_another_cluster():
     assert removed(plan(qos=[], purge=True, in_use=InUse(set(), {"spare": "a partition names it"}))) == []
     assert removed(plan(qos=[], purge=True, database=DATABASE._replace(clusters=["lab", "other"]))) == []
+
+
+@pytest.mark.parametrize(
+    ("accounts", "qos", "purge", "drift"),
+    [
+        (None, None, False, []),
+        (None, [], False, ['QOS "spare"']),
+        (
+            ["paid"],
+            None,
+            False,
+            ['account "old", with 2 users', 'max_jobs=1 of account "paid"', 'user "ann" of account "paid"'],
+        ),
+        ([{"name": "paid", "max_jobs": -1, "users": "ann"}, {"name": "old", "state": "absent"}], ["spare"], False, []),
+        ([], [], True, ['account "paid", with 1 user']),
+    ],
+)
+def test_drift_is_what_stays_undeclared_after_the_plan(accounts, qos, purge, drift):
+    assert find_drift(plan(accounts, qos, purge).after, Declared(accounts, qos, purge)) == drift
 
 
 def test_like_changes_share_a_command():

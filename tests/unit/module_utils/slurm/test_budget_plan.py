@@ -15,10 +15,11 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.bud
 )
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Database, Key
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget import cluster as live
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.amounts import parse_amount
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.config import live_config
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.limits import make_plan
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.pricing import from_cpu_prices, from_rates
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.request import parse_amount, parse_requests
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.request import parse_requests
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.status import budget_status
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.weights import HourlyPrices, weights_match
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
@@ -65,6 +66,14 @@ def plan(state, amount=100, price=60, **options):
         ("5000 USD", 5000, "USD"),
         ("usd12.50", "12.5", "usd"),
         ("1e3", 1000, None),
+        *((written, 5000, None) for written in ("5 000", "5\u202f000", "5'000", "5_000", "5,000.00", "5.000,00", "5k")),
+        *((written, 1_250_000, None) for written in ("1,250,000", "1.250.000", "12,50,000", "1.25M", "1 250 000,0")),
+        ("12,50 €", "12.5", "€"),
+        ("$1,234.56", "1234.56", "$"),
+        ("2.5k USD", 2500, "USD"),
+        ("500kr", 500, "kr"),
+        ("500MXN", 500, "MXN"),
+        ("0.125", "1/8", None),
     ],
 )
 def test_amount_is_read_exactly(written, amount, currency):
@@ -75,7 +84,7 @@ def test_amount_is_read_exactly(written, amount, currency):
     "options",
     [
         *({"amount": bad} for bad in (-5, "-5 USD", "plenty", "", None, True, [1], "nan", float("inf"), "1e30")),
-        *({"amount": unclear} for unclear in ("5,000 USD", "5.000 USD", "5 000", "5k", "5k USD", "50 EUR")),
+        *({"amount": unclear} for unclear in ("5,0000", "1,2,3", "1,000,00", "5 00", "5m", "$5 USD", "50 EUR", "€5")),
         *({"padding": bad} for bad in (0, 90, -1, "90%")),
         {"account": "root"},
         {"account": "b"},
@@ -86,6 +95,16 @@ def test_amount_is_read_exactly(written, amount, currency):
 def test_bad_request_is_refused(options):
     with pytest.raises(InputError):
         plan(cluster(), **options)
+
+
+@pytest.mark.parametrize("written", ["5,000", "5.000 USD", "$5,000"])
+def test_amount_that_can_be_read_in_two_ways_is_refused_with_both(written):
+    with pytest.raises(InputError, match=r"thousands separator or a decimal mark\. Write 5000 or 5\.0000\."):
+        parse_amount(written, "amount")
+
+
+def test_sign_stands_for_the_currency_of_the_prices():
+    assert plan(cluster(), amount="$1,200.00").changes[0].limits == {"cpu": 1200}
 
 
 def test_limit_is_exact_where_floats_would_lose_a_minute():
