@@ -9,6 +9,8 @@ releases:
     changes:
       release_summary: site.yml runs on Slurm 25.11 and 26.05, from SchedMD's packages or a prefix.
       major_changes:
+        - A slurm_ variable that is one letter from an unset one of ours is refused, and other unknown ones get a warning.
+          slurm_other_variables lists those that are meant.
         - >-
           ConstrainSwapSpace is on by default, so that a job cannot outgrow its memory into swap. A node is refused while
           a job there lives on swap, or if its kernel does not count swap. To keep the old behaviour, set
@@ -37,6 +39,7 @@ releases:
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
         - No private part of Ansible is patched. Planning for 10,000 declared hosts takes 2.5 seconds longer for it.
       bugfixes:
+        - A binary munge key gives no deprecation warning, and one that is too short is refused before the first write.
         - A drain adds its reason to an earlier one of ours, and a resume or a rolling update lifts only its own.
         - On Slurm 22.05, a configless node whose GPUs change no longer keeps the old ones in slurmctld.
         - A host that goes off while its files are written is named at the end.

@@ -21,6 +21,10 @@
         msg: Name the nodes, as in -e 'drain_nodes=gpu[01-04] drain_reason="new fans"'.
       when: drain_nodes | default('', true) | length == 0
 
+    - name: Look for mistyped variables
+      hpcops.cluster._slurm_variables:
+        roles: []
+
     - name: Set the nodes' state
       hpcops.cluster.slurm_node:
         name: "{{ drain_nodes }}"

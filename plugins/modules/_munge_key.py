@@ -12,6 +12,7 @@ extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   key: {description: The key in base64. Without it the host keeps its key or gets a new one., type: str}
+  key_file: {description: A file on the control node that takes the place of O(key)., type: str}
   start: {description: Whether munge is to run on it., type: bool, default: false}
 """
 
@@ -36,6 +37,7 @@ from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
     "key": {"type": "str", "no_log": True},
+    "key_file": {"type": "str", "no_log": False},
     "start": {"type": "bool", "default": False},
 }
 

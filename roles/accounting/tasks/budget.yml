@@ -1,4 +1,9 @@
 ---
+- name: Look for mistyped variables
+  hpcops.cluster._slurm_variables:
+    roles: [accounting]
+  run_once: true
+
 - name: Check the budget
   hpcops.cluster._accounting_plan:
     only: "{{ accounting_budget }}"

@@ -1,4 +1,10 @@
 ---
+- name: Look for mistyped variables
+  hpcops.cluster._slurm_variables:
+    roles: [accounting]
+  run_once: true
+  when: __slurm_plan is not defined
+
 - name: Check the accounts, QOS and budgets
   hpcops.cluster._accounting_plan:
   register: __accounting_plan

@@ -30,3 +30,6 @@ argument_specs:
       slurm_bin_dir:
         description: The folder that holds Slurm's commands, where they are not on E(PATH).
         type: path
+      slurm_node_name:
+        description: A host's name in Slurm. The default is the short inventory name.
+        type: raw

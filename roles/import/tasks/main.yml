@@ -1,4 +1,9 @@
 ---
+- name: Look for mistyped variables
+  hpcops.cluster._slurm_variables:
+    roles: [import]
+  run_once: true
+
 - name: Read the cluster
   module_defaults:
     group/hpcops.cluster.slurm:

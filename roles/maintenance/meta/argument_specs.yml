@@ -7,7 +7,6 @@ argument_specs:
     description:
       - Drains nodes, idle ones first, waits for their jobs, runs the site's tasks, reboots, checks health and resumes.
       - Apply it to the compute nodes, with C(become), the linear strategy and no C(serial).
-      - It also reads C(slurm_node_name), C(slurm_hardware), C(slurm_config_dir), C(slurm_bin_dir) and C(slurm_timeout).
     options:
       maintenance_name:
         description: The name of this update, such as V(kernel-6.12). Nodes that are done under it are skipped.
@@ -56,3 +55,8 @@ argument_specs:
         description: The folder for the progress files on that host.
         type: str
         default: /var/lib/hpcops/maintenance
+      slurm_node_name: {description: The host's name in Slurm. The default is the short inventory name., type: raw}
+      slurm_hardware: {description: Where it is set the node is compared with itself before the update., type: raw}
+      slurm_config_dir: {description: The controller's folder of the last known hardware., type: raw}
+      slurm_bin_dir: {description: The folder of Slurm's commands where they are not on E(PATH)., type: raw}
+      slurm_timeout: {description: Seconds to wait for each of them. Unset is 60., type: raw}

@@ -1,4 +1,9 @@
 ---
+- name: Look for mistyped variables
+  hpcops.cluster._slurm_variables:
+    roles: [maintenance]
+  run_once: true
+
 - name: Check the settings
   ansible.builtin.import_tasks: preflight.yml
 

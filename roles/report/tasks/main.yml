@@ -1,4 +1,9 @@
 ---
+- name: Look for mistyped variables
+  hpcops.cluster._slurm_variables:
+    roles: [report]
+  run_once: true
+
 - name: Ask the clusters
   ansible.builtin.import_tasks: gather.yml
 

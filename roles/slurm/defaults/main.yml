@@ -16,6 +16,7 @@
 # slurm_version: "24.11"
 # slurm_uid: 64030
 # slurm_munge_key: files/munge.key
+# slurm_other_variables: [slurm_user, "slurm_exporter_*"]
 
 # For one run.
 slurm_adopt: false

@@ -62,6 +62,10 @@ argument_specs:
         description: The refused changes to allow, each under the name that its refusal gives.
         type: list
         elements: raw
+      slurm_other_variables:
+        description: Names or patterns of the C(slurm_) variables that are meant for other roles, and are no slips.
+        type: list
+        elements: str
       slurm_munge_key:
         description: The path of the munge key on the control node; it may be vaulted. The default is the primary's key.
         type: path

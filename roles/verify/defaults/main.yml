@@ -15,3 +15,4 @@ verify_queue_timeout: 600
 verify_accounting_timeout: 120
 
 # slurm_bin_dir: /opt/slurm/bin  # where Slurm's commands are not on PATH
+# slurm_cluster_name: lab  # verify.yml tests each cluster once

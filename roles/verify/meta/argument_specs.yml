@@ -44,3 +44,6 @@ argument_specs:
       slurm_bin_dir:
         description: The folder that holds Slurm's commands, where they are not on E(PATH).
         type: path
+      slurm_cluster_name:
+        description: Tells the clusters of one inventory apart, so that C(verify.yml) tests each once.
+        type: raw

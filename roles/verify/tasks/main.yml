@@ -1,4 +1,9 @@
 ---
+- name: Look for mistyped variables
+  hpcops.cluster._slurm_variables:
+    roles: [verify]
+  run_once: true
+
 - name: Verify GPU allocation and accounting
   module_defaults:
     group/hpcops.cluster.slurm:

@@ -20,6 +20,11 @@ def digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
+def check_size(key: bytes) -> None:
+    if len(key) < _SMALLEST:
+        raise InputError(f"The munge key has {len(key)} bytes, and munge needs {_SMALLEST}. Make one with mungekey.")
+
+
 def current_key() -> Optional[bytes]:
     return read_bytes(KEY_PATH, 1) if os.path.exists(KEY_PATH) else None
 
@@ -28,8 +33,7 @@ def install_key(runner: Runner, key: Optional[bytes], start: bool, check_mode: b
     """Without `key`, the host keeps the one that it has or gets a new one. Returns whether anything changed."""
     current = current_key()
     wanted = key or current or os.urandom(_LARGEST)
-    if len(wanted) < _SMALLEST:
-        raise InputError(f"The munge key has {len(wanted)} bytes, and munge needs {_SMALLEST}. Make one with mungekey.")
+    check_size(wanted)
     service = Service(runner, SERVICE)
     step = None
     if start and not service.is_active():

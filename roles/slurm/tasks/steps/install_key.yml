@@ -12,8 +12,7 @@
 - name: Install the munge key and start munge
   hpcops.cluster._munge_key:
     host: "{{ __slurm_survey.host }}"
-    key: >-
-      {{ lookup('ansible.builtin.unvault', __slurm_step.options.key_file) | b64encode
-         if __slurm_step.options.key_file else __slurm_key.content | default('') }}
+    key: "{{ __slurm_key.content | default('') }}"
+    key_file: "{{ __slurm_step.options.key_file }}"
     start: "{{ __slurm_survey.host.manage_services }}"
   when: inventory_hostname in __slurm_step.hosts

@@ -1,0 +1,107 @@
+"""Variables that look like ours and that nothing here reads."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import Any
+
+from ...module_utils._errors import InputError
+from ...module_utils._hostlist import fold
+from .known import PREFIXES, known_variables
+from .spelling import is_one_slip, nearest
+
+OTHERS = "slurm_other_variables"
+
+
+class WatchedHostVars(Mapping[str, Mapping[str, Any]]):
+    """Ansible's hostvars, noting the variables' names of each host that is read. Reading them again would be slow."""
+
+    def __init__(self, hostvars: Any) -> None:
+        self._hostvars = hostvars
+        self.hosts_with: dict[frozenset[str], list[str]] = defaultdict(list)
+
+    def __getitem__(self, host: str) -> Mapping[str, Any]:
+        variables: Mapping[str, Any] = self._hostvars[host]
+        self.hosts_with[frozenset(variables)].append(host)
+        return variables
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._hostvars
+
+    def __len__(self) -> int:
+        return len(self._hostvars)
+
+    def untemplated(self, host: str) -> Mapping[str, Any]:
+        """Another role's variable must not be evaluated here: it may run a lookup."""
+        variables: Mapping[str, Any] = self._hostvars.raw_get(host)
+        return variables
+
+
+def check_variables(
+    hostvars: WatchedHostVars,
+    task_vars: Mapping[str, Any],
+    others: object,
+    roles: Collection[str] | None,
+    warn: Callable[[str], None],
+) -> None:
+    """Refuse a slip of a variable that is unset and that these roles (None for all) read. Warn of the rest."""
+    known = known_variables()
+    ours, needed = known.read_by(), known.read_by(roles)
+    # hostvars lacks what the play and the roles set. A role's default does not count as set.
+    own = hostvars[task_vars["inventory_hostname"]]
+    of_play = {
+        name: task_vars[name]
+        for name in task_vars
+        if name not in own and not (name in known.defaults and task_vars[name] == known.defaults[name])
+    }
+    patterns = _patterns(others)
+
+    @cache
+    def is_unknown(name: str) -> bool:
+        looks_ours = name.lower().startswith(PREFIXES) or any(is_one_slip(name, other) for other in ours)
+        return looks_ours and name not in ours and not any(fnmatchcase(name, pattern) for pattern in patterns)
+
+    found: dict[tuple[bool, str, str], set[str]] = defaultdict(set)
+    for names, hosts in hostvars.hosts_with.items():
+        present = names | of_play.keys()
+        unknown = [name for name in present if is_unknown(str(name))]
+        values = {**of_play, **hostvars.untemplated(hosts[0])} if unknown else {}
+        for name in (name for name in unknown if not _is_found_out(name, values)):
+            meant = nearest(name, ours)
+            found[is_one_slip(name, meant) and meant in needed - present, name, meant].update(hosts)
+
+    everywhere = {host for hosts in hostvars.hosts_with.values() for host in hosts}
+    slips, doubts = [], []
+    for (is_slip, name, meant), affected in sorted(found.items()):
+        where = "" if affected == everywhere else f" on {_short(fold(affected))}"
+        if is_slip:
+            slips.append(f"{name}{where} is not a variable of ours, and {meant} is not set.")
+        else:
+            doubts.append(f"{name}{where} (nearest: {meant})")
+    if doubts:
+        warn(f"hpcops.cluster does not read {', '.join(doubts)}. Correct each name, or list it in {OTHERS}.")
+    if slips:
+        raise InputError(
+            f"Nothing was changed. {' '.join(slips)} Correct the name. If it is meant for another role, "
+            f"list it in {OTHERS}."
+        )
+
+
+def _patterns(others: object) -> Sequence[str]:
+    if isinstance(others, list):
+        return [str(item) for item in others]
+    if others is None or isinstance(others, str):
+        return (others or "").replace(",", " ").split()
+    raise InputError(f"{OTHERS} is {others!r}. Give a list of names, such as [slurm_user, 'slurm_exporter_*'].")
+
+
+def _is_found_out(name: str, values: Mapping[str, Any]) -> bool:
+    """Whether it is a fact, a task's registered result, or the `slurm_node` of our inventory plugin."""
+    value = values.get(name)
+    is_result = isinstance(value, Mapping) and ("changed" in value or (name == "slurm_node" and "base_state" in value))
+    return is_result or name in values.get("ansible_facts", ())
+
+
+def _short(hostlist: str) -> str:
+    return hostlist if len(hostlist) <= 200 else hostlist[:200] + "..."
