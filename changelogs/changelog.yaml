@@ -35,10 +35,16 @@ releases:
         - A rewritten file keeps its owner, mode, ACL and SELinux label. Each host gets a list of checksums, .hpcops-files.json.
         - The change journal has a version, and only its owner can read it.
         - The action group hpcops.cluster.slurm lets module_defaults set bin_dir once.
-        - In check mode, site.yml judges budgets by the planned slurm.conf, through the option planned_conf of slurm_budget.
+        - site.yml judges accounts and budgets before its first write, by the planned slurm.conf, and --check does the same.
+        - In check mode, slurm_budget can go by a planned slurm.conf, given as planned_conf.
+        - Accounts, users, limits and QOS that are only in the database are listed as drift.
+        - An amount may have thousands separators, a decimal comma, a currency sign, k or M.
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
         - No private part of Ansible is patched. Planning for 10,000 declared hosts takes 2.5 seconds longer for it.
       bugfixes:
+        - A slurm.conf that would break a budget in the database is refused, also where the inventory lacks the budget.
+        - A description of several lines is kept whole, and no longer hides a budget.
+        - A number that YAML cuts at its comma, in an account or a budget, is refused.
         - A binary munge key gives no deprecation warning, and one that is too short is refused before the first write.
         - A drain adds its reason to an earlier one of ours, and a resume or a rolling update lifts only its own.
         - On Slurm 22.05, a configless node whose GPUs change no longer keeps the old ones in slurmctld.

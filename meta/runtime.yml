@@ -18,6 +18,7 @@ plugin_routing:
   # Each names the action that it would get anyway. Without that, ansible-core 2.16 looks for a network action named
   # after what stands before the first underscore, and warns that the empty name is not valid.
   modules:
+    _accounting_info: {action_plugin: ansible.legacy.normal}
     _slurm_controller: {action_plugin: ansible.legacy.normal}
     _slurm_files: {action_plugin: ansible.legacy.normal}
     _slurm_host: {action_plugin: ansible.legacy.normal}

@@ -8,6 +8,7 @@ from ansible.utils.display import Display
 from ..module_utils._slurm.host.keys import digest
 from ..module_utils._slurm.host.observed import Controller
 from ..modules._slurm_plan import ARGUMENT_SPEC
+from ..plugin_utils._accounting.check import checked_tasks
 from ..plugin_utils._actions import Action
 from ..plugin_utils._key_file import read_key
 from ..plugin_utils._planning.hosts import DISCOVER, Surveyed, read_hosts
@@ -27,6 +28,9 @@ class ActionModule(Action):
         spec = read_spec(variables)
         primary = Surveyed.from_result(task_vars["__slurm_primary_survey"])
         has_key = spec.key_file and primary.options.is_managed
+        if primary.options.manage_services:
+            # Before anything is installed.
+            checked_tasks(variables)
         plan = make_plan(
             spec,
             hosts,

@@ -5,14 +5,14 @@ from typing import Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ._aws import fleet
 from ._aws.prices import fetch_prices
-from ._errors import InputError, RefusedError
+from ._errors import RefusedError
 from ._rates import parse_rates
 from ._slurm.budget.apply import apply
 from ._slurm.budget.cluster import read_cluster
-from ._slurm.budget.config import BudgetConfig, live_config, live_gpu_types, planned_config, planned_gpu_types
+from ._slurm.budget.config import Setup, live_setup, planned_setup
 from ._slurm.budget.limits import BudgetPlan, make_plan
 from ._slurm.budget.pricing import Pricing, from_cpu_prices, from_rates
-from ._slurm.budget.request import Request
+from ._slurm.budget.request import Request, check_has_prices
 from ._slurm.budget.weights import parse_unit
 from ._slurm.client import SlurmClient
 from ._slurm.conf.slurm_conf import read_slurm_conf
@@ -34,9 +34,7 @@ def set_budgets(
     slurm: SlurmClient, requests: Sequence[Request], prices: PriceOptions, check_mode: bool, planned_conf: Optional[str]
 ) -> Tuple[BudgetPlan, Optional[Pricing]]:
     """`planned_conf` is the text of the slurm.conf that a real run would find live. Only check mode goes by it."""
-    wanted = [request for request in requests if request.amount is not None]
-    if wanted and not (prices.rates or prices.fleet_config):
-        raise InputError("A budget needs prices. Give rates (slurm_rates) or fleet_config (slurm_budget_fleet_config).")
+    check_has_prices(requests, prices.rates or prices.fleet_config)
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         raise RefusedError(
@@ -46,25 +44,28 @@ def set_budgets(
     # Slurm looks for an included file beside slurm.conf.
     path = settings.get("SLURM_CONF") or "/etc/slurm/slurm.conf"
     conf = read_slurm_conf(path, planned_conf) if check_mode and planned_conf else None
-    config = planned_config(conf, settings.release) if conf else live_config(settings, slurm.partitions())
-    pricing = None
-    if wanted:
-        unit = parse_unit(prices.unit, "unit")
-        if prices.rates:
-            gpu_types = planned_gpu_types(conf) if conf else live_gpu_types(config, slurm.nodes())
-            pricing = from_rates(parse_rates(prices.rates), gpu_types, unit)
-        elif prices.fleet_config:
-            pricing = _fleet_pricing(slurm, config, prices.fleet_config, prices, unit, wanted[0].currency)
-    cluster = read_cluster(slurm, settings.get("ClusterName") or "", config, [request.account for request in requests])
+    setup = planned_setup(conf, settings.release) if conf else live_setup(slurm, settings)
+    pricing = find_pricing(requests, prices, setup)
+    accounts = [request.account for request in requests]
+    cluster = read_cluster(slurm, settings.get("ClusterName") or "", setup.config, accounts)
     plan = make_plan(cluster, requests, pricing, check_mode)
     if not check_mode:
         apply(slurm, cluster, plan.changes)
     return plan, pricing
 
 
-def _fleet_pricing(
-    slurm: SlurmClient, config: BudgetConfig, path: str, options: PriceOptions, unit: Fraction, currency: Optional[str]
-) -> Pricing:
+def find_pricing(requests: Sequence[Request], prices: PriceOptions, setup: Setup) -> Optional[Pricing]:
+    """None where budgets are only removed."""
+    wanted = [request for request in requests if request.amount is not None]
+    if not wanted:
+        return None
+    unit = parse_unit(prices.unit, "unit")
+    if prices.fleet_config:
+        return _fleet_pricing(setup, prices.fleet_config, prices, unit, wanted[0].currency)
+    return from_rates(parse_rates(prices.rates), setup.gpu_types(), unit)
+
+
+def _fleet_pricing(setup: Setup, path: str, options: PriceOptions, unit: Fraction, currency: Optional[str]) -> Pricing:
     """`currency` is for prices that name none."""
     resources = fleet.read_fleet(path)
     given = dict(options.prices or {})
@@ -75,10 +76,5 @@ def _fleet_pricing(
         )
         given.update((name, price.as_dict()) for name, price in fetched.items())
     prices, named_currency = fleet.parse_prices(given, resources)
-    nodes = slurm.nodes()
-    cpus = {
-        partition.name: {node.name: node.cpus for node in nodes if partition.name in node.partitions}
-        for partition in config.partitions
-    }
-    by_partition, warnings = fleet.cpu_prices(resources, prices, cpus)
+    by_partition, warnings = fleet.cpu_prices(resources, prices, setup.cpus())
     return from_cpu_prices(named_currency or currency or "USD", by_partition, unit, warnings)

@@ -30,7 +30,8 @@ purge: {description: Whether to remove what is not declared., returned: success,
 early_accounts: {description: The accounts to create before slurm.conf is live., returned: success, type: list}
 early_qos: {description: The QOS to create before slurm.conf is live., returned: success, type: list}
 budget_tasks: {description: The options of each call of slurm_budget., returned: success, type: list}
-price_host: {description: The host that asks AWS for prices., returned: success, type: str}
+allow: {description: The words of slurm_budget_allow., returned: success, type: list}
+rates: {description: The price list., returned: success, type: raw}
 database_may_be_missing: {description: Whether check mode may have left slurmdbd out., returned: success, type: bool}
 overrides_inventory: {description: Whether the account of O(only) has a declared budget., returned: success, type: bool}
 """

@@ -1,12 +1,23 @@
 """From the declared accounts, QOS and budgets to the options of the role accounting's tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
+
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import InputError
 from ...module_utils._rates import parse_rates
+from ...module_utils._slurm.accounts.declared import suggestion
 from ...module_utils._slurm.accounts.fields import check_no_number_is_cut, listed
-from ...module_utils._slurm.budget.request import DEFAULT_PADDING, PARALLELCLUSTER_ACCOUNT, parse_requests
+from ...module_utils._slurm.budget.guards import GUARDS
+from ...module_utils._slurm.budget.request import (
+    DEFAULT_PADDING,
+    PARALLELCLUSTER_ACCOUNT,
+    check_currency,
+    check_has_prices,
+    parse_requests,
+)
+from ...module_utils._slurm.budget.weights import parse_unit
 from .entries import Entry, is_absent, without
 from .spec import AccountingSpec
 
@@ -21,18 +32,21 @@ class BudgetTask(TypedDict):
     budgets: list[Entry]
     options: dict[str, object]  # the others that are set
     needs_fleet_prices: bool
+    price_host: object
 
 
 class AccountingTasks(TypedDict):
     # None where the list is empty: to purge by that is more often an accident than a wish.
     accounts: list[Entry] | None
     qos: list[Entry] | None
-    purge: object
+    purge: bool
     # What may be created before slurm.conf is live.
     early_accounts: list[Entry]
     early_qos: list[Entry]
     budget_tasks: list[BudgetTask]
-    price_host: object
+    # For the budgets that are in the database alone.
+    allow: list[str]
+    rates: object
     database_may_be_missing: bool
     overrides_inventory: bool
 
@@ -52,11 +66,12 @@ def plan_tasks(spec: AccountingSpec, previews_site: bool = False, only: Entry | 
     return {
         "accounts": list(accounts) or None,
         "qos": list(spec.qos) or None,
-        "purge": False if spec.purge is None else spec.purge,
+        "purge": _purge(spec.purge),
         "early_accounts": [_without_absent_users(entry) for entry in accounts if not is_absent(entry)],
         "early_qos": [entry for entry in spec.qos if not is_absent(entry)],
         "budget_tasks": _budget_tasks(spec, budgets),
-        "price_host": spec.price_host or "localhost",
+        "allow": _allowed(spec.allow, "slurm_budget_allow"),
+        "rates": spec.rates,
         # site.yml does not set up a ParallelCluster.
         "database_may_be_missing": previews_site and not spec.fleet_config and bool(accounts or spec.qos or budgets),
         "overrides_inventory": overridden,
@@ -65,6 +80,7 @@ def plan_tasks(spec: AccountingSpec, previews_site: bool = False, only: Entry | 
 
 def _budget_tasks(spec: AccountingSpec, budgets: Sequence[Entry]) -> list[BudgetTask]:
     tasks: list[BudgetTask] = []
+    price_host = spec.price_host or "localhost"
     for budget in budgets:
         check_no_number_is_cut(budget, f'The budget of account "{_account(budget)}"')
         for key in budget.keys() - {*_PRICE_OPTIONS, *_BUDGET_OPTIONS}:
@@ -75,19 +91,49 @@ def _budget_tasks(spec: AccountingSpec, budgets: Sequence[Entry]) -> list[Budget
         options = _shared_options(spec, budget)
         task = next((task for task in tasks if task["options"] == options), None)
         if task is None:
-            task = {"budgets": [], "options": options, "needs_fleet_prices": False}
+            task = {"budgets": [], "options": options, "needs_fleet_prices": False, "price_host": price_host}
             tasks.append(task)
         own = {option: budget[option] for option in _BUDGET_OPTIONS if budget.get(option) is not None}
-        task["budgets"].append({**own, "allow": listed(own.get("allow", []))})
+        allow = _allowed(own.get("allow"), f'The allow of the budget of account "{_account(budget)}"')
+        task["budgets"].append({**own, "allow": allow})
         task["needs_fleet_prices"] |= "fleet_config" in options and "amount" in own
     # Found here, a mistake stops the run before any account is changed.
     for task in tasks:
-        parse_rates(task["options"].get("rates"))
-        parse_requests(task["options"], task["budgets"])
+        _check(task)
     accounts = [_account(budget) for budget in budgets]
     if len(set(accounts)) < len(accounts):
         raise InputError(f'The account "{max(accounts, key=accounts.count)}" is given two budgets. Keep one.')
     return tasks
+
+
+def _check(task: BudgetTask) -> None:
+    options = task["options"]
+    requests = parse_requests(options, task["budgets"])
+    where = f'The budget of account "{requests[0].account}"'
+    if "rates" in options and "fleet_config" in options:
+        raise InputError(f"{where} has both rates and fleet_config. Keep one.")
+    if not isinstance(options.get("prices", {}), Mapping):
+        raise InputError(f"{where} has the prices {options['prices']!r}. Give a mapping, as in {{c5.xlarge: 0.17}}.")
+    check_has_prices(requests, options.get("rates") or options.get("fleet_config"))
+    rates = parse_rates(options.get("rates"))
+    for request in (request for request in requests if request.amount is not None):
+        parse_unit(options.get("unit"), "slurm_budget_unit")
+        if "rates" in options:
+            check_currency(request, rates.currency)
+
+
+def _allowed(value: object, where: str) -> list[str]:
+    words = [] if value is None else [str(word) for word in listed(value)]
+    for word in (word for word in words if word not in GUARDS):
+        raise InputError(f'{where} has "{word}".{suggestion(word, GUARDS)} Its words are {", ".join(GUARDS)}.')
+    return words
+
+
+def _purge(value: object) -> bool:
+    try:
+        return value is not None and bool(boolean(value))
+    except TypeError as error:
+        raise InputError(f"slurm_accounts_purge is {value!r}. Give true or false.") from error
 
 
 def _shared_options(spec: AccountingSpec, budget: Entry) -> dict[str, object]:
@@ -98,7 +144,7 @@ def _shared_options(spec: AccountingSpec, budget: Entry) -> dict[str, object]:
     options.update((option, budget[option]) for option in _PRICE_OPTIONS if option in budget)
     return {
         "padding": DEFAULT_PADDING if spec.padding is None else spec.padding,
-        "allow": [] if spec.allow is None else listed(spec.allow),
+        "allow": _allowed(spec.allow, "slurm_budget_allow"),
         **{option: value for option, value in options.items() if value not in (None, {})},
     }
 

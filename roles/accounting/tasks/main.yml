@@ -9,7 +9,12 @@
   hpcops.cluster._accounting_plan:
   register: __accounting_plan
 
+- name: Show what would be applied on the slurm.conf that the role slurm would write
+  ansible.builtin.include_tasks: preview.yml
+  when: __accounting_previews | bool
+
 - name: Apply what is declared
+  when: not __accounting_previews | bool
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
@@ -39,6 +44,7 @@
         timeout: "{{ [slurm_timeout | default(0) | int, 600] | max }}"
         purge: "{{ __accounting_plan.purge }}"
         prepare: "{{ __accounting_plan.database_may_be_missing }}"
+      register: __accounting_accounts
       when:
         - __accounting_has_database | bool
         - __accounting_plan.accounts is truthy or __accounting_plan.qos is truthy
@@ -50,3 +56,13 @@
         loop_var: __accounting_task
         label: "{{ __accounting_task.budgets | length }} with the same prices"
       when: __accounting_has_database | bool
+
+- name: List the drift, which is in Slurm's database and not in the inventory
+  ansible.builtin.debug:
+    msg: "{{ (__accounting_drift | list)[:20] + (__accounting_more if __accounting_drift | length > 20 else []) }}"
+  vars:
+    __accounting_drift: >-
+      {{ (__accounting_checked if __accounting_previews | bool else __accounting_accounts).drift | default([]) }}
+    __accounting_more:
+      - And {{ __accounting_drift | length - 20 }} more. The module slurm_accounts returns them all as drift.
+  when: __accounting_drift is truthy

@@ -34,8 +34,8 @@ def split_description(description: str) -> Tuple[str, str]:
     return _TAG.sub("", description), "".join(f" {match.group().strip()}" for match in _TAG.finditer(description))
 
 
-def has_note(description: str) -> bool:
-    return bool(_TAG.search(description))
+def has_note(description: str, cluster: str) -> bool:
+    return any(owner == _encode(cluster) for _, owner, _ in _TAG.findall(description))
 
 
 def find_note(budget_notes: str, cluster: str, account: str) -> Optional[BudgetNote]:

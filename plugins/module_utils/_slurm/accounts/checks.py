@@ -1,10 +1,10 @@
 """Everything that Slurm would reject halfway through, found before the first write."""
 
-from typing import Iterator, List, Mapping, Tuple
+from typing import Iterator, List, Mapping, Optional, Tuple
 
 from ..._errors import InputError
 from ..settings import Release
-from .budget_note import find_note
+from .budget_note import BudgetNote, find_note
 from .database import ROOT, Database, Key, path_to_root, usable_qos
 from .declared import Declared, suggestion
 from .fields import Values, words
@@ -92,10 +92,14 @@ def check_references(database: Database, declared: Declared, associations: Mappi
     for key, values in declared.associations.items():
         known = database.accounts.get(key.account)
         note = find_note(known.budget_notes, database.cluster, key.account) if known and not key.user else None
-        if note and f"grp_tres_mins.{note.tres}" in values:
-            raise InputError(
-                f"The {key} has a budget, which sets its grp_tres_mins for {note.tres}. Remove one of the two."
-            )
+        check_limit_is_free(key, values, note)
+
+
+def check_limit_is_free(key: Key, values: Values, note: Optional[BudgetNote]) -> None:
+    if note and f"grp_tres_mins.{note.tres}" in values:
+        raise InputError(
+            f"The {key} has a budget, which sets its grp_tres_mins for {note.tres}. Remove one of the two."
+        )
 
 
 def check_default_qos(database: Database, associations: Mapping[Key, Values], parents: Mapping[str, str]) -> None:

@@ -60,6 +60,12 @@ def cluster_name(slurm: SlurmClient, given: Optional[str]) -> str:
         raise InputError(f"cluster is {name!r}. Give {error}.") from error
 
 
+def new_database(cluster: str) -> Database:
+    """As slurmdbd creates it, before the cluster is added."""
+    tres = {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}
+    return Database(cluster, [], {}, {}, {}, {}, {ROOT: "administrator"}, {ROOT: ROOT}, {"normal": {}}, tres)
+
+
 def read_database(slurm: SlurmClient, cluster: str) -> Database:
     here = f"cluster={cluster}"
     queries = [

@@ -17,17 +17,21 @@ class InUse(NamedTuple):
 
 def read_in_use(slurm: SlurmClient) -> InUse:
     try:
-        jobs = slurm.runner.run(["squeue", "--all", "--local", "--noheader", "--format=%a|%u|%q"])
-        partitions = slurm.partitions()
+        in_use, partitions = read_jobs_in_use(slurm), slurm.partitions()
     except CommandError as error:
         raise CommandError(f"Nothing can be removed without asking the controller what is in use. {error}") from error
+    for partition in partitions:
+        in_use.qos.update(dict.fromkeys(filter(None, [partition.qos, *partition.listed_qos]), "a partition names it"))
+    return in_use
+
+
+def read_jobs_in_use(slurm: SlurmClient) -> InUse:
+    jobs = slurm.runner.run(["squeue", "--all", "--local", "--noheader", "--format=%a|%u|%q"])
     in_use = InUse(set(), {})
     for line in set(ascii_lower(jobs).splitlines()):
         account, user, qos = line.rsplit("|", 2)
         in_use.members.update((Key(account), Key(account, user)))
         in_use.qos[qos] = "it has jobs"
-    for partition in partitions:
-        in_use.qos.update(dict.fromkeys(filter(None, [partition.qos, *partition.listed_qos]), "a partition names it"))
     return in_use
 
 

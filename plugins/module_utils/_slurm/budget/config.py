@@ -1,7 +1,10 @@
 """The part of slurm.conf that decides whether a budget holds: as the controller runs it, or as it is planned."""
 
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
+import re
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 
+from ..client import SlurmClient
+from ..conf.records import layout
 from ..conf.slurm_conf import SlurmConf
 from ..gres import UNTYPED, gpus_in_gres
 from ..nodes import Node
@@ -36,6 +39,41 @@ class BudgetConfig(NamedTuple):
     half_life: str
     reset_period: str  # in upper case
     partitions: List[BudgetPartition]
+
+    @property
+    def decays(self) -> bool:
+        return bool(re.search("[1-9]", self.half_life))
+
+
+class Setup(NamedTuple):
+    """With the partitions' hardware, which takes long to read on a large cluster and which only prices need."""
+
+    has_slurmdbd: bool
+    config: BudgetConfig
+    gpu_types: Callable[[], Dict[str, Set[str]]]  # by partition
+    cpus: Callable[[], Dict[str, Dict[str, int]]]  # by partition and node
+
+
+def live_setup(slurm: SlurmClient, settings: Settings) -> Setup:
+    config = live_config(settings, slurm.partitions())
+
+    def cpus() -> Dict[str, Dict[str, int]]:
+        found = slurm.nodes()
+        names = (partition.name for partition in config.partitions)
+        return {name: {node.name: node.cpus for node in found if name in node.partitions} for name in names}
+
+    return Setup(settings.has_slurmdbd, config, lambda: live_gpu_types(config, slurm.nodes()), cpus)
+
+
+def planned_setup(conf: SlurmConf, release: Release) -> Setup:
+    def cpus() -> Dict[str, Dict[str, int]]:
+        return {
+            name: {node: layout(node, conf.nodes[node]).cpus for node in partition.nodes if node in conf.nodes}
+            for name, partition in conf.partitions.items()
+        }
+
+    has_slurmdbd = conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
+    return Setup(has_slurmdbd, planned_config(conf, release), lambda: planned_gpu_types(conf), cpus)
 
 
 def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetConfig:

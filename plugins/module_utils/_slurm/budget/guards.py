@@ -1,6 +1,5 @@
 """The reasons why Slurm would not hold an account to its budget, or would do harm in holding it."""
 
-import re
 from typing import Dict, Iterator, List, NamedTuple, Set
 
 from ..accounts.database import path_to_root, usable_qos
@@ -10,6 +9,7 @@ from .pricing import Pricing
 from .weights import underrated_types, weights_match
 
 GUARDS = ["enforcement", "priority", "decay", "qos", "weights", "overspent", "zero", "currency"]
+MAX_TRES = "Slurm bills only a job's largest resource. Take MAX_TRES out of PriorityFlags."
 
 
 class Problem(NamedTuple):
@@ -20,6 +20,19 @@ class Problem(NamedTuple):
 
 def is_safe(config: BudgetConfig) -> bool:
     return "safe" in config.enforce
+
+
+def kills_jobs(config: BudgetConfig) -> bool:
+    return "limits" in config.enforce and not is_safe(config)
+
+
+def bills_largest(config: BudgetConfig) -> bool:
+    return any(flag.startswith("max_tres") for flag in config.priority_flags)
+
+
+def common_problems(config: BudgetConfig, pricing: Pricing) -> List[Problem]:
+    """Those that every budget with these prices has."""
+    return [*setting_problems(config), *weight_problems(config, pricing)]
 
 
 def setting_problems(config: BudgetConfig) -> Iterator[Problem]:
@@ -34,20 +47,21 @@ def setting_problems(config: BudgetConfig) -> Iterator[Problem]:
         line = f"PriorityType={MULTIFACTOR}"
         yield Problem("priority", f"With {config.priority_type}, Slurm counts no usage. Set {line}.", [line])
     half_life, period = config.half_life, config.reset_period
-    if re.search("[1-9]", half_life):
+    if config.decays:
         message = (
             f"Usage halves every {half_life}, so a budget refills itself. Set PriorityDecayHalfLife=0, and "
             "PriorityUsageResetPeriod to NONE, MONTHLY, QUARTERLY or YEARLY. Both also change fair share."
         )
-        yield Problem("decay", message, ["PriorityDecayHalfLife=0", f"PriorityUsageResetPeriod={period}"])
-    elif period == "NOW":
+        kept = "NONE" if period == "NOW" else period
+        yield Problem("decay", message, ["PriorityDecayHalfLife=0", f"PriorityUsageResetPeriod={kept}"])
+    if period == "NOW":
         message = "Usage is wiped whenever slurmctld starts. Set PriorityUsageResetPeriod to NONE or to a period."
         yield Problem("decay", message, ["PriorityUsageResetPeriod=NONE"])
 
 
-def weight_problems(cluster: Cluster, pricing: Pricing) -> Iterator[Problem]:
+def weight_problems(config: BudgetConfig, pricing: Pricing) -> Iterator[Problem]:
     wanted = pricing.weights()
-    for partition in cluster.config.partitions:
+    for partition in config.partitions:
         if wanted and not weights_match(partition.weights, pricing.by_partition[partition.name], pricing.price):
             setting = f'TRESBillingWeights="{wanted[partition.name]}"'
             message = (
@@ -59,9 +73,8 @@ def weight_problems(cluster: Cluster, pricing: Pricing) -> Iterator[Problem]:
         (hourly.cpu and any(hourly.gpus.values())) or len(set(hourly.gpus.values())) > 1
         for hourly in pricing.by_partition.values()
     )
-    flags = cluster.config.priority_flags
-    if wanted and adds_up and any(flag.startswith("max_tres") for flag in flags):
-        yield Problem("weights", "Slurm bills only a job's largest resource. Take MAX_TRES out of PriorityFlags.")
+    if wanted and adds_up and bills_largest(config):
+        yield Problem("weights", MAX_TRES)
 
 
 def reachable_qos(cluster: Cluster) -> Dict[str, Set[str]]:
@@ -89,7 +102,7 @@ def qos_problems(cluster: Cluster, names: Set[str], account: str, tres: str) -> 
 
 def warnings(cluster: Cluster, pricing: Pricing, qos: Set[str]) -> Iterator[str]:
     """What an administrator should know, though the budget holds."""
-    if not is_safe(cluster.config) and "limits" in cluster.config.enforce:
+    if kills_jobs(cluster.config):
         yield "AccountingStorageEnforce lacks safe, so Slurm kills running jobs when a budget is used up."
     endless = ", ".join(partition.name for partition in cluster.config.partitions if not partition.limits_time)
     if endless and is_safe(cluster.config):

@@ -9,11 +9,10 @@ from ..accounts.budget_note import BudgetNote
 from ..accounts.database import Key
 from ..accounts.declared import suggestion
 from . import guards, minutes
-from .amounts import is_currency
 from .cluster import Cluster
 from .guards import Problem
 from .pricing import Pricing
-from .request import Request
+from .request import Request, check_currency
 from .weights import weight
 
 # Slurm keeps usage in seconds, in 64 bits.
@@ -21,12 +20,13 @@ _MOST_MINUTES = 2**63 // 60
 
 
 class UnenforcedError(RefusedError):
-    def __init__(self, problems: Sequence[Problem]) -> None:
+    def __init__(self, problems: Sequence[Problem], heading: str = "No budget was changed.") -> None:
         messages = list(dict.fromkeys(problem.message for problem in problems))
         names = ", ".join(dict.fromkeys(problem.guard for problem in problems))
-        lines = ["No budget was changed.", *(f"- {message}" for message in messages[:20])]
+        lines = [heading, *(f"- {message}" for message in messages[:20])]
         lines += [f"- And {len(messages) - 20} more."] if len(messages) > 20 else []
         super().__init__("\n".join([*lines, f"To go on regardless, add to allow (slurm_budget_allow): {names}."]))
+        self.problems = problems
         self.settings = _settings(problems)
 
 
@@ -65,7 +65,7 @@ def make_plan(
     allowed: List[Problem] = []
     refused: List[Problem] = []
     reachable = guards.reachable_qos(cluster)
-    common = [*guards.setting_problems(cluster.config), *guards.weight_problems(cluster, pricing)] if pricing else []
+    common = guards.common_problems(cluster.config, pricing) if pricing else []
     for request in requests:
         if request.amount is None or pricing is None:
             changes.append(_removal(cluster, request.account, warnings))
@@ -108,11 +108,7 @@ def _setting(
     cluster: Cluster, request: Request, amount: Fraction, pricing: Pricing, warnings: List[str]
 ) -> BudgetChange:
     account = request.account
-    if request.currency and not is_currency(request.currency, pricing.currency):
-        raise InputError(
-            f'The budget of account "{account}" is in "{request.currency}", and the prices are in {pricing.currency}. '
-            f"Write the amount out in {pricing.currency}."
-        )
+    check_currency(request, pricing.currency)
     before = minutes.stored_note(cluster, account)
     used = cluster.used(account, pricing.tres)
     note = BudgetNote(

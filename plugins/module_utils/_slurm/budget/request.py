@@ -7,7 +7,7 @@ from ..._errors import InputError
 from ..._rates import money
 from ..accounts import fields
 from ..accounts.database import ROOT
-from .amounts import parse_amount
+from .amounts import is_currency, parse_amount
 
 DEFAULT_PADDING = 0.9
 PARALLELCLUSTER_ACCOUNT = "pcdefault"
@@ -36,6 +36,19 @@ def parse_requests(options: Mapping[str, object], budgets: Optional[Sequence[Map
     return requests
 
 
+def check_has_prices(requests: Sequence[Request], source: object) -> None:
+    if not source and any(request.amount is not None for request in requests):
+        raise InputError("A budget needs prices. Give rates (slurm_rates) or fleet_config (slurm_budget_fleet_config).")
+
+
+def check_currency(request: Request, currency: str) -> None:
+    if request.currency and not is_currency(request.currency, currency):
+        raise InputError(
+            f'The budget of account "{request.account}" is in "{request.currency}", and the prices are in {currency}. '
+            f"Write the amount out in {currency}."
+        )
+
+
 def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> Request:
     given = options.get("account") or (PARALLELCLUSTER_ACCOUNT if options.get("fleet_config") else None)
     if given is None:
@@ -44,6 +57,10 @@ def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> Request:
         account = fields.name(given)
     except ValueError as error:
         raise InputError(f"account is {given!r}. Give {error}.") from error
+    if options.get("state") not in (None, "present", "absent"):
+        raise InputError(
+            f'The budget of account "{account}" has the state {options["state"]!r}. Give present or absent.'
+        )
     if options.get("state") == "absent":
         return Request(account, None, None, Fraction(1), allow)
     if account == ROOT:

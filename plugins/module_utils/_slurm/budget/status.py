@@ -25,9 +25,10 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         return [], []
-    if not any(has_note("|".join(row)) for row in slurm.show(["account"], ["Account", "Description"])):
+    name = ascii_lower(settings.get("ClusterName") or "")
+    if not any(has_note("|".join(row), name) for row in slurm.show(["account"], ["Account", "Description"])):
         return [], []
-    database = read_database(slurm, ascii_lower(settings.get("ClusterName") or ""))
+    database = read_database(slurm, name)
     budgets, warnings = {}, []
     for account, known in sorted(database.accounts.items()):
         try:

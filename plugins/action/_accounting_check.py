@@ -1,0 +1,43 @@
+"""Has the primary controller judge the accounts and budgets. It is documented in the module of this name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._slurm.change.plan import Plan
+from ..modules._accounting_check import ARGUMENT_SPEC
+from ..plugin_utils._accounting.check import accounting_lines, checked_tasks, warning_of_undeclared, with_fleet_prices
+from ..plugin_utils._actions import Action
+from ..plugin_utils._hostvars import Variables
+
+
+class ActionModule(Action):
+    argument_spec = ARGUMENT_SPEC
+
+    def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        preview, planned = options["preview"], task_vars["__slurm_plan"]
+        tasks = checked_tasks(Variables(self._templar, task_vars) if preview else self.primary_variables(task_vars))
+        pending = planned["scope"]["pending"]
+        if not (tasks["accounts"] or tasks["qos"] or tasks["budget_tasks"] or (pending and not preview)):
+            return {"changed": False}
+        if options["fleet_prices"] is None and any(task["needs_fleet_prices"] for task in tasks["budget_tasks"]):
+            return {"changed": False, "budget_tasks": tasks["budget_tasks"]}
+        plan, host = Plan.from_dict(planned["plan"]), task_vars["__slurm_primary_survey"]["host"]
+        arguments = {
+            **{name: host[name] for name in ("config_dir", "bin_dir", "timeout")},
+            "slurm_conf": accounting_lines(plan.slurm_conf),
+            "release": plan.release,
+            "pending": pending,
+            "tasks": with_fleet_prices(tasks, options["fleet_prices"] or {}),
+        }
+        result = self._execute_module("hpcops.cluster._accounting_info", arguments, task_vars=task_vars)
+        result.pop("invocation", None)
+        if result.get("failed"):
+            return {**result, "msg": f"Nothing was changed. {result.get('msg')}"}
+        found = {"changed": False, "cluster": result["cluster"], "awaits_database": result["awaits_database"]}
+        for warning in result["notes"] if preview else warning_of_undeclared(result["undeclared_budgets"]):
+            Display().warning(warning)
+        if preview:
+            found.update(changed=result["differs"], diff=result["diffs"], drift=result["drift"])
+        return found

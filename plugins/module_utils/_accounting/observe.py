@@ -1,0 +1,102 @@
+"""What the database and the controller hold before a change. Either may be stopped, or not there yet."""
+
+import contextlib
+import os
+from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+
+from .._errors import CommandError, InputError
+from .._slurm.accounts.database import Database, read_database
+from .._slurm.accounts.fields import ascii_lower
+from .._slurm.accounts.removal import InUse, read_jobs_in_use
+from .._slurm.budget.cluster import Counter, read_counters
+from .._slurm.budget.config import Setup, live_setup, planned_setup
+from .._slurm.budget.stored import budgets_in
+from .._slurm.client import SlurmClient
+from .._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
+from .._slurm.settings import Release
+from .._slurm.trial.slurmctld import scratch_conf
+
+Counters = Dict[str, Dict[str, Counter]]
+
+_DATABASE_ADDRESS = ("accountingstoragehost", "accountingstorageport")
+
+
+class Planned(NamedTuple):
+    path: str
+    text: str
+    release: Optional[Release]  # None where no Slurm is installed or named
+    pending: bool  # whether the run changes the controller's files
+
+
+class Observed(NamedTuple):
+    cluster: str
+    planned: Planned
+    before: Optional[Setup]  # None where Slurm has not been using slurmdbd
+    after: Setup
+    tres: Set[str]  # those that AccountingStorageTRES will name
+    old_database: Optional[Database]  # None where no slurmdbd answers
+    database: Optional[Database]  # the same, unless slurm.conf comes to name another
+    silence: str  # what sacctmgr said, where none does
+    counters: Optional[Counters]  # None where slurmctld holds usage and does not answer
+    in_use: InUse
+
+
+def observe(slurm: SlurmClient, planned: Planned, budgeted: Sequence[str], removes: bool) -> Observed:
+    """`budgeted` are the accounts with a declared budget. Jobs are read only for a run that `removes` something."""
+    # Where no release is known, nothing is assumed that the oldest lacks.
+    release = planned.release or Release(22, 5)
+    conf, old_conf = read_slurm_conf(planned.path, planned.text), _conf_in_place(planned.path)
+    cluster = ascii_lower(conf.settings["clustername"])
+    with scratch_conf(os.path.dirname(planned.path), planned.text) as scratch:
+        clients = [slurm.using(path) for path in ([planned.path] if old_conf else []) + [scratch]]
+        controller = next(filter(_has_controller, clients), None)
+        before = planned_setup(old_conf, release) if old_conf else None
+        if controller:
+            before = live_setup(controller, controller.settings())
+        # A controller that is given no new files goes on as it runs.
+        after = before if before and controller and not planned.pending else planned_setup(conf, release)
+        before = before if before and before.has_slurmdbd else None
+        database, silence = _first_database(clients, cluster) if before or after.has_slurmdbd else (None, "")
+        old_database = database
+        if old_conf and any(old_conf.settings.get(key) != conf.settings.get(key) for key in _DATABASE_ADDRESS):
+            database = _first_database(clients[-1:], cluster)[0] or database
+        accounts = sorted({*budgeted, *(budgets_in(old_database) if old_database else ())})
+        counters: Optional[Counters] = None if before and not controller else {}
+        if before and controller and accounts:
+            counters = read_counters(controller, accounts)
+        in_use = read_jobs_in_use(controller) if controller and removes else InUse(set(), {})
+    in_use.qos.update(dict.fromkeys(_named_qos(conf), "a partition names it"))
+    tres = _tracked(conf, release)
+    return Observed(cluster, planned, before, after, tres, old_database, database, silence, counters, in_use)
+
+
+def _conf_in_place(path: str) -> Optional[SlurmConf]:
+    # A file that is missing or broken is one that this run repairs.
+    with contextlib.suppress(InputError):
+        return read_slurm_conf(path)
+    return None
+
+
+def _has_controller(slurm: SlurmClient) -> bool:
+    return slurm.runner.find("scontrol") is not None and any(slurm.controllers_up())
+
+
+def _first_database(clients: Sequence[SlurmClient], cluster: str) -> Tuple[Optional[Database], str]:
+    errors = []
+    for slurm in clients:
+        try:
+            return read_database(slurm, cluster), ""
+        except CommandError as error:
+            errors.append(str(error))
+    return None, errors[0]
+
+
+def _named_qos(conf: SlurmConf) -> List[str]:
+    lists = (each.keys.get(key, "") for each in conf.partitions.values() for key in ("qos", "allowqos", "denyqos"))
+    return [name for name in ",".join(lists).lower().split(",") if name not in ("", "all")]
+
+
+def _tracked(conf: SlurmConf, release: Release) -> Set[str]:
+    named = set(conf.settings.get("accountingstoragetres", "").lower().split(",")) - {""}
+    implied = {"gres/gpumem", "gres/gpuutil"} if "gres/gpu" in named and release >= Release(23, 2) else set()
+    return named | implied

@@ -1,0 +1,89 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE); SPDX-License-Identifier: GPL-3.0-or-later
+
+DOCUMENTATION = r"""
+module: _accounting_info
+author: The hpcops.cluster maintainers
+version_added: 0.2.0
+short_description: Judge accounts, QOS and budgets by the database and a planned slurm.conf (internal)
+description:
+  - Run by M(hpcops.cluster._accounting_check) on the primary controller, and no part of the public interface.
+  - Fails with whatever applying them would be refused for, and where the new slurm.conf would break a budget.
+extends_documentation_fragment:
+  - hpcops.cluster.commands
+attributes:
+  check_mode:
+    description: Runs in check mode as it does otherwise.
+    support: full
+options:
+  config_dir: {description: The folder of the slurm.conf that is in place., type: path, required: true}
+  slurm_conf: {description: The lines of the planned slurm.conf that bear on accounting., type: str, required: true}
+  release: {description: The controller's release; empty where none is known., type: str, required: true}
+  pending: {description: Whether the run changes the controller's files., type: bool, required: true}
+  tasks: {description: The result of M(hpcops.cluster._accounting_plan)., type: dict, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurm
+"""
+
+RETURN = r"""
+cluster: {description: The cluster's name., returned: success, type: str}
+awaits_database: {description: Whether slurmdbd is to be used and did not answer., returned: success, type: bool}
+differs: {description: Whether applying them would change the database., returned: success, type: bool}
+diffs: {description: What would change., returned: success, type: list}
+notes: {description: The warnings that applying them would give., returned: success, type: list}
+drift: {description: As M(hpcops.cluster.slurm_accounts) returns it., returned: success, type: list}
+undeclared_budgets: {description: The accounts whose budget is in the database alone., returned: success, type: list}
+"""
+
+import os
+import time
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._accounting.judge import judge
+from ..module_utils._accounting.observe import Planned, observe
+from ..module_utils._accounting.wanted import read_wanted
+from ..module_utils._module import command_options, failing_cleanly, runner_for
+from ..module_utils._slurm.accounts.drift import find_drift
+from ..module_utils._slurm.client import SlurmClient
+from ..module_utils._slurm.settings import parse_release
+
+ARGUMENT_SPEC = {
+    "config_dir": {"type": "path", "required": True},
+    "slurm_conf": {"type": "str", "required": True, "no_log": True},
+    "release": {"type": "str", "required": True},
+    "pending": {"type": "bool", "required": True},
+    "tasks": {"type": "dict", "required": True},
+    **command_options(),
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    options = module.params
+    with failing_cleanly(module):
+        wanted = read_wanted(options["tasks"], options["timeout"])
+        release = parse_release(options["release"]) if options["release"] else None
+        path = os.path.join(options["config_dir"], "slurm.conf")
+        planned = Planned(path, options["slurm_conf"], release, options["pending"])
+        seen = observe(SlurmClient(runner_for(module)), planned, list(wanted.requests), wanted.declared.removes)
+        verdict = judge(seen, wanted, int(time.time()))
+        diffs = verdict.diffs()
+        module.exit_json(
+            changed=False,
+            cluster=seen.cluster,
+            awaits_database=seen.after.has_slurmdbd and not seen.database,
+            differs=bool(diffs),
+            diffs=diffs,
+            notes=verdict.notes,
+            drift=find_drift(verdict.accounts.after, wanted.declared) if verdict.accounts else [],
+            undeclared_budgets=verdict.undeclared,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""The control node's part in checking the accounts and budgets before site.yml's first write."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ...module_utils._errors import InputError
+from .spec import read_accounting
+from .tasks import AccountingTasks, plan_tasks
+
+_ARGUMENT_SPECS = Path(__file__).parents[3] / "roles/accounting/meta/argument_specs.yml"
+# What a budget depends on, and what Slurm's commands need to reach the daemons.
+_NEEDED = re.compile(
+    r"(Include |(NodeName|NodeSet|PartitionName|Priority\w+|AccountingStorage\w+|ClusterName|SlurmctldHost|"
+    r"SlurmctldAddr|SlurmctldPort|ControlMachine|ControlAddr|SlurmUser|AuthType|AuthInfo|PluginDir|HashPlugin|"
+    r"TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
+    re.IGNORECASE,
+)
+_NAMED = 20
+
+
+def checked_tasks(variables: Mapping[str, object]) -> AccountingTasks:
+    """Raises for all that the role accounting would refuse without asking Slurm, its argument spec included."""
+    tasks = plan_tasks(read_accounting(variables))
+    options = yaml.safe_load(_ARGUMENT_SPECS.read_text())["argument_specs"]["main"]["options"]
+    given = {name: variables[name] for name in options if name in variables}
+    for message in ArgumentSpecValidator(options).validate(given).error_messages:
+        raise InputError(f"A variable of the role accounting is wrong: {message}")
+    return tasks
+
+
+def accounting_lines(slurm_conf: str) -> str:
+    """The other lines may hold secrets. They are left empty, so that an error has the right line number."""
+    return "\n".join(line if _NEEDED.match(line) else "" for line in slurm_conf.split("\n"))
+
+
+def with_fleet_prices(tasks: AccountingTasks, looked_up: Mapping[str, Mapping[str, object]]) -> AccountingTasks:
+    budget_tasks = [task.copy() for task in tasks["budget_tasks"]]
+    for position, prices in looked_up.items():
+        task = budget_tasks[int(position)]
+        own = task["options"].get("prices")
+        task["options"] = {**task["options"], "prices": {**prices, **(own if isinstance(own, Mapping) else {})}}
+    return {**tasks, "budget_tasks": budget_tasks}
+
+
+def warning_of_undeclared(accounts: Sequence[str]) -> list[str]:
+    more = f" and {len(accounts) - _NAMED} more" if len(accounts) > _NAMED else ""
+    names = ", ".join(accounts[:_NAMED])
+    return [f"Drift: budgets that are in Slurm's database and not in the inventory: {names}{more}."] * bool(accounts)
