@@ -45,6 +45,8 @@ releases:
         - A slurm.conf that would break a budget in the database is refused, also where the inventory lacks the budget.
         - A description of several lines is kept whole, and no longer hides a budget.
         - A number that YAML cuts at its comma, in an account or a budget, is refused.
+        - A sacct export is read where both a job's name and its command may hold the delimiter.
+        - Files that slurmctld starts with are imported and adopted unchanged, and what we dislike in them is a warning.
         - A binary munge key gives no deprecation warning, and one that is too short is refused before the first write.
         - A drain adds its reason to an earlier one of ours, and a resume or a rolling update lifts only its own.
         - On Slurm 22.05, a configless node whose GPUs change no longer keeps the old ones in slurmctld.

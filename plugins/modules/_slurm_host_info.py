@@ -80,6 +80,11 @@ def main() -> None:
             wanted = WantedSoftware(options["mariadb"], options["package_names"], repository)
             add = survey_controller if options["controller"] else survey_software
             survey = add(survey, host, wanted, options["sent_at"])
+        gres_conf = survey.files.get("gres.conf")
+        if "compute" in host.roles and gres_conf and (host.adopt or not gres_conf.checksum):
+            from ..module_utils._slurm.host.standing import standing_objections
+
+            survey = survey._replace(objections=standing_objections(host, only_own_node=True))
         module.exit_json(
             changed=False, survey=survey.as_dict(), **(discovered(module, host) if options["discover"] else {})
         )

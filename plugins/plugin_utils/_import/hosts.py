@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._hostlist import expand, fold
+from ...module_utils._slurm.conf.checks import PLAIN_NAME
 
 # Such a node has no machine to log in to, for now or most of the time.
 _ABSENT = ("cloud", "future", "external")
@@ -23,17 +24,19 @@ def machines(entries: Sequence[Mapping[str, str]]) -> dict[str, str]:
             places = expand(entry.get("NodeHostname") or entry.get("NodeAddr") or entry["name"])
             found.update(zip(names, places * len(names) if len(places) == 1 else places, strict=True))
     sharing = Counter(found.values())
-    return {name: place for name, place in found.items() if sharing[place] == 1}
+    return {name: place for name, place in found.items() if sharing[place] == 1 and PLAIN_NAME.fullmatch(name)}
 
 
 def controllers(config: Mapping[str, str | list[str]]) -> dict[str, str]:
+    """In their order, each with its address. Of hosts that take turns at one address, only the first."""
     old = [
-        f"{name}({config.get(address, name)})"
+        f"{config[key]}({config.get(address, '')})"
         for key, address in (("ControlMachine", "ControlAddr"), ("BackupController", "BackupAddr"))
-        for name in expand(str(config.get(key, "")))
+        if key in config
     ]
     parts = [value.rstrip(")").partition("(") for value in config.get("SlurmctldHost") or old]
-    return {name: address or name for name, _, address in parts}
+    firsts = [(names.partition(",")[0], "" if "," in names else address) for names, _, address in parts]
+    return {name: address or name for name, address in firsts}
 
 
 def group_of(places: Mapping[str, str], known: Mapping[str, str]) -> Hosts:

@@ -8,6 +8,7 @@ from ...module_utils._files import read_bytes
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.conf.keys import spelt
 from .._hostvars import plain
+from .._planning.hosts import is_address
 from .._planning.slurmdbd import DEFAULTS as SLURMDBD_DEFAULTS
 from .hosts import Hosts, controllers, group_of, machines
 from .own_files import differing_cgroups, merged_gres
@@ -41,6 +42,12 @@ def inventory_files(
             "program rewrites such a file, take its part out of them and list it under Include in slurm_config."
         )
     hosts = {} if "slurm_compute" in groups else _hosts(variables, hostvars, groups)
+    config = variables["slurm_config"]
+    if "," in "".join(config.get("SlurmctldHost") or config.get("ControlMachine", "")):
+        notes.append(
+            "Several hosts take turns as the controller, and site.yml would start slurmctld on each that is in "
+            "slurm_controller. Keep only the active one there, and put the others in slurm_login."
+        )
     _add_nodes_files(variables, hostvars, groups, notes)
     _add_slurmdbd(variables, hostvars, groups, notes)
     for key in plain(info["withheld"]):
@@ -76,6 +83,10 @@ def _hosts(variables: SlurmVariables, hostvars: HostVars, groups: Groups) -> dic
         listed.update(group_of({name: place}, known))
     # Under another name, such as an SSH alias, a controller that the inventory has would be listed twice.
     heads = listed if heads.keys() <= listed.keys() else {**heads, **dict(list(listed.items())[len(heads) :])}
+    # site.yml takes no address as a name.
+    for head, name in zip(list(heads), controllers(variables["slurm_config"]), strict=False):
+        if is_address(head) and "slurm_node_name" not in hostvars.get(head, ()):
+            heads[head] = {"slurm_node_name": name}
     nodes = group_of(machines(variables["slurm_nodes"]), known)
     return {"slurm_controller": {"hosts": heads}, "slurm_compute": {"hosts": nodes}}
 

@@ -9,11 +9,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ...module_utils._hardware import Gres
 from ...module_utils._hostlist import expand, fold
-from ...module_utils._slurm.conf.gres_conf import GresConf
+from ...module_utils._slurm.conf.gres_conf import OFF
 from ...module_utils._slurm.settings import Release
 from .values import Keys
 
-OFF = "off"
 # From here on, slurmctld holds a node invalid whose GPUs' affinity, detected or not, is part of a socket.
 _WHOLE_SOCKETS_FROM = Release(24, 11)
 # How the device files begin that each plugin finds. AutoDetect=full tries them all.
@@ -26,12 +25,6 @@ _FILES = {
 }
 # NVML's name for a MIG instance leaves out the model's name from its first hyphen on.
 _LONG_MIG_TYPE = re.compile(r"([^-]+)-.*(_(?:[0-9]+c\.)?[0-9]+g\.[0-9]+gb.*)")
-
-
-def detector_of(conf: GresConf, node: str) -> str:
-    """A node's own AutoDetect wins, and otherwise the last that is set for all."""
-    lines = [*conf.named.get(node, ()), *reversed(conf.common)]
-    return next((keys["autodetect"].lower() for keys in lines if "autodetect" in keys), OFF)
 
 
 def is_detected(gres: Gres, detector: str) -> bool:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils._errors import InputError
+from ...module_utils._slurm.conf.checks import objections
+from ...module_utils._slurm.conf.gres_conf import read_gres_conf
+from ...module_utils._slurm.conf.objection import Standing
 from ...module_utils._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
 from ...module_utils._slurm.settings import Release
 from .cray_xc import CrayXC
@@ -15,9 +18,10 @@ from .layout import lay_out
 from .nodes import NodeDefinition, alike, define_nodes, node_line, odd_nodes
 from .partitions import ListedPartition, check_members, partition_line, read_partitions
 from .profile import Profile
-from .settings import check_settings, choose_settings
+from .settings import choose_settings
 from .spec import ClusterSpec
-from .values import Keys, lines_of
+from .tolerance import tolerated
+from .values import Keys, lines_of, pairs, value_of
 
 _PROFILES = {"": Profile, "cray_xc": CrayXC}
 _AFTER_NODES = ("nodeset", "downnodes")
@@ -49,7 +53,10 @@ class Cluster:
     warnings: list[str]
 
 
-def describe_cluster(spec: ClusterSpec, hosts: Hosts, hardware: Hardware, release: Release | None) -> Cluster:
+def describe_cluster(
+    spec: ClusterSpec, hosts: Hosts, hardware: Hardware, release: Release | None, standing: Sequence[Standing]
+) -> Cluster:
+    """`standing` has our objections to the files in place."""
     profile = _PROFILES[max((source.profile for source in hardware.known.inventories.values()), default="")](release)
     if release:
         profile.check_release(release)
@@ -72,12 +79,13 @@ def describe_cluster(spec: ClusterSpec, hosts: Hosts, hardware: Hardware, releas
         name = line["partitionname"]
         members = conf.partitions[name].nodes
         if not includes:
-            check_members(name, members, nodes)
+            check_members(name, conf.partitions[name], nodes)
         _add_billing_weights(line, [nodes[member] for member in members if member in nodes], spec)
         conf.partitions[name] = conf.partitions[name]._replace(keys=line)
-    if not includes:
-        check_settings(conf, gres)
     devices = gres_lines(spec.gres_config, nodes, release, warnings)
+    gres_conf = read_gres_conf("The new gres.conf", "\n".join(map(pairs, devices)))
+    cgroup = {key: value_of(spec.cgroup_config, key) for key in spec.cgroup_config}
+    warnings += tolerated(objections(conf, gres_conf, cgroup, release, bool(includes)), standing)
     return Cluster(spec, hosts, release, profile, nodes, lines._replace(includes=includes), conf, devices, warnings)
 
 

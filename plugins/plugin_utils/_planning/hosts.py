@@ -102,7 +102,7 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         return variables[name] if name in variables else None  # noqa: SIM401
 
     name, address = get("slurm_node_name"), get("slurm_node_addr")
-    if _is_address(inventory_name):
+    if is_address(inventory_name):
         if not name:
             raise InputError(
                 f"The host {inventory_name} is an IP address, and Slurm needs a name. Set slurm_node_name."
@@ -111,7 +111,7 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
     name = name_of(name or inventory_name.split(".")[0], f"The Slurm name of {inventory_name}")
     if address:
         address = text_of("nodeaddr", address, f"slurm_node_addr of {inventory_name}")
-        if set(address) & set(",[]()"):
+        if set(address) & set(',[]() \t#\\"'):
             raise InputError(f"slurm_node_addr of {inventory_name} is {address!r}. Give one address or host name.")
     declared = records.of(name, get("slurm_hardware"), f"slurm_hardware of {inventory_name}")
     survey = get("__slurm_survey") or {}
@@ -141,7 +141,7 @@ def _reported(group: str, variables: Mapping[str, Any]) -> Reported | None:
     )
 
 
-def _is_address(name: str) -> bool:
+def is_address(name: str) -> bool:
     try:
         return name[0] in "0123456789abcdef:" and bool(ipaddress.ip_address(name))
     except ValueError:

@@ -6,11 +6,8 @@ from typing import NamedTuple
 from ...module_utils._errors import InputError
 from ...module_utils._hostlist import expand
 from ...module_utils._slurm.conf.keys import spelt
-from ...module_utils._slurm.conf.slurm_conf import PER_NODE
-from .values import Keys, by_key, line_keys, name_of
-
-_LAYOUT = frozenset(("cpus", "boards", "sockets", "socketsperboard", "corespersocket", "threadspercore"))
-_WHOLE_NUMBERS = (*sorted(_LAYOUT), "realmemory", "memspeclimit")
+from ...module_utils._slurm.conf.slurm_conf import LAYOUT, MEMORY, PER_NODE
+from .values import Keys, by_key, line_keys, slurm_name
 
 
 class ListedNode(NamedTuple):
@@ -20,7 +17,7 @@ class ListedNode(NamedTuple):
     @property
     def is_whole(self) -> bool:
         """Whether it describes the whole node, and takes nothing from its hardware."""
-        return not _LAYOUT.isdisjoint(self.keys)
+        return not self.keys.keys().isdisjoint(LAYOUT)
 
 
 def read_nodes(entries: Iterable[Mapping[str, object]]) -> dict[str, ListedNode]:
@@ -34,10 +31,12 @@ def read_nodes(entries: Iterable[Mapping[str, object]]) -> dict[str, ListedNode]
             continue
         where = f"slurm_nodes: {hostlist}"
         keys = line_keys({**defaults, **data}, where)
-        for key in _WHOLE_NUMBERS:
+        for key in (*LAYOUT, *MEMORY):
             if not keys.get(key, "0").isdecimal():
                 raise InputError(f"{where}: {spelt(key)} is {keys[key]!r}. Give a whole number with no unit.")
-        names = [name_of(name, "A name in slurm_nodes") for name in expand(hostlist) or [""]]
+        names = expand(slurm_name(hostlist, "A name in slurm_nodes"))
+        if not names:
+            raise InputError("An entry of slurm_nodes has no name. Give a hostlist, such as gpu[01-08].")
         columns = {key: _column(key, keys.pop(key), len(names), where) for key in PER_NODE if key in keys}
         for index, name in enumerate(names):
             if name in listed:

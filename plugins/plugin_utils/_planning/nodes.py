@@ -41,7 +41,8 @@ def define_nodes(
     for name in dict.fromkeys([*listed, *sorted([*records, *hardware.unknown], key=natural_key)]):
         keys, own = entry = listed.get(name, ListedNode({}, {}))
         host, record = compute.get(name), records.get(name)
-        if host and host.address:
+        # An imported node that is named by its address gets no key that it did not have.
+        if host and host.address and not (entry.is_whole and host.address == name):
             own = {"nodeaddr": host.address, **own}
         if entry.is_whole:
             if host and host.declared:

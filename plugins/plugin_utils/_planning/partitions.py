@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._hostlist import expand, fold
+from ...module_utils._slurm.conf.slurm_conf import Partition, is_default
 from .hosts import Hosts
-from .values import Keys, by_key, line_keys, name_of
+from .values import Keys, by_key, line_keys, slurm_name
 
 
 class ListedPartition(NamedTuple):
@@ -14,17 +15,13 @@ class ListedPartition(NamedTuple):
     keys: Keys
     groups: tuple[str, ...]  # of the inventory; their hosts add to Nodes
 
-    @property
-    def is_default(self) -> bool:
-        return self.keys.get("default", "").lower() in ("yes", "true", "up", "1")
-
 
 def read_partitions(entries: Iterable[Mapping[str, object]]) -> tuple[ListedPartition, ...]:
     partitions: dict[str, ListedPartition] = {}
     defaults: dict[str, object] = {}
     for entry in entries:
         data = by_key(entry, "An entry of slurm_partitions")
-        name = name_of(data.pop("name", None) or data.pop("partitionname", None), "A name in slurm_partitions")
+        name = slurm_name(data.pop("name", data.pop("partitionname", None)), "A name in slurm_partitions")
         if name.upper() == "DEFAULT":
             defaults.update(data)
             continue
@@ -33,7 +30,7 @@ def read_partitions(entries: Iterable[Mapping[str, object]]) -> tuple[ListedPart
         data = {**defaults, **data}
         groups = _group_names(data.pop("groups", None) or ())
         partitions[name] = ListedPartition(name, line_keys({"nodes": None, **data}, f'Partition "{name}"'), groups)
-    chosen = [f'"{partition.name}"' for partition in partitions.values() if partition.is_default]
+    chosen = [f'"{partition.name}"' for partition in partitions.values() if is_default(partition.keys)]
     if len(chosen) > 1:
         raise InputError(f"The partitions {' and '.join(chosen)} are each the default. Keep Default on one.")
     return tuple(partitions.values())
@@ -52,11 +49,10 @@ def partition_line(partition: ListedPartition, hosts: Hosts) -> Keys:
     return {"partitionname": partition.name, **keys}
 
 
-def check_members(partition: str, members: Collection[str], nodes: Collection[str]) -> None:
-    unknown = [name for name in members if name not in nodes]
-    if unknown:
+def check_members(name: str, partition: Partition, nodes: Collection[str]) -> None:
+    if unknown := partition.unknown(nodes):
         raise InputError(
-            f'Partition "{partition}" lists {fold(unknown)}, which are not nodes. '
+            f'Partition "{name}" lists {fold(unknown)}, which are not nodes. '
             "Add them to the slurm_compute group or to slurm_nodes."
         )
 

@@ -27,7 +27,11 @@ def make_plan(
     """`limit` has the play's hosts, `primary` is the controller's software, and `key_digest` that of a supplied key."""
     hardware = resolve_hardware(hosts, _known_hardware.load(controller.known_hardware), spec.allowed)
     choice = choose(hosts, controller, None if controller.release else spec.release())
-    cluster = describe_cluster(spec, hosts, hardware, choice.release)
+    standing = [
+        controller.objections,
+        *(host.survey.found.objections for host in hosts.by_name.values() if host.survey),
+    ]
+    cluster = describe_cluster(spec, hosts, hardware, choice.release, list(filter(None, standing)))
     files = render_files(cluster)
 
     managed = {name: host.installation for name, host in hosts.by_name.items() if host.installation}

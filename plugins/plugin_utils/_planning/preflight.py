@@ -33,7 +33,7 @@ def is_prepared(found: Installation, key_digest: str | None) -> bool:
 
 def misnamed_controllers(hosts: Hosts, conf: SlurmConf) -> Iterator[str]:
     """slurmctld runs only on a machine whose host name SlurmctldHost has."""
-    names = {value.partition("(")[0] for value in conf.values("slurmctldhost")}
+    names = {name for value in conf.values("slurmctldhost") for name in value.partition("(")[0].split(",")}
     for host in hosts.of("slurm_controller"):
         own = host.installation.hostname if host.installation else ""
         if own and names and names.isdisjoint((own, own.partition(".")[0], "localhost")):

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 
-from ...module_utils._errors import InputError
-from ...module_utils._slurm.conf.slurm_conf import SlurmConf
-from ...module_utils._slurm.gres import GresCount, parse_tres
+from ...module_utils._slurm.gres import GresCount
 from .hosts import Hosts
 from .profile import NodeMemory, Profile
 from .spec import ClusterSpec
 from .values import Settings, settings_of, value_of
 
 _SLURMDBD = "accounting_storage/slurmdbd"
-_ALWAYS_TRACKED = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 
 
 def choose_settings(
@@ -35,30 +32,6 @@ def choose_settings(
         words = [*value_of(merged, "slurmctldparameters").split(","), "enable_configless"]
         merged["slurmctldparameters"] = (",".join(filter(None, dict.fromkeys(words))),)
     return merged
-
-
-def check_settings(conf: SlurmConf, gres: Sequence[GresCount]) -> None:
-    """What slurmctld dies of, or gets wrong, and a trial without a database cannot show."""
-    missing = sorted({count.name.lower() for count in gres} - _words(conf, "grestypes"))
-    if missing:
-        raise InputError(
-            f"Nodes have the GRES {', '.join(missing)}, which GresTypes lacks, so Slurm would ignore it. "
-            "Add it to GresTypes in slurm_config."
-        )
-    tracked = _words(conf, "accountingstoragetres") | set(_ALWAYS_TRACKED)
-    needs = [f'QOS on partition "{name}"' for name, part in conf.partitions.items() if "qos" in part.keys]
-    needs += ["AccountingStorageTRES"] * any(tres.startswith("gres/") for tres in tracked)
-    needs += ["AccountingStorageEnforce"] * bool(_words(conf, "accountingstorageenforce") - {"none", "0"})
-    if needs and conf.settings.get("accountingstoragetype", "").lower() != _SLURMDBD:
-        raise InputError(f"{needs[0]} needs slurmdbd. Put a host in the slurm_database group, or remove the setting.")
-    weights = {f'Partition "{name}"': part.keys.get("tresbillingweights", "") for name, part in conf.partitions.items()}
-    for where, text in {**weights, "PriorityWeightTRES": conf.settings.get("priorityweighttres", "")}.items():
-        untracked = sorted(set(parse_tres(text.lower())) - tracked)
-        if untracked:
-            raise InputError(
-                f"{where} has a weight for {untracked[0]}, which Slurm does not track. "
-                "Add it to AccountingStorageTRES, which needs slurmdbd, or remove the weight."
-            )
 
 
 def _memory(profile: Profile, memory: Sequence[NodeMemory], site: Settings) -> dict[str, int]:
@@ -86,7 +59,3 @@ def _accounting(hosts: Hosts, site: Settings, gres: Sequence[GresCount]) -> dict
         # The default only from 23.11. Fair share and budgets need it.
         "PriorityType": "priority/multifactor",
     }
-
-
-def _words(conf: SlurmConf, key: str) -> set[str]:
-    return set(conf.settings.get(key, "").lower().split(",")) - {""}

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from ...module_utils._errors import InputError
 from .hosts import HostVars, read_hosts
-from .values import by_key, lines_of, settings_of
+from .values import by_key, lines_of, refuse_odd_value, settings_of, value_of
 
 DEFAULTS = {
     "authtype": "auth/munge",
@@ -36,8 +36,8 @@ def slurmdbd_conf(config: object, password: object, hostvars: HostVars, database
             "slurm_database takes one host, or a primary and a backup that share a database. "
             "Name that database's server as StorageHost in slurmdbd_config."
         )
-    lines = [
-        f"{key}={value}" if key.lower() != "include" else f"Include {value}"
-        for key, value in lines_of(settings_of(settings, "slurmdbd_config"))
-    ]
+    checked = settings_of(settings, "slurmdbd_config")
+    for key in checked:
+        refuse_odd_value(key, value_of(checked, key), "slurmdbd_config")
+    lines = [f"{key}={value}" if key.lower() != "include" else f"Include {value}" for key, value in lines_of(checked)]
     return {"lines": lines, "password": str(password or ""), "local": local}

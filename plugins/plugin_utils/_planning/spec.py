@@ -11,7 +11,7 @@ from .._accounting.spec import AccountingSpec, read_accounting
 from .gres import read_gres_line
 from .listed_nodes import ListedNode, read_nodes
 from .partitions import ListedPartition, read_partitions
-from .values import Keys, Settings, flag, name_of, settings_of, value_of, whole_number
+from .values import Keys, Settings, flag, name_of, settings_of, slurm_name, value_of, whole_number
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _cluster_name(variable: object, setting: str) -> str:
         raise InputError("The cluster has no name. Set slurm_cluster_name, for example in group_vars/all.")
     if len(names) > 1:
         raise InputError(f"slurm_cluster_name and ClusterName in slurm_config differ: {sorted(names)}. Keep one.")
-    return name_of(names.pop(), "slurm_cluster_name")
+    return slurm_name(names.pop(), "slurm_cluster_name")
 
 
 def _gpu_type_names(names: object) -> dict[str, str]:

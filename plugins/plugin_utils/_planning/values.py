@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import InputError
+from ...module_utils._slurm.conf.checks import PLAIN_NAME, odd_value
 from ...module_utils._slurm.conf.keys import is_secret, spelt
 from ...module_utils._slurm.conf.lines import written
 from ...module_utils._slurm.conf.slurm_conf import RECORDS, REPEATABLE
@@ -16,10 +17,7 @@ Settings = dict[str, tuple[str, ...] | None]
 
 _ALIASES = {"procs": "cpus", "feature": "features"}
 _TIME_LIMITS = ("maxtime", "defaulttime", "prioritydecayhalflife", "prioritymaxage", "preemptexempttime")
-# Only these may hold spaces, which are then quoted. Elsewhere a space would start another setting.
-_FREE_TEXT = re.compile(r"reason|comment|extra|.*(prog|program|options|command|pass|params|script|dir|loc|file)")
-_CONTROL = re.compile(r'[\x00-\x1f\x7f-\x9f\u2028\u2029"]')
-_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def flag(variables: Mapping[str, object], name: str, default: bool) -> bool:
@@ -38,9 +36,14 @@ def whole_number(variables: Mapping[str, object], name: str, unit: str) -> int |
 
 
 def name_of(value: object, what: str) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int) or not _NAME.fullmatch(str(value)):
+    if isinstance(value, bool) or not isinstance(value, str | int) or not PLAIN_NAME.fullmatch(str(value)):
         raise InputError(f"{what} is {value!r}. Give a name of letters, digits and _ . + -.")
     return str(value)
+
+
+def slurm_name(value: object, what: str) -> str:
+    """Any that Slurm can read. One that is not plain is an objection to the new files."""
+    return text_of("name", value, what) if isinstance(value, str) else name_of(value, what)
 
 
 def by_key(data: object, where: str) -> dict[str, object]:
@@ -72,13 +75,20 @@ def text_of(key: str, value: object, where: str) -> str:
             'takes as minutes. Quote the time limit, as in "24:00:00".'
         )
     text = _flat(value)
-    if _CONTROL.search(text) or (not _FREE_TEXT.fullmatch(key) and re.search(r"[\s#\\]", text)):
+    # Slurm has no escape for a quote.
+    if _CONTROL.search(text) or ('"' in text and re.search(r'\s|^".*"$', text)):
         shown = "" if is_secret(key, text) else f" {text!r}"
         raise InputError(
             f"{where}: the value{shown} of {spelt(key)} would break out of its line. "
-            "Remove the line break, space, quote, backslash or # from it."
+            "Remove the line break or quote from it."
         )
     return text
+
+
+def refuse_odd_value(key: str, text: str, where: str) -> None:
+    """For what is not judged together with slurm.conf."""
+    if cause := odd_value(key, text):
+        raise InputError(f"{where}: {cause}")
 
 
 def pairs(keys: Mapping[str, str]) -> str:
@@ -92,6 +102,8 @@ def settings_of(data: object, where: str) -> Settings:
         items = value if isinstance(value, list | tuple) and key in (*REPEATABLE, *RECORDS, "include") else [value]
         as_text = _record_text if key in RECORDS else text_of
         settings[key] = None if value is None else tuple(as_text(key, item, where) for item in items)
+    for path in settings.get("include") or ():
+        refuse_odd_value("include", path, where)
     return settings
 
 
@@ -115,7 +127,7 @@ def _record_text(key: str, item: object, where: str) -> str:
         return pairs(line_keys({key: keys.pop("name", ""), **keys}, where)).partition("=")[2]
     text = str(item)
     bare = re.sub(r"\\.", "", text)
-    if _CONTROL.search(text.replace('"', "")) or re.search(r"[#\\]", bare) or bare.count('"') % 2:
+    if _CONTROL.search(text) or re.search(r"[#\\]", bare):
         raise InputError(f"{where}: the value {text!r} of {spelt(key)} would break out of its line.")
     return text
 

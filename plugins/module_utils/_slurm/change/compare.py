@@ -8,10 +8,9 @@ from ..._hostlist import fold
 from ..conf.gres_conf import GresConf, read_gres_conf
 from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf
-from ..conf.records import layout
+from ..conf.records import gres_counts, layout
 from ..conf.slurm_conf import Keys, SlurmConf, read_slurm_conf
 from ..daemons.daemon import Daemon
-from ..gres import parse_gres
 from ..host.managed_file import (
     ACTIONS,
     NOTHING,
@@ -58,7 +57,7 @@ class Parsed(NamedTuple):
             for line in self.gres.for_node(node)
             if "file" in line or "multiplefiles" in line
         ]
-        return layout(node, keys), sorted(parse_gres(keys.get("gres", ""))), devices
+        return layout(node, keys), sorted(gres_counts(keys.get("gres", ""))), devices
 
 
 class Action(NamedTuple):

@@ -12,6 +12,7 @@ from ..host.managed_file import ManagedFile
 from ..host.observed import Controller, Survey
 from ..host.options import HostOptions
 from ..host.package_manager import WantedSoftware
+from ..host.standing import standing_objections
 from ..host.survey import files_in_use
 from . import journal
 from .host import HostUpdate
@@ -36,9 +37,8 @@ def _controller(host: HostOptions) -> Controller:
     load(known, path)
     release = slurmctld_release(runner)
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
-    return Controller(
-        known, str(release or ""), vendor, os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME))
-    )
+    has_journal = os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME))
+    return Controller(known, str(release or ""), vendor, has_journal, standing_objections(host, only_own_node=False))
 
 
 def _follows_its_files(host: HostOptions) -> bool:

@@ -6,15 +6,15 @@ from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, TypeVar
 from ..._errors import InputError
 from ..._hostlist import fold
 from ..settings import Release
+from .checks import objections
 from .gres_conf import GresConf, read_gres_conf
 from .keys import is_secret, spelt
 from .lines import read_plain_conf
 from .records import record
 from .removed import removed_settings
-from .slurm_conf import RECORDS, REPEATABLE, Keys, SlurmConf, read_slurm_conf
+from .slurm_conf import LAYOUT, RECORDS, REPEATABLE, Keys, SlurmConf, read_slurm_conf
 
 SUBSETS = ("nodes", "partitions", "variables")
-_LAYOUT_KEYS = ("cpus", "sockets", "socketsperboard", "corespersocket")
 _Content = TypeVar("_Content")
 
 
@@ -74,6 +74,11 @@ def describe(
         ]
     if "variables" in subsets:
         result["variables"] = _variables(folder)
+        for objection in objections(conf, folder.gres, folder.cgroup or {}, release):
+            outcome = f"Slurm {release} does not start with this" if objection.fatal and release else "Taken as it is"
+            warn(f"{outcome}: {objection.message}")
+        if "\ufffd" in str(result["variables"]):
+            warn("A value is not in UTF-8, and has \ufffd in place of those letters. Correct it in the variables.")
     return result
 
 
@@ -105,10 +110,6 @@ def _variables(folder: Folder) -> Dict[str, object]:
 
 def _partition_entries(conf: SlurmConf) -> List[Dict[str, str]]:
     entries = [{"name": name, **_named(keys)} for name, (keys, _) in conf.partitions.items()]
-    defaults = [entry for entry in entries if entry.get("Default", "").lower() in ("yes", "true", "up", "1")]
-    # Of several defaults Slurm takes the last, and site.yml accepts only one.
-    for entry in defaults[:-1]:
-        del entry["Default"]
     for entry in entries:
         if "Nodes" in entry:
             entry["Nodes"] = ",".join(entry["Nodes"].replace(",", " ").split())
@@ -116,8 +117,8 @@ def _partition_entries(conf: SlurmConf) -> List[Dict[str, str]]:
 
 
 def _whole(keys: Keys) -> Keys:
-    """site.yml discovers the hardware of a node that states none, where Slurm takes one socket for each board."""
-    return keys if any(key in keys for key in _LAYOUT_KEYS) else {**keys, "sockets": keys.get("boards", "1")}
+    """site.yml discovers the hardware of a node that states none, where Slurm takes one socket."""
+    return keys if keys.keys() & LAYOUT else {**keys, "sockets": "1"}
 
 
 def _config(conf: SlurmConf) -> Dict[str, object]:
@@ -137,10 +138,7 @@ def _named(keys: Keys) -> Dict[str, str]:
 
 
 def _unknown_nodes(conf: SlurmConf) -> List[str]:
-    unknown = {
-        name: [node for node in partition.nodes if node not in conf.nodes and "{" not in node]
-        for name, partition in conf.partitions.items()
-    }
+    unknown = {name: partition.unknown(conf.nodes) for name, partition in conf.partitions.items()}
     return [
         f'Partition "{name}" lists {fold(nodes)[:200]}, which no NodeName line defines. slurmctld does not start so.'
         for name, nodes in unknown.items()

@@ -7,6 +7,7 @@ from .lines import read_lines
 from .slurm_conf import Keys, names_in
 
 _ALIASES = {"files": "file", "link": "links", "cpus": "cores"}
+OFF = "off"
 _MAX_MENTIONS = 10 * MAX_NAMES
 
 
@@ -24,6 +25,12 @@ class GresConf(NamedTuple):
     def for_node(self, name: str) -> Tuple[Keys, ...]:
         """The lines that this node's slurmd takes, in the order in which it takes them."""
         return (*self.named.get(name, ()), *self.common)
+
+
+def detector_of(conf: GresConf, node: str) -> str:
+    """A node's own AutoDetect wins, and otherwise the last that is set for all."""
+    lines = [*conf.named.get(node, ()), *reversed(conf.common)]
+    return next((keys["autodetect"].lower() for keys in lines if "autodetect" in keys), OFF)
 
 
 def read_gres_conf(path: str, text: Optional[str] = None) -> GresConf:

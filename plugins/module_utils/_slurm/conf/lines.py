@@ -11,11 +11,12 @@ MAX_MIB = 32  # a file and all that it includes
 MAX_INCLUDE_DEPTH = 16
 MAX_INCLUDES = 20_000
 
-_PAIR = re.compile(r'\s*([\w.]+)\s*=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
+# Slurm takes += and the like for =.
+_PAIR = re.compile(r'\s*([\w.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
 _BARE_KEY = re.compile(r"\s*([\w.]{1,80})\s*=\s*", re.ASCII)
 _INCLUDE = re.compile(r"\s*include\s+([^\s=]\S*)\s*", re.ASCII | re.IGNORECASE)
 _OTHER_SPACE = re.compile(r"\s")
-_NAMES = ("nodename", "partitionname", "nodeset", "downnodes", "name")
+_HOSTLISTS = ("nodename", "nodes", "downnodes", "nodeaddr", "nodehostname", "bcastaddr")
 
 
 class Line(NamedTuple):
@@ -147,13 +148,11 @@ def _pairs(line: Line, content: str) -> List[Tuple[str, str]]:
     position = 0
     match = _PAIR.match(content)
     while match:
-        if _OTHER_SPACE.search(match.group(3) or ""):
+        if match.group(1).lower() in _HOSTLISTS and _OTHER_SPACE.search(match.group(3) or ""):
             raise line.error(f"The value of {match.group(1)} holds a no-break space or the like. Type a plain space.")
         pairs.append((match.group(1), match.group(2) or match.group(3) or ""))
         position = match.end()
         match = _PAIR.match(content, position)
-    if pairs and pairs[0][0].lower() in _NAMES and "=" in pairs[0][1]:
-        raise line.error(f"The value of {pairs[0][0]} holds a Key=value. Give the name, and quote each value alone.")
     rest = content[position:]
     if not rest.strip():
         return pairs

@@ -1,6 +1,5 @@
 """A node's hardware, as Slurm works it out from the keys that slurm.conf and gres.conf give."""
 
-import re
 from typing import List, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError, ParseError
@@ -8,7 +7,7 @@ from ..._hardware import Gres, NodeRecord
 from ..._hostlist import expand, fold
 from ..gres import GresCount, parse_gres
 from .keys import spelt
-from .slurm_conf import Keys
+from .slurm_conf import Keys, whole_number
 
 
 class Layout(NamedTuple):
@@ -32,6 +31,14 @@ def layout(name: str, keys: Keys) -> Layout:
     return Layout(cpus if cpus in (sockets, sockets * cores) else sockets * cores * threads, sockets, cores, threads)
 
 
+def gres_counts(text: str) -> List[GresCount]:
+    """Those that are not zero. Slurm also starts with a Gres that we cannot read, which then has none."""
+    try:
+        return [count for count in parse_gres(text) if count.amount]
+    except ParseError:
+        return []
+
+
 def record(name: str, keys: Keys, gres_lines: Sequence[Keys] = ()) -> NodeRecord:
     """`memory_mb` is RealMemory: the file does not say what the machine has beyond that."""
     _, sockets, cores, threads = layout(name, keys)
@@ -45,13 +52,12 @@ def record(name: str, keys: Keys, gres_lines: Sequence[Keys] = ()) -> NodeRecord
 
 
 def _number(name: str, keys: Keys, key: str) -> int:
-    """Slurm takes 1 for a count that is absent or 0, and reads a leading 0 as octal."""
+    """Slurm takes 1 for a count that is absent or 0."""
     text = keys.get(key, "1")
-    match = re.fullmatch(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,21})|([1-9][0-9]{0,18}))(k?)", text, re.IGNORECASE)
-    if not match:
+    value = whole_number(text)
+    if value is None:
         raise InputError(f'{spelt(key)} of the node {name} is "{text[:80]}". Give a whole number with no unit.')
-    value = sum(int(digits, base) for digits, base in zip(match.groups(), (16, 8, 10)) if digits)
-    return max(1, value * (1024 if match.group(4) else 1))
+    return max(1, value)
 
 
 def _devices(count: GresCount, gres_lines: Sequence[Keys]) -> List[Gres]:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Container, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError
 from ..._hostlist import MAX_NAMES, expand
@@ -15,6 +15,9 @@ REPEATABLE = ("slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslu
 RECORDS = ("nodeset", "downnodes", "frontendname", "poweraction")
 # A list here gives one item to each node of the line.
 PER_NODE = ("nodehostname", "nodeaddr", "bcastaddr", "port")
+# An entry of slurm_nodes with one of these is the whole node.
+LAYOUT = ("boards", "corespersocket", "cpus", "sockets", "socketsperboard", "threadspercore")
+MEMORY = ("realmemory", "memspeclimit")
 MAX_MEMBERSHIPS = 10 * MAX_NAMES
 
 Keys = Mapping[str, str]
@@ -23,6 +26,9 @@ Keys = Mapping[str, str]
 class Partition(NamedTuple):
     keys: Keys  # with PartitionName=DEFAULT applied; `nodes` is as it was written
     nodes: Tuple[str, ...]  # each once, with ALL and NodeSets resolved; a name that no NodeName line has is kept
+
+    def unknown(self, nodes: Container[str]) -> List[str]:
+        return [name for name in self.nodes if name not in nodes and "{" not in name and "}" not in name]
 
 
 class NodeLine(NamedTuple):
@@ -76,6 +82,20 @@ def names_in(line: Line, hostlist: str) -> List[str]:
         raise line.error(str(error)) from error
 
 
+def whole_number(text: str) -> Optional[int]:
+    """As Slurm reads one: a leading 0 is octal, k is 1024, and an empty text is 0."""
+    match = re.fullmatch(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,21})|([1-9][0-9]{0,19}))(k?)", text or "0", re.IGNORECASE)
+    if not match:
+        return None
+    value = sum(int(digits, base) for digits, base in zip(match.groups(), (16, 8, 10)) if digits)
+    return value * (1024 if match.group(4) else 1)
+
+
+def is_default(keys: Keys) -> bool:
+    """Of a partition."""
+    return keys.get("default", "").lower() in ("yes", "true", "up", "1")
+
+
 def _with_defaults(lines: Sequence[Line]) -> Iterable[Tuple[Line, Dict[str, str]]]:
     """A DEFAULT line adds to the earlier ones, and holds for the lines below it."""
     defaults: Dict[str, str] = {}
@@ -100,6 +120,7 @@ def _nodes(lines: Sequence[Line]) -> Tuple[Dict[str, Keys], List[NodeLine]]:
         if "feature" in keys:
             own = line.others()
             keys["features"] = own.get("feature", own.get("features", keys.pop("feature")))
+        _write_counts_plainly(keys)
         names = names_in(line, line.value)
         if not names or line.value.upper() == "ALL":
             raise line.error(f'Slurm refuses "{line.value}" as a NodeName. Give the nodes\' names.')
@@ -111,6 +132,16 @@ def _nodes(lines: Sequence[Line]) -> Tuple[Dict[str, Keys], List[NodeLine]]:
             nodes[name] = own_keys
         node_lines.append(NodeLine(line.value, keys))
     return nodes, node_lines
+
+
+def _write_counts_plainly(keys: Dict[str, str]) -> None:
+    """So that two lines which mean the same to Slurm are equal here."""
+    for key in keys.keys() & (*LAYOUT, *MEMORY):
+        is_unlimited = key in MEMORY and keys[key].upper() in ("UNLIMITED", "INFINITE")
+        value = (1 << 64) - 1 if is_unlimited else whole_number(keys[key])
+        keys[key] = keys[key] if value is None else str(value)
+    if keys.get("sockets") == "1" and keys.keys() & LAYOUT == {"sockets"}:
+        del keys["sockets"]
 
 
 def _spread(line: Line, keys: Keys, count: int) -> Iterable[Keys]:
@@ -130,7 +161,8 @@ def _spread(line: Line, keys: Keys, count: int) -> Iterable[Keys]:
 
 
 def _partitions(lines: Sequence[Line], nodesets: Sequence[Line], nodes: Mapping[str, Keys]) -> Dict[str, Partition]:
-    sets = {line.value: line for line in nodesets}
+    # Of two NodeSets of one name, Slurm takes the first.
+    sets = {line.value: line for line in reversed(nodesets)}
     partitions: Dict[str, Partition] = {}
     memberships = 0
     for line, keys in _with_defaults(lines):
@@ -144,16 +176,29 @@ def _partitions(lines: Sequence[Line], nodesets: Sequence[Line], nodes: Mapping[
                 raise line.error(f"The partitions together list more than the limit of {MAX_MEMBERSHIPS:,} nodes.")
         memberships += len(members)
         partitions[line.value] = Partition(keys, tuple(dict.fromkeys(members)))
+    # Of several defaults, Slurm takes the last.
+    for name in [name for name, partition in partitions.items() if is_default(partition.keys)][:-1]:
+        keys = {key: value for key, value in partitions[name].keys.items() if key != "default"}
+        partitions[name] = partitions[name]._replace(keys=keys)
     return partitions
 
 
 def _listed(line: Line, hostlist: str, nodes: Mapping[str, Keys]) -> List[str]:
-    return list(nodes) if hostlist.upper() == "ALL" else names_in(line, hostlist)
+    """`feature{x}` is resolved. `switch{x}` and the like need topology.conf, and stay as they are."""
+    listed = []
+    for name in nodes if hostlist.upper() == "ALL" else names_in(line, hostlist):
+        is_feature = name.startswith("feature{") and name.endswith("}")
+        listed += _having(name[len("feature{") : -1], nodes) if is_feature else [name]
+    return listed
+
+
+def _having(feature: str, nodes: Mapping[str, Keys]) -> List[str]:
+    return [name for name, keys in nodes.items() if feature in keys.get("features", "").split(",")]
 
 
 def _nodeset(line: Line, nodes: Mapping[str, Keys]) -> List[str]:
     own = line.others()
     members = _listed(line, own.get("nodes", ""), nodes)
     if own.get("feature"):
-        members += [name for name, keys in nodes.items() if own["feature"] in keys.get("features", "").split(",")]
+        members += _having(own["feature"], nodes)
     return members

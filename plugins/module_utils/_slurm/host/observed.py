@@ -48,6 +48,7 @@ class Controller(NamedTuple):
     release: str  # slurmctld's; empty where there is none
     vendor: str
     has_journal: bool
+    objections: Optional[Dict[str, str]] = None  # ours to the files in place
 
 
 class Survey(NamedTuple):
@@ -57,6 +58,7 @@ class Survey(NamedTuple):
     follows_its_files: bool
     installation: Optional[Installation] = None
     controller: Optional[Controller] = None
+    objections: Optional[Dict[str, str]] = None  # ours to a node's own gres.conf, until it is adopted
 
     def as_dict(self) -> Dict[str, object]:
         return {
@@ -74,4 +76,5 @@ class Survey(NamedTuple):
             data["follows_its_files"],
             Installation.from_dict(data["installation"]) if data["installation"] else None,
             Controller(**data["controller"]) if data["controller"] else None,
+            data["objections"],
         )

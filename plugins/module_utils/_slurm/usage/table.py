@@ -14,6 +14,19 @@ _COMMON = "jobidraw jobid account user partition qos state submit start end elap
 _COMMON += " suspended cluster jobname alloccpus ncpus nnodes nodelist exitcode"
 _COLUMN = re.compile(rf"(?<![a-z])(?:{'|'.join(_COMMON.split())})(?![a-z])", re.IGNORECASE)
 _SPREADSHEET_DELIMITERS = (",", ";", "\t")
+# What sacct prints in the other columns. It decides only which text a surplus delimiter belongs to.
+_SHAPES = {
+    "account cluster group partition qos user reservation": r"(?![0-9]{4}-[0-9]{2}-[0-9]{2}T)\S*",
+    "nodelist": r"\S*|None assigned",
+    "state": r"[A-Z_]*(?: by [0-9]+)?\+?",
+    "submit eligible start end": r"[0-9][0-9T:./ -]*|Unknown|None|",
+    "elapsed suspended timelimit cputime totalcpu": r"[0-9-]*:[0-9:.]+|UNLIMITED|Partition_Limit|INVALID|",
+    "elapsedraw cputimeraw alloccpus ncpus nnodes reqcpus uid gid priority": r"[0-9.]*[KMG]?",
+    "exitcode derivedexitcode": r"[0-9]+:[0-9]+|",
+    "alloctres reqtres": r"[a-z]\S*=\S+|",
+}
+_SHAPE = {name: re.compile(shape) for names, shape in _SHAPES.items() for name in names.split()}
+_MAX_READINGS = 5000
 _MAX_RECORD = 1 << 20
 
 Fields = List[str]
@@ -98,7 +111,16 @@ class Table:
         if self._delimiter == "," or not self._free:
             raise self._misfit(line, fields)
         extra = len(fields) - width
-        return [[*fields[: index + 1], *fields[index + 1 + extra :]] for index in self._free]
+        # Of neighbouring texts, it does not matter which holds the delimiters.
+        texts = [index for index in self._free if index + 1 not in self._free]
+        shares = [(index,) * extra for index in texts]
+        if (extra + 1) ** (len(texts) - 1) <= _MAX_READINGS:
+            shares = list(itertools.combinations_with_replacement(texts, extra))
+        readings = [_without(fields, share) for share in shares]
+        return [reading for reading in readings if self._has_its_shapes(reading)] or readings
+
+    def _has_its_shapes(self, fields: Fields) -> bool:
+        return all(_SHAPE[name].fullmatch(field) for name, field in zip(self.columns, fields) if name in _SHAPE)
 
     def _misfit(self, line: int, fields: Fields) -> InputError:
         cause = "a value holds the delimiter" if len(fields) > len(self.columns) else "it is cut short or is not a job"
@@ -106,6 +128,14 @@ class Table:
             f"Line {line} of {self.path} has {len(fields)} fields and the header has {len(self.columns)}: {cause}. "
             "Mend the line, or export again with sacct -P and its own delimiter."
         )
+
+
+def _without(fields: Fields, share: Sequence[int]) -> Fields:
+    """`share` has a column's index for each delimiter in its text, in rising order. The text is cut at the first."""
+    kept = list(fields)
+    for index, surplus in itertools.groupby(share):
+        del kept[index + 1 : index + 1 + len(list(surplus))]
+    return kept
 
 
 def _delimiter(line: str) -> Optional[str]:

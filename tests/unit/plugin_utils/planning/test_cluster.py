@@ -129,7 +129,9 @@ def test_refusal_names_the_cause(variables, message):
     ],
 )
 def test_value_cannot_break_out_of_its_line(place, value):
-    with pytest.raises(InputError, match=r"break out of its line|cannot be one of Slurm's|Give a name"):
+    with pytest.raises(
+        InputError, match=r"break out of its line|becomes part of it|cannot be one of Slurm's|Give a name"
+    ):
         planned(HOSTS, **place(value))
 
 

@@ -45,7 +45,6 @@ def test_written_value_reads_back(value):
         ("A=1,\\\n2\nTitle of the file\n", "f, line 3: This is not Key=value"),
         ("# note\rA=1\r", "f ends its lines with CR alone"),
         ("NodeName=a\N{NO-BREAK SPACE}CPUs=4\n", "f, line 1: The value of NodeName holds a no-break space"),
-        ('NodeName="a CPUs=4"\n', "f, line 1: The value of NodeName holds a Key=value"),
         ("StoragePass=top secret\n", "f, line 1: What follows the value of StoragePass"),
         ("StoragePass=top secret=1\n", "f, line 1: Slurm takes nothing after StoragePass"),
     ],

@@ -197,3 +197,20 @@ def test_file_past_the_limit_is_refused(usage, tmp_path):
         file.truncate(17 << 30)
     with pytest.raises(InputError, match="limit of 16 GiB"):
         usage(tmp_path / "huge")
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("count", "sbatch --wrap cut -f1 in | sort | uniq"),
+        ("count", "a|b|c|d"),
+        ("a|b", "sbatch --wrap cut -f1 in|sort"),
+        ("a|b|c", "sbatch run.sh"),
+    ],
+)
+def test_delimiters_in_two_texts_are_told_apart_by_the_columns_between(usage, name, command):
+    result = usage(
+        "JobID|JobName|Account|Start|State|Submit|SubmitLine|ElapsedRaw|AllocTRES\n"
+        f"11|{name}|proj|2025-03-01T10:00:00|COMPLETED|2025-03-01T09:00:00|{command}|3600|cpu=2,node=1\n"
+    )
+    assert [(row["account"], row["jobs"], row["cpu_hours"]) for row in result["accounts"]] == [("proj", 1, 2)]

@@ -1,0 +1,107 @@
+"""Our objections to slurm.conf and to odd names and values. A trial without a database shows none of them."""
+
+import itertools
+import re
+from typing import Iterable, Iterator, Optional, Sequence, Set, Tuple
+
+from ..gres import parse_tres
+from ..settings import Release
+from .gres_checks import gres_objections
+from .gres_conf import GresConf
+from .keys import is_secret, spelt
+from .objection import Objection, merged
+from .slurm_conf import RECORDS, Keys, SlurmConf
+
+PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
+# Only these are meant to hold spaces. Elsewhere a space is mostly a second setting, or follows a comma in a list.
+_FREE_TEXT = re.compile(r"reason|comment|extra|.*(prog|program|options|command|pass|params|script|dir|loc|file)")
+_ALWAYS_TRACKED = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
+_QOS_MUST_EXIST = Release(25, 11)
+_MULTIFACTOR_BY_DEFAULT = Release(23, 11)
+
+
+def objections(
+    conf: SlurmConf, gres: GresConf, cgroup: Keys, release: Optional[Release], has_includes: bool = False
+) -> Sequence[Objection]:
+    """`has_includes` says that `conf` lacks what some included files say, so that its settings cannot be judged."""
+    found = [_odd_names(conf), _odd_values(conf, gres, cgroup)]
+    if not has_includes:
+        found += [_without_database(conf, release), _untracked_weights(conf, release)]
+    return merged(itertools.chain(*found, gres_objections(conf, gres, check_types=not has_includes)))
+
+
+def odd_value(key: str, value: str) -> Optional[str]:
+    """Why a value that Slurm can read is probably not meant."""
+    if not re.search(r'["\t]' if _FREE_TEXT.fullmatch(key) else r'["\s#\\]', value):
+        return None
+    shown = "" if is_secret(key, value) else f" {value!r}"
+    return (
+        f"The value{shown} of {spelt(key)} holds a space, quote, backslash or #, which becomes part of it. Remove that."
+    )
+
+
+def _odd_names(conf: SlurmConf) -> Iterator[Objection]:
+    kinds = {"cluster": conf.values("clustername"), "node": list(conf.nodes), "partition": list(conf.partitions)}
+    for kind, names in kinds.items():
+        for name in itertools.filterfalse(PLAIN_NAME.fullmatch, names):
+            yield Objection(f"The name of a {kind} is {name!r}. Give a name of letters, digits and _ . + -.")
+
+
+def _odd_values(conf: SlurmConf, gres: GresConf, cgroup: Keys) -> Iterator[Objection]:
+    lines = [
+        cgroup,
+        *(keys for _, keys in (*conf.node_lines, *gres.lines)),
+        *(p.keys for p in conf.partitions.values()),
+    ]
+    pairs: Iterable[Tuple[str, str]] = itertools.chain(
+        ((key, value) for key in conf.settings if key not in RECORDS for value in conf.values(key)),
+        *(keys.items() for keys in lines),
+    )
+    for key, value in dict.fromkeys(pairs):
+        # A hostlist may have spaces between its names, and a name has its own objection.
+        text = None if key in ("nodes", "partitionname", "clustername") else odd_value(key, value)
+        if text:
+            yield Objection(text)
+
+
+def _without_database(conf: SlurmConf, release: Optional[Release]) -> Iterator[Objection]:
+    if _has_database(conf):
+        return
+    way_out = "needs slurmdbd. Put a host in the slurm_database group, or remove the setting."
+    is_strict = release is not None and release >= _QOS_MUST_EXIST
+    for name, (keys, _) in conf.partitions.items():
+        for key in ("qos", "allowqos", "denyqos") if is_strict else ("qos",):
+            if key in keys and (key == "qos" or keys[key].upper() not in ("", "ALL")):
+                yield Objection(f'{spelt(key)}={keys[key]} on partition "{name}" {way_out}', fatal=is_strict)
+    if _words(conf, "accountingstoragetres").difference(_ALWAYS_TRACKED):
+        yield Objection(f"AccountingStorageTRES {way_out}", fatal=True)
+    enforced = _words(conf, "accountingstorageenforce") - {"none", "0"}
+    if enforced:
+        yield Objection(f"AccountingStorageEnforce {way_out} Slurm ignores {','.join(sorted(enforced))}.")
+
+
+def _untracked_weights(conf: SlurmConf, release: Optional[Release]) -> Iterator[Objection]:
+    tracked = _words(conf, "accountingstoragetres").union(_ALWAYS_TRACKED)
+    if "gres/gpu" in tracked:
+        tracked |= {"gres/gpumem", "gres/gpuutil"}
+    usual = "multifactor" if release is not None and release >= _MULTIFACTOR_BY_DEFAULT else "basic"
+    is_read = conf.settings.get("prioritytype", usual).endswith("multifactor")
+    weights = [
+        (f'Partition "{name}"', p.keys.get("tresbillingweights", ""), True) for name, p in conf.partitions.items()
+    ]
+    for where, text, counts in [*weights, ("PriorityWeightTRES", conf.settings.get("priorityweighttres", ""), is_read)]:
+        for tres in sorted(set(parse_tres(text.lower())) - tracked):
+            yield Objection(
+                f"{where} has a weight for {tres}, which Slurm does not track. "
+                "Add it to AccountingStorageTRES, which needs slurmdbd, or remove the weight.",
+                # What a database may add is not known here.
+                fatal=counts and not _has_database(conf),
+            )
+
+
+def _has_database(conf: SlurmConf) -> bool:
+    return conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
+
+
+def _words(conf: SlurmConf, key: str) -> Set[str]:
+    return set(conf.settings.get(key, "").lower().split(",")) - {""}

@@ -1,0 +1,37 @@
+"""import.yml and then the plan of site.yml, without Ansible."""
+
+from typing import NamedTuple
+
+import yaml
+
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.conf.folder import describe, read_folder
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.standing import standing_objections
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._import.inventory_files import inventory_files
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import read_hosts
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
+from tests.support.planning import FILES_ONLY
+
+
+class Imported(NamedTuple):
+    variables: dict
+    hosts: dict  # hosts.yml
+    warnings: list
+    controller: Controller
+
+    def plan(self, compute=None, **changed):
+        """`compute` maps each host of slurm_compute to its variables."""
+        hostvars = {"head": {}, **(compute or {})}
+        hosts = read_hosts(hostvars, {"slurm_controller": ["head"], "slurm_compute": list(compute or ())})
+        return make_plan(read_spec({**self.variables, **changed}), hosts, self.controller, list(hostvars))
+
+
+def imported(etc, release="24.11", head="head"):
+    warnings = []
+    info = describe(read_folder(f"{etc}/slurm.conf"), ["variables"], parse_release(release), warnings.append)
+    written = inventory_files(info, {head: {}}, {"all": [head]}, f"{etc}/imported", False, {})
+    hosts, variables = (yaml.safe_load(file["content"]) for file in written["files"])
+    standing = standing_objections(FILES_ONLY._replace(config_dir=str(etc)), only_own_node=False)
+    return Imported(variables, hosts, [*warnings, *written["notes"]], Controller("", release, "", False, standing))
