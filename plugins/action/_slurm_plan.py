@@ -6,6 +6,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._slurm.host.keys import digest
+from ..module_utils._slurm.host.lock import Run
 from ..module_utils._slurm.host.observed import Controller
 from ..modules._slurm_plan import ARGUMENT_SPEC
 from ..plugin_utils._accounting.check import checked_tasks
@@ -16,6 +17,7 @@ from ..plugin_utils._planning.planner import make_plan
 from ..plugin_utils._planning.spec import read_spec
 from ..plugin_utils._slips.check import OTHERS, WatchedHostVars, check_variables
 from ..plugin_utils._steps.scope import find_scope
+from ..plugin_utils._this_run import claim_of_this_run
 
 
 class ActionModule(Action):
@@ -44,4 +46,10 @@ class ActionModule(Action):
             # The play may have a host that is in none of Slurm's groups, and only gets the files.
             known = hosts.by_name[name].survey if name in hosts.by_name else None
             present[str(name)] = known or Surveyed.from_result(task_vars["hostvars"][name]["__slurm_survey"])
-        return {"changed": False, "plan": plan.as_dict(), "scope": find_scope(plan, primary, present)._asdict()}
+        holder = primary.found.controller.lock_holder if primary.found.controller else None
+        return {
+            "changed": False,
+            "plan": plan.as_dict(),
+            "scope": find_scope(plan, primary, present)._asdict(),
+            "claim": claim_of_this_run(Run(**holder) if holder else None, len(present)).as_dict(),
+        }

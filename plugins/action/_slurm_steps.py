@@ -6,10 +6,11 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._errors import ClusterError
 from ..module_utils._slurm.change.plan import Plan
 from ..modules._slurm_steps import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
-from ..plugin_utils._steps.decide import decide, warning_of_hosts_left_behind
+from ..plugin_utils._steps.decide import decide, failure, warning_of_hosts_left_behind
 from ..plugin_utils._steps.observe import observe
 from ..plugin_utils._steps.scope import Scope
 
@@ -25,6 +26,8 @@ class ActionModule(Action):
         if phase == "end":
             if warning := warning_of_hosts_left_behind(observed, plan):
                 Display().warning(warning)
+            if message := failure(observed):
+                raise ClusterError(message)
             return {"changed": False}
         steps = decide(phase, observed, plan, scope)
         return {

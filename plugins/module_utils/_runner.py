@@ -51,11 +51,18 @@ class Runner:
         own = [bin_dir, os.path.join(os.path.dirname(os.path.abspath(bin_dir)), "sbin")] if bin_dir else []
         self._path = os.pathsep.join([*own, *os.get_exec_path(), *usual_dirs, *_SYSTEM_DIRS])
         self._env: Dict[str, str] = {}
+        self._prefix: Sequence[str] = ()
 
     def with_env(self, **env: str) -> "Runner":
         """A runner that gives these variables to every command."""
         other = copy.copy(self)
         other._env = {**self._env, **env}
+        return other
+
+    def with_prefix(self, prefix: Sequence[str]) -> "Runner":
+        """A runner that starts every command through these words, of which the first is a whole path."""
+        other = copy.copy(self)
+        other._prefix = prefix
         return other
 
     def find(self, command: str) -> Optional[str]:
@@ -104,7 +111,7 @@ class Runner:
             )
         try:
             process = subprocess.Popen(
-                [program, *argv[1:]],
+                [*self._prefix, program, *argv[1:]],
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=stderr,

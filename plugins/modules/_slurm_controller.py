@@ -11,10 +11,15 @@ description:
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
-  step: {description: Which step of the change to take., type: str, required: true, choices: [stage, stop, activate]}
+  step:
+    description: Which step of the change to take.
+    type: str
+    required: true
+    choices: [stage, stop, activate, abandon, confirm, undo]
   plan: {description: From C(_slurm_plan)., type: dict, required: true}
+  claim: {description: This run for the cluster's lock., type: dict, required: true}
   own_gres: {description: The lines that nodes have in a gres.conf of their own., type: dict, default: {}}
-  action: {description: For V(activate) the action that V(stage) chose., type: str}
+  found: {description: What the step needs of the earlier ones., type: dict, default: {}}
 """
 
 EXAMPLES = r"""
@@ -27,41 +32,63 @@ RETURN = r"""
 result: {description: The action that is needed or whether the change was undone., returned: success, type: dict}
 """
 
+import contextlib
+from typing import Any, Callable, Mapping
+
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._hostlist import expand
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.change import controller
-from ..module_utils._slurm.change.difference import read_change
+from ..module_utils._slurm.change.difference import Change, read_change
 from ..module_utils._slurm.change.plan import Plan
-from ..module_utils._slurm.change.primary import this_primary
-from ..module_utils._slurm.change.results import Outcome
+from ..module_utils._slurm.change.primary import Primary, this_primary
+from ..module_utils._slurm.change.results import Outcome, Problem
+from ..module_utils._slurm.host.lock import Claim, take_lock
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
-    "step": {"type": "str", "required": True, "choices": ["stage", "stop", "activate"]},
+    "step": {"type": "str", "required": True, "choices": ["stage", "stop", "activate", "abandon", "confirm", "undo"]},
     "plan": {"type": "dict", "required": True},
+    "claim": {"type": "dict", "required": True},
     "own_gres": {"type": "dict", "default": {}},
-    "action": {"type": "str"},
+    "found": {"type": "dict", "default": {}},
 }
+
+
+def take(step: str, primary: Primary, change: Change, found: Mapping[str, Any], warn: Callable[[str], None]) -> Outcome:
+    problems = [Problem(**problem) for problem in found.get("problems", ())]
+    if step == "stop":
+        return controller.stop(primary, change, warn)
+    if step == "activate":
+        return controller.activate(primary, change, found["action"], warn)
+    if step == "abandon":
+        return controller.abandon(primary, change, problems, warn)
+    if step == "confirm":
+        return controller.confirm(primary, change, expand(found["nodes"]), problems, warn)
+    return controller.undo(primary, change, found["error"], warn)
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
+    step, claim = options["step"], Claim.from_dict(options["claim"])
     with failing_cleanly(module):
+        if step != "stage" and module.check_mode:
+            module.exit_json(changed=True, result=Outcome()._asdict())
         primary = this_primary(host)
         change = read_change(primary, Plan.from_dict(options["plan"]), options["own_gres"])
-        if options["step"] == "stage":
-            review, changed = controller.stage(primary, change, module.check_mode, module.warn)
-            diff = primary.folder.diff(change.plan.primary_files, change.current)
-            module.exit_json(changed=changed, diff=diff, result=review._asdict())
-        elif module.check_mode:
-            module.exit_json(changed=True, result=Outcome()._asdict())
-        elif options["step"] == "stop":
-            module.exit_json(changed=True, result=controller.stop(primary, change)._asdict())
-        else:
-            module.exit_json(changed=True, result=controller.activate(primary, change, options["action"])._asdict())
+        if step == "stage":
+            staging = controller.Staging(claim, **options["found"])
+            review, changed = controller.stage(primary, change, staging, module.check_mode, module.warn)
+            diff = [] if staging.is_preview else primary.folder.diff(change.plan.primary_files, change.current)
+            module.exit_json(changed=changed and not staging.is_preview, diff=diff, result=review._asdict())
+        # A disk that cannot be written must not keep the controller from being started.
+        with contextlib.suppress(OSError):
+            take_lock(host.config_dir, claim)
+        outcome = take(step, primary, change, options["found"], module.warn)
+        module.exit_json(changed=step != "confirm", result=outcome._asdict())
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ options:
     choices: [check, write, restore]
   files: {description: The files of the plan., type: list, elements: dict, required: true}
   previous: {description: For V(restore) the text of each file., type: dict, default: {}}
-  restart_all: {description: Whether the change restarts every daemon., type: bool, default: false}
+  action: {description: The action for the cluster., type: str, default: nothing}
+  installs_skipped: {description: Whether the host is yet to get its packages., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -45,7 +46,8 @@ ARGUMENT_SPEC = {
     "step": {"type": "str", "required": True, "choices": ["check", "write", "restore"]},
     "files": {"type": "list", "elements": "dict", "required": True},
     "previous": {"type": "dict", "default": {}},
-    "restart_all": {"type": "bool", "default": False},
+    "action": {"type": "str", "default": "nothing"},
+    "installs_skipped": {"type": "bool", "default": False},
 }
 
 
@@ -58,9 +60,9 @@ def main() -> None:
             files = [
                 file._replace(text=options["previous"][file.name]) for file in files if file.name in options["previous"]
             ]
-        update = HostUpdate(host, files, options["restart_all"])
+        update = HostUpdate(host, files, options["action"])
         if step == "check" or module.check_mode:
-            result, diff = update.check(installs_skipped=module.check_mode and host.manage_packages)
+            result, diff = update.check((module.check_mode or options["installs_skipped"]) and host.manage_packages)
         else:
             result, diff = update.apply(restoring=step == "restore")
         shown = step != "check"

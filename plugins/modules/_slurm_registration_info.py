@@ -42,7 +42,9 @@ def main() -> None:
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         slurm = SlurmClient(host.runner()).using(os.path.join(host.config_dir, "slurm.conf"))
-        await_registration(slurm, expand(options["nodes"]), host.timeout)
+        missing, message = await_registration(slurm, expand(options["nodes"]), host.timeout)
+        if missing:
+            module.fail_json(msg=message)
         module.exit_json(changed=False, nodes=options["nodes"])
 
 

@@ -13,10 +13,10 @@ extends_documentation_fragment:
 options:
   name: {description: The daemon., type: str, required: true}
   action:
-    description: What to do; V(none) only notes that nothing is pending.
+    description: What to do. V(none) only notes that nothing is pending, and V(confirm) follows a reconfigure.
     type: str
     required: true
-    choices: [none, start, reload, restart, stop]
+    choices: [none, confirm, start, reload, restart, stop]
 """
 
 EXAMPLES = r"""
@@ -26,7 +26,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-done: {description: The daemon that the action succeeded on., returned: success, type: str}
+done: {description: The action that has succeeded., returned: success, type: str}
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -34,11 +34,12 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 from ..module_utils._slurm.host.services import Service
+from ..module_utils._slurm.host.slurmd_reload import reload_slurmd
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
     "name": {"type": "str", "required": True},
-    "action": {"type": "str", "required": True, "choices": ["none", "start", "reload", "restart", "stop"]},
+    "action": {"type": "str", "required": True, "choices": ["none", "confirm", "start", "reload", "restart", "stop"]},
 }
 
 
@@ -46,9 +47,12 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        if not module.check_mode:
-            Service(host.runner(), options["name"]).apply(options["action"])
-        module.exit_json(changed=options["action"] != "none", done=options["name"])
+        name, action = options["name"], options["action"]
+        if not module.check_mode and name == "slurmd" and action in ("confirm", "reload"):
+            reload_slurmd(host.runner(), host, was_told=action == "confirm")
+        elif not module.check_mode:
+            Service(host.runner(), name).apply("reload" if action == "confirm" else action)
+        module.exit_json(changed=action not in ("none", "confirm"), done=action)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 options:
-  phase: {description: One of those that C(_slurm_plan) gave; V(end) has only a warning., type: str, required: true}
+  phase: {description: One of those that C(_slurm_plan) gave; V(end) only warns or fails., type: str, required: true}
 """
 
 EXAMPLES = r"""

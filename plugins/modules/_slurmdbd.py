@@ -17,6 +17,7 @@ options:
   adopt: {description: Replace a file that the role did not write., type: bool, default: false}
   manage_services: {description: Whether the role manages services., type: bool, default: false}
   allow: {description: The variable C(slurm_allow)., type: raw}
+  preview: {description: Only refuse or say whether anything differs., type: bool, default: false}
 """
 
 EXAMPLES = r"""
@@ -45,6 +46,7 @@ ARGUMENT_SPEC = {
     "adopt": {"type": "bool", "default": False},
     "manage_services": {"type": "bool", "default": False},
     "allow": {"type": "raw"},
+    "preview": {"type": "bool", "default": False},
     **command_options(),
 }
 
@@ -55,10 +57,13 @@ def main() -> None:
     with failing_cleanly(module):
         given = {**options, "allowed": parse_allow(options["allow"])}
         wanted = SlurmdbdOptions(*(given[name] for name in SlurmdbdOptions._fields))
-        result = converge(runner_for(module), wanted, module.check_mode)
+        result = converge(runner_for(module), wanted, module.check_mode or options["preview"])
         for note in result.notes:
             module.warn(note)
-        module.exit_json(changed=bool(result.changes or result.diff), diff=result.diff, changes=result.changes)
+        differs = bool(result.changes or result.diff)
+        if options["preview"]:
+            module.exit_json(changed=False, differs=differs, changes=result.changes)
+        module.exit_json(changed=differs, diff=result.diff, changes=result.changes)
 
 
 if __name__ == "__main__":

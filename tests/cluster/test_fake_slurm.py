@@ -4,7 +4,10 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.guards import live_workload
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.guards import (
+    guarded_settings,
+    known_workload,
+)
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
 from tests.cluster.harness.daemons import SlurmCluster
@@ -53,8 +56,8 @@ class Both:
 
     def workload(self):
         def read(client):
-            work = live_workload(client.settings(), client.nodes(), client.jobs())
-            settings = {key: value for key, value in work.settings.items() if "none" not in (value or "none")}
+            work, guarded = known_workload(client.situation()), guarded_settings(client.settings())
+            settings = {key: value for key, value in guarded.items() if "none" not in (value or "none")}
             return settings, set(work.busy_nodes), work.busy_partitions, work.owners
 
         return self.ask(read)[1:]

@@ -3,31 +3,13 @@
 import pytest
 
 from tests.cluster.harness.marks import on_one_release
-
-PARTITIONS = [{"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}]
+from tests.cluster.harness.running import PARTITIONS, assert_nothing_is_lost, refused
 
 
 @pytest.fixture
 def site(running_site):
     yield running_site
     assert_nothing_is_lost(running_site)
-
-
-def assert_nothing_is_lost(site):
-    assert site.job_state(site.job) == "RUNNING"
-    assert site.hosts.run("n1", "pgrep", "-c", "-u", "admin", "-f", "^sleep 7200") == "1\n"
-    assert site.job_state(site.waiting) == "PENDING"
-    assert site.slurm("sinfo", "-h", "-n", "n2", "-p", "main", "-o", "%E") == "bad fan"
-    assert site.slurm("sinfo", "-h", "-p", "closed", "-o", "%a") == "down"
-
-
-def refused(site, *options, **changes):
-    """The message of a run that must fail and leave the controller and its files alone."""
-    pid, files = site.pid("ctl1", "slurmctld"), [site.file(host).read_text() for host in ("ctl1", "n1")]
-    played = site.run(*options, succeeds=False, **changes)
-    assert site.pid("ctl1", "slurmctld") == pid
-    assert [site.file(host).read_text() for host in ("ctl1", "n1")] == files
-    return played.text
 
 
 def with_max_time(limit):
@@ -148,7 +130,7 @@ def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
 )
 def test_failure_after_the_check_brings_the_previous_files_back(site, settings, message):
     before = site.file("ctl1").read_text()
-    played = site.run(succeeds=False, slurm_config=settings)
+    played = site.run(succeeds=False, slurm_config=settings, slurm_allow="SlurmctldPort")
     assert "A trial slurmctld started" in played.text
     assert message in played.text
     assert "The previous files are back, and the controller runs on them" in played.text

@@ -1,14 +1,18 @@
 """A slurmctld in memory, behind SlurmClient and Service. tests/cluster/test_fake_slurm.py holds it to the real one."""
 
+import copy
+import os
 import re
+import time
 from pathlib import Path
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.jobs import Job
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import Node
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import Partition
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release, Settings
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.situation import JobState, Situation
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import Rehearsal, Seen
 
 # A setting that every check passes, and that slurmctld cannot load, for want of job_submit.lua.
 FATAL = "JobSubmitPlugins=lua"
@@ -22,9 +26,10 @@ class FakeSlurm:
         self.slurm_conf, self.release = Path(slurm_conf), release
         self.running = False
         self.settings, self.nodes, self.states = {}, {}, {}
-        self.jobs, self.lost_jobs = [], []
+        self.jobs, self.lost_jobs, self.drains = [], [], {}
         self.database = {"qos": [["normal"]], "assoc": [["", "root"], ["root", "root"]]}
         self.events = []  # each start, stop and reconfigure
+        self.rehearsals = 0
         self.opened = set()  # each partition that was up after one of them
 
     def start(self):
@@ -48,22 +53,51 @@ class FakeSlurm:
 
     def submit(self, partition, node=None, user="root"):
         """A job that runs on `node`, or is held."""
-        job = Job(*[""] * len(Job._fields))
-        self.jobs.append(
-            job._replace(user=user, partition=partition, nodes=node or "", state="RUNNING" if node else "PENDING")
-        )
+        number, state = str(len(self.jobs) + len(self.lost_jobs) + 1), "RUNNING" if node else "PENDING"
+        self.jobs.append(JobState(number, number, user, "", partition, state, "None", node or "", "", "", "0"))
+
+    def situation(self):
+        busy = {job.nodes for job in self.jobs}
+        blank = Node(*[None] * len(Node._fields))._replace(gres="", gres_used="", slurmd_start_time=1)
+        nodes = {
+            name: blank._replace(
+                name=name,
+                state="mixed" if name in busy else "idle",
+                flags=frozenset(["DRAIN"] * (name in self.drains)),
+                reason=self.drains.get(name),
+            )
+            for name in self.nodes
+        }
+        return Situation({job.number: job for job in self.jobs}, nodes, {}, dict(self.states))
+
+    def rehearse(self, olds, new, reconfigures):
+        def seen(side, keep_states):
+            other = copy.deepcopy(self)
+            other.jobs = other.jobs if Path(side.state_dir, "job_state").exists() else []
+            other._load(keep_states, side.files["slurm.conf"])
+            return Seen(other.situation(), [])
+
+        self.rehearsals += 1
+        return Rehearsal([seen(old, True) for old in olds], seen(new, False))
 
     def client(self):
         return FakeClient(self, self.slurm_conf)
 
-    def _load(self, keep_states):
-        lines = _lines(self.slurm_conf)
-        self.settings = _settings(lines)
+    def _load(self, keep_states, text=None):
+        lines = _lines(text or self.slurm_conf.read_text())
+        self.settings, before = _settings(lines), self.nodes
         self.nodes = {name: line for line in lines if "NodeName" in line for name in expand(line["NodeName"])}
         declared = {line["PartitionName"]: line.get("State", "UP") for line in lines if "PartitionName" in line}
         self.states = {name: self.states.get(name, state) if keep_states else state for name, state in declared.items()}
         self.opened |= {name for name, state in self.states.items() if state == "UP"}
-        kept = [job for job in self.jobs if job.partition in self.states and job.nodes in ("", *self.nodes)]
+        self.drains = {name: reason for name, reason in self.drains.items() if name in self.nodes}
+        kept = [
+            job
+            for job in self.jobs
+            if job.partition in self.states and (not job.nodes or _cores(before, job) == _cores(self.nodes, job))
+        ]
+        if self.release >= _RELAUNCHES:
+            kept = kept[: int(self.settings.get("MaxJobCount", 10000)) - 1]
         self.jobs, self.lost_jobs = kept, self.lost_jobs + [job for job in self.jobs if job not in kept]
 
 
@@ -75,24 +109,30 @@ class FakeClient:
         return FakeClient(self._slurm, slurm_conf)
 
     def controllers_up(self):
-        port = _settings(_lines(self._slurm_conf))["SlurmctldPort"]
+        port = _settings(_lines(self._slurm_conf.read_text()))["SlurmctldPort"]
         return [self._slurm.running and port == self._slurm.settings["SlurmctldPort"]]
 
     def settings(self):
         values = {**self._reached().settings, "SLURM_VERSION": self._slurm.release}
         return Settings("".join(f"{key} = {value}\n" for key, value in values.items()))
 
+    def situation(self):
+        return self._reached().situation()
+
     def nodes(self):
-        busy = {job.nodes for job in self._reached().jobs}
-        blank = Node(*[None] * len(Node._fields))._replace(flags=frozenset(), gres="", slurmd_start_time=1)
-        return [blank._replace(name=name, state="mixed" if name in busy else "idle") for name in self._slurm.nodes]
+        return list(self.situation().nodes.values())
+
+    def ask_to_save(self, name):
+        path = Path(self._reached().settings["StateSaveLocation"], name)
+        path.touch()
+        os.utime(path, ns=(time.time_ns(),) * 2)
+
+    def drain(self, names, reason):
+        self._reached().drains.update(dict.fromkeys(names, reason))
 
     def partitions(self):
         blank = Partition(*[None] * len(Partition._fields))
         return [blank._replace(name=name, state=state) for name, state in self._reached().states.items()]
-
-    def jobs(self):
-        return list(self._reached().jobs)
 
     def reconfigure(self):
         self._reached().reconfigure()
@@ -132,8 +172,12 @@ class FakeService:
         return CommandError(f"slurmctld {what}.")
 
 
-def _lines(path):
-    return [dict(re.findall(r"(\w+)=(\S*)", line.partition("#")[0])) for line in path.read_text().splitlines()]
+def _cores(nodes, job):
+    return job.nodes in nodes and nodes[job.nodes].get("CoresPerSocket")
+
+
+def _lines(text):
+    return [dict(re.findall(r"(\w+)=(\S*)", line.partition("#")[0])) for line in text.splitlines()]
 
 
 def _settings(lines):

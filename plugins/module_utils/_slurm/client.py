@@ -11,9 +11,15 @@ from .jobs import Job, read_jobs
 from .nodes import Node, read_nodes
 from .partitions import Partition, read_partitions
 from .settings import Release, Settings, parse_release, read_settings
+from .situation import Situation, read_situation
 
 # Linux allows one argument 128 KiB.
 _MAX_HOSTLIST = 100_000
+_ASKING_TO_SAVE = {
+    # Job ids start again before they reach this one.
+    "job_state": ("scontrol", "requeue", "67108863"),
+    "node_state": ("scontrol", "update", "NodeName=hpcops-no-such-node", "Comment=save"),
+}
 
 
 class DatabaseCommand(NamedTuple):
@@ -53,6 +59,13 @@ class SlurmClient:
 
     def jobs(self) -> List[Job]:
         return read_jobs(self.runner)
+
+    def situation(self) -> Situation:
+        return read_situation(self.runner)
+
+    def ask_to_save(self, state_file: str) -> None:
+        """Slurm has no command for this, but it saves after each such request, also after one that it turns down."""
+        self.runner.attempt(_ASKING_TO_SAVE[state_file])
 
     def reconfigure(self) -> None:
         self.runner.run(["scontrol", "reconfigure"])

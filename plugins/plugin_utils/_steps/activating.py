@@ -10,56 +10,79 @@ from ...module_utils._slurm.host.managed_file import NOTHING, RECONFIGURE, RESTA
 from .step import Observed, Options, Step, each
 
 
-def own_gres(observed: Observed) -> dict[str, list[dict[str, str]]]:
-    found = observed.checked.values() if observed.primary.options.adopt else ()
-    return {node: lines for result in found for node, lines in result.own_gres.items()}
+def on_primary(name: str, step: str, observed: Observed, **found: object) -> Step:
+    """A step of the module _slurm_controller."""
+    checked = observed.checked.values() if observed.primary.options.adopt else ()
+    own_gres = {node: lines for result in checked for node, lines in result.own_gres.items()}
+    tasks = {"stage": "review"}.get(step, "on_primary")
+    return Step(name, tasks, options={"step": step, "own_gres": own_gres, "found": found})
 
 
-def stop_steps(observed: Observed, review: Review) -> Iterator[Step]:
-    if review.action == RESTART_ALL:
-        yield Step("Stop the backup controllers", "manage_daemons", _for_restart_of_all(observed, "stop", "stop"))
-        options = {"step": "stop", "action": review.action, "own_gres": own_gres(observed)}
-        yield Step("Stop the primary controller", "activate", options=options)
+def stop_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
+    if observed.write_problems:
+        problems = [problem._asdict() for problem in observed.write_problems]
+        yield on_primary("Give up the change", "abandon", observed, problems=problems)
+    elif review.action == RESTART_ALL:
+        yield Step("Stop the backup controllers", "try_restart", _for_restart_of_all(observed, "stop", "stop"))
+        yield on_primary("Stop the primary controller", "stop", observed)
 
 
 def activation_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     if observed.outcome.error:
         return
-    if review.action == RESTART_ALL and plan.configless:
-        # It needs the controller to start. Left running, it would register its old GPUs, which 22.05 then keeps.
-        yield Step("Stop slurmd", "manage_daemons", _for_restart_of_all(observed, "restart", "stop"))
-    elif review.action == RESTART_ALL:
-        yield Step("Restart slurmd", "try_restart", _for_restart_of_all(observed, "restart", "restart"))
+    if review.action == RESTART_ALL:
+        restarts = _for_restart_of_all(observed, "restart", "restart")
+        stops = _for_restart_of_all(observed, "restart", "stop")
+        # A configless slurmd needs the controller to start. Left running, it would register its old GPUs, which 22.05
+        # then keeps. One on the primary has no new files yet.
+        waiting = stops.keys() if plan.configless else stops.keys() & observed.controllers[:1]
+        yield Step("Restart slurmd", "try_restart", {**restarts, **{name: stops[name] for name in waiting}})
     if review.pending or review.action != NOTHING:
-        options = {"step": "activate", "action": review.action, "own_gres": own_gres(observed)}
-        yield Step("Bring the primary controller onto the new files", "activate", options=options)
+        name = "Bring the primary controller onto the new files"
+        yield on_primary(name, "activate", observed, action=review.action)
 
 
 def finishing_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     if observed.outcome.error:
-        if observed.outcome.restored:
-            options = {"previous": observed.outcome.restored, "restart_all": review.action == RESTART_ALL}
-            yield Step(
-                "Put the previous files back",
-                "roll_back",
-                each(observed.checked.keys() & observed.hosts.keys()),
-                options,
-            )
-        yield Step("Fail with Slurm's own message", "fail", options={"message": observed.outcome.error})
         return
+    # slurm_allow has let the change go ahead without them.
+    exempt = {name for name, result in observed.checked.items() if result.lost_devices and review.pending}
     actions = {
-        host: {
-            name: "none" if _is_done(observed, review, host, name, action) else action for name, action in found.items()
-        }
+        host: {name: _last_action(observed, review, host, name, action) for name, action in found.items()}
         for host, found in _pending_actions(observed).items()
+        if host not in exempt
     }
     yield Step("Start, reload or restart the other daemons", "manage_daemons", _as_options(actions))
-    if not (observed.check_mode and review.pending):
-        absent = set(observed.absent)
-        nodes = [node for host, node in plan.must_register.items() if host not in absent and not observed.check_mode]
-        yield Step(
-            "Check that the controller answers and the nodes have registered", "confirm", options={"nodes": fold(nodes)}
-        )
+    if not review.pending:
+        nodes = [] if observed.check_mode else _must_register(observed, plan)
+        name = "Check that the controller answers and the nodes have registered"
+        yield Step(name, "await_registration", options={"nodes": fold(nodes)})
+
+
+def confirming_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
+    if review.pending and not observed.outcome.error and not observed.check_mode:
+        problems = [problem._asdict() for problem in observed.daemon_problems]
+        nodes = fold(_must_register(observed, plan))
+        yield on_primary("Confirm the change", "confirm", observed, nodes=nodes, problems=problems)
+
+
+def undoing_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
+    outcome = observed.outcome
+    if not outcome.restored:
+        return
+    hosts = each(observed.checked.keys() & observed.hosts.keys())
+    # A daemon that has read nothing new has its own pending action, and needs no more.
+    action = NOTHING if observed.write_problems else review.action
+    yield Step("Put the previous files back", "restore_files", hosts, {"previous": outcome.restored, "action": action})
+    if not outcome.primary_is_back:
+        yield on_primary("Bring the primary controller back onto them", "undo", observed, error=outcome.error)
+    yield Step("Bring the other daemons back onto them", "restore_daemons", hosts)
+
+
+def _must_register(observed: Observed, plan: Plan) -> list[str]:
+    lost = (name for name, result in observed.checked.items() if result.lost_devices)
+    left_out = {*observed.absent, *lost}
+    return [node for host, node in plan.must_register.items() if host not in left_out]
 
 
 def _pending_actions(observed: Observed) -> dict[str, dict[str, str]]:
@@ -81,10 +104,11 @@ def _for_restart_of_all(observed: Observed, on_restart_all: str, action: str) ->
     )
 
 
-def _is_done(observed: Observed, review: Review, host: str, daemon: str, action: str) -> bool:
-    """Whether it restarted while the controller was down, or had its reload from the controller's reconfigure."""
-    by_reconfigure = action == "reload" and review.action == RECONFIGURE
-    return daemon in observed.restarted.get(host, ()) or (by_reconfigure and DAEMONS[daemon].reloads)
+def _last_action(observed: Observed, review: Review, host: str, daemon: str, action: str) -> str:
+    """It may have restarted while the controller was down, or have been told to reload by the reconfigure."""
+    if daemon in observed.restarted.get(host, ()):
+        return "none"
+    return "confirm" if action == "reload" and review.action == RECONFIGURE and DAEMONS[daemon].reloads else action
 
 
 def _as_options(actions: Mapping[str, Mapping[str, str]]) -> dict[str, Options]:

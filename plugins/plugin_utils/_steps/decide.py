@@ -5,13 +5,21 @@ from collections.abc import Iterable, Iterator
 from ...module_utils._errors import RefusedError
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.change.plan import Plan
-from ...module_utils._slurm.change.results import Review
-from ...module_utils._slurm.host.managed_file import RESTART_ALL
+from ...module_utils._slurm.change.results import Review, problems_in_words
+from ...module_utils._slurm.host.managed_file import NOTHING
 from .._planning.findings import by_finding
-from .activating import activation_steps, finishing_steps, own_gres, stop_steps
+from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, stop_steps, undoing_steps
 from .preparing import network_steps, preparation_steps
 from .scope import Scope
 from .step import Observed, Step, each
+
+_AFTER_WRITING = {
+    "stop": stop_steps,
+    "activate": activation_steps,
+    "finish": finishing_steps,
+    "confirm": confirming_steps,
+    "undo": undoing_steps,
+}
 
 
 def decide(phase: str, observed: Observed, plan: Plan, scope: Scope) -> list[Step]:
@@ -26,38 +34,72 @@ def warning_of_hosts_left_behind(observed: Observed, plan: Plan) -> str | None:
     return f"{left} with an older configuration, until a run reaches them: {behind}." if behind else None
 
 
+def failure(observed: Observed) -> str:
+    """Why the run has failed, once all that could be done is done. Empty if it has not."""
+    problems = [] if observed.outcome.error else [*observed.write_problems, *observed.daemon_problems]
+    left = ["These did not get back onto them:"] * bool(observed.rollback_problems)
+    parts = [
+        observed.outcome.error,
+        *problems_in_words(problems),
+        *left,
+        *problems_in_words(observed.rollback_problems),
+    ]
+    return " ".join(filter(None, parts))
+
+
 def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable[Step]:
-    if phase == "network":
-        return network_steps(observed, plan)
+    if phase == "check":
+        return _checking_steps(observed, plan, scope)
+    if phase == "review":
+        return _review_steps(observed, plan, scope, is_first=True)
     if phase == "prepare":
-        check = Step("Compare the hosts with the plan", "check_host", each(scope.to_check))
-        return [*preparation_steps(observed, plan), check]
+        prepared = [] if observed.check_mode else [name for name in scope.to_check if name in plan.unprepared]
+        return [*preparation_steps(observed, plan), Step("Check them again", "check_prepared_host", each(prepared))]
+    if phase == "review again":
+        return () if observed.check_mode else _review_steps(observed, plan, scope, is_first=False)
     if not observed.review:
-        return _review_steps(observed)
+        raise RefusedError("The controller has not reviewed the change.")
     if phase == "write":
-        return _writing_steps(observed, scope, observed.review)
-    if phase == "stop":
-        return stop_steps(observed, observed.review)
-    if phase == "activate":
-        return activation_steps(observed, plan, observed.review)
-    return finishing_steps(observed, plan, observed.review)
+        return _writing_steps(observed, plan, scope, observed.review)
+    return _AFTER_WRITING[phase](observed, plan, observed.review)
 
 
-def _review_steps(observed: Observed) -> Iterator[Step]:
+def _checking_steps(observed: Observed, plan: Plan, scope: Scope) -> Iterator[Step]:
+    yield from network_steps(observed, plan)
+    hosts = {name: {"installs_skipped": name in plan.unprepared} for name in scope.to_check}
+    yield Step("Compare the hosts with the plan", "check_host", hosts)
+    databases = [name for name, host in observed.hosts.items() if host.options.manages_slurmdbd]
+    yield Step("Check slurmdbd", "check_slurmdbd", each(databases))
+
+
+def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) -> Iterator[Step]:
+    """Whatever can be refused without the new hosts' packages is refused before they are installed."""
+    if problems := by_finding(observed.network_problems):
+        raise RefusedError(" ".join(problems))
     if refusals := by_finding((host, result.refusals) for host, result in observed.checked.items()):
-        raise RefusedError(" ".join(["Nothing was changed.", *refusals]))
-    primary = observed.controllers[0]
-    if primary in observed.hosts and observed.hosts[primary].options.manage_services:
+        done = "Nothing was changed." if is_first else "The new hosts have their packages; nothing else was changed."
+        raise RefusedError(" ".join([done, *refusals]))
+    hosts, primary, checked = observed.hosts, observed.controllers[0], observed.checked.items()
+    if is_first and primary in hosts and hosts[primary].options.manage_services:
         yield Step("Check the accounts, QOS and budgets", "check_accounts", each([primary]))
-    yield Step("Check the change on the controller", "review", options={"own_gres": own_gres(observed)})
+    differing = any(found.differs or found.daemons for _, found in checked)
+    files = observed.primary.found.files
+    names = [file.name for file in plan.primary_files] if is_first else []
+    yield on_primary(
+        "Check the change on the controller",
+        "stage",
+        observed,
+        surveyed={name: files[name].checksum if name in files else "" for name in names},
+        lost_devices={hosts[name].options.name: found.lost_devices for name, found in checked if found.lost_devices},
+        changes_hosts=bool(plan.unprepared or scope.to_write or observed.changing_databases or differing),
+        is_preview=is_first and bool(plan.unprepared) and not observed.check_mode,
+    )
 
 
-def _writing_steps(observed: Observed, scope: Scope, review: Review) -> Iterator[Step]:
-    if review.pending and not scope.pending:
-        raise RefusedError("The controller's files changed during this run. Run it again, and only one at a time.")
+def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review) -> Iterator[Step]:
     hosts = observed.hosts
-    databases = [name for name, host in hosts.items() if host.options.manages_slurmdbd]
-    yield Step("Configure slurmdbd", "configure_slurmdbd", each(databases))
+    new = [name for name, host in hosts.items() if host.options.manages_slurmdbd and name in plan.unprepared]
+    yield Step("Configure slurmdbd", "configure_slurmdbd", each([*observed.changing_databases, *new]))
     primary = observed.controllers[0]
     if review.pending and primary in hosts and hosts[primary].options.manage_services and not observed.check_mode:
         options = {"slurm_conf": review.staged_conf}
@@ -68,4 +110,5 @@ def _writing_steps(observed: Observed, scope: Scope, review: Review) -> Iterator
     writers = [
         name for name, host in hosts.items() if name in differing or (review.pending and host.options.manage_services)
     ]
-    yield Step("Write the hosts' files", "write_files", each(writers), {"restart_all": review.action == RESTART_ALL})
+    action = review.action if review.pending else NOTHING
+    yield Step("Write the hosts' files", "write_files", each(writers), {"action": action})

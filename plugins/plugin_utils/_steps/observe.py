@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ...module_utils._slurm.change.results import HostResult, Outcome, Review
+from ...module_utils._slurm.change.results import HostResult, Outcome, Problem, Review
 from .._planning.hosts import Surveyed
 from .scope import Scope
 from .step import Observed
@@ -12,8 +12,13 @@ from .step import Observed
 _REGISTERED = {
     "check_network": "__slurm_network",
     "check_host": "__slurm_checked",
+    "check_prepared_host": "__slurm_checked_again",
+    "check_slurmdbd": "__slurmdbd_result",
     "write_files": "__slurm_written",
     "try_restart": "__slurm_restarted",
+    "manage_daemons": "__slurm_managed",
+    "restore_files": "__slurm_restored",
+    "restore_daemons": "__slurm_daemons_restored",
 }
 
 
@@ -26,22 +31,38 @@ def observe(task_vars: Mapping[str, Any], scope: Scope, taken: Collection[str], 
         results = {name: found.get(_REGISTERED[tasks], {}) for name, found in variables.items() if tasks in taken}
         return {name: result[key] for name, result in results.items() if key in result}
 
-    problems = list(registered("check_network", "problems").items())
+    def problems(tasks: str) -> list[Problem]:
+        """Those tasks do not fail, since a host that has failed would take no part in a rollback."""
+        results = {name: found.get(_REGISTERED[tasks], {}) for name, found in variables.items() if tasks in taken}
+        return [
+            Problem(hosts[name].options.name, str(item["msg"]), item.get("item", {}).get("value") == "start")
+            for name, result in results.items()
+            for item in result.get("results", [result])
+            if "msg" in item and not {"result", "done", "skipped", "unreachable"}.intersection(item)
+        ]
+
+    hosts = {name: Surveyed.from_result(found["__slurm_survey"]) for name, found in variables.items()}
+    network = list(registered("check_network", "problems").items())
     if "check_network" in taken:
-        problems.append((controllers[0], task_vars["__slurm_primary_network"]["problems"]))
+        network.append((controllers[0], task_vars["__slurm_primary_network"]["problems"]))
+    checked = {**registered("check_host", "result"), **registered("check_prepared_host", "result")}
     return Observed(
         check_mode=check_mode,
         controllers=controllers,
         primary=Surveyed.from_result(task_vars["__slurm_primary_survey"]),
-        hosts={name: Surveyed.from_result(found["__slurm_survey"]) for name, found in variables.items()},
+        hosts=hosts,
         absent=[name for name in task_vars["ansible_play_hosts_all"] if name not in present],
-        network_problems=problems,
-        checked={name: HostResult(**result) for name, result in registered("check_host", "result").items()},
+        network_problems=network,
+        checked={name: HostResult(**result) for name, result in checked.items()},
+        changing_databases=[name for name, differs in registered("check_slurmdbd", "differs").items() if differs],
         review=Review(**task_vars["__slurm_review"]["result"]) if "review" in taken else None,
         written={name: HostResult(**result) for name, result in registered("write_files", "result").items()},
         restarted={
-            name: [item["done"] for item in items if "done" in item]
+            name: [item["item"]["key"] for item in items if item.get("done") == "restart"]
             for name, items in registered("try_restart", "results").items()
         },
-        outcome=Outcome(**task_vars["__slurm_outcome"]["result"]) if "activate" in taken else Outcome(),
+        write_problems=problems("write_files"),
+        daemon_problems=problems("manage_daemons"),
+        rollback_problems=problems("restore_files") + problems("restore_daemons"),
+        outcome=Outcome(**task_vars["__slurm_outcome"]["result"]) if "on_primary" in taken else Outcome(),
     )

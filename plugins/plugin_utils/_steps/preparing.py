@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.host.observed import Installation
-from .._planning.findings import by_finding
 from .step import Observed, Options, Step, each
 
 
@@ -15,8 +13,6 @@ def network_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
 
 
 def preparation_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
-    if problems := by_finding(observed.network_problems):
-        raise RefusedError(" ".join(problems))
     unprepared = _unprepared(observed, plan)
     if unprepared:
         managed = {name: found for name, found in unprepared.items() if observed.hosts[name].options.manage_packages}

@@ -36,13 +36,16 @@ def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> 
     databases = [name for name, host in hosts.items() if host.options.manages_slurmdbd]
     concerned = {first, *to_check, *to_write, *databases}
     phases = {
-        "network": bool(plan.unprepared),
-        "prepare": bool(to_check),
+        "check": bool(to_check or databases),
         "review": True,
+        "prepare": bool(plan.unprepared),
+        "review again": bool(plan.unprepared),
         "write": True,
         "stop": manage_services and pending,
         "activate": manage_services,
         "finish": manage_services,
+        "confirm": manage_services and pending,
+        "undo": manage_services and pending,
     }
     needed = [phase for phase, is_needed in phases.items() if is_needed]
     return Scope(needed, [name for name in hosts if name in concerned], to_check, to_write, pending)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._slurm.change.results import HostResult, Outcome, Review
+from ...module_utils._slurm.change.results import HostResult, Outcome, Problem, Review
 from .._planning.hosts import Surveyed
 
 Options = Mapping[str, object]
@@ -30,9 +30,13 @@ class Observed:
     absent: Sequence[str] = ()  # those of the play that have
     network_problems: Sequence[tuple[str, Sequence[str]]] = ()
     checked: Mapping[str, HostResult] = field(default_factory=dict)
+    changing_databases: Sequence[str] = ()  # the hosts whose slurmdbd is not as planned
     review: Review | None = None
     written: Mapping[str, HostResult] = field(default_factory=dict)
     restarted: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the daemons that did while it was down
+    write_problems: Sequence[Problem] = ()
+    daemon_problems: Sequence[Problem] = ()  # of the last step for the other daemons
+    rollback_problems: Sequence[Problem] = ()
     outcome: Outcome = field(default_factory=Outcome)
 
 

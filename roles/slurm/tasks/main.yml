@@ -4,16 +4,28 @@
   ansible.builtin.import_tasks: plan.yml
   ignore_unreachable: true
 
-- name: Carry out the plan
-  ansible.builtin.include_tasks:
-    file: phase.yml
-    apply:
-      ignore_unreachable: true
-  loop: "{{ __slurm_plan.scope.phases if inventory_hostname in __slurm_plan.scope.hosts else [] }}"
-  loop_control:
-    loop_var: __slurm_phase
+- name: Change the cluster
+  block:
+    - name: Carry out the plan
+      ansible.builtin.include_tasks:
+        file: phase.yml
+        apply:
+          ignore_unreachable: true
+      loop: "{{ __slurm_plan.scope.phases if inventory_hostname in __slurm_plan.scope.hosts else [] }}"
+      loop_control:
+        loop_var: __slurm_phase
 
-- name: Name the hosts that were not reached
-  hpcops.cluster._slurm_steps:
-    phase: end
-  run_once: true
+    - name: Report what has failed, and the hosts that were not reached
+      hpcops.cluster._slurm_steps:
+        phase: end
+      run_once: true
+  always:
+    - name: Release the cluster's lock
+      hpcops.cluster._slurm_lock:
+        config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
+        claim: "{{ __slurm_plan.claim }}"
+        state: absent
+      delegate_to: "{{ __slurm_primary }}"
+      run_once: true
+      # A review that has failed may be the second, after one that took the lock.
+      when: __slurm_review.result.has_lock | default(__slurm_plan.plan.unprepared is truthy)

@@ -10,6 +10,8 @@
     manage_services: "{{ slurm_manage_services | default(true) }}"
     adopt: "{{ slurm_adopt | default(false) | bool and slurmdbd_config | default({}) | length > 0 }}"
     allow: "{{ slurm_allow | default([]) }}"
+    preview: "{{ __slurmdbd_preview | default(false) }}"
+  register: __slurmdbd_result
   vars:
     __slurmdbd_conf: >-
       {{ slurmdbd_config | default({})

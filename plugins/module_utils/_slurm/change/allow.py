@@ -7,9 +7,11 @@ from ..._errors import InputError
 from ..._hostlist import expand
 
 # These take what they concern after a colon: `remove_node:n[1-4]`.
-_WITH_SUBJECT = ("remove_node", "remove_partition", "change_node", "shrink")
-GUARDED_SETTINGS = ("ClusterName", "StateSaveLocation", "SelectType", "SwitchType", "AuthType", "SlurmdSpoolDir")
-_PLAIN = (*GUARDED_SETTINGS, "enforcement", "partial", "database")
+_WITH_SUBJECT = ("remove_node", "remove_partition", "change_node", "shrink", "change")
+GUARDED_SETTINGS = (
+    *("ClusterName", "StateSaveLocation", "SelectType", "SwitchType", "AuthType", "SlurmdSpoolDir", "TLSType"),
+)
+_PLAIN = (*GUARDED_SETTINGS, "SlurmctldPort", "SlurmctldHost", "enforcement", "partial", "database")
 
 
 class Allowed(NamedTuple):

@@ -24,7 +24,7 @@ from ..host.managed_file import (
 from ..settings import Release
 
 # From this release a reconfigure replaces the daemons' processes, and so takes almost any change.
-_RELAUNCHES = Release(23, 11)
+RELAUNCHES = Release(23, 11)
 _ADDS_NODES = Release(24, 11)
 _ALWAYS_ALL = (
     *("slurmctldport", "slurmdport", "authtype", "authinfo", "credtype", "clustername", "slurmuser", "slurmduser"),
@@ -135,9 +135,9 @@ def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequen
 def _for_setting(key: str, release: Release) -> str:
     if key in _ALWAYS_ALL:
         return RESTART_ALL
-    if key in _ALWAYS_CONTROLLER or (release < _RELAUNCHES and key in _OLD_CONTROLLER):
+    if key in _ALWAYS_CONTROLLER or (release < RELAUNCHES and key in _OLD_CONTROLLER):
         return RESTART_CONTROLLER
-    if release < _RELAUNCHES and (key in _OLD_ALL or key.endswith(("type", "plugin", "plugins"))):
+    if release < RELAUNCHES and (key in _OLD_ALL or key.endswith(("type", "plugin", "plugins"))):
         return RESTART_ALL
     return RECONFIGURE
 
@@ -149,7 +149,7 @@ def _for_node(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[st
         return RESTART_ALL, True
     devices = old.gres.for_node(name) != new.gres.for_node(name)
     if devices or old.resources(name) != new.resources(name) or set(keys) & set(_SLURMD_KEYS):
-        return RECONFIGURE if release >= _RELAUNCHES else RESTART_ALL, True
+        return RECONFIGURE if release >= RELAUNCHES else RESTART_ALL, True
     return RECONFIGURE, False
 
 

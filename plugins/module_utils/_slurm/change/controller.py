@@ -1,96 +1,187 @@
-"""The steps on the primary controller: stage a change, stop slurmctld for it, and make it live."""
+"""The steps on the primary controller: stage a change, stop slurmctld for it, make it live, and undo it."""
 
-from typing import Callable, Dict, Tuple
+import contextlib
+import time
+from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
 
 from ..._errors import ClusterError, RefusedError
 from ..._files import write_atomically
 from ..._known_hardware import FILE_NAME, MAX_MIB
 from ..host.files import make_folder, read_text
+from ..host.lock import Claim, check_lock, take_lock
 from ..host.managed_file import NOTHING, RESTART_ALL, texts_of
-from . import partition_states
+from ..host.survey import survey_files
+from . import confirmation, partition_states
 from .difference import Change
-from .journal import Journal, remove_journal, staged_path, write_journal
-from .loading import START, load, roll_back, slurmctld_of
+from .journal import NO_JOURNAL, Journal, remove_journal, staged_path, write_journal
+from .live import reaching_controller
+from .loading import START, load, restore_drains, roll_back, slurmctld_of
 from .plan import Accounts
+from .prediction import predict
 from .primary import Primary
-from .results import Outcome, Review
-from .review import guard, reaching_controller, review
+from .registration import is_registered
+from .results import Outcome, Problem, Review, problems_in_words
+from .review import Verdict, guard, report, try_files
+from .summary import changed_values
+
+Warn = Callable[[str], None]
 
 
-def stage(primary: Primary, change: Change, check_mode: bool, warn: Callable[[str], None]) -> Tuple[Review, bool]:
+class Staging(NamedTuple):
+    """What the control node knows when a change is reviewed."""
+
+    claim: Claim
+    surveyed: Mapping[str, str]  # the checksums of the primary's files when the run began
+    lost_devices: Mapping[str, str]  # by node
+    changes_hosts: bool  # whether the run has anything to do on the other hosts
+    is_preview: bool  # whether hosts are yet to be prepared, after which the review is done again
+
+
+def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, warn: Warn) -> Tuple[Review, bool]:
     """Check the change, and say whether it is one. Without services to manage, this is also the time to write it."""
     in_play, manage_services = not change.plan.left_out.primary, primary.options.manage_services
+    _refuse_at_once(primary, change, staging)
     for warning in change.plan.warnings:
         warn(warning)
-    if change.pending and not in_play:
-        raise RefusedError(
-            "Nothing was changed. The configuration differs from the controller's, which --limit leaves out. "
-            "Add slurm_controller to the limit."
-        )
-    checked_by = review(primary, change, check_mode, warn) if change.pending else ""
+    checked_by, verdict = [], Verdict()
+    if change.pending:
+        checked_by.append(try_files(primary, change, check_mode or staging.is_preview, warn))
+        verdict = guard(primary, change, change.plan.accounts, staging.lost_devices)
+        checked_by.append(report(verdict.prediction, warn))
     action, reasons = change.action.kind, change.action.reasons
     if manage_services and in_play and action != RESTART_ALL and not slurmctld_of(primary, change).is_active():
         action, reasons = START, ["it is not running"]
     if change.journal:
         reasons = [*reasons, "an earlier run was left unfinished"]
-    hardware_differs = in_play and _store_hardware(primary, change, dry=check_mode or change.pending)
-    if change.pending and not check_mode:
-        if manage_services:
-            _update_journal(primary, change)
-        else:
-            primary.folder.write(change.plan.primary_files)
-            _store_hardware(primary, change)
+    hardware_differs = in_play and _store_hardware(primary, change, dry=True)
+    is_change = change.pending or hardware_differs or action != NOTHING
+    locks = (is_change or staging.changes_hosts) and not check_mode
+    if locks:
+        take_lock(primary.folder.path, staging.claim)
+    if is_change and not check_mode and not staging.is_preview:
+        _begin(primary, change, verdict)
+
     why = "; ".join(reasons) or "no setting, node or partition changes"
     first = "Action: start all daemons. Why: this is the first configuration."
-    summary = [f"Action: {action}. Why: {why}." if change.previous["slurm.conf"] is not None else first, checked_by]
+    summary = [f"Action: {action}. Why: {why}." if change.previous["slurm.conf"] is not None else first]
+    summary += [changed_values(change.olds[0], change.new), *checked_by]
     if action == NOTHING and change.previous["slurm.conf"] != change.wanted["slurm.conf"]:
         summary.append("Only the text changes. Slurm may log that slurm.conf differs until its next reconfigure.")
     if action != NOTHING and not manage_services:
         summary.append("Services are not managed, so the action is left to you.")
-    result = Review(change.pending, action, " ".join(filter(None, summary)), staged_path(primary.folder.path))
-    return result, change.pending or hardware_differs or action != NOTHING
+    text = " ".join(filter(None, summary))
+    return Review(change.pending, action, text, staged_path(primary.folder.path), locks), is_change
 
 
-def stop(primary: Primary, change: Change) -> Outcome:
+def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
     """Stop slurmctld, so that every slurmd can restart first, unless the change is refused after all."""
     if not slurmctld_of(primary, change).is_active():
         return Outcome()
-    _update_journal(primary, change)
     try:
-        guard(primary, change, Accounts([], []))
-    except RefusedError as error:
-        return roll_back(primary, change, error, {}, loaded=False)
-    slurmctld_of(primary, change).do("stop")
+        verdict = guard(primary, change, Accounts([], []), {})
+        write_journal(primary.folder.path, _journal(primary, change, verdict)._replace(stopped_controller=True))
+        slurmctld_of(primary, change).do("stop")
+    except (ClusterError, OSError) as error:
+        return roll_back(primary, change, change.journal or NO_JOURNAL, _sentence(error), False, warn)
     return Outcome()
 
 
-def activate(primary: Primary, change: Change, action: str) -> Outcome:
+def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outcome:
     """Write the files and bring slurmctld onto them, or else back onto the previous ones."""
-    states = _update_journal(primary, change) if change.pending else {}
+    journal, loaded = change.journal or NO_JOURNAL, False
     try:
-        # Jobs have started since the change was staged.
-        guard(primary, change, Accounts([], []))
-    except RefusedError as error:
-        return roll_back(primary, change, error, states, loaded=False)
-    try:
+        # Jobs have come since the change was staged.
+        verdict = guard(primary, change, Accounts([], []), {})
+        if action == START and not verdict.prediction.before:
+            # Only its saved state knows which partitions were closed.
+            with contextlib.suppress(ClusterError):
+                verdict = verdict._replace(prediction=predict(primary, change))
+        journal = _journal(primary, change, verdict)
+        if change.pending:
+            write_journal(primary.folder.path, journal)
         primary.folder.claim(change.plan.primary_files)
-        declared = partition_states.newly_declared(change.olds[0], change.new)
-        load(primary, change, change.wanted, action, {**states, **declared})
-    except ClusterError as error:
-        return roll_back(primary, change, error, states, loaded=True)
-    _store_hardware(primary, change)
-    remove_journal(primary.folder.path)
+        loaded = True
+        load(primary, change, change.wanted, action, partition_states.wanted(journal.partition_states, change))
+        restore_drains(primary.live_slurm(), journal.must_remain.drains, warn)
+    except (ClusterError, OSError) as error:
+        return roll_back(primary, change, journal, _sentence(error), loaded, warn)
     return Outcome()
 
 
-def _update_journal(primary: Primary, change: Change) -> Dict[str, str]:
-    """Returns the partition states that were set by hand."""
-    states = change.journal.partition_states if change.journal else {}
-    with reaching_controller(primary, change) as slurm:
-        if slurm:
-            states = partition_states.set_by_hand(slurm.partitions(), change.olds[0])
-    write_journal(primary.folder.path, Journal(change.previous, texts_of(change.plan.primary_files), states))
-    return states
+def confirm(primary: Primary, change: Change, nodes: Sequence[str], problems: Sequence[Problem], warn: Warn) -> Outcome:
+    outcome = confirmation.confirm(primary, change, nodes, problems, warn)
+    if not outcome.restored:
+        _store_hardware(primary, change)
+    return outcome
+
+
+def abandon(primary: Primary, change: Change, problems: Sequence[Problem], warn: Warn) -> Outcome:
+    """For a change that some host could not write, and that no daemon has read."""
+    error = " ".join(problems_in_words(problems))
+    return roll_back(primary, change, change.journal or NO_JOURNAL, error, False, warn)
+
+
+def undo(primary: Primary, change: Change, error: str, warn: Warn) -> Outcome:
+    """For a change that was not confirmed, once the other hosts have their previous files back."""
+    return roll_back(primary, change, change.journal or NO_JOURNAL, error, True, warn)
+
+
+def _refuse_at_once(primary: Primary, change: Change, staging: Staging) -> None:
+    try:
+        check_lock(primary.folder.path, staging.claim)
+    except RefusedError as error:
+        raise RefusedError(f"Nothing was changed. {error}") from error
+    now = survey_files(primary.options)
+    if any(checksum != (now[name].checksum if name in now else "") for name, checksum in staging.surveyed.items()):
+        raise RefusedError("Nothing was changed. The controller's files changed during this run. Run it again.")
+    if change.pending and change.plan.left_out.primary:
+        raise RefusedError(
+            "Nothing was changed. The configuration differs from the controller's, which --limit leaves out. "
+            "Add slurm_controller to the limit."
+        )
+
+
+def _begin(primary: Primary, change: Change, verdict: Verdict) -> None:
+    """The first write."""
+    if change.pending and primary.options.manage_services:
+        write_journal(primary.folder.path, _journal(primary, change, verdict))
+        return
+    if change.pending:
+        primary.folder.write(change.plan.primary_files)
+        remove_journal(primary.folder.path)
+    _store_hardware(primary, change)
+
+
+def _journal(primary: Primary, change: Change, verdict: Verdict) -> Journal:
+    earlier, before = change.journal or NO_JOURNAL, verdict.prediction.before
+    approved = texts_of(change.plan.primary_files)
+    states = earlier.partition_states
+    if before:
+        states = partition_states.set_by_hand(before.partitions, change.olds[0])
+    else:
+        with reaching_controller(primary, change) as slurm:
+            if slurm:
+                before = slurm.situation()
+                states = partition_states.set_by_hand(before.partitions, change.olds[0])
+    is_down = not verdict.prediction.settings and change.action.kind != NOTHING
+    journal = Journal(
+        change.previous,
+        approved,
+        states,
+        change.previous_written,
+        earlier.stopped_controller and earlier.approved == approved and is_down,
+        verdict.must_remain if before else earlier.must_remain,
+        time.time(),
+        [name for name, node in before.nodes.items() if not is_registered(node)] if before else [],
+    )
+    # No node has registered with a controller that is down, so that was noted before it stopped.
+    return journal._replace(unregistered=earlier.unregistered) if journal.stopped_controller else journal
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"A file cannot be written on the controller: {error}."
+    return str(error)
 
 
 def _store_hardware(primary: Primary, change: Change, dry: bool = False) -> bool:

@@ -1,9 +1,11 @@
 """The way from the primary's files to the plan's."""
 
+import json
+import os
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..conf.slurm_conf import Keys
-from ..host.managed_file import PARSED_FILES, Texts, texts_of
+from ..host.managed_file import PARSED_FILES, Texts, checksum, texts_of
 from ..settings import Release, parse_release
 from .compare import Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
 from .journal import Journal, read_journal
@@ -26,10 +28,16 @@ class Change(NamedTuple):
     old_texts: List[Texts]
     olds: List[Optional[Parsed]]
     action: Action
+    previous_written: str  # when the previous files were
 
     @property
     def pending(self) -> bool:
         return self.current != self.wanted or self.journal is not None
+
+    @property
+    def id(self) -> str:
+        """For slurm_allow. The same files give another once the previous ones have been written again."""
+        return checksum(json.dumps([self.previous, self.wanted, self.previous_written], sort_keys=True))[:12]
 
 
 def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Keys]]) -> Change:
@@ -46,4 +54,6 @@ def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Ke
     if own_gres and (not previous["gres.conf"] or folder.is_foreign("gres.conf", previous["gres.conf"])):
         olds = [old and with_own_gres(old, own_gres) for old in olds]
     action = choose_action(olds if current != wanted or journal else [], new, release, plan.primary_files)
-    return Change(plan, release, journal, current, previous, wanted, new, old_texts, olds, action)
+    times = [os.stat(folder.path_of(name)).st_mtime_ns for name, text in current.items() if text is not None]
+    written = journal.previous_written if journal else str(max(times, default=0))
+    return Change(plan, release, journal, current, previous, wanted, new, old_texts, olds, action, written)

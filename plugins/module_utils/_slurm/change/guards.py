@@ -1,48 +1,61 @@
-"""Changes that lose jobs. No rollback brings a job back, so these are refused beforehand."""
+"""Rules of our own: for what a rehearsal cannot see, to name the cause of what it saw, and for where none can run."""
 
-from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set
+import re
+from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._hostlist import expand, fold
 from ..conf.records import layout
-from ..gres import gpus_in_gres
-from ..jobs import Job
+from ..gres import gpus_in_gres, parse_gres
 from ..nodes import Node
 from ..settings import Release, Settings
+from ..situation import JobState, Situation
 from .allow import GUARDED_SETTINGS, Allowed
-from .compare import Parsed
+from .compare import RELAUNCHES, Parsed
 
 _NEEDS_ASSOCIATIONS = {"associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"}
+
+Keys = Mapping[str, Optional[str]]  # by lower-case key
 
 
 class Workload(NamedTuple):
     """What a change could harm."""
 
-    settings: Mapping[str, Optional[str]]  # by lower-case key
     busy_nodes: Dict[str, Optional[Node]]
     busy_partitions: Set[str]
+    gres_in_use: Set[str]  # on these nodes
     owners: Set[str]  # `user:account` of each job; the account may be empty
-    certain: bool  # False where the controller could not be asked
+    has_running_jobs: bool
+    certain: bool  # False where neither the controller nor its saved state could be asked
 
 
-def live_workload(settings: Settings, nodes: Sequence[Node], jobs: Sequence[Job]) -> Workload:
+def guarded_settings(settings: Settings) -> Keys:
+    return {key.lower(): settings.get(key) for key in (*GUARDED_SETTINGS, "AccountingStorageEnforce")}
+
+
+def known_workload(situation: Situation, endangered: Optional[Iterable[JobState]] = None) -> Workload:
+    """Only the `endangered` jobs make a node or partition busy. Without a rehearsal, that is all of them."""
+    jobs = [job for job in situation.jobs.values() if not job.has_ended]
+    counted = jobs if endangered is None else list(endangered)
     # A suspended job's node looks idle, so the jobs say which nodes are busy.
-    used = {name for hostlist in {job.nodes for job in jobs} for name in expand(hostlist)}
-    fixed = [node for node in nodes if not any(flag.startswith("DYNAMIC") for flag in node.flags)]
+    used = {name for hostlist in {job.nodes or job.required_nodes for job in counted} for name in expand(hostlist)}
+    fixed = [node for node in situation.nodes.values() if not any(flag.startswith("DYNAMIC") for flag in node.flags)]
+    in_use = {text for text in {node.gres_used for node in fixed} if any(gres.amount for gres in parse_gres(text))}
     return Workload(
-        {key.lower(): settings.get(key) for key in (*GUARDED_SETTINGS, "AccountingStorageEnforce")},
-        {node.name: node for node in fixed if node.busy or node.name in used},
-        {name for job in jobs for name in job.partition.split(",")},
+        {node.name: node for node in fixed if node.name in used},
+        {name for job in counted for name in job.partition.split(",")},
+        {node.name for node in fixed if node.gres_used in in_use},
         {f"{job.user}:{job.account}".lower() for job in jobs},
+        any(job.is_running for job in jobs),
         True,
     )
 
 
 def presumed_workload(old: Parsed) -> Workload:
     """A stopped controller still holds its jobs, and they may be anywhere."""
-    return Workload(old.conf.settings, dict.fromkeys(old.conf.nodes), set(old.conf.partitions), set(), False)
+    return Workload(dict.fromkeys(old.conf.nodes), set(old.conf.partitions), set(), set(), True, False)
 
 
-def job_losses(work: Workload, olds: Sequence[Parsed], new: Parsed, release: Release, allowed: Allowed) -> List[str]:
+def job_losses(work: Workload, olds: Sequence[Parsed], new: Parsed, allowed: Allowed) -> List[str]:
     has = "has jobs" if work.certain else "may have jobs (slurmctld does not answer; start it to find out)"
     refusals = []
     gone = allowed.refused("remove_partition", sorted(work.busy_partitions - set(new.conf.partitions)))
@@ -51,24 +64,50 @@ def job_losses(work: Workload, olds: Sequence[Parsed], new: Parsed, release: Rel
     gone = allowed.refused("remove_node", (name for name in work.busy_nodes if name not in new.conf.nodes))
     if gone:
         refusals.append(_refusal(f"{fold(gone)} {has}, which removing it ends.", f"remove_node:{fold(gone)}"))
-    changed = allowed.refused("change_node", _resized(work, olds, new))
+    changed = allowed.refused("change_node", {*_resized(work, olds, new), *_with_other_gres(work, olds, new)})
     if changed:
         cause = f"{fold(changed)} {has}, which a change of its CPUs or GRES ends."
         refusals.append(_refusal(cause, f"change_node:{fold(changed)}"))
-    for key in GUARDED_SETTINGS:
-        before, after = (_effective(key, side, release) for side in (work.settings, new.conf.settings))
-        if before != after and not allowed.covers(key):
-            refusals.append(
-                f"{key} would change from {before} to {after} under a live cluster, which loses its jobs. "
-                f'Keep the old value, or add "{key}" to slurm_allow.'
-            )
     return refusals
 
 
-def starts_enforcing(work: Workload, new: Parsed) -> bool:
+def changed_settings(settings: Keys, new: Parsed, release: Release) -> Dict[str, Tuple[str, str]]:
+    """The old and the new value of each of GUARDED_SETTINGS that changes."""
+    values = {
+        key: [_effective(key, side, release) for side in (settings, new.conf.settings)] for key in GUARDED_SETTINGS
+    }
+    return {key: (before, after) for key, (before, after) in values.items() if before != after}
+
+
+def setting_refusals(changed: Mapping[str, Tuple[str, str]], allowed: Allowed) -> List[str]:
+    return [
+        f"{key} would change from {before} to {after} under a live cluster, which loses its jobs. "
+        f'Keep the old value, or add "{key}" to slurm_allow.'
+        for key, (before, after) in changed.items()
+        if not allowed.covers(key)
+    ]
+
+
+def stranded_jobs(work: Workload, old: Parsed, new: Parsed, release: Release, allowed: Allowed) -> List[str]:
+    """Before 23.11, a job's slurmstepd keeps the controller's address that it was started with."""
+    if not work.has_running_jobs or release >= RELAUNCHES:
+        return []
+    moves = {
+        "SlurmctldPort": not _ports(old) <= _ports(new),
+        "SlurmctldHost": _primary_names(old).isdisjoint(_controller_names(new)),
+    }
+    return [
+        f"{key} would change while jobs run. On Slurm {release} they would go on looking for the controller where it "
+        f'was, and never be seen to end. Wait until none runs, or add "{key}" to slurm_allow.'
+        for key, is_moved in moves.items()
+        if is_moved and not allowed.covers(key)
+    ]
+
+
+def starts_enforcing(settings: Keys, new: Parsed) -> bool:
     before, after = (
         bool(_NEEDS_ASSOCIATIONS & set((side.get("accountingstorageenforce") or "").lower().split(",")))
-        for side in (work.settings, new.conf.settings)
+        for side in (settings, new.conf.settings)
     )
     return after and not before
 
@@ -106,13 +145,39 @@ def _resized(work: Workload, olds: Sequence[Parsed], new: Parsed) -> Iterable[st
                 yield name
 
 
-def _effective(key: str, settings: Mapping[str, Optional[str]], release: Release) -> str:
+def _with_other_gres(work: Workload, olds: Sequence[Parsed], new: Parsed) -> Iterable[str]:
+    """slurmctld learns of a node's devices only when its slurmd registers."""
+    for name in work.gres_in_use.intersection(new.conf.nodes):
+        if any(name in old.conf.nodes and old.resources(name)[1:] != new.resources(name)[1:] for old in olds):
+            yield name
+
+
+def _ports(parsed: Parsed) -> Set[int]:
+    ends = [int(number) for number in re.findall("[0-9]+", parsed.conf.settings.get("slurmctldport", ""))] or [6817]
+    return set(range(ends[0], min(ends[-1], 65535) + 1))
+
+
+def _primary_names(parsed: Parsed) -> Set[str]:
+    """The one by which it is reached: its address, if slurm.conf gives one."""
+    settings = parsed.conf.settings
+    first = settings.get("slurmctldhost", "").partition("\n")[0] or settings.get("controlmachine", "")
+    given = settings.get("slurmctldaddr") or settings.get("controladdr")
+    return {given} if given else set(re.findall(r"[^()]+", first)[-1:])
+
+
+def _controller_names(parsed: Parsed) -> Set[str]:
+    keys = ("slurmctldhost", "slurmctldaddr", "controlmachine", "controladdr", "backupcontroller", "backupaddr")
+    return {name for key in keys for name in re.findall(r"[^()\s]+", parsed.conf.settings.get(key, ""))}
+
+
+def _effective(key: str, settings: Keys, release: Release) -> str:
     defaults = {
         "AuthType": "munge",
         "SelectType": "cons_tres" if release >= Release(23, 11) else "linear",
         "SlurmdSpoolDir": "/var/spool/slurmd",
         "StateSaveLocation": "/var/spool",
         "SwitchType": "none",
+        "TLSType": "none",
     }
     value = settings.get(key.lower()) or defaults.get(key, "")
     return value.rstrip("/") if value.startswith("/") else value.lower().rpartition("/")[2]

@@ -8,24 +8,26 @@ from ..host.cgroups import start_bus
 from ..host.changes import HostChange
 from ..host.config_folder import ConfigFolder
 from ..host.installation import installed_release
-from ..host.managed_file import PARSED_FILES, ManagedFile, files_for, texts_of
+from ..host.managed_file import NOTHING, PARSED_FILES, ManagedFile, files_for, texts_of
 from ..host.options import HostOptions
-from ..host.services import PENDING_ACTIONS, Service
+from ..host.services import PENDING_ACTIONS, Service, unit_processes
 from ..host.slurmd_options import slurmd_option_changes
+from ..host.slurmd_reload import slurmd_status
 from ..host.surroundings import daemons_on_slurm_conf, surroundings_changes
 from ..host.units import other_config_dir
 from ..settings import Release
 from .compare import choose_action, daemon_action, parse_old_set, parse_set, with_own_gres
-from .node_checks import gres_lines, judge_cgroups, slurmd_refusals
+from .node_checks import device_refusals, gres_lines, in_use, judge_cgroups, lost_devices, slurmd_refusals
+from .programs import missing_programs
 from .results import HostResult
 
 Diff = List[Dict[str, str]]
 
 
 class HostUpdate:
-    """`restart_all` says that the change restarts every daemon, which a host with shared or no files cannot see."""
+    """`action` is the one for the cluster, which a host with shared or no files cannot work out."""
 
-    def __init__(self, host: HostOptions, files: Sequence[ManagedFile], restart_all: bool = False) -> None:
+    def __init__(self, host: HostOptions, files: Sequence[ManagedFile], action: str = NOTHING) -> None:
         self._host, self._runner, self._folder = host, host.runner(), ConfigFolder(host.config_dir)
         self._files = files_for(files, host.roles)
         self._current = self._folder.read([*PARSED_FILES, *texts_of(self._files)])
@@ -39,28 +41,33 @@ class HostUpdate:
         self._is_stale = any(self._current[file.name] != file.text for file in kept)
         # The primary writes its own as the last step.
         self._to_write = [file for file in kept if "primary" not in host.roles or not file.is_for(["primary"])]
-        self._restart_all = restart_all
+        self._action = action
 
     def check(self, installs_skipped: bool = False) -> Tuple[HostResult, Diff]:
         """`installs_skipped` says that check mode has left out the packages."""
-        return self._compare(try_plugins=True, installs_skipped=installs_skipped)[:2]
+        return self._compare(is_check=True, installs_skipped=installs_skipped)[:2]
 
     def apply(self, restoring: bool = False) -> Tuple[HostResult, Diff]:
         """`restoring` puts back the texts from before a change, which may be the site's own."""
-        result, diff, changes = self._compare(try_plugins=False, installs_skipped=False)
-        if result.refusals:
+        result, diff, changes = self._compare(is_check=False, installs_skipped=False)
+        if result.refusals and not restoring:
             raise RefusedError(" ".join(result.refusals))
-        for name, action in result.daemons.items():
-            if action in PENDING_ACTIONS:
-                Service(self._runner, name).mark_pending(action)
+        self._mark_pending(result)
         for change in changes:
             change.apply()
         if not restoring:
             self._folder.claim(self._to_write)
         self._folder.put(texts_of(self._to_write), self._to_write)
+        # Again, since the time of the mark tells whether a daemon has read the files.
+        self._mark_pending(result)
         return result, diff
 
-    def _compare(self, try_plugins: bool, installs_skipped: bool) -> Tuple[HostResult, Diff, List[HostChange]]:
+    def _mark_pending(self, result: HostResult) -> None:
+        for name, action in result.daemons.items():
+            if action in PENDING_ACTIONS:
+                Service(self._runner, name).mark_pending(action)
+
+    def _compare(self, is_check: bool, installs_skipped: bool) -> Tuple[HostResult, Diff, List[HostChange]]:
         host, runner, new, current = self._host, self._runner, self._new, self._current
         is_node, reads_anew = "compute" in host.roles, self._is_stale or host.fetches_files
         refusals = [] if host.adopt else self._folder.adoption_refusals(self._to_write, current)
@@ -69,7 +76,13 @@ class HostUpdate:
         option_changes = slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else []
         changes += option_changes
         if is_node and reads_anew and runner.find("slurmd"):
-            refusals += slurmd_refusals(runner, host, new, current, try_plugins)
+            refusals += device_refusals(host, new, current)
+            if is_check:
+                refusals += slurmd_refusals(runner, host, new, {**current, **texts_of(self._files)}, current)
+        # Where Slurm is not installed, these may be the files of another machine.
+        if reads_anew and (host.is_managed or runner.find("slurmd" if is_node else "slurmctld")):
+            old, planned = in_use(host, current), [self._folder.path_of(file.name) for file in self._files]
+            refusals += missing_programs(host.roles, new.conf, old.conf if old else None, planned)
         # Only a slurmd that is about to start, or to read new files, is at stake.
         if is_node and (reads_anew or (host.manage_services and not Service(runner, "slurmd").is_active())):
             has_cgroup_conf = "cgroup.conf" in texts_of(self._files)
@@ -79,7 +92,7 @@ class HostUpdate:
         daemons = daemons_on_slurm_conf(host) if host.manage_services else []
         refusals += [text for daemon in daemons for text in other_config_dir(runner, daemon.name, host.config_dir)][:1]
         actions = {
-            daemon.name: self._next_action(daemon, self._restart_all or bool(option_changes))
+            daemon.name: self._next_action(daemon, bool(option_changes))
             for daemon in daemons
             if not (daemon.name == "slurmctld" and "primary" in host.roles)
         }
@@ -92,8 +105,13 @@ class HostUpdate:
             changes=[change.description for change in changes],
             own_gres={host.name: gres_lines(host, gres)} if host.adopt and gres and is_node else {},
             own_files=self._own_files(),
+            lost_devices=self._lost_devices() if is_node and is_check else "",
         )
         return result, diff, changes
+
+    def _lost_devices(self) -> str:
+        absent = lost_devices(self._host, self._new)
+        return absent if absent and self._runner.find("slurmd") and unit_processes("slurmd") else ""
 
     def _own_files(self) -> Dict[str, str]:
         texts = ((file, self._current[file.name]) for file in self._to_write if file.name != "slurm.conf")
@@ -111,7 +129,11 @@ class HostUpdate:
         if not service.is_active():
             return "start"
         needed = "restart" if restart else self._action_for_files(daemon) if self._is_stale else "none"
-        return max(service.pending_action(), needed, key=PENDING_ACTIONS.index)
+        action = max(service.pending_action(), needed, daemon_action(daemon, self._action), key=PENDING_ACTIONS.index)
+        # Of a slurmd that cannot be asked, only a restart shows that it has read the files.
+        if action == "reload" and daemon.name == "slurmd" and not slurmd_status(self._runner, self._host):
+            return "restart"
+        return action
 
     def _action_for_files(self, daemon: Daemon) -> str:
         old = parse_old_set(self._host.config_dir, self._current)

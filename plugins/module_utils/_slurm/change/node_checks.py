@@ -1,12 +1,13 @@
 """What only a node can know of whether its slurmd will start on new files."""
 
 import os
-from typing import Dict, List, Optional
+from typing import Dict, Iterable, List, Optional
 
 from ..._errors import InputError
 from ..._hostlist import expand, fold
 from ..._runner import Runner
 from ..conf.gres_conf import read_gres_conf
+from ..conf.slurm_conf import Keys
 from ..host.cgroups import Cgroups, Limits, Verdict
 from ..host.config_folder import FETCHED_FILES
 from ..host.files import read_text
@@ -14,28 +15,40 @@ from ..host.installation import installed_release
 from ..host.managed_file import PARSED_FILES, Texts
 from ..host.options import HostOptions
 from ..trial.plugins import missing_on_node
+from ..trial.slurmd import WITH_A_FILE, rejection_by_slurmd
 from .compare import Parsed, parse_old_set
 
 
-def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, current: Texts, try_plugins: bool) -> List[str]:
-    """Only what is new here is checked, so that one lost GPU does not hold up the whole cluster."""
-    in_use = {name: _in_use(name, current) for name in PARSED_FILES}
-    old_lines = gres_lines(host, in_use["gres.conf"])
-    lines = [line for line in new.gres.for_node(host.name) if line not in old_lines]
-    refusals = []
-    if try_plugins:
-        old = parse_old_set(host.config_dir, in_use)
-        autodetect = next((line["autodetect"] for line in lines if "autodetect" in line), "")
-        settings = {**new.conf.settings, **new.cgroup, "autodetect": autodetect}
-        refusals = missing_on_node(runner, settings, {**old.conf.settings, **old.cgroup} if old else {})
-    devices = [path for line in lines for key in ("file", "multiplefiles") for path in expand(line.get(key, ""))]
-    absent = [path for path in devices if not os.path.exists(path)]
-    if absent:
-        refusals.append(
-            f"gres.conf names {fold(absent)}, which this node lacks, and slurmd would die of it. "
-            "Load the driver, or correct the file in slurm_hardware or slurm_gres_config."
-        )
+def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts, current: Texts) -> List[str]:
+    """Of what is new here. `files` are the host's new ones."""
+    old = in_use(host, current)
+    lines = _new_gres_lines(host, new, current)
+    autodetect = next((line["autodetect"] for line in lines if "autodetect" in line), "")
+    settings = {**new.conf.settings, **new.cgroup, "autodetect": autodetect}
+    refusals = missing_on_node(runner, settings, {**old.conf.settings, **old.cgroup} if old else {})
+    # A configless slurmd is sent those files, and the controller's trial has read them.
+    if not refusals and not host.configless and _reads_other_files(old, new, host.name):
+        texts = {name: text for name, text in files.items() if text is not None and os.sep not in name}
+        refusals = rejection_by_slurmd(runner, host.config_dir, texts, new.conf.settings, host.name)
     return refusals
+
+
+def device_refusals(host: HostOptions, new: Parsed, current: Texts) -> List[str]:
+    absent = _absent(_new_gres_lines(host, new, current))
+    if not absent:
+        return []
+    return [
+        f"gres.conf names {absent}, which this node lacks, and slurmd would die of it. "
+        "Load the driver, or correct the file in slurm_hardware or slurm_gres_config."
+    ]
+
+
+def lost_devices(host: HostOptions, new: Parsed) -> str:
+    return _absent(new.gres.for_node(host.name))
+
+
+def in_use(host: HostOptions, current: Texts) -> Optional[Parsed]:
+    return parse_old_set(host.config_dir, {**current, **{name: _in_use(name, current) for name in PARSED_FILES}})
 
 
 def judge_cgroups(
@@ -57,6 +70,26 @@ def gres_lines(host: HostOptions, text: Optional[str]) -> List[Dict[str, str]]:
     except InputError:
         return []
     return [dict(line) for line in conf.for_node(host.name)]
+
+
+def _new_gres_lines(host: HostOptions, new: Parsed, current: Texts) -> List[Keys]:
+    old_lines = gres_lines(host, _in_use("gres.conf", current))
+    return [line for line in new.gres.for_node(host.name) if line not in old_lines]
+
+
+def _absent(lines: Iterable[Keys]) -> str:
+    devices = [path for line in lines for key in ("file", "multiplefiles") for path in expand(line.get(key, ""))]
+    return fold(path for path in devices if not os.path.exists(path))
+
+
+def _reads_other_files(old: Optional[Parsed], new: Parsed, node: str) -> bool:
+    """Whether a plugin of slurmd reads a file of its own, and may find it wrong where it did not before."""
+    named = {key: new.conf.settings[key] for key in WITH_A_FILE if key in new.conf.settings}
+    if node not in new.conf.nodes or all(value.lower().endswith("none") for value in named.values()):
+        return False
+    if not old or any(old.conf.settings.get(key) != value for key, value in named.items()):
+        return True
+    return old.others != new.others or old.conf.nodes.keys() != new.conf.nodes.keys()
 
 
 def _in_use(name: str, current: Texts) -> Optional[str]:

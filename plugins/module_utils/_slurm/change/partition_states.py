@@ -1,24 +1,23 @@
 """A partition that an administrator closed with scontrol stays closed, though slurmctld forgets it on a restart."""
 
 import re
-from typing import Dict, Mapping, Optional, Sequence
+from typing import Dict, Mapping, Optional
 
 from ..client import SlurmClient
-from ..partitions import Partition
 from .compare import Parsed
+from .difference import Change
 
 
-def set_by_hand(live: Sequence[Partition], old: Optional[Parsed]) -> Dict[str, str]:
+def set_by_hand(states: Mapping[str, str], old: Optional[Parsed]) -> Dict[str, str]:
     declared = _declared(old)
-    return {
-        partition.name: partition.state for partition in live if partition.state != declared.get(partition.name, "UP")
-    }
+    return {name: state for name, state in states.items() if state != declared.get(name, "UP")}
 
 
-def newly_declared(old: Optional[Parsed], new: Parsed) -> Dict[str, str]:
-    """KeepPartState would otherwise hide a State that the inventory changed."""
-    before = _declared(old)
-    return {name: state for name, state in _declared(new).items() if before.get(name, state) != state}
+def wanted(by_hand: Mapping[str, str], change: Change) -> Dict[str, str]:
+    """A State that the inventory changes wins. KeepPartState would otherwise hide it."""
+    before = _declared(change.olds[0])
+    declared = {name: state for name, state in _declared(change.new).items() if before.get(name, state) != state}
+    return {**by_hand, **declared}
 
 
 def kept_on_reconfigure(text: str) -> bool:

@@ -11,6 +11,7 @@ from ..host.managed_file import ManagedFile
 from ..host.options import HostOptions
 from ..host.services import Service
 from ..settings import Release
+from ..trial.rehearsal import Rehearsal, Side, rehearse
 from ..trial.slurmctld import scratch_conf, try_files
 
 
@@ -23,6 +24,8 @@ class Primary(NamedTuple):
     slurmctld: Callable[[Optional[str]], Service]
     # From the files, their settings and check mode, to a sentence on what checked them. Raises if Slurm refuses them.
     try_files: Callable[[Sequence[ManagedFile], Mapping[str, str], bool], str]
+    # From the old sides, the new one, and whether a running slurmctld is to reconfigure.
+    rehearse: Callable[[Sequence[Side], Side, bool], Rehearsal]
 
     def live_slurm(self) -> SlurmClient:
         """A client on the slurm.conf that is in place."""
@@ -44,4 +47,5 @@ def this_primary(options: HostOptions) -> Primary:
         installed_release(runner, "slurmctld"),
         functools.partial(Service, runner, "slurmctld"),
         functools.partial(try_files, runner, options.config_dir),
+        functools.partial(rehearse, runner, options.config_dir),
     )

@@ -1,6 +1,6 @@
 """Confirming that the controller answers and the nodes have registered."""
 
-from typing import Dict, List, Sequence
+from typing import Dict, List, Sequence, Tuple
 
 from ..._errors import CommandError
 from ..._hostlist import fold
@@ -9,11 +9,12 @@ from ..client import SlurmClient
 from ..nodes import Node
 
 
-def await_registration(slurm: SlurmClient, names: Sequence[str], seconds: float) -> None:
+def await_registration(slurm: SlurmClient, names: Sequence[str], seconds: float) -> Tuple[List[str], str]:
+    """The nodes that have not registered, and a message for them. Raises if the controller does not answer."""
     nodes: Dict[str, Node] = {}
 
     def missing() -> List[str]:
-        return [name for name in names if name not in nodes or not _is_registered(nodes[name])]
+        return [name for name in names if name not in nodes or not is_registered(nodes[name])]
 
     def rejected() -> List[Node]:
         return [nodes[name] for name in missing() if name in nodes and "INVALID_REG" in nodes[name].flags]
@@ -26,15 +27,14 @@ def await_registration(slurm: SlurmClient, names: Sequence[str], seconds: float)
         return len(rejected()) == len(missing())
 
     wait_until(none_is_awaited, seconds)
-    if missing():
-        cause = "".join(f"{node.name} is rejected: {node.reason}. " for node in rejected()[:1])
-        raise CommandError(
-            f"{fold(missing())} have not registered with the controller. {cause}Read slurmd's log there, and check "
-            "the munge key, the clock and that Slurm's ports are open both ways. If they are only slow, raise "
-            "slurm_timeout."
-        )
+    cause = "".join(f"{node.name} is rejected: {node.reason}. " for node in rejected()[:1])
+    return missing(), (
+        f"{fold(missing())} have not registered with the controller. {cause}Read slurmd's log there, and check "
+        "the munge key, the clock and that Slurm's ports are open both ways. "
+        "If they are only slow, raise slurm_timeout."
+    )
 
 
-def _is_registered(node: Node) -> bool:
+def is_registered(node: Node) -> bool:
     silent = node.state == "unknown" or not node.flags.isdisjoint(("NOT_RESPONDING", "INVALID_REG"))
     return node.slurmd_start_time is not None and not silent

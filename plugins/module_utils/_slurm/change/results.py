@@ -1,6 +1,8 @@
 """What the steps of a change report back to the control node, which decides the next ones from it."""
 
-from typing import Dict, List, NamedTuple, Optional
+from typing import Dict, List, NamedTuple, Optional, Sequence
+
+_MOST_NAMED = 3
 
 
 class HostResult(NamedTuple):
@@ -12,6 +14,7 @@ class HostResult(NamedTuple):
     changes: List[str]  # other than the files
     own_gres: Dict[str, List[Dict[str, str]]]  # when adopting, the node's lines of the gres.conf that it has
     own_files: Dict[str, str]  # its texts that the primary does not have, for a rollback
+    lost_devices: str = ""  # the files that its running slurmd has had in gres.conf, and that are gone
 
 
 class Review(NamedTuple):
@@ -21,10 +24,26 @@ class Review(NamedTuple):
     action: str
     summary: str
     staged_conf: str
+    has_lock: bool = False
+
+
+class Problem(NamedTuple):
+    """A host that did not take its files, or a daemon that does not run on them."""
+
+    node: str  # the host's name in Slurm
+    message: str
+    was_down: bool  # before the change too
 
 
 class Outcome(NamedTuple):
-    """Of stopping the primary, or of bringing it onto the new files."""
+    """Of stopping the primary, of bringing it onto the new files, or of confirming the change."""
 
-    error: str = ""  # why the change was undone, if it was
-    restored: Optional[Dict[str, str]] = None  # the texts that it went back to
+    error: str = ""  # why the change has failed, if it has
+    restored: Optional[Dict[str, str]] = None  # the texts that every host is to go back to
+    primary_is_back: bool = True  # on those
+
+
+def problems_in_words(problems: Sequence[Problem]) -> List[str]:
+    more = len(problems) - _MOST_NAMED
+    named = [f"{problem.node}: {problem.message.rstrip('.')}." for problem in problems[:_MOST_NAMED]]
+    return named + [f"{more:,} more have failed."] * (more > 0)

@@ -1,24 +1,31 @@
-"""The checks that a change must pass on the primary, and what they ask the live cluster."""
+"""The checks that a change must pass on the primary."""
 
-import contextlib
-import os
-from typing import Callable, Dict, Iterator, List, Optional, Sequence
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
-from ..._errors import CommandError, RefusedError
+from ..._errors import RefusedError
 from ..._hostlist import expand, fold
-from ..client import SlurmClient
 from ..conf.removed import removed_settings
 from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
 from . import guards
-from .allow import parse_allow
+from .allow import Allowed, parse_allow
 from .compare import Parsed
 from .difference import Change
+from .live import stored_rows
+from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_words
 from .plan import Accounts
+from .prediction import Prediction, predict
 from .primary import Primary
 
 
-def review(primary: Primary, change: Change, check_mode: bool, warn: Callable[[str], None]) -> str:
-    """Raises with the reasons not to go on. Returns a sentence on what checked the files."""
+class Verdict(NamedTuple):
+    """On a change that may go ahead."""
+
+    prediction: Prediction = Prediction()
+    must_remain: AtRisk = NONE_AT_RISK  # all that it is not allowed to lose
+
+
+def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable[[str], None]) -> str:
+    """Raises if the files are not ours to replace, or Slurm refuses them. Returns a sentence on what checked them."""
     files = change.plan.primary_files
     _refuse([] if primary.options.adopt else primary.folder.adoption_refusals(files, change.current))
     removed = removed_settings({**change.new.conf.settings, **change.new.cgroup}, change.release)
@@ -27,76 +34,123 @@ def review(primary: Primary, change: Change, check_mode: bool, warn: Callable[[s
         warn(setting.message)
     if not primary.release:
         return "Slurm is not installed here, so only our own checks ran."
-    checked_by = primary.try_files(files, change.new.conf.settings, check_mode)
-    guard(primary, change, change.plan.accounts)
-    return checked_by
+    return primary.try_files(files, change.new.conf.settings, is_preview)
 
 
-def guard(primary: Primary, change: Change, to_come: Accounts) -> None:
-    """Refuse what would lose jobs. `to_come` is what slurmdbd is yet to be given before the change is live."""
-    if change.action.kind == NOTHING:
-        return
+def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Mapping[str, str]) -> Verdict:
+    """Refuse what would lose anything.
+
+    `to_come` is what slurmdbd is yet to be given before the change is live. `lost_devices` has the device files that
+    are gone from nodes whose slurmd runs.
+    """
+    if change.action.kind == NOTHING or not primary.release:
+        return Verdict()
     allowed, manage_services = parse_allow(change.plan.allow), primary.options.manage_services
-    refusals = _unknown_qos(primary, change, to_come.qos) if manage_services else []
-    work = _workload(primary, change)
+    try:
+        prediction = predict(primary, change)
+    except RefusedError as error:
+        raise RefusedError(f"Nothing was changed. {error}") from error
+    old, work = change.olds[0], _workload(primary, change, prediction)
+    settings = guards.guarded_settings(prediction.settings) if prediction.settings else old and old.conf.settings
+    changed = guards.changed_settings(settings, change.new, change.release) if work and settings else {}
+    covered = _covered(change, prediction, allowed, any(map(allowed.covers, changed)))
+
+    losing = _predicted_losses(change, prediction, covered) + guards.setting_refusals(changed, allowed)
+    losing += _device_refusals(lost_devices, allowed)
     if work:
-        refusals += guards.job_losses(work, [old for old in change.olds if old], change.new, change.release, allowed)
-        if guards.starts_enforcing(work, change.new) and not allowed.covers("enforcement"):
-            cluster = f"cluster={change.new.conf.settings['clustername']}"
-            stored = _stored(primary, change, ["assoc", cluster], ["User", "Account"])
-            refusals += guards.without_account(work, [*to_come.users, *stored])
-        if manage_services and not allowed.covers("partial"):
-            refusals += _left_out(change)
+        losing += guards.job_losses(work, [parsed for parsed in change.olds if parsed], change.new, allowed)
+        losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
+    entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
+    refusals = [*losing, entry] if losing and not allowed.covers("change", change.id) else []
+    if prediction.failure:
+        refusals.append(
+            f"slurmctld does not start on the new files and its saved state. It says: {prediction.failure}."
+        )
+    refusals += _unknown_qos(primary, change, to_come.qos) if manage_services else []
+    if work and settings and guards.starts_enforcing(settings, change.new) and not allowed.covers("enforcement"):
+        cluster = f"cluster={change.new.conf.settings['clustername']}"
+        stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
+        refusals += guards.without_account(work, [*to_come.users, *stored])
+    if work and manage_services and not allowed.covers("partial"):
+        refusals += _left_out(change)
     _refuse(refusals)
+    before = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
+    # A drain is put back wherever its node still is.
+    return Verdict(prediction, before.without(covered._replace(drains={})))
 
 
-@contextlib.contextmanager
-def reaching_controller(primary: Primary, change: Change) -> Iterator[Optional[SlurmClient]]:
-    """A client that reaches the live controller, or None if it does not answer."""
-    known = [texts for texts, old in zip(change.old_texts, change.olds) if old]
-    for texts in known or ([change.wanted] if change.current["slurm.conf"] else []):
-        with primary.slurm_on(texts["slurm.conf"] or "") as slurm:
-            if any(slurm.controllers_up()):
-                yield slurm
-                return
-    yield None
+def report(prediction: Prediction, warn: Callable[[str], None]) -> str:
+    """A sentence on the rehearsal of a change that may go ahead."""
+    if prediction.skipped:
+        warn(f"No rehearsal ran, since {prediction.skipped}. Only our own guards have checked the change.")
+    if prediction.unseen:
+        warn(f"A rehearsal cannot tell whether the change keeps {in_words(prediction.unseen)}.")
+    if prediction.losses:
+        warn(f"The change loses {in_words(prediction.losses)}.")
+    if prediction.losses is None or prediction.losses or not prediction.before:
+        return ""
+    jobs, drains, reservations = at_risk(prediction.before).without(prediction.unseen)
+    counts = f"jobs: {len(jobs):,}, drains: {len(drains):,}, reservations: {len(reservations):,}"
+    return f"A rehearsal lost nothing ({counts})."
 
 
-def _workload(primary: Primary, change: Change) -> Optional[guards.Workload]:
-    with reaching_controller(primary, change) as slurm:
-        if slurm:
-            return guards.live_workload(slurm.settings(), slurm.nodes(), slurm.jobs())
-    old = change.olds[0]
-    # A run that stopped the controller for this very change had asked it first.
-    if not old or (change.journal and change.journal.approved == texts_of(change.plan.primary_files)):
-        return None
-    state = os.path.join(old.conf.settings.get("statesavelocation", "/var/spool"), "job_state")
-    return guards.presumed_workload(old) if primary.options.manage_services and os.path.exists(state) else None
+def _workload(primary: Primary, change: Change, prediction: Prediction) -> Optional[guards.Workload]:
+    if prediction.before:
+        endangered = None if prediction.losses is None else prediction.losses.jobs.values()
+        return guards.known_workload(prediction.before, endangered)
+    old, journal = change.olds[0], change.journal
+    # A run that stopped the controller for this very change had asked it just before.
+    was_asked = journal and journal.stopped_controller and journal.approved == texts_of(change.plan.primary_files)
+    is_at_stake = prediction.skipped and primary.options.manage_services and not was_asked
+    return guards.presumed_workload(old) if old and is_at_stake else None
+
+
+def _covered(change: Change, prediction: Prediction, allowed: Allowed, by_a_setting: bool) -> AtRisk:
+    """What slurm_allow lets the change lose."""
+    everything = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
+    everything = everything.with_those_of(prediction.losses or NONE_AT_RISK)
+    if by_a_setting or allowed.covers("change", change.id):
+        return everything
+    nodes = allowed.subjects.get("remove_node", set()) - set(change.new.conf.nodes)
+    partitions = allowed.subjects.get("remove_partition", set()) - set(change.new.conf.partitions)
+    return concerning(everything, nodes | allowed.subjects.get("change_node", set()), partitions)
+
+
+def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -> List[str]:
+    losses = (prediction.losses or NONE_AT_RISK).without(covered)
+    # Draining a node is the way to remove it, so its own drain is no reason to keep it.
+    if not (losses.jobs or losses.reservations or set(losses.drains) & set(change.new.conf.nodes)):
+        return []
+    said = f" Slurm says: {prediction.said}." if prediction.said else ""
+    return [f"A rehearsal on a copy of the state shows that the change loses {in_words(losses)}.{said}"]
+
+
+def _device_refusals(lost_devices: Mapping[str, str], allowed: Allowed) -> List[str]:
+    nodes = allowed.refused("change_node", lost_devices)
+    if not nodes:
+        return []
+    return [
+        f"{fold(nodes)} has lost {lost_devices[nodes[0]]}, which gres.conf names. Its slurmd runs, but cannot read "
+        "the files again: it would stay on the old ones, or die and lose its jobs. Load the driver; or drain the "
+        f'node and stop its slurmd; or add "change_node:{fold(nodes)}" to slurm_allow.'
+    ]
 
 
 def _unknown_qos(primary: Primary, change: Change, declared: Sequence[str]) -> List[str]:
     def named(parsed: Optional[Parsed]) -> Dict[str, str]:
-        partitions = parsed.conf.partitions if parsed else {}
-        return {
-            partition.keys["qos"].lower(): name for name, partition in partitions.items() if "qos" in partition.keys
-        }
+        if not parsed or not parsed.conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd"):
+            return {}
+        return {part.keys["qos"].lower(): name for name, part in parsed.conf.partitions.items() if "qos" in part.keys}
 
     known = {"normal", *map(str.lower, declared), *named(change.olds[0])}
     unsure = {qos: partition for qos, partition in named(change.new).items() if qos not in known}
-    stored = _stored(primary, change, ["qos"], ["Name"]) if unsure else []
+    stored = stored_rows(primary, change, ["qos"], ["Name"]) if unsure else []
     return [
         f'Partition "{partition}" names the QOS {qos}, which slurmdbd does not list, and slurmctld would die of '
         "it. Add it to slurm_qos."
         for qos, partition in unsure.items()
         if qos not in stored
     ]
-
-
-def _stored(primary: Primary, change: Change, what: Sequence[str], columns: Sequence[str]) -> List[str]:
-    """Rows of slurmdbd, with a colon between the columns. A slurmdbd that is not there yet has none."""
-    with primary.slurm_on(change.plan.slurm_conf) as slurm, contextlib.suppress(CommandError):
-        return [":".join(row) for row in slurm.show(what, columns)]
-    return []
 
 
 def _left_out(change: Change) -> List[str]:

@@ -8,6 +8,7 @@ from ..host.apt import Apt
 from ..host.config_folder import ConfigFolder
 from ..host.files import read_text
 from ..host.installation_survey import slurmctld_release, survey_installation
+from ..host.lock import read_lock
 from ..host.managed_file import ManagedFile
 from ..host.observed import Controller, Survey
 from ..host.options import HostOptions
@@ -37,8 +38,9 @@ def _controller(host: HostOptions) -> Controller:
     load(known, path)
     release = slurmctld_release(runner)
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
-    has_journal = os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME))
-    return Controller(known, str(release or ""), vendor, has_journal, standing_objections(host, only_own_node=False))
+    has_journal, lock = os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME)), read_lock(host.config_dir)
+    objections = standing_objections(host, only_own_node=False)
+    return Controller(known, str(release or ""), vendor, has_journal, objections, lock.run._asdict() if lock else None)
 
 
 def _follows_its_files(host: HostOptions) -> bool:

@@ -49,6 +49,7 @@ class Controller(NamedTuple):
     vendor: str
     has_journal: bool
     objections: Optional[Dict[str, str]] = None  # ours to the files in place
+    lock_holder: Optional[Dict[str, Any]] = None  # a Run
 
 
 class Survey(NamedTuple):

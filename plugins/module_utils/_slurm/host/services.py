@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import time
-from typing import Callable, List, Optional
+from typing import Callable, Iterable, List, Optional
 
 from ..._errors import CommandError, InputError
 from ..._files import write_atomically
@@ -16,6 +16,8 @@ from .files import read_text
 # What a running daemon may still have to do to be on its files, from least to most.
 PENDING_ACTIONS = ("none", "reload", "restart")
 _HEALTHY_SECONDS = 1.5
+# A daemon that lacks a file goes on like this for a minute, and then dies.
+WAITS_FOR_A_FILE = r", retrying in 1sec up to 60sec"
 # Slurm logs these as errors on every first start, and without a network.
 _NOISE = re.compile(
     r"state (save )?file|to recover|pidfile|MailProg|Unable to resolve|getaddrinfo|slurm_set_addr|PMIx|pmix|mpi/"
@@ -23,11 +25,16 @@ _NOISE = re.compile(
 )
 
 
+def errors_in(log: Iterable[str]) -> List[str]:
+    """Each once, without its time and the daemon's name."""
+    errors = (line for line in log if "fatal:" in line or ("error:" in line and not _NOISE.search(line)))
+    return list(dict.fromkeys(re.sub(r"^(\[[^\]]*\] |\w+: )+?(?=error|fatal)", "", line) for line in errors))
+
+
 def last_errors(log: str) -> str:
     """The last errors in a daemon's output, or failing that its last lines."""
-    lines = list(dict.fromkeys(re.sub(r"^(\[[^\]]*\] |\w+: )+(?=error|fatal)", "", line) for line in log.splitlines()))
-    errors = [line for line in lines if "fatal:" in line or ("error:" in line and not _NOISE.search(line))]
-    return " | ".join((errors or list(filter(None, lines)))[-5:]) or "nothing"
+    lines = log.splitlines()
+    return " | ".join((errors_in(lines) or list(dict.fromkeys(filter(None, lines))))[-5:]) or "nothing"
 
 
 def unit_processes(daemon: str, proc: str = "/proc") -> List[int]:
@@ -57,6 +64,10 @@ class Service:
     def is_active(self) -> bool:
         return self._runner.attempt(["systemctl", "is-active", "--quiet", self.name]).rc == 0
 
+    def has_stopped(self) -> bool:
+        """One that is reloading or starting has not."""
+        return self._runner.attempt(["systemctl", "is-active", self.name]).stdout.strip() in ("failed", "inactive")
+
     def property(self, name: str) -> List[str]:
         """The values that systemd has for it."""
         shown = self._runner.attempt(["systemctl", "show", f"--property={name}", self.name]).stdout
@@ -67,8 +78,15 @@ class Service:
 
     def mark_pending(self, action: str) -> None:
         """Noted before the files change, so that a run that is killed leaves it for the next."""
-        if PENDING_ACTIONS.index(action) > PENDING_ACTIONS.index(self.pending_action()):
+        action = max(action, self.pending_action(), key=PENDING_ACTIONS.index)
+        if action != "none":
             write_atomically(self._pending_file, action)
+
+    def pending_since(self) -> int:
+        """When the files last changed under the daemon. What it says of them is in its log from then on."""
+        if os.path.exists(self._pending_file):
+            self._since = min(self._since, int(os.path.getmtime(self._pending_file)))
+        return self._since
 
     def clear_pending(self) -> None:
         if os.path.exists(self._pending_file):
@@ -113,6 +131,10 @@ class Service:
         if not wait_until(has_stayed_healthy, self._runner.timeout + _HEALTHY_SECONDS, longest_pause=0.3):
             raise self.failure(f"does not answer after {self._runner.timeout:g} seconds (slurm_timeout)")
 
+    def check_files(self) -> None:
+        if WAITS_FOR_A_FILE in "".join(self._log()):
+            raise self.failure("lacks a file")
+
     def failure(self, what: str, stderr: str = "") -> CommandError:
         log = "\n".join([stderr, *self._log()])
         return CommandError(f"{self.name} {what}. It says: {last_errors(log)}")
@@ -120,6 +142,7 @@ class Service:
     def _bring_up(self, verb: str) -> None:
         self.do(verb)
         self.wait_until_healthy()
+        self.check_files()
 
     def _end_stray_processes(self) -> bool:
         """A slurmd that is stopped during a reconfigure leaves its successor on the port, and systemd spares that."""

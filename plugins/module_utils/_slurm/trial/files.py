@@ -25,9 +25,25 @@ _PAIR = re.compile(r'\b(\w+)([ \t]*=[ \t]*)("[^"\n]*"|\S+)')
 Pairs = List[Tuple[str, str]]
 
 
-def trial_files(folder: str, files: Mapping[str, str], own: Mapping[str, str]) -> Dict[str, str]:
-    """`files` are the new ones for `folder`, and `own` the settings that replace the site's."""
+def trial_files(
+    folder: str, files: Mapping[str, str], own: Mapping[str, str], still: bool = False, only_nodes: bool = False
+) -> Dict[str, str]:
+    """`files` are the new ones for `folder`, and `own` the settings that replace the site's.
+
+    A slurmctld that is `still` starts no job and gives up on no node, so that it shows only what the files do. With
+    `only_nodes`, nothing else of the site's slurm.conf is kept.
+    """
     site = read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"]).lines
+    if only_nodes:
+        site = [line._replace(pairs=_without_gres(line.pairs)) for line in site if line.key == "nodename"]
+    if still:
+        # Of an option that is given twice, Slurm takes the first.
+        given = [line.value for line in site if line.key == "schedulerparameters"][-1:]
+        own = {
+            **own,
+            "slurmdtimeout": "0",
+            "schedulerparameters": ",".join(["sched_interval=-1,bf_interval=-1", *given]),
+        }
     kept = [_harmless(line) for line in site if line.key not in own and not LEFT_OUT.fullmatch(line.key)]
     return {**_beside(folder), **files, "slurm.conf": as_text([*([pair] for pair in own.items()), *kept])}
 
@@ -48,6 +64,10 @@ def _harmless(line: Line) -> Pairs:
         words = [word for word in line.value.split(",") if not word.lower().endswith("inaddrany")]
         return [(line.key, ",".join(words))] if words else []
     return [(key, "/bin/true" if _HOOK.fullmatch(key.lower()) else value) for key, value in line.pairs]
+
+
+def _without_gres(pairs: Pairs) -> Pairs:
+    return [pair for pair in pairs if pair[0].lower() not in ("gres", "corespeccount", "cpuspeclist", "memspeclimit")]
 
 
 def _beside(folder: str) -> Dict[str, str]:

@@ -1,9 +1,11 @@
 """Running a command with no network, as a user who can neither signal the live daemons nor write their state."""
 
+import contextlib
 import os
 import sys
-from typing import List, NamedTuple, Optional
+from typing import Iterator, List, NamedTuple, Optional, Tuple
 
+from ..._errors import CommandError
 from ..._runner import Runner
 
 # The user nobody, and what the kernel shows for a user that a namespace does not map.
@@ -17,6 +19,13 @@ with socket.socket() as handle:
     fcntl.ioctl(handle, SIOCSIFADDR, request)
 os.execv(sys.argv[1], sys.argv[1:])
 """
+_HOLD_LOOPBACK = """
+import fcntl, os, socket, struct, sys, time
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+print(os.getpid(), flush=True)
+time.sleep(float(sys.argv[1]))
+"""
 _DROP_ROOT = f"""
 import os, sys
 os.setgroups([])
@@ -27,20 +36,48 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 
 class Isolation(NamedTuple):
-    prefix: List[str]  # before a command's whole path
+    """Each list of words goes before a command's whole path."""
+
+    new_network: List[str]
+    unprivileged: List[str]  # inside that network
+    # Before and after `--target PID`, to get into the network of a process that `new_network` started.
+    joining: Tuple[List[str], List[str]]
     uid: int  # who the command really is; it always takes itself for NOBODY_ID
+
+    @property
+    def prefix(self) -> List[str]:
+        return [*self.new_network, *self.unprivileged]
 
 
 def find_isolation(runner: Runner) -> Optional[Isolation]:
     """Containers often keep root from configuring a network, and clusters often turn user namespaces off."""
-    unshare, true = runner.find("unshare"), runner.find("true")
-    if not unshare or not true:
+    unshare, nsenter, true = (runner.find(name) for name in ("unshare", "nsenter", "true"))
+    if not unshare or not nsenter or not true:
         return None
-    address, drop = [sys.executable, "-c", _ADD_ADDRESS], [sys.executable, "-c", _DROP_ROOT]
-    # The second user namespace gives up the root of the first, as which slurmctld would try to change its groups.
-    as_user = [unshare, "--user", "--map-root-user", "--net", *address, unshare, "--user"]
-    if os.geteuid():
-        ways = [Isolation(as_user, os.geteuid())]
-    else:
-        ways = [Isolation(prefix, NOBODY_ID) for prefix in ([unshare, "--net", *address, *drop], [*drop, *as_user])]
+    address, drop = _python(_ADD_ADDRESS), _python(_DROP_ROOT)
+
+    def as_user(first: List[str], uid: int) -> Isolation:
+        # The second user namespace gives up the root of the first, as which slurmctld would try to change its groups.
+        second = [str(unshare), "--user"]
+        network = [*first, *second, "--map-root-user", "--net", *address]
+        return Isolation(network, second, ([*first, str(nsenter), "--user", "--preserve-credentials"], second), uid)
+
+    ids = [f"--setuid={NOBODY_ID}", f"--setgid={NOBODY_ID}"]
+    as_root = Isolation([unshare, "--net", *address], drop, ([nsenter, *ids], []), NOBODY_ID)
+    ways = [as_user([], os.geteuid())] if os.geteuid() else [as_root, as_user(drop, NOBODY_ID)]
     return next((way for way in ways if runner.attempt([*way.prefix, true]).rc == 0), None)
+
+
+@contextlib.contextmanager
+def private_network(runner: Runner, isolation: Isolation) -> Iterator[Runner]:
+    """A runner whose commands are isolated, and reach one another."""
+    with runner.watch([*isolation.new_network, *_python(_HOLD_LOOPBACK), str(runner.timeout + 1)]) as lines:
+        pid = next(lines, "").strip()
+        if not pid.isdecimal():
+            raise CommandError(f"A network namespace cannot be made: {pid}")
+        before, after = isolation.joining
+        yield runner.with_prefix([*before, "--net", f"--target={pid}", *after])
+
+
+def _python(program: str) -> List[str]:
+    return [sys.executable, "-S", "-c", program]

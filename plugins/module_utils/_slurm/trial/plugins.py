@@ -13,6 +13,7 @@ from ..._errors import CommandTimeoutError
 from ..._runner import Runner
 from ..conf.keys import spelt
 from ..host.installation import installed_release
+from ..host.services import WAITS_FOR_A_FILE
 from ..settings import Release
 from .area import TrialArea, trial_area
 from .files import LEFT_OUT, as_text
@@ -39,6 +40,7 @@ _HAS_IT = (
     r"Couldn't load specified plugin name for \w+/NAME: Plugin init",
     # It has started, and looks for the rest of the cluster.
     r"Running as primary controller|Network is unreachable",
+    WAITS_FOR_A_FILE,
 )
 
 
@@ -82,12 +84,12 @@ def _plugins(settings: Mapping[str, str]) -> List[Setting]:
 
 
 def _missing(area: TrialArea, daemon: str, named: Iterable[Setting], settings: Mapping[str, str]) -> List[str]:
-    release = installed_release(area.runner, daemon) or _CGROUP_DISABLED_FROM
+    release = installed_release(area.runner, daemon)
     problems = []
     for setting in named:
         program = "srun" if setting.key in _LOADED_BY_SRUN else daemon
         folder = area.new_folder()
-        area.write(folder, _files(area.own_settings(folder), folder, setting, settings, release))
+        area.write(folder, _files(bare_files(area.own_settings(folder), folder, release), setting, settings))
         # Nor may cgroup/v2 ask the host's systemd for a scope.
         env = {"SLURM_CONF": f"{folder}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={folder}/none"}
         argv, said = area.command(program, *_ARGUMENTS[program]), None
@@ -101,27 +103,36 @@ def _missing(area: TrialArea, daemon: str, named: Iterable[Setting], settings: M
     return problems
 
 
-def _files(
-    own: Mapping[str, str], folder: str, setting: Setting, settings: Mapping[str, str], release: Release
-) -> Dict[str, str]:
+class BareFiles(NamedTuple):
+    """The least settings of each file on which a daemon starts without root."""
+
+    slurm: Dict[str, str]
+    cgroup: Dict[str, str]
+    gres: Dict[str, str]
+
+    def texts(self, *names: str) -> Dict[str, str]:
+        return {f"{name}.conf": as_text([pair] for pair in getattr(self, name).items()) for name in names}
+
+
+def bare_files(own: Mapping[str, str], folder: str, release: Optional[Release]) -> BareFiles:
     slurm = {
         **own,
-        **{key: settings[key] for key in ("plugindir",) if key in settings},
         "clustername": "trial",
         "slurmduser": own["slurmuser"],
         "slurmdspooldir": f"{folder}/spool",
         "slurmdpidfile": f"{folder}/slurmd.pid",
         "proctracktype": "proctrack/linuxproc",
         "grestypes": "gpu",
-        **({"prologflags": "Contain"} if setting.key in ("jobcontainertype", "namespacetype") else {}),
     }
     # Before it could be disabled, v1 touches nothing unless another plugin asks.
-    cgroup = {"cgroupplugin": "disabled" if release >= _CGROUP_DISABLED_FROM else "cgroup/v1"}
-    gres: Dict[str, str] = {}
-    {"cgroupplugin": cgroup, "autodetect": gres}.get(setting.key, slurm)[setting.key] = setting.plugin
-    texts = {
-        f"{name}.conf": as_text([pair] for pair in pairs.items())
-        for name, pairs in (("slurm", slurm), ("cgroup", cgroup), ("gres", gres))
-    }
+    can_disable = not release or release >= _CGROUP_DISABLED_FROM
+    return BareFiles(slurm, {"cgroupplugin": "disabled" if can_disable else "cgroup/v1"}, {})
+
+
+def _files(bare: BareFiles, setting: Setting, settings: Mapping[str, str]) -> Dict[str, str]:
+    bare.slurm.update({key: settings[key] for key in ("plugindir",) if key in settings})
+    bare.slurm.update({"prologflags": "Contain"} if setting.key in ("jobcontainertype", "namespacetype") else {})
+    {"cgroupplugin": bare.cgroup, "autodetect": bare.gres}.get(setting.key, bare.slurm)[setting.key] = setting.plugin
+    texts = bare.texts(*bare._fields)
     texts["slurm.conf"] += "NodeName=trial NodeAddr=127.0.0.1\nPartitionName=trial Nodes=trial\n"
     return texts

@@ -4,6 +4,7 @@
     host: "{{ __slurm_survey.host }}"
     step: check
     files: "{{ __slurm_plan.plan.files }}"
+    installs_skipped: "{{ __slurm_own.installs_skipped }}"
   register: __slurm_checked
   when: inventory_hostname in __slurm_step.hosts
 

@@ -1,4 +1,5 @@
 ---
+# A failure is reported at the end, once the change has been undone.
 - name: "{{ __slurm_step_name }}"
   hpcops.cluster._slurm_service:
     host: "{{ __slurm_survey.host }}"
@@ -7,3 +8,5 @@
   loop: "{{ __slurm_own.daemons | default({}) | dict2items }}"
   loop_control:
     label: "{{ item.key }}"
+  register: __slurm_managed
+  failed_when: false

@@ -4,7 +4,9 @@
     host: "{{ __slurm_primary_survey.host }}"
     step: stage
     plan: "{{ __slurm_plan.plan }}"
+    claim: "{{ __slurm_plan.claim }}"
     own_gres: "{{ __slurm_step.options.own_gres }}"
+    found: "{{ __slurm_step.options.found }}"
   register: __slurm_review
   delegate_to: "{{ __slurm_primary }}"
   run_once: true
@@ -14,3 +16,4 @@
   ansible.builtin.debug:
     msg: "{{ __slurm_review.result.summary }}"
   run_once: true
+  when: not __slurm_step.options.found.is_preview

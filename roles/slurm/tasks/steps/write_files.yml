@@ -1,11 +1,13 @@
 ---
+# A failure is reported at the end, once the change has been undone.
 - name: Write the host's files
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: write
     files: "{{ __slurm_plan.plan.files }}"
-    restart_all: "{{ __slurm_step.options.restart_all }}"
+    action: "{{ __slurm_step.options.action }}"
   register: __slurm_written
+  failed_when: false
   when: inventory_hostname in __slurm_step.hosts
 
 - name: Go on without the hosts that have gone off

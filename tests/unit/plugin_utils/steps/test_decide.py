@@ -5,10 +5,19 @@ import dataclasses
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import RefusedError
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.results import HostResult, Outcome, Review
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.results import (
+    HostResult,
+    Outcome,
+    Problem,
+    Review,
+)
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile, checksum
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller, FileState
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.decide import decide, warning_of_hosts_left_behind
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.decide import (
+    decide,
+    failure,
+    warning_of_hosts_left_behind,
+)
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.scope import find_scope
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.step import Observed
 from tests.support.planning import FILES_ONLY, MANAGED, READY, declared, planned, surveyed
@@ -80,14 +89,12 @@ class TestScope:
 
 class TestOrder:
     def test_restart_of_all_stops_controllers_then_restarts_nodes_then_starts_controllers(self):
-        found = steps(
-            "stop activate finish", cluster(files=STALE), **changing(ALL, "restart", restarted={"n1": ["slurmd"]})
-        )
-        assert outline(found) == [
-            ("manage_daemons", {"spare": {"daemons": {"slurmctld": "stop"}}}),
-            ("activate", "stop"),
+        observed = changing(ALL, "restart", restarted={"n1": ["slurmd"]})
+        assert outline(steps("stop activate finish confirm undo", cluster(files=STALE), **observed)) == [
+            ("try_restart", {"spare": {"daemons": {"slurmctld": "stop"}}}),
+            ("on_primary", "stop"),
             ("try_restart", {"n1": {"daemons": {"slurmd": "restart"}}}),
-            ("activate", "activate"),
+            ("on_primary", "activate"),
             (
                 "manage_daemons",
                 {
@@ -96,30 +103,48 @@ class TestOrder:
                     "n2": {"daemons": {"slurmd": "start"}},
                 },
             ),
-            ("confirm", None),
+            ("on_primary", "confirm"),
         ]
 
     def test_configless_slurmd_is_down_until_the_controller_is_back(self):
         found = steps(
             "activate finish", cluster(files=STALE), PLAN._replace(configless=True), **changing(ALL, "restart")
         )
-        assert [step.tasks for step in found] == ["manage_daemons", "activate", "manage_daemons", "confirm"]
+        assert [step.tasks for step in found] == ["try_restart", "on_primary", "manage_daemons"]
         assert found[0].hosts == {"n1": {"daemons": {"slurmd": "stop"}}}
         assert found[2].hosts["n1"] == {"daemons": {"slurmd": "restart"}}
 
-    @pytest.mark.parametrize(("action", "left"), [("reconfigure", "none"), ("restart slurmctld", "reload")])
-    def test_reconfigure_has_reloaded_slurmd(self, action, left):
+    def test_slurmd_on_the_primary_is_down_until_that_has_its_files(self):
+        observed = {**changing(ALL, "restart"), "written": {"head": result(slurmd="restart")}}
+        assert steps("activate", cluster(files=STALE), **observed)[0].hosts["head"] == {"daemons": {"slurmd": "stop"}}
+
+    @pytest.mark.parametrize(("action", "left"), [("reconfigure", "confirm"), ("restart slurmctld", "reload")])
+    def test_reconfigure_has_told_slurmd_to_reload(self, action, left):
         found = steps("stop activate finish", cluster(files=STALE), **changing(action, "reload"))
-        assert [step.tasks for step in found] == ["activate", "manage_daemons", "confirm"]
+        assert [step.tasks for step in found] == ["on_primary", "manage_daemons"]
         assert found[1].hosts["n1"] == {"daemons": {"slurmd": left}}
 
-    @pytest.mark.parametrize(("restored", "tasks"), [({"slurm.conf": "old"}, ["roll_back", "fail"]), (None, ["fail"])])
-    def test_nothing_is_started_on_the_new_files_after_a_failure(self, restored, tasks):
-        found = steps(
-            "activate finish", cluster(files=STALE), **changing(ALL, "restart", outcome=Outcome("why", restored))
-        )
-        assert [step.tasks for step in found] == tasks
-        assert found[-1].options == {"message": "why"}
+    @pytest.mark.parametrize(
+        ("outcome", "tasks"),
+        [
+            (Outcome("why"), []),
+            (Outcome("why", {"slurm.conf": "old"}), ["restore_files", "restore_daemons"]),
+            (Outcome("why", {"slurm.conf": "old"}, False), ["restore_files", "on_primary", "restore_daemons"]),
+        ],
+    )
+    def test_after_a_failure_the_files_go_back_before_any_daemon_reads_them(self, outcome, tasks):
+        observed = changing(ALL, "restart", outcome=outcome)
+        assert [step.tasks for step in steps("activate finish confirm undo", cluster(files=STALE), **observed)] == tasks
+        assert failure(Observed(False, [], None, {}, **observed)) == "why"
+
+    def test_no_daemon_is_stopped_for_files_that_a_host_could_not_write(self):
+        observed = changing(ALL, "restart", write_problems=[Problem("n1", "No space left on device", False)])
+        assert outline(steps("stop", cluster(files=STALE), **observed)) == [("on_primary", "abandon")]
+
+    def test_daemon_that_fails_fails_a_run_that_changes_no_file_of_the_primary(self):
+        problems = [Problem(f"n{number}", "slurmd has stopped.", True) for number in range(5)]
+        message = failure(Observed(False, [], None, {}, daemon_problems=problems))
+        assert message == "n0: slurmd has stopped. n1: slurmd has stopped. n2: slurmd has stopped. 2 more have failed."
 
     def test_node_that_went_off_is_named_and_not_waited_for(self):
         hosts = cluster()
@@ -129,16 +154,25 @@ class TestOrder:
         warning = "Possibly left with an older configuration, until a run reaches them: n2."
         assert warning_of_hosts_left_behind(seen, PLAN) == warning
 
-    def test_new_host_gets_user_packages_and_key_before_it_is_checked(self):
+    def test_change_is_reviewed_before_a_new_host_gets_its_user_packages_and_key_and_again_after(self):
         bare = READY._replace(uid=None, missing_commands=["slurmd"], other_packages=["munge"], adds_repository=True)
         plan = PLAN._replace(unprepared={"n2": "n2"}, packages={"n2": ["slurm-slurmd"]})
         hosts = cluster(n2={"installation": bare})
-        found = steps("network prepare", hosts, plan)
-        order = ["check_network", "create_user", "add_repository", "install_packages", "install_key", "check_host"]
-        assert [(step.tasks, list(step.hosts)) for step in found] == [(tasks, ["n2"]) for tasks in order]
-        assert found[3].hosts["n2"]["packages"] == ["slurm-slurmd", "munge"]
-        checking = [step.tasks for step in steps("prepare", hosts, plan, check_mode=True)]
-        assert checking == ["report_change", "install_key", "check_host"]
+
+        def until_writing(**observed):
+            seen = Observed(False, ["head", "spare"], hosts["head"], hosts)
+            scope = scope_of(hosts, plan)
+            phases = scope.phases[: scope.phases.index("write")]
+            return [
+                step for phase in phases for step in decide(phase, dataclasses.replace(seen, **observed), plan, scope)
+            ]
+
+        found, checks = until_writing(), ["check_network", "check_host", "check_accounts", "review"]
+        installing = ["create_user", "add_repository", "install_packages", "install_key"]
+        assert [step.tasks for step in found] == [*checks, *installing, "check_prepared_host", "review"]
+        assert found[6].hosts["n2"]["packages"] == ["slurm-slurmd", "munge"]
+        assert [found[at].options["found"]["is_preview"] for at in (3, -1)] == [True, False]
+        assert [step.tasks for step in until_writing(check_mode=True)] == [*checks, "report_change", "install_key"]
 
 
 class TestRefusals:
@@ -148,13 +182,9 @@ class TestRefusals:
             steps("review", cluster(), checked=checked)
 
     def test_accounts_are_checked_before_the_review_wherever_they_will_be_applied(self):
-        assert outline(steps("review", cluster())) == [("check_accounts", {"head": {}}), ("review", None)]
-        assert outline(steps("review", cluster(FILES_ONLY))) == [("review", None)]
+        assert outline(steps("review", cluster())) == [("check_accounts", {"head": {}}), ("review", "stage")]
+        assert outline(steps("review", cluster(FILES_ONLY))) == [("review", "stage")]
 
     def test_network_problem_comes_before_installing(self):
         with pytest.raises(RefusedError, match="n1: closed"):
-            steps("prepare", cluster(), network_problems=[("n1", ["closed"])])
-
-    def test_change_that_the_survey_did_not_foresee_is_not_made_without_the_nodes(self):
-        with pytest.raises(RefusedError, match="changed during this run"):
-            steps("write", cluster(), review=Review(True, "reconfigure", "", ""))
+            steps("review", cluster(), network_problems=[("n1", ["closed"])])

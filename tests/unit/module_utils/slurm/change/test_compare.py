@@ -8,7 +8,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.allow
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.compare import choose_action, parse_set
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
 
-BASE = "ClusterName=lab\nNodeName=n[1-2] CPUs=4 Gres=gpu:1\nPartitionName=p Nodes=ALL\n"
+BASE = "ClusterName=lab\nSlurmctldHost=head(10.0.0.1)\nNodeName=n[1-2] CPUs=4 Gres=gpu:1\nPartitionName=p Nodes=ALL\n"
 GRES = "NodeName=n[1-2] Name=gpu File=/dev/nvidia0\n"
 OLD, NEW = Release(22, 5), Release(24, 11)
 ALL, CONTROLLER = "restart all daemons", "restart slurmctld"
@@ -49,8 +49,10 @@ def test_going_back_after_a_killed_run_undoes_what_it_may_have_loaded():
 
 
 def losses(new, allow=()):
-    work = guards.Workload(parsed().conf.settings, {"n1": None}, {"p"}, set(), certain=True)
-    return " ".join(guards.job_losses(work, [parsed()], new, NEW, parse_allow(list(allow))))
+    work, allowed = guards.Workload({"n1": None}, {"p"}, set(), set(), True, True), parse_allow(list(allow))
+    changed = guards.changed_settings(parsed().conf.settings, new, NEW)
+    refusals = guards.job_losses(work, [parsed()], new, allowed) + guards.setting_refusals(changed, allowed)
+    return " ".join(refusals + guards.stranded_jobs(work, parsed(), new, OLD, allowed))
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,9 @@ def losses(new, allow=()):
         (parsed(BASE + "SelectType=select/linear"), "SelectType"),
         (parsed(BASE + "SwitchType=switch/hpe_slingshot"), "SwitchType"),
         (parsed(BASE + "AuthType=auth/slurm"), "AuthType"),
+        (parsed(BASE + "TLSType=tls/s2n"), "TLSType"),
+        (parsed(BASE + "SlurmctldPort=6820-6823"), "SlurmctldPort"),
+        (parsed(BASE.replace("(10.0.0.1)", "(10.0.0.2)")), "SlurmctldHost"),
     ],
 )
 def test_change_that_loses_jobs_is_allowed_only_by_its_own_name(new, entry):
@@ -78,8 +83,12 @@ def test_idle_node_and_a_default_written_out_need_no_permission():
     assert losses(parsed(BASE.replace("n[1-2]", "n1") + "AuthType=auth/munge\nSwitchType=switch/none")) == ""
 
 
+def test_controller_that_stays_within_reach_strands_no_job():
+    assert losses(parsed(BASE + "SlurmctldPort=6815-6817\nSlurmctldHost=spare")) == ""
+
+
 def test_job_needs_its_own_account_or_any_if_it_names_none():
-    work = guards.Workload({}, {}, set(), {"ann:", "bo:bio", "cy:phys"}, certain=True)
+    work = guards.Workload({}, set(), set(), {"ann:", "bo:bio", "cy:phys"}, True, certain=True)
     assert "while cy in phys have jobs" in guards.without_account(work, ["ann:phys", "bo:bio", "cy:bio"])[0]
 
 

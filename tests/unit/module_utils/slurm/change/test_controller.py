@@ -5,81 +5,19 @@ import shutil
 
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError, InputError, RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import controller
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.difference import read_change
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.plan import LeftOut
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.primary import Primary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.registration import await_registration
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.config_folder import ConfigFolder
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
-from tests.support.fake_slurm import FakeService, FakeSlurm
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError
+from tests.support.lab import CLOSED, FATAL, MAIN, NODES, THIS_RUN
 from tests.support.paths import FIXTURES
-from tests.support.planning import MANAGED, declared, planned
-
-MAIN, CLOSED = {"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}
-NODES = {"n1": declared(), "n2": declared()}
-FATAL = {"JobSubmitPlugins": "lua"}
+from tests.support.planning import declared
 
 
-class Lab:
-    """A cluster that runs a job on n1, and has a held job in a partition that was closed by hand."""
-
-    def __init__(self, folder, release):
-        self.folder, self.options = folder / "etc", MANAGED._replace(config_dir=str(folder / "etc"))
-        self.state = folder / "state"
-        self.slurm = FakeSlurm(self.folder / "slurm.conf", release)
-        self.run(self.plan())
-        self.state.mkdir()
-        (self.state / "job_state").touch()
-        self.slurm.submit("main", "n1", user="ann")
-        self.slurm.submit("closed")
-        self.slurm.states["closed"] = "DOWN"
-        self.slurm.events, self.slurm.opened = [], set()
-        self.before = self.files()
-
-    def plan(self, nodes=NODES, config=None, **variables):
-        config = {"StateSaveLocation": str(self.state), **(config or {})}
-        return planned(nodes, **{"slurm_partitions": [MAIN, CLOSED], "slurm_config": config, **variables})
-
-    def step(self, function, plan, *arguments):
-        """Each step is a module of its own, which knows only what is on the disk."""
-        folder, slurm = ConfigFolder(str(self.folder)), self.slurm
-        primary = Primary(
-            self.options, folder, slurm.client(), slurm.release, lambda _: FakeService(slurm), lambda *_: ""
-        )
-        return function(primary, read_change(primary, plan, {}), *arguments)
-
-    def stage(self, plan, check_mode=False):
-        return self.step(controller.stage, plan, check_mode, print)[0]
-
-    def run(self, plan):
-        action = self.stage(plan).action
-        stopped = self.step(controller.stop, plan) if action == "restart all daemons" else None
-        return stopped if stopped and stopped.error else self.step(controller.activate, plan, action)
-
-    def files(self):
-        return {path.name: path.read_text() for path in self.folder.iterdir() if path.name != ".hpcops-files.json"}
-
-    def refusal(self, plan):
-        with pytest.raises(RefusedError) as refused:
-            self.stage(plan)
-        assert (self.files(), self.slurm.events) == (self.before, [])
-        return str(refused.value)
-
-    def assert_unharmed(self):
-        assert self.slurm.running
-        assert (len(self.slurm.jobs), self.slurm.states["closed"]) == (2, "DOWN")
-        assert "closed" not in self.slurm.opened
-        assert not (self.folder / ".hpcops-change.json").exists()
-
-
-@pytest.fixture(params=["22.05", "24.11"])
-def lab(request, tmp_path, monkeypatch):
-    # Waiting for the disk would be most of the time.
-    monkeypatch.setattr("os.fsync", lambda descriptor: None)
-    return Lab(tmp_path, parse_release(request.param))
+def no_rehearsal(*_):
+    raise NoRehearsalError("it cannot")
 
 
 class TestGuards:
@@ -115,8 +53,9 @@ class TestGuards:
         assert list(lab.slurm.nodes) == ["n1"]
         lab.assert_unharmed()
 
-    def test_stopped_controller_may_have_jobs_anywhere(self, lab):
+    def test_without_a_rehearsal_a_stopped_controller_may_have_jobs_anywhere(self, lab):
         lab.slurm.running = False
+        lab.rehearse = no_rehearsal
         assert "n2 may have jobs (slurmctld does not answer" in lab.refusal(lab.plan({"n1": declared()}))
 
     def test_enforcement_needs_an_account_for_each_job(self, lab):
@@ -161,7 +100,7 @@ class TestActions:
             ({"KillWait": 5, "ReconfigFlags": None}, ["reconfigure"]),
             # The last one makes slurmctld's copy of slurm.conf the file again, without the state written in.
             ({"AuthAltTypes": "auth/jwt"}, ["stop", "start", "reconfigure"]),
-            ({"SlurmctldPort": 7000}, ["stop", "start", "reconfigure"]),
+            ({"SlurmdPort": 7000}, ["stop", "start", "reconfigure"]),
         ],
     )
     def test_closed_partition_never_opens(self, lab, config, events):
@@ -176,7 +115,11 @@ class TestActions:
 
     def test_check_mode_and_an_unchanged_plan_touch_nothing(self, lab):
         assert lab.stage(lab.plan(config={"KillWait": 5}), check_mode=True).action == "reconfigure"
-        assert lab.step(controller.stage, lab.plan(), False, print)[1] is False
+        assert (
+            lab.step(controller.stage, lab.plan(), controller.Staging(THIS_RUN, {}, {}, False, False), False)[1]
+            is False
+        )
+        assert lab.slurm.rehearsals == 1
         assert (lab.files(), lab.slurm.events) == (lab.before, [])
 
     @pytest.mark.parametrize(
@@ -190,13 +133,12 @@ class TestActions:
         assert (lab.folder / "sub/other").stat().st_mode & 0o777 == 0o750
 
     def test_node_that_does_not_register_is_named(self, lab):
-        await_registration(lab.slurm.client(), ["n1", "n2"], 0)
-        with pytest.raises(CommandError, match=r"^n9 have not registered"):
-            await_registration(lab.slurm.client(), ["n1", "n9"], 0)
+        assert await_registration(lab.slurm.client(), ["n1", "n2"], 0)[0] == []
+        assert await_registration(lab.slurm.client(), ["n1", "n9"], 0)[1].startswith("n9 have not registered")
 
 
 class TestRollback:
-    @pytest.mark.parametrize("config", [FATAL, {**FATAL, "SlurmctldPort": 7000}])
+    @pytest.mark.parametrize("config", [FATAL, {**FATAL, "SlurmdPort": 7000}])
     def test_controller_that_fails_gets_the_previous_files_back(self, lab, config):
         plan = lab.plan(config=config)
         outcome = lab.run(plan._replace(files=[*plan.files, ManagedFile("new.conf", "new\n")]))
@@ -208,7 +150,7 @@ class TestRollback:
     def test_previous_files_that_fail_too_leave_the_journal(self, lab):
         with (lab.folder / "slurm.conf").open("a") as file:
             file.write("JobSubmitPlugins=lua\n")
-        outcome = lab.run(lab.plan(config={**FATAL, "SlurmctldPort": 7000}))
+        outcome = lab.run(lab.plan(config={**FATAL, "SlurmdPort": 7000}))
         assert "THE CONTROLLER IS NOT HEALTHY" in outcome.error
         assert (lab.folder / ".hpcops-change.json").exists()
 
@@ -216,7 +158,7 @@ class TestRollback:
         shutil.rmtree(lab.folder)
         lab.slurm.running = False
         outcome = lab.run(lab.plan(config=FATAL))
-        assert outcome == ("slurmctld has stopped. There is no earlier configuration to go back to.", None)
+        assert outcome == ("slurmctld has stopped. There is no earlier configuration to go back to.", None, True)
 
     def test_adoption_that_is_undone_leaves_the_file_the_sites(self, lab):
         theirs = lab.before["slurm.conf"].partition("\n")[2]
@@ -231,7 +173,7 @@ class TestRollback:
 
 class TestJournal:
     def kill_after_stop(self, lab):
-        plan = lab.plan(config={"SlurmctldPort": 7000})
+        plan = lab.plan(config={"SlurmdPort": 7000})
         lab.stage(plan)
         lab.step(controller.stop, plan)
         assert not lab.slurm.running
@@ -241,7 +183,7 @@ class TestJournal:
         plan = self.kill_after_stop(lab)
         assert "an earlier run was left unfinished" in lab.stage(plan).summary
         assert not lab.run(plan).error
-        assert lab.slurm.settings["SlurmctldPort"] == "7000"
+        assert lab.slurm.settings["SlurmdPort"] == "7000"
         lab.assert_unharmed()
 
     def test_files_that_a_killed_run_wrote_are_not_taken_for_good_ones(self, lab):
@@ -255,7 +197,7 @@ class TestJournal:
     def test_it_has_a_version_and_is_its_owners_alone(self, lab):
         self.kill_after_stop(lab)
         path = lab.folder / ".hpcops-change.json"
-        assert (json.loads(path.read_text())["format_version"], path.stat().st_mode & 0o777) == (1, 0o600)
+        assert (json.loads(path.read_text())["format_version"], path.stat().st_mode & 0o777) == (2, 0o600)
 
     @pytest.mark.parametrize("name", ["change-unversioned.json", "change-1.json"])
     def test_stored_journal_brings_back_its_files_and_closed_partition(self, lab, name):
@@ -268,7 +210,7 @@ class TestJournal:
         lab.assert_unharmed()
 
     @pytest.mark.parametrize(
-        ("text", "cause"), [("{", "is damaged"), ("[]", "is damaged"), ('{"format_version": 2}', "from a later")]
+        ("text", "cause"), [("{", "is damaged"), ("[]", "is damaged"), ('{"format_version": 3}', "from a later")]
     )
     def test_one_that_cannot_be_read_stops_the_run(self, lab, text, cause):
         (lab.folder / ".hpcops-change.json").write_text(text)

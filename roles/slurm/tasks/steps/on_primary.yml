@@ -3,9 +3,10 @@
   hpcops.cluster._slurm_controller:
     host: "{{ __slurm_primary_survey.host }}"
     step: "{{ __slurm_step.options.step }}"
-    action: "{{ __slurm_step.options.action }}"
     plan: "{{ __slurm_plan.plan }}"
+    claim: "{{ __slurm_plan.claim }}"
     own_gres: "{{ __slurm_step.options.own_gres }}"
+    found: "{{ __slurm_step.options.found }}"
   register: __slurm_outcome
   delegate_to: "{{ __slurm_primary }}"
   run_once: true

@@ -1,0 +1,28 @@
+"""Reaching the cluster as it runs, whichever of a change's files it runs on."""
+
+import contextlib
+from typing import Iterator, List, Optional, Sequence
+
+from ..._errors import CommandError
+from ..client import SlurmClient
+from .difference import Change
+from .primary import Primary
+
+
+@contextlib.contextmanager
+def reaching_controller(primary: Primary, change: Change) -> Iterator[Optional[SlurmClient]]:
+    """A client that reaches the live controller, or None if it does not answer."""
+    known = [texts for texts, old in zip(change.old_texts, change.olds) if old]
+    for texts in known or ([change.wanted] if change.current["slurm.conf"] else []):
+        with primary.slurm_on(texts["slurm.conf"] or "") as slurm:
+            if any(slurm.controllers_up()):
+                yield slurm
+                return
+    yield None
+
+
+def stored_rows(primary: Primary, change: Change, what: Sequence[str], columns: Sequence[str]) -> List[str]:
+    """Rows of slurmdbd, with a colon between the columns. A slurmdbd that is not there yet has none."""
+    with primary.slurm_on(change.plan.slurm_conf) as slurm, contextlib.suppress(CommandError):
+        return [":".join(row) for row in slurm.show(what, columns)]
+    return []

@@ -1,0 +1,65 @@
+"""Making sure that what slurmctld has saved is what it holds. A restart, and so a rehearsal, has nothing else."""
+
+import os
+import time
+from typing import Dict, Sequence, Tuple
+
+from ..._errors import RefusedError
+from ..._waiting import wait_until
+from ..client import SlurmClient
+from ..trial.saved_state import STATE_FILES, as_owner_of
+
+# slurmctld saves at most once in this many seconds.
+_PAUSE = 5
+_LONGEST_WAIT = 30
+
+
+def check_room(state_dir: str) -> None:
+    """slurmctld writes each file anew before it removes the old one."""
+    needed = max((size for size, _ in _files(state_dir, STATE_FILES).values()), default=0)
+    with as_owner_of(state_dir):
+        disk = os.statvfs(state_dir)
+    free = disk.f_bavail * disk.f_frsize
+    if disk.f_flag & os.ST_RDONLY:
+        raise _unsaved(state_dir, "its file system is read-only")
+    if (disk.f_blocks and free <= needed) or (disk.f_files and not disk.f_favail):
+        raise _unsaved(state_dir, f"its disk is full ({free:,} bytes and {disk.f_favail:,} files are free)")
+
+
+def has_just_saved(state_dir: str) -> bool:
+    _, modified = _files(state_dir, ["job_state"]).get("job_state", (0, 0.0))
+    return 0 <= time.time() - modified < _PAUSE
+
+
+def save(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: float) -> None:
+    """Returns once slurmctld has written these files anew."""
+    before, seconds = _files(state_dir, names), min(timeout, _LONGEST_WAIT)
+
+    def are_written() -> bool:
+        now = _files(state_dir, names)
+        return all(name in now and now[name] != before.get(name) for name in names)
+
+    for name in names:
+        slurm.ask_to_save(name)
+    if not wait_until(are_written, seconds, longest_pause=0.1):
+        raise _unsaved(state_dir, f"it was asked to, and has not written {' and '.join(names)} in {seconds:g} seconds")
+
+
+def _files(state_dir: str, names: Sequence[str]) -> Dict[str, Tuple[int, float]]:
+    """The size and the time of each that exists."""
+    found = {}
+    with as_owner_of(state_dir):
+        for name in names:
+            try:
+                status = os.stat(os.path.join(state_dir, name))
+            except FileNotFoundError:
+                continue
+            found[name] = status.st_size, status.st_mtime
+    return found
+
+
+def _unsaved(state_dir: str, cause: str) -> RefusedError:
+    return RefusedError(
+        f"slurmctld cannot save its state in {state_dir}: {cause}. A reconfigure or restart would go back to the last "
+        "state that it saved, and lose the jobs and drains since. Make room there, and see slurmctld's log."
+    )

@@ -1,0 +1,91 @@
+"""All that a controller holds and that a change could lose: jobs, drains, reservations and partition states."""
+
+import re
+from typing import Dict, List, NamedTuple, Tuple
+
+from .._errors import ParseError
+from .._runner import Runner
+from .jobs import new_mark
+from .nodes import Node, read_nodes
+from .partitions import read_partitions
+
+_JOB_FIELDS = (
+    *("JobID", "JobArrayID", "UserName", "Account", "Partition", "State", "Reason", "NodeList", "ReqNodes"),
+    *("ExcNodes", "RestartCnt"),
+)
+_ENDED = frozenset((
+    *("COMPLETED", "COMPLETING", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"),
+    *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "STAGE_OUT"),
+))  # fmt: skip
+_WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
+
+
+class JobState(NamedTuple):
+    number: str  # unique to the record; an array's waiting tasks keep theirs until the last has started
+    id: str  # as users know it: 7, 7_3 or 7_[4-9]
+    user: str
+    account: str
+    partition: str  # a pending job may name several, with commas
+    state: str
+    reason: str
+    nodes: str  # this and the next two are hostlists
+    required_nodes: str
+    excluded_nodes: str
+    restarts: str
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state in _ENDED
+
+    @property
+    def is_running(self) -> bool:
+        """Or suspended."""
+        return self.state not in _ENDED and self.state not in _WAITING
+
+    @property
+    def hostlists(self) -> Tuple[str, ...]:
+        return self.nodes, self.required_nodes, self.excluded_nodes
+
+
+class Reservation(NamedTuple):
+    nodes: str  # a hostlist
+    partition: str
+    flags: List[str]
+    end: int  # in seconds since the epoch
+
+
+class Situation(NamedTuple):
+    jobs: Dict[str, JobState]  # by number, with those that have ended and that the controller still has
+    nodes: Dict[str, Node]
+    reservations: Dict[str, Reservation]
+    partitions: Dict[str, str]  # their states
+
+
+def read_situation(runner: Runner) -> Situation:
+    mark = new_mark()
+    columns = ",".join(f"{field}:{mark}" for field in _JOB_FIELDS)
+    jobs = runner.run(["squeue", "--all", "--noheader", "--local", "--states=all", f"--Format={columns}"])
+    return Situation(
+        {job.number: job for job in parse_job_states(jobs, mark)},
+        {node.name: node for node in read_nodes(runner)},
+        parse_reservations(runner.run(["scontrol", "--oneliner", "show", "reservations"])),
+        {partition.name: partition.state for partition in read_partitions(runner)},
+    )
+
+
+def parse_job_states(text: str, mark: str) -> List[JobState]:
+    records = [record.split(mark) for record in text.replace(f"{mark}(null)", mark).split(f"{mark}\n")]
+    if records.pop() != [""] or any(len(record) != len(_JOB_FIELDS) for record in records):
+        raise ParseError(f"`squeue` did not print the {len(_JOB_FIELDS)} fields asked for. It began: {text[:300]!r}")
+    return list(map(JobState._make, records))
+
+
+def parse_reservations(text: str) -> Dict[str, Reservation]:
+    found = re.findall(
+        r"^ReservationName=(.*?) StartTime=\S+ EndTime=(\d+) .*?Nodes=(\S*) .*? PartitionName=(\S*) Flags=(\S*)",
+        text.replace("=(null)", "="),
+        re.MULTILINE,
+    )
+    if not found and text.strip() != "No reservations in the system":
+        raise ParseError(f"`scontrol show reservations` printed something else. It began: {text[:200]!r}")
+    return {name: Reservation(nodes, part, flags.split(","), int(end)) for name, end, nodes, part, flags in found}

@@ -1,0 +1,91 @@
+"""An isolated slurmctld that runs, and can be asked."""
+
+import contextlib
+import math
+import re
+import threading
+from typing import Iterator, List, Mapping, Optional
+
+from ..._runner import Runner
+from ..._waiting import wait_until
+from ..client import SlurmClient
+from ..host.files import read_text
+from ..host.services import WAITS_FOR_A_FILE
+from .area import CONTROLLER_PORT, TrialArea
+from .files import as_text, trial_files
+from .isolation import private_network
+from .saved_state import SavedState
+
+
+class TrialController:
+    def __init__(self, area: TrialArea, folder: str, network: Runner) -> None:
+        self._area, self._site_folder, self._network = area, folder, network
+        self.scratch = area.new_folder()
+        self._own = area.own_settings(self.scratch)
+        # A command would take longer to read thousands of nodes than to ask.
+        area.write(
+            self.scratch, {"client.conf": as_text([pair] for pair in {"clustername": "trial", **self._own}.items())}
+        )
+        self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
+        self._lines: List[str] = []
+        self._is_primary, self._has_failed = threading.Event(), threading.Event()
+
+    @property
+    def log(self) -> List[str]:
+        return [line.rstrip().replace(f"{self.scratch}/", "") for line in self._lines]
+
+    def write(self, files: Mapping[str, str], state: Optional[SavedState]) -> None:
+        self._area.write(self.scratch, trial_files(self._site_folder, files, self._own, still=state is not None))
+
+    @contextlib.contextmanager
+    def running(self, *options: str) -> Iterator[None]:
+        runner, conf = self._network, f"{self.scratch}/slurm.conf"
+        program = runner.find("slurmctld") or "slurmctld"
+        # It must end also if this process is killed.
+        argv = ["timeout", "--signal=KILL", f"{runner.timeout + 1:g}", program, "-D", *options, "-f", conf]
+        with runner.watch(argv, {"SLURM_CONF": conf}) as lines:
+            reader = threading.Thread(target=self._read, args=(lines,), daemon=True)
+            reader.start()
+            yield
+
+    def answers(self) -> bool:
+        """Waits until it does, or has failed. The runner's time limit ends it."""
+
+        def is_settled() -> bool:
+            return self._has_failed.is_set() or (
+                self._is_primary.is_set() and self._listens() and self.slurm.controllers_up() == [True]
+            )
+
+        wait_until(is_settled, math.inf, longest_pause=0.05)
+        return not self._has_failed.is_set()
+
+    def _read(self, lines: Iterator[str]) -> None:
+        # The pipe is closed under it when the controller is no longer needed.
+        with contextlib.suppress(ValueError):
+            for line in lines:
+                self._lines.append(line)
+                if "Running as primary controller" in line:
+                    self._is_primary.set()
+                elif "fatal:" in line or re.search(WAITS_FOR_A_FILE, line):
+                    break
+        self._has_failed.set()
+
+    def _listens(self) -> bool:
+        """A command that comes too early waits for a second or more before it tries again."""
+        pid = (read_text(f"{self.scratch}/pid") or "").strip()
+        tables = (read_text(f"/proc/{pid}/net/{table}") or "" for table in ("tcp", "tcp6"))
+        return bool(pid) and any(f":{CONTROLLER_PORT:04X} " in table for table in tables)
+
+
+@contextlib.contextmanager
+def trial_controller(
+    area: TrialArea, folder: str, files: Mapping[str, str], state: Optional[SavedState], *options: str
+) -> Iterator[TrialController]:
+    """One that is starting on the site's `files` for `folder`, and on a copy of `state` if there is one."""
+    with private_network(area.runner, area.isolation) as network:
+        controller = TrialController(area, folder, network)
+        controller.write(files, state)
+        if state:
+            state.copy_to(area, f"{controller.scratch}/state")
+        with controller.running(*options):
+            yield controller

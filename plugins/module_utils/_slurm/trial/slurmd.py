@@ -1,0 +1,56 @@
+"""Asking a node's own slurmd, in isolation, whether it takes the files that its plugins read."""
+
+import contextlib
+import re
+from typing import Iterable, List, Mapping, Optional
+
+from ..._errors import CommandTimeoutError
+from ..._runner import Runner
+from ..conf.keys import spelt
+from ..host.installation import installed_release
+from ..host.services import WAITS_FOR_A_FILE
+from .area import trial_area
+from .files import trial_files
+from .output import cause_of_failure
+from .plugins import bare_files
+
+# The settings whose plugins read a file in slurmd, and what those need beside them. Others would need root.
+WITH_A_FILE = ("topologyplugin", "jobcontainertype", "namespacetype")
+_BESIDE_THEM = ("topologyparam", "routeplugin", "prologflags", "plugindir", "grestypes")
+_OF_THE_FILES = re.compile(r"topolog|job_container|namespace|switch|block|\.conf|\.yaml|Pars(e|ing) error", re.I)
+_NEEDS_ROOT = re.compile(r"Permission denied|not permitted|Read-only", re.I)
+
+
+def rejection_by_slurmd(
+    runner: Runner, folder: str, files: Mapping[str, str], settings: Mapping[str, str], node: str
+) -> List[str]:
+    """`files` are the new ones for `folder`, and `settings` those of their slurm.conf."""
+    with trial_area(runner) as area:
+        if not area:
+            return []
+        scratch = area.new_folder()
+        bare = bare_files(area.own_settings(scratch), scratch, installed_release(runner, "slurmd"))
+        own = {**bare.slurm, **{key: settings[key] for key in (*WITH_A_FILE, *_BESIDE_THEM) if key in settings}}
+        texts = trial_files(folder, files, own, only_nodes=True)
+        area.write(scratch, {**texts, **bare.texts("cgroup", "gres")})
+        env = {"SLURM_CONF": f"{scratch}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={scratch}/none"}
+        argv, said = area.command("slurmd", "-D", "-N", node), None
+        with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
+            said = verdict(line.rstrip().replace(f"{scratch}/", "") for line in lines)
+    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings)
+    return [f"{said}. With {named}, slurmd does not start on this node's files. Put the file right here."] * bool(said)
+
+
+def verdict(lines: Iterable[str]) -> Optional[str]:
+    """Slurm's words if it dies of those files. Reads no further than it must, since a slurmd that starts runs on."""
+    log = []
+    for line in lines:
+        if "slurmd started on" in line:
+            return None
+        log.append(line)
+        if WAITS_FOR_A_FILE in line:
+            break
+    errors = [line for line in log if re.search("error:|fatal:", line) and not re.search("(?i)pmix", line)]
+    if any(map(_NEEDS_ROOT.search, errors)) or not any(map(_OF_THE_FILES.search, errors)):
+        return None
+    return cause_of_failure(errors)

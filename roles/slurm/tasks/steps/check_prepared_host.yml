@@ -1,0 +1,12 @@
+---
+- name: Compare the host again, now that it has its packages
+  hpcops.cluster._slurm_host:
+    host: "{{ __slurm_survey.host }}"
+    step: check
+    files: "{{ __slurm_plan.plan.files }}"
+  register: __slurm_checked_again
+  when: inventory_hostname in __slurm_step.hosts
+
+- name: Go on without the hosts that have gone off
+  ansible.builtin.meta: end_host
+  when: __slurm_checked_again is unreachable
