@@ -26,7 +26,26 @@
   gather_facts: false
   become: *become
   tasks:
-    - name: Apply accounts and budgets
-      ansible.builtin.include_role:
-        name: hpcops.cluster.accounting
+    - name: Apply accounts and budgets, as the only run on the cluster
       when: slurm_manage_services | default(true) | bool
+      module_defaults:
+        hpcops.cluster._slurm_lock:
+          config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
+          claim: "{{ __slurm_plan.claim }}"
+      vars:
+        __slurm_has_accounts: >-
+          {{ (slurm_accounts | default([]) or slurm_qos | default([]) or slurm_budgets | default([])) is truthy }}
+      block:
+        - name: Take the cluster's lock
+          hpcops.cluster._slurm_lock:
+            state: present
+          when: __slurm_has_accounts | bool
+
+        - name: Apply accounts and budgets
+          ansible.builtin.include_role:
+            name: hpcops.cluster.accounting
+      always:
+        - name: Release the cluster's lock
+          hpcops.cluster._slurm_lock:
+            state: absent
+          when: __slurm_has_accounts | bool

@@ -5,11 +5,11 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._slurm.change.plan import Plan
 from ..modules._accounting_check import ARGUMENT_SPEC
 from ..plugin_utils._accounting.check import accounting_lines, checked_tasks, warning_of_undeclared, with_fleet_prices
 from ..plugin_utils._actions import Action
 from ..plugin_utils._hostvars import Variables
+from ..plugin_utils._plan_files import load_plan
 
 
 class ActionModule(Action):
@@ -23,7 +23,7 @@ class ActionModule(Action):
             return {"changed": False}
         if options["fleet_prices"] is None and any(task["needs_fleet_prices"] for task in tasks["budget_tasks"]):
             return {"changed": False, "budget_tasks": tasks["budget_tasks"]}
-        plan, host = Plan.from_dict(planned["plan"]), task_vars["__slurm_primary_survey"]["host"]
+        plan, host = load_plan(planned["folder"]), task_vars["__slurm_primary_survey"]["host"]
         arguments = {
             **{name: host[name] for name in ("config_dir", "bin_dir", "timeout")},
             "slurm_conf": accounting_lines(plan.slurm_conf),

@@ -12,6 +12,7 @@ from ..modules._slurm_plan import ARGUMENT_SPEC
 from ..plugin_utils._accounting.check import checked_tasks
 from ..plugin_utils._actions import Action
 from ..plugin_utils._key_file import read_key
+from ..plugin_utils._plan_files import store_plan
 from ..plugin_utils._planning.hosts import DISCOVER, Surveyed, read_hosts
 from ..plugin_utils._planning.planner import make_plan
 from ..plugin_utils._planning.spec import read_spec
@@ -49,7 +50,8 @@ class ActionModule(Action):
         holder = primary.found.controller.lock_holder if primary.found.controller else None
         return {
             "changed": False,
-            "plan": plan.as_dict(),
+            "folder": store_plan(plan),
+            "prepares_hosts": bool(plan.unprepared),
             "scope": find_scope(plan, primary, present)._asdict(),
             "claim": claim_of_this_run(Run(**holder) if holder else None, len(present)).as_dict(),
         }

@@ -7,9 +7,9 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._errors import ClusterError
-from ..module_utils._slurm.change.plan import Plan
 from ..modules._slurm_steps import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
+from ..plugin_utils._plan_files import load_plan
 from ..plugin_utils._steps.decide import decide, failure, warning_of_hosts_left_behind
 from ..plugin_utils._steps.observe import observe
 from ..plugin_utils._steps.scope import Scope
@@ -20,7 +20,7 @@ class ActionModule(Action):
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         phase, planned = options["phase"], task_vars["__slurm_plan"]
-        plan, scope = Plan.from_dict(planned["plan"]), Scope(**planned["scope"])
+        plan, scope = load_plan(planned["folder"]), Scope(**planned["scope"])
         taken = [] if phase == scope.phases[0] else list(task_vars.get("__slurm_decided", {}).get("taken", ()))
         observed = observe(task_vars, scope, taken, self._task.check_mode)
         if phase == "end":

@@ -12,11 +12,11 @@ extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   step:
-    description: Which step of the change to take.
+    description: Which step of the change to take. V(previous) only returns the texts to go back to.
     type: str
     required: true
-    choices: [stage, stop, activate, abandon, confirm, undo]
-  plan: {description: From C(_slurm_plan)., type: dict, required: true}
+    choices: [stage, stop, activate, abandon, confirm, previous, undo]
+  plan: {description: From C(_slurm_plan) as JSON., type: str, required: true}
   claim: {description: This run for the cluster's lock., type: dict, required: true}
   own_gres: {description: The lines that nodes have in a gres.conf of their own., type: dict, default: {}}
   found: {description: What the step needs of the earlier ones., type: dict, default: {}}
@@ -33,6 +33,7 @@ result: {description: The action that is needed or whether the change was undone
 """
 
 import contextlib
+import json
 from typing import Any, Callable, Mapping
 
 from ansible.module_utils.basic import AnsibleModule
@@ -49,8 +50,12 @@ from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
-    "step": {"type": "str", "required": True, "choices": ["stage", "stop", "activate", "abandon", "confirm", "undo"]},
-    "plan": {"type": "dict", "required": True},
+    "step": {
+        "type": "str",
+        "required": True,
+        "choices": ["stage", "stop", "activate", "abandon", "confirm", "previous", "undo"],
+    },
+    "plan": {"type": "str", "required": True, "no_log": True},
     "claim": {"type": "dict", "required": True},
     "own_gres": {"type": "dict", "default": {}},
     "found": {"type": "dict", "default": {}},
@@ -78,12 +83,16 @@ def main() -> None:
         if step != "stage" and module.check_mode:
             module.exit_json(changed=True, result=Outcome()._asdict())
         primary = this_primary(host)
-        change = read_change(primary, Plan.from_dict(options["plan"]), options["own_gres"])
+        change = read_change(primary, Plan.from_dict(json.loads(options["plan"])), options["own_gres"])
         if step == "stage":
             staging = controller.Staging(claim, **options["found"])
             review, changed = controller.stage(primary, change, staging, module.check_mode, module.warn)
             diff = [] if staging.is_preview else primary.folder.diff(change.plan.primary_files, change.current)
             module.exit_json(changed=changed and not staging.is_preview, diff=diff, result=review._asdict())
+        if step == "previous":
+            module.exit_json(
+                changed=False, result={name: text for name, text in change.previous.items() if text is not None}
+            )
         # A disk that cannot be written must not keep the controller from being started.
         with contextlib.suppress(OSError):
             take_lock(host.config_dir, claim)

@@ -12,7 +12,8 @@ description:
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
-  files: {description: The files of the plan., type: list, elements: dict, required: true}
+  files: {description: The files of the plan as JSON., type: str, required: true}
+  shown: {description: The files whose diff it shows., type: list, elements: str, default: []}
 """
 
 EXAMPLES = r"""
@@ -25,6 +26,8 @@ RETURN = r"""
 files: {description: The names of the host's files., returned: success, type: list}
 """
 
+import json
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
@@ -32,22 +35,26 @@ from ..module_utils._slurm.host.config_folder import ConfigFolder
 from ..module_utils._slurm.host.managed_file import ManagedFile, files_for
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
-ARGUMENT_SPEC = {"host": HOST_OPTION, "files": {"type": "list", "elements": "dict", "required": True}}
+ARGUMENT_SPEC = {
+    "host": HOST_OPTION,
+    "files": {"type": "str", "required": True, "no_log": True},
+    "shown": {"type": "list", "elements": "str", "default": []},
+}
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        folder, files = (
-            ConfigFolder(host.config_dir),
-            files_for((ManagedFile(**file) for file in options["files"]), host.roles),
-        )
-        names = [file.name for file in files]
-        diff = folder.diff(files, folder.read(names))
+        folder = ConfigFolder(host.config_dir)
+        files = files_for((ManagedFile(**file) for file in json.loads(options["files"])), host.roles)
+        current = folder.read(file.name for file in files)
+        diff = folder.diff([file for file in files if file.name in options["shown"]], current)
+        for warning in folder.hand_edits(host.name, files, current):
+            module.warn(warning)
         if not module.check_mode:
             folder.write(files)
-        module.exit_json(changed=bool(diff), diff=diff, files=names)
+        module.exit_json(changed=bool(folder.replaced(files, current)), diff=diff, files=list(current))
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ options:
     type: str
     required: true
     choices: [check, write, restore]
-  files: {description: The files of the plan., type: list, elements: dict, required: true}
-  previous: {description: For V(restore) the text of each file., type: dict, default: {}}
+  files: {description: The files of the plan as JSON., type: str, required: true}
+  shown: {description: The files whose diff it shows., type: list, elements: str, default: []}
+  previous: {description: For V(restore) the text of each file as JSON., type: str}
   action: {description: The action for the cluster., type: str, default: nothing}
   installs_skipped: {description: Whether the host is yet to get its packages., type: bool, default: false}
 """
@@ -34,6 +35,8 @@ RETURN = r"""
 result: {description: What differs or is refused and what each daemon must do., returned: success, type: dict}
 """
 
+import json
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
@@ -44,8 +47,9 @@ from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
     "step": {"type": "str", "required": True, "choices": ["check", "write", "restore"]},
-    "files": {"type": "list", "elements": "dict", "required": True},
-    "previous": {"type": "dict", "default": {}},
+    "files": {"type": "str", "required": True, "no_log": True},
+    "shown": {"type": "list", "elements": "str", "default": []},
+    "previous": {"type": "str", "no_log": True},
     "action": {"type": "str", "default": "nothing"},
     "installs_skipped": {"type": "bool", "default": False},
 }
@@ -55,18 +59,18 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        step, files = options["step"], [ManagedFile(**file) for file in options["files"]]
+        step, files = options["step"], [ManagedFile(**file) for file in json.loads(options["files"])]
         if step == "restore":
-            files = [
-                file._replace(text=options["previous"][file.name]) for file in files if file.name in options["previous"]
-            ]
-        update = HostUpdate(host, files, options["action"])
+            previous = json.loads(options["previous"])
+            files = [file._replace(text=previous[file.name]) for file in files if file.name in previous]
+        update = HostUpdate(host, files, options["action"], options["shown"])
         if step == "check" or module.check_mode:
             result, diff = update.check((module.check_mode or options["installs_skipped"]) and host.manage_packages)
         else:
             result, diff = update.apply(restoring=step == "restore")
-        shown = step != "check"
-        module.exit_json(changed=shown and result.differs, diff=diff if shown else [], result=result._asdict())
+        for warning in result.hand_edits if step == "write" else ():
+            module.warn(warning)
+        module.exit_json(changed=step != "check" and result.differs, diff=diff, result=result._asdict())
 
 
 if __name__ == "__main__":

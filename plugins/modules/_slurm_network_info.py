@@ -11,7 +11,7 @@ description:
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
-  slurm_conf: {description: The text of the new slurm.conf., type: str, required: true}
+  slurm_conf: {description: The text of the new slurm as JSON.conf., type: str, required: true}
   nodes:
     description: On the controller the nodes to check; elsewhere the controllers are checked.
     type: list
@@ -29,6 +29,7 @@ RETURN = r"""
 problems: {description: Each fault with its cure., returned: success, type: list}
 """
 
+import json
 import os
 
 from ansible.module_utils.basic import AnsibleModule
@@ -40,7 +41,7 @@ from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
-    "slurm_conf": {"type": "str", "required": True},
+    "slurm_conf": {"type": "str", "required": True, "no_log": True},
     "nodes": {"type": "list", "elements": "str"},
     "may_be_off": {"type": "list", "elements": "str", "default": []},
 }
@@ -50,7 +51,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        conf = read_slurm_conf(os.path.join(host.config_dir, "slurm.conf"), options["slurm_conf"])
+        conf = read_slurm_conf(os.path.join(host.config_dir, "slurm.conf"), json.loads(options["slurm_conf"]))
         problems = network.problems(network.peers(conf, options["nodes"]), options["may_be_off"])
         module.exit_json(changed=False, problems=problems)
 

@@ -18,7 +18,9 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-plan: {description: The files and all else that the steps work from., returned: success, type: dict}
+folder: {description: Where the plan is kept for the steps., returned: success, type: str}
+prepares_hosts: {description: Whether some host lacks what Slurm needs., returned: success, type: bool}
+claim: {description: This run for the cluster's lock., returned: success, type: dict}
 scope: {description: The hosts and phases that the run needs., returned: success, type: dict}
 """
 

@@ -62,14 +62,14 @@ def test_state_disk_that_is_full(site):
     shell(site, "ctl1", f"rm {STATE}/filler")
     text = site.run(slurm_config={"KillWait": 61}).text
     assert "Values: KillWait: (unset) -> 61." in text
-    assert "A rehearsal lost nothing (jobs: 2, drains: 2, reservations: 1)." in text
+    assert "A rehearsal lost nothing (jobs: 2, drains: 2, reservations: 1)." in text, text
     assert (setting(site, "KillWait"), site.slurm("sinfo", "-h", "-n", "n3", "-o", "%E")) == ("61", "not saved")
 
 
 def test_node_that_has_lost_a_device(site):
     site.hosts.set_gpus("n3", 2)
-    gpus = [{"type": "a40", "file": f"/dev/nvidia{number}"} for number in (0, 1)]
-    site.host_variables["n3"] = {"slurm_hardware": {**site.variables["slurm_hardware"], "gpus": gpus}}
+    gres = [{"name": "gpu", "type": "a40", "count": 2, "file": "/dev/nvidia[0-1]"}]
+    site.host_variables["n3"] = {"slurm_hardware": {**site.variables["slurm_hardware"], "gres": gres}}
     site.run()
     job = site.submit("--nodelist=n3", "--gpus=1", "--no-requeue")
     site.wait_for_job(job, "RUNNING")

@@ -7,8 +7,9 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.conf.checks import PLAIN_NAME, odd_value
-from ...module_utils._slurm.conf.keys import is_secret, spelt
+from ...module_utils._slurm.conf.keys import spelt
 from ...module_utils._slurm.conf.lines import written
+from ...module_utils._slurm.conf.secrets import is_secret
 from ...module_utils._slurm.conf.slurm_conf import RECORDS, REPEATABLE
 
 Keys = dict[str, str]  # by lower-case key

@@ -68,12 +68,12 @@ def confirming_steps(observed: Observed, plan: Plan, review: Review) -> Iterator
 
 def undoing_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     outcome = observed.outcome
-    if not outcome.restored:
+    if not outcome.goes_back:
         return
     hosts = each(observed.checked.keys() & observed.hosts.keys())
     # A daemon that has read nothing new has its own pending action, and needs no more.
     action = NOTHING if observed.write_problems else review.action
-    yield Step("Put the previous files back", "restore_files", hosts, {"previous": outcome.restored, "action": action})
+    yield Step("Put the previous files back", "restore_files", hosts, {"action": action})
     if not outcome.primary_is_back:
         yield on_primary("Bring the primary controller back onto them", "undo", observed, error=outcome.error)
     yield Step("Bring the other daemons back onto them", "restore_daemons", hosts)

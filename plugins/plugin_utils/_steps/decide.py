@@ -6,12 +6,12 @@ from ...module_utils._errors import RefusedError
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.change.results import Review, problems_in_words
-from ...module_utils._slurm.host.managed_file import NOTHING
+from ...module_utils._slurm.host.managed_file import NOTHING, checksum
 from .._planning.findings import by_finding
 from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, stop_steps, undoing_steps
 from .preparing import network_steps, preparation_steps
 from .scope import Scope
-from .step import Observed, Step, each
+from .step import Observed, Options, Step, each
 
 _AFTER_WRITING = {
     "stop": stop_steps,
@@ -104,11 +104,34 @@ def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review)
     if review.pending and primary in hosts and hosts[primary].options.manage_services and not observed.check_mode:
         options = {"slurm_conf": review.staged_conf}
         yield Step("Create the QOS and accounts that must exist first", "create_accounts", each([primary]), options)
-    yield Step("Write the files of the hosts that need nothing else", "write_only_files", each(scope.to_write))
+    diffs = _diffs_to_show(observed, plan, scope, review)
+    only_files = {name: diffs.get(name, {}) for name in scope.to_write}
+    yield Step("Write the files of the hosts that need nothing else", "write_only_files", only_files)
     differing = {name for name, result in observed.checked.items() if result.differs}
     # A daemon's pending action is noted with the files, also where they are shared and so already there.
     writers = [
         name for name, host in hosts.items() if name in differing or (review.pending and host.options.manage_services)
     ]
     action = review.action if review.pending else NOTHING
-    yield Step("Write the hosts' files", "write_files", each(writers), {"action": action})
+    yield Step(
+        "Write the hosts' files", "write_files", {name: diffs.get(name, {}) for name in writers}, {"action": action}
+    )
+
+
+def _diffs_to_show(observed: Observed, plan: Plan, scope: Scope, review: Review) -> dict[str, Options]:
+    """The first host that has a text shows its diff, for all that have the same."""
+    seen, absent = set(review.replaced.items()), checksum("")
+    planned = {file.name: (file, checksum(file.text)) for file in plan.files}
+    only_files = set(scope.to_write)
+    diffs: dict[str, Options] = {}
+    for name, (options, found) in observed.hosts.items():
+        replaced = observed.checked[name].replaced if name in observed.checked else {}
+        if name in only_files:
+            now = {key: found.files[key].checksum if key in found.files else absent for key in planned}
+            replaced = {
+                key: now[key] for key, (file, new) in planned.items() if file.is_for(options.roles) and now[key] != new
+            }
+        if shown := sorted(set(replaced.items()) - seen):
+            seen.update(shown)
+            diffs[name] = {"shown": [file for file, _ in shown]}
+    return diffs

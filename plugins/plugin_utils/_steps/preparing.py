@@ -8,7 +8,7 @@ from .step import Observed, Options, Step, each
 
 
 def network_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
-    options = {"slurm_conf": plan.slurm_conf, "may_be_off": plan.may_be_off, "nodes": list(plan.unprepared.values())}
+    options = {"may_be_off": plan.may_be_off, "nodes": list(plan.unprepared.values())}
     yield Step("Check names and ports", "check_network", each(_unprepared(observed, plan)), options)
 
 

@@ -28,4 +28,4 @@
       delegate_to: "{{ __slurm_primary }}"
       run_once: true
       # A review that has failed may be the second, after one that took the lock.
-      when: __slurm_review.result.has_lock | default(__slurm_plan.plan.unprepared is truthy)
+      when: __slurm_review.result.has_lock | default(__slurm_plan.prepares_hosts)

@@ -12,7 +12,7 @@ from . import partition_states
 from .compare import choose_action
 from .difference import Change
 from .journal import NO_JOURNAL, Journal, remove_journal
-from .loading import can_go_back, previous_texts, restore_drains
+from .loading import can_go_back, restore_drains
 from .losses import AtRisk, in_words, lost
 from .prediction import predict
 from .primary import Primary
@@ -94,4 +94,4 @@ def _going_back(primary: Primary, change: Change, error: str) -> Outcome:
             return Outcome(f"{error} The new files stay in place, since going back is not safe. {second}")
         if losses and (losses.jobs or losses.reservations):
             return Outcome(f"{error} The new files stay in place, since going back would lose {in_words(losses)}.")
-    return Outcome(error, previous_texts(change), primary_is_back=False)
+    return Outcome(error, goes_back=True, primary_is_back=False)

@@ -43,11 +43,14 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     _refuse_at_once(primary, change, staging)
     for warning in change.plan.warnings:
         warn(warning)
+    files = change.plan.primary_files
     checked_by, verdict = [], Verdict()
     if change.pending:
         checked_by.append(try_files(primary, change, check_mode or staging.is_preview, warn))
         verdict = guard(primary, change, change.plan.accounts, staging.lost_devices)
         checked_by.append(report(verdict.prediction, warn))
+        for warning in primary.folder.hand_edits(primary.options.name, files, change.current):
+            warn(warning)
     action, reasons = change.action.kind, change.action.reasons
     if manage_services and in_play and action != RESTART_ALL and not slurmctld_of(primary, change).is_active():
         action, reasons = START, ["it is not running"]
@@ -70,7 +73,8 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     if action != NOTHING and not manage_services:
         summary.append("Services are not managed, so the action is left to you.")
     text = " ".join(filter(None, summary))
-    return Review(change.pending, action, text, staged_path(primary.folder.path), locks), is_change
+    replaced = primary.folder.replaced(files, change.current)
+    return Review(change.pending, action, text, staged_path(primary.folder.path), locks, replaced), is_change
 
 
 def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
@@ -110,7 +114,7 @@ def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outco
 
 def confirm(primary: Primary, change: Change, nodes: Sequence[str], problems: Sequence[Problem], warn: Warn) -> Outcome:
     outcome = confirmation.confirm(primary, change, nodes, problems, warn)
-    if not outcome.restored:
+    if not outcome.goes_back:
         _store_hardware(primary, change)
     return outcome
 

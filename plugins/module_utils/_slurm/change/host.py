@@ -1,6 +1,6 @@
 """One host's share of a change: its files, their surroundings, and what its daemons must then do."""
 
-from typing import Dict, List, Sequence, Tuple
+from typing import Collection, Dict, List, Sequence, Tuple
 
 from ..._errors import RefusedError
 from ..daemons.daemon import Daemon
@@ -25,9 +25,14 @@ Diff = List[Dict[str, str]]
 
 
 class HostUpdate:
-    """`action` is the one for the cluster, which a host with shared or no files cannot work out."""
+    """`action` is the one for the cluster, which a host with shared or no files cannot work out.
 
-    def __init__(self, host: HostOptions, files: Sequence[ManagedFile], action: str = NOTHING) -> None:
+    `shown` names the files whose diff no other host shows.
+    """
+
+    def __init__(
+        self, host: HostOptions, files: Sequence[ManagedFile], action: str = NOTHING, shown: Collection[str] = ()
+    ) -> None:
         self._host, self._runner, self._folder = host, host.runner(), ConfigFolder(host.config_dir)
         self._files = files_for(files, host.roles)
         self._current = self._folder.read([*PARSED_FILES, *texts_of(self._files)])
@@ -41,7 +46,7 @@ class HostUpdate:
         self._is_stale = any(self._current[file.name] != file.text for file in kept)
         # The primary writes its own as the last step.
         self._to_write = [file for file in kept if "primary" not in host.roles or not file.is_for(["primary"])]
-        self._action = action
+        self._action, self._shown = action, shown
 
     def check(self, installs_skipped: bool = False) -> Tuple[HostResult, Diff]:
         """`installs_skipped` says that check mode has left out the packages."""
@@ -96,16 +101,19 @@ class HostUpdate:
             for daemon in daemons
             if not (daemon.name == "slurmctld" and "primary" in host.roles)
         }
-        diff = self._folder.diff(self._to_write, current)
+        replaced = self._folder.replaced(self._to_write, current)
+        diff = self._folder.diff([file for file in self._to_write if file.name in self._shown], current)
         gres = current["gres.conf"]
         result = HostResult(
-            differs=bool(diff or changes),
+            differs=bool(replaced or changes),
             refusals=refusals,
             daemons={name: action for name, action in actions.items() if action != "none"},
             changes=[change.description for change in changes],
             own_gres={host.name: gres_lines(host, gres)} if host.adopt and gres and is_node else {},
             own_files=self._own_files(),
             lost_devices=self._lost_devices() if is_node and is_check else "",
+            replaced=replaced,
+            hand_edits=self._folder.hand_edits(host.name, self._to_write, current),
         )
         return result, diff, changes
 

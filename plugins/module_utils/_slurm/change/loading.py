@@ -58,10 +58,6 @@ def can_go_back(change: Change) -> bool:
     return bool(change.previous["slurm.conf"]) and change.previous != change.wanted
 
 
-def previous_texts(change: Change) -> Dict[str, str]:
-    return {name: text for name, text in change.previous.items() if text is not None}
-
-
 def roll_back(
     primary: Primary, change: Change, journal: Journal, error: str, loaded: bool, warn: Callable[[str], None]
 ) -> Outcome:
@@ -84,12 +80,12 @@ def roll_back(
             partition_states.restore(slurm, journal.partition_states)
         restore_drains(slurm, journal.must_remain.drains, warn)
     except ClusterError as second:
-        return Outcome(f"{error} {files}, but THE CONTROLLER IS NOT HEALTHY: {second}", previous_texts(change))
+        return Outcome(f"{error} {files}, but THE CONTROLLER IS NOT HEALTHY: {second}", goes_back=True)
     except OSError as second:
-        return Outcome(f"{error} {files}: {second}. {_start_as_it_is(slurm, service, journal)}", previous_texts(change))
+        return Outcome(f"{error} {files}: {second}. {_start_as_it_is(slurm, service, journal)}", goes_back=True)
     with contextlib.suppress(OSError):
         remove_journal(primary.folder.path)
-    return Outcome(f"{error} {files}, and the controller runs on them.", previous_texts(change))
+    return Outcome(f"{error} {files}, and the controller runs on them.", goes_back=True)
 
 
 def _start_as_it_is(slurm: SlurmClient, service: Service, journal: Journal) -> str:

@@ -1,6 +1,6 @@
 """What the steps of a change report back to the control node, which decides the next ones from it."""
 
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Sequence
 
 _MOST_NAMED = 3
 
@@ -15,6 +15,8 @@ class HostResult(NamedTuple):
     own_gres: Dict[str, List[Dict[str, str]]]  # when adopting, the node's lines of the gres.conf that it has
     own_files: Dict[str, str]  # its texts that the primary does not have, for a rollback
     lost_devices: str = ""  # the files that its running slurmd has had in gres.conf, and that are gone
+    replaced: Mapping[str, str] = {}  # the checksum of each file that is to be
+    hand_edits: Sequence[str] = ()  # a warning for each
 
 
 class Review(NamedTuple):
@@ -25,6 +27,7 @@ class Review(NamedTuple):
     summary: str
     staged_conf: str
     has_lock: bool = False
+    replaced: Mapping[str, str] = {}  # as for a host
 
 
 class Problem(NamedTuple):
@@ -39,7 +42,7 @@ class Outcome(NamedTuple):
     """Of stopping the primary, of bringing it onto the new files, or of confirming the change."""
 
     error: str = ""  # why the change has failed, if it has
-    restored: Optional[Dict[str, str]] = None  # the texts that every host is to go back to
+    goes_back: bool = False  # whether every host is to get the previous files
     primary_is_back: bool = True  # on those
 
 

@@ -15,7 +15,9 @@ from ..daemons.slurmdbd import SLURMDBD
 from ..host.changes import HostChange
 from ..host.files import HEADER, diff, keep_copy, lacks_header, make_folder, read_text
 from ..host.folders import folder_changes
+from ..host.hand_edits import keep_edited, warning_of_edit
 from ..host.logrotate import logrotate_changes
+from ..host.manifest import Manifest
 from ..host.mariadb import mariadb_changes
 from ..host.services import Service
 from ..host.units import unit_changes
@@ -23,6 +25,7 @@ from .allow import Allowed
 
 # Slurm's defaults for the keys that say where the accounting history is.
 _WHERE = {"storagehost": "localhost", "storageport": "3306", "storageloc": "slurm_acct_db"}
+_MANIFEST = ".hpcops-slurmdbd.json"
 
 
 class SlurmdbdOptions(NamedTuple):
@@ -54,6 +57,9 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
         if old and not options.allowed.covers("database"):
             _refuse_moves(old, read_plain_conf(path, text))
         changes = _changes(runner, read_plain_conf(path, text), options.manage_services, check_mode)
+        manifest = Manifest(options.config_dir, _MANIFEST)
+        if manifest.checksums and current not in (None, text) and _may_be_edited(manifest, current):
+            notes.append(warning_of_edit(socket.gethostname(), path, current or "", text))
 
     settings = read_plain_conf(path, text)
     if options.manage_services:
@@ -114,12 +120,20 @@ def _step(service: Service, changed: bool) -> Optional[str]:
     return "restart" if changed or service.pending_action() != "none" else None
 
 
+def _may_be_edited(manifest: Manifest, text: Optional[str]) -> bool:
+    return bool(text) and not lacks_header(text) and not manifest.has("slurmdbd.conf", text or "")
+
+
 def _write(path: str, current: Optional[str], text: str) -> None:
     """slurmdbd refuses a file that is not its user's alone."""
     user = pwd.getpwnam(read_plain_conf(path, text).get("slurmuser", "root"))
     make_folder(os.path.dirname(path))
     if current and lacks_header(current):
         keep_copy(path, current, private=True)
+    manifest = Manifest(os.path.dirname(path), _MANIFEST)
+    if current and _may_be_edited(manifest, current):
+        keep_edited(path, current, private=True)
+    manifest.add({"slurmdbd.conf": text})
     write_atomically(path, text, 0o600, (user.pw_uid, user.pw_gid))
 
 

@@ -3,7 +3,8 @@
 from typing import Dict, Iterator, List, Mapping, Optional, Tuple
 
 from ..._hostlist import fold
-from ..conf.keys import is_secret, spelt
+from ..conf.keys import spelt
+from ..conf.secrets import is_secret
 from .compare import Parsed
 
 _MOST_NAMED = 30

@@ -8,8 +8,9 @@ from ..gres import parse_tres
 from ..settings import Release
 from .gres_checks import gres_objections
 from .gres_conf import GresConf
-from .keys import is_secret, spelt
+from .keys import spelt
 from .objection import Objection, merged
+from .secrets import is_secret
 from .slurm_conf import RECORDS, Keys, SlurmConf
 
 PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")

@@ -8,10 +8,11 @@ from ..._hostlist import fold
 from ..settings import Release
 from .checks import objections
 from .gres_conf import GresConf, read_gres_conf
-from .keys import is_secret, spelt
+from .keys import spelt
 from .lines import read_plain_conf
 from .records import record
 from .removed import removed_settings
+from .secrets import is_secret
 from .slurm_conf import LAYOUT, RECORDS, REPEATABLE, Keys, SlurmConf, read_slurm_conf
 
 SUBSETS = ("nodes", "partitions", "variables")

@@ -1,6 +1,4 @@
-"""How Slurm's manuals spell the keys of its files, and which keys hold secrets."""
-
-import re
+"""How Slurm's manuals spell the keys of its files."""
 
 # Only for display. A key that is missing here is read and written like any other.
 _KEYS = """
@@ -65,12 +63,3 @@ _SPELLINGS = {key.lower(): key for key in _KEYS.split()}
 
 def spelt(key: str) -> str:
     return _SPELLINGS.get(key.lower(), key)
-
-
-def is_secret(key: str, value: str) -> bool:
-    """A password, or a URL that holds one. AccountingStoragePass is commonly the path of a munge socket."""
-    if key.lower() == "accountingstoragepass" and value.startswith("/"):
-        return False
-    return key.lower().endswith(("pass", "password")) or bool(
-        re.search(r"://[^/@:]*:[^/@]*@|(?:password|secret|token)=[^/]", value, re.IGNORECASE)
-    )

@@ -8,7 +8,8 @@ from typing import Dict, Iterable, List, Optional, Sequence
 from ..._files import write_atomically
 from .changes import HostChange
 from .files import COPY_SUFFIX, diff, keep_copy, lacks_header, make_folder, read_text
-from .managed_file import ManagedFile, Texts, texts_of
+from .hand_edits import keep_edited, warning_of_edit
+from .managed_file import ManagedFile, Texts, checksum, texts_of
 from .manifest import Manifest
 
 # Where a configless slurmd keeps the files that it was sent.
@@ -33,6 +34,14 @@ class ConfigFolder:
         """Whether somebody else wrote this text of the file."""
         return lacks_header(text) and not self.manifest.has(name, text or "")
 
+    def hand_edits(self, host: str, files: Iterable[ManagedFile], current: Texts) -> List[str]:
+        """A warning for each of our files that somebody has edited, and that is to be replaced."""
+        return [
+            warning_of_edit(host, self.path_of(file.name), current[file.name] or "", None if file.secret else file.text)
+            for file in files
+            if file.name in self.manifest.checksums and self._may_be_edited(file, current[file.name])
+        ]
+
     def adoption_refusals(self, files: Iterable[ManagedFile], current: Texts) -> List[str]:
         replaced = [file.name for file in files if current[file.name] != file.text]
         foreign = [self.path_of(name) for name in replaced if self.is_foreign(name, current[name])]
@@ -53,6 +62,10 @@ class ConfigFolder:
                 )
         return changes
 
+    def replaced(self, files: Iterable[ManagedFile], current: Texts) -> Dict[str, str]:
+        """The checksum of what each file that differs has now. Two hosts with the same one have the same diff."""
+        return {file.name: checksum(current[file.name] or "") for file in files if current[file.name] != file.text}
+
     def diff(self, files: Iterable[ManagedFile], current: Texts) -> List[Dict[str, str]]:
         shown = []
         for file in files:
@@ -68,13 +81,15 @@ class ConfigFolder:
         self.put(texts_of(files), files)
 
     def claim(self, files: Sequence[ManagedFile]) -> None:
-        """Before they are put in place: enter them as ours, and keep a copy of each that replaces the site's."""
+        """Before they are put in place: enter them as ours, and keep a copy of each that is not as we wrote it."""
         current = self.read(file.name for file in files)
         foreign = {name: text or "" for name, text in current.items() if self.is_foreign(name, text)}
         changed = [file for file in files if current[file.name] != file.text or file.name in foreign]
         for file in changed:
             if foreign.get(file.name, file.text) != file.text:
                 keep_copy(self.path_of(file.name), foreign[file.name])
+            elif self._may_be_edited(file, current[file.name]):
+                keep_edited(self.path_of(file.name), current[file.name] or "")
         if changed:
             self.manifest.add(texts_of(changed))
 
@@ -91,3 +106,11 @@ class ConfigFolder:
             else:
                 make_folder(os.path.dirname(path))
                 write_atomically(path, text, modes.get(name))
+
+    def _may_be_edited(self, file: ManagedFile, text: Optional[str]) -> bool:
+        """Of a file from a release that kept no checksums, nothing says that it is not."""
+        return (
+            bool(text and text.strip())
+            and text != file.text
+            and not (lacks_header(text) or self.manifest.has(file.name, text or ""))
+        )

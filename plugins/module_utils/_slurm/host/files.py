@@ -1,12 +1,11 @@
 """Reading, keeping and showing the files that the collection writes."""
 
 import os
-import re
 import stat
 from typing import Dict, Optional
 
 from ..._files import read_bytes, write_atomically
-from ..conf.keys import is_secret
+from ..conf.secrets import without_secrets
 
 _SIGNATURE = "# Written by hpcops.cluster."
 HEADER = f"{_SIGNATURE} Change the inventory, not this file: the next run replaces it."
@@ -24,12 +23,12 @@ def lacks_header(text: Optional[str]) -> bool:
     return bool(text and text.strip()) and not str(text).startswith(_SIGNATURE)
 
 
-def keep_copy(path: str, text: str, private: bool = False) -> None:
+def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SUFFIX) -> None:
     """The copy is no more open than the file. An earlier copy with other content is never overwritten."""
-    copy, number = path + COPY_SUFFIX, 1
+    copy, number = path + suffix, 1
     while read_text(copy) not in (None, text):
         number += 1
-        copy = f"{path}{COPY_SUFFIX}.{number}"
+        copy = f"{path}{suffix}.{number}"
     write_atomically(copy, text, 0o644 if os.stat(path).st_mode & stat.S_IROTH and not private else 0o600)
 
 
@@ -44,12 +43,8 @@ def make_folder(path: str) -> None:
 
 def diff(path: str, before: Optional[str], after: Optional[str]) -> Dict[str, str]:
     """In Ansible's form, without passwords."""
-    return {"before_header": path, "after_header": path, "before": _masked(before), "after": _masked(after)}
+    return {"before_header": path, "after_header": path, "before": masked(before), "after": masked(after)}
 
 
-def _masked(text: Optional[str]) -> str:
-    def mask(match: "re.Match[str]") -> str:
-        return match.group(1) + "********" if is_secret(match.group(2), match.group(3)) else match.group()
-
-    readable = (text or "").encode("utf-8", "replace").decode()
-    return re.sub(r"^([#\s]*(\w+)\s*=\s*)(.*)$", mask, readable, flags=re.MULTILINE)
+def masked(text: Optional[str]) -> str:
+    return without_secrets((text or "").encode("utf-8", "replace").decode())

@@ -16,8 +16,9 @@ _KEPT = 5
 
 
 class Manifest:
-    def __init__(self, folder: str) -> None:
-        self._path = os.path.join(folder, FILE_NAME)
+    def __init__(self, folder: str, private_name: str = "") -> None:
+        """The checksum of a file with a password is kept apart, in a manifest that only its owner reads."""
+        self._path, self._mode = os.path.join(folder, private_name or FILE_NAME), 0o600 if private_name else None
         self.checksums = _parse(read_text(self._path), self._path)
 
     def has(self, name: str, text: str) -> bool:
@@ -29,7 +30,7 @@ class Manifest:
             self.checksums[name] = [*earlier, checksum(text)][-_KEPT:]
         make_folder(os.path.dirname(self._path))
         document = {"format_version": FORMAT_VERSION, "files": self.checksums}
-        write_atomically(self._path, json.dumps(document, indent=1, sort_keys=True) + "\n")
+        write_atomically(self._path, json.dumps(document, indent=1, sort_keys=True) + "\n", self._mode)
 
 
 def _parse(text: Optional[str], path: str) -> Dict[str, List[str]]:

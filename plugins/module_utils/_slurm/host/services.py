@@ -11,13 +11,14 @@ from ..._errors import CommandError, InputError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..._waiting import wait_until
+from ..conf.secrets import without_secrets
 from .files import read_text
 
 # What a running daemon may still have to do to be on its files, from least to most.
 PENDING_ACTIONS = ("none", "reload", "restart")
 _HEALTHY_SECONDS = 1.5
 # A daemon that lacks a file goes on like this for a minute, and then dies.
-WAITS_FOR_A_FILE = r", retrying in 1sec up to 60sec"
+WAITS_FOR_A_FILE = ", retrying in 1sec up to 60sec"
 # Slurm logs these as errors on every first start, and without a network.
 _NOISE = re.compile(
     r"state (save )?file|to recover|pidfile|MailProg|Unable to resolve|getaddrinfo|slurm_set_addr|PMIx|pmix|mpi/"
@@ -28,12 +29,16 @@ _NOISE = re.compile(
 def errors_in(log: Iterable[str]) -> List[str]:
     """Each once, without its time and the daemon's name."""
     errors = (line for line in log if "fatal:" in line or ("error:" in line and not _NOISE.search(line)))
-    return list(dict.fromkeys(re.sub(r"^(\[[^\]]*\] |\w+: )+?(?=error|fatal)", "", line) for line in errors))
+    return list(
+        dict.fromkeys(
+            re.sub(r"^(\[[^\]]*\] |\w+: )+?(?=error|fatal)", "", line) for line in map(without_secrets, errors)
+        )
+    )
 
 
 def last_errors(log: str) -> str:
     """The last errors in a daemon's output, or failing that its last lines."""
-    lines = log.splitlines()
+    lines = without_secrets(log).splitlines()
     return " | ".join((errors_in(lines) or list(dict.fromkeys(filter(None, lines))))[-5:]) or "nothing"
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import re
 import threading
 from typing import Iterator, List, Mapping, Optional
 
@@ -66,7 +65,7 @@ class TrialController:
                 self._lines.append(line)
                 if "Running as primary controller" in line:
                     self._is_primary.set()
-                elif "fatal:" in line or re.search(WAITS_FOR_A_FILE, line):
+                elif "fatal:" in line or WAITS_FOR_A_FILE in line:
                     break
         self._has_failed.set()
 

@@ -6,8 +6,8 @@ import stat
 from typing import Dict, Iterable, List, Mapping, Tuple
 
 from ..._hostlist import expand
-from ..conf.keys import is_secret
 from ..conf.lines import Line, read_lines, written
+from ..conf.secrets import is_secret
 from ..host.files import read_text
 
 # What would reach a database, another controller or a secret, run a script, or needs one of them to start.

@@ -3,6 +3,7 @@
 import re
 from typing import Iterable, Sequence
 
+from ..conf.secrets import without_secrets
 from ..host.services import WAITS_FOR_A_FILE, errors_in
 
 # What a daemon says because it has no root, database, network or earlier state.
@@ -32,5 +33,5 @@ def new_errors(log: Sequence[str], earlier: Iterable[str]) -> str:
 
 
 def _joined(errors: Sequence[str]) -> str:
-    plain = (re.sub(WAITS_FOR_A_FILE, "", line).rstrip(".") for line in errors)
+    plain = (without_secrets(line).replace(WAITS_FOR_A_FILE, "").rstrip(".") for line in errors)
     return " | ".join(plain) or "nothing"

@@ -62,4 +62,4 @@ def _start_slurmctld(area: TrialArea, folder: str, files: Mapping[str, str]) -> 
 
 
 def _refusal(log: Iterable[str]) -> InputError:
-    return InputError(f"{cause_of_failure(log)}. Slurm refuses the new configuration, so nothing was changed.")
+    return InputError(f"Slurm says: {cause_of_failure(log)}. It refuses the new configuration, so nothing was changed.")

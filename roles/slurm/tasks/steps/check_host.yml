@@ -3,7 +3,7 @@
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: check
-    files: "{{ __slurm_plan.plan.files }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
     installs_skipped: "{{ __slurm_own.installs_skipped }}"
   register: __slurm_checked
   when: inventory_hostname in __slurm_step.hosts

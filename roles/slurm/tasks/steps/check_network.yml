@@ -2,7 +2,7 @@
 - name: Find and reach the controllers
   hpcops.cluster._slurm_network_info:
     host: "{{ __slurm_survey.host }}"
-    slurm_conf: "{{ __slurm_step.options.slurm_conf }}"
+    slurm_conf: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/slurm_conf.json') | string }}"
     may_be_off: "{{ __slurm_step.options.may_be_off }}"
   register: __slurm_network
   when: inventory_hostname in __slurm_step.hosts
@@ -10,7 +10,7 @@
 - name: Find and reach the database and the new nodes
   hpcops.cluster._slurm_network_info:
     host: "{{ __slurm_primary_survey.host }}"
-    slurm_conf: "{{ __slurm_step.options.slurm_conf }}"
+    slurm_conf: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/slurm_conf.json') | string }}"
     may_be_off: "{{ __slurm_step.options.may_be_off }}"
     nodes: "{{ __slurm_step.options.nodes }}"
   register: __slurm_primary_network

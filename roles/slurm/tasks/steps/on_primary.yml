@@ -3,7 +3,7 @@
   hpcops.cluster._slurm_controller:
     host: "{{ __slurm_primary_survey.host }}"
     step: "{{ __slurm_step.options.step }}"
-    plan: "{{ __slurm_plan.plan }}"
+    plan: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/plan.json') | string }}"
     claim: "{{ __slurm_plan.claim }}"
     own_gres: "{{ __slurm_step.options.own_gres }}"
     found: "{{ __slurm_step.options.found }}"

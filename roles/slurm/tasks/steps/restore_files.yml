@@ -1,10 +1,22 @@
 ---
+- name: Read the previous files
+  hpcops.cluster._slurm_controller:
+    host: "{{ __slurm_primary_survey.host }}"
+    step: previous
+    plan: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/plan.json') | string }}"
+    claim: "{{ __slurm_plan.claim }}"
+  register: __slurm_previous
+  delegate_to: "{{ __slurm_primary }}"
+  run_once: true
+  ignore_unreachable: false
+  no_log: true
+
 - name: Put the previous files back
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: restore
-    files: "{{ __slurm_plan.plan.files }}"
-    previous: "{{ __slurm_step.options.previous | combine(__slurm_checked.result.own_files) }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
+    previous: "{{ __slurm_previous.result | combine(__slurm_checked.result.own_files) | to_json }}"
     action: "{{ __slurm_step.options.action }}"
   register: __slurm_restored
   failed_when: false

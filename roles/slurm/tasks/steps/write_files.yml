@@ -4,8 +4,9 @@
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: write
-    files: "{{ __slurm_plan.plan.files }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
     action: "{{ __slurm_step.options.action }}"
+    shown: "{{ __slurm_own.shown | default([]) }}"
   register: __slurm_written
   failed_when: false
   when: inventory_hostname in __slurm_step.hosts

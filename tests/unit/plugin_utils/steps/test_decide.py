@@ -128,8 +128,8 @@ class TestOrder:
         ("outcome", "tasks"),
         [
             (Outcome("why"), []),
-            (Outcome("why", {"slurm.conf": "old"}), ["restore_files", "restore_daemons"]),
-            (Outcome("why", {"slurm.conf": "old"}, False), ["restore_files", "on_primary", "restore_daemons"]),
+            (Outcome("why", True), ["restore_files", "restore_daemons"]),
+            (Outcome("why", True, False), ["restore_files", "on_primary", "restore_daemons"]),
         ],
     )
     def test_after_a_failure_the_files_go_back_before_any_daemon_reads_them(self, outcome, tasks):

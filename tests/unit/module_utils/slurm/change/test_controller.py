@@ -143,7 +143,7 @@ class TestRollback:
         plan = lab.plan(config=config)
         outcome = lab.run(plan._replace(files=[*plan.files, ManagedFile("new.conf", "new\n")]))
         assert outcome.error.endswith("The previous files are back, and the controller runs on them.")
-        assert outcome.restored["slurm.conf"] == lab.before["slurm.conf"]
+        assert outcome.goes_back
         assert lab.files() == lab.before
         lab.assert_unharmed()
 
@@ -158,7 +158,7 @@ class TestRollback:
         shutil.rmtree(lab.folder)
         lab.slurm.running = False
         outcome = lab.run(lab.plan(config=FATAL))
-        assert outcome == ("slurmctld has stopped. There is no earlier configuration to go back to.", None, True)
+        assert outcome == ("slurmctld has stopped. There is no earlier configuration to go back to.", False, True)
 
     def test_adoption_that_is_undone_leaves_the_file_the_sites(self, lab):
         theirs = lab.before["slurm.conf"].partition("\n")[2]
@@ -205,7 +205,7 @@ class TestJournal:
         stored = json.loads((FIXTURES / "formats" / name).read_text())
         lab.slurm.running = False
         lab.slurm.states.clear()
-        assert lab.run(lab.plan(config=FATAL, slurm_allow="StateSaveLocation")).restored == stored["previous"]
+        assert lab.run(lab.plan(config=FATAL, slurm_allow="StateSaveLocation")).goes_back
         assert lab.files()["slurm.conf"] == stored["previous"]["slurm.conf"]
         lab.assert_unharmed()
 
