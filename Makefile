@@ -1,5 +1,6 @@
 # Paths are relative throughout, so that the folder's name may hold spaces.
-PYTHON ?= python3
+# The system's where it will do, since Ansible takes a sixth longer on an unoptimized build such as pyenv's.
+PYTHON ?= $(shell /usr/bin/python3 -c 'import ensurepip, tomllib' 2> /dev/null && echo /usr/bin/python3 || echo python3)
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
