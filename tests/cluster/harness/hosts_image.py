@@ -3,6 +3,7 @@
 from tests.cluster.harness.own_slurm import DEBS_INSIDE, OWN, PACKAGES
 from tests.cluster.harness.roots import (
     PREFIX_LIBRARIES,
+    QUICK_MARIADB,
     SLURM_PACKAGES,
     base_root,
     derived_root,
@@ -61,12 +62,22 @@ systemctl enable stand-in-gpus.service
 systemctl set-default multi-user.target
 systemctl mask tmp.mount getty.target console-getty.service timers.target e2scrub_reap.service ldconfig.service \
     systemd-journal-catalog-update.service systemd-firstboot.service systemd-binfmt.service
+
+# No test needs these. The generators would run at every reload, and logind still starts when it is asked for.
+cd /lib/systemd/system
+rm -f ../system-generators/* multi-user.target.wants/systemd-logind.service
+find sysinit.target.wants sockets.target.wants -type l ! -name 'systemd-journal*' ! -name dbus.socket \
+    ! -name systemd-tmpfiles-setup.service -delete
+rm -f local-fs.target.wants/systemd-remount-fs.service
 """
 
 # Each host's own package would make its own munge key, so one that all of them share would hide faults.
-_PREINSTALL = r"""
+# Enabling a service that also has an init script reloads systemd three times. Bare hosts get those scripts.
+_PREINSTALL = rf"""
+{QUICK_MARIADB}
 apt-get update
 apt-get install -y --no-install-recommends $offered
+rm -f /etc/init.d/munge /etc/init.d/mariadb /etc/init.d/slurm*
 systemctl disable $daemons munge mariadb
 rm /etc/munge/munge.key
 """

@@ -27,6 +27,13 @@ install -d -o slurm -g slurm /var/lib/slurm/slurmctld
 mkdir -p /etc/slurm
 """
 
+# From 11.4 on, each start would make an RSA key. The redo log is copied whole at each start on an overlay.
+QUICK_MARIADB = """
+mkdir -p /etc/mysql/mariadb.conf.d
+printf '%s\\n' '[mysqld]' skip-ssl innodb_log_file_size=16M '[client-mariadb]' skip-ssl \\
+    > /etc/mysql/mariadb.conf.d/99-tests.cnf
+"""
+
 
 def why_unavailable():
     """The reason why real Slurm cannot run here, or None."""
@@ -98,7 +105,8 @@ def slurm_root(release):
         script = f"{_INSTALL} {libraries_of(SLURM_PACKAGES)} {PREFIX_LIBRARIES} {_BESIDE_SLURM}\n{links}{LIKE_DEBIAN}"
     else:
         script = f"{_INSTALL} {DEBS_INSIDE}/*.deb {_BESIDE_SLURM}{LIKE_DEBIAN}"
-    return derived_root(f"{suite_of(release)}-slurm-{release}", base_root(release), f"apt-get update\n{script}", own)
+    script = f"{QUICK_MARIADB}apt-get update\n{script}"
+    return derived_root(f"{suite_of(release)}-slurm-{release}", base_root(release), script, own)
 
 
 def libraries_of(packages):

@@ -57,10 +57,6 @@ printf '%s\n' '[Unit]' Before=ssh.service '[Service]' Type=oneshot ExecStart=/us
 systemctl enable virtual-machine.service
 systemctl disable stand-in-gpus.service
 systemctl mask systemd-udevd.service systemd-udev-trigger.service serial-getty@ttyS0.service
-
-# Each program takes long to start here. Every reload of systemd runs the generators, and enabling a service that also
-# has an init script reloads several times.
-rm -f /etc/init.d/munge /etc/init.d/slurm* /usr/lib/systemd/system-generators/*
 rm -f /etc/hostname
 : > /etc/resolv.conf
 """
