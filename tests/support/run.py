@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import yaml
 
+from tests.support import fork_server
 from tests.support.bytecode import python_path
 from tests.support.paths import ROOT
 
@@ -63,18 +64,11 @@ def play(playbook, inventory, *options, variables=None, succeeds=True, env=None,
 
     `succeeds` is what must happen; None accepts either.
     """
-    done = subprocess.run(
-        playbook_argv(playbook, inventory, *options, variables=variables, core=core),
-        cwd=ROOT,
-        env=ansible_env(**(env or {})),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-        errors="replace",
-        timeout=1200,
-        check=False,
-    )
+    argv = playbook_argv(playbook, inventory, *options, variables=variables, core=core)
+    if core == BIN and _may_fork(env):
+        done = fork_server.run("ansible.cli.playbook", argv, cwd=ROOT, env=ansible_env(), joined=True)
+    else:
+        done = _start(argv, cwd=ROOT, env=ansible_env(**(env or {})), stdin=subprocess.DEVNULL, joined=True)
     assert succeeds in (None, done.returncode == 0), f"exit status {done.returncode}\n{done.stdout}"
     return Played(done.returncode, done.stdout)
 
@@ -82,16 +76,24 @@ def play(playbook, inventory, *options, variables=None, succeeds=True, env=None,
 def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=None, **options):
     """Run one of our modules in its own process, without Ansible around it, and return its result."""
     arguments = {**options, "_ansible_check_mode": check_mode, "_ansible_diff": diff}
-    done = subprocess.run(
-        [sys.executable, "-m", f"ansible_collections.hpcops.cluster.plugins.modules.{module}"],
-        input=json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str),
-        env={**os.environ, "PYTHONPATH": python_path(ROOT / "collections"), **(env or {})},
-        capture_output=True,
-        encoding="utf-8",
-        timeout=1200,
-        check=False,
-    )
+    argv = ["-m", f"ansible_collections.hpcops.cluster.plugins.modules.{module}"]
+    text = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str)
+    usual = {**os.environ, "PYTHONPATH": python_path(ROOT / "collections")}
+    if _may_fork(env):
+        done = fork_server.run("ansible.module_utils.basic", argv, cwd=Path.cwd(), env=usual, stdin=text)
+    else:
+        done = _start([sys.executable, *argv], env={**usual, **(env or {})}, input=text)
     assert "Traceback" not in done.stderr, done.stderr
     result = json.loads(done.stdout)
     assert succeeds in (None, not result.get("failed")), result
     return result
+
+
+def _may_fork(env):
+    """A test's own variables may be ones that are read at the start, and a benchmark must count the start."""
+    return not env and "PYTEST_CURRENT_TEST" in os.environ
+
+
+def _start(argv, joined=False, **options):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT if joined else subprocess.PIPE}
+    return subprocess.run(argv, encoding="utf-8", errors="replace", timeout=fork_server.TIMEOUT, **streams, **options)

@@ -5,6 +5,7 @@ So `compile` remembers its results in the folder HPCOPS_BYTECODE, by the source'
 """
 
 import _imp
+import atexit
 import builtins
 import gc
 import marshal
@@ -48,3 +49,5 @@ if hasattr(_imp, "source_hash"):
     # Ansible forks for each task, and a collection in the child would copy every page of the parent's objects.
     gc.set_threshold(200_000)
     os.register_at_fork(before=gc.freeze)
+    # The collections on the way out take a fifth of a short module's time.
+    atexit.register(gc.freeze)
