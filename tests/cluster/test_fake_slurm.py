@@ -8,6 +8,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.guard
     guarded_settings,
     known_workload,
 )
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.losses import at_risk
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
 from tests.cluster.harness.daemons import SlurmCluster
@@ -106,6 +107,26 @@ def test_jobs_outlive_a_restart_but_not_their_partition_or_node(both):
     both.restart()
     wait_until(lambda: not both.clients[0].jobs(), "the job to end")
     assert both.workload() == (set(), set(), set())
+
+
+def test_drain_outlives_a_restart_but_a_job_not_a_change_of_cores_or_a_full_queue(both, release):
+    both.real.wait_for_job(both.real.submit("--nodelist=c02", "--no-requeue"), "RUNNING")
+    both.fake.submit("main", "c02")
+    for _ in range(3):
+        both.real.submit("--hold")
+        both.fake.submit("main")
+    both.ask(lambda client: client.drain(["c01"], "bad fan"))
+
+    def kept(client):
+        found = at_risk(client.situation())
+        return sorted(found.jobs), found.drains
+
+    both.add("MaxJobCount=4")
+    both.restart()
+    assert both.ask(kept) == (list("1234" if release == "22.05" else "123"), {"c01": "bad fan"})
+    both.edit("Port=17002 Sockets=2 CoresPerSocket=4", "Port=17002 Sockets=2 CoresPerSocket=2")
+    both.restart()
+    assert "1" not in both.ask(kept)[0]
 
 
 def test_controller_is_not_reached_on_another_port_nor_started_on_the_fatal_setting(both):

@@ -145,8 +145,9 @@ def test_file_or_program_that_only_the_controller_has(site):
     shell(site, "n2", "echo 'SwitchName=top Nodes=n[1-3] Switches=other' > /etc/slurm/topology.conf")
     text = refused(site, slurm_config={"TopologyPlugin": "topology/tree", "Prolog": "/opt/prolog"})
     assert "n[1-3]: Prolog is /opt/prolog, which is not on this host." in text
-    assert "n[1,3]: error: s_p_parse_file: cannot stat file topology.conf" in text
-    assert "n2: error: switch top has both child switches and nodes" in text
+    rejected = ": With TopologyPlugin=topology/tree, slurmd does not start on this node's files. It says: error: "
+    assert f"n[1,3]{rejected}s_p_parse_file: cannot stat file topology.conf" in text
+    assert f"n2{rejected}switch top has both child switches and nodes" in text
     shell(site, "ctl1", "rm /etc/slurm/topology.conf /opt/prolog")
     shell(site, "n2", "rm /etc/slurm/topology.conf")
     assert "job_container.conf" in refused(site, slurm_config={key: plugin, "PrologFlags": "Contain"})
@@ -182,3 +183,22 @@ def test_second_run_is_refused_until_the_first_has_died(site):
             os.killpg(first.pid, signal.SIGKILL)
     site.run()
     assert (setting(site, "KillWait"), site.file("ctl1", ".hpcops-lock.json").exists()) == ("61", False)
+
+
+@on_one_release
+def test_output_has_no_secret_and_shows_a_diff_once_and_a_hand_edit_is_kept(site):
+    def secrets(password):
+        return {"JobCompPass": password, "JobCompLoc": f"http://slurm:{password}@localhost:1/jobs"}
+
+    edited = site.file("n3").read_text() + "KillWait=99\n"
+    site.file("n3").write_text(edited)
+    first = site.run("--diff", "-vvvv", slurm_config=secrets("hunter2")).output
+    assert first.count("\n+JobCompPass=********") == 2, "once for n3, and once for all the others"
+    assert "n3: /etc/slurm/slurm.conf was edited by hand" in " ".join(first.split())
+    assert "These lines go: KillWait=99." in " ".join(first.split())
+    assert [path.read_text() for path in site.file("n3").parent.glob("slurm.conf.edited-2*")] == [edited]
+    undone = site.run("-vvvv", succeeds=False, slurm_config={**secrets("hunter3"), "JobSubmitPlugins": "lua"})
+    assert "JobCompPass: (secret) -> (secret)" in undone.text
+    assert "JobCompPass=hunter2\n" in site.file("n1").read_text()
+    logs = [shell(site, host, "journalctl") for host in ("ctl1", "n1")]
+    assert not [line for text in (first, undone.output, *logs) for line in text.splitlines() if "hunter" in line]

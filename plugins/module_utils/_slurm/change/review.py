@@ -6,6 +6,7 @@ from ..._errors import RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
 from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
+from ..trial.slurmd import file_to_be_sent
 from . import guards
 from .allow import Allowed, parse_allow
 from .compare import Parsed
@@ -34,6 +35,8 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
         warn(setting.message)
     if not primary.release:
         return "Slurm is not installed here, so only our own checks ran."
+    if change.plan.configless:
+        _refuse(file_to_be_sent(primary.folder.path, texts_of(files), change.new.conf.settings))
     return primary.try_files(files, change.new.conf.settings, is_preview)
 
 

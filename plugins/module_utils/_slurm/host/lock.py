@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import json
+import math
 import os
 import time
 from typing import IO, Any, Dict, Iterator, Mapping, NamedTuple, Optional
@@ -117,7 +118,7 @@ def _refuse_if_held(lock: Optional[Lock], claim: Claim, folder: str) -> None:
     if is_alive or left > 0:
         since = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(lock.taken_at))
         path = os.path.join(folder, FILE_NAME)
-        if_dead = f" If it was killed, its lock ends in {left / 60 + 1:.0f} minutes; or remove {path}."
+        if_dead = f" If it was killed, its lock ends in {math.ceil(left / 60)} minutes; or remove {path}."
         raise RefusedError(
             f"Another run is changing this cluster: {lock.run.name}, since {since}. Wait until it has ended."
             + if_dead * (not is_here)

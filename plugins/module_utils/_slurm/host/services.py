@@ -31,7 +31,7 @@ def errors_in(log: Iterable[str]) -> List[str]:
     errors = (line for line in log if "fatal:" in line or ("error:" in line and not _NOISE.search(line)))
     return list(
         dict.fromkeys(
-            re.sub(r"^(\[[^\]]*\] |\w+: )+?(?=error|fatal)", "", line) for line in map(without_secrets, errors)
+            re.sub(r"^(\[[^\]]*\] |[\w.-]+: )+?(?=error|fatal)", "", line) for line in map(without_secrets, errors)
         )
     )
 

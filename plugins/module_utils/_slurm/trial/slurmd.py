@@ -1,8 +1,9 @@
 """Asking a node's own slurmd, in isolation, whether it takes the files that its plugins read."""
 
 import contextlib
+import os
 import re
-from typing import Iterable, List, Mapping, Optional
+from typing import Collection, Iterable, List, Mapping, Optional
 
 from ..._errors import CommandTimeoutError
 from ..._runner import Runner
@@ -17,7 +18,10 @@ from .plugins import bare_files
 # The settings whose plugins read a file in slurmd, and what those need beside them. Others would need root.
 WITH_A_FILE = ("topologyplugin", "jobcontainertype", "namespacetype")
 _BESIDE_THEM = ("topologyparam", "routeplugin", "prologflags", "plugindir", "grestypes")
-_OF_THE_FILES = re.compile(r"topolog|job_container|namespace|switch|block|\.conf|\.yaml|Pars(e|ing) error", re.I)
+_FILE_OF_PLUGIN = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
+_OF_THE_FILES = re.compile(
+    r"topolog|job_container|namespace|BasePath|switch|block|\.conf|\.yaml|Pars(e|ing) error", re.I
+)
 _NEEDS_ROOT = re.compile(r"Permission denied|not permitted|Read-only", re.I)
 
 
@@ -30,6 +34,7 @@ def rejection_by_slurmd(
             return []
         scratch = area.new_folder()
         bare = bare_files(area.own_settings(scratch), scratch, installed_release(runner, "slurmd"))
+        bare.slurm["slurmdspooldir"] = area.new_folder()
         own = {**bare.slurm, **{key: settings[key] for key in (*WITH_A_FILE, *_BESIDE_THEM) if key in settings}}
         texts = trial_files(folder, files, own, only_nodes=True)
         area.write(scratch, {**texts, **bare.texts("cgroup", "gres")})
@@ -38,7 +43,9 @@ def rejection_by_slurmd(
         with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
             said = verdict(line.rstrip().replace(f"{scratch}/", "") for line in lines)
     named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings)
-    return [f"{said}. With {named}, slurmd does not start on this node's files. Put the file right here."] * bool(said)
+    return [
+        f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."
+    ] * bool(said)
 
 
 def verdict(lines: Iterable[str]) -> Optional[str]:
@@ -54,3 +61,12 @@ def verdict(lines: Iterable[str]) -> Optional[str]:
     if any(map(_NEEDS_ROOT.search, errors)) or not any(map(_OF_THE_FILES.search, errors)):
         return None
     return cause_of_failure(errors)
+
+
+def file_to_be_sent(folder: str, files: Collection[str], settings: Mapping[str, str]) -> List[str]:
+    """For the controller of configless nodes. slurmctld itself does not read this one."""
+    for key in ("jobcontainertype", "namespacetype"):
+        name = _FILE_OF_PLUGIN.get(settings.get(key, "").lower().rpartition("/")[2])
+        if name and name not in files and not os.path.isfile(os.path.join(folder, name)):
+            return [f"{spelt(key)}={settings[key]} needs {name}, or no slurmd starts. Put it in {folder} here."]
+    return []

@@ -175,6 +175,20 @@ class TestOrder:
         assert [step.tasks for step in until_writing(check_mode=True)] == [*checks, "report_change", "install_key"]
 
 
+def test_diff_of_a_file_is_shown_by_the_first_host_that_has_its_text():
+    def replacing(**checksums):
+        return result()._replace(replaced={f"{name}.conf": found for name, found in checksums.items()})
+
+    checked = {
+        "spare": replacing(slurm="a"),
+        "n1": replacing(slurm="b", gres="c"),
+        "n2": replacing(slurm="a", gres="c"),
+    }
+    review = Review(True, "reconfigure", "", "", replaced={"slurm.conf": "a"})
+    writing = steps("write", cluster(files=STALE), checked=checked, review=review)[-1]
+    assert writing.hosts == {"head": {}, "spare": {}, "n1": {"shown": ["gres.conf", "slurm.conf"]}, "n2": {}}
+
+
 class TestRefusals:
     def test_hosts_refusals_come_before_the_review(self):
         checked = {"n1": result(refusals=["no GPU."]), "n2": result(refusals=["no GPU."])}

@@ -48,6 +48,19 @@ class TestGuards:
         assert f'"{entry}" to slurm_allow' in lab.refusal(lab.plan(**change, slurm_allow="change_node:n2 partial"))
         assert lab.stage(lab.plan(**change, slurm_allow=entry)).pending
 
+    def test_files_that_changed_since_the_survey_are_not_replaced(self, lab):
+        assert "changed during this run" in lab.refusal(lab.plan(), surveyed={"slurm.conf": "another"})
+
+    def test_node_that_has_lost_a_device_holds_up_only_what_its_slurmd_would_read(self, lab):
+        lost = {"lost_devices": {"n2": "/dev/nvidia1"}}
+        assert '"change_node:n2" to slurm_allow' in lab.refusal(lab.plan(config={"KillWait": 5}), **lost)
+        assert not lab.stage(lab.plan(), **lost).pending
+        assert lab.stage(lab.plan(config={"KillWait": 5}, slurm_allow="change_node:n2"), **lost).pending
+
+    def test_preview_for_hosts_that_are_yet_to_be_prepared_writes_no_journal(self, lab):
+        assert lab.stage(lab.plan(config={"KillWait": 5}), is_preview=True).has_lock
+        assert lab.files() == lab.before
+
     def test_idle_node_may_go(self, lab):
         assert not lab.run(lab.plan({"n1": declared()})).error
         assert list(lab.slurm.nodes) == ["n1"]
@@ -199,7 +212,7 @@ class TestJournal:
         path = lab.folder / ".hpcops-change.json"
         assert (json.loads(path.read_text())["format_version"], path.stat().st_mode & 0o777) == (2, 0o600)
 
-    @pytest.mark.parametrize("name", ["change-unversioned.json", "change-1.json"])
+    @pytest.mark.parametrize("name", ["change-unversioned.json", "change-1.json", "change-2.json"])
     def test_stored_journal_brings_back_its_files_and_closed_partition(self, lab, name):
         shutil.copy(FIXTURES / "formats" / name, lab.folder / ".hpcops-change.json")
         stored = json.loads((FIXTURES / "formats" / name).read_text())
