@@ -34,7 +34,7 @@ class ActionModule(Action):
         result = self._execute_module("hpcops.cluster._accounting_info", arguments, task_vars=task_vars)
         result.pop("invocation", None)
         if result.get("failed"):
-            return {**result, "msg": f"Nothing was changed. {result.get('msg')}"}
+            return dict(result)
         found = {"changed": False, "cluster": result["cluster"], "awaits_database": result["awaits_database"]}
         for warning in result["notes"] if preview else warning_of_undeclared(result["undeclared_budgets"]):
             Display().warning(warning)

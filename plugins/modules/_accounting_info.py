@@ -47,6 +47,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._accounting.judge import judge
 from ..module_utils._accounting.observe import Planned, observe
 from ..module_utils._accounting.wanted import read_wanted
+from ..module_utils._errors import ClusterError, RefusedError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.accounts.drift import find_drift
 from ..module_utils._slurm.client import SlurmClient
@@ -71,7 +72,10 @@ def main() -> None:
         path = os.path.join(options["config_dir"], "slurm.conf")
         planned = Planned(path, options["slurm_conf"], release, options["pending"])
         seen = observe(SlurmClient(runner_for(module)), planned, list(wanted.requests), wanted.declared.removes)
-        verdict = judge(seen, wanted, int(time.time()))
+        try:
+            verdict = judge(seen, wanted, int(time.time()))
+        except ClusterError as error:
+            raise RefusedError(f"Nothing was changed. {error}") from error
         diffs = verdict.diffs()
         module.exit_json(
             changed=False,

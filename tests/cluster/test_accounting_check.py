@@ -59,7 +59,7 @@ def test_refusals_and_changes_are_those_of_applying_the_accounts(cluster):
         [{"name": "a", "grp_tres": {"license/x": 1}}],
     ):
         late = run_module("slurm_accounts", bin_dir=cluster.bin_dir, accounts=accounts, succeeds=False)["msg"]
-        assert check(cluster, slurm_accounts=accounts) == late
+        assert check(cluster, slurm_accounts=accounts) == f"Nothing was changed. {late}"
     tracked = {"AccountingStorageTRES": "gres/gpu,gres/gpu:a100,license/x"}
     assert check(cluster, tracked, slurm_accounts=accounts)["differs"]
 

@@ -5,8 +5,10 @@ import re
 
 import pytest
 
+from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
+from tests.cluster.harness.site import Site
 from tests.support.price_list import AWS_ENV, price_list, row
 from tests.support.run import play
 
@@ -165,3 +167,31 @@ def test_prices_of_a_fleet_are_looked_up_before_the_first_write(running_site):
     assert "CPU=4800" in played.text
     assert "+physics: 100.00 USD x 0.9" in checked.output
     assert written(site) == before
+
+
+@on_one_release
+def test_stopped_slurmdbd_is_started_and_asked_before_slurm_conf_is_written(running_site):
+    site = running_site
+    site.slurm("sacctmgr", "-i", "add", "qos", "free", "UsageFactor=0")
+    site.slurm("systemctl", "stop", "slurmdbd")
+    before = site.file("ctl1").read_text()
+    # The cluster's name may stand in slurm_config alone.
+    del site.variables["slurm_cluster_name"]
+    site.change(slurm_config={"ClusterName": "lab", "KillWait": 61}, slurm_rates=RATES)
+    site.change(slurm_accounts=with_budget(1, qos=["+free"]), slurm_budget_allow=["enforcement", "decay"])
+    assert "UsageFactor of 0 makes them free" in site.run(succeeds=False).text
+    assert (site.file("ctl1").read_text(), site.slurm("sacctmgr", "-nP", "show", "account", "physics")) == (before, "")
+    site.run(slurm_qos=[{"name": "free", "usage_factor": 1}])
+    assert limit(site) == "billing=5400000"
+
+
+@on_one_release
+def test_hosts_without_slurm_are_judged_by_the_inventory(release):
+    with Hosts(release, ["ctl1"]) as hosts:
+        site = Site(hosts, {f"slurm_{role}": ["ctl1"] for role in ("controller", "database", "compute")})
+        site.change(slurm_rates=RATES, slurm_accounts=with_budget(5000), slurm_budget_allow=["decay"])
+        assert "Write 5000 or 5.0000" in site.run(succeeds=False, slurm_accounts=with_budget("5,000")).text
+        assert hosts.attempt("ctl1", "id", "slurm").returncode
+        assert "Slurm enforces no limits" in site.run("--check", succeeds=False).text
+        shown = site.run("--check", "--diff", slurm_enforce_limits=True).output
+        assert "+physics: 5000.00 USD x 0.9, GrpTRESMins=billing=27000000000" in shown
