@@ -35,6 +35,10 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+configured:
+  description: Whether the host has a C(slurm.conf).
+  type: bool
+  returned: always
 gres:
   description: The lines of C(gres.conf) that hold for the node. Null without the file.
   type: list

@@ -114,3 +114,13 @@ def test_inventory_of_the_user_is_neither_hidden_nor_replaced(tmp_path, name):
     assert str(own) in run_import(tmp_path, etc_with(tmp_path / "etc", slurm=SMALL), succeeds=False).text
     assert [path for path in (tmp_path / "imported").rglob("*") if path.is_file()] == [own]
     assert own.read_text() == "mine: {}\n"
+
+
+def test_node_without_gres_does_not_get_the_controllers_devices(tmp_path):
+    files = {"slurm": SMALL + "GresTypes=gpu\nNodeName=c1 CPUs=4\n", "gres": "Name=gpu File=/dev/nvidia0\n"}
+    etc, own = etc_with(tmp_path / "etc", **files), etc_with(tmp_path / "c1", slurm=files["slurm"])
+    groups = {"slurm_controller": {"head": {}}, "slurm_compute": {"c1": {"slurm_config_dir": own}}}
+    run_import(tmp_path, etc, groups=groups, import_dir=tmp_path)
+    only_files = {"slurm_adopt": True, "slurm_manage_packages": False, "slurm_manage_services": False}
+    assert "Action: nothing" in play("site.yml", tmp_path / "inventory.yml", variables=only_files).text
+    assert (own / "gres.conf").read_text().splitlines()[-1] == "NodeName=n[08-10] Name=gpu File=/dev/nvidia0"

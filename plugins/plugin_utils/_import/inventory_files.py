@@ -70,7 +70,7 @@ def _slurm_name(host: str, hostvars: HostVars) -> str:
 def _own_files(variables: Mapping[str, object]) -> OwnFiles:
     result = variables.get("__import_own_files")
     given = result if isinstance(result, Mapping) else {}
-    files: OwnFiles = plain({name: given[name] for name in ("gres", "cgroup", "slurmdbd") if name in given})
+    files: OwnFiles = plain({name: given[name] for name in OwnFiles.__annotations__ if name in given})
     return files
 
 
@@ -106,6 +106,11 @@ def _add_nodes_files(variables: SlurmVariables, hostvars: HostVars, groups: Grou
             "controller's. If theirs may differ, import again with them in slurm_compute and reachable."
         )
     gres = {node: files["gres"] for node, files in read.items() if files["gres"] is not None}
+    # A node that needs no gres.conf and has none must not get the controller's lines for devices that it lacks.
+    plain_nodes = (
+        name for entry in variables["slurm_nodes"] if not entry.get("Gres") for name in expand(entry["name"])
+    )
+    gres.update({node: [] for node in plain_nodes if node in read and node not in gres and read[node]["configured"]})
     cgroup = {node: files["cgroup"] for node, files in read.items() if files["cgroup"] is not None}
     variables["slurm_gres_config"] = merged_gres(variables["slurm_gres_config"], nodes, gres)
     if "slurm_cgroup_config" in variables and (others := differing_cgroups(variables["slurm_cgroup_config"], cgroup)):

@@ -31,6 +31,7 @@ class ConfigInfo(TypedDict):
 class OwnFiles(TypedDict, total=False):
     """From _slurm_own_files_info. A missing file is None, and a host that was not reached has no key."""
 
+    configured: bool  # whether it has a slurm.conf
     gres: list[Line] | None
     cgroup: dict[str, str] | None
     slurmdbd: dict[str, str] | None

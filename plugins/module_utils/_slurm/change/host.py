@@ -104,12 +104,13 @@ class HostUpdate:
         replaced = self._folder.replaced(self._to_write, current)
         diff = self._folder.diff([file for file in self._to_write if file.name in self._shown], current)
         gres = current["gres.conf"]
+        no_gres = not new.conf.nodes.get(host.name, {}).get("gres") and not new.gres.for_node(host.name)
         result = HostResult(
             differs=bool(replaced or changes),
             refusals=refusals,
             daemons={name: action for name, action in actions.items() if action != "none"},
             changes=[change.description for change in changes],
-            own_gres={host.name: gres_lines(host, gres)} if host.adopt and gres and is_node else {},
+            own_gres={host.name: gres_lines(host, gres)} if host.adopt and is_node and (gres or no_gres) else {},
             own_files=self._own_files(),
             lost_devices=self._lost_devices() if is_node and is_check else "",
             replaced=replaced,

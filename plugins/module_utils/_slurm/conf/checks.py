@@ -9,7 +9,7 @@ from ..settings import Release
 from .gres_checks import gres_objections
 from .gres_conf import GresConf
 from .keys import spelt
-from .objection import Objection, merged
+from .objection import NODES, Objection, merged
 from .secrets import is_secret
 from .slurm_conf import RECORDS, Keys, SlurmConf
 
@@ -33,7 +33,7 @@ def objections(
 
 def odd_value(key: str, value: str) -> Optional[str]:
     """Why a value that Slurm can read is probably not meant."""
-    if not re.search(r'["\t]' if _FREE_TEXT.fullmatch(key) else r'["\s#\\]', value):
+    if not re.search(r'"|[^\S ]' if _FREE_TEXT.fullmatch(key) else r'["\s#\\]', value):
         return None
     shown = "" if is_secret(key, value) else f" {value!r}"
     return (
@@ -42,10 +42,13 @@ def odd_value(key: str, value: str) -> Optional[str]:
 
 
 def _odd_names(conf: SlurmConf) -> Iterator[Objection]:
-    kinds = {"cluster": conf.values("clustername"), "node": list(conf.nodes), "partition": list(conf.partitions)}
-    for kind, names in kinds.items():
+    way_out = "Give a name of letters, digits and _ . + -."
+    for kind, names in (("the cluster", conf.values("clustername")), ("a partition", list(conf.partitions))):
         for name in itertools.filterfalse(PLAIN_NAME.fullmatch, names):
-            yield Objection(f"The name of a {kind} is {name!r}. Give a name of letters, digits and _ . + -.")
+            yield Objection(f"The name of {kind} is {name!r}. {way_out}")
+    nodes = list(itertools.filterfalse(PLAIN_NAME.fullmatch, conf.nodes))
+    if nodes:
+        yield Objection(f"NodeName={NODES} is not a host name. {way_out}", nodes)
 
 
 def _odd_values(conf: SlurmConf, gres: GresConf, cgroup: Keys) -> Iterator[Objection]:

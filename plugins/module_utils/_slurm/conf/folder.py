@@ -41,6 +41,7 @@ def own_files(folder: str, node: str, database: bool) -> Dict[str, object]:
     cgroup = _optional(read_plain_conf, folder, "cgroup.conf")
     slurmdbd = _optional(read_plain_conf, folder, "slurmdbd.conf") if database else None
     return {
+        "configured": os.path.exists(os.path.join(folder, "slurm.conf")),
         "gres": None if gres is None else [_named(keys) for keys in gres.for_node(node)],
         "cgroup": None if cgroup is None else _named(cgroup),
         "slurmdbd": slurmdbd and _named({key: value for key, value in slurmdbd.items() if key != "storagepass"}),

@@ -13,7 +13,7 @@ from tests.support.planning import FILES_ONLY, as_registered, discovered, lines,
 SAMPLES = FIXTURES / "tolerated"
 FAULTS = {
     "spare-gres": "slurm.conf has no gpu and gres.conf has gpu:t4:2",
-    "na-node": "The name of a node is 'n/a'",
+    "na-node": "NodeName=n/a is not a host name",
     "qos-without-database": 'QOS=teaching on partition "main" needs slurmdbd',
 }
 
