@@ -9,6 +9,10 @@ releases:
     changes:
       release_summary: site.yml runs on Slurm 25.11 and 26.05, from SchedMD's packages or a prefix.
       major_changes:
+        - A change is rehearsed on a copy of the saved state, and refused if it loses a job, drain or reservation.
+          The refusal prints a slurm_allow entry for that one change.
+        - A change is undone if any daemon that it reached fails on it, or a host cannot write its files.
+        - A second site.yml on a cluster is refused while the first one writes.
         - A slurm_ variable that is one letter from an unset one of ours is refused, and other unknown ones get a warning.
           slurm_other_variables lists those that are meant.
         - >-
@@ -20,6 +24,8 @@ releases:
           The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
           with slurm_gpu_type_names.
       minor_changes:
+        - The summary gives old and new values, --diff shows a file once, and a file that was edited by hand is kept.
+        - Nodes check new programs, and the files of topology and job container plugins, before anything is written.
         - slurm_timeout also limits the commands of the other playbooks, and report_usage_timeout those of usage and budgets.
         - Messages name the playbook's variable, through the option option_names, and name become where root is missing.
         - SchedMD's slurm-smd packages are installed where apt offers them, and slurm_version picks among releases.
@@ -42,6 +48,12 @@ releases:
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
         - No private part of Ansible is patched. Planning for 10,000 declared hosts takes 2.5 seconds longer for it.
       bugfixes:
+        - A change is refused while the state cannot be saved, or a running slurmd has lost a device file.
+        - Before Slurm 23.11, moving the controller's port or address is refused while jobs run.
+        - A partition that was closed by hand stays closed when site.yml starts a stopped slurmctld.
+        - A write error during a restart of all daemons no longer leaves the controller down.
+        - A slurmd on the primary, and the daemons of hosts that share their files, no longer miss a change.
+        - Secret settings stay out of -v and of the hosts' system logs.
         - A slurm.conf that would break a budget in the database is refused, also where the inventory lacks the budget.
         - A description of several lines is kept whole, and no longer hides a budget.
         - A number that YAML cuts at its comma, in an account or a budget, is refused.

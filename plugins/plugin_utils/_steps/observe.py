@@ -32,7 +32,7 @@ def observe(task_vars: Mapping[str, Any], scope: Scope, taken: Collection[str], 
         return {name: result[key] for name, result in results.items() if key in result}
 
     def problems(tasks: str) -> list[Problem]:
-        """Those tasks do not fail, since a host that has failed would take no part in a rollback."""
+        """During a change their errors are ignored, since a host that has failed takes no part in a rollback."""
         results = {name: found.get(_REGISTERED[tasks], {}) for name, found in variables.items() if tasks in taken}
         return [
             Problem(hosts[name].options.name, str(item["msg"]), item.get("item", {}).get("value") == "start")

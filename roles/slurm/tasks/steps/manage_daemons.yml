@@ -1,5 +1,5 @@
 ---
-# A failure is reported at the end, once the change has been undone.
+# During a change, a host that fails stays in the play to be rolled back, and the run fails at its end.
 - name: "{{ __slurm_step_name }}"
   hpcops.cluster._slurm_service:
     host: "{{ __slurm_survey.host }}"
@@ -9,4 +9,4 @@
   loop_control:
     label: "{{ item.key }}"
   register: __slurm_managed
-  failed_when: false
+  ignore_errors: "{{ __slurm_review.result.pending }}" # noqa: ignore-errors

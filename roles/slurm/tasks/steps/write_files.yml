@@ -1,5 +1,5 @@
 ---
-# A failure is reported at the end, once the change has been undone.
+# During a change, a host that fails stays in the play to be rolled back, and the run fails at its end.
 - name: Write the host's files
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
@@ -8,7 +8,7 @@
     action: "{{ __slurm_step.options.action }}"
     shown: "{{ __slurm_own.shown | default([]) }}"
   register: __slurm_written
-  failed_when: false
+  ignore_errors: "{{ __slurm_review.result.pending }}" # noqa: ignore-errors
   when: inventory_hostname in __slurm_step.hosts
 
 - name: Go on without the hosts that have gone off

@@ -141,7 +141,7 @@ class TestOrder:
         observed = changing(ALL, "restart", write_problems=[Problem("n1", "No space left on device", False)])
         assert outline(steps("stop", cluster(files=STALE), **observed)) == [("on_primary", "abandon")]
 
-    def test_daemon_that_fails_fails_a_run_that_changes_no_file_of_the_primary(self):
+    def test_problems_that_led_to_no_outcome_fail_the_run_too(self):
         problems = [Problem(f"n{number}", "slurmd has stopped.", True) for number in range(5)]
         message = failure(Observed(False, [], None, {}, daemon_problems=problems))
         assert message == "n0: slurmd has stopped. n1: slurmd has stopped. n2: slurmd has stopped. 2 more have failed."
