@@ -52,6 +52,9 @@ def test_queue_that_is_longer_than_max_job_count(site):
 
 
 def test_state_disk_that_is_full(site):
+    wait_until(
+        lambda: not site.hosts.attempt("ctl1", "grep", "-q", "repair", f"{STATE}/resv_state").returncode, "a save"
+    )
     shell(
         site, "ctl1", f"cp -a {STATE} /run/state; mount -t tmpfs -o size=1m small {STATE}; cp -a /run/state/. {STATE}"
     )
@@ -62,7 +65,7 @@ def test_state_disk_that_is_full(site):
     shell(site, "ctl1", f"rm {STATE}/filler")
     text = site.run(slurm_config={"KillWait": 61}).text
     assert "Values: KillWait: (unset) -> 61." in text
-    assert "A rehearsal lost nothing (jobs: 2, drains: 2, reservations: 1)." in text, text
+    assert "A rehearsal lost nothing (jobs: 2, drains: 2, reservations: 1)." in text
     assert (setting(site, "KillWait"), site.slurm("sinfo", "-h", "-n", "n3", "-o", "%E")) == ("61", "not saved")
 
 

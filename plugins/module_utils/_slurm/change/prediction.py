@@ -3,6 +3,7 @@
 import os
 from typing import List, NamedTuple, Optional
 
+from ..._errors import RefusedError
 from ..client import SlurmClient
 from ..host.managed_file import RECONFIGURE, Texts
 from ..settings import Settings
@@ -28,7 +29,7 @@ class Prediction(NamedTuple):
 
 
 def predict(primary: Primary, change: Change) -> Prediction:
-    """Raises if the state cannot be saved."""
+    """Raises if the state is stale, or cannot be saved."""
     with reaching_controller(primary, change) as slurm:
         if slurm:
             return _of_live_cluster(primary, change, slurm)
@@ -56,12 +57,19 @@ def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Pr
             saving.save(slurm, state_dir, ["job_state"], timeout)
         rehearsal = _rehearse(primary, change, state_dir, reconfigures)
         missing = _missing(rehearsal, at_risk(live), slurm)
-        if missing:
-            saving.save(slurm, state_dir, ["job_state", "node_state"], timeout)
-            rehearsal = _rehearse(primary, change, state_dir, reconfigures)
-            missing = _missing(rehearsal, missing, slurm)
+        for is_first in (True, False):
+            # Reservations are written last, and only when they have changed, so the first wait may end too soon.
+            if missing if is_first else _unsaved(rehearsal, missing):
+                saving.save(slurm, state_dir, ["job_state", "node_state"], timeout)
+                rehearsal = _rehearse(primary, change, state_dir, reconfigures)
+                missing = _missing(rehearsal, missing, slurm)
     except NoRehearsalError as error:
         return known._replace(skipped=str(error))
+    if _unsaved(rehearsal, missing):
+        raise RefusedError(
+            f"The state in {state_dir} is stale: it lacks the reservation {', '.join(_unsaved(rehearsal, missing))}, "
+            "as after a full disk. slurmctld saves all of it every 5 minutes. Run again after that."
+        )
     if not any(old.situation for old in rehearsal.olds):
         # The old files are broken, and the live cluster is all that there is to compare with.
         return _compare(rehearsal, known, missing)
@@ -75,6 +83,13 @@ def _missing(rehearsal: Rehearsal, live: AtRisk, slurm: SlurmClient) -> AtRisk:
     for seen in (*rehearsal.olds, rehearsal.new):
         live = lost(live, seen.situation) if seen.situation else live
     return live.without(lost(live, slurm.situation())) if live and rehearsal.new.situation else NONE_AT_RISK
+
+
+def _unsaved(rehearsal: Rehearsal, missing: AtRisk) -> List[str]:
+    """The reservations of which no rehearsed controller says that it has read them."""
+    log = [line for seen in (*rehearsal.olds, rehearsal.new) for line in seen.log] if missing.reservations else []
+    read = {line.partition("Recovered state of reservation ")[2] for line in log}
+    return sorted(set(missing.reservations) - read)
 
 
 def _compare(rehearsal: Rehearsal, known: Prediction, missing: AtRisk) -> Prediction:

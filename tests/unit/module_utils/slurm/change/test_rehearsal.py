@@ -102,6 +102,21 @@ class TestSavedState:
         self.without_last_job(lab, times=2)
         assert "loses the job 2 " in lab.refusal(lab.plan(**HARMLESS))
 
+    @pytest.mark.parametrize("log", [[], ["slurmctld: Recovered state of reservation repair"]])
+    def test_reservation_that_is_missing_is_stale_unless_the_isolation_dropped_it(self, lab, monkeypatch, log):
+        def rehearse(*sides):
+            rehearsal = lab.slurm.rehearse(*sides)
+            return rehearsal._replace(new=rehearsal.new._replace(log=log))
+
+        live = lab.slurm.situation()._replace(reservations={"repair": Reservation("n2", "", [], 0)})
+        monkeypatch.setattr(FakeClient, "situation", lambda _: live)
+        lab.rehearse = rehearse
+        if log:
+            lab.stage(lab.plan(**HARMLESS))
+            assert lab.warnings[-1] == "A rehearsal cannot tell whether the change keeps the reservation repair."
+        else:
+            assert "is stale: it lacks the reservation repair" in lab.refusal(lab.plan(**HARMLESS))
+
     def test_controller_that_does_not_save_stops_the_run(self, lab, monkeypatch):
         monkeypatch.setattr(FakeClient, "ask_to_save", lambda *_: None)
         os.utime(lab.state / "job_state", (0, 0))
