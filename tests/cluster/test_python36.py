@@ -77,6 +77,9 @@ def test_every_module_runs(release, tmp_path):
         output = play(changing[0], inventory, *changing[1:], "-vvv", core=core).output
         output += play("playbooks/verify.yml", inventory, "playbooks/maintain.yml", "--check", "-vvv", core=core).output
     ran = set(re.findall(r"Using module file .*/hpcops/cluster/plugins/modules/(\w+)\.py", output))
-    on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")} - {"_slurm_maintenance"}
+    on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")} - {
+        "_munge_key",
+        "_slurm_maintenance",
+    }
     assert ran == {module.name for module in collection.modules()} - on_the_control_node
     assert "Traceback" not in output
