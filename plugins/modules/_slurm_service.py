@@ -32,6 +32,7 @@ done: {description: The action that has succeeded., returned: success, type: str
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.host.log_file import log_file_of
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 from ..module_utils._slurm.host.services import Service
 from ..module_utils._slurm.host.slurmd_reload import reload_slurmd
@@ -48,10 +49,11 @@ def main() -> None:
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         name, action = options["name"], options["action"]
+        service = Service(host.runner(), name, log_file_of(host, name))
         if not module.check_mode and name == "slurmd" and action in ("confirm", "reload"):
-            reload_slurmd(host.runner(), host, was_told=action == "confirm")
+            reload_slurmd(service, host, was_told=action == "confirm")
         elif not module.check_mode:
-            Service(host.runner(), name).apply("reload" if action == "confirm" else action)
+            service.apply("reload" if action == "confirm" else action)
         module.exit_json(changed=action not in ("none", "confirm"), done=action)
 
 

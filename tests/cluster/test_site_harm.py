@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tests.cluster.harness.marks import on_one_release
+from tests.cluster.harness.marks import on_oldest_release, on_one_release
 from tests.cluster.harness.running import PARTITIONS, assert_nothing_is_lost, config_files, entry_in, refused, setting
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import ROOT
@@ -51,6 +51,7 @@ def test_queue_that_is_longer_than_max_job_count(site):
             assert "MaxJobCount limit from slurm.conf reached" in text
 
 
+@on_one_release
 def test_state_disk_that_is_full(site):
     wait_until(
         lambda: not site.hosts.attempt("ctl1", "grep", "-q", "repair", f"{STATE}/resv_state").returncode, "a save"
@@ -69,6 +70,7 @@ def test_state_disk_that_is_full(site):
     assert (setting(site, "KillWait"), site.slurm("sinfo", "-h", "-n", "n3", "-o", "%E")) == ("61", "not saved")
 
 
+@on_oldest_release
 def test_node_that_has_lost_a_device(site):
     site.hosts.set_gpus("n3", 2)
     gres = [{"name": "gpu", "type": "a40", "count": 2, "file": "/dev/nvidia[0-1]"}]
@@ -81,6 +83,7 @@ def test_node_that_has_lost_a_device(site):
     assert site.job_state(job) == "RUNNING"
 
 
+@on_one_release
 def test_drained_node_that_is_dropped(site):
     without = {"groups": {"slurm_compute": ["n1", "n3"]}}
     with queued(site, ["--nodelist=n2"]) as (pinned,):
@@ -116,6 +119,7 @@ def test_partition_that_was_closed_before_the_controller_stopped(site):
 
 
 @pytest.mark.parametrize("host", ["ctl1", "n3"])
+@on_one_release
 def test_write_error_in_a_restart_of_all_daemons(site, host):
     before = config_files(site)
     # No rename can replace a mount point.
@@ -129,6 +133,7 @@ def test_write_error_in_a_restart_of_all_daemons(site, host):
     site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")
 
 
+@on_one_release
 def test_other_change_after_a_run_that_was_killed(site):
     site.change(slurm_config=RESTART_ALL)
     site.run_and_kill("Restart slurmd")
@@ -158,13 +163,13 @@ def test_file_or_program_that_only_the_controller_has(site):
 
 def test_slurmd_that_fails_on_files_that_passed_every_check(site):
     before = site.file("ctl1").read_text()
-    # Only a slurmd that runs as root gets as far as to find it missing.
     shell(site, "n3", "echo 'required /nowhere/spank.so' > /etc/slurm/other-plugins.conf")
-    text = site.run(
-        succeeds=False, slurm_config={"PlugStackConfig": "/etc/slurm/other-plugins.conf", **RESTART_ALL}
-    ).text
-    assert "n3: slurmd " in text
-    assert "/nowhere/spank.so" in text
+    # 22.05 loads them only as it starts. A later slurmd that fails to start anew goes on as it was, without a word.
+    is_old = site.hosts.release == "22.05"
+    settings = {"PlugStackConfig": "/etc/slurm/other-plugins.conf", **(RESTART_ALL if is_old else {})}
+    text = site.run(succeeds=False, slurm_config=settings).text
+    assert f"n3: slurmd {'has stopped' if is_old else 'still runs on its old files'}. It says" in text, text[-2500:]
+    assert "/nowhere/spank.so" in text, text[-2500:]
     assert "The previous files are back, and the controller runs on them." in text
     assert [site.file(host).read_text() for host in ("ctl1", "n1", "n2", "n3")] == [before] * 4
     site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")

@@ -101,7 +101,7 @@ class Service:
         """`start`, `restart`, `reload` or `stop`."""
         if verb in ("start", "restart"):
             self._runner.attempt(["systemctl", "reset-failed", self.name])
-        if verb == "start":
+        if verb == "start" and self.property("UnitFileState") != ["enabled"]:
             self._runner.run(["systemctl", "enable", "--quiet", self.name])
         result = self._runner.attempt(["systemctl", verb, self.name])
         if result.rc:
@@ -162,6 +162,8 @@ class Service:
     def _log(self) -> List[str]:
         log = []
         if self._runner.find("journalctl"):
+            # The journal may not have a daemon's last words yet.
+            self._runner.attempt(["journalctl", "--sync"])
             argv = [
                 "journalctl",
                 "--no-pager",

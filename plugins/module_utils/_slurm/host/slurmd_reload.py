@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from typing import Dict, NamedTuple, Optional
 
 from ..._runner import Runner
@@ -31,10 +30,9 @@ def slurmd_status(runner: Runner, host: HostOptions) -> Optional[Status]:
     return Status(int(found.group(1)), parse_release(found.group(2))) if found else None
 
 
-def reload_slurmd(runner: Runner, host: HostOptions, was_told: bool) -> None:
+def reload_slurmd(service: Service, host: HostOptions, was_told: bool) -> None:
     """`was_told` says that the controller has asked it to, which it may or may not have heard."""
-    service = Service(runner, "slurmd")
-    since = service.pending_since()
+    runner, since = host.runner(), service.pending_since()
 
     def answer() -> Status:
         answers = []
@@ -56,9 +54,9 @@ def reload_slurmd(runner: Runner, host: HostOptions, was_told: bool) -> None:
         return wait_until(lambda: answer().started >= since, _SECONDS_TO_BEGIN)
 
     if answer().release < _RELAUNCHES:
-        # Nothing shows whether it heard the controller. It answers again only once it has read the files.
+        # Nothing shows whether it heard the controller. After a signal, it answers at most once before it reads them.
         service.do("reload")
-        time.sleep(0.2)
+        answer()
         answer()
     elif not (was_told and has_relaunched()):
         service.do("reload")

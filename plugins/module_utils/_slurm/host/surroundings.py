@@ -1,7 +1,6 @@
 """What a host's daemons need around slurm.conf: folders, log rotation, units and PATH."""
 
 import os
-import platform
 from typing import List
 
 from ..._runner import Runner
@@ -10,6 +9,7 @@ from ..daemons.daemon import Daemon
 from ..daemons.registry import daemons_of
 from .changes import HostChange
 from .folders import folder_changes
+from .log_file import path_on
 from .logrotate import logrotate_changes
 from .options import HostOptions
 from .units import configless_unit_changes, unit_changes
@@ -22,7 +22,7 @@ def daemons_on_slurm_conf(host: HostOptions) -> List[Daemon]:
 
 def surroundings_changes(runner: Runner, host: HostOptions, conf: SlurmConf) -> List[HostChange]:
     def path(key: str) -> str:
-        return conf.settings.get(key, "").replace("%n", host.name).replace("%h", platform.node().partition(".")[0])
+        return path_on(host, conf.settings.get(key, ""))
 
     changes = path_changes(runner)
     for daemon in daemons_on_slurm_conf(host):
