@@ -63,6 +63,7 @@ def test_every_module_runs(release, tmp_path):
         # A module that no playbook of ours calls needs a line here.
         others = [
             calls("ctl1", hardware_facts={}, _slurm_files={"host": "{{ __slurm_survey.host }}", "files": "[]"}),
+            calls("ctl1", _slurm_registration_info={"host": "{{ __slurm_survey.host }}"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "drained", "reason": "test"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
             calls(

@@ -1,6 +1,6 @@
 """The checks that a change must pass on the primary."""
 
-from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import RefusedError
 from ..._hostlist import expand, fold
@@ -9,10 +9,10 @@ from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
 from ..trial.slurmd import file_to_be_sent
 from . import guards
 from .allow import Allowed, parse_allow
-from .compare import Parsed
 from .difference import Change
 from .live import stored_rows
 from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_words
+from .partition_qos import unknown_qos
 from .plan import Accounts
 from .prediction import Prediction, predict
 from .primary import Primary
@@ -69,7 +69,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
         refusals.append(
             f"slurmctld does not start on the new files and its saved state. It says: {prediction.failure}."
         )
-    refusals += _unknown_qos(primary, change, to_come.qos) if manage_services else []
+    refusals += unknown_qos(primary, change, to_come.qos) if manage_services else []
     if work and settings and guards.starts_enforcing(settings, change.new) and not allowed.covers("enforcement"):
         cluster = f"cluster={change.new.conf.settings['clustername']}"
         stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
@@ -136,23 +136,6 @@ def _device_refusals(lost_devices: Mapping[str, str], allowed: Allowed) -> List[
         f"{fold(nodes)} has lost {lost_devices[nodes[0]]}, which gres.conf names. Its slurmd runs, but cannot read "
         "the files again: it would stay on the old ones, or die and lose its jobs. Load the driver; or drain the "
         f'node and stop its slurmd; or add "change_node:{fold(nodes)}" to slurm_allow.'
-    ]
-
-
-def _unknown_qos(primary: Primary, change: Change, declared: Sequence[str]) -> List[str]:
-    def named(parsed: Optional[Parsed]) -> Dict[str, str]:
-        if not parsed or not parsed.conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd"):
-            return {}
-        return {part.keys["qos"].lower(): name for name, part in parsed.conf.partitions.items() if "qos" in part.keys}
-
-    known = {"normal", *map(str.lower, declared), *named(change.olds[0])}
-    unsure = {qos: partition for qos, partition in named(change.new).items() if qos not in known}
-    stored = stored_rows(primary, change, ["qos"], ["Name"]) if unsure else []
-    return [
-        f'Partition "{partition}" names the QOS {qos}, which slurmdbd does not list, and slurmctld would die of '
-        "it. Add it to slurm_qos."
-        for qos, partition in unsure.items()
-        if qos not in stored
     ]
 
 

@@ -1,6 +1,7 @@
 """Guards, the journal and rollback, on a fake Slurm."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -10,6 +11,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change impor
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.plan import LeftOut
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.registration import await_registration
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError
 from tests.support.lab import CLOSED, FATAL, MAIN, NODES, THIS_RUN
 from tests.support.paths import FIXTURES
@@ -88,6 +90,15 @@ class TestGuards:
         assert lab.stage(lab.plan(**change, slurm_qos=["long"]), check_mode=True).pending
         lab.slurm.database["qos"].append(["long"])
         assert lab.stage(lab.plan(**change)).pending
+
+    def test_allowed_qos_must_be_there_too_from_25_11(self, lab):
+        plan = lab.plan(
+            config={"AccountingStorageType": "accounting_storage/slurmdbd"},
+            slurm_partitions=[{**MAIN, "AllowQos": "normal,long"}, {**CLOSED, "AllowQos": "ALL"}],
+        )
+        assert lab.stage(plan, check_mode=True).pending
+        lab.slurm.release = Release(25, 11)
+        assert re.findall(r"names the QOS (\w+)", lab.refusal(plan)) == ["long"]
 
     def test_limit_may_leave_out_only_daemons_that_the_change_does_not_need(self, lab):
         left_out = LeftOut(False, "n2", "n2", [])
