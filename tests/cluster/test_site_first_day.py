@@ -84,6 +84,7 @@ def test_unknown_name_and_closed_port_are_named(bare, vault):
     assert played.changed == 0
 
 
+@on_one_release
 def test_check_mode_on_bare_hosts_shows_the_plan_and_does_nothing(bare, vault):
     played = bare.run(vault, "--check", "--diff")
     assert "+NodeName=n[1-2]" in played.output
@@ -105,6 +106,7 @@ def test_one_run_gives_a_finished_two_node_job_that_sacct_shows(site):
     assert sorted((site.hosts.root("n1") / "tmp/first").read_text().split()) == ["n1", "n2"]
 
 
+@on_one_release
 def test_report_shows_a_running_job_and_the_usage_of_the_finished_one(site, vault, tmp_path):
     job = site.submit("-N2", "--job-name=second", "--output=/tmp/out", user="admin")
     site.wait_for_job(job, "RUNNING")

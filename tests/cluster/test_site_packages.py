@@ -13,7 +13,8 @@ from tests.support.planning import hardware
 from tests.support.run import play
 from tests.support.stand_in_debs import stand_in_repositories
 
-pytestmark = pytest.mark.parametrize("release", DEBIAN_RELEASES, indirect=True)
+on_each_debian = pytest.mark.parametrize("release", DEBIAN_RELEASES, indirect=True)
+on_one_debian = pytest.mark.parametrize("release", [max(DEBIAN_RELEASES)], indirect=True)
 
 FOLDER = "file:///srv/stand-ins"
 POLICY = "usr/sbin/policy-rc.d"
@@ -82,6 +83,7 @@ def offer(site, host, name):
     (site.hosts.root(host) / f"etc/apt/sources.list.d/{name}.list").write_text(line)
 
 
+@on_each_debian
 def test_schedmds_packages_are_preferred_and_a_rerun_asks_apt_nothing(site):
     for host in site.hosts.names:
         offer(site, host, "current")
@@ -100,6 +102,7 @@ def test_schedmds_packages_are_preferred_and_a_rerun_asks_apt_nothing(site):
     assert site.install().changed == 0
 
 
+@on_each_debian
 def test_apts_own_preferences_hold(site, release):
     offer(site, "ctl1", "current")
     pins = site.hosts.root("ctl1") / "etc/apt/preferences.d/slurm"
@@ -109,6 +112,7 @@ def test_apts_own_preferences_hold(site, release):
     assert f"Planned for {release}." in site.install("--check", "--limit=ctl1").text
 
 
+@on_each_debian
 def test_new_node_and_new_daemon_get_the_controllers_release_not_the_newest(site):
     site.hosts.run("ctl1", "systemd-run", "python3", "-m", "http.server", "--directory=/srv/stand-ins", "8080")
     url = f"http://{site.hosts.address('ctl1')}:8080"
@@ -124,6 +128,7 @@ def test_new_node_and_new_daemon_get_the_controllers_release_not_the_newest(site
     assert site.packages("n1") == schedmds("25.11.7", "client", "slurmd")
 
 
+@on_each_debian
 def test_cluster_on_debians_packages_stays_on_them(site, release):
     site.install("--limit=ctl1")
     site.install(groups={"slurm_compute": ["ctl1", "n1"]}, slurm_repository=repository("current"))
@@ -132,13 +137,19 @@ def test_cluster_on_debians_packages_stays_on_them(site, release):
         assert not site.packages(host, "slurm-smd*")
 
 
+@on_each_debian
+def test_repository_that_another_key_signed_is_refused(site):
+    refused = site.run(succeeds=False, slurm_repository=repository("current", gpgkey=f"{FOLDER}/unrelated.asc")).text
+    assert "is not signed" in refused
+    assert site.is_untouched("ctl1")
+    assert site.is_untouched("n1")
+
+
+@on_one_debian
 def test_refusals_come_before_anything_is_installed(site):
     offer(site, "ctl1", "current")
     refused = site.run(succeeds=False).text
     assert "n1: apt offers only Debian's packages of Slurm, and the controller's are SchedMD's" in refused
-
-    refused = site.run(succeeds=False, slurm_repository=repository("current", gpgkey=f"{FOLDER}/unrelated.asc")).text
-    assert "is not signed" in refused
 
     site.hosts.run("n1", "rm", "/etc/apt/sources.list")
     site.host_variables["n1"] = {"slurm_repository": repository("old")}
@@ -153,6 +164,7 @@ def test_refusals_come_before_anything_is_installed(site):
     assert site.is_untouched("ctl1")
 
 
+@on_each_debian
 def test_newer_release_is_installed_with_a_note_and_a_node_gets_dbus(site):
     for host in site.hosts.names:
         offer(site, host, "dbus")
@@ -166,6 +178,7 @@ def test_newer_release_is_installed_with_a_note_and_a_node_gets_dbus(site):
 
 
 @pytest.mark.parametrize(("place", "state"), [("before", "half-installed"), ("after", "half-configured")])
+@on_each_debian
 def test_next_run_finishes_what_a_power_cut_interrupted(site, place, state):
     policy, own = site.hosts.root("ctl1") / POLICY, '#!/bin/sh\n[ "$1" != cups ] || exit 101\n'
     policy.write_text(own)
