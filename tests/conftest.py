@@ -1,4 +1,7 @@
+import os
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -15,6 +18,16 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     bytecode.keep_for_subprocesses()
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="hpcops-run-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["HPCOPS_RUN_FOLDER"] = folder.name
+
+
+@pytest.fixture(scope="session")
+def run_folder():
+    """One for all workers, until the run ends."""
+    return Path(os.environ["HPCOPS_RUN_FOLDER"])
 
 
 @pytest.hookimpl(wrapper=True)

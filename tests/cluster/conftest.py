@@ -1,9 +1,11 @@
+import contextlib
+
 import pytest
 
 from tests.cluster.harness.daemons import SlurmCluster
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.roots import RELEASES, why_unavailable
-from tests.cluster.harness.shared import SharedSite
+from tests.cluster.harness.shared import SharedSite, saved_once
 from tests.cluster.harness.site import Site
 from tests.support.needs import skip_unless_ci
 
@@ -42,8 +44,8 @@ def _put_to_work(site):
     site.wait_for_job(site.job, "RUNNING")
 
 
-@pytest.fixture(scope="session")
-def shared_site(release, tmp_path_factory):
+@contextlib.contextmanager
+def _installed_site(release):
     with Hosts(release, ["ctl1", "n1", "n2", "n3", "n4"], preinstalled=True) as hosts:
         site = Site(
             hosts,
@@ -54,8 +56,13 @@ def shared_site(release, tmp_path_factory):
             slurm_hardware={"sockets": 1, "cores_per_socket": 2, "threads_per_core": 1, "memory_mb": 2000},
         )
         site.run()
-        shared = SharedSite(site, tmp_path_factory.mktemp("disks"), _put_to_work)
-    with shared:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def shared_site(release, run_folder):
+    saved = saved_once(run_folder / f"running-{release}", lambda: _installed_site(release))
+    with SharedSite(saved, _put_to_work) as shared:
         yield shared
 
 
@@ -67,4 +74,18 @@ def running_site(shared_site, request):
     change anything. One that changes nothing says so with the mark `keeps_state`, and saves the next a boot.
     """
     with shared_site.lent_to(request.node) as site:
+        yield site
+
+
+@pytest.fixture(scope="module")
+def shared_own_layout(release, run_folder, request):
+    saved = saved_once(run_folder / f"{request.path.stem}-{release}", lambda: request.module.installed_site(release))
+    with SharedSite(saved) as shared:
+        yield shared
+
+
+@pytest.fixture
+def site(shared_own_layout, request):
+    """As `running_site`, but idle, and of the layout that `with installed_site(release)` gives in the test's file."""
+    with shared_own_layout.lent_to(request.node) as site:
         yield site

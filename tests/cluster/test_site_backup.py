@@ -8,7 +8,6 @@ import pytest
 
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
-from tests.cluster.harness.shared import SharedSite
 from tests.cluster.harness.site import Site
 from tests.support.paths import ROOT
 
@@ -25,22 +24,14 @@ def new_site(release):
         yield site
 
 
-@pytest.fixture(scope="module")
-def installed(release, tmp_path_factory):
+@contextlib.contextmanager
+def installed_site(release):
     with new_site(release) as site:
         site.hosts.share("/var/lib/slurm/slurmctld", ["ctl1", "ctl2"])
         # By its id, since only Debian's packages have made the user yet.
         site.hosts.run("ctl1", "chown", "64030:64030", "/var/lib/slurm/slurmctld")
         site.run()
         site.after_first_run = gres(site), gpus_of_a_job(site)
-        shared = SharedSite(site, tmp_path_factory.mktemp("disks"))
-    with shared:
-        yield shared
-
-
-@pytest.fixture
-def site(installed, request):
-    with installed.lent_to(request.node) as site:
         yield site
 
 

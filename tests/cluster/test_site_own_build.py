@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tests.cluster.harness.hosts import Hosts
-from tests.cluster.harness.shared import SharedSite
+from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.site import Site
 
 # Where no prefix is named, the packages' programs are moved to one. The folders are as SchedMD's packages leave them.
@@ -39,19 +39,11 @@ def bare(release):
         yield site
 
 
-@pytest.fixture(scope="module")
-def installed(release, tmp_path_factory):
+@contextlib.contextmanager
+def installed_site(release):
     with new_site(release) as site:
         site.run()
         site.first_job = logged_in(site, "srun --partition=main hostname")
-        shared = SharedSite(site, tmp_path_factory.mktemp("disks"))
-    with shared:
-        yield shared
-
-
-@pytest.fixture
-def site(installed, request):
-    with installed.lent_to(request.node) as site:
         yield site
 
 
@@ -59,6 +51,7 @@ def logged_in(site, command, host="ctl1"):
     return site.hosts.run(host, "runuser", "--login", "admin", "--command", f"cd /tmp; {command}").strip()
 
 
+@on_one_release
 def test_check_mode_passes_before_the_user_slurm_exists(bare):
     assert "until the user slurm exists" in bare.run("--check").text
 

@@ -2,17 +2,24 @@
 
 import random
 
-# The longest go first, so that no worker is left alone with one at the end.
+# The longest go first, so that no worker is left alone with one at the end. Files that use `running_site` stand apart,
+# since all but the first would wait for its installation.
 _LONG = (
-    "running_site",
-    "test_site_packages.py",
-    "test_maintenance.py",
-    "test_ansible_cores.py",
-    "test_site_backup.py",
-    "test_site_own_build.py",
-    "test_site_first_day.py",
-    "test_molecule.py",
-    "test_awx_templates.py",
+    "cluster/test_site_changes.py",
+    "cluster/test_site_packages.py",
+    "cluster/test_maintenance.py",
+    "cluster/test_site_harm.py",
+    "cluster/test_site_budgets.py",
+    "cluster/test_site_first_day.py",
+    "playbooks/test_molecule.py",
+    "playbooks/test_ansible_cores.py",
+    "cluster/test_site_backup.py",
+    "cluster/test_awx_templates.py",
+    "cluster/test_site_own_build.py",
+    "playbooks/test_packaging.py",
+    "playbooks/test_site_files.py",
+    "cluster/test_verify.py",
+    "cluster/test_federation.py",
 )
 _TIERS = ("cluster", "playbooks", "unit")
 
@@ -22,15 +29,14 @@ def tier_of(nodeid):
 
 
 def group_of(item):
-    shared = "running_site" if "running_site" in item.fixturenames else item.nodeid.partition("::")[0]
     release = item.callspec.params.get("release", "") if hasattr(item, "callspec") else ""
-    return shared, str(release)
+    return item.nodeid.partition("::")[0], str(release)
 
 
 def longest_first(groups):
     def rank(group):
-        tier, name = tier_of(group[0]), group[0].rpartition("/")[2]
-        if name in _LONG and tier != "unit":
+        tier, name = tier_of(group[0]), group[0].removeprefix("tests/")
+        if name in _LONG:
             return _LONG.index(name)
         return len(_LONG) + (_TIERS.index(tier) if tier in _TIERS else 0)
 

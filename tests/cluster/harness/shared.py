@@ -2,21 +2,46 @@
 
 import contextlib
 import copy
-import shutil
+import fcntl
+import pickle
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
 
-from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.hosts import Hosts, SavedDisks
 from tests.cluster.harness.sandbox import wait_until
+from tests.cluster.harness.site import Site
+
+
+class SavedSite(NamedTuple):
+    site: Site  # without its hosts
+    release: str
+    names: list
+    disks: SavedDisks
+
+
+def saved_once(folder, installed):
+    """The disks of the `Site` that `with installed()` gives. The first worker to ask installs it, and others wait."""
+    folder.mkdir(exist_ok=True)
+    record = folder / "site.pickle"
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not record.exists():
+            with installed() as site:
+                hosts = site.hosts
+                disks = hosts.save(Path(tempfile.mkdtemp(dir=folder)))
+            record.write_bytes(pickle.dumps(SavedSite(_copy(site, None), hosts.release, hosts.names, disks)))
+    return pickle.loads(record.read_bytes())
 
 
 class SharedSite:
-    """Saves the disks of an installed `Site`, and lends out hosts that were booted from them.
+    """Lends out hosts that were booted from the disks of a `SavedSite`.
 
     `settle(site)` adds what no disk holds, such as a running job, after each boot.
     """
 
-    def __init__(self, site, folder, settle=lambda site: None):
-        self._original, self._settle = site, settle
-        self._disks = site.hosts.save(folder)
+    def __init__(self, saved, settle=lambda site: None):
+        self._saved, self._settle = saved, settle
         self._booted = None
 
     def __enter__(self):
@@ -24,7 +49,6 @@ class SharedSite:
 
     def __exit__(self, *_):
         self._discard()
-        shutil.rmtree(self._disks.folder)
 
     @contextlib.contextmanager
     def lent_to(self, test):
@@ -40,8 +64,8 @@ class SharedSite:
             self._discard()
 
     def _boot(self):
-        before = self._original.hosts
-        self._booted = _copy(self._original, Hosts(before.release, before.names, saved=self._disks))
+        site, release, names, disks = self._saved
+        self._booted = _copy(site, Hosts(release, names, saved=disks))
         _wait_until_idle(self._booted)
         self._settle(self._booted)
 
@@ -52,7 +76,9 @@ class SharedSite:
 
 
 def _copy(site, hosts):
-    return copy.deepcopy(site, {id(site.hosts): hosts})
+    other = copy.deepcopy(site, {id(site.hosts): None})
+    other.hosts = hosts
+    return other
 
 
 def _wait_until_idle(site):
