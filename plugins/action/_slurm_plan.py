@@ -9,7 +9,6 @@ from ..module_utils._slurm.host.keys import digest
 from ..module_utils._slurm.host.lock import Run
 from ..module_utils._slurm.host.observed import Controller
 from ..modules._slurm_plan import ARGUMENT_SPEC
-from ..plugin_utils._accounting.check import checked_tasks
 from ..plugin_utils._actions import Action
 from ..plugin_utils._key_file import read_key
 from ..plugin_utils._plan_files import store_plan
@@ -31,9 +30,6 @@ class ActionModule(Action):
         spec = read_spec(variables)
         primary = Surveyed.from_result(task_vars["__slurm_primary_survey"])
         has_key = spec.key_file and primary.options.is_managed
-        if primary.options.manage_services:
-            # Before anything is installed.
-            checked_tasks(variables)
         plan = make_plan(
             spec,
             hosts,
