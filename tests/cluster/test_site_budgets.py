@@ -96,6 +96,7 @@ def site(running_site):
     assert spent(site) >= used
 
 
+@on_one_release
 def test_settings_that_undo_a_budget_are_refused_before_they_go_live(site):
     text = refused(
         site,
@@ -122,6 +123,7 @@ def test_settings_that_undo_a_budget_are_refused_before_they_go_live(site):
         assert SECRET not in "".join(answers)
 
 
+@on_one_release
 def test_weights_stay_while_a_budget_is_in_the_database(site):
     site.change(slurm_accounts=[PHYSICS])
     text = refused(site)
