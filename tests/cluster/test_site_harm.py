@@ -84,14 +84,16 @@ def test_node_that_has_lost_a_device(site):
 
 
 @on_one_release
+@pytest.mark.keeps_state
 def test_drained_node_that_is_dropped(site):
     without = {"groups": {"slurm_compute": ["n1", "n3"]}}
     with queued(site, ["--nodelist=n2"]) as (pinned,):
         text = refused(site, "--check", **without)
         assert f'loses the job {pinned} (admin, pending); the drain of n2 ("bad fan"); the reservation repair.' in text
         assert f"Invalid req_nodes (n2) for JobId={pinned}" in text
-        # The entry is not for any other change.
-        other = refused(site, **without, slurm_config={"KillWait": 61}, slurm_allow=entry_in(text))
+        # The entry is not for any other change, also where the action is left to the administrator.
+        another = {"slurm_config": {"KillWait": 61}, "slurm_manage_services": False}
+        other = refused(site, **without, **another, slurm_allow=entry_in(text))
         assert f"the job {pinned} " in other
         allowed = site.run("--check", **without, slurm_allow=entry_in(text))
         assert f"The change loses the job {pinned} " in allowed.text
@@ -168,8 +170,8 @@ def test_slurmd_that_fails_on_files_that_passed_every_check(site):
     is_old = site.hosts.release == "22.05"
     settings = {"PlugStackConfig": "/etc/slurm/other-plugins.conf", **(RESTART_ALL if is_old else {})}
     text = site.run(succeeds=False, slurm_config=settings).text
-    assert f"n3: slurmd {'has stopped' if is_old else 'still runs on its old files'}. It says" in text, text[-2500:]
-    assert "/nowhere/spank.so" in text, text[-2500:]
+    assert f"n3: slurmd {'has stopped' if is_old else 'still runs on its old files'}. It says" in text
+    assert "/nowhere/spank.so" in text
     assert "The previous files are back, and the controller runs on them." in text
     assert [site.file(host).read_text() for host in ("ctl1", "n1", "n2", "n3")] == [before] * 4
     site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")
