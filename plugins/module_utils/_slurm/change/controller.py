@@ -48,7 +48,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     if change.pending:
         checked_by.append(try_files(primary, change, check_mode or staging.is_preview, warn))
         verdict = guard(primary, change, change.plan.accounts, staging.lost_devices)
-        checked_by.append(report(verdict.prediction, warn))
+        checked_by.append(report(change, verdict.prediction, warn))
         for warning in primary.folder.hand_edits(primary.options.name, files, change.current):
             warn(warning)
     action, reasons = change.action.kind, change.action.reasons

@@ -82,7 +82,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
     return Verdict(prediction, before.without(covered._replace(drains={})))
 
 
-def report(prediction: Prediction, warn: Callable[[str], None]) -> str:
+def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) -> str:
     """A sentence on the rehearsal of a change that may go ahead."""
     if prediction.skipped:
         warn(f"No rehearsal ran, since {prediction.skipped}. Only our own guards have checked the change.")
@@ -90,6 +90,10 @@ def report(prediction: Prediction, warn: Callable[[str], None]) -> str:
         warn(f"A rehearsal cannot tell whether the change keeps {in_words(prediction.unseen)}.")
     if prediction.losses:
         warn(f"The change loses {in_words(prediction.losses)}.")
+    in_files = {name for parsed in (*change.olds, change.new) if parsed for name in parsed.conf.partitions}
+    made_by_hand = sorted(set(prediction.before.partitions) - in_files) if prediction.before else []
+    if made_by_hand and "keeppartinfo" not in change.new.conf.settings.get("reconfigflags", "").lower():
+        warn(f"The partition {', '.join(made_by_hand)} was made with scontrol, and goes. Add it to slurm_partitions.")
     if prediction.losses is None or prediction.losses or not prediction.before:
         return ""
     jobs, drains, reservations = at_risk(prediction.before).without(prediction.unseen)
@@ -125,6 +129,9 @@ def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -
     if not (losses.jobs or losses.reservations or set(losses.drains) & set(change.new.conf.nodes)):
         return []
     said = f" Slurm says: {prediction.said}." if prediction.said else ""
+    nodes = change.new.conf.nodes
+    if any(nodes.get(name, {}).get("state", "").upper() == "IDLE" for name in losses.drains):
+        said += " State=IDLE on a node's line makes Slurm forget its drain. Take that out."
     return [f"A rehearsal on a copy of the state shows that the change loses {in_words(losses)}.{said}"]
 
 

@@ -53,6 +53,13 @@ def test_removed_nodes_own_drain_is_only_a_warning(lab):
     assert 'The change loses the drain of n2 ("bad fan").' in lab.warnings
 
 
+def test_partition_that_was_made_with_scontrol_is_named_as_it_goes(lab):
+    lab.slurm.states["urgent"] = "UP"
+    lab.run(lab.plan(**HARMLESS))
+    assert "urgent" not in lab.slurm.states
+    assert lab.warnings[-1].startswith("The partition urgent was made with scontrol, and goes.")
+
+
 def test_change_of_a_busy_node_that_slurm_takes_well_is_not_refused(lab):
     assert not lab.run(lab.plan({"n1": declared(threads_per_core=2), "n2": declared()})).error
 
