@@ -1,6 +1,7 @@
 """All that a controller holds and that a change could lose: jobs, drains, reservations and partition states."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Dict, List, NamedTuple, Tuple
 
 from .._errors import ParseError
@@ -9,6 +10,7 @@ from .jobs import new_mark
 from .nodes import Node, read_nodes
 from .partitions import read_partitions
 
+_JOBS_COMMAND = ("squeue", "--all", "--noheader", "--local", "--states=all")
 _JOB_FIELDS = (
     *("JobID", "JobArrayID", "UserName", "Account", "Partition", "State", "Reason", "NodeList", "ReqNodes"),
     *("ExcNodes", "RestartCnt"),
@@ -64,12 +66,14 @@ class Situation(NamedTuple):
 def read_situation(runner: Runner) -> Situation:
     mark = new_mark()
     columns = ",".join(f"{field}:{mark}" for field in _JOB_FIELDS)
-    jobs = runner.run(["squeue", "--all", "--noheader", "--local", "--states=all", f"--Format={columns}"])
+    with ThreadPoolExecutor(1) as pool:
+        # This takes as long as all the rest.
+        jobs = pool.submit(runner.run, [*_JOBS_COMMAND, f"--Format={columns}"])
+        nodes = {node.name: node for node in read_nodes(runner)}
+        reservations = parse_reservations(runner.run(["scontrol", "--oneliner", "show", "reservations"]))
+        partitions = {partition.name: partition.state for partition in read_partitions(runner)}
     return Situation(
-        {job.number: job for job in parse_job_states(jobs, mark)},
-        {node.name: node for node in read_nodes(runner)},
-        parse_reservations(runner.run(["scontrol", "--oneliner", "show", "reservations"])),
-        {partition.name: partition.state for partition in read_partitions(runner)},
+        {job.number: job for job in parse_job_states(jobs.result(), mark)}, nodes, reservations, partitions
     )
 
 

@@ -55,6 +55,8 @@ def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Pr
     try:
         if not saving.has_just_saved(state_dir):
             saving.save(slurm, state_dir, ["job_state"], timeout)
+        if not reconfigures and _keeps_everything(primary, change, state_dir, at_risk(live), slurm):
+            return known._replace(losses=NONE_AT_RISK)
         rehearsal = _rehearse(primary, change, state_dir, reconfigures)
         missing = _missing(rehearsal, at_risk(live), slurm)
         for is_first in (True, False):
@@ -76,6 +78,12 @@ def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Pr
     # These are saved, and are lost at any start. A reservation may only be missing its QOS or licences.
     unseen = NONE_AT_RISK._replace(reservations=missing.reservations)
     return _compare(rehearsal, known._replace(unseen=unseen), missing.without(unseen))
+
+
+def _keeps_everything(primary: Primary, change: Change, state_dir: str, live: AtRisk, slurm: SlurmClient) -> bool:
+    """Most changes do. The old files are needed only to tell what a change loses from what the isolation does."""
+    rehearsal = _rehearse(primary, change._replace(old_texts=[], olds=[]), state_dir, reconfigures=False)
+    return bool(rehearsal.new.situation) and not _missing(rehearsal, live, slurm)
 
 
 def _missing(rehearsal: Rehearsal, live: AtRisk, slurm: SlurmClient) -> AtRisk:
@@ -102,6 +110,9 @@ def _compare(rehearsal: Rehearsal, known: Prediction, missing: AtRisk) -> Predic
     losses = missing
     for old in olds:
         losses = losses.with_those_of(lost(at_risk(old), after))
+    # The state may be from just before a job ended. And a start requeues some that have ended with NODE_FAIL.
+    live = known.before.jobs if known.settings and known.before else {}
+    losses = losses.without(NONE_AT_RISK._replace(jobs={key: job for key, job in live.items() if job.has_ended}))
     earlier = [] if missing else [line for old in rehearsal.olds for line in old.log]
     return known._replace(losses=losses, said=new_errors(log, earlier) if losses else "")
 

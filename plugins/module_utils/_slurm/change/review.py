@@ -15,6 +15,7 @@ from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_words
 from .partition_qos import unknown_qos
 from .plan import Accounts
 from .prediction import Prediction, predict
+from .preemption import preemption_refusals
 from .primary import Primary
 
 
@@ -63,6 +64,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
     if work:
         losing += guards.job_losses(work, [parsed for parsed in change.olds if parsed], change.new, allowed)
         losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
+    losing += preemption_refusals(prediction.before, old, change.new) if prediction.before and old else []
     entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
     refusals = [*losing, entry] if losing and not allowed.covers("change", change.id) else []
     if prediction.failure:

@@ -3,12 +3,16 @@
 import contextlib
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, Iterator, List, NamedTuple
 
 from .area import TrialArea
 
 # Not the triggers, whose programs would run, nor the JWT key or what is waiting to go to slurmdbd.
 STATE_FILES = ("job_state", "node_state", "part_state", "resv_state", "front_end_state", "last_config_lite")
+# File systems have a limit.
+_LINKS_TO_A_FILE = 1000
+_THREADS = 4
 
 
 class SavedState(NamedTuple):
@@ -56,18 +60,42 @@ def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
         for name, source in files.items():
             with open(f"{copy.folder}/{name}", "wb") as target:
                 shutil.copyfileobj(source, target)
-    for name, jobs in folders.items():
-        os.mkdir(f"{copy.folder}/{name}")
-        # slurmctld fails a batch job that has no such entry. It reads only the names.
+    paths, entries = [f"{copy.folder}/{name}" for name in folders], [list(jobs) for jobs in folders.values()]
+    # With many jobs, their entries take as long as slurmctld's start.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(_make_entries, paths, entries))
+        try:
+            yield copy._replace(files=list(files), hash_folders=list(folders))
+        finally:
+            list(pool.map(_remove_entries, paths, entries))
+
+
+def _make_entries(folder: str, jobs: List[str]) -> None:
+    """slurmctld fails a batch job that has none. It reads only the names, and a link is the quickest name to make."""
+    os.mkdir(folder)
+    with _opened(folder) as handle:
+        for start in range(0, len(jobs), _LINKS_TO_A_FILE):
+            open(f"{folder}/{jobs[start]}", "wb").close()
+            for job in jobs[start + 1 : start + _LINKS_TO_A_FILE]:
+                os.link(jobs[start], job, src_dir_fd=handle, dst_dir_fd=handle)
+    # Or one slurmctld would remove the entry of a job that the other still has.
+    os.chmod(folder, 0o555)
+
+
+def _remove_entries(folder: str, jobs: List[str]) -> None:
+    os.chmod(folder, 0o700)
+    with _opened(folder) as handle:
         for job in jobs:
-            os.symlink("none", f"{copy.folder}/{name}/{job}")
-        # Or one slurmctld would remove the entry of a job that the other still has.
-        os.chmod(f"{copy.folder}/{name}", 0o555)
+            os.unlink(job, dir_fd=handle)
+
+
+@contextlib.contextmanager
+def _opened(folder: str) -> Iterator[int]:
+    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        yield copy._replace(files=list(files), hash_folders=list(folders))
+        yield handle
     finally:
-        for name in folders:
-            os.chmod(f"{copy.folder}/{name}", 0o700)
+        os.close(handle)
 
 
 def _has(names: List[str], name: str) -> bool:

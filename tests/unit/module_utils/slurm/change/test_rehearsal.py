@@ -1,5 +1,6 @@
 """What is refused on a rehearsal's word, on a fake Slurm."""
 
+import copy
 import os
 import re
 from types import SimpleNamespace
@@ -12,7 +13,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.situation im
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.output import cause_of_failure
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError, Seen
 from tests.support.fake_slurm import FakeClient
-from tests.support.lab import MAIN
+from tests.support.lab import CLOSED, MAIN
 from tests.support.planning import declared
 
 HARMLESS = {"config": {"KillWait": 5}}
@@ -88,6 +89,47 @@ def test_controller_that_would_not_start_on_its_state_cannot_be_allowed(lab):
     assert refusal.endswith("does not start on the new files and its saved state. It says: fatal: bad state.")
 
 
+def test_job_that_has_ended_is_no_loss_though_the_saved_state_has_it(lab):
+    saved = copy.deepcopy(lab.slurm)
+    lab.rehearse = saved.rehearse
+    lab.slurm.jobs[1] = lab.slurm.jobs[1]._replace(state="CANCELLED")
+    assert "loses the job 1 (ann, running)." in lab.refusal(lab.plan({"n2": declared()}, **WITHOUT_CLOSED))
+
+
+def test_change_that_loses_nothing_takes_one_start(lab):
+    starts = []
+    lab.rehearse = lambda olds, *others: starts.append(len(olds) + 1) or lab.slurm.rehearse(olds, *others)
+    lab.stage(lab.plan(config={"SlurmdPort": 7000}))
+    assert starts == [1]
+
+
+class TestPreemption:
+    def plan(self, lab, mode, tier=9, nodes="n1", **variables):
+        config = {"PreemptType": "preempt/partition_prio", "PreemptMode": mode}
+        partitions = [MAIN, {**CLOSED, "PriorityTier": tier, "Nodes": nodes}]
+        return lab.plan(config=config, slurm_partitions=partitions, **variables)
+
+    def let_a_job_wait(self, lab):
+        lab.slurm.jobs[1] = lab.slurm.jobs[1]._replace(reason="Resources")
+
+    @pytest.mark.parametrize("mode", ["CANCEL", "REQUEUE"])
+    def test_is_refused_where_a_waiting_job_would_take_a_running_ones_nodes(self, lab, mode):
+        self.let_a_job_wait(lab)
+        refusal = lab.refusal(self.plan(lab, mode))
+        assert "wait in the partition closed preempt the job 1 (ann, running)" in refusal
+        assert not lab.run(self.plan(lab, mode, slurm_allow=entry_in(refusal))).error
+        assert not lab.run(self.plan(lab, mode, tier=10)).error, "it could do so before"
+
+    @pytest.mark.parametrize("other", [{"mode": "SUSPEND,GANG"}, {"tier": 1}, {"nodes": "n2"}])
+    def test_is_not_where_it_ends_no_job(self, lab, other):
+        self.let_a_job_wait(lab)
+        assert lab.stage(self.plan(lab, **{"mode": "CANCEL", **other})).pending
+
+    def test_is_not_for_a_job_that_is_held(self, lab):
+        lab.slurm.jobs[1] = lab.slurm.jobs[1]._replace(reason="JobHeldUser")
+        assert lab.stage(self.plan(lab, "CANCEL")).pending
+
+
 class TestSavedState:
     def without_last_job(self, lab, times):
         def rehearse(*sides):
@@ -106,7 +148,7 @@ class TestSavedState:
         assert lab.slurm.rehearsals == 2
 
     def test_job_that_no_start_would_bring_back_is_a_loss(self, lab):
-        self.without_last_job(lab, times=2)
+        self.without_last_job(lab, times=3)
         assert "loses the job 2 " in lab.refusal(lab.plan(**HARMLESS))
 
     @pytest.mark.parametrize("log", [[], ["slurmctld: Recovered state of reservation repair"]])
