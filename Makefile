@@ -27,8 +27,9 @@ test: system-packages .venv/dev.done
 
 test-all: test
 	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile tests/kernel tests/dnf
+	HPCOPS_RANDOM_CHANGES=200 $(DEBIANS) $(BIN)/pytest -q -rP tests/cluster/test_random_changes.py
 ifneq ($(HPCOPS_SLURM_PREFIX)$(HPCOPS_SLURM_DEBS),)
-	$(PYTEST) -n $(WORKERS) tests/cluster
+	HPCOPS_RANDOM_CHANGES=200 $(PYTEST) -n $(WORKERS) tests/cluster
 endif
 
 lint: .venv/dev.done

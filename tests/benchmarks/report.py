@@ -71,7 +71,7 @@ def start_running_jobs(cluster, count):
         wait_until(lambda total=total: started.stat().st_size == total, f"{total} jobs to start")
 
 
-def fill(cluster, size):
+def fill(cluster, size, start_jobs=start_running_jobs):
     cpu_count = size.nodes * 4 // 5
     gpu_count = size.nodes - cpu_count - 1
     cpu, gpu = f"cpu[0001-{cpu_count:04}]", f"gpu[0001-{gpu_count:04}]"
@@ -87,7 +87,7 @@ def fill(cluster, size):
     (cluster.etc / "gres.conf").write_text(f"NodeName={gpu} Name=gpu Type=h100 File=/dev/nvidia[0-7]\n")
     cluster.start(["wide"])
     cluster.run("scontrol", "update", "node=cpu[0101-0300]", "state=drain", "reason=BIOS update")
-    start_running_jobs(cluster, size.running)
+    start_jobs(cluster, size.running)
     # Changing some of an array's tasks makes each a record of its own, far faster than one sbatch for each.
     held = cluster.submit("--hold", f"--array=0-{size.pending}")
     cluster.run("scontrol", "update", f"job={held}_[1-{size.pending}]", "comment=split")

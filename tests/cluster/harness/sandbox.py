@@ -5,10 +5,12 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
+from tests.cluster.harness.waiting import wait_until
 from tests.support import bytecode
+
+__all__ = ["PATH", "Sandbox", "wait_until"]
 
 PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -37,16 +39,6 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo  # without a second address, slurmdbd cannot resolve its own
 exec chroot "$root" bash -c 'echo ready; cat > /dev/null; exit'
 """
-
-
-def wait_until(condition, what, timeout=120):
-    """The first true value of `condition()`. `what` describes it, or is a function that does."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"Waited {timeout} s for {what() if callable(what) else what}")
-        time.sleep(0.2)
-    return value
 
 
 class Sandbox:

@@ -1,0 +1,332 @@
+"""A cluster that is kept busy, and what it holds. This runs inside a sandbox, and uses nothing of the collection."""
+
+import bisect
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.cluster.harness.waiting import wait_until
+
+LOGS = Path("/var/log/slurm")
+# The nodes have their own files, since they get a change before the controller does.
+NODES_FOLDER = Path("/cluster/work/nodes")
+_USERS = ("ann", "bob", "cy")
+_STARTED = ("RUNNING", "SUSPENDED")
+_BY_HAND = {"DRAIN": "bad fan", "DOWN": "no power"}
+_read_so_far, _offsets = {}, {}  # of each log
+
+
+def run(*argv, user=None, check=True):
+    done = subprocess.run(argv, capture_output=True, text=True, check=False, user=user, group=user, timeout=120)
+    if check and done.returncode:
+        raise RuntimeError(f"{argv}: {done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def expanded(hostlist):
+    names = set()
+    for prefix, ranges in re.findall(r"([^,\[]+)(?:\[([^\]]*)\])?", hostlist.replace("(null)", "")):
+        for first, last in re.findall(r"(\d+)(?:-(\d+))?", ranges.partition("%")[0]):
+            names |= {f"{prefix}{n}" for n in range(int(first), int(last or first) + 1)}
+        names |= set() if ranges else {prefix}
+    return names
+
+
+def _processes(program):
+    for pid in filter(str.isdecimal, os.listdir("/proc")):
+        with contextlib.suppress(OSError):
+            with open(f"/proc/{pid}/cmdline", "rb", buffering=0) as file:
+                words = file.read().decode().split("\0")[:-1]
+            if words and os.path.basename(words[0]).removesuffix("-wlm") == program:
+                yield int(pid), words
+
+
+class Daemon:
+    """slurmctld, or a node's slurmd. It is found by its arguments, since a reconfigure may give it a new process."""
+
+    def __init__(self, name):
+        self.name = name
+        self.argv = ["slurmctld", "-D"] if name == "slurmctld" else ["slurmd", "-D", "-N", name]
+
+    def pids(self):
+        return [pid for pid, words in _processes(self.argv[0]) if words[1:] == self.argv[1:]]
+
+    def start(self):
+        own = {} if self.name == "slurmctld" else {"SLURM_CONF": str(NODES_FOLDER / "slurm.conf")}
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        subprocess.run(["setsid", "--fork", *self.argv], env={**os.environ, **own}, check=True, **quiet)
+        # One that refuses its files may be gone before it is seen.
+        with contextlib.suppress(TimeoutError):
+            wait_until(self.pids, self.name, timeout=5)
+
+    def send(self, number):
+        for pid in self.pids():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    def stop(self):
+        self.send(signal.SIGTERM)
+        wait_until(lambda: not self.pids(), f"{self.name} to end")
+
+
+def write_nodes_files(shape):
+    NODES_FOLDER.mkdir(exist_ok=True)
+    for name, text in {**shape.files(), "cgroup.conf": Path("/etc/slurm/cgroup.conf").read_text()}.items():
+        (NODES_FOLDER / name).write_text(text)
+
+
+class Job(NamedTuple):
+    kind: str
+    state: str
+    restarts: str
+    nodes: set
+    reason: str
+    pid: int | None
+
+    @property
+    def is_alive(self):
+        return self.state in (*_STARTED, "PENDING")
+
+
+class Look(NamedTuple):
+    jobs: dict  # by id, each task of an array apart
+    nodes: dict  # the state and the reason
+    reservations: dict  # the nodes, and whether they are by definition all of a partition's
+    partitions: dict  # the state
+
+    @property
+    def drains(self):
+        return {name for name, (state, reason) in self.nodes.items() if reason and re.search("DRAIN|DOWN", state)}
+
+
+def _shown(what):
+    lines = run("scontrol", "--all", "--oneliner", "show", what).splitlines()
+    return [dict(re.findall(r"(?:^| )(\w+)=(.*?)(?= +\w+=| *$)", line)) for line in lines if "Name=" in line]
+
+
+def _job_processes():
+    """A job's command is `sleep 9999 JOB_NUMBER`."""
+    return {words[2]: pid for pid, words in _processes("sleep") if len(words) == 3}
+
+
+def jobs():
+    fields = ("JobArrayID", "JobID", "Name", "State", "RestartCnt", "NodeList", "Reason")
+    text = run("squeue", "--all", "-h", "-t", "all", "-O", ",".join(f"{field}:|" for field in fields))
+    pids, found = _job_processes(), {}
+    for line in text.splitlines():
+        job, number, kind, state, restarts, nodes, reason, _ = line.split("|")
+        # With --array, squeue leaves out the tasks beyond its own MaxArraySize.
+        for task in sorted(expanded(job)):
+            found[task] = Job(kind, state, restarts, expanded(nodes), reason, pids.get(number))
+    return found
+
+
+def look():
+    return Look(
+        jobs(),
+        {
+            node["NodeName"]: (node["State"], node.get("Reason", "").partition("[")[0].strip())
+            for node in _shown("nodes")
+        },
+        {r["ReservationName"]: (expanded(r["Nodes"]), "PART_NODES" in r["Flags"]) for r in _shown("reservations")},
+        {partition["PartitionName"]: partition["State"] for partition in _shown("partitions")},
+    )
+
+
+def really_lost(before, after):
+    """What became of each job, drain and reservation that did not go on as it was."""
+    lost = {f"drain {name}": "gone" for name in before.drains - after.drains}
+    for name, (nodes, follows_partition) in before.reservations.items():
+        if name not in after.reservations:
+            lost[f"reservation {name}"] = "gone"
+        elif len(after.reservations[name][0]) < len(nodes) and not follows_partition:
+            lost[f"reservation {name}"] = "smaller"
+    for name, job in before.jobs.items():
+        if job.is_alive and (fate := _fate(job, after.jobs.get(name))):
+            lost[f"job {name}"] = f"{job.kind}, {job.state} on {','.join(sorted(job.nodes))}: {fate}"
+    return lost
+
+
+def _fate(job, now):
+    if not now:
+        return "gone"
+    if not now.is_alive or now.restarts != job.restarts or (job.state in _STARTED and now.state not in _STARTED):
+        return f"{now.state} ({now.reason})"
+    if job.state in _STARTED and not now.nodes >= job.nodes:
+        return "has fewer nodes"
+    return "its process is gone" if job.pid and now.pid != job.pid else ""
+
+
+def log_since(start, name="slurmctld"):
+    """The lines from the time `start`, which is written as in the log."""
+    path = LOGS / f"{name}.log"
+    lines = []
+    with contextlib.suppress(FileNotFoundError), path.open(errors="replace") as file:
+        lines = _read_so_far.setdefault(name, [])
+        file.seek(_offsets.get(name, 0))
+        lines += [line for line in file.read().splitlines() if line[:1] == "["]
+        _offsets[name] = file.tell()
+    return lines[bisect.bisect_left(lines, start, key=lambda line: line[1:24]) :]
+
+
+def log_time():
+    now = time.time()
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(now)) + f".{int(now % 1 * 1000):03}"
+
+
+def await_registration(names, since, relaunched):
+    """Until the controller has heard from each, and of those that are `relaunched` from the new process."""
+
+    def has_registered(name, log):
+        starts = [line[1:24] for line in log_since(since, f"slurmd-{name}") if "slurmd started on" in line]
+        if name in relaunched and not starts:
+            return False
+        heard = (line[1:24] for line in log if re.search(rf"registration (complete for |node=){name}\b", line))
+        return max(heard, default="") >= max([since, *starts])
+
+    waiting = set(names)
+
+    def all_have():
+        log = [line for line in log_since(since) if "registration" in line]
+        waiting.difference_update([name for name in waiting if has_registered(name, log)])
+        return not waiting
+
+    wait_until(all_have, lambda: f"{waiting} to register")
+
+
+def settled_look():
+    """Once the scheduler has run, each job that it started has its process, and nothing moves."""
+    since = log_time()
+    wait_until(lambda: any("scheduler for full queue" in line for line in log_since(since)), "the scheduler")
+    looks = [None]
+
+    def is_still():
+        looks.append(jobs())
+        starting = any(job.state == "RUNNING" and not job.pid for job in looks[-1].values())
+        return looks[-1] == looks[-2] and not starting
+
+    # A job may be left without a process for good, which is a loss.
+    with contextlib.suppress(TimeoutError):
+        wait_until(is_still, "the jobs", timeout=15)
+    return look()
+
+
+def add_users():
+    for user in _USERS:
+        run("useradd", "--user-group", user)
+    run("sacctmgr", "-i", "add", "account", "physics")
+    # cy has no account.
+    run("sacctmgr", "-i", "add", "user", "ann,bob", "account=physics")
+
+
+class Workload:
+    """Most of the kinds of jobs, drains and reservations below; the seed says which."""
+
+    def __init__(self, chance):
+        self.chance = chance
+        self.wanted = {}
+
+    def refill(self, shape):
+        """What Slurm turns down on this shape is left out."""
+        now = look()
+        self._clear_up(now)
+        self._mark_nodes(now)
+        self._reserve(shape, now)
+        if "closed" in now.partitions and "State" not in shape.partitions["closed"].keys:
+            run("scontrol", "update", "PartitionName=closed", "State=DOWN")
+        # sbatch would wait for room.
+        if not shape.has_full_queue:
+            self._submit(shape, now)
+        now = settled_look()
+        running = [name for name, job in now.jobs.items() if (job.kind, job.state) == ("suspended", "RUNNING")]
+        if running:
+            run("scontrol", "suspend", *running, check=False)
+        return look() if running else now
+
+    def _wants(self, kind):
+        return self.wanted.setdefault(kind, self.chance.random() < 0.75)
+
+    def _clear_up(self, now):
+        own = {job.pid for job in now.jobs.values() if job.state in _STARTED}
+        for pid in set(_job_processes().values()) - own:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        for name, job in list(now.jobs.items()):
+            is_stuck = job.restarts != "0" or job.reason in ("BadConstraints", "DependencyNeverSatisfied")
+            if job.is_alive and (is_stuck or (job.state in _STARTED and not job.pid)):
+                run("scancel", name)
+                del now.jobs[name]
+        for name in now.drains:
+            if now.nodes[name][1] not in _BY_HAND.values():
+                run("scontrol", "update", f"NodeName={name}", "State=RESUME", check=False)
+
+    def _mark_nodes(self, now):
+        busy = {node for job in now.jobs.values() if job.state in _STARTED for node in job.nodes}
+        for state, reason in _BY_HAND.items():
+            free = sorted(set(now.nodes) - now.drains - (busy if state == "DOWN" else set()))
+            if free and self._wants(state) and all(now.nodes[name][1] != reason for name in now.drains):
+                name = self.chance.choice(free)
+                run("scontrol", "update", f"NodeName={name}", f"State={state}", f"Reason={reason}")
+                now.nodes[name] = state, reason
+
+    def _reserve(self, shape, now):
+        nodes, partition = self.chance.sample(list(shape.nodes), 2), self.chance.choice(list(shape.partitions))
+        kinds = {
+            "nodes": f"StartTime=now+10days Users=ann Nodes={','.join(nodes)}",
+            "count": f"StartTime=now+20days Accounts=physics NodeCnt=1 PartitionName={partition}",
+            "partition": f"StartTime=now+30days Users=root Nodes=ALL PartitionName={partition} Flags=PART_NODES",
+            "licences": "StartTime=now+40days Users=bob Licenses=ansys:2 Flags=LICENSE_ONLY",
+            "active": f"StartTime=now Users=ann,bob Nodes={nodes[0]} Flags=IGNORE_JOBS",
+        }
+        for name, words in kinds.items():
+            if self._wants(name) and name not in now.reservations:
+                run("scontrol", "create", f"ReservationName={name}", "Duration=2-0", *words.split(), check=False)
+
+    def _submit(self, shape, now):
+        chance, alive = self.chance, {job.kind: name for name, job in now.jobs.items() if job.is_alive}
+        default = next(iter(shape.partitions))
+        usable = [node for node in shape.partitions[default].nodes if node not in now.drains] or list(shape.nodes)
+        gpu_type = chance.choice([node.gpu_type for node in shape.nodes.values() if node.gpus] or ["a100"])
+        kinds = {
+            "plain": "",
+            "pinned": f"--no-requeue -w {chance.choice(usable)}",
+            "suspended": "--requeue",
+            "two-nodes": "-N2",
+            "no-kill": "-N2 --no-kill --no-requeue",
+            "excluding": f"-x {chance.choice(list(shape.nodes))}",
+            "memory": "--mem=6000 -c2",
+            "gpu": "-p gpu --gres=gpu:1 --no-requeue",
+            "typed-gpu": f"--gres=gpu:{gpu_type}:2",
+            "licensed": "-L matlab:2",
+            "array": "--array=1-6%1",
+            "reserved": "--reservation=active",
+            "either": f"-p {','.join(chance.sample(list(shape.partitions), 2))}",
+            "held": "--hold",
+            "held-array": "--hold --array=900-903",
+            "held-pinned": f"--hold -w {chance.choice(usable)}",
+            "held-excluding": f"--hold -x {chance.choice(list(shape.nodes))}",
+            "held-licensed": "--hold -L ansys:2",
+            "held-gpus": "--hold --gpus=3",
+            "later-either": f"--begin=now+1day -p {','.join(chance.sample(list(shape.partitions), 2))}",
+            "later-feature": "--begin=now+1day -C bigmem",
+            "later-reserved": "--reservation=nodes",
+            "closed": "-p closed",
+            "dependent": "--dependency=afterok:{pinned}",
+            "urgent": "-p urgent --exclusive -w c1",
+        }
+        kinds = {kind: options for kind, options in kinds.items() if self._wants(kind)}
+        if chance.random() < 0.08:
+            run("scontrol", "create", "PartitionName=by-hand", f"Nodes={usable[0]}", check=False)
+            kinds["by-hand"] = f"-p by-hand {chance.choice(['--hold', ''])}"
+        for kind, options in kinds.items():
+            user = "ann" if "reserv" in options else chance.choice(_USERS)
+            if kind not in alive and ("{" not in options or "pinned" in alive):
+                words = ["-J", kind, "-p", default, "-t", "600", "-o", "/dev/null", *options.format(**alive).split()]
+                script = "--wrap=exec sleep 9999 $SLURM_JOB_ID"
+                if job := run("sbatch", "--parsable", *words, script, user=user, check=False).strip():
+                    alive[kind] = job
