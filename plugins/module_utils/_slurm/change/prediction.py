@@ -53,15 +53,18 @@ def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Pr
         return known._replace(skipped=f"this user cannot read {state_dir} here. Set ansible_become for the host")
     saving.check_room(state_dir)
     try:
-        if not saving.has_just_saved(state_dir):
+        may_be_behind = saving.has_just_saved(state_dir)
+        if not may_be_behind:
             saving.save(slurm, state_dir, ["job_state"], timeout)
         if not reconfigures and _keeps_everything(primary, change, state_dir, at_risk(live), slurm):
             return known._replace(losses=NONE_AT_RISK)
         rehearsal = _rehearse(primary, change, state_dir, reconfigures)
         missing = _missing(rehearsal, at_risk(live), slurm)
+        # A reservation of that name may have been changed, or made anew, since.
+        is_doubtful = bool(missing) or (may_be_behind and _loses_a_reservation(rehearsal))
         for is_first in (True, False):
             # Reservations are written last, and only when they have changed, so the first wait may end too soon.
-            if missing if is_first else _unsaved(rehearsal, missing):
+            if is_doubtful if is_first else _unsaved(rehearsal, missing):
                 saving.save(slurm, state_dir, ["job_state", "node_state"], timeout)
                 rehearsal = _rehearse(primary, change, state_dir, reconfigures)
                 missing = _missing(rehearsal, missing, slurm)
@@ -93,6 +96,11 @@ def _missing(rehearsal: Rehearsal, live: AtRisk, slurm: SlurmClient) -> AtRisk:
     return live.without(lost(live, slurm.situation())) if live and rehearsal.new.situation else NONE_AT_RISK
 
 
+def _loses_a_reservation(rehearsal: Rehearsal) -> bool:
+    losses = _compare(rehearsal, Prediction(), NONE_AT_RISK).losses
+    return bool(losses and losses.reservations)
+
+
 def _unsaved(rehearsal: Rehearsal, missing: AtRisk) -> List[str]:
     """The reservations of which no rehearsed controller says that it has read them."""
     log = [line for seen in (*rehearsal.olds, rehearsal.new) for line in seen.log] if missing.reservations else []
@@ -110,11 +118,19 @@ def _compare(rehearsal: Rehearsal, known: Prediction, missing: AtRisk) -> Predic
     losses = missing
     for old in olds:
         losses = losses.with_those_of(lost(at_risk(old), after))
-    # The state may be from just before a job ended. And a start requeues some that have ended with NODE_FAIL.
-    live = known.before.jobs if known.settings and known.before else {}
-    losses = losses.without(NONE_AT_RISK._replace(jobs={key: job for key, job in live.items() if job.has_ended}))
+    if known.settings and known.before:
+        losses = losses.without(_already_gone(losses, known.before))
     earlier = [] if missing else [line for old in rehearsal.olds for line in old.log]
     return known._replace(losses=losses, said=new_errors(log, earlier) if losses else "")
+
+
+def _already_gone(losses: AtRisk, live: Situation) -> AtRisk:
+    """The saved state may still have these. And a start requeues some jobs that have ended with NODE_FAIL."""
+    return AtRisk(
+        {number: job for number, job in live.jobs.items() if job.has_ended},
+        {},
+        {name: found for name, found in losses.reservations.items() if name not in live.reservations},
+    )
 
 
 def _rehearse(primary: Primary, change: Change, state_dir: str, reconfigures: bool) -> Rehearsal:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import controller
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import controller, saving
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.losses import AtRisk, in_words, lost
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.situation import JobState, Reservation, Situation
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.output import cause_of_failure
@@ -165,6 +165,25 @@ class TestSavedState:
             assert lab.warnings[-1] == "A rehearsal cannot tell whether the change keeps the reservation repair."
         else:
             assert "is stale: it lacks the reservation repair" in lab.refusal(lab.plan(**HARMLESS))
+
+    @pytest.mark.parametrize("is_made_anew", [True, False])
+    def test_reservation_that_is_gone_since_the_last_save_is_no_loss(self, lab, monkeypatch, is_made_anew):
+        now = {"repair": Reservation("n2", "main", [], 0)} if is_made_anew else {}
+        saves, ask_to_save = [], FakeClient.ask_to_save
+
+        def rehearse(*sides):
+            rehearsal, is_saved = lab.slurm.rehearse(*sides), saves and is_made_anew
+            for old in rehearsal.olds:
+                old.situation.reservations.update(now if is_saved else {"repair": Reservation("n2", "gone", [], 0)})
+            rehearsal.new.situation.reservations.update(now if is_saved else {})
+            return rehearsal
+
+        live = lab.slurm.situation()._replace(reservations=now)
+        monkeypatch.setattr(FakeClient, "situation", lambda _: live)
+        monkeypatch.setattr(FakeClient, "ask_to_save", lambda *words: saves.append(ask_to_save(*words)))
+        monkeypatch.setattr(saving, "has_just_saved", lambda _: True)
+        lab.rehearse = rehearse
+        assert "A rehearsal lost nothing" in lab.stage(lab.plan(**HARMLESS)).summary
 
     def test_controller_that_does_not_save_stops_the_run(self, lab, monkeypatch):
         monkeypatch.setattr(FakeClient, "ask_to_save", lambda *_: None)
