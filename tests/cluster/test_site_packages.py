@@ -31,7 +31,8 @@ INSTALL_ONLY = """
   become: true
   tasks:
     - import_role: {name: hpcops.cluster.slurm, tasks_from: plan}
-    - debug: {msg: "Planned for {{ __slurm_plan.plan.release }}. {{ __slurm_plan.plan.warnings | join(' ') }}"}
+    - debug: {msg: "Planned for {{ plan.release }}. {{ plan.warnings | join(' ') }}"}
+      vars: {plan: "{{ lookup('file', __slurm_plan.folder ~ '/plan.json') | from_json }}"}
     - hpcops.cluster._slurm_steps: {phase: prepare}
       register: __slurm_decided
       run_once: true

@@ -81,7 +81,7 @@ def changed_settings(settings: Keys, new: Parsed, release: Release) -> Dict[str,
 
 def setting_refusals(changed: Mapping[str, Tuple[str, str]], allowed: Allowed) -> List[str]:
     return [
-        f"{key} would change from {before} to {after} under a live cluster, which loses its jobs. "
+        f"{key} would change from {before} to {after} under a live cluster, which can lose its jobs. "
         f'Keep the old value, or add "{key}" to slurm_allow.'
         for key, (before, after) in changed.items()
         if not allowed.covers(key)
