@@ -45,23 +45,23 @@ def predict(primary: Primary, change: Change) -> Prediction:
 
 
 def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Prediction:
-    settings, live = slurm.settings(), slurm.situation()
-    known = Prediction(settings, live)
+    settings = slurm.settings()
     state_dir, timeout = settings.get("StateSaveLocation") or "", primary.options.timeout
     reconfigures = change.action.kind == RECONFIGURE and change.release < RELAUNCHES
     if not os.access(state_dir, os.R_OK | os.X_OK) and (os.geteuid() or not os.path.isdir(state_dir)):
-        return known._replace(skipped=f"this user cannot read {state_dir} here. Set ansible_become for the host")
+        why = f"this user cannot read {state_dir} here. Set ansible_become for the host"
+        return Prediction(settings, slurm.situation(), skipped=why)
     saving.check_room(state_dir)
+    with saving.while_it_saves(slurm, state_dir, [] if saving.has_just_saved(state_dir) else ["job_state"], timeout):
+        live = slurm.situation()
+    known = Prediction(settings, live)
     try:
-        may_be_behind = saving.has_just_saved(state_dir)
-        if not may_be_behind:
-            saving.save(slurm, state_dir, ["job_state"], timeout)
         if not reconfigures and _keeps_everything(primary, change, state_dir, at_risk(live), slurm):
             return known._replace(losses=NONE_AT_RISK)
         rehearsal = _rehearse(primary, change, state_dir, reconfigures)
         missing = _missing(rehearsal, at_risk(live), slurm)
         # A reservation of that name may have been changed, or made anew, since.
-        is_doubtful = bool(missing) or (may_be_behind and _loses_a_reservation(rehearsal))
+        is_doubtful = bool(missing) or _loses_a_reservation(rehearsal)
         for is_first in (True, False):
             # Reservations are written last, and only when they have changed, so the first wait may end too soon.
             if is_doubtful if is_first else _unsaved(rehearsal, missing):

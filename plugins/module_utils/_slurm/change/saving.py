@@ -1,8 +1,9 @@
 """Making sure that what slurmctld has saved is what it holds. A restart, and so a rehearsal, has nothing else."""
 
+import contextlib
 import os
 import time
-from typing import Dict, Sequence, Tuple
+from typing import Dict, Iterator, Sequence, Tuple
 
 from ..._errors import RefusedError
 from ..._waiting import wait_until
@@ -33,6 +34,12 @@ def has_just_saved(state_dir: str) -> bool:
 
 def save(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: float) -> None:
     """Returns once slurmctld has written these files anew."""
+    with while_it_saves(slurm, state_dir, names, timeout):
+        pass
+
+
+@contextlib.contextmanager
+def while_it_saves(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: float) -> Iterator[None]:
     before, seconds = _files(state_dir, names), min(timeout, _LONGEST_WAIT)
 
     def are_written() -> bool:
@@ -41,7 +48,8 @@ def save(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: floa
 
     for name in names:
         slurm.ask_to_save(name)
-    if not wait_until(are_written, seconds, longest_pause=0.1):
+    yield
+    if not wait_until(are_written, seconds, longest_pause=0.05):
         raise _unsaved(state_dir, f"it was asked to, and has not written {' and '.join(names)} in {seconds:g} seconds")
 
 
