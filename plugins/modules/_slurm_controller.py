@@ -86,6 +86,13 @@ def main() -> None:
         change = read_change(primary, Plan.from_dict(json.loads(options["plan"])), options["own_gres"])
         if step == "stage":
             staging = controller.Staging(claim, **options["found"])
+            if (
+                (staging.is_preview or module.check_mode)
+                and host.manage_packages
+                and not host.runner().find("scontrol")
+            ):
+                # The daemon alone cannot be asked, and the commands are yet to be installed.
+                primary = primary._replace(release=None)
             review, changed = controller.stage(primary, change, staging, module.check_mode, module.warn)
             diff = [] if staging.is_preview else primary.folder.diff(change.plan.primary_files, change.current)
             module.exit_json(changed=changed and not staging.is_preview, diff=diff, result=review._asdict())

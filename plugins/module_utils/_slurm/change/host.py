@@ -7,6 +7,7 @@ from ..daemons.daemon import Daemon
 from ..host.cgroups import start_bus
 from ..host.changes import HostChange
 from ..host.config_folder import ConfigFolder
+from ..host.install import possible_examples
 from ..host.installation import installed_release
 from ..host.managed_file import NOTHING, PARSED_FILES, ManagedFile, files_for, texts_of
 from ..host.options import HostOptions
@@ -75,7 +76,8 @@ class HostUpdate:
     def _compare(self, is_check: bool, installs_skipped: bool) -> Tuple[HostResult, Diff, List[HostChange]]:
         host, runner, new, current = self._host, self._runner, self._new, self._current
         is_node, reads_anew = "compute" in host.roles, self._is_stale or host.fetches_files
-        refusals = [] if host.adopt else self._folder.adoption_refusals(self._to_write, current)
+        examples = possible_examples() if installs_skipped else []
+        refusals = [] if host.adopt else self._folder.adoption_refusals(self._to_write, current, examples)
         changes = self._folder.mode_changes(self._files)
         changes += surroundings_changes(runner, host, new.conf) if host.is_managed else []
         option_changes = slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else []

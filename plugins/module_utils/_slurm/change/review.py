@@ -5,6 +5,7 @@ from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence
 from ..._errors import RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
+from ..host.install import possible_examples
 from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
 from ..trial.slurmd import file_to_be_sent
 from . import guards
@@ -29,7 +30,8 @@ class Verdict(NamedTuple):
 def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable[[str], None]) -> str:
     """Raises if the files are not ours to replace, or Slurm refuses them. Returns a sentence on what checked them."""
     files = change.plan.primary_files
-    _refuse([] if primary.options.adopt else primary.folder.adoption_refusals(files, change.current))
+    examples = possible_examples() if is_preview and primary.options.manage_packages else []
+    _refuse([] if primary.options.adopt else primary.folder.adoption_refusals(files, change.current, examples))
     removed = removed_settings({**change.new.conf.settings, **change.new.cgroup}, change.release)
     _refuse([setting.message for setting in removed if setting.fatal])
     for setting in removed:

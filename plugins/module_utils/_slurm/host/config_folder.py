@@ -42,7 +42,11 @@ class ConfigFolder:
             if file.name in self.manifest.checksums and self._may_be_edited(file, current[file.name])
         ]
 
-    def adoption_refusals(self, files: Iterable[ManagedFile], current: Texts) -> List[str]:
+    def adoption_refusals(
+        self, files: Iterable[ManagedFile], current: Texts, undecided: Sequence[str] = ()
+    ) -> List[str]:
+        """`undecided` has the paths to pass over."""
+        files = [file for file in files if self.path_of(file.name) not in undecided]
         replaced = [file.name for file in files if current[file.name] != file.text]
         foreign = [self.path_of(name) for name in replaced if self.is_foreign(name, current[name])]
         if not foreign:

@@ -37,6 +37,12 @@ def read_journal(path: str = JOURNAL) -> Optional[Journal]:
         raise InputError(f"{path} is damaged. Check that the packages are whole, then remove it.") from error
 
 
+def possible_examples() -> List[str]:
+    """The files that finishing an interrupted installation may remove. Whose they are is judged after that."""
+    journal = read_journal()
+    return journal.absent_files if journal else []
+
+
 def install(manager: PackageManager, commands: Sequence[str], packages: Sequence[str], config_dir: str) -> None:
     """`packages` bring `commands`. Both include those of an interrupted installation."""
     with _alone():
