@@ -1,5 +1,6 @@
 """Reading files within a size limit, and replacing them whole or not at all."""
 
+import itertools
 import os
 import shutil
 import tempfile
@@ -14,7 +15,9 @@ def read_bytes(path: str, limit_mib: int) -> bytes:
         with open(path, "rb") as file:
             # A pipe or a device has no size to ask for, so the read is bounded too.
             too_large = os.fstat(file.fileno()).st_size > limit
-            data = b"" if too_large else file.read(limit + 1)
+            # In pieces, since one read would take the memory for the whole limit.
+            pieces = () if too_large else itertools.islice(iter(lambda: file.read(1 << 20), b""), limit_mib + 1)
+            data = b"".join(pieces)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if too_large or len(data) > limit:
