@@ -1,9 +1,11 @@
 ---
 # The patterns are written so that Ansible does not warn of each group that a site has no use for.
+# The tags are on the plays, from which every task inherits them, through dynamic includes too.
 - name: Read the nodes that Cray or Moab knows
   hosts: "{{ ['cray_admin', 'moab_server'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
   become: &become "{{ slurm_manage_packages | default(true) | bool or slurm_manage_services | default(true) | bool }}"
+  tags: config
   roles:
     - hpcops.cluster.hardware
 
@@ -11,6 +13,7 @@
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login)$"]
   gather_facts: false
   become: *become
+  tags: config
   tasks:
     - name: Configure Slurm
       ansible.builtin.import_role:
@@ -20,18 +23,28 @@
       vars:
         # With the survey, so that a node that is already right costs one round trip.
         __slurm_discover: true
+        __slurm_skips_accounts: >-
+          {{ 'accounts' in ansible_skip_tags
+             or ('config' in ansible_run_tags and not ansible_run_tags | intersect(['accounts', 'all', 'tagged'])) }}
 
 - name: Apply accounts and budgets
   hosts: slurm_controller[0]
   gather_facts: false
   become: *become
+  tags: accounts
   tasks:
+    - name: Check them, if this run has left the configuration out
+      ansible.builtin.include_role:
+        name: hpcops.cluster.slurm
+        tasks_from: accounts_alone
+      when: __slurm_plan is not defined and slurm_manage_services | default(true) | bool
+
     - name: Apply accounts and budgets, as the only run on the cluster
       when: slurm_manage_services | default(true) | bool
       module_defaults:
         hpcops.cluster._slurm_lock:
           config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
-          claim: "{{ __slurm_plan.claim }}"
+          claim: "{{ (__slurm_plan | default(__slurm_claim)).claim }}"
       vars:
         __slurm_has_accounts: >-
           {{ (slurm_accounts | default([]) or slurm_qos | default([]) or slurm_budgets | default([])) is truthy }}

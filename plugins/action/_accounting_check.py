@@ -7,37 +7,48 @@ from ansible.utils.display import Display
 
 from ..modules._accounting_check import ARGUMENT_SPEC
 from ..plugin_utils._accounting.check import accounting_lines, checked_tasks, warning_of_undeclared, with_fleet_prices
+from ..plugin_utils._accounting.spec import read_accounting
 from ..plugin_utils._actions import Action
 from ..plugin_utils._hostvars import Variables
 from ..plugin_utils._plan_files import load_plan
+
+_SKIPPED = " This run's tags leave the inventory's accounts and budgets out. To count them, run without tags."
 
 
 class ActionModule(Action):
     argument_spec = ARGUMENT_SPEC
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        preview, planned = options["preview"], task_vars["__slurm_plan"]
-        tasks = checked_tasks(Variables(self._templar, task_vars) if preview else self.primary_variables(task_vars))
-        pending = planned["scope"]["pending"]
+        preview, primary = options["preview"], task_vars["__slurm_primary_survey"]
+        variables = Variables(self._templar, task_vars) if preview else self.primary_variables(task_vars)
+        tasks, is_skipped = checked_tasks(variables), read_accounting(variables).is_skipped
+        pending = "__slurm_plan" in task_vars and task_vars["__slurm_plan"]["scope"]["pending"]
         if not (tasks["accounts"] or tasks["qos"] or tasks["budget_tasks"] or (pending and not preview)):
             return {"changed": False}
         if options["fleet_prices"] is None and any(task["needs_fleet_prices"] for task in tasks["budget_tasks"]):
             return {"changed": False, "budget_tasks": tasks["budget_tasks"]}
-        plan, host = load_plan(planned["folder"]), task_vars["__slurm_primary_survey"]["host"]
         arguments = {
-            **{name: host[name] for name in ("config_dir", "bin_dir", "timeout")},
-            "slurm_conf": accounting_lines(plan.slurm_conf),
-            "release": plan.release,
+            **{name: primary["host"][name] for name in ("config_dir", "bin_dir", "timeout")},
+            **_configuration(task_vars),
             "pending": pending,
             "tasks": with_fleet_prices(tasks, options["fleet_prices"] or {}),
         }
         result = self._execute_module("hpcops.cluster._accounting_info", arguments, task_vars=task_vars)
         result.pop("invocation", None)
         if result.get("failed"):
-            return dict(result)
+            return {**result, "msg": result["msg"] + _SKIPPED * is_skipped}
         found = {"changed": False, "cluster": result["cluster"], "awaits_database": result["awaits_database"]}
-        for warning in result["notes"] if preview else warning_of_undeclared(result["undeclared_budgets"]):
+        undeclared = [] if is_skipped else result["undeclared_budgets"]
+        for warning in result["notes"] if preview else warning_of_undeclared(undeclared):
             Display().warning(warning)
         if preview:
             found.update(changed=result["differs"], diff=result["diffs"], drift=result["drift"])
         return found
+
+
+def _configuration(task_vars: Mapping[str, Any]) -> dict[str, str]:
+    """A run that leaves the configuration out has no plan, and the slurm.conf in place counts."""
+    if "__slurm_plan" not in task_vars:
+        return {"release": task_vars["__slurm_primary_survey"]["survey"]["controller"]["release"]}
+    plan = load_plan(task_vars["__slurm_plan"]["folder"])
+    return {"slurm_conf": accounting_lines(plan.slurm_conf), "release": plan.release}

@@ -17,7 +17,7 @@ attributes:
     support: full
 options:
   config_dir: {description: The folder of the slurm.conf that is in place., type: path, required: true}
-  slurm_conf: {description: The lines of the planned slurm.conf that bear on accounting., type: str, required: true}
+  slurm_conf: {description: The planned slurm.conf's lines on accounting; by default the file in place., type: str}
   release: {description: The controller's release; empty where none is known., type: str, required: true}
   pending: {description: Whether the run changes the controller's files., type: bool, required: true}
   tasks: {description: The result of M(hpcops.cluster._accounting_plan)., type: dict, required: true}
@@ -45,7 +45,7 @@ import time
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._accounting.judge import judge
-from ..module_utils._accounting.observe import Planned, observe
+from ..module_utils._accounting.observe import Planned, observe, text_in_place
 from ..module_utils._accounting.wanted import read_wanted
 from ..module_utils._errors import ClusterError, RefusedError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
@@ -55,7 +55,7 @@ from ..module_utils._slurm.settings import parse_release
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},
-    "slurm_conf": {"type": "str", "required": True, "no_log": True},
+    "slurm_conf": {"type": "str", "no_log": True},
     "release": {"type": "str", "required": True},
     "pending": {"type": "bool", "required": True},
     "tasks": {"type": "dict", "required": True},
@@ -70,7 +70,7 @@ def main() -> None:
         wanted = read_wanted(options["tasks"], options["timeout"])
         release = parse_release(options["release"]) if options["release"] else None
         path = os.path.join(options["config_dir"], "slurm.conf")
-        planned = Planned(path, options["slurm_conf"], release, options["pending"])
+        planned = Planned(path, options["slurm_conf"] or text_in_place(path), release, options["pending"])
         seen = observe(SlurmClient(runner_for(module)), planned, list(wanted.requests), wanted.declared.removes)
         try:
             verdict = judge(seen, wanted, int(time.time()))

@@ -13,6 +13,7 @@ from .._slurm.budget.config import Setup, live_setup, planned_setup
 from .._slurm.budget.stored import budgets_in
 from .._slurm.client import SlurmClient
 from .._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
+from .._slurm.host.files import read_text
 from .._slurm.settings import Release
 from .._slurm.trial.slurmctld import scratch_conf
 
@@ -68,6 +69,13 @@ def observe(slurm: SlurmClient, planned: Planned, budgeted: Sequence[str], remov
     in_use.qos.update(dict.fromkeys(_named_qos(conf), "a partition names it"))
     tres = _tracked(conf, release)
     return Observed(cluster, planned, before, after, tres, old_database, database, silence, counters, in_use)
+
+
+def text_in_place(path: str) -> str:
+    text = read_text(path)
+    if not text:
+        raise InputError(f"There is no {path} yet. Run site.yml without tags first.")
+    return text
 
 
 def _conf_in_place(path: str) -> Optional[SlurmConf]:

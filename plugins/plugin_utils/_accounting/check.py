@@ -24,11 +24,15 @@ _NAMED = 20
 
 def checked_tasks(variables: Mapping[str, object]) -> AccountingTasks:
     """Raises for all that the role accounting would refuse without asking Slurm, its argument spec included."""
-    tasks = plan_tasks(read_accounting(variables))
+    spec = read_accounting(variables)
+    tasks = plan_tasks(spec)
     options = yaml.safe_load(_ARGUMENT_SPECS.read_text())["argument_specs"]["main"]["options"]
     given = {name: variables[name] for name in options if name in variables}
     for message in ArgumentSpecValidator(options).validate(given).error_messages:
         raise InputError(f"A variable of the role accounting is wrong: {message}")
+    if spec.is_skipped:
+        # The new slurm.conf must then suit the database as it is.
+        return {**tasks, "accounts": None, "qos": None, "early_accounts": [], "early_qos": [], "budget_tasks": []}
     return tasks
 
 

@@ -34,6 +34,7 @@ class AccountingSpec:
     region: object
     endpoint_url: object
     price_host: object
+    is_skipped: bool  # by site.yml's tags, so that this run creates none of it
 
     @cached_property
     def budgets(self) -> tuple[Entry, ...]:
@@ -42,12 +43,13 @@ class AccountingSpec:
 
     @property
     def qos_names(self) -> tuple[str, ...]:
-        return tuple(self._declared.qos)
+        return () if self.is_skipped else tuple(self._declared.qos)
 
     @property
     def user_accounts(self) -> tuple[str, ...]:
         """Each `user:account` that is to exist."""
-        return tuple(sorted({f"{key.user}:{key.account}" for key in self._declared.associations if key.user}))
+        keys = () if self.is_skipped else self._declared.associations
+        return tuple(sorted({f"{key.user}:{key.account}" for key in keys if key.user}))
 
     def billing_weights(self, partition: str, gpu_types: Sequence[str]) -> str | None:
         """The TRESBillingWeights that the budgets need, or None where counting CPUs is enough.
@@ -93,4 +95,5 @@ def read_accounting(variables: Mapping[str, object]) -> AccountingSpec:
         region=read("slurm_budget_region"),
         endpoint_url=read("slurm_budget_endpoint_url"),
         price_host=read("slurm_budget_price_host"),
+        is_skipped=boolean(read("__slurm_skips_accounts") or False),
     )

@@ -5,13 +5,8 @@
   run_once: true
   when: groups.get('slurm_controller', []) | length == 0
 
-- name: Read the controller's release and the last known hardware
-  hpcops.cluster._slurm_survey:
-    primary: true
-  register: __slurm_primary_survey
-  delegate_to: "{{ __slurm_primary }}"
-  run_once: true
-  ignore_unreachable: false
+- name: Survey the primary controller
+  ansible.builtin.import_tasks: survey_primary.yml
 
 - name: Survey the host
   hpcops.cluster._slurm_survey:

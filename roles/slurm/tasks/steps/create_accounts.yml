@@ -13,4 +13,4 @@
         SLURM_CONF: "{{ __slurm_step.options.slurm_conf }}"
   vars:
     slurm_cluster_name: "{{ __accounting_checked.cluster }}"
-  when: inventory_hostname in __slurm_step.hosts
+  when: inventory_hostname in __slurm_step.hosts and not __slurm_skips_accounts | default(false) | bool
