@@ -11,12 +11,13 @@ from ..module_utils._slurm.host.observed import Controller
 from ..modules._slurm_plan import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._key_file import read_key
-from ..plugin_utils._plan_files import store_plan
+from ..plugin_utils._plan_files import store_plan, survey_key
 from ..plugin_utils._planning.hosts import DISCOVER, Surveyed, read_hosts
 from ..plugin_utils._planning.planner import make_plan
+from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._planning.spec import read_spec
 from ..plugin_utils._slips.check import OTHERS, WatchedHostVars, check_variables
-from ..plugin_utils._steps.scope import find_scope
+from ..plugin_utils._steps.scope import find_scope, with_changes_elsewhere
 from ..plugin_utils._this_run import claim_of_this_run
 
 
@@ -27,7 +28,10 @@ class ActionModule(Action):
         variables, hostvars = self.primary_variables(task_vars), WatchedHostVars(task_vars["hostvars"])
         hosts = read_hosts(hostvars, task_vars["groups"], DISCOVER in task_vars)
         check_variables(hostvars, task_vars, variables.get(OTHERS), None, Display().warning)
-        spec = read_spec(variables)
+        sources = SourceFiles(self._loader, task_vars)
+        if task_vars["__slurm_primary_survey"]["templates"]:
+            sources.collect(dict.fromkeys([hosts.groups["slurm_controller"][0], *task_vars["ansible_play_hosts"]]))
+        spec = read_spec(variables, sources)
         primary = Surveyed.from_result(task_vars["__slurm_primary_survey"])
         has_key = spec.key_file and primary.options.is_managed
         plan = make_plan(
@@ -43,11 +47,13 @@ class ActionModule(Action):
             # The play may have a host that is in none of Slurm's groups, and only gets the files.
             known = hosts.by_name[name].survey if name in hosts.by_name else None
             present[str(name)] = known or Surveyed.from_result(task_vars["hostvars"][name]["__slurm_survey"])
+        plan = with_changes_elsewhere(plan._replace(survey_key=survey_key()), primary, present)
+        scope = find_scope(plan, primary, present)
         holder = primary.found.controller.lock_holder if primary.found.controller else None
         return {
             "changed": False,
-            "folder": store_plan(plan),
+            "folder": store_plan(plan, {name: present[name].options.roles for name in scope.hosts}),
             "prepares_hosts": bool(plan.unprepared),
-            "scope": find_scope(plan, primary, present)._asdict(),
+            "scope": scope._asdict(),
             "claim": claim_of_this_run(Run(**holder) if holder else None, len(present)).as_dict(),
         }

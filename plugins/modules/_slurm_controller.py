@@ -94,12 +94,10 @@ def main() -> None:
                 # The daemon alone cannot be asked, and the commands are yet to be installed.
                 primary = primary._replace(release=None)
             review, changed = controller.stage(primary, change, staging, module.check_mode, module.warn)
-            diff = [] if staging.is_preview else primary.folder.diff(change.plan.primary_files, change.current)
+            diff = [] if staging.is_preview else primary.folder.diff(change.wanted, change.current, change.files)
             module.exit_json(changed=changed and not staging.is_preview, diff=diff, result=review._asdict())
         if step == "previous":
-            module.exit_json(
-                changed=False, result={name: text for name, text in change.previous.items() if text is not None}
-            )
+            module.exit_json(changed=False, result=change.previous_for_all())
         # A disk that cannot be written must not keep the controller from being started.
         with contextlib.suppress(OSError):
             take_lock(host.config_dir, claim)

@@ -14,13 +14,14 @@ options:
   step:
     description:
       - V(check) changes nothing and reports no change.
-      - V(restore) puts back the texts of O(previous) in place of the planned ones.
+      - V(restore) puts back the texts of O(previous), and those that V(write) has kept, in place of the planned ones.
     type: str
     required: true
     choices: [check, write, restore]
-  files: {description: The files of the plan as JSON., type: str, required: true}
+  files: {description: The host's files as JSON., type: str, required: true}
   shown: {description: The files whose diff it shows., type: list, elements: str, default: []}
   previous: {description: For V(restore) the text of each file as JSON., type: str}
+  run: {description: A name for this run if it may be rolled back., type: str, default: ""}
   action: {description: The action for the cluster., type: str, default: nothing}
   installs_skipped: {description: Whether the host is yet to get its packages., type: bool, default: false}
 """
@@ -41,8 +42,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.change.host import HostUpdate
+from ..module_utils._slurm.change.host_files import HostFiles
+from ..module_utils._slurm.host.config_folder import ConfigFolder
 from ..module_utils._slurm.host.managed_file import ManagedFile
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
+from ..module_utils._slurm.host.previous_files import read_previous, remove_previous
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
@@ -50,6 +54,7 @@ ARGUMENT_SPEC = {
     "files": {"type": "str", "required": True, "no_log": True},
     "shown": {"type": "list", "elements": "str", "default": []},
     "previous": {"type": "str", "no_log": True},
+    "run": {"type": "str", "default": ""},
     "action": {"type": "str", "default": "nothing"},
     "installs_skipped": {"type": "bool", "default": False},
 }
@@ -60,14 +65,17 @@ def main() -> None:
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         step, files = options["step"], [ManagedFile(**file) for file in json.loads(options["files"])]
+        folder, previous = ConfigFolder(host.config_dir, host.name), None
         if step == "restore":
-            previous = json.loads(options["previous"])
-            files = [file._replace(text=previous[file.name]) for file in files if file.name in previous]
-        update = HostUpdate(host, files, options["action"], options["shown"])
+            previous = {**json.loads(options["previous"]), **read_previous(folder, options["run"])}
+        update = HostUpdate(host, HostFiles(host, files, previous), options["action"], options["shown"])
         if step == "check" or module.check_mode:
             result, diff = update.check((module.check_mode or options["installs_skipped"]) and host.manage_packages)
+        elif step == "write":
+            result, diff = update.apply(options["run"])
         else:
-            result, diff = update.apply(restoring=step == "restore")
+            result, diff = update.apply(restoring=True)
+            remove_previous(folder)
         for warning in result.hand_edits if step == "write" else ():
             module.warn(warning)
         module.exit_json(changed=step != "check" and result.differs, diff=diff, result=result._asdict())

@@ -15,6 +15,7 @@ options:
   controller: {description: Survey it as the primary controller., type: bool, default: false}
   discover: {description: Also discover its hardware., type: bool, default: false}
   sent_at: {description: The control node's time in seconds since the epoch., type: float, required: true}
+  key: {description: This run's key for the checksums of secret files., type: str, required: true}
   mariadb: {description: Whether slurmdbd's database is to be on it., type: bool, default: false}
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
@@ -40,7 +41,6 @@ from ..module_utils._discovery.machine import discover
 from ..module_utils._discovery.sysfs import Sysfs
 from ..module_utils._errors import ClusterError
 from ..module_utils._module import failing_cleanly
-from ..module_utils._slurm.host.observed import Survey
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION, Repository, WantedSoftware
 from ..module_utils._slurm.host.survey import survey_files
@@ -50,6 +50,7 @@ ARGUMENT_SPEC = {
     "controller": {"type": "bool", "default": False},
     "discover": {"type": "bool", "default": False},
     "sent_at": {"type": "float", "required": True},
+    "key": {"type": "str", "required": True, "no_log": True},
     "mariadb": {"type": "bool", "default": False},
     "package_names": {"type": "dict", "default": {}},
     "repository": REPOSITORY_OPTION,
@@ -71,7 +72,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
-        survey = Survey(survey_files(host), bool(host.runner().find("slurmd")), follows_its_files=True)
+        survey = survey_files(host, options["key"])
         if options["controller"] or host.is_managed:
             # A module is compiled on every run, and this part would add a third to that of a host with only files.
             from ..module_utils._slurm.change.survey import survey_controller, survey_software

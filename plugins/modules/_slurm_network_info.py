@@ -11,7 +11,7 @@ description:
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
-  slurm_conf: {description: The text of the new slurm as JSON.conf., type: str, required: true}
+  slurm_conf: {description: The text of the new slurm.conf as JSON., type: str, required: true}
   nodes:
     description: On the controller the nodes to check; elsewhere the controllers are checked.
     type: list

@@ -1,7 +1,13 @@
-"""The plan, kept in files for the run's later tasks. As a task's result, its secrets would show with -v."""
+"""What one task of a run keeps in files for the later ones. As a task's result, its secrets would show with -v.
 
+Only this user can read their folder, and Ansible removes it when the run ends.
+"""
+
+import hashlib
 import json
+import secrets
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ansible import constants
@@ -9,13 +15,44 @@ from ansible import constants
 from ..module_utils._slurm.change.plan import Plan
 
 
-def store_plan(plan: Plan) -> str:
-    """Returns their folder, which only this user can read, and which Ansible removes when the run ends."""
-    folder, document = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP)), plan.as_dict()
-    for name, content in (("plan", document), ("files", document["files"]), ("slurm_conf", plan.slurm_conf)):
+def store_plan(plan: Plan, roles: Mapping[str, Sequence[str]]) -> str:
+    """Returns the folder. Each of the hosts of `roles` has a list of only its own files there."""
+    folder = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
+
+    def store(name: str, content: object) -> Path:
         (folder / f"{name}.json").write_text(json.dumps(content), encoding="ascii")
+        return folder / f"{name}.json"
+
+    store("whole", plan.as_dict())
+    store("plan", plan.for_primary().as_dict())
+    store("slurm_conf", plan.slurm_conf)
+    lists: dict[object, Path] = {}
+    for host, own_roles in roles.items():
+        files = plan.files_of(host, own_roles)
+        kind = tuple((file.name, file.text) for file in files)
+        if kind not in lists:
+            lists[kind] = store(f"files-{len(lists)}", [file.as_dict() for file in files])
+        (folder / _file_of(host)).symlink_to(lists[kind])
     return str(folder)
 
 
 def load_plan(folder: str) -> Plan:
-    return Plan.from_dict(json.loads(Path(folder, "plan.json").read_text(encoding="ascii")))
+    return Plan.from_dict(json.loads(Path(folder, "whole.json").read_text(encoding="ascii")))
+
+
+def rendered_file(host: str) -> Path:
+    """For what the host's survey has made of the templates."""
+    return Path(constants.DEFAULT_LOCAL_TMP, f"hpcops-rendered-{_file_of(host)}")
+
+
+def survey_key() -> str:
+    """The task that surveys the primary is the first to ask, and runs alone."""
+    path = Path(constants.DEFAULT_LOCAL_TMP, "hpcops-survey-key")
+    if not path.exists():
+        path.write_text(secrets.token_hex())
+    return path.read_text()
+
+
+def _file_of(host: str) -> str:
+    """As the filter `checksum` gives it."""
+    return f"{hashlib.sha1(host.encode(), usedforsecurity=False).hexdigest()}.json"

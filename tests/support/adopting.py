@@ -12,7 +12,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._import.inventory_f
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import read_hosts
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
-from tests.support.planning import FILES_ONLY
+from tests.support.planning import FILES_ONLY, Sources
 
 
 class Imported(NamedTuple):
@@ -25,7 +25,7 @@ class Imported(NamedTuple):
         """`compute` maps each host of slurm_compute to its variables."""
         hostvars = {"head": {}, **(compute or {})}
         hosts = read_hosts(hostvars, {"slurm_controller": ["head"], "slurm_compute": list(compute or ())})
-        return make_plan(read_spec({**self.variables, **changed}), hosts, self.controller, list(hostvars))
+        return make_plan(read_spec({**self.variables, **changed}, Sources()), hosts, self.controller, list(hostvars))
 
 
 def imported(etc, release="24.11", head="head"):

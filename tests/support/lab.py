@@ -41,7 +41,7 @@ class Lab:
 
     def step(self, function, plan, *arguments):
         """Each step is a module of its own, which knows only what is on the disk."""
-        folder, slurm = ConfigFolder(str(self.folder)), self.slurm
+        folder, slurm = ConfigFolder(str(self.folder), "head"), self.slurm
         service = FakeService(slurm)
         primary = Primary(
             self.options, folder, slurm.client(), slurm.release, lambda _: service, lambda *_: "", self.rehearse
@@ -69,7 +69,7 @@ class Lab:
         return outcome if outcome.error else self.confirm(plan)
 
     def files(self):
-        own = (".hpcops-files.json", ".hpcops-lock.json")
+        own = (".hpcops-files.json", ".hpcops-files-head.json", ".hpcops-lock.json")
         return {path.name: path.read_text() for path in self.folder.iterdir() if path.name not in own}
 
     def refusal(self, plan, **found):

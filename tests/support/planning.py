@@ -1,5 +1,6 @@
 """Planning a cluster's files without Ansible."""
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import texts_of
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import (
     Controller,
@@ -28,11 +29,26 @@ def discovered(**more):
     return {"__hardware_found": {"ansible_facts": {"node_hardware": hardware(**more)}}}
 
 
-def planned(compute, groups=None, known="", **variables):
+class Sources:
+    """The control node's files, by name, and what each template gives for each host."""
+
+    def __init__(self, files=None, templates=None):
+        self.files, self.templates = files or {}, templates or {}
+
+    def read(self, source):
+        if source not in self.files:
+            raise InputError(f"{source} does not exist.")
+        return self.files[source]
+
+    def rendered(self, name):
+        return self.templates.get(name, {})
+
+
+def planned(compute, groups=None, known="", sources=None, **variables):
     """`compute` maps each host of slurm_compute to its variables. The controller is `head`."""
     hostvars = {"head": {}, **compute}
     groups = {"all": list(hostvars), "slurm_controller": ["head"], "slurm_compute": list(compute), **(groups or {})}
-    spec = read_spec({"slurm_cluster_name": "lab", **variables})
+    spec = read_spec({"slurm_cluster_name": "lab", **variables}, sources or Sources())
     return make_plan(spec, read_hosts(hostvars, groups), Controller(known, "", "", False), list(hostvars))
 
 

@@ -15,6 +15,7 @@ from .gres import counts_in, gres_lines
 from .hardware import Hardware
 from .hosts import Hosts
 from .layout import lay_out
+from .needed import Needed
 from .nodes import NodeDefinition, alike, define_nodes, node_line, odd_nodes
 from .partitions import ListedPartition, check_members, partition_line, read_partitions
 from .profile import Profile
@@ -50,11 +51,17 @@ class Cluster:
     lines: SlurmConfLines
     conf: SlurmConf  # those lines as Slurm will read them, less what they include
     gres_lines: list[Keys]
-    warnings: list[str]
+    warnings: list[str]  # a renderer may add to them
+    has_slurm_user: bool = False  # whether the primary has SlurmUser, or will by the time that it gets its files
 
 
 def describe_cluster(
-    spec: ClusterSpec, hosts: Hosts, hardware: Hardware, release: Release | None, standing: Sequence[Standing]
+    spec: ClusterSpec,
+    hosts: Hosts,
+    hardware: Hardware,
+    release: Release | None,
+    standing: Sequence[Standing],
+    needed: Sequence[Needed],
 ) -> Cluster:
     """`standing` has our objections to the files in place."""
     profile = _PROFILES[max((source.profile for source in hardware.known.inventories.values()), default="")](release)
@@ -65,7 +72,7 @@ def describe_cluster(
         raise InputError("The cluster has no nodes. Put hosts in the slurm_compute group, or list them in slurm_nodes.")
     kinds = alike(nodes.values())
     gres = [count for kind in kinds for count in counts_in(kind[0].keys.get("gres", ""))]
-    settings = choose_settings(spec, hosts, profile, [kind[0].memory() for kind in kinds], gres)
+    settings = choose_settings(spec, hosts, profile, [kind[0].memory() for kind in kinds], gres, needed)
     includes = settings.pop("include", None) or ()
     node_sets = lines_of({key: settings.pop(key) for key in _AFTER_NODES if key in settings})
     partitions = [partition_line(partition, hosts) for partition in _partitions(spec, hardware, profile)]

@@ -37,6 +37,8 @@ class Host(NamedTuple):
     discovered: NodeRecord | None
     undiscovered: str  # why discovery gave nothing, where it was tried
     survey: Surveyed | None  # None for a host that is off or left out
+    switch: object = None  # slurm_switch and slurm_block, as they were written
+    block: object = None
 
     @property
     def installation(self) -> Installation | None:
@@ -125,6 +127,8 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         records.of(name, discovered, f"The discovered hardware of {inventory_name}"),
         "" if discovered else str(found.get("undiscovered") or found.get("msg", "")),
         Surveyed.from_result(survey) if "survey" in survey else None,
+        get("slurm_switch"),
+        get("slurm_block"),
     )
 
 

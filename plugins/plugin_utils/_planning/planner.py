@@ -1,17 +1,22 @@
 """From the spec and the surveyed hosts to the plan. Nothing here touches a host."""
 
-from collections.abc import Collection
+import dataclasses
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from ...module_utils import _known_hardware
 from ...module_utils._errors import RefusedError
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan
+from ...module_utils._slurm.host.managed_file import ManagedFile, texts_of
 from ...module_utils._slurm.host.observed import Controller, Installation
 from . import preflight
 from .cluster import describe_cluster
-from .files.registry import render_files
+from .files.registry import needed_settings, render_files
 from .hardware import resolve_hardware
-from .hosts import Hosts
+from .host_options import roles_of
+from .hosts import GROUPS, Hosts
+from .named_files import as_named
 from .packages import choose
 from .spec import ClusterSpec
 
@@ -31,8 +36,13 @@ def make_plan(
         controller.objections,
         *(host.survey.found.objections for host in hosts.by_name.values() if host.survey),
     ]
-    cluster = describe_cluster(spec, hosts, hardware, choice.release, list(filter(None, standing)))
-    files = render_files(cluster)
+    needed = needed_settings(spec, hosts, choice.release)
+    cluster = describe_cluster(spec, hosts, hardware, choice.release, list(filter(None, standing)), needed)
+    files = render_files(dataclasses.replace(cluster, has_slurm_user=bool(primary or controller.release)))
+    groups_of, first = _groups_with_files(files, hosts), hosts.groups["slurm_controller"][0]
+    primary_groups = [group for group in GROUPS if first in hosts.groups.get(group, ())]
+    primary_roles = [*roles_of(primary_groups, is_primary=True), *groups_of.get(first, ())]
+    files = as_named(files, cluster, primary_roles)
 
     managed = {name: host.installation for name, host in hosts.by_name.items() if host.installation}
     uid = preflight.wanted_uid(spec.uid, [primary, *managed.values()])
@@ -68,7 +78,30 @@ def make_plan(
             for host in hosts.of("slurm_compute")
             if host.installation and host.name not in hardware.shrunk
         },
+        groups_of=groups_of,
+        own_texts=_own_texts(spec, files),
+        primary_roles=primary_roles,
+        config_dir=spec.config_dir,
+        unreached=fold(host.name for host in hosts.of("slurm_compute") if not host.survey),
     )
+
+
+def _groups_with_files(files: Sequence[ManagedFile], hosts: Hosts) -> dict[str, list[str]]:
+    groups_of: dict[str, list[str]] = {}
+    for word in sorted({role for file in files for role in file.roles if role.startswith("group:")}):
+        name = word.removeprefix("group:")
+        for host in hosts.groups.get(name, [name]):
+            groups_of.setdefault(host, []).append(word)
+    return groups_of
+
+
+def _own_texts(spec: ClusterSpec, files: Sequence[ManagedFile]) -> dict[str, dict[str, str]]:
+    common, own = texts_of(files), defaultdict[str, dict[str, str]](dict)
+    for listed in spec.files:
+        for host, text in listed.text_by_host.items():
+            if text != common[listed.name]:
+                own[host][listed.name] = text
+    return dict(own)
 
 
 def _left_out(hosts: Hosts, inside: set[str]) -> LeftOut:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...module_utils._slurm.gres import GresCount
 from .hosts import Hosts
+from .needed import Needed, with_needed
 from .profile import NodeMemory, Profile
 from .spec import ClusterSpec
 from .values import Settings, settings_of, value_of
@@ -12,7 +13,12 @@ _SLURMDBD = "accounting_storage/slurmdbd"
 
 
 def choose_settings(
-    spec: ClusterSpec, hosts: Hosts, profile: Profile, memory: Sequence[NodeMemory], gres: Sequence[GresCount]
+    spec: ClusterSpec,
+    hosts: Hosts,
+    profile: Profile,
+    memory: Sequence[NodeMemory],
+    gres: Sequence[GresCount],
+    needed: Sequence[Needed],
 ) -> Settings:
     """The cluster's name and controllers first, then the rest in alphabetical order."""
     site = spec.config
@@ -27,7 +33,7 @@ def choose_settings(
         ours = settings_of({**profile.settings(), **derived}, "The defaults")
     if spec.enforce_limits:
         ours["accountingstorageenforce"] = ("associations,limits,qos,safe",)
-    merged = {**head, **dict(sorted({**ours, **site}.items()))}
+    merged = {**head, **dict(sorted(with_needed({**ours, **site}, site, needed).items()))}
     if spec.configless:
         words = [*value_of(merged, "slurmctldparameters").split(","), "enable_configless"]
         merged["slurmctldparameters"] = (",".join(filter(None, dict.fromkeys(words))),)

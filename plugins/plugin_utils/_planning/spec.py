@@ -1,5 +1,7 @@
 """The variables that describe the cluster as a whole. They are read here, once, and nowhere else."""
 
+import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -9,8 +11,11 @@ from ...module_utils._slurm.settings import Release, parse_release
 from .._accounting.entries import named_entries
 from .._accounting.spec import AccountingSpec, read_accounting
 from .gres import read_gres_line
+from .health_check import HealthCheck, read_health_check
+from .listed_files import ListedFile, Sources, read_files
 from .listed_nodes import ListedNode, read_nodes
 from .partitions import ListedPartition, read_partitions
+from .scripts import Script, read_script, read_scripts
 from .values import Keys, Settings, flag, name_of, settings_of, slurm_name, value_of, whole_number
 
 
@@ -32,6 +37,14 @@ class ClusterSpec:
     key_file: str
     allowed: Allowed
     accounting: AccountingSpec
+    config_dir: str
+    files: tuple[ListedFile, ...]
+    prolog: tuple[Script, ...]
+    epilog: tuple[Script, ...]
+    job_submit_lua: str | None  # its text
+    block_sizes: tuple[int, ...]
+    private_tmp: str
+    health_check: HealthCheck | None
 
     def release(self) -> Release | None:
         try:
@@ -40,7 +53,7 @@ class ClusterSpec:
             raise InputError(f"slurm_version: {error}") from error
 
 
-def read_spec(variables: Mapping[str, object]) -> ClusterSpec:
+def read_spec(variables: Mapping[str, object], sources: Sources) -> ClusterSpec:
     def entries(name: str) -> tuple[Mapping[str, object], ...]:
         return named_entries(variables.get(name), name)
 
@@ -49,6 +62,7 @@ def read_spec(variables: Mapping[str, object]) -> ClusterSpec:
         if key in config:
             raise InputError(f"slurm_config has a {key}. Put it in {variable}.")
     version = variables.get("slurm_version") or ""
+    lua = variables.get("slurm_job_submit_lua")
     return ClusterSpec(
         name=_cluster_name(variables.get("slurm_cluster_name"), value_of(config, "clustername")),
         # YAML reads 25.10 as a number.
@@ -67,6 +81,14 @@ def read_spec(variables: Mapping[str, object]) -> ClusterSpec:
         key_file=str(variables.get("slurm_munge_key") or ""),
         allowed=parse_allow(variables.get("slurm_allow")),
         accounting=read_accounting(variables),
+        config_dir=os.path.normpath(str(variables.get("slurm_config_dir") or "/etc/slurm")),
+        files=read_files(variables, sources),
+        prolog=read_scripts(variables, "slurm_prolog", sources),
+        epilog=read_scripts(variables, "slurm_epilog", sources),
+        job_submit_lua=read_script(lua, "slurm_job_submit_lua", sources) if lua else None,
+        block_sizes=_block_sizes(variables.get("slurm_block_sizes") or []),
+        private_tmp=_private_tmp(variables.get("slurm_private_tmp") or ""),
+        health_check=read_health_check(variables),
     )
 
 
@@ -77,6 +99,22 @@ def _cluster_name(variable: object, setting: str) -> str:
     if len(names) > 1:
         raise InputError(f"slurm_cluster_name and ClusterName in slurm_config differ: {sorted(names)}. Keep one.")
     return slurm_name(names.pop(), "slurm_cluster_name")
+
+
+def _block_sizes(value: object) -> tuple[int, ...]:
+    sizes = value if isinstance(value, list | tuple) else str(value).replace(",", " ").split()
+    if not all(str(size).isdecimal() and int(size) for size in sizes):
+        raise InputError(f"slurm_block_sizes is {value!r}. Give numbers of nodes, such as [18, 36].")
+    return tuple(int(size) for size in sizes)
+
+
+def _private_tmp(value: object) -> str:
+    path = os.path.normpath(str(value))
+    if value and not re.fullmatch(r"(/[\w.+%-]+)+", path):
+        raise InputError(f"slurm_private_tmp is {value!r}. Give the whole path of a folder, such as /local/slurm.")
+    if f"{path}/".startswith(("/tmp/", "/dev/shm/")):
+        raise InputError(f"slurm_private_tmp is {value}, which a job's own /tmp or /dev/shm would hide. Give another.")
+    return path if value else ""
 
 
 def _gpu_type_names(names: object) -> dict[str, str]:

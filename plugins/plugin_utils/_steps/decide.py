@@ -6,12 +6,13 @@ from ...module_utils._errors import RefusedError
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.change.results import Review, problems_in_words
-from ...module_utils._slurm.host.managed_file import NOTHING, checksum
+from ...module_utils._slurm.host.managed_file import NOTHING
 from .._planning.findings import by_finding
 from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, stop_steps, undoing_steps
 from .preparing import network_steps, preparation_steps
 from .scope import Scope
 from .step import Observed, Options, Step, each
+from .surveyed_files import SurveyedFiles
 
 _AFTER_WRITING = {
     "stop": stop_steps,
@@ -61,6 +62,8 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
         raise RefusedError("The controller has not reviewed the change.")
     if phase == "write":
         return _writing_steps(observed, plan, scope, observed.review)
+    if phase == "clear":
+        return () if failure(observed) else _clearing_steps(observed, scope, observed.review)
     return _AFTER_WRITING[phase](observed, plan, observed.review)
 
 
@@ -91,7 +94,9 @@ def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) 
         observed,
         surveyed={name: files[name].checksum if name in files else "" for name in names},
         lost_devices={hosts[name].options.name: found.lost_devices for name, found in checked if found.lost_devices},
-        changes_hosts=bool(plan.unprepared or scope.to_write or observed.changing_databases or differing),
+        changes_hosts=bool(
+            plan.unprepared or scope.to_write or scope.to_clear or observed.changing_databases or differing
+        ),
         is_preview=is_first and bool(plan.unprepared) and not observed.check_mode,
     )
 
@@ -102,8 +107,8 @@ def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review)
     yield Step("Configure slurmdbd", "configure_slurmdbd", each([*observed.changing_databases, *new]))
     primary = observed.controllers[0]
     if review.pending and primary in hosts and hosts[primary].options.manage_services and not observed.check_mode:
-        options = {"slurm_conf": review.staged_conf}
-        yield Step("Create the QOS and accounts that must exist first", "create_accounts", each([primary]), options)
+        staged = {"slurm_conf": review.staged_conf}
+        yield Step("Create the QOS and accounts that must exist first", "create_accounts", each([primary]), staged)
     diffs = _diffs_to_show(observed, plan, scope, review)
     only_files = {name: diffs.get(name, {}) for name in scope.to_write}
     yield Step("Write the files of the hosts that need nothing else", "write_only_files", only_files)
@@ -113,24 +118,26 @@ def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review)
         name for name, host in hosts.items() if name in differing or (review.pending and host.options.manage_services)
     ]
     action = review.action if review.pending else NOTHING
-    yield Step(
-        "Write the hosts' files", "write_files", {name: diffs.get(name, {}) for name in writers}, {"action": action}
-    )
+    options = {"action": action, "may_be_undone": review.pending and observed.primary.options.manage_services}
+    yield Step("Write the hosts' files", "write_files", {name: diffs.get(name, {}) for name in writers}, options)
+
+
+def _clearing_steps(observed: Observed, scope: Scope, review: Review) -> Iterator[Step]:
+    """Only now does no daemon name a program that was dropped, unless its action is left to the administrator."""
+    is_left = review.action != NOTHING and not observed.primary.options.manage_services
+    hosts = {name: observed.hosts[name] for name in scope.to_clear if name in observed.hosts}
+    own = {name: {"keep_programs": is_left and host.found.has_slurmd} for name, host in hosts.items()}
+    yield Step("Remove the files that are no longer needed", "remove_files", own)
 
 
 def _diffs_to_show(observed: Observed, plan: Plan, scope: Scope, review: Review) -> dict[str, Options]:
     """The first host that has a text shows its diff, for all that have the same."""
-    seen, absent = set(review.replaced.items()), checksum("")
-    planned = {file.name: (file, checksum(file.text)) for file in plan.files}
-    only_files = set(scope.to_write)
+    seen, only_files = set(review.replaced.items()), set(scope.to_write)
     diffs: dict[str, Options] = {}
-    for name, (options, found) in observed.hosts.items():
+    for name, host in observed.hosts.items():
         replaced = observed.checked[name].replaced if name in observed.checked else {}
         if name in only_files:
-            now = {key: found.files[key].checksum if key in found.files else absent for key in planned}
-            replaced = {
-                key: now[key] for key, (file, new) in planned.items() if file.is_for(options.roles) and now[key] != new
-            }
+            replaced = SurveyedFiles(plan, host, plan.files_of(name, host.options.roles)).marks()
         if shown := sorted(set(replaced.items()) - seen):
             seen.update(shown)
             diffs[name] = {"shown": [file for file, _ in shown]}

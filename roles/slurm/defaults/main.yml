@@ -8,6 +8,13 @@
 # slurm_gres_config: [{AutoDetect: nvml}]
 # slurm_nodes: [{name: "gpu[01-08]", Weight: 10}]
 # slurm_partitions: [{name: gpu, groups: [gpus], MaxTime: "48:00:00"}]
+# slurm_files: [{name: plugstack.conf, src: plugstack.conf, hosts: [slurm_compute]}]
+# slurm_prolog: [prolog/scratch.sh, prolog/gpus.sh]
+# slurm_epilog: [epilog/clean.sh]
+# slurm_job_submit_lua: job_submit.lua
+# slurm_block_sizes: [18, 36]
+# slurm_private_tmp: /local/slurm
+# slurm_health_check: {mounts: [/home], min_free_mb: {/local: 10000}}
 # slurm_use_defaults: false
 # slurm_memory_reserve_mb: 4096
 # slurm_gpu_type_names: {h100_80gb_hbm3: h100}
@@ -30,5 +37,7 @@ slurm_timeout: 120
 # slurm_bin_dir: /opt/slurm/bin
 # slurm_node_name: n1
 # slurm_node_addr: 10.0.0.11
+# slurm_switch: core/leaf3
+# slurm_block: rack1
 # slurm_repository: {name: slurm, baseurl: "https://repo.example.org/slurm", gpgkey: "https://repo.example.org/key"}
 # slurm_package_names: {slurmd: slurm-slurmd}

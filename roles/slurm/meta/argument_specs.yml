@@ -39,6 +39,37 @@ argument_specs:
         description: Lines of gres.conf, which replace the derived ones for the same node and GRES name.
         type: list
         elements: dict
+      slurm_files:
+        description:
+          - Entries of C(name), which is in I(slurm_config_dir) or a whole path, and one of C(src), C(template) and C(content).
+          - Each may have C(mode), C(owner), C(group), C(hosts), C(secret) and C(on_change).
+        type: raw
+      slurm_prolog:
+        description: Scripts on the control node, which each node runs in this order before a job.
+        type: list
+        elements: str
+      slurm_epilog:
+        description: The same for after a job.
+        type: list
+        elements: str
+      slurm_job_submit_lua:
+        description: The submit filter on the control node.
+        type: str
+      slurm_switch:
+        description: For a node, its way down the tree of switches, such as C(core/leaf3).
+        type: raw
+      slurm_block:
+        description: For a node, its block. This needs Slurm 23.11 or later.
+        type: str
+      slurm_block_sizes:
+        description: BlockSizes of topology.conf.
+        type: raw
+      slurm_private_tmp:
+        description: The folder on the nodes under which each job gets its own /tmp.
+        type: path
+      slurm_health_check:
+        description: True, or a mapping of C(interval), C(mounts), C(min_free_mb) and C(commands).
+        type: raw
       slurm_use_defaults:
         description: False leaves out every default and derived setting, and the default partition. Unset is true.
         type: bool

@@ -3,3 +3,5 @@ __slurm_primary: "{{ groups['slurm_controller'][0] }}"
 # Inside a file of tasks/steps: its step, and this host's own options for it.
 __slurm_step: "{{ __slurm_decided.steps[__slurm_step_name] }}"
 __slurm_own: "{{ __slurm_step.hosts.get(inventory_hostname, {}) }}"
+# Where the control node keeps this host's files.
+__slurm_own_files: "{{ __slurm_plan.folder }}/{{ inventory_hostname | checksum }}.json"

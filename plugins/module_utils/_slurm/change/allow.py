@@ -11,7 +11,7 @@ _WITH_SUBJECT = ("remove_node", "remove_partition", "change_node", "shrink", "ch
 GUARDED_SETTINGS = (
     *("ClusterName", "StateSaveLocation", "SelectType", "SwitchType", "AuthType", "SlurmdSpoolDir", "TLSType"),
 )
-_PLAIN = (*GUARDED_SETTINGS, "SlurmctldPort", "SlurmctldHost", "enforcement", "partial", "database")
+_PLAIN = (*GUARDED_SETTINGS, "SlurmctldPort", "SlurmctldHost", "enforcement", "partial", "database", "job_submit")
 
 
 class Allowed(NamedTuple):

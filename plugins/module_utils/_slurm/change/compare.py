@@ -6,6 +6,7 @@ from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 from ..._errors import InputError
 from ..._hostlist import fold
 from ..conf.gres_conf import GresConf, read_gres_conf
+from ..conf.includes import inlined
 from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf
 from ..conf.records import gres_counts, layout
@@ -67,7 +68,7 @@ class Action(NamedTuple):
 
 
 def parse_set(folder: str, files: Texts) -> Parsed:
-    texts = {name: (os.path.join(folder, name), files.get(name) or "") for name in PARSED_FILES}
+    texts = {name: (os.path.join(folder, name), inlined(folder, files, name)) for name in PARSED_FILES}
     return Parsed(
         read_slurm_conf(*texts["slurm.conf"]),
         read_gres_conf(*texts["gres.conf"]),
@@ -116,7 +117,7 @@ def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequen
         for name in _changed(*(_partitions(side.conf) for side in (old, new)))
     ]
     differing = _changed(old.others, new.others)
-    actions += [Action(file.on_change, [f"{file.name} changes"], set()) for file in files if file.name in differing]
+    actions += [Action(_for_file(file), [f"{file.name} changes"], set()) for file in files if file.name in differing]
     before, after = old.conf.nodes, new.conf.nodes
     for names, verb in ((set(after) - set(before), "added"), (set(before) - set(after), "removed")):
         # Nodes pass messages on to one another, so each must know them all.
@@ -130,6 +131,11 @@ def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequen
     for (kind, own), names in sorted(changed.items()):
         actions.append(Action(kind, [f"nodes change ({fold(names)})"], names if own else set()))
     return actions
+
+
+def _for_file(file: ManagedFile) -> str:
+    """A configless slurmd hears of a new text only through a reconfigure."""
+    return RECONFIGURE if file.is_sent and file.on_change == NOTHING else file.on_change
 
 
 def _for_setting(key: str, release: Release) -> str:

@@ -86,7 +86,7 @@ def _going_back(primary: Primary, change: Change, error: str) -> Outcome:
     """Going back is a change too, and jobs may have come to rely on the new files."""
     old = change.olds[0]
     if old:
-        action = choose_action([change.new], old, change.release, change.plan.primary_files)
+        action = choose_action([change.new], old, change.release, change.files)
         back = change._replace(wanted=change.previous, new=old, old_texts=[change.wanted], olds=[change.new])
         try:
             losses = None if action.kind == NOTHING else predict(primary, back._replace(action=action)).losses

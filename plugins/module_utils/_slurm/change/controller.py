@@ -49,7 +49,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
         checked_by.append(try_files(primary, change, check_mode or staging.is_preview, warn))
         verdict = guard(primary, change, change.plan.accounts, staging.lost_devices)
         checked_by.append(report(change, verdict.prediction, warn))
-        for warning in primary.folder.hand_edits(primary.options.name, files, change.current):
+        for warning in primary.folder.hand_edits(files, change.current):
             warn(warning)
     action, reasons = change.action.kind, change.action.reasons
     if manage_services and in_play and action != RESTART_ALL and not slurmctld_of(primary, change).is_active():
@@ -64,6 +64,8 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     if is_change and not check_mode and not staging.is_preview:
         _begin(primary, change, verdict)
 
+    if action == NOTHING and change.plan.changing_elsewhere:
+        reasons = [*reasons, f"only the daemons of the hosts that have {', '.join(change.plan.changing_elsewhere)} act"]
     why = "; ".join(reasons) or "no setting, node or partition changes"
     first = "Action: start all daemons. Why: this is the first configuration."
     summary = [f"Action: {action}. Why: {why}." if change.previous["slurm.conf"] is not None else first]
@@ -73,7 +75,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     if action != NOTHING and not manage_services:
         summary.append("Services are not managed, so the action is left to you.")
     text = " ".join(filter(None, summary))
-    replaced = primary.folder.replaced(files, change.current)
+    replaced = primary.folder.replaced(change.wanted, change.current, change.files)
     return Review(change.pending, action, text, staged_path(primary.folder.path), locks, replaced), is_change
 
 
@@ -135,7 +137,7 @@ def _refuse_at_once(primary: Primary, change: Change, staging: Staging) -> None:
         check_lock(primary.folder.path, staging.claim)
     except RefusedError as error:
         raise RefusedError(f"Nothing was changed. {error}") from error
-    now = survey_files(primary.options)
+    now = survey_files(primary.options, change.plan.survey_key).files
     if any(checksum != (now[name].checksum if name in now else "") for name, checksum in staging.surveyed.items()):
         raise RefusedError("Nothing was changed. The controller's files changed during this run. Run it again.")
     if change.pending and change.plan.left_out.primary:
@@ -151,7 +153,8 @@ def _begin(primary: Primary, change: Change, verdict: Verdict) -> None:
         write_journal(primary.folder.path, _journal(primary, change, verdict))
         return
     if change.pending:
-        primary.folder.write(change.plan.primary_files)
+        primary.folder.claim(change.plan.primary_files)
+        primary.folder.put(change.wanted, change.files)
         remove_journal(primary.folder.path)
     _store_hardware(primary, change)
 

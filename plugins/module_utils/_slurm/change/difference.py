@@ -4,8 +4,10 @@ import json
 import os
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
+from ..conf.includes import Inliner
 from ..conf.slurm_conf import Keys
-from ..host.managed_file import PARSED_FILES, Texts, checksum, texts_of
+from ..host.dropped_files import Dropped, dropped_files, texts_without
+from ..host.managed_file import PARSED_FILES, ManagedFile, Texts, checksum, texts_of
 from ..settings import Release, parse_release
 from .compare import Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
 from .journal import Journal, read_journal
@@ -29,10 +31,24 @@ class Change(NamedTuple):
     olds: List[Optional[Parsed]]
     action: Action
     previous_written: str  # when the previous files were
+    dropped: Sequence[Dropped] = ()
 
     @property
     def pending(self) -> bool:
-        return self.current != self.wanted or self.journal is not None
+        return self.current != self.wanted or self.journal is not None or bool(self.plan.changing_elsewhere)
+
+    @property
+    def files(self) -> List[ManagedFile]:
+        """What is known of each of `wanted`, other than its text."""
+        return [*self.plan.primary_files, *(item.file for item in self.dropped if item.goes_with_the_change)]
+
+    def previous_for_all(self) -> Dict[str, str]:
+        """The last good slurm.conf, gres.conf and cgroup.conf, and what they include. Each host has kept the rest."""
+        inliner, texts = Inliner(self.plan.config_dir, self.previous), self.previous
+        for name in filter(texts.get, PARSED_FILES):
+            inliner.text_of(name)
+        names = [*PARSED_FILES, *(name for name, _ in inliner.included)]
+        return {name: texts[name] or "" for name in names if texts[name] is not None}
 
     @property
     def id(self) -> str:
@@ -42,10 +58,11 @@ class Change(NamedTuple):
 
 def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Keys]]) -> Change:
     """`own_gres` has the gres.conf lines that nodes have of their own, until the cluster is adopted."""
-    folder, planned = primary.folder, texts_of(plan.primary_files)
+    folder, dropped = primary.folder, dropped_files(primary.folder, plan.primary_files)
+    planned = {**texts_of(plan.primary_files), **texts_without(dropped)}
     journal = read_journal(folder.path)
     recorded = journal.previous if journal else {}
-    current = folder.read([*PARSED_FILES, *planned, *recorded])
+    current = folder.read([*planned, *PARSED_FILES, *recorded])
     previous, wanted = {**current, **recorded}, {**current, **planned}
     release = primary.release or parse_release(plan.release or _OLDEST)
     new = parse_set(folder.path, wanted)
@@ -53,7 +70,8 @@ def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Ke
     olds = [new if texts == wanted else parse_old_set(folder.path, texts) for texts in old_texts]
     if own_gres and (not previous["gres.conf"] or folder.is_foreign("gres.conf", previous["gres.conf"])):
         olds = [old and with_own_gres(old, own_gres) for old in olds]
-    action = choose_action(olds if current != wanted or journal else [], new, release, plan.primary_files)
+    files = [*plan.primary_files, *(item.file for item in dropped)]
+    action = choose_action(olds if current != wanted or journal else [], new, release, files)
     times = [os.stat(folder.path_of(name)).st_mtime_ns for name, text in current.items() if text is not None]
     written = journal.previous_written if journal else str(max(times, default=0))
-    return Change(plan, release, journal, current, previous, wanted, new, old_texts, olds, action, written)
+    return Change(plan, release, journal, current, previous, wanted, new, old_texts, olds, action, written, dropped)

@@ -1,25 +1,24 @@
 """One host's share of a change: its files, their surroundings, and what its daemons must then do."""
 
-from typing import Collection, Dict, List, Sequence, Tuple
+from typing import Collection, Dict, List, Tuple
 
 from ..._errors import RefusedError
 from ..daemons.daemon import Daemon
 from ..host.cgroups import start_bus
 from ..host.changes import HostChange
-from ..host.config_folder import ConfigFolder
-from ..host.install import possible_examples
 from ..host.installation import installed_release
-from ..host.managed_file import NOTHING, PARSED_FILES, ManagedFile, files_for, texts_of
+from ..host.managed_file import NOTHING, texts_of
 from ..host.options import HostOptions
+from ..host.previous_files import keep_previous
 from ..host.services import PENDING_ACTIONS, Service, unit_processes
 from ..host.slurmd_options import slurmd_option_changes
 from ..host.slurmd_reload import slurmd_status
 from ..host.surroundings import daemons_on_slurm_conf, surroundings_changes
 from ..host.units import other_config_dir
 from ..settings import Release
-from .compare import choose_action, daemon_action, parse_old_set, parse_set, with_own_gres
-from .node_checks import device_refusals, gres_lines, in_use, judge_cgroups, lost_devices, slurmd_refusals
-from .programs import missing_programs
+from .compare import choose_action, daemon_action, parse_old_set, with_own_gres
+from .host_files import HostFiles
+from .node_checks import device_refusals, gres_lines, judge_cgroups, lost_devices, slurmd_refusals, texts_in_use
 from .results import HostResult
 
 Diff = List[Dict[str, str]]
@@ -31,39 +30,29 @@ class HostUpdate:
     `shown` names the files whose diff no other host shows.
     """
 
-    def __init__(
-        self, host: HostOptions, files: Sequence[ManagedFile], action: str = NOTHING, shown: Collection[str] = ()
-    ) -> None:
-        self._host, self._runner, self._folder = host, host.runner(), ConfigFolder(host.config_dir)
-        self._files = files_for(files, host.roles)
-        self._current = self._folder.read([*PARSED_FILES, *texts_of(self._files)])
-        self._new = parse_set(host.config_dir, {**self._current, **texts_of(self._files)})
-        # A configless node keeps only those of Slurm's files that it already has.
-        kept = [
-            file
-            for file in self._files
-            if not host.fetches_files or file.name not in PARSED_FILES or self._current[file.name]
-        ]
-        self._is_stale = any(self._current[file.name] != file.text for file in kept)
-        # The primary writes its own as the last step.
-        self._to_write = [file for file in kept if "primary" not in host.roles or not file.is_for(["primary"])]
+    def __init__(self, host: HostOptions, files: HostFiles, action: str = NOTHING, shown: Collection[str] = ()) -> None:
+        self._host, self._runner, self._folder = host, host.runner(), files.folder
+        self._files, self._current, self._new = files, files.current, files.new
         self._action, self._shown = action, shown
 
     def check(self, installs_skipped: bool = False) -> Tuple[HostResult, Diff]:
         """`installs_skipped` says that check mode has left out the packages."""
         return self._compare(is_check=True, installs_skipped=installs_skipped)[:2]
 
-    def apply(self, restoring: bool = False) -> Tuple[HostResult, Diff]:
-        """`restoring` puts back the texts from before a change, which may be the site's own."""
+    def apply(self, run: str = "", restoring: bool = False) -> Tuple[HostResult, Diff]:
+        """`run` names one that may be rolled back. `restoring` puts back earlier texts, which may be the site's own."""
         result, diff, changes = self._compare(is_check=False, installs_skipped=False)
         if result.refusals and not restoring:
             raise RefusedError(" ".join(result.refusals))
         self._mark_pending(result)
+        if run and self._files.previous():
+            keep_previous(self._folder, run, self._files.previous())
+        # First, so that the record of a file that was there has its mode.
+        if not restoring:
+            self._folder.claim(self._files.to_write)
         for change in changes:
             change.apply()
-        if not restoring:
-            self._folder.claim(self._to_write)
-        self._folder.put(texts_of(self._to_write), self._to_write)
+        self._folder.put(self._files.wanted, self._files.known)
         # Again, since the time of the mark tells whether a daemon has read the files.
         self._mark_pending(result)
         return result, diff
@@ -74,25 +63,19 @@ class HostUpdate:
                 Service(self._runner, name).mark_pending(action)
 
     def _compare(self, is_check: bool, installs_skipped: bool) -> Tuple[HostResult, Diff, List[HostChange]]:
-        host, runner, new, current = self._host, self._runner, self._new, self._current
-        is_node, reads_anew = "compute" in host.roles, self._is_stale or host.fetches_files
-        examples = possible_examples() if installs_skipped else []
-        refusals = [] if host.adopt else self._folder.adoption_refusals(self._to_write, current, examples)
-        changes = self._folder.mode_changes(self._files)
+        host, runner, files, new, current = self._host, self._runner, self._files, self._new, self._current
+        is_node, reads_anew = "compute" in host.roles, files.is_stale or host.fetches_files
+        refusals, changes = files.refusals(runner, is_check, installs_skipped), files.changes()
         changes += surroundings_changes(runner, host, new.conf) if host.is_managed else []
         option_changes = slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else []
         changes += option_changes
         if is_node and reads_anew and runner.find("slurmd"):
             refusals += device_refusals(host, new, current)
             if is_check:
-                refusals += slurmd_refusals(runner, host, new, {**current, **texts_of(self._files)}, current)
-        # Where Slurm is not installed, these may be the files of another machine.
-        if reads_anew and (host.is_managed or runner.find("slurmd" if is_node else "slurmctld")):
-            old, planned = in_use(host, current), [self._folder.path_of(file.name) for file in self._files]
-            refusals += missing_programs(host.roles, new.conf, old.conf if old else None, planned)
+                refusals += map(files.without_secrets, slurmd_refusals(runner, host, new, files.texts, current))
         # Only a slurmd that is about to start, or to read new files, is at stake.
         if is_node and (reads_anew or (host.manage_services and not Service(runner, "slurmd").is_active())):
-            has_cgroup_conf = "cgroup.conf" in texts_of(self._files)
+            has_cgroup_conf = "cgroup.conf" in texts_of(files.planned)
             cgroups = judge_cgroups(runner, host, new, current, has_cgroup_conf, installs_skipped)
             refusals += cgroups.refusals
             changes += [HostChange("start dbus", lambda: start_bus(runner))] * cgroups.start_bus
@@ -103,8 +86,8 @@ class HostUpdate:
             for daemon in daemons
             if not (daemon.name == "slurmctld" and "primary" in host.roles)
         }
-        replaced = self._folder.replaced(self._to_write, current)
-        diff = self._folder.diff([file for file in self._to_write if file.name in self._shown], current)
+        replaced = self._folder.replaced(files.wanted, current, files.known)
+        diff = self._folder.diff(files.wanted, current, [file for file in files.known if file.name in self._shown])
         gres = current["gres.conf"]
         no_gres = not new.conf.nodes.get(host.name, {}).get("gres") and not new.gres.for_node(host.name)
         result = HostResult(
@@ -113,24 +96,15 @@ class HostUpdate:
             daemons={name: action for name, action in actions.items() if action != "none"},
             changes=[change.description for change in changes],
             own_gres={host.name: gres_lines(host, gres)} if host.adopt and is_node and (gres or no_gres) else {},
-            own_files=self._own_files(),
             lost_devices=self._lost_devices() if is_node and is_check else "",
             replaced=replaced,
-            hand_edits=self._folder.hand_edits(host.name, self._to_write, current),
+            hand_edits=self._folder.hand_edits(files.to_write, current),
         )
         return result, diff, changes
 
     def _lost_devices(self) -> str:
         absent = lost_devices(self._host, self._new)
         return absent if absent and self._runner.find("slurmd") and unit_processes("slurmd") else ""
-
-    def _own_files(self) -> Dict[str, str]:
-        texts = ((file, self._current[file.name]) for file in self._to_write if file.name != "slurm.conf")
-        return {
-            file.name: text
-            for file, text in texts
-            if text is not None and (self._folder.is_foreign(file.name, text) or not file.is_for(["primary"]))
-        }
 
     def _next_action(self, daemon: Daemon, restart: bool) -> str:
         service = Service(self._runner, daemon.name)
@@ -139,7 +113,7 @@ class HostUpdate:
             return "stop"
         if not service.is_active():
             return "start"
-        needed = "restart" if restart else self._action_for_files(daemon) if self._is_stale else "none"
+        needed = "restart" if restart else self._action_for_files(daemon) if self._files.is_stale else "none"
         action = max(service.pending_action(), needed, daemon_action(daemon, self._action), key=PENDING_ACTIONS.index)
         # Of a slurmd that cannot be asked, only a restart shows that it has read the files.
         if action == "reload" and daemon.name == "slurmd" and not slurmd_status(self._runner, self._host):
@@ -147,10 +121,10 @@ class HostUpdate:
         return action
 
     def _action_for_files(self, daemon: Daemon) -> str:
-        old = parse_old_set(self._host.config_dir, self._current)
+        old = parse_old_set(self._host.config_dir, texts_in_use(self._host, self._current))
         if old and daemon.name == "slurmd":
             # Other nodes' devices are nothing to this one.
             name = self._host.name
             old = old._replace(gres=with_own_gres(self._new, {name: old.gres.for_node(name)}).gres)
         release = installed_release(self._runner, daemon.name) or Release(0, 0)
-        return daemon_action(daemon, choose_action([old], self._new, release, self._files).kind)
+        return daemon_action(daemon, choose_action([old], self._new, release, self._files.known).kind)

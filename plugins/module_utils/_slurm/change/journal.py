@@ -6,6 +6,7 @@ from typing import Dict, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._files import write_atomically
+from ..conf.includes import inlined
 from ..host.files import make_folder, read_text
 from .losses import NONE_AT_RISK, AtRisk
 
@@ -56,7 +57,7 @@ def write_journal(folder: str, journal: Journal) -> None:
     make_folder(folder)
     document = {"format_version": FORMAT_VERSION, **journal._asdict(), "must_remain": journal.must_remain.as_dict()}
     write_atomically(os.path.join(folder, FILE_NAME), json.dumps(document), 0o600)
-    write_atomically(staged_path(folder), journal.approved["slurm.conf"], 0o600)
+    write_atomically(staged_path(folder), inlined(folder, journal.approved), 0o600)
 
 
 def remove_journal(folder: str) -> None:

@@ -5,6 +5,7 @@ from typing import Iterator, List, Optional, Sequence
 
 from ..._errors import CommandError
 from ..client import SlurmClient
+from ..conf.includes import inlined
 from .difference import Change
 from .primary import Primary
 
@@ -14,7 +15,7 @@ def reaching_controller(primary: Primary, change: Change) -> Iterator[Optional[S
     """A client that reaches the live controller, or None if it does not answer."""
     known = [texts for texts, old in zip(change.old_texts, change.olds) if old]
     for texts in known or ([change.wanted] if change.current["slurm.conf"] else []):
-        with primary.slurm_on(texts["slurm.conf"] or "") as slurm:
+        with primary.slurm_on(inlined(primary.folder.path, texts)) as slurm:
             if any(slurm.controllers_up()):
                 yield slurm
                 return

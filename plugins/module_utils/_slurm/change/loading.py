@@ -55,7 +55,9 @@ def restore_drains(slurm: SlurmClient, drains: Mapping[str, str], warn: Callable
 
 
 def can_go_back(change: Change) -> bool:
-    return bool(change.previous["slurm.conf"]) and change.previous != change.wanted
+    return bool(change.previous["slurm.conf"]) and (
+        change.previous != change.wanted or bool(change.plan.changing_elsewhere)
+    )
 
 
 def roll_back(

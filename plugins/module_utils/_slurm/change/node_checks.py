@@ -14,8 +14,9 @@ from ..host.files import read_text
 from ..host.installation import installed_release
 from ..host.managed_file import PARSED_FILES, Texts
 from ..host.options import HostOptions
+from ..trial.files import beside_slurm_conf
 from ..trial.plugins import missing_on_node
-from ..trial.slurmd import WITH_A_FILE, rejection_by_slurmd
+from ..trial.slurmd import FILES, OCI_FILE, WITH_A_FILE, rejection_by_slurmd
 from .compare import Parsed, parse_old_set
 
 
@@ -26,11 +27,17 @@ def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts
     autodetect = next((line["autodetect"] for line in lines if "autodetect" in line), "")
     settings = {**new.conf.settings, **new.cgroup, "autodetect": autodetect}
     refusals = missing_on_node(runner, settings, {**old.conf.settings, **old.cgroup} if old else {})
-    # A configless slurmd is sent those files, and the controller's trial has read them.
-    if not refusals and not host.configless and _reads_other_files(old, new, host.name):
-        texts = {name: text for name, text in files.items() if text is not None and os.sep not in name}
-        refusals = rejection_by_slurmd(runner, host.config_dir, texts, new.conf.settings, host.name)
-    return refusals
+    if refusals or not _reads_other_files(old, new, host.name):
+        return refusals
+    texts, settings = beside_slurm_conf(host.config_dir, files, ()), new.conf.settings
+    if host.configless:
+        # It may be sent files that are not ours, and that we cannot see. The controller's trial has read those.
+        has_own = {"topologyplugin": "topology.conf", "jobcontainertype": "job_container.conf"}
+        unseen = [key for key in WITH_A_FILE if not texts.get(has_own.get(key, ""))]
+        settings = {key: value for key, value in settings.items() if key not in unseen}
+        if not any(map(texts.get, FILES)):
+            return []
+    return rejection_by_slurmd(runner, host.config_dir, texts, settings, host.name)
 
 
 def device_refusals(host: HostOptions, new: Parsed, current: Texts) -> List[str]:
@@ -48,7 +55,12 @@ def lost_devices(host: HostOptions, new: Parsed) -> str:
 
 
 def in_use(host: HostOptions, current: Texts) -> Optional[Parsed]:
-    return parse_old_set(host.config_dir, {**current, **{name: _in_use(name, current) for name in PARSED_FILES}})
+    return parse_old_set(host.config_dir, texts_in_use(host, current))
+
+
+def texts_in_use(host: HostOptions, current: Texts) -> Texts:
+    sent = [name for name in current if name in PARSED_FILES or (host.fetches_files and os.sep not in name)]
+    return {**current, **{name: _in_use(name, current) for name in sent}}
 
 
 def judge_cgroups(
@@ -85,11 +97,12 @@ def _absent(lines: Iterable[Keys]) -> str:
 def _reads_other_files(old: Optional[Parsed], new: Parsed, node: str) -> bool:
     """Whether a plugin of slurmd reads a file of its own, and may find it wrong where it did not before."""
     named = {key: new.conf.settings[key] for key in WITH_A_FILE if key in new.conf.settings}
+    changed = [name for name in FILES if (old.others.get(name) if old else None) != new.others.get(name)]
     if node not in new.conf.nodes or all(value.lower().endswith("none") for value in named.values()):
-        return False
+        return node in new.conf.nodes and OCI_FILE in changed
     if not old or any(old.conf.settings.get(key) != value for key, value in named.items()):
         return True
-    return old.others != new.others or old.conf.nodes.keys() != new.conf.nodes.keys()
+    return bool(changed) or old.conf.nodes.keys() != new.conf.nodes.keys()
 
 
 def _in_use(name: str, current: Texts) -> Optional[str]:

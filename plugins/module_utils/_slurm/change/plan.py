@@ -1,8 +1,9 @@
 """What the inventory and the survey come to. It is made once, on the control node, and every step works from it."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple
+from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
 
-from ..host.managed_file import ManagedFile, files_for
+from ..conf.includes import inlined
+from ..host.managed_file import ManagedFile, files_for, texts_of
 
 
 class Accounts(NamedTuple):
@@ -38,14 +39,31 @@ class Plan(NamedTuple):
     packages: Dict[str, List[str]]
     unprepared: Dict[str, str]  # the hosts that lack a user, package, key or running service, with Slurm's names
     must_register: Dict[str, str]  # the nodes, with Slurm's names
+    groups_of: Mapping[str, Sequence[str]] = {}  # each `group:NAME` that some file is for
+    own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, where a template gives the host another than `files`
+    # Of the primary.
+    primary_roles: Sequence[str] = ("primary",)  # with its groups
+    config_dir: str = "/etc/slurm"
+    changing_elsewhere: Sequence[str] = ()  # the files that it lacks, and that other hosts' daemons must read anew
+    unreached: str = ""  # a hostlist of the inventory's nodes that are off or left out
+    survey_key: str = ""  # for the checksums of secret files
 
     @property
     def primary_files(self) -> List[ManagedFile]:
-        return files_for(self.files, ["primary"])
+        return files_for(self.files, self.primary_roles)
 
     @property
     def slurm_conf(self) -> str:
-        return next(file.text for file in self.files if file.name == "slurm.conf")
+        """With the managed files that it includes."""
+        return inlined(self.config_dir, texts_of(self.primary_files))
+
+    def files_of(self, host: str, roles: Sequence[str]) -> List[ManagedFile]:
+        own, files = self.own_texts.get(host, {}), files_for(self.files, [*roles, *self.groups_of.get(host, ())])
+        return [file._replace(text=own[file.name]) if file.name in own else file for file in files]
+
+    def for_primary(self) -> "Plan":
+        """Without the other hosts' files."""
+        return self._replace(files=self.primary_files, groups_of={}, own_texts={})
 
     def as_dict(self) -> Dict[str, object]:
         return {

@@ -1,5 +1,6 @@
 """What a change will lose, from a rehearsal on a state that is known to be the live one."""
 
+import functools
 import os
 from typing import List, NamedTuple, Optional
 
@@ -8,6 +9,7 @@ from ..client import SlurmClient
 from ..host.managed_file import RECONFIGURE, Texts
 from ..settings import Settings
 from ..situation import Situation
+from ..trial.files import beside_slurm_conf
 from ..trial.output import cause_of_failure, new_errors
 from ..trial.rehearsal import NoRehearsalError, Rehearsal, Side
 from . import saving
@@ -134,15 +136,14 @@ def _already_gone(losses: AtRisk, live: Situation) -> AtRisk:
 
 
 def _rehearse(primary: Primary, change: Change, state_dir: str, reconfigures: bool) -> Rehearsal:
-    olds: List[Side] = [_side(change, texts, state_dir) for texts, old in zip(change.old_texts, change.olds) if old]
+    side = functools.partial(_side, primary.folder.path, change)
+    olds: List[Side] = [side(texts, state_dir) for texts, old in zip(change.old_texts, change.olds) if old]
     new_dir = state_dir if os.path.realpath(_state_dir(change.new)) == os.path.realpath(state_dir) else None
-    return primary.rehearse(olds, _side(change, change.wanted, new_dir or _state_dir(change.new)), reconfigures)
+    return primary.rehearse(olds, side(change.wanted, new_dir or _state_dir(change.new)), reconfigures)
 
 
-def _side(change: Change, texts: Texts, state_dir: str) -> Side:
-    secret = {file.name for file in change.plan.files if file.secret}
-    beside = {name: text for name, text in texts.items() if os.sep not in name and name not in secret}
-    return Side({name: text for name, text in beside.items() if text is not None}, state_dir)
+def _side(folder: str, change: Change, texts: Texts, state_dir: str) -> Side:
+    return Side(beside_slurm_conf(folder, texts, change.files), state_dir)
 
 
 def _state_dir(parsed: Parsed) -> str:

@@ -13,9 +13,8 @@ class HostResult(NamedTuple):
     daemons: Dict[str, str]  # what each must do next: start, reload, restart or stop
     changes: List[str]  # other than the files
     own_gres: Dict[str, List[Dict[str, str]]]  # when adopting, the node's lines of the gres.conf that it has
-    own_files: Dict[str, str]  # its texts that the primary does not have, for a rollback
     lost_devices: str = ""  # the files that its running slurmd has had in gres.conf, and that are gone
-    replaced: Mapping[str, str] = {}  # the checksum of each file that is to be
+    replaced: Mapping[str, str] = {}  # a mark for each file that is to be, the same wherever the diff is
     hand_edits: Sequence[str] = ()  # a warning for each
 
 

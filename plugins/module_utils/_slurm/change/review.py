@@ -2,12 +2,15 @@
 
 from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence
 
-from ..._errors import RefusedError
+from ..._errors import ClusterError, RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
+from ..conf.secrets import without_words_of
 from ..host.install import possible_examples
 from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
+from ..trial.files import beside_slurm_conf
 from ..trial.slurmd import file_to_be_sent
+from ..trial.submit_filter import FILE_NAME, has_submit_filter
 from . import guards
 from .allow import Allowed, parse_allow
 from .difference import Change
@@ -18,6 +21,7 @@ from .plan import Accounts
 from .prediction import Prediction, predict
 from .preemption import preemption_refusals
 from .primary import Primary
+from .programs import new_on_nodes, still_named
 
 
 class Verdict(NamedTuple):
@@ -32,15 +36,21 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
     files = change.plan.primary_files
     examples = possible_examples() if is_preview and primary.options.manage_packages else []
     _refuse([] if primary.options.adopt else primary.folder.adoption_refusals(files, change.current, examples))
+    _refuse(still_named(primary.folder.path, change.dropped, change.new, primary.options.roles))
     removed = removed_settings({**change.new.conf.settings, **change.new.cgroup}, change.release)
     _refuse([setting.message for setting in removed if setting.fatal])
     for setting in removed:
         warn(setting.message)
     if not primary.release:
         return "Slurm is not installed here, so only our own checks ran."
+    texts, settings = beside_slurm_conf(primary.folder.path, change.wanted, change.files), change.new.conf.settings
     if change.plan.configless:
-        _refuse(file_to_be_sent(primary.folder.path, texts_of(files), change.new.conf.settings))
-    return primary.try_files(files, change.new.conf.settings, is_preview)
+        _refuse(file_to_be_sent(primary.folder.path, texts, settings))
+    try:
+        said = primary.try_files(texts, settings, is_preview)
+        return f"{said} {primary.try_submit_filter(texts)}".strip() if _has_new_submit_filter(change) else said
+    except ClusterError as error:
+        raise type(error)(without_words_of((file.text for file in files if file.secret), str(error))) from None
 
 
 def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Mapping[str, str]) -> Verdict:
@@ -79,7 +89,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
         stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
         refusals += guards.without_account(work, [*to_come.users, *stored])
     if work and manage_services and not allowed.covers("partial"):
-        refusals += _left_out(change)
+        refusals += _left_out(change) or _lacking_programs(change)
     _refuse(refusals)
     before = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
     # A drain is put back wherever its node still is.
@@ -103,6 +113,15 @@ def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) 
     jobs, drains, reservations = at_risk(prediction.before).without(prediction.unseen)
     counts = f"jobs: {len(jobs):,}, drains: {len(drains):,}, reservations: {len(reservations):,}"
     return f"A rehearsal lost nothing ({counts})."
+
+
+def _has_new_submit_filter(change: Change) -> bool:
+    old = change.olds[0]
+    is_new = not (old and has_submit_filter(old.conf.settings)) or any(
+        change.previous[name] != text for name, text in change.wanted.items() if name.endswith(".lua")
+    )
+    is_tried = change.wanted.get(FILE_NAME) is not None and not parse_allow(change.plan.allow).covers("job_submit")
+    return is_new and is_tried and has_submit_filter(change.new.conf.settings)
 
 
 def _workload(primary: Primary, change: Change, prediction: Prediction) -> Optional[guards.Workload]:
@@ -160,6 +179,18 @@ def _left_out(change: Change) -> List[str]:
     return [
         f"This change needs the daemons of {fold(missed)}, which --limit leaves out: "
         f'{"; ".join(action.reasons)}. Include them, or add "partial" to slurm_allow.'
+    ]
+
+
+def _lacking_programs(change: Change) -> List[str]:
+    """Any other node keeps its slurm.conf until it gets the programs too."""
+    old, unreached = change.olds[0], change.plan.unreached
+    new = new_on_nodes(change.new.conf, old.conf) if old and change.plan.configless and unreached else []
+    if not new:
+        return []
+    return [
+        f"{unreached} was not reached, and would be sent a slurm.conf that names {new[0]} without having got that. "
+        'Its first job would drain it. Reach it, or add "partial" to slurm_allow.'
     ]
 
 

@@ -17,12 +17,15 @@ from ..host.standing import standing_objections
 from ..host.survey import files_in_use
 from . import journal
 from .host import HostUpdate
+from .host_files import HostFiles
 
 
 def survey_software(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
     """For a host whose packages or services are managed."""
     installation = survey_installation(host.runner(), host, wanted, sent_at)
-    return survey._replace(installation=installation, follows_its_files=_follows_its_files(host))
+    return survey._replace(
+        installation=installation, follows_its_files=survey.follows_its_files and _follows_its_files(host)
+    )
 
 
 def survey_controller(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
@@ -45,13 +48,17 @@ def _controller(host: HostOptions) -> Controller:
 
 def _follows_its_files(host: HostOptions) -> bool:
     """Whether the host would be left alone, were the files that it has the planned ones."""
-    texts = files_in_use(host, ConfigFolder(host.config_dir))
+    folder = ConfigFolder(host.config_dir, host.name)
+    texts, records = files_in_use(host, folder), folder.records.by_name
     if not texts["slurm.conf"]:
         return False
+    files = [
+        records[name].file._replace(text=text) if name in records else ManagedFile(name, text, is_sent=True)
+        for name, text in texts.items()
+        if text is not None
+    ]
     try:
-        result, _ = HostUpdate(
-            host, [ManagedFile(name, text) for name, text in texts.items() if text is not None]
-        ).check()
+        result, _ = HostUpdate(host, HostFiles(host, files)).check()
     except ClusterError:
         # The comparison with the plan finds out whether it matters.
         return False

@@ -1,6 +1,7 @@
 """Which settings are secret, and keeping their values out of what is shown."""
 
 import re
+from typing import Iterable
 
 _HIDDEN = "********"
 _PAIR = re.compile(r'\b(\w+)([ \t]*=[ \t]*)("[^"\n]*"|\S+)')
@@ -13,6 +14,14 @@ def is_secret(key: str, value: str) -> bool:
     return key.lower().endswith(("pass", "password")) or bool(
         re.search(r"://[^/@:]*:[^/@]*@|(?:password|secret|token)=[^/]", value, re.IGNORECASE)
     )
+
+
+def without_words_of(texts: Iterable[str], message: str) -> str:
+    """For what a program says of secret files, any word of which may be the secret."""
+    words = {word for text in texts for word in re.findall(r"""[^\s='"`]{4,}""", text) if word in message}
+    for word in sorted(words, key=len, reverse=True):
+        message = message.replace(word, _HIDDEN)
+    return message
 
 
 def without_secrets(text: str) -> str:

@@ -1,25 +1,26 @@
 """A host's managed files, handled as one set."""
 
-import functools
 import os
 import stat
 from typing import Dict, Iterable, List, Optional, Sequence
 
 from ..._files import write_atomically
-from .changes import HostChange
+from .file_records import FileRecords, Original
 from .files import COPY_SUFFIX, diff, keep_copy, lacks_header, make_folder, read_text
 from .hand_edits import keep_edited, warning_of_edit
-from .managed_file import ManagedFile, Texts, checksum, texts_of
+from .managed_file import PARSED_FILES, ManagedFile, Texts, checksum, texts_of
 from .manifest import Manifest
+from .permissions import ids_of
 
 # Where a configless slurmd keeps the files that it was sent.
 FETCHED_FILES = "/run/slurm/conf"
 
 
 class ConfigFolder:
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, path: str, host: str) -> None:
+        self.path, self.host = path, host
         self.manifest = Manifest(path)
+        self.records = FileRecords(path, host)
 
     def path_of(self, name: str) -> str:
         return os.path.join(self.path, name)
@@ -27,19 +28,25 @@ class ConfigFolder:
     def read(self, names: Iterable[str]) -> Dict[str, Optional[str]]:
         return {name: read_text(self.path_of(name)) for name in names}
 
-    def mode_of(self, name: str) -> Optional[int]:
-        return stat.S_IMODE(os.stat(self.path_of(name)).st_mode) if os.path.exists(self.path_of(name)) else None
-
     def is_foreign(self, name: str, text: Optional[str]) -> bool:
         """Whether somebody else wrote this text of the file."""
-        return lacks_header(text) and not self.manifest.has(name, text or "")
+        return lacks_header(text) and not self.manifest.has(name, text or "") and name not in self.records.by_name
 
-    def hand_edits(self, host: str, files: Iterable[ManagedFile], current: Texts) -> List[str]:
+    def is_as_written(self, name: str, text: str) -> bool:
+        return self.manifest.has(name, text) or self.records.has(name, text)
+
+    def hand_edits(self, files: Iterable[ManagedFile], current: Texts) -> List[str]:
         """A warning for each of our files that somebody has edited, and that is to be replaced."""
         return [
-            warning_of_edit(host, self.path_of(file.name), current[file.name] or "", None if file.secret else file.text)
+            warning_of_edit(
+                self.host,
+                self.path_of(file.name),
+                current[file.name] or "",
+                None if self._is_hidden(file) else file.text,
+            )
             for file in files
-            if file.name in self.manifest.checksums and self._may_be_edited(file, current[file.name])
+            if (file.name in self.manifest.checksums or file.name in self.records.by_name)
+            and self._may_be_edited(file, current[file.name])
         ]
 
     def adoption_refusals(
@@ -56,65 +63,90 @@ class ConfigFolder:
             f"playbooks/import.yml, then set slurm_adopt to true; each is then kept as *{COPY_SUFFIX}."
         ]
 
-    def mode_changes(self, files: Iterable[ManagedFile]) -> List[HostChange]:
-        changes = []
-        for file in files:
-            if file.mode is not None and self.mode_of(file.name) not in (None, file.mode):
-                path = self.path_of(file.name)
-                changes.append(
-                    HostChange(f"chmod {file.mode:04o} {path}", functools.partial(os.chmod, path, file.mode))
-                )
-        return changes
+    def replaced(self, wanted: Texts, current: Texts, files: Iterable[ManagedFile]) -> Dict[str, str]:
+        """A mark for each file that differs. Two hosts with the same one have the same diff."""
+        secret = {file.name for file in files if self._is_secret(file)}
+        return {
+            name: "secret" if name in secret else mark_of(checksum(current[name] or ""), text or "")
+            for name, text in wanted.items()
+            if current[name] != text
+        }
 
-    def replaced(self, files: Iterable[ManagedFile], current: Texts) -> Dict[str, str]:
-        """The checksum of what each file that differs has now. Two hosts with the same one have the same diff."""
-        return {file.name: checksum(current[file.name] or "") for file in files if current[file.name] != file.text}
-
-    def diff(self, files: Iterable[ManagedFile], current: Texts) -> List[Dict[str, str]]:
+    def diff(self, wanted: Texts, current: Texts, files: Iterable[ManagedFile]) -> List[Dict[str, str]]:
         shown = []
         for file in files:
-            if current[file.name] != file.text:
-                hidden = (current[file.name] and "(secret)\n", "(a new secret)\n")
-                shown.append(
-                    diff(self.path_of(file.name), *(hidden if file.secret else (current[file.name], file.text)))
-                )
+            before, after = current[file.name], wanted.get(file.name, current[file.name])
+            if before != after:
+                kind = "secret" if self._is_secret(file) else "binary file" if "\0" in f"{before}{after}" else ""
+                texts = (before and f"({kind})\n", after and f"(a new {kind})\n") if kind else (before, after)
+                shown.append(diff(self.path_of(file.name), *texts))
         return shown
 
     def write(self, files: Sequence[ManagedFile]) -> None:
         self.claim(files)
         self.put(texts_of(files), files)
 
+    def unrecorded(self, files: Iterable[ManagedFile]) -> List[ManagedFile]:
+        return [file for file in files if file.name not in PARSED_FILES and not self.records.is_current(file)]
+
     def claim(self, files: Sequence[ManagedFile]) -> None:
         """Before they are put in place: enter them as ours, and keep a copy of each that is not as we wrote it."""
         current = self.read(file.name for file in files)
-        foreign = {name: text or "" for name, text in current.items() if self.is_foreign(name, text)}
-        changed = [file for file in files if current[file.name] != file.text or file.name in foreign]
+        changed = [file for file in files if current[file.name] != file.text]
+        originals = {}
         for file in changed:
-            if foreign.get(file.name, file.text) != file.text:
-                keep_copy(self.path_of(file.name), foreign[file.name])
-            elif self._may_be_edited(file, current[file.name]):
-                keep_edited(self.path_of(file.name), current[file.name] or "")
-        if changed:
-            self.manifest.add(texts_of(changed))
+            path, text, record = self.path_of(file.name), current[file.name], self.records.by_name.get(file.name)
+            if self._may_be_edited(file, text):
+                keep_edited(path, text or "", self._is_secret(file))
+            elif self.is_foreign(file.name, text) or (text and record and not record.is_written):
+                copy, status = keep_copy(path, text or "", self._is_secret(file)), os.stat(path)
+                originals[file.name] = Original(copy, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+        entered = [*changed, *(file for file in files if self.is_foreign(file.name, current[file.name]))]
+        # For the other hosts, where they share the folder.
+        shared = [file for file in entered if not file.secret and not os.path.isabs(file.name)]
+        if shared:
+            self.manifest.add(texts_of(shared))
+        self.manifest.forget([file.name for file in files if file.secret])
+        recorded = [file for file in (*changed, *self.unrecorded(files)) if file.name not in PARSED_FILES]
+        for file in recorded:
+            self.records.enter(file, current[file.name], originals.get(file.name))
+        if recorded:
+            self.records.save()
 
     def put(self, texts: Texts, files: Iterable[ManagedFile]) -> None:
-        """`files` give the modes."""
-        modes = {file.name: file.mode for file in files}
-        # slurm.conf goes last, since a daemon that starts meanwhile takes it as the sign that the rest is there.
-        for name in sorted(texts, key=lambda name: name == "slurm.conf"):
-            path, text = self.path_of(name), texts[name]
+        """`files` give the modes and owners, as the records do for one that was dropped."""
+        known = {file.name: file for file in (*(record.file for record in self.records.by_name.values()), *files)}
+
+        def rank(name: str) -> int:
+            """A daemon that starts meanwhile takes slurm.conf as the sign that the rest is there."""
+            return 2 if texts[name] is None else 1 if name == "slurm.conf" else 0
+
+        for name in sorted(texts, key=rank):
+            path, text, file = self.path_of(name), texts[name], known.get(name, ManagedFile(name, ""))
             if read_text(path) == text:
                 continue
             if text is None:
                 os.unlink(path)
             else:
                 make_folder(os.path.dirname(path))
-                write_atomically(path, text, modes.get(name))
+                write_atomically(path, text, file.mode, ids_of(file, path))
+
+    def _is_secret(self, file: ManagedFile) -> bool:
+        """The text in place may be, though the next is not."""
+        record = self.records.by_name.get(file.name)
+        return file.secret or bool(record and record.file.secret)
+
+    def _is_hidden(self, file: ManagedFile) -> bool:
+        return self._is_secret(file) or "\0" in file.text
 
     def _may_be_edited(self, file: ManagedFile, text: Optional[str]) -> bool:
         """Of a file from a release that kept no checksums, nothing says that it is not."""
         return (
             bool(text and text.strip())
             and text != file.text
-            and not (lacks_header(text) or self.manifest.has(file.name, text or ""))
+            and not (self.is_foreign(file.name, text) or self.is_as_written(file.name, text or ""))
         )
+
+
+def mark_of(old_checksum: str, new_text: str) -> str:
+    return f"{old_checksum[:16]}:{checksum(new_text)[:16]}"

@@ -23,13 +23,14 @@ def lacks_header(text: Optional[str]) -> bool:
     return bool(text and text.strip()) and not str(text).startswith(_SIGNATURE)
 
 
-def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SUFFIX) -> None:
-    """The copy is no more open than the file. An earlier copy with other content is never overwritten."""
+def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SUFFIX) -> str:
+    """Returns the path of the copy, which is no more open than the file. An earlier one of another text stays."""
     copy, number = path + suffix, 1
     while read_text(copy) not in (None, text):
         number += 1
         copy = f"{path}{suffix}.{number}"
     write_atomically(copy, text, 0o644 if os.stat(path).st_mode & stat.S_IROTH and not private else 0o600)
+    return copy
 
 
 def make_folder(path: str) -> None:

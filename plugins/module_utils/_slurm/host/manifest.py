@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Dict, List, Mapping, Optional
+from typing import Collection, Dict, List, Mapping, Optional
 
 from ..._errors import InputError
 from ..._files import write_atomically
@@ -26,11 +26,22 @@ class Manifest:
 
     def add(self, texts: Mapping[str, str]) -> None:
         for name, text in texts.items():
-            earlier = [other for other in self.checksums.get(name, ()) if other != checksum(text)]
-            self.checksums[name] = [*earlier, checksum(text)][-_KEPT:]
+            self.checksums[name] = with_checksum(self.checksums.get(name, []), text)
+        self._save()
+
+    def forget(self, names: Collection[str]) -> None:
+        if not self.checksums.keys().isdisjoint(names):
+            self.checksums = {name: found for name, found in self.checksums.items() if name not in names}
+            self._save()
+
+    def _save(self) -> None:
         make_folder(os.path.dirname(self._path))
         document = {"format_version": FORMAT_VERSION, "files": self.checksums}
         write_atomically(self._path, json.dumps(document, indent=1, sort_keys=True) + "\n", self._mode)
+
+
+def with_checksum(checksums: List[str], text: str) -> List[str]:
+    return [*(other for other in checksums if other != checksum(text)), checksum(text)][-_KEPT:]
 
 
 def _parse(text: Optional[str], path: str) -> Dict[str, List[str]]:

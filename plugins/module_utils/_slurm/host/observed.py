@@ -1,6 +1,6 @@
 """What a survey finds on a host. The control node plans from these records."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 
 class FileState(NamedTuple):
@@ -53,13 +53,14 @@ class Controller(NamedTuple):
 
 
 class Survey(NamedTuple):
-    files: Dict[str, FileState]  # each that exists in slurm_config_dir or the manifest, or that slurmd was sent
+    files: Dict[str, FileState]  # each that exists in slurm_config_dir or the host's records, or that slurmd was sent
     has_slurmd: bool
     # Whether its folders, units and daemons are what the files that it has now call for.
     follows_its_files: bool
     installation: Optional[Installation] = None
     controller: Optional[Controller] = None
     objections: Optional[Dict[str, str]] = None  # ours to a node's own gres.conf, until it is adopted
+    recorded: Sequence[Mapping[str, Any]] = ()  # a ManagedFile without its text, for each of the host's records
 
     def as_dict(self) -> Dict[str, object]:
         return {
@@ -78,4 +79,5 @@ class Survey(NamedTuple):
             Installation.from_dict(data["installation"]) if data["installation"] else None,
             Controller(**data["controller"]) if data["controller"] else None,
             data["objections"],
+            data["recorded"],
         )

@@ -17,7 +17,7 @@ from .survey import files_in_use
 
 def standing_objections(host: HostOptions, only_own_node: bool) -> Standing:
     """Files that cannot be read have none."""
-    texts = files_in_use(host, ConfigFolder(host.config_dir))
+    texts = files_in_use(host, ConfigFolder(host.config_dir, host.name))
 
     def file(name: str) -> Tuple[str, str]:
         # As the import reads it, and as it can be returned.

@@ -2,13 +2,15 @@
 
 import contextlib
 import math
+import os
 import threading
-from typing import Iterator, List, Mapping, Optional
+from typing import Iterator, List, Optional
 
 from ..._runner import Runner
 from ..._waiting import wait_until
 from ..client import SlurmClient
 from ..host.files import read_text
+from ..host.managed_file import Texts
 from ..host.services import WAITS_FOR_A_FILE
 from .area import CONTROLLER_PORT, TrialArea
 from .files import as_text, trial_files
@@ -17,7 +19,8 @@ from .saved_state import SavedState
 
 
 class TrialController:
-    def __init__(self, area: TrialArea, folder: str, network: Runner) -> None:
+    def __init__(self, area: TrialArea, folder: str, network: Runner, **settings: str) -> None:
+        """It gets these `settings` of those that a trial leaves out."""
         self._area, self._site_folder, self._network = area, folder, network
         self.scratch = area.new_folder()
         self._own = area.own_settings(self.scratch)
@@ -25,6 +28,7 @@ class TrialController:
         area.write(
             self.scratch, {"client.conf": as_text([pair] for pair in {"clustername": "trial", **self._own}.items())}
         )
+        self._own.update(settings)
         self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
         self._lines: List[str] = []
         self._is_primary, self._has_failed = threading.Event(), threading.Event()
@@ -33,7 +37,13 @@ class TrialController:
     def log(self) -> List[str]:
         return [line.rstrip().replace(f"{self.scratch}/", "") for line in self._lines]
 
-    def write(self, files: Mapping[str, str], state: Optional[SavedState]) -> None:
+    def whole_log(self) -> List[str]:
+        """From its file, which has each line by the time that a command gets its answer."""
+        return (read_text(f"{self.scratch}/log") or "").replace(f"{self.scratch}/", "").splitlines()
+
+    def write(self, files: Texts, state: Optional[SavedState]) -> None:
+        for name in set(os.listdir(self.scratch)).intersection(name for name, text in files.items() if text is None):
+            os.unlink(os.path.join(self.scratch, name))
         self._area.write(self.scratch, trial_files(self._site_folder, files, self._own, still=state is not None))
 
     @contextlib.contextmanager
@@ -78,7 +88,7 @@ class TrialController:
 
 @contextlib.contextmanager
 def trial_controller(
-    area: TrialArea, folder: str, files: Mapping[str, str], state: Optional[SavedState], *options: str
+    area: TrialArea, folder: str, files: Texts, state: Optional[SavedState], *options: str
 ) -> Iterator[TrialController]:
     """One that is starting on the site's `files` for `folder`, and on a copy of `state` if there is one."""
     with private_network(area.runner, area.isolation) as network:

@@ -3,12 +3,14 @@
 import os
 import re
 import stat
-from typing import Dict, Iterable, List, Mapping, Tuple
+from typing import Dict, Iterable, List, Mapping, Optional, Tuple
 
 from ..._hostlist import expand
+from ..conf.includes import inlined
 from ..conf.lines import Line, read_lines, written
 from ..conf.secrets import is_secret
 from ..host.files import read_text
+from ..host.managed_file import ManagedFile, Texts
 
 # What would reach a database, another controller or a secret, run a script, or needs one of them to start.
 LEFT_OUT = re.compile(
@@ -18,22 +20,35 @@ LEFT_OUT = re.compile(
 )
 _LEFT_OUT_OF_PARTITIONS = ("qos", "allowqos", "denyqos", "allowaccounts", "denyaccounts", "tresbillingweights")
 _HOOK = re.compile(r"\w*prog|\w*program|(pro|epi)logslurmctld|resv(pro|epi)log")
-# slurmctld may need these to start. Any other file that the site protects stays where it is.
-_READ_BY_SLURMCTLD = re.compile(r"(acct_gather|helpers|job_container|mpi|namespace|resources|topology)\.(conf|yaml)")
+# A daemon may need these to start. Any other file that the site protects stays where it is.
+_IS_READ = re.compile(
+    r"(acct_gather|helpers|job_container|mpi|namespace|oci|resources|topology)\.(conf|yaml)|job_submit\.lua"
+)
+SPANK_FILE = "plugstack.conf"
 _PAIR = re.compile(r'\b(\w+)([ \t]*=[ \t]*)("[^"\n]*"|\S+)')
 
 Pairs = List[Tuple[str, str]]
 
 
+def beside_slurm_conf(folder: str, texts: Texts, files: Iterable[ManagedFile]) -> Dict[str, Optional[str]]:
+    """Those of `texts` that Slurm may read from that folder, each with the others that it includes."""
+    secret = {file.name for file in files if file.secret and not _IS_READ.fullmatch(file.name)}
+    beside = {name: text for name, text in texts.items() if os.sep not in name and name not in secret}
+    for name in (name for name, text in beside.items() if text and name.endswith(".conf") and name != SPANK_FILE):
+        text = inlined(folder, texts, name)
+        beside[name] = text if name == "slurm.conf" else _PAIR.sub(_without_secret, text)
+    return beside
+
+
 def trial_files(
-    folder: str, files: Mapping[str, str], own: Mapping[str, str], still: bool = False, only_nodes: bool = False
+    folder: str, files: Texts, own: Mapping[str, str], still: bool = False, only_nodes: bool = False
 ) -> Dict[str, str]:
-    """`files` are the new ones for `folder`, and `own` the settings that replace the site's.
+    """`files` are the new ones for `folder`, with None for one that goes, and `own` settings replace the site's.
 
     A slurmctld that is `still` starts no job and gives up on no node, so that it shows only what the files do. With
     `only_nodes`, nothing else of the site's slurm.conf is kept.
     """
-    site = read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"]).lines
+    site = read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"] or "").lines
     if only_nodes:
         site = [line._replace(pairs=_without_gres(line.pairs)) for line in site if line.key == "nodename"]
     if still:
@@ -45,7 +60,8 @@ def trial_files(
             "schedulerparameters": ",".join(["sched_interval=-1,bf_interval=-1", *given]),
         }
     kept = [_harmless(line) for line in site if line.key not in own and not LEFT_OUT.fullmatch(line.key)]
-    return {**_beside(folder), **files, "slurm.conf": as_text([*([pair] for pair in own.items()), *kept])}
+    texts = {**_beside(folder), **files, "slurm.conf": as_text([*([pair] for pair in own.items()), *kept])}
+    return {name: text for name, text in texts.items() if text is not None}
 
 
 def as_text(lines: Iterable[Pairs]) -> str:
@@ -75,9 +91,10 @@ def _beside(folder: str) -> Dict[str, str]:
     texts = {}
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         path = os.path.join(folder, name)
-        readable = name.endswith((".conf", ".yaml")) and os.path.isfile(path) and os.access(path, os.R_OK)
-        if readable and (os.stat(path).st_mode & stat.S_IROTH or _READ_BY_SLURMCTLD.fullmatch(name)):
-            texts[name] = _PAIR.sub(_without_secret, read_text(path) or "")
+        readable = name.endswith((".conf", ".yaml", ".lua")) and os.path.isfile(path) and os.access(path, os.R_OK)
+        if readable and (os.stat(path).st_mode & stat.S_IROTH or _IS_READ.fullmatch(name)):
+            text = read_text(path) or ""
+            texts[name] = text if name.endswith(".lua") else _PAIR.sub(_without_secret, text)
     return texts
 
 

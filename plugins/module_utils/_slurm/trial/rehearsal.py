@@ -2,10 +2,11 @@
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import List, Mapping, NamedTuple, Optional, Sequence
+from typing import List, NamedTuple, Optional, Sequence
 
 from ..._errors import ClusterError, CommandError
 from ..._runner import Runner
+from ..host.managed_file import Texts
 from ..situation import Situation
 from .area import TrialArea, trial_area
 from .controller import TrialController, trial_controller
@@ -17,7 +18,7 @@ class NoRehearsalError(ClusterError):
 
 
 class Side(NamedTuple):
-    files: Mapping[str, str]
+    files: Texts
     state_dir: str
 
 

@@ -4,14 +4,14 @@ import contextlib
 import os
 import re
 import tempfile
-from typing import Iterable, Iterator, Mapping, Sequence
+from typing import Iterable, Iterator, Mapping
 
 from ..._errors import InputError, RefusedError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..conf.lines import read_lines
 from ..host.installation import slurm_uid
-from ..host.managed_file import ManagedFile
+from ..host.managed_file import Texts
 from .area import TrialArea, trial_area
 from .controller import trial_controller
 from .files import as_text
@@ -28,19 +28,16 @@ def scratch_conf(folder: str, text: str) -> Iterator[str]:
         yield os.path.join(scratch, "slurm.conf")
 
 
-def try_files(
-    runner: Runner, folder: str, files: Sequence[ManagedFile], settings: Mapping[str, str], is_preview: bool
-) -> str:
-    """`check_with_slurm` on those of the files that stand beside slurm.conf."""
+def try_files(runner: Runner, folder: str, files: Texts, settings: Mapping[str, str], is_preview: bool) -> str:
+    """`files` are those that stand beside slurm.conf."""
     if is_preview and settings.get("slurmuser") == "slurm" and slurm_uid() is None:
         return "Slurm reads no files until the user slurm exists, so only our own checks ran."
-    texts = {file.name: file.text for file in files if os.sep not in file.name and not file.secret}
-    return check_with_slurm(runner, folder, texts, settings)
+    return check_with_slurm(runner, folder, files, settings)
 
 
-def check_with_slurm(runner: Runner, folder: str, files: Mapping[str, str], settings: Mapping[str, str]) -> str:
+def check_with_slurm(runner: Runner, folder: str, files: Texts, settings: Mapping[str, str]) -> str:
     """Raises Slurm's own message if it refuses the files. Returns a sentence on what checked them."""
-    with scratch_conf(folder, files["slurm.conf"]) as path:
+    with scratch_conf(folder, files["slurm.conf"] or "") as path:
         # This reads every key, also those that the trial leaves out, and contacts nothing.
         parsed = runner.attempt(["scontrol", "show", "aliases", "none"], env={"SLURM_CONF": path})
     if re.search(r"fatal:|Pars(e|ing) error", parsed.stderr):
@@ -55,7 +52,7 @@ def check_with_slurm(runner: Runner, folder: str, files: Mapping[str, str], sett
     return "A trial slurmctld started on the files."
 
 
-def _start_slurmctld(area: TrialArea, folder: str, files: Mapping[str, str]) -> None:
+def _start_slurmctld(area: TrialArea, folder: str, files: Texts) -> None:
     with trial_controller(area, folder, files, None, "-i") as controller:
         if not controller.answers():
             raise _refusal(controller.log)

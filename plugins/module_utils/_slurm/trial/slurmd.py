@@ -3,15 +3,16 @@
 import contextlib
 import os
 import re
-from typing import Collection, Iterable, List, Mapping, Optional
+from typing import Iterable, List, Mapping, Optional
 
 from ..._errors import CommandTimeoutError
 from ..._runner import Runner
 from ..conf.keys import spelt
 from ..host.installation import installed_release
+from ..host.managed_file import Texts
 from ..host.services import WAITS_FOR_A_FILE
 from .area import trial_area
-from .files import trial_files
+from .files import SPANK_FILE, trial_files
 from .output import cause_of_failure
 from .plugins import bare_files
 
@@ -19,15 +20,18 @@ from .plugins import bare_files
 WITH_A_FILE = ("topologyplugin", "jobcontainertype", "namespacetype")
 _BESIDE_THEM = ("topologyparam", "routeplugin", "prologflags", "plugindir", "grestypes")
 _FILE_OF_PLUGIN = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
+# It reads this one whatever its plugins.
+OCI_FILE = "oci.conf"
+FILES = (*_FILE_OF_PLUGIN.values(), "topology.conf", "topology.yaml", OCI_FILE)
+# The isolated slurmd lacks the plugins that know these files' keys.
+_FOR_OTHER_PLUGINS = dict.fromkeys(("acct_gather.conf", SPANK_FILE))
 _OF_THE_FILES = re.compile(
     r"topolog|job_container|namespace|BasePath|switch|block|\.conf|\.yaml|Pars(e|ing) error", re.I
 )
 _NEEDS_ROOT = re.compile(r"Permission denied|not permitted|Read-only", re.I)
 
 
-def rejection_by_slurmd(
-    runner: Runner, folder: str, files: Mapping[str, str], settings: Mapping[str, str], node: str
-) -> List[str]:
+def rejection_by_slurmd(runner: Runner, folder: str, files: Texts, settings: Mapping[str, str], node: str) -> List[str]:
     """`files` are the new ones for `folder`, and `settings` those of their slurm.conf."""
     with trial_area(runner) as area:
         if not area:
@@ -36,13 +40,13 @@ def rejection_by_slurmd(
         bare = bare_files(area.own_settings(scratch), scratch, installed_release(runner, "slurmd"))
         bare.slurm["slurmdspooldir"] = area.new_folder()
         own = {**bare.slurm, **{key: settings[key] for key in (*WITH_A_FILE, *_BESIDE_THEM) if key in settings}}
-        texts = trial_files(folder, files, own, only_nodes=True)
+        texts = trial_files(folder, {**files, **_FOR_OTHER_PLUGINS}, own, only_nodes=True)
         area.write(scratch, {**texts, **bare.texts("cgroup", "gres")})
         env = {"SLURM_CONF": f"{scratch}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={scratch}/none"}
         argv, said = area.command("slurmd", "-D", "-N", node), None
         with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
             said = verdict(line.rstrip().replace(f"{scratch}/", "") for line in lines)
-    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings)
+    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings) or OCI_FILE
     return [
         f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."
     ] * bool(said)
@@ -63,10 +67,10 @@ def verdict(lines: Iterable[str]) -> Optional[str]:
     return cause_of_failure(errors)
 
 
-def file_to_be_sent(folder: str, files: Collection[str], settings: Mapping[str, str]) -> List[str]:
+def file_to_be_sent(folder: str, files: Texts, settings: Mapping[str, str]) -> List[str]:
     """For the controller of configless nodes. slurmctld itself does not read this one."""
     for key in ("jobcontainertype", "namespacetype"):
         name = _FILE_OF_PLUGIN.get(settings.get(key, "").lower().rpartition("/")[2])
-        if name and name not in files and not os.path.isfile(os.path.join(folder, name)):
+        if name and (files[name] is None if name in files else not os.path.isfile(os.path.join(folder, name))):
             return [f"{spelt(key)}={settings[key]} needs {name}, or no slurmd starts. Put it in {folder} here."]
     return []

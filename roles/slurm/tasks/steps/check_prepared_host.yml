@@ -3,7 +3,7 @@
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: check
-    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_own_files) | string }}"
   register: __slurm_checked_again
   when: inventory_hostname in __slurm_step.hosts
 

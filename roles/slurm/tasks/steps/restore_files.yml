@@ -15,8 +15,9 @@
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: restore
-    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
-    previous: "{{ __slurm_previous.result | combine(__slurm_checked.result.own_files) | to_json }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_own_files) | string }}"
+    previous: "{{ __slurm_previous.result | to_json }}"
+    run: "{{ __slurm_plan.folder | basename }}"
     action: "{{ __slurm_step.options.action }}"
   register: __slurm_restored
   failed_when: false

@@ -4,8 +4,9 @@
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: write
-    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_own_files) | string }}"
     action: "{{ __slurm_step.options.action }}"
+    run: "{{ __slurm_plan.folder | basename if __slurm_step.options.may_be_undone else '' }}"
     shown: "{{ __slurm_own.shown | default([]) }}"
   register: __slurm_written
   ignore_errors: "{{ __slurm_review.result.pending }}" # noqa: ignore-errors

@@ -2,7 +2,7 @@
 - name: Write the files
   hpcops.cluster._slurm_files:
     host: "{{ __slurm_survey.host }}"
-    files: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/files.json') | string }}"
+    files: "{{ lookup('ansible.builtin.file', __slurm_own_files) | string }}"
     shown: "{{ __slurm_own.shown | default([]) }}"
   register: __slurm_files
   when: inventory_hostname in __slurm_step.hosts

@@ -42,7 +42,7 @@ def scope_of(hosts, plan=PLAN):
 
 
 def result(differs=True, refusals=(), **daemons):
-    return HostResult(differs, list(refusals), daemons, [], {}, {})
+    return HostResult(differs, list(refusals), daemons, [], {})
 
 
 def steps(phases, hosts, plan=PLAN, **observed):
@@ -62,7 +62,7 @@ def changing(action, daemon_action, **observed):
 class TestScope:
     @pytest.mark.parametrize("options", [MANAGED, FILES_ONLY])
     def test_host_that_is_right_is_not_visited_again(self, options):
-        assert scope_of(cluster(options))[1:] == (["head"], [], [], False)
+        assert scope_of(cluster(options))[1:] == (["head"], [], [], False, [])
 
     @pytest.mark.parametrize("found", [{"files": STALE}, {"files": {}}, {"follows_its_files": False}])
     def test_only_the_host_that_differs_is_checked(self, found):
@@ -78,8 +78,12 @@ class TestScope:
         assert (scope.to_write, scope.to_check) == (["n1"], ["spare", "n2"])
 
     def test_file_concerns_only_the_hosts_of_its_roles_and_its_mode_counts(self):
-        plan = PLAN._replace(files=[*PLAN.files, ManagedFile("run", "", 0o755, ["compute"])])
-        n1, n2 = ({"files": {**RIGHT, "run": FileState(checksum(""), mode)}} for mode in (0o755, 0o644))
+        file = ManagedFile("run", "", 0o755, ["compute"])
+        plan = PLAN._replace(files=[*PLAN.files, file])
+        n1, n2 = (
+            {"files": {**RIGHT, "run": FileState(checksum(""), mode)}, "recorded": [file.as_dict()]}
+            for mode in (0o755, 0o644)
+        )
         assert scope_of(cluster(n1=n1, n2=n2), plan).to_check == ["n2"]
 
     def test_without_the_primary_another_host_runs_its_steps(self):

@@ -6,7 +6,8 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.config_folder import ConfigFolder
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.files import HEADER
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile, texts_of
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.permissions import permission_changes
 from tests.support.needs import skip_unless_ci
 from tests.support.paths import FIXTURES
 
@@ -14,16 +15,20 @@ SCRIPT = ManagedFile("prolog.sh", "#!/bin/sh\n", 0o755)
 
 
 def refusals(path, file):
-    folder = ConfigFolder(str(path))
+    folder = ConfigFolder(str(path), "n1")
     return folder.adoption_refusals([file], folder.read([file.name]))
 
 
-def test_file_without_a_header_is_ours_while_it_is_as_we_wrote_it(tmp_path):
-    ConfigFolder(str(tmp_path)).write([SCRIPT])
+def test_file_without_a_header_is_ours_once_we_have_written_it_and_an_edit_is_kept(tmp_path):
+    ConfigFolder(str(tmp_path), "n1").write([SCRIPT])
     later = SCRIPT._replace(text="#!/bin/bash\n")
     assert refusals(tmp_path, later) == []
     (tmp_path / "prolog.sh").write_text("#!/bin/sh\nedited\n")
-    assert f"did not write {tmp_path}/prolog.sh" in refusals(tmp_path, later)[0]
+    assert refusals(tmp_path, later) == []
+    ConfigFolder(str(tmp_path), "n1").write([later])
+    assert [path.read_text() for path in tmp_path.glob("prolog.sh.edited-*")] == ["#!/bin/sh\nedited\n"]
+    (tmp_path / "epilog.sh").write_text("#!/bin/sh\n")
+    assert f"did not write {tmp_path}/epilog.sh" in refusals(tmp_path, later._replace(name="epilog.sh"))[0]
 
 
 def test_file_with_our_header_is_ours_without_a_manifest(tmp_path):
@@ -41,14 +46,14 @@ def test_stored_manifest_says_what_is_ours(tmp_path):
 def test_manifest_that_cannot_be_read_is_named(tmp_path, text, cause):
     (tmp_path / ".hpcops-files.json").write_text(text)
     with pytest.raises(InputError, match=cause):
-        ConfigFolder(str(tmp_path))
+        ConfigFolder(str(tmp_path), "n1")
 
 
 def test_each_foreign_file_is_kept_and_no_more_open_than_it_was(tmp_path):
     for text, mode in (("first\n", 0o644), ("second\n", 0o640)):
         (tmp_path / "slurm.conf").write_text(text)
         (tmp_path / "slurm.conf").chmod(mode)
-        ConfigFolder(str(tmp_path)).write([ManagedFile("slurm.conf", HEADER)])
+        ConfigFolder(str(tmp_path), "n1").write([ManagedFile("slurm.conf", HEADER)])
     copies = [(path.read_text(), path.stat().st_mode & 0o777) for path in sorted(tmp_path.glob("*before*"))]
     assert copies == [("first\n", 0o644), ("second\n", 0o600)]
 
@@ -63,7 +68,7 @@ def test_rewritten_file_keeps_its_owner_mode_and_attributes_and_gets_a_new_time(
     # SELinux keeps its label in the same way.
     os.setxattr(path, "user.label", b"kept")
     os.utime(path, (0, 0))
-    ConfigFolder(str(tmp_path)).write([ManagedFile("gres.conf", f"{HEADER}\nnew\n")])
+    ConfigFolder(str(tmp_path), "n1").write([ManagedFile("gres.conf", f"{HEADER}\nnew\n")])
     status = path.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1, 2, 0o640)
     assert os.getxattr(path, "user.label") == b"kept"
@@ -71,11 +76,11 @@ def test_rewritten_file_keeps_its_owner_mode_and_attributes_and_gets_a_new_time(
 
 
 def test_mode_that_a_file_names_is_put_right(tmp_path):
-    folder = ConfigFolder(str(tmp_path))
+    folder = ConfigFolder(str(tmp_path), "n1")
     folder.write([SCRIPT])
-    assert folder.mode_changes([SCRIPT]) == []
+    assert permission_changes(folder.path, [SCRIPT]) == []
     (tmp_path / "prolog.sh").chmod(0o600)
-    (change,) = folder.mode_changes([SCRIPT])
+    (change,) = permission_changes(folder.path, [SCRIPT])
     change.apply()
     assert os.access(tmp_path / "prolog.sh", os.X_OK)
 
@@ -83,7 +88,7 @@ def test_mode_that_a_file_names_is_put_right(tmp_path):
 def test_diff_hides_passwords_and_secret_files(tmp_path):
     files = [ManagedFile("f", "storagepass = new\nA=1\n"), ManagedFile("key", "hunter3", secret=True)]
     current = {"f": "StoragePass=old\n#StoragePass=older\n", "key": "hunter2"}
-    shown, hidden = ConfigFolder(str(tmp_path)).diff(files, current)
+    shown, hidden = ConfigFolder(str(tmp_path), "n1").diff(texts_of(files), current, files)
     assert shown["before"] == "StoragePass=********\n#StoragePass=********\n"
     assert shown["after"] == "storagepass = ********\nA=1\n"
     assert "hunter" not in str(hidden)

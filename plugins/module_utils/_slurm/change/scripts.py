@@ -1,0 +1,52 @@
+"""Whether a script that Slurm is to run can start on this host, by the word of its own interpreter. None is run."""
+
+import os
+import re
+import tempfile
+from typing import List, Optional
+
+from ..._files import write_atomically
+from ..._runner import Runner
+from ..host.managed_file import ManagedFile
+
+_COMPILE = "import sys; sys.tracebacklimit = 0; compile(open(sys.argv[1], 'rb').read(), sys.argv[1], 'exec')"
+# The arguments with which each only reads a script. bash would take patterns for errors that the script turns on.
+_CHECKING = {
+    **dict.fromkeys(("sh", "dash", "ksh", "zsh", "csh", "tcsh"), ("-n",)),
+    "bash": ("-O", "extglob", "-n"),
+    "python": ("-c", _COMPILE),
+    "platform-python": ("-c", _COMPILE),
+    "perl": ("-c",),
+    "ruby": ("-c",),
+}
+
+
+def script_refusals(runner: Runner, path: str, file: ManagedFile, runs_here: bool) -> List[str]:
+    if file.text.startswith("\x7fELF"):
+        return []
+    first_line = file.text.partition("\n")[0]
+    words = first_line[2:].split() if first_line.startswith("#!") else []
+    if not words or first_line.endswith("\r"):
+        cause = "ends its lines with CR LF. Save it with LF" if words else "does not begin with #!. Add #!/bin/sh"
+        return [f"The script {path} {cause}, or Slurm cannot run it."]
+    is_looked_up = os.path.basename(words[0]) == "env"
+    name = next((word for word in words[1:] if not re.match(r"-|\w+=", word)), "") if is_looked_up else words[0]
+    interpreter = _find(runner, name)
+    if not interpreter:
+        return [f"The script {path} is for {name}, which is not on this host. Install that first."] * runs_here
+    arguments = _CHECKING.get(os.path.basename(name).rstrip("0123456789."))
+    if not arguments:
+        return []
+    with tempfile.TemporaryDirectory(prefix="hpcops-script-") as scratch:
+        copy = os.path.join(scratch, "script")
+        write_atomically(copy, file.text)
+        checked = runner.attempt([interpreter, *arguments, copy])
+    if not checked.rc:
+        return []
+    said = " ".join(checked.stderr.replace(copy, os.path.basename(path)).split())[-400:]
+    said = "" if file.secret else f" {os.path.basename(name)} says: {said}"
+    return [f"The script {path} has a syntax error.{said}"]
+
+
+def _find(runner: Runner, name: str) -> Optional[str]:
+    return (name if os.access(name, os.X_OK) else None) if os.sep in name else runner.find(name)

@@ -1,0 +1,71 @@
+"""The files that a host got earlier, and that the plan no longer has. One goes only if it is as we wrote it."""
+
+import contextlib
+import os
+from typing import Dict, Iterable, List, NamedTuple, Optional
+
+from ..._files import write_atomically
+from .config_folder import ConfigFolder
+from .files import read_text
+from .managed_file import NOTHING, ManagedFile
+
+
+class Dropped(NamedTuple):
+    file: ManagedFile  # without its text
+    current: Optional[str]
+    wanted: Optional[str]
+    why_kept: str  # empty unless it stays
+
+    @property
+    def goes_with_the_change(self) -> bool:
+        """Daemons must read their files without it. Any other may be in use until they have, and goes after that."""
+        return self.file.on_change != NOTHING
+
+
+def dropped_files(folder: ConfigFolder, planned: Iterable[ManagedFile]) -> List[Dropped]:
+    dropped = []
+    for name in sorted(folder.records.by_name.keys() - {file.name for file in planned}):
+        record, path = folder.records.by_name[name], folder.path_of(name)
+        current = read_text(path)
+        # Outside Slurm's folder, other programs may need the file that was there first.
+        wanted = read_text(record.original.copy) if record.original and os.path.isabs(name) else None
+        why_kept = ""
+        if current is not None and current != wanted:
+            if not record.is_written:
+                why_kept = "hpcops.cluster found it there, and did not write it"
+            elif not folder.is_as_written(name, current):
+                why_kept = "it was edited by hand"
+        dropped.append(Dropped(record.file, current, current if why_kept else wanted, why_kept))
+    return dropped
+
+
+def texts_without(dropped: Iterable[Dropped]) -> Dict[str, Optional[str]]:
+    """What becomes of those that go with the change."""
+    return {item.file.name: item.wanted for item in dropped if item.goes_with_the_change}
+
+
+def warnings_of_kept(folder: ConfigFolder, dropped: Iterable[Dropped]) -> List[str]:
+    return [
+        f"{folder.path_of(item.file.name)} is no longer managed. It is left in place, since {item.why_kept}."
+        for item in dropped
+        if item.why_kept
+    ]
+
+
+def remove_dropped(folder: ConfigFolder, dropped: List[Dropped]) -> None:
+    names = [item.file.name for item in dropped]
+    for item in dropped:
+        path, original = folder.path_of(item.file.name), folder.records.by_name[item.file.name].original
+        if original and item.wanted is not None and not item.why_kept:
+            write_atomically(path, item.wanted, original.mode, (original.uid, original.gid))
+            os.unlink(original.copy)
+        elif item.wanted is None and item.current is not None:
+            os.unlink(path)
+        subfolder = "" if os.path.isabs(item.file.name) else os.path.dirname(item.file.name)
+        # It stops at the first that is not empty.
+        with contextlib.suppress(OSError):
+            while subfolder:
+                os.rmdir(folder.path_of(subfolder))
+                subfolder = os.path.dirname(subfolder)
+    folder.manifest.forget(names)
+    folder.records.forget(names)

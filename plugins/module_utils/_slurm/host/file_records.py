@@ -1,0 +1,101 @@
+"""What one host remembers of each file other than slurm.conf, gres.conf and cgroup.conf, for the day it is dropped.
+
+Hosts may share the configuration folder and get different files, so each has records of its own.
+"""
+
+import json
+import os
+from typing import Dict, Iterable, List, NamedTuple, Optional
+
+from ..._errors import InputError
+from ..._files import write_atomically
+from .files import make_folder, read_text
+from .managed_file import ManagedFile, checksum
+from .manifest import with_checksum
+
+FORMAT_VERSION = 1
+_TRAITS = ("mode", "on_change", "secret", "owner", "group", "run_by")
+
+
+class Original(NamedTuple):
+    """The site's file that was there first."""
+
+    copy: str  # its path
+    mode: int
+    uid: int
+    gid: int
+
+
+class Record(NamedTuple):
+    file: ManagedFile  # without its text
+    is_written: bool  # False while it has the text that it was found with
+    original: Optional[Original]
+    checksums: List[str]
+
+
+class FileRecords:
+    def __init__(self, folder: str, host: str) -> None:
+        self._path = os.path.join(folder, f".hpcops-files-{host}.json")
+        self.by_name = _parse(read_text(self._path), self._path)
+
+    def has(self, name: str, text: str) -> bool:
+        return name in self.by_name and checksum(text) in self.by_name[name].checksums
+
+    def is_current(self, file: ManagedFile) -> bool:
+        return self.has(file.name, file.text) and traits_of(self.by_name[file.name].file) == traits_of(file)
+
+    def enter(self, file: ManagedFile, current: Optional[str], original: Optional[Original] = None) -> None:
+        """`current` is the text in place. Nothing is stored before `save`."""
+        known = self.by_name.get(file.name, Record(file, False, None, []))
+        self.by_name[file.name] = Record(
+            file._replace(text=""),
+            known.is_written or current != file.text,
+            known.original or original,
+            with_checksum(known.checksums, file.text),
+        )
+
+    def forget(self, names: Iterable[str]) -> None:
+        self.by_name = {name: self.by_name[name] for name in self.by_name.keys() - set(names)}
+        self.save()
+
+    def save(self) -> None:
+        if not self.by_name:
+            if os.path.exists(self._path):
+                os.unlink(self._path)
+            return
+        files = {
+            name: {
+                **traits_of(record.file),
+                "is_written": record.is_written,
+                "original": record.original and record.original._asdict(),
+                "checksums": record.checksums,
+            }
+            for name, record in self.by_name.items()
+        }
+        text = json.dumps({"format_version": FORMAT_VERSION, "files": files}, indent=1, sort_keys=True) + "\n"
+        make_folder(os.path.dirname(self._path))
+        write_atomically(self._path, text, 0o600 if any(item["secret"] for item in files.values()) else None)
+
+
+def traits_of(file: ManagedFile) -> Dict[str, object]:
+    return {key: value for key, value in file.as_dict().items() if key in _TRAITS}
+
+
+def _parse(text: Optional[str], path: str) -> Dict[str, Record]:
+    if text is None:
+        return {}
+    try:
+        data = json.loads(text)
+        if data["format_version"] != FORMAT_VERSION:
+            raise InputError(f"{path} is from a later hpcops.cluster. Use that release.")
+        return {
+            name: Record(
+                ManagedFile(name, "", **{key: item[key] for key in _TRAITS}),
+                item["is_written"],
+                item["original"] and Original(**item["original"]),
+                item["checksums"],
+            )
+            for name, item in data["files"].items()
+        }
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} is damaged. Remove it; a file that was dropped must then go by hand.") from error

@@ -1,0 +1,62 @@
+"""The mode, owner and group of a managed file."""
+
+import functools
+import grp
+import os
+import pwd
+import stat
+from typing import Iterable, List, Optional, Tuple
+
+from ..._errors import InputError
+from .changes import HostChange
+from .managed_file import ManagedFile
+
+
+def mode_of(path: str) -> Optional[int]:
+    return stat.S_IMODE(os.stat(path).st_mode) if os.path.exists(path) else None
+
+
+def ids_of(file: ManagedFile, path: str) -> Optional[Tuple[int, int]]:
+    """None where it names neither. What it does not name stays as it is."""
+    if not file.owner and not file.group:
+        return None
+    uid, gid = (os.stat(path).st_uid, os.stat(path).st_gid) if os.path.exists(path) else (os.geteuid(), os.getegid())
+    try:
+        if file.owner:
+            uid = int(file.owner) if file.owner.isdecimal() else pwd.getpwnam(file.owner).pw_uid
+        if file.group:
+            gid = int(file.group) if file.group.isdecimal() else grp.getgrnam(file.group).gr_gid
+    except KeyError as error:
+        raise InputError(
+            f"{path} is to belong to {_names(file)}, and this host has no such user or group. Create it first."
+        ) from error
+    return uid, gid
+
+
+def unknown_owners(folder: str, files: Iterable[ManagedFile]) -> List[str]:
+    refusals = []
+    for file in files:
+        try:
+            ids_of(file, os.path.join(folder, file.name))
+        except InputError as error:
+            refusals.append(str(error))
+    return refusals
+
+
+def permission_changes(folder: str, files: Iterable[ManagedFile]) -> List[HostChange]:
+    """Of the files that exist, and whose owners do."""
+    changes = []
+    for file in files:
+        path = os.path.join(folder, file.name)
+        if not os.path.exists(path) or unknown_owners(folder, [file]):
+            continue
+        ids = ids_of(file, path)
+        if ids and ids != (os.stat(path).st_uid, os.stat(path).st_gid):
+            changes.append(HostChange(f"chown {_names(file)} {path}", functools.partial(os.chown, path, *ids)))
+        if file.mode is not None and mode_of(path) != file.mode:
+            changes.append(HostChange(f"chmod {file.mode:04o} {path}", functools.partial(os.chmod, path, file.mode)))
+    return changes
+
+
+def _names(file: ManagedFile) -> str:
+    return f"{file.owner}:{file.group}".rstrip(":")

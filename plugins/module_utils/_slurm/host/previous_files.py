@@ -1,0 +1,36 @@
+"""The texts that a host had before this run wrote its files. They stay on it, since some are secret."""
+
+import json
+import os
+from typing import Dict, Optional
+
+from ..._files import write_atomically
+from .config_folder import ConfigFolder
+from .files import make_folder, read_text
+from .managed_file import Texts
+
+_MAX_MIB = 1024
+
+
+def previous_name(host: str) -> str:
+    return f".hpcops-previous-{host}.json"
+
+
+def keep_previous(folder: ConfigFolder, run: str, texts: Texts) -> None:
+    make_folder(folder.path)
+    write_atomically(_path(folder), json.dumps({"run": run, "files": texts}), 0o600)
+
+
+def read_previous(folder: ConfigFolder, run: str) -> Dict[str, Optional[str]]:
+    """Only the run that has kept them reads them, so they are no stored format."""
+    kept = json.loads(read_text(_path(folder), _MAX_MIB) or "{}")
+    return dict(kept["files"]) if kept.get("run") == run else {}
+
+
+def remove_previous(folder: ConfigFolder) -> None:
+    if os.path.exists(_path(folder)):
+        os.unlink(_path(folder))
+
+
+def _path(folder: ConfigFolder) -> str:
+    return folder.path_of(previous_name(folder.host))

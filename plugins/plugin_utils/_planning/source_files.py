@@ -1,0 +1,79 @@
+"""The site's files and templates on the control node."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.parsing.dataloader import DataLoader
+from ansible.plugins.loader import lookup_loader
+from ansible.template import Templar
+
+from ...module_utils._errors import InputError
+from ...module_utils._files import read_bytes
+from .._plan_files import rendered_file
+from .listed_files import MAX_MIB, Template
+
+
+class SourceFiles:
+    """They are looked for beside the inventory, and then beside the playbook; also in files/ or templates/ there."""
+
+    def __init__(self, loader: DataLoader, task_vars: Mapping[str, Any]) -> None:
+        self._loader, self._task_vars = loader, task_vars
+        self._rendered: dict[str, dict[str, str]] = {}
+
+    def read(self, source: str) -> str:
+        """The file may be vaulted, and need not be text."""
+        try:
+            decrypted = self._loader.get_real_file(self.find(source, "files"))
+        except AnsibleError as error:
+            raise InputError(f"{source} cannot be read: {error}") from error
+        try:
+            return read_bytes(decrypted, MAX_MIB).decode("utf-8", "surrogateescape")
+        finally:
+            self._loader.cleanup_tmp_file(decrypted)
+
+    def rendered(self, name: str) -> Mapping[str, str]:
+        return self._rendered.get(name, {})
+
+    def find(self, source: str, subfolder: str) -> str:
+        inventories = [str(path) for path in self._task_vars.get("ansible_inventory_sources", ())]
+        folders = [
+            path if os.path.isdir(path) else os.path.dirname(path) for path in inventories if os.path.exists(path)
+        ]
+        folders = list(dict.fromkeys([*folders, *map(str, self._task_vars["ansible_search_path"])]))
+        places = [os.path.join(folder, at, os.path.expanduser(source)) for folder in folders for at in (subfolder, "")]
+        found = next(filter(os.path.exists, places), None)
+        if not found:
+            raise InputError(f"{source} does not exist. Put it beside the inventory, in {folders[0]}, or correct it.")
+        if not os.path.isfile(found):
+            raise InputError(f"{found} is not a file. Give each file an entry of its own.")
+        return os.path.abspath(found)
+
+    def render(self, templar: Templar, host: str, templates: Sequence[Template], variables: Mapping[str, Any]) -> None:
+        """For `collect`, which also reports the errors, so that they end the run for every host."""
+        lookup = lookup_loader.get("ansible.builtin.template", loader=self._loader, templar=templar)
+        texts, errors = {}, []
+        for template in templates:
+            try:
+                path = self.find(template.source, "templates")
+                # Before ansible-core 2.19, a text that looks like a list would become one.
+                options = {} if hasattr(templar, "evaluate_expression") else {"convert_data": False}
+                texts[template.name] = str(lookup.run([path], dict(variables), **options)[0] or "")
+            except InputError as error:
+                errors.append(f'The entry "{template.name}" of slurm_files: {error}')
+            except AnsibleError as error:
+                cause = "It is secret, so the cause is not shown." if template.secret else str(error)
+                errors.append(
+                    f'The entry "{template.name}" of slurm_files: {template.source} fails for {host}. {cause}'
+                )
+        rendered_file(host).write_text(json.dumps({"texts": texts, "errors": errors}), encoding="ascii")
+
+    def collect(self, hosts: Iterable[str]) -> None:
+        for host in filter(lambda host: rendered_file(host).exists(), hosts):
+            rendered = json.loads(rendered_file(host).read_text(encoding="ascii"))
+            if rendered["errors"]:
+                raise InputError(rendered["errors"][0])
+            for name, text in rendered["texts"].items():
+                self._rendered.setdefault(name, {})[host] = text
