@@ -39,6 +39,7 @@ class Host(NamedTuple):
     survey: Surveyed | None  # None for a host that is off or left out
     switch: object = None  # slurm_switch and slurm_block, as they were written
     block: object = None
+    restricts_ssh: object = None  # slurm_restrict_ssh
 
     @property
     def installation(self) -> Installation | None:
@@ -129,6 +130,7 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         Surveyed.from_result(survey) if "survey" in survey else None,
         get("slurm_switch"),
         get("slurm_block"),
+        get("slurm_restrict_ssh"),
     )
 
 

@@ -39,5 +39,7 @@ slurm_timeout: 120
 # slurm_node_addr: 10.0.0.11
 # slurm_switch: core/leaf3
 # slurm_block: rack1
+# slurm_restrict_ssh: true
+# slurm_ssh_users: [monitor, "%admins"]
 # slurm_repository: {name: slurm, baseurl: "https://repo.example.org/slurm", gpgkey: "https://repo.example.org/key"}
 # slurm_package_names: {slurmd: slurm-slurmd}

@@ -67,6 +67,13 @@ argument_specs:
       slurm_private_tmp:
         description: The folder on the nodes under which each job gets its own /tmp.
         type: path
+      slurm_restrict_ssh:
+        description: For a node, let only the users who have a job there log in.
+        type: bool
+      slurm_ssh_users:
+        description: The users, and the C(%groups), that may always log in, beside root and Ansible's user.
+        type: list
+        elements: str
       slurm_health_check:
         description: True, or a mapping of C(interval), C(mounts), C(min_free_mb) and C(commands).
         type: raw

@@ -1,6 +1,6 @@
 """The disks that test hosts boot from: Debian with systemd, SSH and a package repository of its own."""
 
-from tests.cluster.harness.own_slurm import DEBS_INSIDE, OWN, PACKAGES
+from tests.cluster.harness.own_slurm import DEBS_INSIDE, INSTALLED, OWN
 from tests.cluster.harness.roots import (
     PREFIX_LIBRARIES,
     QUICK_MARIADB,
@@ -24,7 +24,9 @@ $install systemd systemd-sysv dbus openssh-server sudo python3 python3-apt procp
 # Libraries are installed now, so that a test spends its time only on the packages that it is about.
 $install $(libraries)
 apt-get clean
-if [ -n "$debians" ] && apt-cache show sackd > /dev/null 2>&1; then debians="$debians sackd"; fi
+for name in ${debians:+sackd slurmrestd slurm-wlm-jwt-plugin libpam-slurm-adopt}; do
+    if apt-cache show "$name" 2> /dev/null | grep -q ^Package; then debians="$debians $name"; fi
+done
 $install --download-only $debians $own_debs $beside_slurm
 mkdir /srv/packages
 cd /srv/packages
@@ -101,6 +103,6 @@ def host_root(release, preinstalled):
     bare = derived_root(name, base_root(release), preamble + _SYSTEM, own)
     if not preinstalled:
         return bare
-    slurm = " ".join(PACKAGES[:-1]) if own_debs else debians
+    slurm = " ".join(INSTALLED) if own_debs else debians
     preamble = f"offered='{slurm} {_BESIDE_SLURM}' daemons='{'slurmctld slurmd slurmdbd' if slurm else ''}'"
     return derived_root(f"{name}-preinstalled", bare, preamble + _PREINSTALL)

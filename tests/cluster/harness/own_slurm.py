@@ -8,7 +8,9 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-PACKAGES = [f"slurm-smd{part}" for part in ("", "-client", "-slurmctld", "-slurmd", "-slurmdbd", "-sackd")]
+# A preinstalled host has these, and is offered the rest too.
+INSTALLED = [f"slurm-smd{part}" for part in ("", "-client", "-slurmctld", "-slurmd", "-slurmdbd")]
+PACKAGES = [*INSTALLED, *(f"slurm-smd-{part}" for part in ("sackd", "slurmrestd", "libpam-slurm-adopt"))]
 DEBS_INSIDE = "/srv/own"
 # A prefix may also hold a live cluster's files and keys, and those stay out of the tests.
 _PROGRAM_FOLDERS = ("bin", "sbin", "lib", "lib64", "libexec")

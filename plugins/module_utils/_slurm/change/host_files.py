@@ -7,11 +7,11 @@ from ..conf.secrets import without_words_of
 from ..host.changes import HostChange
 from ..host.config_folder import ConfigFolder
 from ..host.dropped_files import dropped_files, texts_without
-from ..host.install import possible_examples
 from ..host.managed_file import NOTHING, PARSED_FILES, ManagedFile, Texts, texts_of
 from ..host.options import HostOptions
 from ..host.permissions import permission_changes, unknown_owners
 from ..trial.spank import rejection_of_spank
+from .adoption import adoption_refusals
 from .compare import parse_set
 from .node_checks import in_use, texts_in_use
 from .programs import missing_programs, still_named
@@ -41,8 +41,7 @@ class HostFiles:
 
     def refusals(self, runner: Runner, is_check: bool, installs_skipped: bool) -> List[str]:
         host, folder = self._host, self.folder
-        examples = possible_examples() if installs_skipped else []
-        refusals = [] if host.adopt else folder.adoption_refusals(self.to_write, self.current, examples)
+        refusals = adoption_refusals(host, folder, self.to_write, self.current, installs_skipped)
         refusals += [] if installs_skipped else unknown_owners(folder.path, self._kept)
         refusals += still_named(folder.path, self._dropped, self.new, host.roles)
         if not (self.is_stale or host.fetches_files):

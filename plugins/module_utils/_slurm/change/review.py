@@ -6,12 +6,12 @@ from ..._errors import ClusterError, RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
 from ..conf.secrets import without_words_of
-from ..host.install import possible_examples
 from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
 from ..trial.files import beside_slurm_conf
 from ..trial.slurmd import file_to_be_sent
 from ..trial.submit_filter import FILE_NAME, has_submit_filter
 from . import guards
+from .adoption import adoption_refusals
 from .allow import Allowed, parse_allow
 from .difference import Change
 from .live import stored_rows
@@ -34,8 +34,8 @@ class Verdict(NamedTuple):
 def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable[[str], None]) -> str:
     """Raises if the files are not ours to replace, or Slurm refuses them. Returns a sentence on what checked them."""
     files = change.plan.primary_files
-    examples = possible_examples() if is_preview and primary.options.manage_packages else []
-    _refuse([] if primary.options.adopt else primary.folder.adoption_refusals(files, change.current, examples))
+    installs_skipped = is_preview and primary.options.manage_packages
+    _refuse(adoption_refusals(primary.options, primary.folder, files, change.current, installs_skipped))
     _refuse(still_named(primary.folder.path, change.dropped, change.new, primary.options.roles))
     removed = removed_settings({**change.new.conf.settings, **change.new.cgroup}, change.release)
     _refuse([setting.message for setting in removed if setting.fatal])

@@ -86,8 +86,11 @@ class Apt(PackageManager):
             apt("apt-get", *_INSTALL, "--fix-broken", "--", *packages)
 
     def is_example(self, path: str) -> bool:
-        """Neither vendor puts one in /etc/slurm."""
-        return False
+        """Such as Debian's plugstack.conf."""
+        owner = self.owner(path)
+        listed = self._runner.run(["dpkg-query", "--show", "--showformat=${Conffiles}", owner]) if owner else ""
+        digest = self._runner.run(["md5sum", path]).split()[0]
+        return [path, digest] in (line.split()[:2] for line in listed.splitlines())
 
     @contextlib.contextmanager
     def _updated(self) -> Iterator[Callable[..., str]]:

@@ -24,6 +24,7 @@ RENDERERS = (
     "prolog_and_epilog",
     "submit_filter",
     "health_check",
+    "ssh_access",
     "listed",
 )
 

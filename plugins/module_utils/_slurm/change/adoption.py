@@ -1,0 +1,25 @@
+"""The site's files that a run would replace, and may not without slurm_adopt."""
+
+from typing import List, Sequence
+
+from ..host.config_folder import ConfigFolder
+from ..host.files import read_text
+from ..host.install import possible_examples
+from ..host.managed_file import PARSED_FILES, ManagedFile, Texts
+from ..host.options import HostOptions
+from ..host.packages import family, manager_for
+
+
+def adoption_refusals(
+    host: HostOptions, folder: ConfigFolder, files: Sequence[ManagedFile], current: Texts, installs_skipped: bool
+) -> List[str]:
+    """A file of Slurm's folder that is as a package brought it is nobody's work."""
+    if host.adopt:
+        return []
+    examples = possible_examples() if installs_skipped else []
+    others = [file.name for file in files if file.name not in PARSED_FILES and not file.name.startswith("/")]
+    foreign = [folder.path_of(name) for name in others if folder.is_foreign(name, current[name])]
+    os_family = family(read_text("/etc/os-release") or "") if foreign else None
+    if os_family:
+        examples += filter(manager_for(host.runner(), os_family, None).is_example, foreign)
+    return folder.adoption_refusals(files, current, examples)
