@@ -4,6 +4,7 @@ action_groups:
   # The modules that take bin_dir for Slurm's commands.
   slurm:
     - _slurm_maintenance
+    - _slurm_reservations
     - hardware_facts
     - slurm_accounts
     - slurm_accounts_info
@@ -12,6 +13,7 @@ action_groups:
     - slurm_config_info
     - slurm_facts
     - slurm_node
+    - slurm_reservation
     - slurm_usage_info
     - slurm_verify
 plugin_routing:
@@ -28,5 +30,6 @@ plugin_routing:
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
     _slurm_packages: {action_plugin: ansible.legacy.normal}
     _slurm_registration_info: {action_plugin: ansible.legacy.normal}
+    _slurm_reservations: {action_plugin: ansible.legacy.normal}
     _slurm_service: {action_plugin: ansible.legacy.normal}
     _slurmdbd: {action_plugin: ansible.legacy.normal}

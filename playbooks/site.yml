@@ -47,7 +47,9 @@
           claim: "{{ (__slurm_plan | default(__slurm_claim)).claim }}"
       vars:
         __slurm_has_accounts: >-
-          {{ (slurm_accounts | default([]) or slurm_qos | default([]) or slurm_budgets | default([])) is truthy }}
+          {{ (slurm_accounts | default([]) or slurm_qos | default([]) or slurm_budgets | default([])
+              or slurm_reservations | default([]) or '.hpcops-reservations.json' in __slurm_primary_survey.survey.files)
+             is truthy }}
       block:
         - name: Take the cluster's lock
           hpcops.cluster._slurm_lock:

@@ -5,13 +5,19 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._errors import RefusedError
 from ..modules._accounting_check import ARGUMENT_SPEC
 from ..plugin_utils._accounting.check import accounting_lines, checked_tasks, warning_of_undeclared, with_fleet_prices
 from ..plugin_utils._accounting.spec import read_accounting
 from ..plugin_utils._actions import Action
 from ..plugin_utils._hostvars import Variables
 from ..plugin_utils._plan_files import load_plan
+from ..plugin_utils._planning.reservations import reservations_of
 
+_UNFINISHED = (
+    "Nothing was changed. A change of the configuration is unfinished, so the reservation {} must stay as it is. "
+    "Run site.yml without tags."
+)
 _SKIPPED = " This run's tags leave the inventory's accounts and budgets out. To count them, run without tags."
 
 
@@ -23,7 +29,9 @@ class ActionModule(Action):
         variables = Variables(self._templar, task_vars) if preview else self.primary_variables(task_vars)
         tasks, is_skipped = checked_tasks(variables), read_accounting(variables).is_skipped
         pending = "__slurm_plan" in task_vars and task_vars["__slurm_plan"]["scope"]["pending"]
-        if not (tasks["accounts"] or tasks["qos"] or tasks["budget_tasks"] or (pending and not preview)):
+        reservations = None if is_skipped else reservations_of(variables, task_vars)
+        declares = tasks["accounts"] or tasks["qos"] or tasks["budget_tasks"] or reservations is not None
+        if not (declares or (pending and not preview)):
             return {"changed": False}
         if options["fleet_prices"] is None and any(task["needs_fleet_prices"] for task in tasks["budget_tasks"]):
             return {"changed": False, "budget_tasks": tasks["budget_tasks"]}
@@ -31,13 +39,17 @@ class ActionModule(Action):
             **{name: primary["host"][name] for name in ("config_dir", "bin_dir", "timeout")},
             **_configuration(task_vars),
             "pending": pending,
+            "reservations": reservations,
             "tasks": with_fleet_prices(tasks, options["fleet_prices"] or {}),
         }
         result = self._execute_module("hpcops.cluster._accounting_info", arguments, task_vars=task_vars)
         result.pop("invocation", None)
         if result.get("failed"):
             return {**result, "msg": result["msg"] + _SKIPPED * is_skipped}
-        found = {"changed": False, "cluster": result["cluster"], "awaits_database": result["awaits_database"]}
+        if result["released"] and "__slurm_plan" not in task_vars and primary["survey"]["controller"]["has_journal"]:
+            # Its confirmation would take them for lost.
+            raise RefusedError(_UNFINISHED.format(", ".join(result["released"])))
+        found = {"changed": False, **{key: result[key] for key in ("cluster", "awaits_database", "released")}}
         undeclared = [] if is_skipped else result["undeclared_budgets"]
         for warning in result["notes"] if preview else warning_of_undeclared(undeclared):
             Display().warning(warning)

@@ -34,6 +34,7 @@ RETURN = r"""
 budget_tasks: {description: The budgets' tasks; nothing was judged yet., returned: without O(fleet_prices), type: list}
 cluster: {description: The cluster's name., returned: when the controller was asked, type: str}
 awaits_database: {description: Whether slurmdbd is needed and is silent., returned: with RV(cluster), type: bool}
+released: {description: The reservations that the run is to change or delete., returned: with RV(cluster), type: list}
 drift: {description: As M(hpcops.cluster.slurm_accounts) returns it., returned: with O(preview), type: list}
 """
 

@@ -20,6 +20,7 @@ options:
   slurm_conf: {description: The planned slurm.conf's lines on accounting; by default the file in place., type: str}
   release: {description: The controller's release; empty where none is known., type: str, required: true}
   pending: {description: Whether the run changes the controller's files., type: bool, required: true}
+  reservations: {description: The entries of slurm_reservations; null to leave them out., type: list, elements: dict}
   tasks: {description: The result of M(hpcops.cluster._accounting_plan)., type: dict, required: true}
 """
 
@@ -30,6 +31,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+released: {description: The reservations that are to be changed or deleted., returned: success, type: list}
 cluster: {description: The cluster's name., returned: success, type: str}
 awaits_database: {description: Whether slurmdbd is to be used and did not answer., returned: success, type: bool}
 differs: {description: Whether applying them would change the database., returned: success, type: bool}
@@ -46,6 +48,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._accounting.judge import judge
 from ..module_utils._accounting.observe import Planned, observe, text_in_place
+from ..module_utils._accounting.reservations import judge_reservations
 from ..module_utils._accounting.wanted import read_wanted
 from ..module_utils._errors import ClusterError, RefusedError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
@@ -58,6 +61,7 @@ ARGUMENT_SPEC = {
     "slurm_conf": {"type": "str", "no_log": True},
     "release": {"type": "str", "required": True},
     "pending": {"type": "bool", "required": True},
+    "reservations": {"type": "list", "elements": "dict"},
     "tasks": {"type": "dict", "required": True},
     **command_options(),
 }
@@ -71,19 +75,23 @@ def main() -> None:
         release = parse_release(options["release"]) if options["release"] else None
         path = os.path.join(options["config_dir"], "slurm.conf")
         planned = Planned(path, options["slurm_conf"] or text_in_place(path), release, options["pending"])
-        seen = observe(SlurmClient(runner_for(module)), planned, list(wanted.requests), wanted.declared.removes)
+        slurm, now = SlurmClient(runner_for(module)), int(time.time())
+        seen = observe(slurm, planned, list(wanted.requests), wanted.declared.removes)
         try:
-            verdict = judge(seen, wanted, int(time.time()))
+            verdict = judge(seen, wanted, now)
+            accounts = verdict.accounts.after if verdict.accounts else None
+            booked = judge_reservations(slurm, seen, options["reservations"], accounts, now)
         except ClusterError as error:
             raise RefusedError(f"Nothing was changed. {error}") from error
-        diffs = verdict.diffs()
+        diffs = verdict.diffs() + booked.diffs()
         module.exit_json(
             changed=False,
             cluster=seen.cluster,
             awaits_database=seen.after.has_slurmdbd and not seen.database,
             differs=bool(diffs),
             diffs=diffs,
-            notes=verdict.notes,
+            notes=verdict.notes + booked.warnings,
+            released=[name for name, change in booked.changes.items() if change.before],
             drift=find_drift(verdict.accounts.after, wanted.declared) if verdict.accounts else [],
             undeclared_budgets=verdict.undeclared,
         )

@@ -33,6 +33,7 @@ budget_tasks: {description: The options of each call of slurm_budget., returned:
 allow: {description: The words of slurm_budget_allow., returned: success, type: list}
 rates: {description: The price list., returned: success, type: raw}
 database_may_be_missing: {description: Whether check mode may have left slurmdbd out., returned: success, type: bool}
+reservations: {description: Their entries; null if none is to be made or removed., returned: success, type: list}
 overrides_inventory: {description: Whether the account of O(only) has a declared budget., returned: success, type: bool}
 """
 

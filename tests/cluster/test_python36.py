@@ -15,6 +15,7 @@ from tests.support.pythons import ansible_core, oldest_target_python
 from tests.support.run import play, write_inventory
 
 XC, MOAB = ROOT / "examples/cray-xc/captures", ROOT / "examples/moab/captures"
+LATER = {"nodes": "ALL", "start": "now+30days", "duration": "1 hour", "users": "root", "flags": "MAINT,DAILY"}
 
 
 def copy_python(python, disk):
@@ -57,6 +58,7 @@ def test_every_module_runs(release, tmp_path):
             slurm_enforce_limits=True,
             slurm_rates={"cpu_hour": 0.02, "gpu_hour": 1},
             slurm_budgets=[{"account": "physics", "amount": 100}],
+            slurm_reservations=[{"name": "listed", **LATER}],
             report_dir=tmp_path / "report",
             import_dir=tmp_path / "imported",
         )
@@ -66,6 +68,7 @@ def test_every_module_runs(release, tmp_path):
             calls("ctl1", _slurm_registration_info={"host": "{{ __slurm_survey.host }}"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "drained", "reason": "test"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
+            calls("ctl1", slurm_reservation={"name": "single", **LATER}),
             calls(
                 "reader",
                 cray_inventory={"xthwinv_src": f"{XC}/xthwinv.xml", "xtcli_src": f"{XC}/xtcli.txt"},

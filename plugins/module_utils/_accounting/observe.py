@@ -50,7 +50,7 @@ def observe(slurm: SlurmClient, planned: Planned, budgeted: Sequence[str], remov
     cluster = ascii_lower(conf.settings["clustername"])
     with scratch_conf(os.path.dirname(planned.path), planned.text) as scratch:
         clients = [slurm.using(path) for path in ([planned.path] if old_conf else []) + [scratch]]
-        controller = next(filter(_has_controller, clients), None)
+        controller = next(filter(has_controller, clients), None)
         before = planned_setup(old_conf, release) if old_conf else None
         if controller:
             before = live_setup(controller, controller.settings())
@@ -85,7 +85,7 @@ def _conf_in_place(path: str) -> Optional[SlurmConf]:
     return None
 
 
-def _has_controller(slurm: SlurmClient) -> bool:
+def has_controller(slurm: SlurmClient) -> bool:
     return slurm.runner.find("scontrol") is not None and any(slurm.controllers_up())
 
 

@@ -12,11 +12,11 @@ from .spec import read_accounting
 from .tasks import AccountingTasks, plan_tasks
 
 _ARGUMENT_SPECS = Path(__file__).parents[3] / "roles/accounting/meta/argument_specs.yml"
-# What a budget depends on, and what Slurm's commands need to reach the daemons.
+# What a budget or a reservation depends on, and what Slurm's commands need to reach the daemons.
 _NEEDED = re.compile(
     r"(Include |(NodeName|NodeSet|PartitionName|Priority\w+|AccountingStorage\w+|ClusterName|SlurmctldHost|"
     r"SlurmctldAddr|SlurmctldPort|ControlMachine|ControlAddr|SlurmUser|AuthType|AuthInfo|PluginDir|HashPlugin|"
-    r"TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
+    r"Licenses|MaxNodeCount|TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
     re.IGNORECASE,
 )
 _NAMED = 20

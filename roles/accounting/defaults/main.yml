@@ -27,6 +27,10 @@ slurm_budget_unit: "0.00001" # noqa: var-naming[no-role-prefix]
 # slurm_budget_endpoint_url: https://api.pricing.eu-central-1.amazonaws.com
 slurm_budget_price_host: localhost # noqa: var-naming[no-role-prefix]
 
+# slurm_reservations:
+#   - {name: cooling, nodes: ALL, start: "2031-03-01T08:00", duration: "10:00:00", users: root, flags: [MAINT]}
+# slurm_config_dir: /etc/slurm  # has the record of which reservations are ours
+
 # slurm_cluster_name: lab  # for the entry points before_config and export
 # accounting_budget: {account: physics, amount: 6000}  # for the entry point budget
 # slurm_bin_dir: /opt/slurm/bin  # where Slurm's commands are not on PATH

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Apply Slurm's accounts, users, QOS and budgets
+    short_description: Apply Slurm's accounts, users, QOS, budgets and reservations
     description:
       - Run it on one host that has Slurm's commands, as root. It does nothing where nothing is declared.
     options:
@@ -57,6 +57,16 @@ argument_specs:
         default: localhost
       slurm_budget_endpoint_url:
         description: Another address for the AWS Price List service.
+        type: str
+      slurm_reservations:
+        description:
+          - Reservations, each a mapping of the options of M(hpcops.cluster.slurm_reservation). They need no slurmdbd.
+          - An entry may also have C(node_groups), the groups of the inventory whose nodes it reserves.
+          - A reservation that this list made is deleted when its entry goes.
+        type: list
+        elements: dict
+      slurm_config_dir:
+        description: The folder of Slurm's files, which has the record of the reservations; C(/etc/slurm) by default.
         type: str
       slurm_bin_dir: &bin_dir
         description: The folder of Slurm's commands, where they are not on PATH.

@@ -57,6 +57,12 @@
         label: "{{ __accounting_task.budgets | length }} with the same prices"
       when: __accounting_has_database | bool
 
+    - name: Set the reservations
+      hpcops.cluster._slurm_reservations:
+        reservations: "{{ __accounting_plan.reservations }}"
+        config_dir: "{{ slurm_config_dir | default('/etc/slurm') }}"
+      when: __accounting_plan.reservations is not none
+
 - name: List the drift, which is in Slurm's database and not in the inventory
   ansible.builtin.debug:
     msg: "{{ (__accounting_drift | list)[:20] + (__accounting_more if __accounting_drift | length > 20 else []) }}"
