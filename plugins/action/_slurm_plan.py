@@ -16,6 +16,7 @@ from ..plugin_utils._planning.hosts import DISCOVER, Surveyed, read_hosts
 from ..plugin_utils._planning.planner import make_plan
 from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._planning.spec import read_spec
+from ..plugin_utils._planning.ssh_users import read_ssh_users
 from ..plugin_utils._slips.check import OTHERS, WatchedHostVars, check_variables
 from ..plugin_utils._steps.scope import find_scope, with_changes_elsewhere
 from ..plugin_utils._this_run import claim_of_this_run
@@ -47,13 +48,14 @@ class ActionModule(Action):
             # The play may have a host that is in none of Slurm's groups, and only gets the files.
             known = hosts.by_name[name].survey if name in hosts.by_name else None
             present[str(name)] = known or Surveyed.from_result(task_vars["hostvars"][name]["__slurm_survey"])
-        plan = with_changes_elsewhere(plan._replace(survey_key=survey_key()), primary, present)
+        plan = plan._replace(survey_key=survey_key(), ssh_users=read_ssh_users(hosts, task_vars["hostvars"]))
+        plan = with_changes_elsewhere(plan, primary, present)
         scope = find_scope(plan, primary, present)
         holder = primary.found.controller.lock_holder if primary.found.controller else None
         return {
             "changed": False,
             "folder": store_plan(plan, {name: present[name].options.roles for name in scope.hosts}),
-            "prepares_hosts": bool(plan.unprepared),
+            "prepares_hosts": "prepare" in scope.phases,
             "scope": scope._asdict(),
             "claim": claim_of_this_run(Run(**holder) if holder else None, len(present)).as_dict(),
         }

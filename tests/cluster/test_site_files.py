@@ -1,5 +1,7 @@
 """The site's own files, scripts, submit filter and topology, on a cluster that runs a job."""
 
+import re
+
 import pytest
 
 from tests.cluster.harness.running import assert_nothing_is_lost, refused, setting
@@ -88,14 +90,14 @@ def test_what_each_node_would_fail_on_is_refused(running_site):
     )
     files = [
         {"name": "plugstack.conf", "content": "required /absent.so\n"},
-        {"name": "oci.conf", "content": "Nonsense=1\n"},
+        {"name": "oci.conf", "content": "Nonsense=1\n" if running_site.hosts.release != "22.05" else "Nonsense\n"},
     ]
     said = refused(running_site, slurm_prolog=["sh", "py"], slurm_epilog=["rb"], slurm_files=files)
     assert "prolog.d/sh has a syntax error. bash says: sh: line 3: syntax error: unexpected end of file" in said
     assert "prolog.d/py has a syntax error. python3 says:" in said
     assert "n[1-3]: The script /etc/slurm/epilog.d/rb is for /x/y, which is not on this host" in said
     assert "With the new plugstack.conf, no job could be submitted or started here" in said
-    assert "With oci.conf, slurmd does not start on this node's files" in said
+    assert re.search("oci.conf, line 1: This is not|scrun says: .*unrecognized key: Nonsense", said)
 
 
 @pytest.mark.keeps_state

@@ -5,10 +5,10 @@ from ...module_utils._slurm.host.managed_file import NOTHING, PARSED_FILES, RECO
 from ...module_utils._slurm.settings import Release
 from .releases import OLDEST
 
-# Those that a daemon reads once, with what it took before a reconfigure replaced its process. The Lua scripts are not
-# among them: slurmctld loads one again when it has changed.
+# Those that a daemon reads once, with what it took before a reconfigure replaced its process. oci.conf is read for
+# each step, and slurmctld loads a Lua script again when it has changed.
 _READ_ONCE = {
-    **dict.fromkeys(("topology.conf", "topology.yaml", "plugstack.conf", "oci.conf"), RECONFIGURE),
+    **dict.fromkeys(("topology.conf", "topology.yaml", "plugstack.conf"), RECONFIGURE),
     **dict.fromkeys(("burst_buffer.conf", "ext_sensors.conf", "resources.yaml", "namespace.yaml"), RECONFIGURE),
     **dict.fromkeys(("acct_gather.conf", "helpers.conf", "job_container.conf", "mpi.conf"), RESTART_ALL),
     **dict.fromkeys(("knl_cray.conf", "knl_generic.conf"), RESTART_CONTROLLER),

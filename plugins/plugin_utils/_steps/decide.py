@@ -11,6 +11,7 @@ from .._planning.findings import by_finding
 from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, stop_steps, undoing_steps
 from .preparing import network_steps, preparation_steps
 from .scope import Scope
+from .ssh_access import ssh_steps
 from .step import Observed, Options, Step, each
 from .surveyed_files import SurveyedFiles
 
@@ -55,7 +56,8 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
         return _review_steps(observed, plan, scope, is_first=True)
     if phase == "prepare":
         prepared = [] if observed.check_mode else [name for name in scope.to_check if name in plan.unprepared]
-        return [*preparation_steps(observed, plan), Step("Check them again", "check_prepared_host", each(prepared))]
+        again = Step("Check them again", "check_prepared_host", each(prepared))
+        return [*preparation_steps(observed, plan), *ssh_steps("try", observed, plan), again]
     if phase == "review again":
         return () if observed.check_mode else _review_steps(observed, plan, scope, is_first=False)
     if not observed.review:
@@ -63,7 +65,7 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
     if phase == "write":
         return _writing_steps(observed, plan, scope, observed.review)
     if phase == "clear":
-        return () if failure(observed) else _clearing_steps(observed, scope, observed.review)
+        return () if failure(observed) else _clearing_steps(observed, plan, scope, observed.review)
     return _AFTER_WRITING[phase](observed, plan, observed.review)
 
 
@@ -73,6 +75,7 @@ def _checking_steps(observed: Observed, plan: Plan, scope: Scope) -> Iterator[St
     yield Step("Compare the hosts with the plan", "check_host", hosts)
     databases = [name for name, host in observed.hosts.items() if host.options.manages_slurmdbd]
     yield Step("Check slurmdbd", "check_slurmdbd", each(databases))
+    yield from ssh_steps("check", observed, plan)
 
 
 def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) -> Iterator[Step]:
@@ -95,9 +98,9 @@ def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) 
         surveyed={name: files[name].checksum if name in files else "" for name in names},
         lost_devices={hosts[name].options.name: found.lost_devices for name, found in checked if found.lost_devices},
         changes_hosts=bool(
-            plan.unprepared or scope.to_write or scope.to_clear or observed.changing_databases or differing
+            plan.unprepared or scope.to_write or "clear" in scope.phases or observed.changing_databases or differing
         ),
-        is_preview=is_first and bool(plan.unprepared) and not observed.check_mode,
+        is_preview=is_first and "prepare" in scope.phases and not observed.check_mode,
     )
 
 
@@ -122,12 +125,13 @@ def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review)
     yield Step("Write the hosts' files", "write_files", {name: diffs.get(name, {}) for name in writers}, options)
 
 
-def _clearing_steps(observed: Observed, scope: Scope, review: Review) -> Iterator[Step]:
+def _clearing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review) -> Iterator[Step]:
     """Only now does no daemon name a program that was dropped, unless its action is left to the administrator."""
     is_left = review.action != NOTHING and not observed.primary.options.manage_services
     hosts = {name: observed.hosts[name] for name in scope.to_clear if name in observed.hosts}
     own = {name: {"keep_programs": is_left and host.found.has_slurmd} for name, host in hosts.items()}
     yield Step("Remove the files that are no longer needed", "remove_files", own)
+    yield from ssh_steps("apply", observed, plan)
 
 
 def _diffs_to_show(observed: Observed, plan: Plan, scope: Scope, review: Review) -> dict[str, Options]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.host.managed_file import NOTHING, PARSED_FILES
 from .._planning.hosts import Surveyed
+from . import ssh_access
 from .surveyed_files import SurveyedFiles
 
 
@@ -40,19 +41,21 @@ def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> 
     # The steps on the primary are delegated, but some host has to run them.
     first = next((name for name, host in hosts.items() if "primary" in host.options.roles), next(iter(hosts), None))
     databases = [name for name, host in hosts.items() if host.options.manages_slurmdbd]
-    concerned = {first, *to_check, *to_write, *to_clear, *databases}
+    logins = [name for name, host in hosts.items() if ssh_access.differs(plan, name, host)]
+    prepares = bool(plan.unprepared or plan.ssh_users.keys() & logins)
+    concerned = {first, *to_check, *to_write, *to_clear, *databases, *logins}
     phases = {
-        "check": bool(to_check or databases),
+        "check": bool(to_check or databases or prepares),
         "review": True,
-        "prepare": bool(plan.unprepared),
-        "review again": bool(plan.unprepared),
+        "prepare": prepares,
+        "review again": prepares,
         "write": True,
         "stop": manage_services and pending,
         "activate": manage_services,
         "finish": manage_services,
         "confirm": manage_services and pending,
         "undo": manage_services and pending,
-        "clear": bool(to_clear),
+        "clear": bool(to_clear or logins),
     }
     needed = [phase for phase, is_needed in phases.items() if is_needed]
     return Scope(needed, [name for name in hosts if name in concerned], to_check, to_write, pending, to_clear)

@@ -10,6 +10,7 @@ from ..host.dropped_files import dropped_files, texts_without
 from ..host.managed_file import NOTHING, PARSED_FILES, ManagedFile, Texts, texts_of
 from ..host.options import HostOptions
 from ..host.permissions import permission_changes, unknown_owners
+from ..trial.oci import rejection_of_oci
 from ..trial.spank import rejection_of_spank
 from .adoption import adoption_refusals
 from .compare import parse_set
@@ -53,7 +54,8 @@ class HostFiles:
             refusals += missing_programs(host.roles, self.new.conf, old.conf if old else None, planned)
         if is_check:
             old_texts = texts_in_use(host, self.current)
-            refusals += rejection_of_spank(runner, folder.path, self.texts, old_texts, self.new.conf.settings)
+            said = rejection_of_spank(runner, folder.path, self.texts, old_texts, self.new.conf.settings)
+            refusals += map(self.without_secrets, said + rejection_of_oci(runner, folder.path, self.texts, old_texts))
             for file in (file for file in self.planned if file.run_by and file.text != old_texts[file.name]):
                 runs_here = has_slurm and not set(file.run_by).isdisjoint(host.roles)
                 refusals += script_refusals(runner, folder.path_of(file.name), file, runs_here)

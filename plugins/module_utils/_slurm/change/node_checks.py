@@ -16,7 +16,7 @@ from ..host.managed_file import PARSED_FILES, Texts
 from ..host.options import HostOptions
 from ..trial.files import beside_slurm_conf
 from ..trial.plugins import missing_on_node
-from ..trial.slurmd import FILES, OCI_FILE, WITH_A_FILE, rejection_by_slurmd
+from ..trial.slurmd import FILES, WITH_A_FILE, rejection_by_slurmd
 from .compare import Parsed, parse_old_set
 
 
@@ -97,12 +97,14 @@ def _absent(lines: Iterable[Keys]) -> str:
 def _reads_other_files(old: Optional[Parsed], new: Parsed, node: str) -> bool:
     """Whether a plugin of slurmd reads a file of its own, and may find it wrong where it did not before."""
     named = {key: new.conf.settings[key] for key in WITH_A_FILE if key in new.conf.settings}
-    changed = [name for name in FILES if (old.others.get(name) if old else None) != new.others.get(name)]
     if node not in new.conf.nodes or all(value.lower().endswith("none") for value in named.values()):
-        return node in new.conf.nodes and OCI_FILE in changed
+        return False
     if not old or any(old.conf.settings.get(key) != value for key, value in named.items()):
         return True
-    return bool(changed) or old.conf.nodes.keys() != new.conf.nodes.keys()
+    return (
+        any(old.others.get(name) != new.others.get(name) for name in FILES)
+        or old.conf.nodes.keys() != new.conf.nodes.keys()
+    )
 
 
 def _in_use(name: str, current: Texts) -> Optional[str]:

@@ -41,6 +41,7 @@ class Plan(NamedTuple):
     must_register: Dict[str, str]  # the nodes, with Slurm's names
     groups_of: Mapping[str, Sequence[str]] = {}  # each `group:NAME` that some file is for
     own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, where a template gives the host another than `files`
+    ssh_users: Mapping[str, Sequence[str]] = {}  # those who may always log in, for each node that restricts logins
     # Of the primary.
     primary_roles: Sequence[str] = ("primary",)  # with its groups
     config_dir: str = "/etc/slurm"
@@ -63,7 +64,7 @@ class Plan(NamedTuple):
 
     def for_primary(self) -> "Plan":
         """Without the other hosts' files."""
-        return self._replace(files=self.primary_files, groups_of={}, own_texts={})
+        return self._replace(files=self.primary_files, groups_of={}, own_texts={}, ssh_users={})
 
     def as_dict(self) -> Dict[str, object]:
         return {

@@ -20,9 +20,7 @@ from .plugins import bare_files
 WITH_A_FILE = ("topologyplugin", "jobcontainertype", "namespacetype")
 _BESIDE_THEM = ("topologyparam", "routeplugin", "prologflags", "plugindir", "grestypes")
 _FILE_OF_PLUGIN = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
-# It reads this one whatever its plugins.
-OCI_FILE = "oci.conf"
-FILES = (*_FILE_OF_PLUGIN.values(), "topology.conf", "topology.yaml", OCI_FILE)
+FILES = (*_FILE_OF_PLUGIN.values(), "topology.conf", "topology.yaml")
 # The isolated slurmd lacks the plugins that know these files' keys.
 _FOR_OTHER_PLUGINS = dict.fromkeys(("acct_gather.conf", SPANK_FILE))
 _OF_THE_FILES = re.compile(
@@ -46,7 +44,7 @@ def rejection_by_slurmd(runner: Runner, folder: str, files: Texts, settings: Map
         argv, said = area.command("slurmd", "-D", "-N", node), None
         with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
             said = verdict(line.rstrip().replace(f"{scratch}/", "") for line in lines)
-    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings) or OCI_FILE
+    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings)
     return [
         f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."
     ] * bool(said)
