@@ -34,6 +34,8 @@ class Desk:
 
     def shown(self):
         text = self.cluster.run("env", "SLURM_TIME_FORMAT=%s", "scontrol", "-o", "show", "reservations")
+        # 26.05 joins licences with semicolons.
+        text = text.replace(";", ",")
         lines = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in text.splitlines() if "=" in line]
         return {line["ReservationName"]: line for line in lines}
 
