@@ -142,6 +142,22 @@ ansible_facts:
               type: list
               elements: dict
               sample: [{hostlist: "g[01-08]", state: mixed, cpus: 64, cpus_allocated: 8, gpus: 4, gpus_allocated: 4}]
+        health_check:
+          description: What the program of C(slurm_health_check) has drained.
+          returned: with the subset nodes or partitions
+          type: dict
+          contains:
+            enabled:
+              description: Whether Slurm runs it. If not, nothing resumes these nodes.
+              type: bool
+            drained:
+              description: The number of nodes.
+              type: int
+            nodes:
+              description: Up to 1,000 of them, with what fails and when the reason was set.
+              type: list
+              elements: dict
+              sample: [{name: c01, fault: /home is not mounted, time: 1767323045}]
         cpus:
           description: C(free) could be given to a job. C(unavailable) are unallocated on nodes out of service.
           returned: with the subset nodes or partitions

@@ -9,6 +9,7 @@ from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Option
 from .._errors import CommandError, CommandTimeoutError, InputError
 from . import job_summary, node_summary
 from .client import SlurmClient
+from .health_drains import summarise_health
 from .jobs import Job, read_job_gpus
 from .nodes import Node
 from .partitions import Partition
@@ -16,7 +17,7 @@ from .settings import Settings
 
 MAX_LISTED = 1000
 _JOB_LISTS = ("running_jobs", "long_running_jobs")
-_OTHER_LISTS = ("nodes.idle", "nodes.problems", "users")
+_OTHER_LISTS = ("nodes.idle", "nodes.problems", "health_check.nodes", "users")
 _TO_SEE_ALL = "Run as root, SlurmUser or a Slurm operator to see all."
 
 _Item = TypeVar("_Item")
@@ -82,6 +83,7 @@ def summarise(state: ClusterState, long_running_days: float, max_jobs: Optional[
     if state.nodes is not None:
         kinds = node_summary.kinds_of(state.nodes)
         facts["nodes"] = node_summary.summarise_nodes(state.nodes, kinds)
+        facts["health_check"] = summarise_health(state.nodes, settings)
         facts["cpus"] = node_summary.count_cpus(kinds)
         facts["gpus"] = node_summary.count_gpus(kinds)
         if state.partitions is not None:

@@ -46,6 +46,18 @@ class Nodes(NodeCounts):
     groups: list[NodeGroup]
 
 
+class DrainedNode(TypedDict):
+    name: str
+    fault: str
+    time: int | None
+
+
+class HealthCheck(TypedDict):
+    enabled: bool
+    drained: int
+    nodes: list[DrainedNode]
+
+
 class PartitionFacts(TypedDict):
     name: str
     state: str
@@ -98,6 +110,7 @@ class _FactsUnlessPrivate(TypedDict, total=False):
     """PrivateData may hide the partitions, or all of these."""
 
     nodes: Nodes
+    health_check: HealthCheck  # older snapshots lack it too
     cpus: Capacity
     gpus: Gpus
     partitions: list[PartitionFacts]

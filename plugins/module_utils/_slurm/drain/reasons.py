@@ -2,12 +2,13 @@
 
 Slurm keeps one reason for a node, and records only the Unix user behind it, which is root for everyone. So each reason
 of ours ends in a signature, and a node that is drained for several has them all:
-`bad DIMM [slurm_node]; new fans [slurm_node]`.
+`bad DIMM [slurm_node]; new fans [slurm_node]`. The health check, which stands alone on the nodes, reads them too.
 """
 
 import re
 from typing import Iterable, List, NamedTuple
 
+from ..health_drains import OWNER as HEALTH_CHECK
 from ..nodes import Node
 
 # Slurm's own note on a silent node. It lifts this one by itself, so it keeps nothing out of service.
@@ -16,7 +17,7 @@ _NOT_RESPONDING = "Not responding"
 _REMARKS = re.compile(rf"(?: : (?:{_NOT_RESPONDING}|Node unexpectedly rebooted|reboot issued))+\Z")
 # scontrol prints the like after a reason, so within one it would hide the signature.
 _LIKE_THE_END = re.compile(r"(@\d{9,})(\] [A-Z]\w*=)")
-_OWNER = r"slurm_node|maintenance [\w.+-]+"
+_OWNER = rf"slurm_node|maintenance [\w.+-]+|{HEALTH_CHECK}"
 _SIGNATURE = re.compile(rf" \[({_OWNER})\](?:; |\Z)")
 _LIKE_A_SIGNATURE = re.compile(rf"( \[(?:{_OWNER})\])(; )")
 

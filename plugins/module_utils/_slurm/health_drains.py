@@ -1,0 +1,35 @@
+"""The nodes that the health check has drained, and whether it still runs."""
+
+import os
+import re
+from typing import Dict, Iterable, Optional
+
+from .._hostlist import natural_key
+from .nodes import Node
+from .settings import Settings
+
+# The program has these too, since it stands alone.
+PROGRAM = "hpcops-health-check"
+OWNER = "health check"
+# Its reason has no bracket, and stands before any other of ours. Slurm may add a remark.
+_REASON = re.compile(rf"([^\[\]]*) \[{OWNER}\](?:; | : |\Z)")
+
+
+def fault_of(node: Node) -> Optional[str]:
+    """24.11 keeps the reason of a node that somebody has resumed."""
+    found = _REASON.match(node.reason or "") if "DRAIN" in node.flags else None
+    return found.group(1) if found else None
+
+
+def is_enabled(settings: Settings) -> bool:
+    has_interval = not (settings.get("HealthCheckInterval") or "0").startswith("0")
+    return has_interval and os.path.basename(settings.get("HealthCheckProgram") or "") == PROGRAM
+
+
+def summarise_health(nodes: Iterable[Node], settings: Settings) -> Dict[str, object]:
+    drained = sorted(filter(fault_of, nodes), key=lambda node: natural_key(node.name))
+    return {
+        "enabled": is_enabled(settings),
+        "drained": len(drained),
+        "nodes": [{"name": node.name, "fault": fault_of(node), "time": node.reason_time} for node in drained],
+    }
