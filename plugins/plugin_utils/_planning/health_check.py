@@ -1,17 +1,133 @@
 """The variable slurm_health_check."""
 
-from collections.abc import Mapping
+import difflib
+import os
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from .values import flag, whole_number
+from ...module_utils._errors import InputError
+from ...module_utils._health_check import MAX_CHECK_SECONDS
+from .values import flag
+
+VARIABLE = "slurm_health_check"
+# Each is a process on the node, and all run at once.
+MAX_ENTRIES = 50
+MAX_COMMAND = 10_000
+_MAX_INTERVAL = 65533
+_DEFAULT_TIMEOUT = 20
+_CHECKS = ("mounts", "min_free_mb", "commands")
+
+
+class SiteChecks(NamedTuple):
+    mounts: list[str]
+    min_free_mb: dict[str, int]
+    commands: list[str]
 
 
 class HealthCheck(NamedTuple):
-    interval: int
+    interval: int | None  # None leaves it to slurm_config or the default
+    timeout: int
+    everywhere: SiteChecks
+    groups: dict[str, SiteChecks]  # what each group or host of the inventory has besides
 
 
 def read_health_check(variables: Mapping[str, object]) -> HealthCheck | None:
-    value = variables.get("slurm_health_check")
-    if not isinstance(value, Mapping) and not flag(variables, "slurm_health_check", False):
-        return None
-    return HealthCheck(whole_number(value if isinstance(value, Mapping) else {}, "interval", " of seconds") or 300)
+    value = variables.get(VARIABLE)
+    if not isinstance(value, Mapping):
+        try:
+            if value == "" or not flag(variables, VARIABLE, False):
+                return None
+        except InputError as error:
+            raise InputError(
+                f"{VARIABLE} is {value!r:.200}. Give true, false, or a mapping such as {{mounts: [/home]}}. "
+                "A program of your own, such as NHC, is the HealthCheckProgram of slurm_config."
+            ) from error
+        value = {}
+    keys = _keys(value, VARIABLE, ("interval", "timeout", *_CHECKS, "groups"))
+    groups = keys.get("groups") or {}
+    if not isinstance(groups, Mapping):
+        raise InputError(f"{VARIABLE}.groups is {groups!r:.200}. Give a mapping such as {{gpu: {{mounts: [/data]}}}}.")
+    places = {str(name): (f"{VARIABLE}.groups.{name}", own) for name, own in groups.items()}
+    return HealthCheck(
+        _seconds(keys, "interval", _MAX_INTERVAL, ""),
+        _seconds(keys, "timeout", MAX_CHECK_SECONDS, ", since slurmd kills the program after 60") or _DEFAULT_TIMEOUT,
+        _site_checks(keys, VARIABLE),
+        {name: _site_checks(_keys(own or {}, where, _CHECKS), where) for name, (where, own) in places.items()},
+    )
+
+
+def _keys(value: object, where: str, known: Sequence[str]) -> dict[str, object]:
+    if not isinstance(value, Mapping):
+        raise InputError(f"{where} is {value!r:.200}. Give a mapping with any of {', '.join(known)}.")
+    keys: dict[str, object] = {}
+    for written, item in value.items():
+        key = str(written).strip().lower().replace("-", "_")
+        if key not in known:
+            near = "".join(f" Is it {word}?" for word in difflib.get_close_matches(key, known, 1))
+            raise InputError(f"{where} has the key {written}.{near} The keys are {', '.join(known)}.")
+        if key in keys:
+            raise InputError(f"{where} has {key} twice. Keep one.")
+        keys[key] = item
+    return keys
+
+
+def _number(value: object) -> int | None:
+    found = re.fullmatch(r"([0-9]{1,15})(\.0)?", str(value).strip())
+    return int(found.group(1)) if found else None
+
+
+def _seconds(keys: Mapping[str, object], key: str, most: int, why: str) -> int | None:
+    seconds = _number(keys.get(key))
+    if keys.get(key) is not None and not (seconds and seconds <= most):
+        raise InputError(f"{VARIABLE}.{key} is {keys[key]!r:.200}. Give a number of seconds from 1 to {most}{why}.")
+    return seconds
+
+
+def _site_checks(keys: Mapping[str, object], where: str) -> SiteChecks:
+    mounts = keys.get("mounts")
+    mounts = re.split(r"[,\s]+(?=/)", mounts.strip(", \n")) if mounts and isinstance(mounts, str) else mounts
+    return SiteChecks(
+        list(dict.fromkeys(_path(path, f"{where}.mounts") for path in _list(mounts, f"{where}.mounts"))),
+        _least_free(keys.get("min_free_mb"), f"{where}.min_free_mb"),
+        [_command(command, f"{where}.commands") for command in _list(keys.get("commands"), f"{where}.commands")],
+    )
+
+
+def _list(value: object, where: str) -> Sequence[object]:
+    items = [] if value is None or value == "" else [value] if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or len(items) > MAX_ENTRIES:
+        raise InputError(f"{where} is {value!r:.200}. Give a list of at most {MAX_ENTRIES} entries.")
+    return items
+
+
+def _path(value: object, where: str) -> str:
+    path = value.strip() if isinstance(value, str) else ""
+    # A pattern, or a list without its dashes, would be missing on every node.
+    if not path.startswith("/") or not path.isprintable() or re.search(r"[*?]|[, ]/", path) or len(path) > 1000:
+        raise InputError(f"{where} has {value!r:.200}. Give one folder's whole path on the nodes, such as /home.")
+    return os.path.normpath(re.sub("^/+", "/", path))
+
+
+def _least_free(value: object, where: str) -> dict[str, int]:
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping) or len(value) > MAX_ENTRIES:
+        raise InputError(f"{where} is {value!r:.200}. Give at most {MAX_ENTRIES} paths, as in {{/tmp: 1000}}.")
+    least = {}
+    for written, size in value.items():
+        path, mb = _path(written, where), _number(size)
+        if mb is None:
+            raise InputError(f"{where} of {path} is {size!r:.200}. Give a whole number of MiB with no unit.")
+        if path in least:
+            raise InputError(f"{where} has {path} twice. Keep one.")
+        least[path] = mb
+    return least
+
+
+def _command(value: object, where: str) -> str:
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise InputError(f"{where} has {value!r:.200}, which is no command line. Put each command in quotes.")
+    if len(value) > MAX_COMMAND:
+        raise InputError(f"{where} has a command of over {MAX_COMMAND:,} characters. Make it a script of slurm_files.")
+    return value.replace("\r\n", "\n").strip()
