@@ -1,17 +1,8 @@
 ---
-- name: Read the nodes' and the database host's own files
-  hosts: "{{ ['slurm_compute', 'slurm_database'] | select('in', groups) | list or ['!all'] }}"
+- name: Read the controller's settings
+  hosts: &controller "{{ 'slurm_controller[0]' if groups.get('slurm_controller') else 'all' }}"
   gather_facts: false
   any_errors_fatal: true
-  tasks:
-    - name: Read them
-      ansible.builtin.import_role:
-        name: hpcops.cluster.import
-        tasks_from: own_files
-
-- name: Write an inventory from the controller's configuration
-  hosts: "{{ 'slurm_controller[0]' if groups.get('slurm_controller') else 'all' }}"
-  gather_facts: false
   tasks:
     - name: Check that the controller is known
       ansible.builtin.assert:
@@ -20,6 +11,28 @@
         quiet: true
       run_once: true # noqa: run-once[task]
 
+    - name: Read them
+      ansible.builtin.import_role:
+        name: hpcops.cluster.import
+        tasks_from: settings
+
+- name: Read the other hosts' own files
+  hosts: >-
+    {{ ['slurm_controller', 'slurm_database', 'slurm_compute', 'slurm_login'] | select('in', groups) | list
+       or ['!all'] }}
+  gather_facts: false
+  any_errors_fatal: true
+  tasks:
+    - name: Read them
+      ansible.builtin.import_role:
+        name: hpcops.cluster.import
+        tasks_from: own_files
+      when: __import_settings is not defined
+
+- name: Write an inventory from what was read
+  hosts: *controller
+  gather_facts: false
+  tasks:
     - name: Import
       ansible.builtin.import_role:
         name: hpcops.cluster.import

@@ -57,8 +57,28 @@ def test_file_of_many_spellings_means_the_same_after_the_round_trip(release, tmp
         assert state(slurm.run) == before
 
 
+FILTER = """\
+function slurm_job_submit(job) return job.name == "bad" and slurm.ERROR or slurm.SUCCESS end
+function slurm_job_modify() return slurm.SUCCESS end
+"""
+TREE = "# Rack 1\nswitchname=l1 nodes=n1\nSwitchName=l2 Nodes=n2\nSwitchName=top Switches=l1,l2\n"
+NODES, ALL = ["n1", "n2"], ["ctl1", "n1", "n2"]
+# The path, mode, owner, hosts and text of each.
+SITE_FILES = [
+    ("/etc/slurm/topology.conf", "644", "root", ALL, TREE),
+    ("/etc/slurm/job_submit.lua", "644", "slurm", ["ctl1"], FILTER),
+    ("/etc/slurm/prolog.d/10-log", "755", "root", NODES, '#!/bin/bash\necho "${#HOME} {{ x }}" > /tmp/prolog\n'),
+    ("/usr/local/sbin/epilog", "775", "root", NODES, "#!/bin/sh\ntrue\n"),
+    ("/usr/local/sbin/announce", "755", "slurm", ["ctl1"], "#!/bin/sh\nexit 0\n"),
+    ("/etc/slurm/plugstack.conf", "644", "root", ["n1"], "optional /absent/one.so\n"),
+    ("/etc/slurm/plugstack.conf", "644", "root", ["n2"], "optional /absent/two.so\n"),
+    ("/etc/slurm/mpi.conf", "444", "root", NODES, "# Nothing yet\n"),
+    ("/etc/slurm/jwt_hs256.key", "600", "slurm", ["ctl1"], "hunter2" * 5),
+]
+
+
 def start_by_hand(hosts):
-    """A cluster as an administrator sets one up: slurmdbd, and a gres.conf of its own on each node."""
+    """A cluster as an administrator sets one up: slurmdbd, scripts, and a gres.conf of its own on each node."""
     slurm_conf = """\
 clustername=legacy
 ControlMachine=ctl1
@@ -71,6 +91,12 @@ SelectType=select/cons_tres
 AccountingStorageType=accounting_storage/slurmdbd
 GresTypes=gpu
 SlurmdParameters=config_overrides
+TopologyPlugin=topology/tree
+JobSubmitPlugins=lua
+Prolog=/etc/slurm/prolog.d/*
+Epilog=/usr/local/sbin/epilog
+TaskEpilog=/bin/true
+PrologSlurmctld=/usr/local/sbin/announce
 NodeName=DEFAULT CPUs=2 RealMemory=500
 NodeName=n1 Gres=gpu:1
 NodeName=n2 Gres=gpu:2
@@ -88,6 +114,10 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
             f"CgroupPlugin={hosts.variables['slurm_cgroup_config']['CgroupPlugin']}\n"
         )
         hosts.run(name, "systemctl", "enable", "--now", "munge")
+    for path, mode, owner, names, text in SITE_FILES:
+        for name in names:
+            hosts.run(name, "install", "-D", "-m", mode, "-o", owner, "/dev/null", path)
+            (hosts.root(name) / path[1:]).write_text(text)
     hosts.run("ctl1", "systemctl", "enable", "--now", "mariadb")
     grant = "CREATE DATABASE slurm_acct_db; GRANT ALL ON slurm_acct_db.* TO slurm@localhost IDENTIFIED BY 'hunter2'"
     hosts.run("ctl1", "mariadb", "-e", grant)
@@ -114,12 +144,20 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
             return [
                 run(*pid, "slurmctld", "slurmdbd", "mariadb"),
                 *(hosts.run(n, *pid, "slurmd") for n in ("n1", "n2")),
+                *(re.findall("Boot time.*", hosts.run(n, "scontrol", "show", "slurmd"))[0] for n in NODES),
             ]
 
         def job():
             return run("squeue", "-h", "-o", "%i %T %S %b")
 
+        def site_files():
+            found = {(name, path): hosts.root(name) / path[1:] for path, *_ in SITE_FILES[1:] for name in ALL}
+            kept = {key: (file.read_bytes(), file.stat()[:6]) for key, file in found.items() if file.exists()}
+            # Slurm repeats a list of switches as the file spells it.
+            return kept, run("scontrol", "show", "topology").replace("l1,l2", "l[1-2]")
+
         start_by_hand(hosts)
+        files_before = site_files()
         run("sacctmgr", "-i", "add", "account", "physics", "GrpTRES=cpu=10")
         run("sacctmgr", "-i", "add", "user", "nobody", "account=physics")
         run("sbatch", "--nodelist=n2", "--gres=gpu:2", "--wrap=sleep 3600")
@@ -130,15 +168,29 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
         members = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
         groups = {group: {name: hosts.host_vars(name) for name in names} for group, names in members.items()}
         inventory = write_inventory(tmp_path, groups, **hosts.finding_slurm)
-        play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
+        output = play("playbooks/import.yml", inventory, "-v", "--diff", variables={"import_dir": tmp_path}).output
+        assert "hunter2" not in output + str([path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()])
+        variables = yaml.safe_load((tmp_path / "group_vars/all/slurm_files.yml").read_text())
+        assert variables["slurm_job_submit_lua"] == ".files/etc/slurm/job_submit.lua"
+        assert {entry["name"]: entry.get("hosts") for entry in variables["slurm_files"]} == {
+            "/usr/local/sbin/announce": ["slurm_controller"],
+            **{name: ["slurm_compute"] for name in ("/usr/local/sbin/epilog", "prolog.d/10-log")},
+            **{name: ["slurm_compute"] for name in ("mpi.conf", "plugstack.conf")},
+            "topology.conf": None,
+        }
         swapped = [{"NodeName": "n2", "Name": "gpu", "File": "/dev/nvidia[1-2]"}]
         swapped.append({"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"})
         hosts.set_gpus("n2", 3)
         other = {"slurm_adopt": True, "slurm_gres_config": swapped}
         assert '"change_node:n2"' in play("site.yml", inventory, variables=other, succeeds=False).text
-        assert "until its next reconfigure" in play("site.yml", inventory, variables={"slurm_adopt": True}).text
+        adopted = play("site.yml", inventory, variables={"slurm_adopt": True}).text
+        assert "Action: nothing" in adopted
+        assert "until its next reconfigure" in adopted
 
         assert state(run) == shown
+        assert site_files() == files_before
+        assert "SwitchName=top Level=1 LinkSpeed=1 Nodes=n[1-2] Switches=l[1-2]" in files_before[1]
+        assert hosts.attempt("ctl1", "sbatch", "--test-only", "-J", "bad", "--wrap=true").returncode
         assert (job(), daemons(), run("sacctmgr", "-P", "show", "associations")) == before
         assert "NodeName=n2 Name=gpu File=/dev/nvidia[0-1]" in hosts.run("n1", "cat", "/etc/slurm/gres.conf")
         assert play("site.yml", inventory).changed == 0

@@ -8,6 +8,8 @@ import sys
 import pytest
 import yaml
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.files import HEADER
+from tests.support.adopting import lay_out
 from tests.support.paths import FIXTURES
 from tests.support.run import BIN, ansible_env, play, write_inventory
 
@@ -124,3 +126,51 @@ def test_node_without_gres_does_not_get_the_controllers_devices(tmp_path):
     only_files = {"slurm_adopt": True, "slurm_manage_packages": False, "slurm_manage_services": False}
     assert "Action: nothing" in play("site.yml", tmp_path / "inventory.yml", variables=only_files).text
     assert (own / "gres.conf").read_text().splitlines()[-1] == "NodeName=n[08-10] Name=gpu File=/dev/nvidia0"
+
+
+def test_whole_site_is_described_and_adopted_as_it_is(tmp_path):
+    conf = SMALL.replace(" Gres=gpu:1", "") + f"Include more.conf\nJobSubmitPlugins=lua\nProlog={tmp_path}/bin/pro*\n"
+    tree = f"{HEADER}\n\nSwitchName=a Nodes=n[08-09]\nSwitchName=b Nodes=n10\nSwitchName=top Switches=a,b\n"
+    odd = "{{ 7*7 }} {%x%} ${#a} {{{\\n\n\n"
+    common = {"slurm.conf": conf, "more.conf": "TopologyPlugin=topology/tree\n", "topology.conf": tree}
+    node = {**common, "{{ 7*7 }}": odd, "lib/x.so": b"\x7fELF\0\xff\r\n", "rack": odd}
+    own = {
+        "head": {**common, "job_submit.lua": "-- {{ x }}\n", "db.sh": "PASSWORD=hunter2\n", "slurm.conf.bak": conf},
+        "n08": node,
+        "n09": node,
+        "n10": {**node, "rack": '["r2"]\n'},
+    }
+    for host, files in own.items():
+        lay_out(tmp_path / host, files)
+    lay_out(tmp_path / "bin", {"prolog": (f"#!/bin/sh\ntouch {tmp_path}/ran\n", 0o755)})
+    hosts = {host: {"slurm_config_dir": tmp_path / host} for host in own}
+    (folder := tmp_path / "inventory").mkdir()
+    write_inventory(folder, {"slurm_controller": {"head": hosts.pop("head")}, "slurm_compute": hosts}, **LOCAL)
+
+    def on_hosts():
+        paths = [tmp_path / host / name for host in own for name in own[host] if name != "slurm.conf"]
+        return {path: (path.read_bytes(), path.stat()[:6]) for path in [*paths, tmp_path / "bin/prolog"]}
+
+    before = on_hosts()
+    played = play("playbooks/import.yml", folder, "--diff", "-vvv", variables={"import_dir": folder})
+    assert "Not imported: db.sh on head: line 1 seems to hold a password." in played.text
+    assert "hunter2" not in played.output + str([path.read_bytes() for path in folder.rglob("*") if path.is_file()])
+    assert yaml.safe_load((folder / "host_vars/n10/slurm_topology.yml").read_text()) == {"slurm_switch": "top/b"}
+
+    only_files = {"slurm_adopt": True, "slurm_manage_packages": False, "slurm_manage_services": False}
+    adopted = play("site.yml", folder, variables=only_files)
+    assert "Action: nothing" in adopted.text
+    assert "Unable to parse" not in adopted.text
+    assert on_hosts() == before
+    assert play("site.yml", folder, variables=only_files).changed == 0
+
+    # The inventory alone brings each file back.
+    described = {path: (text, status[0]) for path, (text, status) in before.items()}
+    for path in [path for path in described if path.name in ("db.sh", "slurm.conf.bak", "more.conf")]:
+        del described[path]
+    for path in described:
+        path.unlink()
+    play("site.yml", folder, variables=only_files)
+    assert {path: (path.read_bytes(), path.stat().st_mode) for path in described} == described
+    assert not (tmp_path / "head/rack").exists()
+    assert not (tmp_path / "ran").exists()

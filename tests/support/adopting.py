@@ -9,6 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observe
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.standing import standing_objections
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import parse_release
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._import.inventory_files import inventory_files
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._import.site import Site
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import read_hosts
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
@@ -31,7 +32,17 @@ class Imported(NamedTuple):
 def imported(etc, release="24.11", head="head"):
     warnings = []
     info = describe(read_folder(f"{etc}/slurm.conf"), ["variables"], parse_release(release), warnings.append)
-    written = inventory_files(info, {head: {}}, {"all": [head]}, f"{etc}/imported", False, {})
-    hosts, variables = (yaml.safe_load(file["content"]) for file in written["files"])
+    texts, notes = inventory_files(Site(info, head, {head: {}}, {"all": [head]}), {})
+    hosts, variables = map(yaml.safe_load, texts.values())
     standing = standing_objections(FILES_ONLY._replace(config_dir=str(etc)), only_own_node=False)
-    return Imported(variables, hosts, [*warnings, *written["notes"]], Controller("", release, "", False, standing))
+    return Imported(variables, hosts, [*warnings, *notes], Controller("", release, "", False, standing))
+
+
+def lay_out(folder, files):
+    """Each is its text or bytes, or that and its mode."""
+    folder.mkdir(exist_ok=True)
+    for name, given in files.items():
+        data, mode = given if isinstance(given, tuple) else (given, 0o644)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+        (folder / name).chmod(mode)

@@ -8,6 +8,7 @@ Line = dict[str, str]
 class _OptionalVariables(TypedDict, total=False):
     slurm_cgroup_config: dict[str, str]
     slurm_config_dir: str
+    slurm_configless: bool
     slurmdbd_config: dict[str, str | None]
 
 
@@ -24,6 +25,7 @@ class ConfigInfo(TypedDict):
     """From slurm_config_info."""
 
     files: list[str]
+    release: str | None
     withheld: list[str]
     variables: SlurmVariables
 
@@ -35,3 +37,5 @@ class OwnFiles(TypedDict, total=False):
     gres: list[Line] | None
     cgroup: dict[str, str] | None
     slurmdbd: dict[str, str] | None
+    folder: str
+    others: str  # in JSON, a Found for each name

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import yaml
 from ansible.module_utils.common.yaml import SafeDumper
@@ -44,8 +44,9 @@ def with_numbers(data: object, key: str = "") -> object:
     return data
 
 
-def as_file(data: Mapping[str, object]) -> str:
-    body = "\n".join(
+def as_file(data: Mapping[str, object], comments: Sequence[str] = ()) -> str:
+    body = "".join(f"# {line}".rstrip() + "\n" for line in comments) + "\n" * bool(comments and data)
+    body += "\n".join(
         yaml.dump({name: value}, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 30)
         for name, value in data.items()
     )
@@ -58,4 +59,4 @@ def is_unedited(text: str) -> bool:
 
 
 def _digest(body: str) -> str:
-    return hashlib.sha256(body.encode()).hexdigest()[:16]
+    return hashlib.sha256(body.encode("utf-8", "surrogateescape")).hexdigest()[:16]

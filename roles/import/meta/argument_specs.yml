@@ -6,7 +6,7 @@ argument_specs:
     author: The hpcops.cluster maintainers
     description:
       - Runs on the Slurm controller and changes nothing there. The files are written on the control node.
-      - C(playbooks/import.yml) also takes in the nodes' own C(gres.conf) and the database host's C(slurmdbd.conf).
+      - C(playbooks/import.yml) also takes in the other hosts' own files, and the scripts that they run.
     options:
       import_dir:
         description: The inventory folder to write into. A relative path starts where Ansible was started.

@@ -23,31 +23,34 @@
         tasks_from: export
       when: __import_has_accounts
 
-- name: Work out the inventory
-  ansible.builtin.set_fact:
-    __import_inventory: >-
-      {{ __import_info | hpcops.cluster._import_files(hostvars, groups, __import_dir, import_overwrite | bool,
-                                                      accounting_exported if __import_has_accounts else {}) }}
+- name: Look at the controller's other files
+  ansible.builtin.import_tasks: own_files.yml
 
-- name: Write it on the control node
-  delegate_to: localhost
-  become: false
-  vars:
-    ansible_become: false
-  block:
-    - name: Make the inventory's folder # noqa: risky-file-permissions (the user's umask holds)
-      ansible.builtin.file:
-        path: "{{ __import_dir }}/group_vars/all"
-        state: directory
+- name: Choose the files to copy
+  hpcops.cluster._slurm_import:
+    step: choose
+    folder: "{{ __import_dir }}"
+  register: __import_chosen
 
-    - name: Write the inventory's files # noqa: risky-file-permissions
-      ansible.builtin.copy:
-        dest: "{{ item['path'] }}"
-        content: "{{ item['content'] }}"
-        backup: "{{ item['backup'] }}"
-      loop: "{{ __import_inventory['files'] }}"
-      loop_control:
-        label: "{{ item['path'] }}"
+- name: Copy each text from one host that has it
+  hpcops.cluster._slurm_own_files_info:
+    config_dir: "{{ item['folder'] }}"
+    copy: "{{ item['files'] }}"
+  delegate_to: "{{ item['host'] }}"
+  loop: "{{ __import_chosen['copies'] }}"
+  register: __import_copied
+  # With -v, megabytes would be printed. The next task reports a failure.
+  no_log: true
+  failed_when: false
+  ignore_unreachable: true
+
+- name: Write the inventory on the control node
+  hpcops.cluster._slurm_import:
+    step: write
+    folder: "{{ __import_dir }}"
+    overwrite: "{{ import_overwrite }}"
+    accounts: "{{ accounting_exported if __import_has_accounts else {} }}"
+  register: __import_inventory
 
 - name: Report the next steps
   ansible.builtin.debug:

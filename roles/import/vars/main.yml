@@ -6,3 +6,5 @@ __import_has_accounts: >-
 __import_next_step: >-
   Read the files in {{ __import_dir }}, then see what site.yml would do with `--check --diff -e slurm_adopt=true`.
 __import_database: "{{ import_slurmdbd | bool and 'slurm_database' in group_names }}"
+__import_controllers_settings: >-
+  {{ hostvars[(groups.get('slurm_controller') or groups['all'])[0]]['__import_settings'] | default({'config': {}}) }}

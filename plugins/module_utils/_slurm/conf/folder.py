@@ -35,14 +35,14 @@ def read_folder(path: str) -> Folder:
     return Folder(slurm, gres, _optional(read_plain_conf, folder, "cgroup.conf"))
 
 
-def own_files(folder: str, node: str, database: bool) -> Dict[str, object]:
-    """What the files that may differ between hosts say on this one. A missing file is None."""
-    gres = _optional(read_gres_conf, folder, "gres.conf")
-    cgroup = _optional(read_plain_conf, folder, "cgroup.conf")
+def own_files(folder: str, node: Optional[str], database: bool) -> Dict[str, object]:
+    """What the files that may differ between hosts say on this one, which may be no node. A missing file is None."""
+    gres = _optional(read_gres_conf, folder, "gres.conf") if node else None
+    cgroup = _optional(read_plain_conf, folder, "cgroup.conf") if node else None
     slurmdbd = _optional(read_plain_conf, folder, "slurmdbd.conf") if database else None
     return {
         "configured": os.path.exists(os.path.join(folder, "slurm.conf")),
-        "gres": None if gres is None else [_named(keys) for keys in gres.for_node(node)],
+        "gres": None if gres is None or not node else [_named(keys) for keys in gres.for_node(node)],
         "cgroup": None if cgroup is None else _named(cgroup),
         "slurmdbd": slurmdbd and _named({key: value for key, value in slurmdbd.items() if key != "storagepass"}),
     }
