@@ -12,6 +12,7 @@ from ..plugin_utils._plan_files import survey_key
 from ..plugin_utils._planning.host_options import read_host_options
 from ..plugin_utils._planning.hosts import DISCOVER
 from ..plugin_utils._planning.listed_files import Template, read_templates
+from ..plugin_utils._planning.rest import has_rest
 from ..plugin_utils._planning.slurmdbd import slurmdbd_conf
 from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._slips.check import WatchedHostVars
@@ -47,7 +48,8 @@ class ActionModule(Action):
 
     def _survey_primary(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         variables, name = self.primary_variables(task_vars), task_vars["groups"]["slurm_controller"][0]
-        host, templates = read_host_options(variables, is_primary=True, primary=None), read_templates(variables)
+        host = read_host_options(variables, is_primary=True, primary=None, has_rest=has_rest(task_vars["groups"]))
+        templates = read_templates(variables)
         if templates and name not in task_vars["ansible_play_hosts"]:
             self._render(name, templates, {**task_vars, **WatchedHostVars(task_vars["hostvars"]).untemplated(name)})
         return {**self._survey(host, task_vars, controller=True), "templates": [item._asdict() for item in templates]}

@@ -15,4 +15,6 @@ options:
       adopt: {description: Replace files that the role did not write., type: bool, required: true}
       manage_packages: {description: Whether the role installs packages., type: bool, required: true}
       manage_services: {description: Whether the role manages services., type: bool, required: true}
+      rest_address: {description: Where its slurmrestd listens., type: str, default: ""}
+      jwt_keys: {description: The paths at which its daemons read the JWT key., type: list, elements: str, default: []}
 """

@@ -11,7 +11,8 @@ options:
   _input: {description: The variable C(slurmdbd_config)., type: dict, required: true}
   password: {description: The variable C(slurmdbd_password)., type: str, required: true}
   hostvars: {description: Ansible's variable of that name., type: dict, required: true}
-  databases: {description: The hosts of C(slurm_database)., type: list, elements: str, required: true}
+  groups: {description: Ansible's variable of that name., type: dict, required: true}
+  own: {description: The variables C(slurm_config) and C(slurm_use_defaults)., type: dict, required: true}
 """
 
 EXAMPLES = r"""
@@ -30,9 +31,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..plugin_utils._filters import as_filter
-from ..plugin_utils._planning.slurmdbd import slurmdbd_conf
+from ..plugin_utils._planning.slurmdbd import conf_in_cluster
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., Any]]:
-        return {"_slurmdbd_conf": as_filter(slurmdbd_conf)}
+        return {"_slurmdbd_conf": as_filter(conf_in_cluster)}

@@ -75,12 +75,12 @@ def main() -> None:
         survey = survey_files(host, options["key"])
         if options["controller"] or host.is_managed:
             # A module is compiled on every run, and this part would add a third to that of a host with only files.
-            from ..module_utils._slurm.change.survey import survey_controller, survey_software
+            from ..module_utils._slurm.change.survey import survey_controller, survey_software, with_jwt_keys
 
             repository = Repository(**options["repository"]) if options["repository"] else None
             wanted = WantedSoftware(options["mariadb"], options["package_names"], repository)
             add = survey_controller if options["controller"] else survey_software
-            survey = add(survey, host, wanted, options["sent_at"])
+            survey = with_jwt_keys(add(survey, host, wanted, options["sent_at"]), host, options["key"])
         gres_conf = survey.files.get("gres.conf")
         if "compute" in host.roles and gres_conf and (host.adopt or not gres_conf.checksum):
             from ..module_utils._slurm.host.standing import standing_objections

@@ -34,6 +34,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.host.log_file import log_file_of
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
+from ..module_utils._slurm.host.rest_check import check_slurmrestd
 from ..module_utils._slurm.host.services import Service
 from ..module_utils._slurm.host.slurmd_reload import reload_slurmd
 
@@ -54,6 +55,11 @@ def main() -> None:
             reload_slurmd(service, host, was_told=action == "confirm")
         elif not module.check_mode:
             service.apply("reload" if action == "confirm" else action)
+        if not module.check_mode and name == "slurmrestd" and action in ("start", "restart"):
+            # So that the next run asks again, if it does not answer now.
+            service.mark_pending("restart")
+            check_slurmrestd(service, host)
+            service.clear_pending()
         module.exit_json(changed=action not in ("none", "confirm"), done=action)
 
 

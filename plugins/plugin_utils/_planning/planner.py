@@ -10,12 +10,14 @@ from ...module_utils._hostlist import fold
 from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan
 from ...module_utils._slurm.host.managed_file import ManagedFile, texts_of
 from ...module_utils._slurm.host.observed import Controller, Installation
+from ...module_utils._slurm.host.packages import JWT_PLUGIN
 from . import preflight
 from .cluster import describe_cluster
 from .files.registry import needed_settings, render_files
 from .hardware import resolve_hardware
 from .host_options import roles_of
 from .hosts import GROUPS, Hosts
+from .jwt_key import plan_jwt_key
 from .named_files import as_named
 from .packages import choose
 from .spec import ClusterSpec
@@ -52,6 +54,8 @@ def make_plan(
     if problems:
         raise RefusedError("Nothing was changed. " + " ".join(problems))
 
+    jwt_key = plan_jwt_key(cluster, files, primary)
+    awaits_jwt = first in managed and JWT_PLUGIN in managed[first].missing_commands
     others = [*hosts.of("slurm_controller")[1:], *hosts.of("slurm_database")]
     return Plan(
         files=files,
@@ -70,7 +74,7 @@ def make_plan(
         unprepared={
             name: hosts.by_name[name].name
             for name, found in managed.items()
-            if not preflight.is_prepared(found, digest)
+            if not preflight.is_prepared(found, digest) or name in jwt_key.lacking
         },
         # Slurm rejects a node that shrank, as it should.
         must_register={
@@ -80,6 +84,8 @@ def make_plan(
         },
         groups_of=groups_of,
         own_texts=_own_texts(spec, files),
+        jwt_key=jwt_key,
+        awaiting_packages=["authalttypes"] * awaits_jwt,
         primary_roles=primary_roles,
         config_dir=spec.config_dir,
         unreached=fold(host.name for host in hosts.of("slurm_compute") if not host.survey),

@@ -32,6 +32,8 @@ def mismatch(groups: Collection[str], release: Release, controller: Release) -> 
         return f"that slurmdbd serves no slurmctld before {oldest_peer(release)}"
     if ("slurm_compute" in groups or "slurm_login" in groups) and release > controller:
         return "no node or login host may be newer than its controller"
+    if "slurm_rest" in groups and release > controller:
+        return "slurmrestd may not be newer than slurmctld"
     if release < oldest_peer(controller):
         return f"that controller serves nothing before {oldest_peer(controller)}"
     return None

@@ -1,10 +1,12 @@
 """slurmdbd.conf's settings. The password travels apart from them, so that it can be kept out of every log."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from ...module_utils._errors import InputError
 from .hosts import HostVars, read_hosts
+from .needed import with_needed
+from .rest import controllers_key, has_rest, jwt_settings
 from .values import by_key, lines_of, refuse_odd_value, settings_of, value_of
 
 DEFAULTS = {
@@ -24,7 +26,21 @@ class SlurmdbdConf(TypedDict):
     local: bool  # whether the database is on slurmdbd's own host
 
 
-def slurmdbd_conf(config: object, password: object, hostvars: HostVars, databases: Sequence[str]) -> SlurmdbdConf:
+def conf_in_cluster(
+    config: object, password: object, hostvars: HostVars, groups: Mapping[str, Sequence[str]], own: Mapping[str, object]
+) -> SlurmdbdConf:
+    """`own` has the play's slurm_config and slurm_use_defaults, over which those of the primary controller win."""
+    jwt_key = ""
+    if has_rest(groups) and groups.get("slurm_controller"):
+        primary = hostvars[groups["slurm_controller"][0]]
+        jwt_key = controllers_key({**own, **{name: primary[name] for name in own if name in primary}})
+    return slurmdbd_conf(config, password, hostvars, groups["slurm_database"], jwt_key)
+
+
+def slurmdbd_conf(
+    config: object, password: object, hostvars: HostVars, databases: Sequence[str], jwt_key: str = ""
+) -> SlurmdbdConf:
+    """`jwt_key` is the path of the controllers' key, where slurmdbd is to take tokens."""
     site = by_key(config, "slurmdbd_config")
     password = site.pop("storagepass", None) or password
     hosts = read_hosts(hostvars, {"slurm_database": databases}).of("slurm_database")
@@ -37,6 +53,8 @@ def slurmdbd_conf(config: object, password: object, hostvars: HostVars, database
             "Name that database's server as StorageHost in slurmdbd_config."
         )
     checked = settings_of(settings, "slurmdbd_config")
+    if jwt_key:
+        checked = with_needed(checked, checked, jwt_settings(checked, jwt_key))
     for key in checked:
         refuse_odd_value(key, value_of(checked, key), "slurmdbd_config")
     lines = [f"{key}={value}" if key.lower() != "include" else f"Include {value}" for key, value in lines_of(checked)]

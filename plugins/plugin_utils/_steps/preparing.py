@@ -19,6 +19,9 @@ def preparation_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
         yield from _installation_steps(observed, plan, managed)
         yield from _state_dir_steps(observed, plan, unprepared)
         yield from _key_steps(observed, plan, unprepared)
+        lacking = {name: {"paths": paths} for name, paths in plan.jwt_key.lacking.items() if name in unprepared}
+        holder = plan.jwt_key.holder or observed.controllers[0]
+        yield Step("Install the JWT key", "install_jwt_key", lacking, {"holder": holder})
 
 
 def _unprepared(observed: Observed, plan: Plan) -> dict[str, Installation]:

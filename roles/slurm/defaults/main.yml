@@ -41,5 +41,6 @@ slurm_timeout: 120
 # slurm_block: rack1
 # slurm_restrict_ssh: true
 # slurm_ssh_users: [monitor, "%admins"]
+# slurm_rest_address: "10.0.0.5:6820"
 # slurm_repository: {name: slurm, baseurl: "https://repo.example.org/slurm", gpgkey: "https://repo.example.org/key"}
 # slurm_package_names: {slurmd: slurm-slurmd}

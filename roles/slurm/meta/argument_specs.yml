@@ -3,8 +3,9 @@ argument_specs:
   main:
     short_description: Install Slurm, and change its configuration safely
     description:
-      - Run it in one play over C(slurm_controller), C(slurm_database), C(slurm_compute) and C(slurm_login), after the
-        role C(hpcops.cluster.hardware). The first controller is the primary, and its variables describe the cluster.
+      - Run it in one play over C(slurm_controller), C(slurm_database), C(slurm_compute), C(slurm_login) and C(slurm_rest),
+        after the role C(hpcops.cluster.hardware).
+      - The first controller is the primary, and its variables describe the cluster.
     author: The hpcops.cluster maintainers
     options:
       slurm_cluster_name:
@@ -74,6 +75,9 @@ argument_specs:
         description: The users, and the C(%groups), that may always log in, beside root and Ansible's user.
         type: list
         elements: str
+      slurm_rest_address:
+        description: For a host of C(slurm_rest), the address or port on which slurmrestd listens. Unset is C(127.0.0.1:6820).
+        type: raw
       slurm_health_check:
         description: True, or a mapping of C(interval), C(mounts), C(min_free_mb) and C(commands).
         type: raw
@@ -130,8 +134,8 @@ argument_specs:
           components: {description: The suite's components. The default is C(main)., type: list, elements: str}
       slurm_package_names:
         description:
-          - The package for each of C(scontrol), C(slurmctld), C(slurmd), C(slurmdbd), C(munged), C(logrotate),
-            C(mysqld_safe) and C(dbus), where it is not the usual one.
+          - The package for each of C(scontrol), C(slurmctld), C(slurmd), C(slurmdbd), C(slurmrestd), C(auth_jwt),
+            C(munged), C(logrotate), C(mysqld_safe) and C(dbus), where it is not the usual one.
         type: dict
       slurm_config_dir:
         description: Where the files go.

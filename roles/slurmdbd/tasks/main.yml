@@ -15,4 +15,7 @@
   vars:
     __slurmdbd_conf: >-
       {{ slurmdbd_config | default({})
-         | hpcops.cluster._slurmdbd_conf(slurmdbd_password | default(''), hostvars, groups['slurm_database']) }}
+         | hpcops.cluster._slurmdbd_conf(slurmdbd_password | default(''), hostvars, groups, __slurmdbd_cluster) }}
+    __slurmdbd_cluster:
+      slurm_config: "{{ slurm_config | default({}) }}"
+      slurm_use_defaults: "{{ slurm_use_defaults | default(true) }}"

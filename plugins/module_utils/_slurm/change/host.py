@@ -13,6 +13,7 @@ from ..host.previous_files import keep_previous
 from ..host.services import PENDING_ACTIONS, Service, unit_processes
 from ..host.slurmd_options import slurmd_option_changes
 from ..host.slurmd_reload import slurmd_status
+from ..host.slurmrestd import slurmrestd_changes, slurmrestd_refusals
 from ..host.surroundings import daemons_on_slurm_conf, surroundings_changes
 from ..host.units import other_config_dir
 from ..settings import Release
@@ -67,8 +68,12 @@ class HostUpdate:
         is_node, reads_anew = "compute" in host.roles, files.is_stale or host.fetches_files
         refusals, changes = files.refusals(runner, is_check, installs_skipped), files.changes()
         changes += surroundings_changes(runner, host, new.conf) if host.is_managed else []
-        option_changes = slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else []
-        changes += option_changes
+        option_changes = {
+            "slurmd": slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else [],
+            "slurmrestd": slurmrestd_changes(runner, host) if host.manage_services else [],
+        }
+        changes += [change for found in option_changes.values() for change in found]
+        refusals += slurmrestd_refusals(runner, host) if host.manage_services else []
         if is_node and reads_anew and runner.find("slurmd"):
             refusals += device_refusals(host, new, current)
             if is_check:
@@ -82,7 +87,7 @@ class HostUpdate:
         daemons = daemons_on_slurm_conf(host) if host.manage_services else []
         refusals += [text for daemon in daemons for text in other_config_dir(runner, daemon.name, host.config_dir)][:1]
         actions = {
-            daemon.name: self._next_action(daemon, bool(option_changes))
+            daemon.name: self._next_action(daemon, bool(option_changes.get(daemon.name)))
             for daemon in daemons
             if not (daemon.name == "slurmctld" and "primary" in host.roles)
         }

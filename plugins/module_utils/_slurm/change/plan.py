@@ -22,6 +22,16 @@ class LeftOut(NamedTuple):
     controllers: List[str]
 
 
+class JwtKey(NamedTuple):
+    """The way of the JWT key to the hosts that lack it. With no `holder` and no `file`, it is yet to be made."""
+
+    lacking: Mapping[str, Sequence[str]] = {}  # the paths, by inventory name
+    holder: str = ""  # the inventory name of a host that has it
+    path: str = ""  # where that has it
+    file: str = ""  # the managed file that is the key, where slurm_files brings it
+    owner: str = "root"
+
+
 class Plan(NamedTuple):
     files: List[ManagedFile]
     known_hardware: str  # the text of that file
@@ -42,7 +52,9 @@ class Plan(NamedTuple):
     groups_of: Mapping[str, Sequence[str]] = {}  # each `group:NAME` that some file is for
     own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, where a template gives the host another than `files`
     ssh_users: Mapping[str, Sequence[str]] = {}  # those who may always log in, for each node that restricts logins
+    jwt_key: JwtKey = JwtKey()
     # Of the primary.
+    awaiting_packages: Sequence[str] = ()  # the keys of slurm.conf whose plugins it is yet to get
     primary_roles: Sequence[str] = ("primary",)  # with its groups
     config_dir: str = "/etc/slurm"
     changing_elsewhere: Sequence[str] = ()  # the files that it lacks, and that other hosts' daemons must read anew
@@ -72,6 +84,7 @@ class Plan(NamedTuple):
             "files": [file.as_dict() for file in self.files],
             "accounts": self.accounts._asdict(),
             "left_out": self.left_out._asdict(),
+            "jwt_key": self.jwt_key._asdict(),
         }
 
     @classmethod
@@ -80,4 +93,5 @@ class Plan(NamedTuple):
             files=[ManagedFile(**file) for file in data["files"]],
             accounts=Accounts(**data["accounts"]),
             left_out=LeftOut(**data["left_out"]),
+            jwt_key=JwtKey(**data["jwt_key"]),
         )

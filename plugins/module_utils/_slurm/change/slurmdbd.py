@@ -52,6 +52,9 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
         # It says how long the history is kept, so it is replaced only by settings that the site wrote down.
         notes.append(f"{path} is not ours and is left alone. To manage it, set slurmdbd_config and slurm_adopt.")
         text, changes = current or "", []
+        if "jwt" in read_plain_conf(path, _text(options.lines, None)).get("authalttypes", ""):
+            lacking = "Without AuthAltTypes=auth/jwt and the controller's jwt_key there, slurmdbd takes no token."
+            notes += [lacking] * ("jwt" not in old.get("authalttypes", ""))
     else:
         text = _text(options.lines, options.password or old.get("storagepass"))
         if old and not options.allowed.covers("database"):

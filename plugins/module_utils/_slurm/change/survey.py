@@ -4,6 +4,7 @@ import os
 
 from ..._errors import ClusterError
 from ..._known_hardware import FILE_NAME, MAX_MIB, load
+from ..host import jwt_key
 from ..host.apt import Apt
 from ..host.config_folder import ConfigFolder
 from ..host.files import read_text
@@ -33,6 +34,11 @@ def survey_controller(survey: Survey, host: HostOptions, wanted: WantedSoftware,
     bare = host._replace(roles=[], manage_packages=False, manage_services=True)
     installation = survey_installation(host.runner(), bare, wanted, sent_at) if host.is_managed else None
     return survey._replace(installation=installation, controller=_controller(host))
+
+
+def with_jwt_keys(survey: Survey, host: HostOptions, survey_key: str) -> Survey:
+    found = survey.installation
+    return survey._replace(installation=found and found._replace(jwt_keys=jwt_key.checksums(host.jwt_keys, survey_key)))
 
 
 def _controller(host: HostOptions) -> Controller:

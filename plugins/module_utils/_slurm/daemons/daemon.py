@@ -9,6 +9,7 @@ ROLE_GROUPS = {
     "database": "slurm_database",
     "compute": "slurm_compute",
     "login": "slurm_login",
+    "rest": "slurm_rest",
 }
 
 
@@ -26,6 +27,7 @@ class Daemon(NamedTuple):
     user_key: str = ""
     log_key: str = ""
     folder_key: str = ""
+    default_user: str = "root"
     # For the unit that is written where no package has brought one.
     arguments: str = "-D -s"
     notifies_systemd: bool = False
@@ -33,4 +35,4 @@ class Daemon(NamedTuple):
     unit_lines: Tuple[str, ...] = ()
 
     def user(self, settings: Mapping[str, str]) -> str:
-        return settings.get(self.user_key, "root")
+        return settings.get(self.user_key, self.default_user)

@@ -6,6 +6,7 @@ from .daemon import Daemon
 from .slurmctld import SLURMCTLD  # noqa: F401
 from .slurmd import SLURMD  # noqa: F401
 from .slurmdbd import SLURMDBD  # noqa: F401
+from .slurmrestd import SLURMRESTD  # noqa: F401
 
 DAEMONS = {value.name: value for value in list(globals().values()) if isinstance(value, Daemon)}
 

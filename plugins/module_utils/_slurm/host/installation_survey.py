@@ -36,7 +36,10 @@ def survey_installation(runner: Runner, host: HostOptions, wanted: WantedSoftwar
     unfinished = journal.commands if journal else []
     missing, offers, problems = [], [], []
     if host.manage_packages:
-        missing = list(dict.fromkeys([*unfinished, *packages.missing_commands(runner, os_family, host.roles, mariadb)]))
+        missing = packages.missing_commands(runner, os_family, host.roles, mariadb)
+        if (host.jwt_keys or "rest" in host.roles) and packages.lacks_jwt_plugin(runner, os_family):
+            missing.append(packages.JWT_PLUGIN)
+        missing = list(dict.fromkeys([*unfinished, *missing]))
         try:
             offers = _offers(runner, os_family, missing, wanted)
         except (InputError, CommandError) as error:
@@ -82,7 +85,7 @@ def slurmctld_release(runner: Runner) -> Optional[Release]:
 def _offers(runner: Runner, os_family: Optional[str], missing: Sequence[str], wanted: WantedSoftware) -> List[Offer]:
     if missing and not os_family:
         raise InputError(f"{', '.join(missing)} cannot be installed on this system. Install them by other means.")
-    commands = [name for name in packages.SLURM_COMMANDS if name in missing]
+    commands = [name for name in (*packages.SLURM_COMMANDS, packages.JWT_PLUGIN) if name in missing]
     if not commands or not os_family:
         return []
     present = next(filter(None, (runner.find(name) for name in packages.SLURM_COMMANDS if name not in missing)), None)

@@ -32,6 +32,7 @@ class Installation(NamedTuple):
     adds_repository: bool  # whether dnf is to be given slurm_repository first
     stopped: List[str]  # the services that it should run and does not
     problems: List[str]  # what keeps it from joining
+    jwt_keys: Mapping[str, str] = {}  # by path, a checksum with this run's key for each that it should have and has
 
     def as_dict(self) -> Dict[str, object]:
         return {**self._asdict(), "offers": [offer._asdict() for offer in self.offers]}

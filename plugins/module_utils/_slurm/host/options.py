@@ -1,6 +1,6 @@
 """What the inventory says of one host, as every internal module of the role slurm takes it."""
 
-from typing import List, NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Sequence
 
 from ..._errors import OptionNames
 from ..._runner import Runner
@@ -18,6 +18,8 @@ HOST_OPTION = {
         "adopt": {"type": "bool", "required": True},
         "manage_packages": {"type": "bool", "required": True},
         "manage_services": {"type": "bool", "required": True},
+        "rest_address": {"type": "str", "default": ""},
+        "jwt_keys": {"type": "list", "elements": "str", "default": [], "no_log": False},
     },
 }
 
@@ -32,6 +34,8 @@ class HostOptions(NamedTuple):
     adopt: bool
     manage_packages: bool
     manage_services: bool
+    rest_address: str = ""  # HOST:PORT, on a host that runs slurmrestd
+    jwt_keys: Sequence[str] = ()  # the path at which its slurmctld reads the JWT key, then that of its slurmdbd
 
     @property
     def is_managed(self) -> bool:

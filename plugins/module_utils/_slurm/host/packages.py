@@ -1,5 +1,6 @@
 """What a host lacks, and the packages on offer for it. An installed Slurm is never upgraded, so additions match it."""
 
+import glob
 import os
 import re
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
@@ -15,6 +16,9 @@ from .observed import Offer
 from .package_manager import PackageManager, Repository
 
 SLURM_COMMANDS = ("scontrol", *DAEMONS)
+# It stands among the commands that a host lacks. Only Debian packages it apart from the rest.
+JWT_PLUGIN = "auth_jwt"
+_JWT_PACKAGE, _DEBIANS_PLUGINS = "slurm-wlm-jwt-plugin", "/usr/lib/*/slurm-wlm"
 # The package of each other command, which is the same in both families.
 _OTHERS = {keys.PROGRAM: keys.PACKAGE, "logrotate": "logrotate", "mysqld_safe": "mariadb-server", "dbus": "dbus"}
 _BUS_UNITS = ("/lib/systemd/system/dbus.service", "/lib/systemd/system/dbus-broker.service")
@@ -37,6 +41,14 @@ def missing_commands(runner: Runner, os_family: Optional[str], roles: Sequence[s
     return [command for command in commands if not runner.find(command)] + (["dbus"] if lacks_bus else [])
 
 
+def lacks_jwt_plugin(runner: Runner, os_family: Optional[str]) -> bool:
+    """Whether the host has, or may get, Debian's Slurm without it."""
+    scontrol = runner.find("scontrol")
+    is_debians = scontrol in ("/usr/bin/scontrol", "/bin/scontrol") and glob.glob(f"{_DEBIANS_PLUGINS}/auth_munge.so")
+    may_be_debians = os_family == "Debian" and (is_debians or not scontrol)
+    return bool(may_be_debians) and not glob.glob(f"{_DEBIANS_PLUGINS}/{JWT_PLUGIN}.so")
+
+
 def other_packages(commands: Sequence[str], names: Mapping[str, str]) -> List[str]:
     """`names` has the site's own package for some commands."""
     return [names.get(command, _OTHERS[command]) for command in commands if command in _OTHERS]
@@ -49,7 +61,7 @@ def slurm_offers(
     if isinstance(manager, Dnf) and not manager.repository:
         raise InputError("the EL family has no Slurm of its own. Name a repository in slurm_repository.")
     vendors, version = _installed_slurm(manager, commands, present)
-    sets = dict(_package_set(manager, vendor, commands, names) for vendor in vendors)
+    sets = dict(pair for vendor in vendors for pair in _package_sets(manager, vendor, commands, names))
     available = manager.available(sorted({name for packages in sets for name in packages}))
     offers: Dict[Tuple[str, str], Offer] = {}
     for packages, vendor in sets.items():
@@ -84,6 +96,17 @@ def _installed_slurm(
         if here:
             return [vendor], installed[owner or here[0]]
     return list(manager.vendors), installed[owner] if owner else None
+
+
+def _package_sets(
+    manager: PackageManager, vendor: str, commands: Sequence[str], names: Mapping[str, str]
+) -> List[Tuple[Tuple[str, ...], str]]:
+    """The best first. A Debian that offers no package of the JWT plugin may have it among the others."""
+    programs = [command for command in commands if command != JWT_PLUGIN]
+    packages, whose = _package_set(manager, vendor, programs, names)
+    if JWT_PLUGIN not in commands or not (vendor == "Debian" or JWT_PLUGIN in names):
+        return [(packages, whose)]
+    return [((*packages, names.get(JWT_PLUGIN, _JWT_PACKAGE)), whose)] + [(packages, whose)] * bool(programs)
 
 
 def _package_set(

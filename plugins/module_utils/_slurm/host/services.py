@@ -122,6 +122,17 @@ class Service:
             self._end_stray_processes()
         self.clear_pending()
 
+    def is_on(self) -> bool:
+        """Whether it runs, or will after a reboot."""
+        return not self.has_stopped() or self.property("UnitFileState") == ["enabled"]
+
+    def turn_off(self) -> None:
+        if not self.has_stopped():
+            self.apply("stop")
+        if self.property("UnitFileState") == ["enabled"]:
+            self._runner.run(["systemctl", "disable", "--quiet", self.name])
+        self.clear_pending()
+
     def wait_until_healthy(self, answers: Callable[[], bool] = lambda: True) -> None:
         """systemd calls a daemon started that dies a moment later, so it must stay well for a while."""
         healthy_at: List[float] = []

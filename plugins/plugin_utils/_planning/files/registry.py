@@ -25,6 +25,7 @@ RENDERERS = (
     "submit_filter",
     "health_check",
     "ssh_access",
+    "rest_api",
     "listed",
 )
 

@@ -1,0 +1,11 @@
+from .daemon import Daemon
+
+SLURMRESTD = Daemon(
+    "slurmrestd",
+    roles=("rest",),
+    packages={"SchedMD": "slurm-smd-slurmrestd", "Debian": "slurmrestd", "RPM": "slurm-slurmrestd"},
+    # It refuses to run as root, as SlurmUser and as nobody.
+    default_user="slurmrestd",
+    # host/slurmrestd.py gives it those, in a drop-in.
+    arguments="",
+)

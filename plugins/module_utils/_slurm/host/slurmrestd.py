@@ -1,0 +1,88 @@
+"""slurmrestd's user and command line. Our drop-in of its unit also says that we have started it."""
+
+import contextlib
+import functools
+import grp
+import json
+import os
+import pwd
+from typing import List
+
+from ..._files import write_atomically
+from ..._runner import Runner
+from ..daemons.slurmrestd import SLURMRESTD
+from .changes import HostChange
+from .files import HEADER, make_folder, read_text
+from .options import HostOptions
+from .services import Service
+
+_DROP_IN = "/etc/systemd/system/slurmrestd.service.d/hpcops.conf"
+_USER = SLURMRESTD.default_user
+
+
+def slurmrestd_changes(runner: Runner, host: HostOptions) -> List[HostChange]:
+    """With the role, each of them takes a restart."""
+    if "rest" not in host.roles:
+        stop = HostChange("stop and disable slurmrestd", functools.partial(give_up_slurmrestd, runner))
+        return [stop] * os.path.exists(_DROP_IN)
+    changes = [HostChange(f"create the user {_USER}", functools.partial(_create_user, runner))] * (not _has_user())
+    text = _drop_in(runner.find(SLURMRESTD.name) or SLURMRESTD.name, host.rest_address)
+    if read_text(_DROP_IN) != text:
+        changes.append(HostChange(f"write {_DROP_IN}", functools.partial(_write_drop_in, runner, text)))
+    return changes
+
+
+def slurmrestd_refusals(runner: Runner, host: HostOptions) -> List[str]:
+    if "rest" not in host.roles or host.adopt or os.path.exists(_DROP_IN):
+        return []
+    return [
+        f"its slurmrestd was not started by hpcops.cluster, and would restart as {_USER} on {host.rest_address} alone. "
+        "Check slurm_rest_address, then set slurm_adopt to true; or stop it."
+    ] * Service(runner, SLURMRESTD.name).is_active()
+
+
+def give_up_slurmrestd(runner: Runner) -> None:
+    """The drop-in goes last, so that the next run finishes what an interrupted one began."""
+    if os.path.exists(_DROP_IN):
+        Service(runner, SLURMRESTD.name).turn_off()
+        os.unlink(_DROP_IN)
+        with contextlib.suppress(OSError):
+            os.rmdir(os.path.dirname(_DROP_IN))
+        runner.run(["systemctl", "daemon-reload"])
+
+
+def _drop_in(program: str, address: str) -> str:
+    quoted = json.dumps(program, ensure_ascii=False).replace("%", "%%")
+    lines = [
+        HEADER,
+        "[Service]",
+        f"User={_USER}",
+        f"Group={_USER}",
+        "# It passes each request's token on, and has no credentials of its own.",
+        "Environment=SLURM_JWT=daemon",
+        "# The packages' units listen on every address.",
+        "UnsetEnvironment=SLURMRESTD_LISTEN",
+        "ExecStart=",
+        f"ExecStart={quoted} -a rest_auth/jwt $SLURMRESTD_OPTIONS {address}",
+    ]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _write_drop_in(runner: Runner, text: str) -> None:
+    make_folder(os.path.dirname(_DROP_IN))
+    write_atomically(_DROP_IN, text)
+    runner.run(["systemctl", "daemon-reload"])
+
+
+def _has_user() -> bool:
+    try:
+        return bool(pwd.getpwnam(_USER) and grp.getgrnam(_USER))
+    except KeyError:
+        return False
+
+
+def _create_user(runner: Runner) -> None:
+    runner.run(["groupadd", "--force", "--system", _USER])
+    if not _has_user():
+        no_login = ["--no-create-home", "--home-dir=/nonexistent", "--shell=/usr/sbin/nologin"]
+        runner.run(["useradd", "--system", f"--gid={_USER}", *no_login, _USER])
