@@ -1,11 +1,29 @@
 """Reading Ansible's variables."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 from ansible.module_utils.common.collections import is_sequence, is_string
 from ansible.template import Templar
+
+from ..module_utils._errors import InputError
+
+OTHERS = "slurm_other_variables"
+# Other roles have these names too. A site that has listed one in OTHERS keeps it for that role.
+SITE_VARIABLES = (
+    *("slurm_files", "slurm_prolog", "slurm_epilog", "slurm_job_submit_lua", "slurm_private_tmp"),
+    *("slurm_health_check", "slurm_reservations"),
+)
+
+
+def other_patterns(others: object) -> Sequence[str]:
+    if isinstance(others, list):
+        return [str(item) for item in others]
+    if others is None or isinstance(others, str):
+        return (others or "").replace(",", " ").split()
+    raise InputError(f"{OTHERS} is {others!r}. Give a list of names, such as [slurm_user, 'slurm_exporter_*'].")
 
 
 def plain(value: Any) -> Any:
@@ -28,6 +46,8 @@ class Variables(Mapping[str, object]):
         self._read: dict[str, dict[str, object]] = {}
 
     def __getitem__(self, name: str) -> object:
+        if name in SITE_VARIABLES and any(fnmatchcase(name, other) for other in other_patterns(self.get(OTHERS))):
+            raise KeyError(name)
         if name not in self._read and name in self._overrides:
             self._read[name] = self._plain_mapping({name: self._overrides[name]})
         elif name not in self._read:

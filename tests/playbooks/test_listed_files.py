@@ -95,3 +95,8 @@ def test_source_that_fails_for_one_host_is_refused_before_any_write(run, tmp_pat
     (tmp_path / "rack.j2").write_text("{{ rack }}\n")
     assert cause in run([{"name": "x", **entry}], succeeds=False).text
     assert having(tmp_path, "*") == {}
+
+
+def test_variable_that_the_site_has_listed_as_another_roles_is_not_read(run, tmp_path):
+    run("theirs", slurm_prolog="/usr/bin/prolog", slurm_other_variables=["slurm_prolog", "slurm_fi*"])
+    assert b"Prolog" not in having(tmp_path, "slurm.conf")["n1"]

@@ -8,10 +8,20 @@ from typing import Any
 
 from ...module_utils._errors import InputError
 from ...module_utils._hostlist import fold
+from .._hostvars import OTHERS as OTHERS
+from .._hostvars import SITE_VARIABLES, other_patterns
 from .known import PREFIXES, known_variables
 from .spelling import is_one_slip, nearest
 
-OTHERS = "slurm_other_variables"
+# An inventory that ran before these were ours must still run, whatever it has that is spelt almost like one.
+_ONLY_WARNED_OF = {
+    *SITE_VARIABLES,
+    "slurm_switch",
+    "slurm_block",
+    "slurm_block_sizes",
+    "slurm_restrict_ssh",
+    "slurm_ssh_users",
+}
 
 
 class WatchedHostVars(Mapping[str, Mapping[str, Any]]):
@@ -47,7 +57,7 @@ def check_variables(
 ) -> None:
     """Refuse a slip of a variable that is unset and that these roles (None for all) read. Warn of the rest."""
     known = known_variables()
-    ours, needed = known.read_by(), known.read_by(roles)
+    ours, needed = known.read_by(), known.read_by(roles) - _ONLY_WARNED_OF
     # hostvars lacks what the play and the roles set. A role's default does not count as set.
     own = hostvars[task_vars["inventory_hostname"]]
     of_play = {
@@ -55,7 +65,10 @@ def check_variables(
         for name in task_vars
         if name not in own and not (name in known.defaults and task_vars[name] == known.defaults[name])
     }
-    patterns = _patterns(others)
+    patterns = other_patterns(others)
+
+    if roles is None and any(not names.isdisjoint(SITE_VARIABLES) for names in hostvars.hosts_with):
+        _refuse_misplaced(hostvars, {*of_play, *hostvars[task_vars["groups"]["slurm_controller"][0]]}, patterns)
 
     @cache
     def is_unknown(name: str) -> bool:
@@ -88,12 +101,15 @@ def check_variables(
         )
 
 
-def _patterns(others: object) -> Sequence[str]:
-    if isinstance(others, list):
-        return [str(item) for item in others]
-    if others is None or isinstance(others, str):
-        return (others or "").replace(",", " ").split()
-    raise InputError(f"{OTHERS} is {others!r}. Give a list of names, such as [slurm_user, 'slurm_exporter_*'].")
+def _refuse_misplaced(hostvars: WatchedHostVars, of_primary: Collection[str], patterns: Sequence[str]) -> None:
+    """A site may well expect the nodes' prolog to be a variable of the nodes."""
+    for name in SITE_VARIABLES:
+        hosts = [host for names, found in hostvars.hosts_with.items() if name in names for host in found]
+        if hosts and name not in of_primary and not any(fnmatchcase(name, pattern) for pattern in patterns):
+            raise InputError(
+                f"Nothing was changed. {name} is set for {_short(fold(hosts))}, and not for the primary controller, "
+                "whose variables describe the cluster. Move it to group_vars/all."
+            )
 
 
 def _is_found_out(name: str, values: Mapping[str, Any]) -> bool:

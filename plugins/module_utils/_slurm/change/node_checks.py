@@ -16,7 +16,7 @@ from ..host.managed_file import PARSED_FILES, Texts
 from ..host.options import HostOptions
 from ..trial.files import beside_slurm_conf
 from ..trial.plugins import missing_on_node
-from ..trial.slurmd import FILES, WITH_A_FILE, rejection_by_slurmd
+from ..trial.slurmd import ACCT_GATHER_FILE, FILES, WITH_A_FILE, rejection_by_slurmd
 from .compare import Parsed, parse_old_set
 
 
@@ -35,7 +35,7 @@ def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts
         has_own = {"topologyplugin": "topology.conf", "jobcontainertype": "job_container.conf"}
         unseen = [key for key in WITH_A_FILE if not texts.get(has_own.get(key, ""))]
         settings = {key: value for key, value in settings.items() if key not in unseen}
-        if not any(map(texts.get, FILES)):
+        if not any(map(texts.get, (*FILES, ACCT_GATHER_FILE))):
             return []
     return rejection_by_slurmd(runner, host.config_dir, texts, settings, host.name)
 
@@ -97,6 +97,9 @@ def _absent(lines: Iterable[Keys]) -> str:
 def _reads_other_files(old: Optional[Parsed], new: Parsed, node: str) -> bool:
     """Whether a plugin of slurmd reads a file of its own, and may find it wrong where it did not before."""
     named = {key: new.conf.settings[key] for key in WITH_A_FILE if key in new.conf.settings}
+    gathers = new.others.get(ACCT_GATHER_FILE)
+    if node in new.conf.nodes and gathers and gathers != (old.others.get(ACCT_GATHER_FILE) if old else None):
+        return True
     if node not in new.conf.nodes or all(value.lower().endswith("none") for value in named.values()):
         return False
     if not old or any(old.conf.settings.get(key) != value for key, value in named.items()):

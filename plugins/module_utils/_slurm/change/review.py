@@ -14,6 +14,7 @@ from . import guards
 from .adoption import adoption_refusals
 from .allow import Allowed, parse_allow
 from .difference import Change
+from .job_namespaces import namespace_refusals, namespace_warnings
 from .live import stored_rows
 from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_words
 from .partition_qos import unknown_qos
@@ -77,6 +78,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
         losing += guards.job_losses(work, [parsed for parsed in change.olds if parsed], change.new, allowed)
         losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
     losing += preemption_refusals(prediction.before, old, change.new) if prediction.before and old else []
+    losing += namespace_refusals(prediction.before, old, change.new) if prediction.before and old else []
     entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
     refusals = [*losing, entry] if losing and not allowed.covers("change", change.id) else []
     if prediction.failure:
@@ -104,6 +106,9 @@ def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) 
         warn(f"A rehearsal cannot tell whether the change keeps {in_words(prediction.unseen)}.")
     if prediction.losses:
         warn(f"The change loses {in_words(prediction.losses)}.")
+    old = change.olds[0]
+    for warning in namespace_warnings(prediction.before, old, change.new) if prediction.before and old else ():
+        warn(warning)
     in_files = {name for parsed in (*change.olds, change.new) if parsed for name in parsed.conf.partitions}
     made_by_hand = sorted(set(prediction.before.partitions) - in_files) if prediction.before else []
     if made_by_hand and "keeppartinfo" not in change.new.conf.settings.get("reconfigflags", "").lower():

@@ -21,8 +21,9 @@ WITH_A_FILE = ("topologyplugin", "jobcontainertype", "namespacetype")
 _BESIDE_THEM = ("topologyparam", "routeplugin", "prologflags", "plugindir", "grestypes")
 _FILE_OF_PLUGIN = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
 FILES = (*_FILE_OF_PLUGIN.values(), "topology.conf", "topology.yaml")
-# The isolated slurmd lacks the plugins that know these files' keys.
-_FOR_OTHER_PLUGINS = dict.fromkeys(("acct_gather.conf", SPANK_FILE))
+# Only the plugins of these settings know its keys.
+ACCT_GATHER_FILE = "acct_gather.conf"
+_ACCT_GATHER = tuple(f"acctgather{kind}type" for kind in ("energy", "filesystem", "interconnect", "profile"))
 _OF_THE_FILES = re.compile(
     r"topolog|job_container|namespace|BasePath|switch|block|\.conf|\.yaml|Pars(e|ing) error", re.I
 )
@@ -38,13 +39,14 @@ def rejection_by_slurmd(runner: Runner, folder: str, files: Texts, settings: Map
         bare = bare_files(area.own_settings(scratch), scratch, installed_release(runner, "slurmd"))
         bare.slurm["slurmdspooldir"] = area.new_folder()
         own = {**bare.slurm, **{key: settings[key] for key in (*WITH_A_FILE, *_BESIDE_THEM) if key in settings}}
-        texts = trial_files(folder, {**files, **_FOR_OTHER_PLUGINS}, own, only_nodes=True)
+        own.update({key: settings[key] for key in _ACCT_GATHER if key in settings and files.get(ACCT_GATHER_FILE)})
+        texts = trial_files(folder, {ACCT_GATHER_FILE: None, **files, SPANK_FILE: None}, own, only_nodes=True)
         area.write(scratch, {**texts, **bare.texts("cgroup", "gres")})
         env = {"SLURM_CONF": f"{scratch}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={scratch}/none"}
         argv, said = area.command("slurmd", "-D", "-N", node), None
         with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
             said = verdict(line.rstrip().replace(f"{scratch}/", "") for line in lines)
-    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings)
+    named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings) or ACCT_GATHER_FILE
     return [
         f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."
     ] * bool(said)

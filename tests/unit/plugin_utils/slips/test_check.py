@@ -89,3 +89,11 @@ def test_every_variable_of_the_interface_is_known():
     released = set(re.findall(r" variable (slurm(?:dbd)?_\w+)$", lines, re.MULTILINE))
     assert len(released) > 30
     assert released <= known_variables().read_by()
+
+
+def test_clusters_variable_that_only_nodes_have_is_refused_unless_it_is_another_roles():
+    hosts, play = {"head": {}, "n1": {"slurm_prolog": "x"}}, {"groups": {"slurm_controller": ["head"]}}
+    with pytest.raises(InputError, match="slurm_prolog is set for n1, and not for the primary controller"):
+        warnings_of(hosts, play=play)
+    assert warnings_of(hosts, play=play, others=["slurm_prolog"]) == []
+    assert warnings_of({**hosts, "head": hosts["n1"]}, play=play) == []

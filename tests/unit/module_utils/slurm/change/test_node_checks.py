@@ -23,7 +23,7 @@ def test_pattern_and_program_that_is_planned_sent_or_not_new_are_let_through():
 
 def test_controller_must_have_the_file_that_configless_nodes_need(tmp_path):
     settings = {"jobcontainertype": "job_container/tmpfs"}
-    assert "needs job_container.conf" in file_to_be_sent(str(tmp_path), [], settings)[0]
+    assert "needs job_container.conf" in file_to_be_sent(str(tmp_path), {}, settings)[0]
     (tmp_path / "job_container.conf").touch()
     assert file_to_be_sent(str(tmp_path), [], settings) == []
 

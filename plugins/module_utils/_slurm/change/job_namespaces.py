@@ -1,0 +1,40 @@
+"""Each step joins the namespace that its job got as it started. No rehearsal starts a step, so none sees this."""
+
+import re
+from typing import List, Optional, Tuple
+
+from ..situation import Situation
+from .compare import Parsed
+from .losses import NONE_AT_RISK, in_words
+
+_FILES = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
+_BASE_PATH = re.compile(r"^[^#\n]*?(?<!auto)(?<!auto_)base_?path\s*[=:]\s*(\S+)", re.IGNORECASE | re.MULTILINE)
+
+
+def namespace_refusals(before: Situation, old: Parsed, new: Parsed) -> List[str]:
+    running, was, now = _running(before), _namespaces(old), _namespaces(new)
+    # The paths of a file that is not ours are not known, and we do not change them.
+    is_moved = was and now and (was[0] != now[0] or (was[1] and now[1] and not set(was[1]) <= set(now[1])))
+    if not running or not now or (was and not is_moved):
+        return []
+    return [
+        f"A private /tmp would be {'moved' if was else 'turned on'} under {running}, in which every later srun would "
+        "fail. Let the jobs end first, as with a maintenance window in slurm_reservations."
+    ]
+
+
+def namespace_warnings(before: Situation, old: Parsed, new: Parsed) -> List[str]:
+    running = _running(before) if _namespaces(old) and not _namespaces(new) else ""
+    return [f"Later steps of {running} get the node's /tmp, and no longer the job's own."] * bool(running)
+
+
+def _running(before: Situation) -> str:
+    jobs = {number: job for number, job in before.jobs.items() if job.is_running}
+    return in_words(NONE_AT_RISK._replace(jobs=jobs)) if jobs else ""
+
+
+def _namespaces(parsed: Parsed) -> Optional[Tuple[str, List[str]]]:
+    """The plugin, and the folders that it keeps them in."""
+    settings = parsed.conf.settings
+    plugin = (settings.get("namespacetype") or settings.get("jobcontainertype", "")).lower().rpartition("/")[2]
+    return (plugin, _BASE_PATH.findall(parsed.others.get(_FILES[plugin]) or "")) if plugin in _FILES else None
