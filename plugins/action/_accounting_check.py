@@ -49,7 +49,8 @@ class ActionModule(Action):
         if result["released"] and "__slurm_plan" not in task_vars and primary["survey"]["controller"]["has_journal"]:
             # Its confirmation would take them for lost.
             raise RefusedError(_UNFINISHED.format(", ".join(result["released"])))
-        found = {"changed": False, **{key: result[key] for key in ("cluster", "awaits_database", "released")}}
+        found = {"changed": False, **{key: result[key] for key in ("cluster", "awaits_database")}}
+        found["released"] = [] if is_skipped else result["released"]
         undeclared = [] if is_skipped else result["undeclared_budgets"]
         for warning in result["notes"] if preview else warning_of_undeclared(undeclared):
             Display().warning(warning)

@@ -19,6 +19,7 @@ options:
   plan: {description: From C(_slurm_plan) as JSON., type: str, required: true}
   claim: {description: This run for the cluster's lock., type: dict, required: true}
   own_gres: {description: The lines that nodes have in a gres.conf of their own., type: dict, default: {}}
+  released: {description: The reservations that the run changes later., type: list, elements: str, default: []}
   found: {description: What the step needs of the earlier ones., type: dict, default: {}}
 """
 
@@ -58,6 +59,7 @@ ARGUMENT_SPEC = {
     "plan": {"type": "str", "required": True, "no_log": True},
     "claim": {"type": "dict", "required": True},
     "own_gres": {"type": "dict", "default": {}},
+    "released": {"type": "list", "elements": "str", "default": []},
     "found": {"type": "dict", "default": {}},
 }
 
@@ -84,6 +86,7 @@ def main() -> None:
             module.exit_json(changed=True, result=Outcome()._asdict())
         primary = this_primary(host)
         change = read_change(primary, Plan.from_dict(json.loads(options["plan"])), options["own_gres"])
+        change = change._replace(released=options["released"])
         if step == "stage":
             staging = controller.Staging(claim, **options["found"])
             if (

@@ -1,6 +1,7 @@
 """Lowering and removing local licences that are held: what the rehearsal says, beside what the change really does."""
 
 import json
+import re
 
 from tests.cluster.harness.daemons import SETTINGS, SlurmCluster
 from tests.cluster.harness.inside import copy_code_into
@@ -22,6 +23,11 @@ def test_change_of_licenses_is_rehearsed(release, tmp_path):
         assert result["predicted"] == list(result["lost"]) == [f"reservation {change}_reserved"]
         assert f"loses the reservation {change}_reserved" in result["refusal"]
         assert "has invalid licenses" in result["refusal"]
+    assert re.search(
+        r"lowered_pending would go from \d+ to 1, and the job .* wait for good", results["lowered"]["refusal"]
+    )
+    assert re.search(r"removed_pending would go from \d+ to 0, and .* start without it", results["removed"]["refusal"])
+    assert "_running would go" not in str(results)
     # Each job's state, reason and licences, once the change was forced and the pending one was free to start.
     assert results["lowered"]["holders"] == {
         "running": "RUNNING None lowered_running:3",

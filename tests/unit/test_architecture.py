@@ -31,7 +31,7 @@ LAYERS = {
 }
 # What Ansible's developer guide tells plugins and modules to use, though the names begin with an underscore.
 PLUGIN_INTERFACE = {"_diff", "_execute_module", "_loader", "_task", "_templar", "_cache", "_read_config_data"}
-PLUGIN_INTERFACE |= {"_set_composite_vars", "_add_host_to_composed_groups", "_add_host_to_keyed_groups"}
+PLUGIN_INTERFACE |= {"_connection", "_set_composite_vars", "_add_host_to_composed_groups", "_add_host_to_keyed_groups"}
 PYTHONS_OWN = {"_exit", "_asdict", "_fields", "_make", "_replace"}
 TARGET_LIBRARIES = ("ansible.module_utils.", "boto3.", "botocore.", "lxml.")
 NEWER_THAN_3_6 = {

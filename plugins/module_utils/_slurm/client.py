@@ -2,12 +2,13 @@
 
 import os
 import tempfile
-from typing import List, NamedTuple, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Sequence, Tuple
 
 from .._errors import CommandError, ParseError
 from .._hostlist import fold
 from .._runner import Runner
 from .jobs import Job, read_jobs
+from .licenses import read_pending_licenses
 from .nodes import Node, read_nodes
 from .partitions import Partition, read_partitions
 from .settings import Release, Settings, parse_release, read_settings
@@ -62,6 +63,9 @@ class SlurmClient:
 
     def situation(self) -> Situation:
         return read_situation(self.runner)
+
+    def pending_licenses(self) -> Dict[str, str]:
+        return read_pending_licenses(self.runner)
 
     def ask_to_save(self, state_file: str) -> None:
         """Slurm has no command for this, but it saves after each such request, also after one that it turns down."""

@@ -32,6 +32,7 @@ class Change(NamedTuple):
     action: Action
     previous_written: str  # when the previous files were
     dropped: Sequence[Dropped] = ()
+    released: Sequence[str] = ()  # the reservations that the run is to change or delete afterwards
 
     @property
     def pending(self) -> bool:

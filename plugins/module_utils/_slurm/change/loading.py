@@ -73,7 +73,8 @@ def roll_back(
         files = "The previous files are back"
         action = RESTART_CONTROLLER
         if service.is_active() and _primary_is_up(slurm):
-            action = NOTHING if not loaded else RECONFIGURE if change.action.kind == RECONFIGURE else action
+            kind = change.action.kind if loaded else NOTHING
+            action = kind if kind in (NOTHING, RECONFIGURE) else action
         try:
             load(primary, change, change.previous, action, journal.partition_states)
         except OSError:

@@ -15,6 +15,7 @@ from .adoption import adoption_refusals
 from .allow import Allowed, parse_allow
 from .difference import Change
 from .job_namespaces import namespace_refusals, namespace_warnings
+from .licenses import license_refusals
 from .live import stored_rows
 from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_words
 from .partition_qos import unknown_qos
@@ -22,7 +23,7 @@ from .plan import Accounts
 from .prediction import Prediction, predict
 from .preemption import preemption_refusals
 from .primary import Primary
-from .programs import new_on_nodes, still_named
+from .programs import new_on_nodes
 
 
 class Verdict(NamedTuple):
@@ -37,7 +38,6 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
     files = change.plan.primary_files
     installs_skipped = is_preview and primary.options.manage_packages
     _refuse(adoption_refusals(primary.options, primary.folder, files, change.current, installs_skipped))
-    _refuse(still_named(primary.folder.path, change.dropped, change.new, primary.options.roles))
     removed = removed_settings({**change.new.conf.settings, **change.new.cgroup}, change.release)
     _refuse([setting.message for setting in removed if setting.fatal])
     for setting in removed:
@@ -79,6 +79,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
         losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
     losing += preemption_refusals(prediction.before, old, change.new) if prediction.before and old else []
     losing += namespace_refusals(prediction.before, old, change.new) if prediction.before and old else []
+    losing += license_refusals(primary, change, prediction.before) if prediction.settings and prediction.before else []
     entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
     refusals = [*losing, entry] if losing and not allowed.covers("change", change.id) else []
     if prediction.failure:
@@ -148,7 +149,9 @@ def _covered(change: Change, prediction: Prediction, allowed: Allowed, by_a_sett
         return everything
     nodes = allowed.subjects.get("remove_node", set()) - set(change.new.conf.nodes)
     partitions = allowed.subjects.get("remove_partition", set()) - set(change.new.conf.partitions)
-    return concerning(everything, nodes | allowed.subjects.get("change_node", set()), partitions)
+    released = {name: found for name, found in everything.reservations.items() if name in change.released}
+    allowed_to_go = concerning(everything, nodes | allowed.subjects.get("change_node", set()), partitions)
+    return allowed_to_go.with_those_of(NONE_AT_RISK._replace(reservations=released))
 
 
 def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -> List[str]:

@@ -1,10 +1,11 @@
 """One reservation, in a form in which what is asked for and what Slurm shows can be compared."""
 
 import re
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Dict, List, NamedTuple, Optional
 
 from ..._errors import ParseError
 from ..._hostlist import expand, fold
+from ..licenses import license_counts
 
 ALL = "ALL"
 REPEATS = ("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY")
@@ -51,12 +52,6 @@ def items(text: str) -> List[str]:
 
 def joined(words: List[str]) -> str:
     return ",".join(sorted(set(words)))
-
-
-def license_counts(text: str) -> List[Tuple[str, int]]:
-    """From `matlab:2,ansys*4,comsol`."""
-    matches = (re.fullmatch(r"(.*?)(?:[:*]([0-9]+))?", item) for item in re.split("[,;]", text) if item)
-    return [(match.group(1), int(match.group(2) or 1)) for match in matches if match]
 
 
 def parse_existing(text: str) -> Dict[str, Existing]:

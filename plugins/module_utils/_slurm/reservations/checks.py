@@ -5,8 +5,9 @@ from typing import AbstractSet, Dict, Iterable, List, Sequence
 from ..._errors import InputError, RefusedError
 from ..._hostlist import expand, fold
 from ..accounts.declared import suggestion
+from ..licenses import license_counts
 from ..settings import Release
-from .booking import ALL, Booking, Existing, items, license_counts
+from .booking import ALL, Booking, Existing, items
 from .cluster import Cluster, Job, is_known_here
 from .times import shown
 

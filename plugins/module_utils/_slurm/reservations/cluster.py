@@ -11,8 +11,9 @@ from ..._hostlist import expand
 from ..client import SlurmClient
 from ..conf.slurm_conf import SlurmConf, is_default
 from ..jobs import new_mark
+from ..licenses import license_counts
 from ..settings import Release
-from .booking import Existing, license_counts, parse_existing
+from .booking import Existing, parse_existing
 
 _JOB_FIELDS = ("JobArrayID", "UserName", "State", "NodeList", "EndTime", "TimeLimit", "Reservation")
 _ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all"))

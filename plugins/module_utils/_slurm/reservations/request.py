@@ -9,8 +9,9 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ..._errors import InputError
 from ..._hostlist import expand, fold
 from ..accounts.declared import suggestion
+from ..licenses import license_counts
 from ..usage.zone import DAY
-from .booking import ALL, HOLDERS, REPEATS, SLURMS_OWN_FLAGS, Booking, items, joined, license_counts
+from .booking import ALL, HOLDERS, REPEATS, SLURMS_OWN_FLAGS, Booking, items, joined
 from .times import HOUR, parse_duration, time_text
 
 KEYS = (

@@ -27,6 +27,9 @@ _ACCT_GATHER = tuple(f"acctgather{kind}type" for kind in ("energy", "filesystem"
 _OF_THE_FILES = re.compile(
     r"topolog|job_container|namespace|BasePath|switch|block|\.conf|\.yaml|Pars(e|ing) error", re.I
 )
+_STARTED = "slurmd started on"
+# Slurm 22.05 reads acct_gather.conf only for its first registration.
+_REGISTERS = "Unable to register|Network is unreachable"
 _NEEDS_ROOT = re.compile(r"Permission denied|not permitted|Read-only", re.I)
 
 
@@ -45,18 +48,19 @@ def rejection_by_slurmd(runner: Runner, folder: str, files: Texts, settings: Map
         env = {"SLURM_CONF": f"{scratch}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={scratch}/none"}
         argv, said = area.command("slurmd", "-D", "-N", node), None
         with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
-            said = verdict(line.rstrip().replace(f"{scratch}/", "") for line in lines)
+            until = _REGISTERS if files.get(ACCT_GATHER_FILE) else _STARTED
+            said = verdict((line.rstrip().replace(f"{scratch}/", "") for line in lines), until)
     named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings) or ACCT_GATHER_FILE
     return [
         f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."
     ] * bool(said)
 
 
-def verdict(lines: Iterable[str]) -> Optional[str]:
+def verdict(lines: Iterable[str], until: str = _STARTED) -> Optional[str]:
     """Slurm's words if it dies of those files. Reads no further than it must, since a slurmd that starts runs on."""
     log = []
     for line in lines:
-        if "slurmd started on" in line:
+        if re.search(until, line):
             return None
         log.append(line)
         if WAITS_FOR_A_FILE in line:

@@ -6,6 +6,7 @@
     plan: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/plan.json') | string }}"
     claim: "{{ __slurm_plan.claim }}"
     own_gres: "{{ __slurm_step.options.own_gres }}"
+    released: "{{ __accounting_checked.released | default([]) }}"
     found: "{{ __slurm_step.options.found }}"
   register: __slurm_review
   delegate_to: "{{ __slurm_primary }}"

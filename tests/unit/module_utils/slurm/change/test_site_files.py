@@ -3,13 +3,21 @@
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.host_files import HostFiles
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.results import Problem
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.review import guard
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.situation import Reservation
+from tests.support.planning import declared
 
 PROGRAM = {"name": "resume", "content": "#!/bin/sh\n"}
 
 
 def plan_of(lab, *files, **variables):
     return lab.plan(slurm_files=list(files), slurm_config_dir=str(lab.folder), **variables)
+
+
+def refusal_of_host(lab, plan):
+    return " ".join(HostFiles(lab.options, plan.primary_files).refusals(lab.options.runner(), False, False))
 
 
 def test_edit_inside_a_managed_include_has_the_action_of_its_settings(lab):
@@ -19,17 +27,22 @@ def test_edit_inside_a_managed_include_has_the_action_of_its_settings(lab):
     lab.run(including("KillWait=31\n"))
     assert lab.stage(including("# Why\nkillwait=31\n"), check_mode=True).action == "nothing"
     assert "KillWait: 31 -> 32" in lab.stage(including("KillWait=32\n"), check_mode=True).summary
-    with pytest.raises(
-        ClusterError, match="more has left the inventory and would be removed, but it is named by an Inc"
-    ):
-        lab.stage(plan_of(lab, config={"Include": "more"}))
+    assert "but it is named by an Include" in refusal_of_host(lab, plan_of(lab, config={"Include": "more"}))
 
 
 def test_program_that_slurm_conf_still_names_is_not_dropped(lab):
     config = {"ResumeProgram": str(lab.folder / "resume")}
     lab.run(plan_of(lab, PROGRAM, config=config))
-    with pytest.raises(ClusterError, match="but it is the ResumeProgram"):
-        lab.stage(plan_of(lab, config={**config, "KillWait": 31}))
+    assert "but it is the ResumeProgram" in refusal_of_host(lab, plan_of(lab, config=config))
+    assert not refusal_of_host(lab, plan_of(lab))
+
+
+def test_rollback_of_a_file_that_needs_no_action_takes_none(lab):
+    lab.run(plan_of(lab, PROGRAM))
+    other = plan_of(lab, {**PROGRAM, "content": "other"})
+    lab.activate(other)
+    assert lab.confirm(other, Problem("n1", "slurmd has stopped", False)).goes_back
+    assert (lab.slurm.events, lab.files()["resume"]) == ([], PROGRAM["content"])
 
 
 def test_dropped_file_goes_with_the_change_and_comes_back_with_a_rollback(lab):
@@ -60,3 +73,17 @@ def test_configless_node_that_is_off_is_not_sent_the_name_of_a_program_that_it_l
         found._replace(unreached="n2")
     )
     assert lab.stage(found._replace(unreached=""))
+
+
+def test_reservation_that_the_run_is_to_drop_may_go_with_its_node(lab, monkeypatch):
+    def situation(slurm):
+        found = usual(slurm)
+        return found._replace(reservations={"repair": Reservation("n2", "", [], 0)} if "n2" in found.nodes else {})
+
+    usual, without = type(lab.slurm).situation, lab.plan({"n1": declared()})
+    monkeypatch.setattr(type(lab.slurm), "situation", situation)
+    assert "the reservation repair" in lab.refusal(without)
+    released = lab.step(
+        lambda primary, change, _: guard(primary, change._replace(released=["repair"]), without.accounts, {}), without
+    )
+    assert not released.must_remain.reservations
