@@ -1,12 +1,19 @@
-"""The one price list behind chargeback, budgets and billing weights."""
+"""The one price list behind chargeback, budgets and billing weights.
 
+A change of prices has a date, and no time of day. The date begins at midnight in the time zone of the process that
+asks: in usage, that of `timezone`, and everywhere else the host's own.
+"""
+
+import datetime
 import re
 from decimal import Decimal
-from typing import Dict, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ._errors import InputError
 
 _PRICE_KEYS = ("cpu_hour", "gpu_hour", "gpu_types")
+_KEYS = (*_PRICE_KEYS, "currency", "partitions")
+_DATE = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2})(?:[T ]00:00(?::00)?)?)?")
 
 
 class Prices(NamedTuple):
@@ -20,31 +27,105 @@ class Prices(NamedTuple):
         return self.gpu_types.get((gpu_type or "").lower(), self.gpu_hour)
 
 
+class PriceList(NamedTuple):
+    since: datetime.date  # date.min for the prices before the first change
+    default: Prices
+    partitions: Dict[str, Prices]
+
+
 class Rates(NamedTuple):
+    """`default`, `partitions` and `prices` are those of one day: today, or the one given to `on`."""
+
     currency: str
     default: Prices
     partitions: Dict[str, Prices]
+    history: Tuple[PriceList, ...] = ()  # every list, the earliest first; empty if prices never change
 
     def prices(self, partition: Optional[str]) -> Prices:
         return self.partitions.get(partition or "", self.default)
 
+    def on(self, day: datetime.date) -> "Rates":
+        """The prices of that day. For an instant, pass `datetime.date.fromtimestamp(instant)`."""
+        for prices in reversed(self.history):
+            if prices.since <= day:
+                return self._replace(default=prices.default, partitions=prices.partitions)
+        return self
+
+    def change_dates(self) -> List[datetime.date]:
+        """The first day of each change, past and future, the earliest first."""
+        return [prices.since for prices in self.history[1:]]
+
 
 def parse_rates(value: object) -> Rates:
-    """Read `slurm_rates`.
+    """Read `slurm_rates`, and give the prices of today.
 
     A partition inherits the prices that it does not set. Its own `gpu_hour` wins over the cluster's `gpu_types`.
+    Each of `changes` is read as if its keys were edited into the list before it, where null takes a key out.
     """
-    data = _mapping(value, "rates", (*_PRICE_KEYS, "currency", "partitions"))
+    data = _mapping(value, "rates", (*_KEYS, "changes"))
     currency = str(data.get("currency") or "USD")
-    default = _prices(data, Prices(None, None, {}), "rates")
+    history = [_price_list(datetime.date.min, data, currency, "rates")]
+    for since, where, change in _changes(data.get("changes")):
+        if change.get("currency", currency) != currency:
+            raise InputError(f"{where} is in {change['currency']} and the rest in {currency}. Use one currency.")
+        data = _edited(data, change)
+        history.append(_price_list(since, data, currency, where))
+    first = history[0]
+    return Rates(currency, first.default, first.partitions, tuple(history) if history[1:] else ()).on(
+        datetime.date.today()
+    )
+
+
+def _changes(value: object) -> List[Tuple[datetime.date, str, Mapping[object, object]]]:
+    if value is None:
+        return []
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        raise InputError(f"rates.changes is {value!r}. Give a list, as in [{{from: 2025-03-01, cpu_hour: 0.03}}].")
+    by_date: Dict[datetime.date, Tuple[str, Mapping[object, object]]] = {}
+    for index, given in enumerate(value):
+        where = f"rates.changes[{index}]"
+        change = _mapping(given, where, ("from", *_KEYS))
+        since = _date(change.get("from"), f"{where}.from")
+        if since in by_date:
+            raise InputError(f"{by_date[since][0]} and {where} are both from {since}. Make them one entry.")
+        by_date[since] = where, change
+    return [(since, *by_date[since]) for since in sorted(by_date)]
+
+
+def _date(value: object, where: str) -> datetime.date:
+    match = _DATE.fullmatch(str(value).strip())
+    try:
+        return datetime.date(*(int(part or 1) for part in (match.groups() if match else "000")))
+    except ValueError:
+        given = "missing" if value is None else f'"{str(value)[:80]}"'
+        raise InputError(
+            f"{where} is {given}. Give the first day of the new prices, as in 2025-03-01, without a time of day."
+        ) from None
+
+
+def _edited(data: Mapping[object, object], change: Mapping[object, object], fold: bool = False) -> Dict[object, object]:
+    """`fold` is for GPU types, whose letter case does not count."""
+    edited: Dict[object, object] = {str(key).lower() if fold else str(key): value for key, value in data.items()}
+    for given, value in change.items():
+        key = str(given).lower() if fold else str(given)
+        before = edited.pop(key, None)
+        if isinstance(value, Mapping):
+            edited[key] = _edited(before if isinstance(before, Mapping) else {}, value, fold=key == "gpu_types")
+        elif value is not None:
+            edited[key] = value
+    return edited
+
+
+def _price_list(since: datetime.date, data: Mapping[object, object], currency: str, origin: str) -> PriceList:
+    default = _prices(data, Prices(None, None, {}), origin)
     partitions = {}
-    for name, given in _mapping(data.get("partitions"), "rates.partitions").items():
-        where = f"rates.partitions.{name}"
+    for name, given in _mapping(data.get("partitions"), f"{origin}.partitions").items():
+        where = f"{origin}.partitions.{name}"
         entry = _mapping(given, where, (*_PRICE_KEYS, "currency"))
         if entry.get("currency", currency) != currency:
             raise InputError(f"{where} is in {entry['currency']} and the rest in {currency}. Use one currency.")
         partitions[str(name)] = _prices(entry, default, where)
-    return Rates(currency, default, partitions)
+    return PriceList(since, default, partitions)
 
 
 def money(value: object, where: str) -> Decimal:

@@ -1,3 +1,4 @@
+from datetime import date
 from decimal import Decimal
 
 import pytest
@@ -25,3 +26,48 @@ def test_price_that_is_no_plain_number_is_refused(price):
 def test_misspelt_key_is_refused():
     with pytest.raises(InputError, match="unknown key gpu_hours"):
         parse_rates({"gpu_hours": 1})
+
+
+DATED = {
+    "cpu_hour": 1,
+    "gpu_hour": 5,
+    "gpu_types": {"A100": 2, "h100": 3},
+    "partitions": {"big": {"gpu_hour": 7}, "debug": {"cpu_hour": 0}},
+    "changes": [
+        {"from": "2999-01", "cpu_hour": 9},
+        {"from": date(2025, 3, 1), "cpu_hour": 4, "gpu_types": {"a100": 6}, "partitions": {"debug": None}},
+    ],
+}
+
+
+def test_change_holds_from_its_date_and_inherits_the_rest():
+    rates = parse_rates(DATED)
+    before, after = rates.on(date(2025, 2, 28)), rates.on(date(2025, 3, 1))
+    assert [before.prices(name).cpu_hour for name in ("other", "big", "debug")] == [1, 1, 0]
+    assert [after.prices(name).cpu_hour for name in ("other", "big", "debug")] == [4, 4, 4]
+    assert [after.default.gpu(name) for name in ("a100", "h100", "t4")] == [6, 3, 5]
+    assert (before.default.gpu("a100"), after.prices("big").gpu("a100")) == (2, 7)
+    assert rates.change_dates() == [date(2025, 3, 1), date(2999, 1, 1)]
+
+
+def test_without_a_date_the_prices_are_those_of_today():
+    assert parse_rates(DATED).default.cpu_hour == 4
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"from": "2025-03-01"}, "Give a list"),
+        ([{"cpu_hour": 1}], r"changes\[0\].from is missing"),
+        ([{"from": "2025-02-30"}], "first day of the new prices"),
+        ([{"from": "3/1/2025"}], "first day of the new prices"),
+        ([{"from": "2025-03-01T08:00"}], "without a time of day"),
+        ([{"from": "2025-03-01"}, {"from": "2025-03"}], "both from 2025-03-01"),
+        ([{"from": "2025-03-01", "currency": "EUR"}], "Use one currency"),
+        ([{"from": "2025-03-01", "cpu_hours": 1}], "unknown key cpu_hours"),
+        ([{"from": "2025-03-01", "partitions": {"a": {"cpu_hour": "x"}}}], r"changes\[0\].partitions.a.cpu_hour"),
+    ],
+)
+def test_bad_change_is_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        parse_rates({"cpu_hour": 1, "changes": changes})
