@@ -9,6 +9,7 @@ import yaml
 from tests.cluster.harness.daemons import ACCOUNTING, SlurmCluster
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.sandbox import wait_until
+from tests.support.adopting import lay_out
 from tests.support.paths import FIXTURES
 from tests.support.run import play, write_inventory
 
@@ -96,6 +97,7 @@ JobSubmitPlugins=lua
 Prolog=/etc/slurm/prolog.d/*
 Epilog=/usr/local/sbin/epilog
 TaskEpilog=/bin/true
+UnkillableStepProgram=/bin/zcat
 PrologSlurmctld=/usr/local/sbin/announce
 NodeName=DEFAULT CPUs=2 RealMemory=500
 NodeName=n1 Gres=gpu:1
@@ -170,7 +172,9 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
         inventory = write_inventory(tmp_path, groups, **hosts.finding_slurm)
         output = play("playbooks/import.yml", inventory, "-v", "--diff", variables={"import_dir": tmp_path}).output
         assert "hunter2" not in output + str([path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()])
-        variables = yaml.safe_load((tmp_path / "group_vars/all/slurm_files.yml").read_text())
+        written = (tmp_path / "group_vars/all/slurm_files.yml").read_text()
+        assert "/bin/zcat on n[1-2]: it belongs to the package gzip." in written
+        variables = yaml.safe_load(written)
         assert variables["slurm_job_submit_lua"] == ".files/etc/slurm/job_submit.lua"
         assert {entry["name"]: entry.get("hosts") for entry in variables["slurm_files"]} == {
             "/usr/local/sbin/announce": ["slurm_controller"],
@@ -194,3 +198,46 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
         assert (job(), daemons(), run("sacctmgr", "-P", "show", "associations")) == before
         assert "NodeName=n2 Name=gpu File=/dev/nvidia[0-1]" in hosts.run("n1", "cat", "/etc/slurm/gres.conf")
         assert play("site.yml", inventory).changed == 0
+
+
+def test_configless_cluster_stays_so(release, tmp_path):
+    with Hosts(release, ["ctl1", "n1"], preinstalled=True) as hosts:
+        conf = "ClusterName=c\nSlurmctldHost=ctl1\nSlurmUser=slurm\nSlurmctldParameters=enable_configless\n"
+        conf += "StateSaveLocation=/var/lib/slurm/slurmctld\nSlurmdSpoolDir=/var/lib/slurm/slurmd\n"
+        conf += "ProctrackType=proctrack/linuxproc\nTopologyPlugin=topology/tree\nSlurmdParameters=config_overrides\n"
+        files = {
+            "slurm.conf": f"{conf}NodeName=n1 CPUs=1\nPartitionName=main Nodes=ALL Default=YES\n",
+            "cgroup.conf": f"CgroupPlugin={hosts.variables['slurm_cgroup_config']['CgroupPlugin']}\n",
+            "topology.conf": "SwitchName=l1 Nodes=n1 LinkSpeed=2\n",
+        }
+        lay_out(hosts.root("ctl1") / "etc/slurm", files)
+        fetching = {
+            "default/slurmd": 'SLURMD_OPTIONS="--conf-server ctl1:6817"\n',
+            "systemd/system/slurmd.service.d/site.conf": "[Unit]\nConditionPathExists=\n",
+        }
+        lay_out(hosts.root("n1") / "etc", fetching)
+        for name, daemon in (("ctl1", "slurmctld"), ("n1", "slurmd")):
+            hosts.prepare_by_hand(name)
+            hosts.run(name, "install", "-m", "600", "-o", "munge", "/dev/null", "/etc/munge/munge.key")
+            (hosts.root(name) / "etc/munge/munge.key").write_bytes(bytes(range(128)))
+            hosts.run(name, "systemctl", "daemon-reload")
+            hosts.run(name, "systemctl", "enable", "--now", "munge")
+            hosts.run(name, "systemctl", "enable", "--now", daemon)
+            wait_until(lambda: hosts.attempt("ctl1", "sinfo").returncode == 0, "slurmctld")
+        wait_until(lambda: hosts.run("ctl1", "sinfo", "-h", "-o", "%T") == "idle\n", "the node")
+
+        def node():
+            started = re.findall("Boot time.*|Slurmd PID.*", hosts.run("n1", "scontrol", "show", "slurmd"))
+            return started, [path.name for path in (hosts.root("n1") / "etc/slurm").iterdir() if path.name in files]
+
+        before = node()
+        groups = {
+            "slurm_controller": {"ctl1": hosts.host_vars("ctl1")},
+            "slurm_compute": {"n1": hosts.host_vars("n1")},
+        }
+        inventory = write_inventory(tmp_path, groups, **hosts.finding_slurm)
+        play("playbooks/import.yml", inventory, variables={"import_dir": tmp_path})
+        assert (tmp_path / ".files/etc/slurm/topology.conf").read_text() == files["topology.conf"]
+        assert "Action: nothing" in play("site.yml", inventory, variables={"slurm_adopt": True}).text
+        assert len(before[0]) == 2
+        assert node() == (before[0], [])

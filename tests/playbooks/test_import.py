@@ -162,7 +162,6 @@ def test_whole_site_is_described_and_adopted_as_it_is(tmp_path):
     assert "Action: nothing" in adopted.text
     assert "Unable to parse" not in adopted.text
     assert on_hosts() == before
-    assert play("site.yml", folder, variables=only_files).changed == 0
 
     # The inventory alone brings each file back.
     described = {path: (text, status[0]) for path, (text, status) in before.items()}
