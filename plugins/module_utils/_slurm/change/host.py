@@ -70,7 +70,7 @@ class HostUpdate:
         changes += surroundings_changes(runner, host, new.conf) if host.is_managed else []
         option_changes = {
             "slurmd": slurmd_option_changes(runner, host, new.conf) if is_node and host.is_managed else [],
-            "slurmrestd": slurmrestd_changes(runner, host) if host.manage_services else [],
+            "slurmrestd": slurmrestd_changes(runner, host, new.conf) if host.manage_services else [],
         }
         changes += [change for found in option_changes.values() for change in found]
         refusals += slurmrestd_refusals(runner, host) if host.manage_services else []

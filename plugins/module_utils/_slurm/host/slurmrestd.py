@@ -10,23 +10,28 @@ from typing import List
 
 from ..._files import write_atomically
 from ..._runner import Runner
+from ..conf.slurm_conf import SlurmConf
 from ..daemons.slurmrestd import SLURMRESTD
+from ..settings import Release
 from .changes import HostChange
 from .files import HEADER, make_folder, read_text
+from .installation import installed_release
 from .options import HostOptions
 from .services import Service
 
 _DROP_IN = "/etc/systemd/system/slurmrestd.service.d/hpcops.conf"
 _USER = SLURMRESTD.default_user
+# The OpenAPI plugin for slurmctld, before it was named after that.
+_OLD_PLUGINS = {Release(22, 5): "v0.0.38", Release(23, 2): "v0.0.39"}
 
 
-def slurmrestd_changes(runner: Runner, host: HostOptions) -> List[HostChange]:
+def slurmrestd_changes(runner: Runner, host: HostOptions, conf: SlurmConf) -> List[HostChange]:
     """With the role, each of them takes a restart."""
     if "rest" not in host.roles:
         stop = HostChange("stop and disable slurmrestd", functools.partial(give_up_slurmrestd, runner))
         return [stop] * os.path.exists(_DROP_IN)
     changes = [HostChange(f"create the user {_USER}", functools.partial(_create_user, runner))] * (not _has_user())
-    text = _drop_in(runner.find(SLURMRESTD.name) or SLURMRESTD.name, host.rest_address)
+    text = _drop_in(runner.find(SLURMRESTD.name) or SLURMRESTD.name, host.rest_address, _plugins(runner, conf))
     if read_text(_DROP_IN) != text:
         changes.append(HostChange(f"write {_DROP_IN}", functools.partial(_write_drop_in, runner, text)))
     return changes
@@ -51,7 +56,14 @@ def give_up_slurmrestd(runner: Runner) -> None:
         runner.run(["systemctl", "daemon-reload"])
 
 
-def _drop_in(program: str, address: str) -> str:
+def _plugins(runner: Runner, conf: SlurmConf) -> str:
+    """Empty for all. It dies of the plugin for slurmdbd in a cluster that has none."""
+    if conf.settings.get("accountingstoragetype", "").endswith("slurmdbd"):
+        return ""
+    return _OLD_PLUGINS.get(installed_release(runner, SLURMRESTD.name) or Release(0, 0), "slurmctld")
+
+
+def _drop_in(program: str, address: str, plugins: str) -> str:
     quoted = json.dumps(program, ensure_ascii=False).replace("%", "%%")
     lines = [
         HEADER,
@@ -60,6 +72,7 @@ def _drop_in(program: str, address: str) -> str:
         f"Group={_USER}",
         "# It passes each request's token on, and has no credentials of its own.",
         "Environment=SLURM_JWT=daemon",
+        *([f"Environment=SLURMRESTD_OPENAPI_PLUGINS={plugins}"] if plugins else []),
         "# The packages' units listen on every address.",
         "UnsetEnvironment=SLURMRESTD_LISTEN",
         "ExecStart=",
