@@ -31,5 +31,6 @@ plugin_routing:
     _slurm_packages: {action_plugin: ansible.legacy.normal}
     _slurm_registration_info: {action_plugin: ansible.legacy.normal}
     _slurm_reservations: {action_plugin: ansible.legacy.normal}
+    _slurm_retire: {action_plugin: ansible.legacy.normal}
     _slurm_service: {action_plugin: ansible.legacy.normal}
     _slurmdbd: {action_plugin: ansible.legacy.normal}

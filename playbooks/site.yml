@@ -10,7 +10,7 @@
     - hpcops.cluster.hardware
 
 - name: Configure Slurm
-  hosts: [slurm_controller, "~slurm_(controller|database|compute|login)$"]
+  hosts: [slurm_controller, "~slurm_(controller|database|compute|login|rest|retired)$"]
   gather_facts: false
   become: *become
   tags: config
@@ -20,7 +20,7 @@
         name: hpcops.cluster.slurm
         # The role checks each variable as it reads it, which saves a task on every host.
         rolespec_validate: false
-      vars:
+      vars: &configuring
         # With the survey, so that a node that is already right costs one round trip.
         __slurm_discover: true
         __slurm_skips_accounts: >-
@@ -64,3 +64,18 @@
           hpcops.cluster._slurm_lock:
             state: absent
           when: __slurm_has_accounts | bool
+
+- name: Retire the nodes that had to be drained first
+  hosts: >-
+    {{ ['slurm_controller', '~slurm_(controller|database|compute|login|rest|retired)$']
+       if groups.get('slurm_retired') else ['!all'] }}
+  gather_facts: false
+  become: *become
+  tags: config
+  tasks:
+    - name: Drain them, wait for their jobs, and take them out
+      ansible.builtin.import_role:
+        name: hpcops.cluster.slurm
+        tasks_from: retire
+        rolespec_validate: false
+      vars: *configuring

@@ -5,6 +5,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._slurm.change.plan import Plan
 from ..module_utils._slurm.host.keys import digest
 from ..module_utils._slurm.host.lock import Run
 from ..module_utils._slurm.host.observed import Controller
@@ -12,8 +13,9 @@ from ..modules._slurm_plan import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._key_file import read_key
 from ..plugin_utils._plan_files import store_plan, survey_key
-from ..plugin_utils._planning.hosts import DISCOVER, Surveyed, read_hosts
+from ..plugin_utils._planning.hosts import DISCOVER, Hosts, Surveyed, read_hosts
 from ..plugin_utils._planning.planner import make_plan
+from ..plugin_utils._planning.retired import Retirement
 from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._planning.spec import read_spec
 from ..plugin_utils._planning.ssh_users import read_ssh_users
@@ -27,7 +29,8 @@ class ActionModule(Action):
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         variables, hostvars = self.primary_variables(task_vars), WatchedHostVars(task_vars["hostvars"])
-        hosts = read_hosts(hostvars, task_vars["groups"], DISCOVER in task_vars)
+        retirement = Retirement.from_dict(task_vars["__slurm_primary_survey"]["retirement"])
+        hosts = read_hosts(hostvars, task_vars["groups"], DISCOVER in task_vars, retirement.staying)
         check_variables(hostvars, task_vars, variables.get(OTHERS), None, Display().warning)
         sources = SourceFiles(self._loader, task_vars)
         if task_vars["__slurm_primary_survey"]["templates"]:
@@ -35,14 +38,19 @@ class ActionModule(Action):
         spec = read_spec(variables, sources)
         primary = Surveyed.from_result(task_vars["__slurm_primary_survey"])
         has_key = spec.key_file and primary.options.is_managed
-        plan = make_plan(
-            spec,
-            hosts,
-            Controller(**task_vars["__slurm_primary_survey"]["survey"]["controller"]),
-            task_vars["ansible_play_hosts_all"],
-            primary.found.installation,
-            digest(read_key(self._loader, spec.key_file, task_vars)) if has_key else None,
-        )
+        key_digest = digest(read_key(self._loader, spec.key_file, task_vars)) if has_key else None
+        controller = Controller(**task_vars["__slurm_primary_survey"]["survey"]["controller"])
+
+        def plan_for(hosts: Hosts) -> Plan:
+            limit = task_vars["ansible_play_hosts_all"]
+            return make_plan(spec, hosts, controller, limit, primary.found.installation, key_digest)
+
+        plan = plan_for(hosts)
+        retiring = plan.retiring._replace(nodes=list(retirement.retiring.values()))
+        if retirement.staying != retirement.staying_for_good:
+            final = read_hosts(hostvars, task_vars["groups"], DISCOVER in task_vars, retirement.staying_for_good)
+            retiring = retiring._replace(final_files=plan_for(final).primary_files)
+        plan = plan._replace(retiring=retiring)
         present = {}
         for name in task_vars["ansible_play_hosts"]:
             # The play may have a host that is in none of Slurm's groups, and only gets the files.
@@ -56,6 +64,7 @@ class ActionModule(Action):
             "changed": False,
             "folder": store_plan(plan, {name: present[name].options.roles for name in scope.hosts}),
             "prepares_hosts": "prepare" in scope.phases,
+            "drain": {"nodes": retirement.to_drain, "wait": spec.retire_timeout},
             "scope": scope._asdict(),
             "claim": claim_of_this_run(Run(**holder) if holder else None, len(present)).as_dict(),
         }

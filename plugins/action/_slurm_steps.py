@@ -12,6 +12,7 @@ from ..plugin_utils._actions import Action
 from ..plugin_utils._plan_files import load_plan
 from ..plugin_utils._steps.decide import decide, failure, warning_of_hosts_left_behind
 from ..plugin_utils._steps.observe import observe
+from ..plugin_utils._steps.retiring import warnings_of_retired_hosts
 from ..plugin_utils._steps.scope import Scope
 
 
@@ -28,6 +29,8 @@ class ActionModule(Action):
                 Display().warning(warning)
             if message := failure(observed):
                 raise ClusterError(message)
+            for warning in warnings_of_retired_hosts(observed, plan):
+                Display().warning(warning)
             return {"changed": False}
         steps = decide(phase, observed, plan, scope)
         return {

@@ -4,15 +4,18 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..module_utils._slurm.host.observed import RetiredNode
 from ..module_utils._slurm.host.options import HostOptions
 from ..modules._slurm_survey import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._hostvars import Variables
 from ..plugin_utils._plan_files import survey_key
+from ..plugin_utils._planning.groups import RETIRED, active_members
 from ..plugin_utils._planning.host_options import read_host_options
-from ..plugin_utils._planning.hosts import DISCOVER
+from ..plugin_utils._planning.hosts import DISCOVER, Hosts, read_hosts
 from ..plugin_utils._planning.listed_files import Template, read_templates
 from ..plugin_utils._planning.rest import has_rest
+from ..plugin_utils._planning.retired import sort_out
 from ..plugin_utils._planning.slurmdbd import slurmdbd_conf
 from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._slips.check import WatchedHostVars
@@ -28,9 +31,12 @@ class ActionModule(Action):
             return {"skipped": True, "msg": "The role hardware did not reach it."}
         variables, primary = Variables(self._templar, task_vars), task_vars["__slurm_primary_survey"]
         is_primary = task_vars["inventory_hostname"] == task_vars["groups"]["slurm_controller"][0]
-        host = read_host_options(variables, is_primary, HostOptions(**primary["host"]))
+        has_jobs = primary["retirement"]["staying"].get(task_vars["inventory_hostname"], {}).get("is_busy", False)
+        host = read_host_options(variables, is_primary, HostOptions(**primary["host"]), has_jobs=has_jobs)
+        if host.has_left:
+            return self._survey(host, task_vars)
         self._render(task_vars["inventory_hostname"], [Template(**item) for item in primary["templates"]], task_vars)
-        has_hardware = "__hardware_found" in task_vars or variables.get("slurm_hardware")
+        has_hardware = "__hardware_found" in task_vars or variables.get("slurm_hardware") or host.is_retired
         discover = DISCOVER in task_vars and "compute" in host.roles and not has_hardware
         if host.is_managed:
             return self._survey(
@@ -48,11 +54,18 @@ class ActionModule(Action):
 
     def _survey_primary(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         variables, name = self.primary_variables(task_vars), task_vars["groups"]["slurm_controller"][0]
-        host = read_host_options(variables, is_primary=True, primary=None, has_rest=has_rest(task_vars["groups"]))
+        groups = task_vars["groups"]
+        hosts = read_hosts(task_vars["hostvars"], groups) if groups.get(RETIRED) else Hosts({}, {}, {})
+        host = read_host_options(variables, is_primary=True, primary=None, has_rest=has_rest(groups))
         templates = read_templates(variables)
         if templates and name not in task_vars["ansible_play_hosts"]:
             self._render(name, templates, {**task_vars, **WatchedHostVars(task_vars["hostvars"]).untemplated(name)})
-        return {**self._survey(host, task_vars, controller=True), "templates": [item._asdict() for item in templates]}
+        result: Mapping[str, Any] = self._survey(host, task_vars, controller=True, retired=sorted(hosts.gone_nodes))
+        if "survey" not in result:
+            return result
+        nodes = {node: RetiredNode(**found) for node, found in result["survey"]["controller"]["retired_nodes"].items()}
+        retirement = sort_out(hosts, nodes, task_vars["ansible_play_hosts_all"], self._task.check_mode)
+        return {**result, "templates": [item._asdict() for item in templates], "retirement": retirement.as_dict()}
 
     def _render(self, host: str, templates: Sequence[Template], variables: Mapping[str, Any]) -> None:
         """Here, since only a host's own task has all its variables."""
@@ -68,5 +81,5 @@ class ActionModule(Action):
 
 
 def _has_local_database(variables: Variables, task_vars: Mapping[str, Any]) -> bool:
-    databases = task_vars["groups"]["slurm_database"]
+    databases = active_members(task_vars["groups"], "slurm_database")
     return slurmdbd_conf(variables.get("slurmdbd_config"), "", task_vars["hostvars"], databases)["local"]

@@ -17,4 +17,5 @@ options:
       manage_services: {description: Whether the role manages services., type: bool, required: true}
       rest_address: {description: Where its slurmrestd listens., type: str, default: ""}
       jwt_keys: {description: The paths at which its daemons read the JWT key., type: list, elements: str, default: []}
+      is_retired: {description: Whether it is in C(slurm_retired)., type: bool, default: false}
 """

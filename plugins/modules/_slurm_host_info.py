@@ -17,6 +17,7 @@ options:
   sent_at: {description: The control node's time in seconds since the epoch., type: float, required: true}
   key: {description: This run's key for the checksums of secret files., type: str, required: true}
   mariadb: {description: Whether slurmdbd's database is to be on it., type: bool, default: false}
+  retired: {description: For the primary the names of the retired hosts' nodes., type: list, elements: str, default: []}
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
@@ -52,6 +53,7 @@ ARGUMENT_SPEC = {
     "sent_at": {"type": "float", "required": True},
     "key": {"type": "str", "required": True, "no_log": True},
     "mariadb": {"type": "bool", "default": False},
+    "retired": {"type": "list", "elements": "str", "default": []},
     "package_names": {"type": "dict", "default": {}},
     "repository": REPOSITORY_OPTION,
 }
@@ -73,7 +75,7 @@ def main() -> None:
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
         survey = survey_files(host, options["key"])
-        if options["controller"] or host.is_managed:
+        if options["controller"] or (host.is_managed and not host.has_left):
             # A module is compiled on every run, and this part would add a third to that of a host with only files.
             from ..module_utils._slurm.change.survey import survey_controller, survey_software, with_jwt_keys
 
@@ -81,6 +83,10 @@ def main() -> None:
             wanted = WantedSoftware(options["mariadb"], options["package_names"], repository)
             add = survey_controller if options["controller"] else survey_software
             survey = with_jwt_keys(add(survey, host, wanted, options["sent_at"]), host, options["key"])
+        if host.manage_services and (host.is_retired or options["retired"]):
+            from ..module_utils._slurm.retire.survey import survey_retirement
+
+            survey = survey_retirement(survey, host, options["retired"])
         gres_conf = survey.files.get("gres.conf")
         if "compute" in host.roles and gres_conf and (host.adopt or not gres_conf.checksum):
             from ..module_utils._slurm.host.standing import standing_objections

@@ -48,7 +48,7 @@ def test_every_module_runs(release, tmp_path):
         groups = {"slurm_controller": host, "slurm_database": host, "slurm_compute": host, "readers": reader}
         inventory = write_inventory(
             tmp_path,
-            groups,
+            {**groups, "slurm_rest": host},
             **hosts.variables,
             slurm_cluster_name="lab",
             slurm_budget_allow=["decay"],
@@ -68,6 +68,7 @@ def test_every_module_runs(release, tmp_path):
             calls("ctl1", _slurm_registration_info={"host": "{{ __slurm_survey.host }}"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "drained", "reason": "test"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
+            calls("ctl1", _slurm_retire={"host": "{{ __slurm_survey.host }}", "step": "drain"}),
             calls("ctl1", slurm_reservation={"name": "single", **LATER}),
             calls(
                 "reader",
@@ -82,6 +83,7 @@ def test_every_module_runs(release, tmp_path):
         output += play("playbooks/verify.yml", inventory, "playbooks/maintain.yml", "--check", "-vvv", core=core).output
     ran = set(re.findall(r"Using module file .*/hpcops/cluster/plugins/modules/(\w+)\.py", output))
     on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")} - {
+        "_jwt_key",
         "_munge_key",
         "_slurm_maintenance",
     }

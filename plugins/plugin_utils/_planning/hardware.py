@@ -36,6 +36,8 @@ def resolve_hardware(hosts: Hosts, last: KnownHardware, allowed: Allowed) -> Har
     reasons = {host.name: host.undiscovered for host in compute}
     result = Hardware(KnownHardware({}, inventories), {}, [], [])
     for name in dict.fromkeys([*reasons, *(name for entry in inventories.values() for name in entry.nodes)]):
+        if name in hosts.gone_nodes:
+            continue
         record = declared.get(name) or _found_or_last_known(found.get(name), last.nodes.get(name), allowed, result)
         if record:
             result.known.nodes[name] = record

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.daemons.daemon import ROLE_GROUPS
 from ...module_utils._slurm.host.options import HostOptions
+from .groups import RETIRED
 from .rest import controllers_key, databases_key, read_address
 from .values import flag, whole_number
 
@@ -19,14 +20,21 @@ def roles_of(groups: Sequence[str], is_primary: bool) -> list[str]:
 
 
 def read_host_options(
-    variables: Mapping[str, object], is_primary: bool, primary: HostOptions | None, has_rest: bool = False
+    variables: Mapping[str, object],
+    is_primary: bool,
+    primary: HostOptions | None,
+    has_rest: bool = False,
+    has_jobs: bool = False,
 ) -> HostOptions:
-    """`primary` has what is read for the whole cluster. While that is being read, `has_rest` counts in its place."""
+    """`primary` has what is read for the whole cluster. While that is being read, `has_rest` counts in its place.
+
+    `has_jobs` keeps a retired host a node.
+    """
     timeout = whole_number(variables, "slurm_timeout", " of seconds")
     if not timeout:
         raise InputError(f"slurm_timeout is {timeout}. Give a number of seconds, 1 or more.")
-    groups = variables["group_names"]
-    roles = roles_of(groups if isinstance(groups, list) else [], is_primary)
+    groups = names if isinstance(names := variables["group_names"], list) else []
+    roles = ["compute"] * has_jobs if RETIRED in groups else roles_of(groups, is_primary)
     jwt_key = next(iter(primary.jwt_keys), "") if primary else controllers_key(variables) if has_rest else ""
     return HostOptions(
         name=str(variables.get("slurm_node_name") or variables["inventory_hostname_short"]),
@@ -40,6 +48,7 @@ def read_host_options(
         manage_services=flag(variables, "slurm_manage_services", True),
         rest_address=read_address(variables.get("slurm_rest_address")) if "rest" in roles else "",
         jwt_keys=_jwt_keys(variables, roles, jwt_key) if jwt_key else [],
+        is_retired=RETIRED in groups,
     )
 
 

@@ -8,8 +8,9 @@ from ...module_utils._errors import InputError
 from ...module_utils._hardware import NodeRecord, node_record
 from ...module_utils._hostlist import expand
 from ...module_utils._slurm.daemons.daemon import ROLE_GROUPS
-from ...module_utils._slurm.host.observed import Installation, Survey
+from ...module_utils._slurm.host.observed import Installation, RetiredNode, Survey
 from ...module_utils._slurm.host.options import HostOptions
+from .groups import RETIRED, without_retired
 from .values import name_of, text_of
 
 GROUPS = tuple(dict.fromkeys(ROLE_GROUPS.values()))
@@ -58,21 +59,35 @@ class Hosts(NamedTuple):
     by_name: dict[str, Host]  # by inventory name
     groups: Mapping[str, Sequence[str]]
     reported: dict[str, Reported | None]  # by group; None where this run has left its host out
+    # By inventory name. In `by_name`, a retired host has a survey only while it has jobs.
+    retired: Mapping[str, Host] = {}
+    staying: Mapping[str, RetiredNode] = {}  # the retired hosts that are still nodes
+    gone_nodes: frozenset[str] = frozenset()  # the names of the others, unless another host has taken one over
+    retired_controllers: Sequence[str] = ()  # those of slurm_controller
 
     def of(self, group: str) -> list[Host]:
         return [self.by_name[name] for name in self.groups.get(group, ())]
 
 
-def read_hosts(hostvars: HostVars, groups: Mapping[str, Sequence[str]], discover: bool = False) -> Hosts:
+def read_hosts(
+    hostvars: HostVars,
+    groups: Mapping[str, Sequence[str]],
+    discover: bool = False,
+    staying: Mapping[str, RetiredNode] | None = None,
+) -> Hosts:
     """`discover` says that the survey was to discover hardware."""
     # Ansible's own lists check each item for templates whenever it is read.
-    members = {str(group): [str(name) for name in names] for group, names in groups.items()}
-    names = dict.fromkeys(name for group in GROUPS for name in members.get(group, ()))
-    records = _Records()
+    everybody = {str(group): [str(name) for name in names] for group, names in groups.items()}
+    members, records = without_retired(everybody, staying or {}), _Records()
+    retired = {name: _host(name, hostvars[name], records, False) for name in everybody.get(RETIRED, ())}
+    names = dict.fromkeys(name for group in GROUPS for name in members.get(group, ()) if name not in retired)
     hosts = Hosts(
-        {name: _host(name, hostvars[name], records, discover) for name in names},
+        {name: _host(name, hostvars[name], records, discover) for name in names}
+        | {name: _as_retired(host) for name, host in retired.items()},
         members,
         {group: _reported(group, hostvars[members[group][0]]) for group in _REPORTING_GROUPS if members.get(group)},
+        retired,
+        staying or {},
     )
     owners: dict[str, str] = {}
     for host in hosts.of("slurm_compute"):
@@ -81,7 +96,16 @@ def read_hosts(hostvars: HostVars, groups: Mapping[str, Sequence[str]], discover
                 f"The node {host.name} is in slurm_compute twice, as {owners[host.name]} and {host.inventory_name}. "
                 "Remove one, or give it another slurm_node_name."
             )
-    return hosts
+    return hosts._replace(
+        gone_nodes=frozenset(host.name for host in retired.values() if host.name not in owners),
+        retired_controllers=[name for name in everybody.get("slurm_controller", ()) if name in retired],
+    )
+
+
+def _as_retired(host: Host) -> Host:
+    """It keeps its last known hardware."""
+    survey = None if host.survey and host.survey.options.has_left else host.survey
+    return host._replace(discovered=None, undiscovered="", survey=survey)
 
 
 class _Records:

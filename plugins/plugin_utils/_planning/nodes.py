@@ -39,6 +39,8 @@ def define_nodes(
     from_record: dict[tuple[object, ...], Keys] = {}
     nodes, unknown = {}, []
     for name in dict.fromkeys([*listed, *sorted([*records, *hardware.unknown], key=natural_key)]):
+        if name in hosts.gone_nodes:
+            continue
         keys, own = entry = listed.get(name, ListedNode({}, {}))
         host, record = compute.get(name), records.get(name)
         # An imported node that is named by its address gets no key that it did not have.
@@ -56,6 +58,8 @@ def define_nodes(
             nodes[name] = NodeDefinition(name, merged, own, None if "realmemory" in keys else memory[name], record.gres)
         else:
             unknown.append(name)
+    if retired := [name for name in unknown if name in compute and compute[name].inventory_name in hosts.staying]:
+        raise InputError(f"{fold(retired)} is a node until it is retired. Keep its entry in slurm_nodes until then.")
     if unknown:
         cause = next((f" {name}: {why}" for name in unknown if (why := hardware.unknown.get(name))), "")
         raise InputError(

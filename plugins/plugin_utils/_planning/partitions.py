@@ -43,7 +43,15 @@ def partition_line(partition: ListedPartition, hosts: Hosts) -> Keys:
             raise InputError(f'Partition "{partition.name}" names the group {group!r}, which is not in the inventory.')
         # A host outside Slurm's groups keeps its name here, and is then refused as no node.
         members += [hosts.by_name[host].name if host in hosts.by_name else host for host in hosts.groups[group]]
+    if partition.groups:
+        # A retired host may have left those groups, while its jobs have not left the partition.
+        members += [
+            hosts.by_name[host].name for host, node in hosts.staying.items() if partition.name in node.partitions
+        ]
     keys = dict(partition.keys)
+    if hosts.gone_nodes and not hosts.gone_nodes.isdisjoint(listed := expand(keys.get("nodes", ""))):
+        keys["nodes"] = fold(name for name in listed if name not in hosts.gone_nodes)
+        keys = {key: value for key, value in keys.items() if value or key != "nodes"}
     if members and keys.get("nodes", "").upper() != "ALL":
         keys = {"nodes": fold([*expand(keys.pop("nodes", "")), *members]), **keys}
     return {"partitionname": partition.name, **keys}

@@ -7,11 +7,11 @@ from collections.abc import Collection, Sequence
 from ...module_utils import _known_hardware
 from ...module_utils._errors import RefusedError
 from ...module_utils._hostlist import fold
-from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan
+from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan, Retiring
 from ...module_utils._slurm.host.managed_file import ManagedFile, texts_of
 from ...module_utils._slurm.host.observed import Controller, Installation
 from ...module_utils._slurm.host.packages import JWT_PLUGIN
-from . import preflight
+from . import preflight, retired
 from .cluster import describe_cluster
 from .files.registry import needed_settings, render_files
 from .hardware import resolve_hardware
@@ -32,6 +32,8 @@ def make_plan(
     key_digest: str | None = None,
 ) -> Plan:
     """`limit` has the play's hosts, `primary` is the controller's software, and `key_digest` that of a supplied key."""
+    if refusals := list(retired.refusals(hosts, spec.allowed)):
+        raise RefusedError("Nothing was changed. " + " ".join(refusals))
     hardware = resolve_hardware(hosts, _known_hardware.load(controller.known_hardware), spec.allowed)
     choice = choose(hosts, controller, None if controller.release else spec.release())
     standing = [
@@ -85,6 +87,11 @@ def make_plan(
         groups_of=groups_of,
         own_texts=_own_texts(spec, files),
         jwt_key=jwt_key,
+        retiring=Retiring(
+            hosts=list(hosts.retired),
+            leaving=[name for name in hosts.retired if name not in hosts.staying],
+            spool_dir=cluster.conf.settings.get("slurmdspooldir", "/var/spool/slurmd"),
+        ),
         awaiting_packages=["authalttypes"] * awaits_jwt,
         primary_roles=primary_roles,
         config_dir=spec.config_dir,
@@ -114,7 +121,7 @@ def _left_out(hosts: Hosts, inside: set[str]) -> LeftOut:
     controllers = hosts.groups["slurm_controller"]
     return LeftOut(
         primary=controllers[0] not in inside,
-        hosts=fold(name for name in hosts.by_name if name not in inside),
+        hosts=fold(name for name in hosts.by_name if name not in inside and name not in hosts.retired),
         nodes=fold(host.name for host in hosts.of("slurm_compute") if host.inventory_name not in inside),
-        controllers=[name for name in controllers if name not in inside],
+        controllers=[name for name in (*controllers, *hosts.retired_controllers) if name not in inside],
     )

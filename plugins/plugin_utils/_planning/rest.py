@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.host.jwt_key import DEFAULT_PATH, SLURMS_NAME, named_key
+from .groups import active_members
 from .needed import Needed
 from .profile import Profile
 from .values import Settings, flag, settings_of, value_of
@@ -17,7 +18,7 @@ _FIRST_PORT = 1024
 
 
 def has_rest(groups: Mapping[str, Sequence[str]]) -> bool:
-    return bool(groups.get("slurm_rest"))
+    return bool(active_members(groups, "slurm_rest"))
 
 
 def read_address(value: object) -> str:

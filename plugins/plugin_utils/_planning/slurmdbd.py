@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from ...module_utils._errors import InputError
+from .groups import active_members
 from .hosts import HostVars, read_hosts
 from .needed import with_needed
 from .rest import controllers_key, has_rest, jwt_settings
@@ -34,7 +35,7 @@ def conf_in_cluster(
     if has_rest(groups) and groups.get("slurm_controller"):
         primary = hostvars[groups["slurm_controller"][0]]
         jwt_key = controllers_key({**own, **{name: primary[name] for name in own if name in primary}})
-    return slurmdbd_conf(config, password, hostvars, groups["slurm_database"], jwt_key)
+    return slurmdbd_conf(config, password, hostvars, active_members(groups, "slurm_database"), jwt_key)
 
 
 def slurmdbd_conf(

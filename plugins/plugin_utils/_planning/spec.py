@@ -18,6 +18,8 @@ from .partitions import ListedPartition, read_partitions
 from .scripts import Script, read_script, read_scripts
 from .values import Keys, Settings, flag, name_of, settings_of, slurm_name, value_of, whole_number
 
+_RETIRE_SECONDS = 600
+
 
 @dataclass(frozen=True)
 class ClusterSpec:
@@ -45,6 +47,7 @@ class ClusterSpec:
     block_sizes: tuple[int, ...]
     private_tmp: str
     health_check: HealthCheck | None
+    retire_timeout: int
 
     def release(self) -> Release | None:
         try:
@@ -62,6 +65,7 @@ def read_spec(variables: Mapping[str, object], sources: Sources) -> ClusterSpec:
         if key in config:
             raise InputError(f"slurm_config has a {key}. Put it in {variable}.")
     version = variables.get("slurm_version") or ""
+    retire_timeout = whole_number(variables, "slurm_retire_timeout", " of seconds")
     lua = variables.get("slurm_job_submit_lua")
     return ClusterSpec(
         name=_cluster_name(variables.get("slurm_cluster_name"), value_of(config, "clustername")),
@@ -89,6 +93,7 @@ def read_spec(variables: Mapping[str, object], sources: Sources) -> ClusterSpec:
         block_sizes=_block_sizes(variables.get("slurm_block_sizes") or []),
         private_tmp=_private_tmp(variables.get("slurm_private_tmp") or ""),
         health_check=read_health_check(variables),
+        retire_timeout=_RETIRE_SECONDS if retire_timeout is None else retire_timeout,
     )
 
 

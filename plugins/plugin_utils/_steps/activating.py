@@ -12,10 +12,13 @@ from .step import Observed, Options, Step, each
 
 def on_primary(name: str, step: str, observed: Observed, **found: object) -> Step:
     """A step of the module _slurm_controller."""
-    checked = observed.checked.values() if observed.primary.options.adopt else ()
-    own_gres = {node: lines for result in checked for node, lines in result.own_gres.items()}
     tasks = {"stage": "review"}.get(step, "on_primary")
-    return Step(name, tasks, options={"step": step, "own_gres": own_gres, "found": found})
+    return Step(name, tasks, options={"step": step, "own_gres": own_gres_of(observed), "found": found})
+
+
+def own_gres_of(observed: Observed) -> dict[str, list[dict[str, str]]]:
+    checked = observed.checked.values() if observed.primary.options.adopt else ()
+    return {node: lines for result in checked for node, lines in result.own_gres.items()}
 
 
 def stop_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:

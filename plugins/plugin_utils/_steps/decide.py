@@ -10,6 +10,7 @@ from ...module_utils._slurm.host.managed_file import NOTHING
 from .._planning.findings import by_finding
 from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, stop_steps, undoing_steps
 from .preparing import network_steps, preparation_steps
+from .retiring import removal_review_steps, retiring_steps, standing_by_steps, standing_down_steps
 from .scope import Scope
 from .ssh_access import ssh_steps
 from .step import Observed, Options, Step, each
@@ -20,7 +21,6 @@ _AFTER_WRITING = {
     "activate": activation_steps,
     "finish": finishing_steps,
     "confirm": confirming_steps,
-    "undo": undoing_steps,
 }
 
 
@@ -31,7 +31,8 @@ def decide(phase: str, observed: Observed, plan: Plan, scope: Scope) -> list[Ste
 
 def warning_of_hosts_left_behind(observed: Observed, plan: Plan) -> str | None:
     pending = observed.review and observed.review.pending
-    behind = fold([*observed.absent, *(expand(plan.left_out.hosts) if pending else ())])
+    absent = [name for name in observed.absent if name not in plan.retiring.hosts]
+    behind = fold([*absent, *(expand(plan.left_out.hosts) if pending else ())])
     left = "Left" if pending else "Possibly left"
     return f"{left} with an older configuration, until a run reaches them: {behind}." if behind else None
 
@@ -66,6 +67,10 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
         return _writing_steps(observed, plan, scope, observed.review)
     if phase == "clear":
         return () if failure(observed) else _clearing_steps(observed, plan, scope, observed.review)
+    if phase == "undo":
+        return [*undoing_steps(observed, plan, observed.review), *standing_by_steps(observed)]
+    if phase == "retire":
+        return () if failure(observed) else retiring_steps(observed, plan)
     return _AFTER_WRITING[phase](observed, plan, observed.review)
 
 
@@ -88,7 +93,10 @@ def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) 
     hosts, primary, checked = observed.hosts, observed.controllers[0], observed.checked.items()
     if is_first and primary in hosts and hosts[primary].options.manage_services:
         yield Step("Check the accounts, QOS and budgets", "check_accounts", each([primary]))
+    if is_first:
+        yield from removal_review_steps(observed, plan, is_preview="prepare" in scope.phases)
     differing = any(found.differs or found.daemons for _, found in checked)
+    differing |= any(host.found.remains and host.found.remains.running for host in observed.retired.values())
     files = observed.primary.found.files
     names = [file.name for file in plan.primary_files] if is_first else []
     yield on_primary(
@@ -106,6 +114,8 @@ def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) 
 
 def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review) -> Iterator[Step]:
     hosts = observed.hosts
+    if review.pending:
+        yield from standing_down_steps(observed)
     new = [name for name, host in hosts.items() if host.options.manages_slurmdbd and name in plan.unprepared]
     yield Step("Configure slurmdbd", "configure_slurmdbd", each([*observed.changing_databases, *new]))
     primary = observed.controllers[0]

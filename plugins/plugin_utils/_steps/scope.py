@@ -19,8 +19,10 @@ class Scope(NamedTuple):
     to_clear: list[str]  # those that may have files to remove, once all is done
 
 
-def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> Scope:
-    """`hosts` are those of the play that answered."""
+def find_scope(plan: Plan, primary: Surveyed, present: Mapping[str, Surveyed]) -> Scope:
+    """`present` has the hosts of the play that answered."""
+    hosts = {name: host for name, host in present.items() if not host.options.has_left}
+    retired = [name for name, host in present.items() if host.options.is_retired]
     has_journal = bool(primary.found.controller and primary.found.controller.has_journal)
     own = SurveyedFiles(plan, primary, plan.primary_files)
     pending = has_journal or bool(own.differing or own.going_with_the_change or plan.changing_elsewhere)
@@ -43,7 +45,7 @@ def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> 
     databases = [name for name, host in hosts.items() if host.options.manages_slurmdbd]
     logins = [name for name, host in hosts.items() if ssh_access.differs(plan, name, host)]
     prepares = bool(plan.unprepared or plan.ssh_users.keys() & logins)
-    concerned = {first, *to_check, *to_write, *to_clear, *databases, *logins}
+    concerned = {first, *to_check, *to_write, *to_clear, *databases, *logins, *retired}
     phases = {
         "check": bool(to_check or databases or prepares),
         "review": True,
@@ -56,9 +58,10 @@ def find_scope(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> 
         "confirm": manage_services and pending,
         "undo": manage_services and pending,
         "clear": bool(to_clear or logins),
+        "retire": not set(retired).isdisjoint(plan.retiring.leaving),
     }
     needed = [phase for phase, is_needed in phases.items() if is_needed]
-    return Scope(needed, [name for name in hosts if name in concerned], to_check, to_write, pending, to_clear)
+    return Scope(needed, [name for name in present if name in concerned], to_check, to_write, pending, to_clear)
 
 
 def with_changes_elsewhere(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> Plan:
@@ -68,7 +71,7 @@ def with_changes_elsewhere(plan: Plan, primary: Surveyed, hosts: Mapping[str, Su
     changing: set[str] = set()
     own = {file.name for file in plan.primary_files}
     for name, host in hosts.items():
-        if host.found.recorded or len(own) < len(plan.files):
+        if not host.options.has_left and (host.found.recorded or len(own) < len(plan.files)):
             files = SurveyedFiles(plan, host, plan.files_of(name, host.options.roles))
             is_in_use = "slurm.conf" in host.found.files and "primary" not in host.options.roles
             changes = [*files.differing, *files.going_with_the_change] if is_in_use else []

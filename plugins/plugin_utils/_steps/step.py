@@ -27,6 +27,7 @@ class Observed:
     controllers: Sequence[str]  # of the inventory, the primary first
     primary: Surveyed
     hosts: Mapping[str, Surveyed]  # those that take part, and have neither failed nor gone off
+    retired: Mapping[str, Surveyed] = field(default_factory=dict)  # those that have jobs are in `hosts` too
     absent: Sequence[str] = ()  # those of the play that have
     network_problems: Sequence[tuple[str, Sequence[str]]] = ()
     checked: Mapping[str, HostResult] = field(default_factory=dict)

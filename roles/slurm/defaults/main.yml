@@ -27,6 +27,7 @@
 
 # For one run.
 slurm_adopt: false
+# slurm_retire_timeout: 0
 # slurm_allow: ["remove_partition:old"]
 
 # For each host.

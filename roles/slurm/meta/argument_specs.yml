@@ -3,8 +3,8 @@ argument_specs:
   main:
     short_description: Install Slurm, and change its configuration safely
     description:
-      - Run it in one play over C(slurm_controller), C(slurm_database), C(slurm_compute), C(slurm_login) and C(slurm_rest),
-        after the role C(hpcops.cluster.hardware).
+      - Run it in one play over C(slurm_controller), C(slurm_database), C(slurm_compute), C(slurm_login), C(slurm_rest) and
+        C(slurm_retired), after the role C(hpcops.cluster.hardware). To retire nodes, follow it with its tasks C(retire).
       - The first controller is the primary, and its variables describe the cluster.
     author: The hpcops.cluster maintainers
     options:
@@ -104,6 +104,9 @@ argument_specs:
         description: The refused changes to allow, each under the name that its refusal gives.
         type: list
         elements: raw
+      slurm_retire_timeout:
+        description: Seconds to wait for the jobs of the nodes in C(slurm_retired), before leaving them to a later run. Unset is 600.
+        type: int
       slurm_other_variables:
         description: Names or patterns of the C(slurm_) variables that are meant for other roles, and are no slips.
         type: list

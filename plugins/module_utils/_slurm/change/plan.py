@@ -32,6 +32,22 @@ class JwtKey(NamedTuple):
     owner: str = "root"
 
 
+class Retiring(NamedTuple):
+    hosts: Sequence[str] = ()  # all of slurm_retired, by inventory name
+    leaving: Sequence[str] = ()  # those of them that the files no longer name
+    nodes: Sequence[str] = ()  # those that the cluster still has, and that this run is to retire, by Slurm's names
+    # The primary's files without those, if some must be drained first and so stay for now.
+    final_files: Sequence[ManagedFile] = ()
+    spool_dir: str = ""
+
+    def as_dict(self) -> Dict[str, object]:
+        return {**self._asdict(), "final_files": [file.as_dict() for file in self.final_files]}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Retiring":
+        return cls(**data)._replace(final_files=[ManagedFile(**file) for file in data["final_files"]])
+
+
 class Plan(NamedTuple):
     files: List[ManagedFile]
     known_hardware: str  # the text of that file
@@ -53,6 +69,7 @@ class Plan(NamedTuple):
     own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, where a template gives the host another than `files`
     ssh_users: Mapping[str, Sequence[str]] = {}  # those who may always log in, for each node that restricts logins
     jwt_key: JwtKey = JwtKey()
+    retiring: Retiring = Retiring()
     # Of the primary.
     awaiting_packages: Sequence[str] = ()  # the keys of slurm.conf whose plugins it is yet to get
     primary_roles: Sequence[str] = ("primary",)  # with its groups
@@ -85,6 +102,7 @@ class Plan(NamedTuple):
             "accounts": self.accounts._asdict(),
             "left_out": self.left_out._asdict(),
             "jwt_key": self.jwt_key._asdict(),
+            "retiring": self.retiring.as_dict(),
         }
 
     @classmethod
@@ -94,4 +112,5 @@ class Plan(NamedTuple):
             accounts=Accounts(**data["accounts"]),
             left_out=LeftOut(**data["left_out"]),
             jwt_key=JwtKey(**data["jwt_key"]),
+            retiring=Retiring.from_dict(data["retiring"]),
         )

@@ -42,6 +42,26 @@ class Installation(NamedTuple):
         return cls(**data)._replace(offers=[Offer(**offer) for offer in data["offers"]])
 
 
+class RetiredNode(NamedTuple):
+    """The node of a retired host, while the cluster has it."""
+
+    is_busy: bool  # or may be, where the controller does not answer
+    is_drained: bool
+    partitions: Sequence[str]
+
+    @property
+    def can_go(self) -> bool:
+        return self.is_drained and not self.is_busy
+
+
+class Remains(NamedTuple):
+    """Of a retired host whose services are managed."""
+
+    running: Sequence[str] = ()  # Slurm's daemons and munge
+    is_primary: bool = False  # whether its slurmctld runs, on a slurm.conf that names it first
+    has_database: bool = False  # whether its slurmdbd runs, on a database of this host
+
+
 class Controller(NamedTuple):
     """Of the primary controller."""
 
@@ -51,6 +71,7 @@ class Controller(NamedTuple):
     has_journal: bool
     objections: Optional[Dict[str, str]] = None  # ours to the files in place
     lock_holder: Optional[Dict[str, Any]] = None  # a Run
+    retired_nodes: Mapping[str, Mapping[str, Any]] = {}  # a RetiredNode for each
 
 
 class Survey(NamedTuple):
@@ -62,6 +83,7 @@ class Survey(NamedTuple):
     controller: Optional[Controller] = None
     objections: Optional[Dict[str, str]] = None  # ours to a node's own gres.conf, until it is adopted
     recorded: Sequence[Mapping[str, Any]] = ()  # a ManagedFile without its text, for each of the host's records
+    remains: Optional[Remains] = None
 
     def as_dict(self) -> Dict[str, object]:
         return {
@@ -69,6 +91,7 @@ class Survey(NamedTuple):
             "files": {name: list(state) for name, state in self.files.items()},
             "installation": self.installation.as_dict() if self.installation else None,
             "controller": self.controller._asdict() if self.controller else None,
+            "remains": self.remains._asdict() if self.remains else None,
         }
 
     @classmethod
@@ -81,4 +104,5 @@ class Survey(NamedTuple):
             Controller(**data["controller"]) if data["controller"] else None,
             data["objections"],
             data["recorded"],
+            Remains(**data["remains"]) if data["remains"] else None,
         )

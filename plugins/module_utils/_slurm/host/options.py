@@ -20,6 +20,7 @@ HOST_OPTION = {
         "manage_services": {"type": "bool", "required": True},
         "rest_address": {"type": "str", "default": ""},
         "jwt_keys": {"type": "list", "elements": "str", "default": [], "no_log": False},
+        "is_retired": {"type": "bool", "default": False},
     },
 }
 
@@ -36,11 +37,17 @@ class HostOptions(NamedTuple):
     manage_services: bool
     rest_address: str = ""  # HOST:PORT, on a host that runs slurmrestd
     jwt_keys: Sequence[str] = ()  # the path at which its slurmctld reads the JWT key, then that of its slurmdbd
+    is_retired: bool = False  # it then has no role, but for `compute` while it has jobs
 
     @property
     def is_managed(self) -> bool:
         """Whether more than its files is."""
         return self.manage_packages or self.manage_services
+
+    @property
+    def has_left(self) -> bool:
+        """Whether it is retired, and has no more part in the cluster's changes."""
+        return self.is_retired and not self.roles
 
     @property
     def manages_slurmdbd(self) -> bool:

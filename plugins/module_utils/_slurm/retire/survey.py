@@ -1,0 +1,15 @@
+"""What the survey adds on a retired host, and on the primary of a cluster that has some."""
+
+from typing import Sequence
+
+from ..host.observed import Survey
+from ..host.options import HostOptions
+from .nodes import survey_nodes
+from .remains import survey_remains
+
+
+def survey_retirement(survey: Survey, host: HostOptions, nodes: Sequence[str]) -> Survey:
+    if not survey.controller:
+        return survey._replace(remains=survey_remains(host))
+    found = {name: node._asdict() for name, node in survey_nodes(host, nodes).items()}
+    return survey._replace(controller=survey.controller._replace(retired_nodes=found))

@@ -1,0 +1,64 @@
+"""The steps for the hosts of slurm_retired. Their nodes are drained after the run, by tasks/retire.yml."""
+
+from collections.abc import Iterator
+
+from ...module_utils._hostlist import fold
+from ...module_utils._slurm.change.plan import Plan
+from .._planning.hosts import Surveyed
+from .activating import own_gres_of
+from .step import Observed, Options, Step, each
+
+
+def removal_review_steps(observed: Observed, plan: Plan, is_preview: bool) -> Iterator[Step]:
+    if plan.retiring.nodes:
+        options = {"own_gres": own_gres_of(observed), "is_preview": is_preview}
+        yield Step("Check that the retired nodes can go", "review_retirement", options=options)
+
+
+def standing_down_steps(observed: Observed) -> Iterator[Step]:
+    """A backup that the new files do not name would take over while the primary restarts."""
+    stops = _for_running(observed, "stop", "slurmctld", "slurmdbd")
+    yield Step("Stop the retired controllers and databases", "try_restart", stops)
+
+
+def standing_by_steps(observed: Observed) -> Iterator[Step]:
+    """For a change that is undone. Another slurmdbd has been made the primary by now, so that one stays off."""
+    if observed.outcome.goes_back:
+        yield Step("Start the retired controllers again", "try_restart", _for_running(observed, "start", "slurmctld"))
+
+
+def retiring_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
+    """The cluster runs without these hosts now. Whatever else the collection did to a host is undone here, first."""
+    hosts = leaving_hosts(observed, plan)
+    options = {
+        "paths": list(observed.primary.options.jwt_keys),
+        "state_dir": plan.state_dir,
+        "spool_dir": plan.retiring.spool_dir,
+    }
+    yield Step("Take the retired hosts' daemons and keys away", "retire_host", each(hosts), options)
+
+
+def leaving_hosts(observed: Observed, plan: Plan) -> dict[str, Surveyed]:
+    """Where the controller's action is left to the administrator, it may still give them jobs."""
+    return {
+        name: host
+        for name, host in observed.retired.items()
+        if name in plan.retiring.leaving and host.options.manage_services and observed.primary.options.manage_services
+    }
+
+
+def warnings_of_retired_hosts(observed: Observed, plan: Plan) -> Iterator[str]:
+    leaving = set(plan.retiring.leaving)
+    if off := fold(leaving.intersection(observed.absent)):
+        yield (
+            f"{off} is retired, but was not reached, and may still hold the munge key and start its daemons. "
+            "Run site.yml when it is on, or wipe its disk."
+        )
+    if unmanaged := fold(leaving.intersection(observed.retired).difference(leaving_hosts(observed, plan))):
+        yield f"{unmanaged} is retired. Services are not managed, so its daemons and keys are left to you."
+
+
+def _for_running(observed: Observed, action: str, *daemons: str) -> dict[str, Options]:
+    running = {name: host.found.remains.running for name, host in observed.retired.items() if host.found.remains}
+    actions = {name: {daemon: action for daemon in daemons if daemon in own} for name, own in running.items()}
+    return {name: {"daemons": own} for name, own in actions.items() if own and observed.primary.options.manage_services}

@@ -1,0 +1,14 @@
+---
+- name: Take the retired host's daemons and keys away
+  hpcops.cluster._slurm_retire:
+    host: "{{ __slurm_survey.host }}"
+    step: clear
+    paths: "{{ __slurm_step.options.paths }}"
+    state_dir: "{{ __slurm_step.options.state_dir }}"
+    spool_dir: "{{ __slurm_step.options.spool_dir }}"
+  register: __slurm_retired
+  when: inventory_hostname in __slurm_step.hosts
+
+- name: Go on without the hosts that have gone off
+  ansible.builtin.meta: end_host
+  when: __slurm_retired is unreachable
