@@ -112,6 +112,13 @@ def test_gpu_cluster_example(tmp_path):
     assert "PartitionName=gpu Nodes=gpu[01-08] MaxTime=48:00:00 QOS=gpu TRESBillingWeights=" in text
 
 
+def test_example_of_a_whole_site_plans_for_all_its_nodes(tmp_path):
+    variables = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    variables.update(slurm_config_dir=tmp_path, slurm_manage_packages=False, slurm_manage_services=False)
+    play("site.yml", "examples/gpu-site/inventory.yml", "--limit=head1", variables=variables)
+    assert "SwitchName=leaf2 Nodes=gpu[09-16]\n" in (tmp_path / "topology.conf").read_text()
+
+
 def test_new_managed_file_is_one_file_and_one_line(inventory, tmp_path):
     copy = Copy(tmp_path / "copy")
     copy.add_managed_file()

@@ -1,0 +1,2 @@
+---
+slurm_switch: spine/leaf1

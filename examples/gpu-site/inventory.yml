@@ -1,0 +1,29 @@
+---
+# A GPU site of two racks. Run it with: ansible-playbook -i examples/gpu-site/inventory.yml site.yml
+all:
+  children:
+    slurm_controller:
+      hosts:
+        head1:
+    slurm_database:
+      hosts:
+        head1:
+    slurm_login:
+      hosts:
+        login1:
+    slurm_rest:
+      hosts:
+        login1:
+    slurm_compute:
+      children:
+        gpu_nodes:
+          children:
+            rack1:
+              hosts:
+                gpu[01:08]:
+            rack2:
+              hosts:
+                gpu[09:16]:
+    slurm_retired:
+      hosts:
+        old01:
