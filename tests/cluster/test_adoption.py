@@ -180,8 +180,8 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
             "/usr/local/sbin/announce": ["slurm_controller"],
             **{name: ["slurm_compute"] for name in ("/usr/local/sbin/epilog", "prolog.d/10-log")},
             **{name: ["slurm_compute"] for name in ("mpi.conf", "plugstack.conf")},
-            "topology.conf": None,
         }
+        assert "slurm_switch: top/l2" in (tmp_path / "host_vars/n2/slurm_topology.yml").read_text()
         swapped = [{"NodeName": "n2", "Name": "gpu", "File": "/dev/nvidia[1-2]"}]
         swapped.append({"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"})
         hosts.set_gpus("n2", 3)
@@ -198,6 +198,13 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
         assert (job(), daemons(), run("sacctmgr", "-P", "show", "associations")) == before
         assert "NodeName=n2 Name=gpu File=/dev/nvidia[0-1]" in hosts.run("n1", "cat", "/etc/slurm/gres.conf")
         assert play("site.yml", inventory).changed == 0
+
+        # The copy that is kept of the old script must not be one that Prolog's pattern matches.
+        (tmp_path / ".files/etc/slurm/prolog.d/10-log").write_text("#!/bin/sh\necho new > /tmp/prolog\n")
+        play("site.yml", inventory)
+        run("scontrol", "update", "NodeName=n1", "State=RESUME")
+        run("timeout", "30", "srun", "--nodelist=n1", "true")
+        assert hosts.run("n1", "cat", "/tmp/prolog") == "new\n"
 
 
 def test_configless_cluster_stays_so(release, tmp_path):

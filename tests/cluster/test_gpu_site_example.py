@@ -16,7 +16,11 @@ NODES = ["gpu01", "gpu09"]
 GROUPS = {
     **{group: ["head1"] for group in ("slurm_controller", "slurm_database")},
     **{group: ["login1"] for group in ("slurm_login", "slurm_rest")},
-    "slurm_compute": NODES, "gpu_nodes": NODES, "rack1": NODES[:1], "rack2": NODES[1:], "slurm_retired": ["old01"],
+    "slurm_compute": NODES,
+    "gpu_nodes": NODES,
+    "rack1": NODES[:1],
+    "rack2": NODES[1:],
+    "slurm_retired": ["old01"],
 }
 FEATURES = (
     *("slurm_prolog", "slurm_epilog", "slurm_job_submit_lua", "slurm_private_tmp", "slurm_health_check"),

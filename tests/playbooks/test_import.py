@@ -8,7 +8,6 @@ import sys
 import pytest
 import yaml
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.files import HEADER
 from tests.support.adopting import lay_out
 from tests.support.paths import FIXTURES
 from tests.support.run import BIN, ansible_env, play, write_inventory
@@ -130,7 +129,7 @@ def test_node_without_gres_does_not_get_the_controllers_devices(tmp_path):
 
 def test_whole_site_is_described_and_adopted_as_it_is(tmp_path):
     conf = SMALL.replace(" Gres=gpu:1", "") + f"Include more.conf\nJobSubmitPlugins=lua\nProlog={tmp_path}/bin/pro*\n"
-    tree = f"{HEADER}\n\nSwitchName=a Nodes=n[08-09]\nSwitchName=b Nodes=n10\nSwitchName=top Switches=a,b\n"
+    tree = "# Ours\nswitchname=a Nodes=n[08-09]\nSwitchName=b Nodes=n10\nSwitchName=top Switches=a,b\n"
     odd = "{{ 7*7 }} {%x%} ${#a} {{{\\n\n\n"
     common = {"slurm.conf": conf, "more.conf": "TopologyPlugin=topology/tree\n", "topology.conf": tree}
     node = {**common, "{{ 7*7 }}": odd, "lib/x.so": b"\x7fELF\0\xff\r\n", "rack": odd}
@@ -148,7 +147,8 @@ def test_whole_site_is_described_and_adopted_as_it_is(tmp_path):
     write_inventory(folder, {"slurm_controller": {"head": hosts.pop("head")}, "slurm_compute": hosts}, **LOCAL)
 
     def on_hosts():
-        paths = [tmp_path / host / name for host in own for name in own[host] if name != "slurm.conf"]
+        laid_out = ("slurm.conf", "topology.conf")
+        paths = [tmp_path / host / name for host in own for name in own[host] if name not in laid_out]
         return {path: (path.read_bytes(), path.stat()[:6]) for path in [*paths, tmp_path / "bin/prolog"]}
 
     before = on_hosts()

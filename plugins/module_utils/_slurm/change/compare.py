@@ -11,6 +11,8 @@ from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf
 from ..conf.records import gres_counts, layout
 from ..conf.slurm_conf import Keys, SlurmConf, read_slurm_conf
+from ..conf.topology import FILE_NAME as TOPOLOGY_FILE
+from ..conf.topology import read_topology
 from ..daemons.daemon import Daemon
 from ..host.managed_file import (
     ACTIONS,
@@ -116,7 +118,7 @@ def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequen
         Action(RECONFIGURE, [f"the partition {name} changes"], set())
         for name in _changed(*(_partitions(side.conf) for side in (old, new)))
     ]
-    differing = _changed(old.others, new.others)
+    differing = [name for name in _changed(old.others, new.others) if not _means_the_same(name, old, new)]
     actions += [Action(_for_file(file), [f"{file.name} changes"], set()) for file in files if file.name in differing]
     before, after = old.conf.nodes, new.conf.nodes
     for names, verb in ((set(after) - set(before), "added"), (set(before) - set(after), "removed")):
@@ -131,6 +133,13 @@ def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequen
     for (kind, own), names in sorted(changed.items()):
         actions.append(Action(kind, [f"nodes change ({fold(names)})"], names if own else set()))
     return actions
+
+
+def _means_the_same(name: str, old: Parsed, new: Parsed) -> bool:
+    if name != TOPOLOGY_FILE:
+        return False
+    before, after = (read_topology(side.others.get(name) or "") for side in (old, new))
+    return bool(before) and before == after
 
 
 def _for_file(file: ManagedFile) -> str:

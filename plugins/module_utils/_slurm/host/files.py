@@ -23,12 +23,18 @@ def lacks_header(text: Optional[str]) -> bool:
     return bool(text and text.strip()) and not str(text).startswith(_SIGNATURE)
 
 
+def copy_path(path: str, suffix: str) -> str:
+    """That of a program is hidden. Slurm would try to run it by a pattern such as prolog.d/*, and drain the node."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, "." * bool(os.stat(path).st_mode & 0o111) + name + suffix)
+
+
 def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SUFFIX) -> str:
     """Returns the path of the copy, which is no more open than the file. An earlier one of another text stays."""
-    copy, number = path + suffix, 1
+    copy, number = copy_path(path, suffix), 1
     while read_text(copy) not in (None, text):
         number += 1
-        copy = f"{path}{suffix}.{number}"
+        copy = f"{copy_path(path, suffix)}.{number}"
     write_atomically(copy, text, 0o644 if os.stat(path).st_mode & stat.S_IROTH and not private else 0o600)
     return copy
 

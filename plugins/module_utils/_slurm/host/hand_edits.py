@@ -4,7 +4,7 @@ import os
 import time
 from typing import Optional
 
-from .files import keep_copy, masked
+from .files import copy_path, keep_copy, masked
 
 _MOST_LINES = 10
 
@@ -15,7 +15,8 @@ def keep_edited(path: str, text: str, private: bool = False) -> None:
 
 def warning_of_edit(host: str, path: str, text: str, new_text: Optional[str]) -> str:
     """With None for `new_text`, no line is shown."""
-    kept = f"{host}: {path} was edited by hand. It is replaced, and kept as {os.path.basename(path)}{_suffix(path)}."
+    copy = os.path.basename(copy_path(path, _suffix(path)))
+    kept = f"{host}: {path} was edited by hand. It is replaced, and kept as {copy}."
     if new_text is None:
         return f"{kept} Put the edit into the inventory."
     old_lines, new_lines = text.splitlines(), new_text.splitlines()

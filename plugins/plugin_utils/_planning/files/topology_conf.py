@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from ....module_utils._errors import InputError
-from ....module_utils._hostlist import fold
+from ....module_utils._hostlist import fold, natural_key
 from ....module_utils._slurm.host.managed_file import ManagedFile
 from ....module_utils._slurm.settings import Release
 from ..cluster import Cluster
@@ -77,8 +77,8 @@ def _tree(hosts: list[Host], warnings: list[str]) -> list[str]:
     tops = (nodes.keys() | below.keys()).difference(*below.values())
     if len(tops) > 1 and not any(_leaves(top, below) >= nodes.keys() for top in tops):
         warnings.append(f"No switch is above all of {fold(tops)}, so no job can have nodes under two of them.")
-    leaves = [f"SwitchName={name} Nodes={fold(nodes[name])}" for name in sorted(nodes)]
-    return leaves + [f"SwitchName={name} Switches={fold(below[name])}" for name in sorted(below)]
+    leaves = [f"SwitchName={name} Nodes={fold(nodes[name])}" for name in sorted(nodes, key=natural_key)]
+    return leaves + [f"SwitchName={name} Switches={fold(below[name])}" for name in sorted(below, key=natural_key)]
 
 
 def _refuse_loop(below: Mapping[str, set[str]]) -> None:

@@ -26,7 +26,7 @@ def test_file_without_a_header_is_ours_once_we_have_written_it_and_an_edit_is_ke
     (tmp_path / "prolog.sh").write_text("#!/bin/sh\nedited\n")
     assert refusals(tmp_path, later) == []
     ConfigFolder(str(tmp_path), "n1").write([later])
-    assert [path.read_text() for path in tmp_path.glob("prolog.sh.edited-*")] == ["#!/bin/sh\nedited\n"]
+    assert [path.read_text() for path in tmp_path.glob(".prolog.sh.edited-*")] == ["#!/bin/sh\nedited\n"]
     (tmp_path / "epilog.sh").write_text("#!/bin/sh\n")
     assert f"did not write {tmp_path}/epilog.sh" in refusals(tmp_path, later._replace(name="epilog.sh"))[0]
 
