@@ -89,6 +89,9 @@ def shown_by_slurm(site):
 def test_example_goes_from_bare_hosts_to_a_job_and_each_feature_goes_again(release):
     with Hosts(release, ["head1", "login1", *NODES, "old01"]) as hosts:
         site = example_on(hosts)
+        preview = site.run("--check", "--diff").output
+        assert all(line in preview for line in ("+SwitchName=spine", "+account required pam_slurm_adopt.so"))
+        assert not site.file("head1").parent.exists()
         site.run()
         assert site.run().changed == 0
         job = site.submit("-w", "gpu01", "--gres=gpu:2", "--mem=1", "--no-requeue", user="user1", host="login1")
