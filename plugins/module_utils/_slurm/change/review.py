@@ -45,6 +45,8 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
     if not primary.release:
         return "Slurm is not installed here, so only our own checks ran."
     texts, settings = beside_slurm_conf(primary.folder.path, change.wanted, change.files), change.new.conf.settings
+    if installs_skipped:
+        settings = {key: value for key, value in settings.items() if key not in change.plan.awaiting_packages}
     if change.plan.configless:
         _refuse(file_to_be_sent(primary.folder.path, texts, settings))
     try:
