@@ -1,15 +1,15 @@
-"""A saved sacct export: opening it, dropping what it repeats, and clipping it to a period."""
+"""A saved sacct export: opening it, checking that it has jobs to bill, and clipping it to a period."""
 
 import itertools
 import os
-import struct
-from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
+from typing import Iterable, Iterator, List, Mapping, Sequence
 
 from ..._errors import InputError
 from .export_json import json_lacks, json_records
+from .export_repeats import without_repeats
 from .export_text import TextExport
 from .period import Period
-from .records import Column, Record, Run, Source, Step, seconds_before
+from .records import Column, Record, Source, Step, seconds_before
 from .zone import Zone
 
 MAX_GIB = 16
@@ -30,13 +30,13 @@ def read_export(
             "a workbook or compressed. Save it as CSV or text in UTF-8."
         )
     if start.startswith("{"):
-        records = json_records(itertools.chain(head, pieces), path, columns)
-        source = Source(_without_repeats(records, notes), notes, json_lacks(columns))
+        named, lacks = json_records(itertools.chain(head, pieces), path, columns), json_lacks(columns)
     else:
         table = TextExport(head, path, zone, columns)
         table.require({**required, **({} if period == Period() else {"Start": "since and until"})})
-        source = Source(_without_repeats(table.records(pieces, notes), notes), notes, table.lacks)
-    return source if period == Period() else source._replace(records=_clipped(source.records, period, notes))
+        named, lacks = table.records(pieces, notes), table.lacks
+    records = _with_resources(without_repeats(named, notes), path, notes)
+    return Source(records if period == Period() else _clipped(records, period, notes), notes, lacks)
 
 
 def _pieces(path: str) -> Iterator[str]:
@@ -60,41 +60,35 @@ def _head(pieces: Iterator[str]) -> List[str]:
     return head
 
 
-class _Seen:
-    """The seconds counted so far for each run, in 12 bytes a run. A dictionary would take ten times that."""
-
-    def __init__(self) -> None:
-        self._buckets: Dict[int, bytearray] = {}
-
-    def add(self, key: str, seconds: int) -> Optional[int]:
-        """The most seconds that this run had before, if it is not new."""
-        digest = hash(key)
-        bucket = self._buckets.setdefault(digest % 4093, bytearray())
-        entry = struct.pack("<qI", digest, min(seconds, 0xFFFFFFFF))
-        at = bucket.find(entry[:8])
-        if at < 0:
-            bucket += entry
-            return None
-        before: int = struct.unpack_from("<I", bucket, at + 8)[0]
-        if seconds > before:
-            bucket[at : at + 12] = entry
-        return before
-
-
-def _without_repeats(records: Iterable[Tuple[str, Record]], notes: List[str]) -> Iterator[Record]:
-    """Exports that were joined hold a job twice if it ran across the seam, the second time for longer."""
-    seen, repeats = _Seen(), 0
-    for cluster, record in records:
-        if isinstance(record, Run) and record.start and record.allocated.cpus:
-            before = seen.add(f"{cluster} {record.id} {record.start}", record.seconds)
-            if before is not None:
-                repeats += 1
-                counted = min(before, record.seconds)
-                start, seconds = record.start + counted, record.seconds - counted
-                record = record._replace(start=start, seconds=seconds, suspended=0, repeat=True)
+def _with_resources(records: Iterable[Record], path: str, notes: List[str]) -> Iterator[Record]:
+    """A job that ran has CPUs, and a step has a job. Without them, the bill would be for nothing."""
+    runs = steps = billed = empty = 0
+    first = ""
+    for record in records:
+        if isinstance(record, Step):
+            steps += 1
+        else:
+            runs += 1
+            if record.allocated.cpus:
+                billed += 1
+            elif record.seconds:
+                empty, first = empty + 1, first or record.id
         yield record
-    if repeats:
-        notes.append(f"Rows that repeat an earlier job with the same start were counted once: {repeats}.")
+    if steps and not runs:
+        raise InputError(
+            f"{path} has only steps, and no job's own row: one with an id such as 12, its User, Partition and "
+            "AllocTRES. Export it again, and leave no rows or cells out."
+        )
+    if empty and not billed:
+        raise InputError(
+            f"AllocTRES is empty for every job that ran in {path}, so nothing could be billed. Export it again on a "
+            "host that reaches slurmdbd: without it, as with sacct --completion, sacct does not know what a job had."
+        )
+    if empty:
+        notes.append(
+            f"Jobs that ran and have an empty AllocTRES are missing from every figure: {empty}, the first being "
+            f"{first}. Export them again."
+        )
 
 
 def _clipped(records: Iterable[Record], period: Period, notes: List[str]) -> Iterator[Record]:

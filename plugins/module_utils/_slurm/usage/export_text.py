@@ -9,9 +9,10 @@ from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optio
 
 from ..._errors import InputError, ParseError
 from .dates import year_first
+from .export_readings import Fields
 from .period import parse_time
 from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
-from .table import Fields, Table
+from .table import Table
 from .zone import Zone
 
 
@@ -45,7 +46,20 @@ _DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9]
 # Seconds are whole, so three digits after a mark are thousands, unless the whole column ends in .000.
 _SECONDS = re.compile(r"([0-9]{1,10})(?:[.,]00?)?|([0-9]{1,3}(?:[,.' \xa0\u202f][0-9]{3}){1,2})")
 _NO_TIME = ("", "unknown", "none", "n/a", "0")
+_UNBILLED = {"qos", "state", "reqtres", "tresusageintot", "tresusageinave", "for_collectors"}
+# The values that are not the beginning of another.
+_WHOLE = re.compile(
+    r"[0-9-]*[0-9]:[0-9]{2}:[0-9]{2}|.*[T ][0-9]{2}:[0-9]{2}:[0-9]{2}|Unknown|None|COMPLETED|FAILED|TIMEOUT|RUNNING"
+)
 _NOTES = {
+    "no nodes": "Jobs whose AllocTRES lacks the node= that the others have may be cut short, and billed too little: "
+    "{}. Export them again.",
+    "short": "Jobs whose ElapsedRaw is only the first digits of the time from Start to End may be cut short, and "
+    "billed too little: {}. Export them again.",
+    "timeless": "Jobs with an empty elapsed time, and no Start and End, are counted with no time: {}. "
+    "Export them again.",
+    "unclear": "Jobs with a State, QOS or other unbilled column that cannot be told from a text with the delimiter "
+    "in it are billed, but counted without that column: {}. Export with sacct --delimiter.",
     "running": "Jobs that were still running are counted with no time: {}. Add ElapsedRaw to the export.",
     "twice": "Jobs that began or ended in the hour that the clocks repeat may be an hour out: {}. "
     "Add ElapsedRaw to the export.",
@@ -54,19 +68,24 @@ _NOTES = {
 
 class TextExport:
     def __init__(self, head: Sequence[str], path: str, zone: Zone, wanted: Sequence[Column]) -> None:
-        self._table = Table(head, path)
+        self._wanted = [column.name for column in wanted]
+        names = [*_Row._fields[:_OWN_COLUMNS], *map(str.lower, self._wanted)]
+        self._table = Table(head, path, set(names))
         self._zone = zone
         columns = self._table.columns
         self._has = set(columns)
-        self._wanted = [column.name for column in wanted]
-        names = [*_Row._fields[:_OWN_COLUMNS], *map(str.lower, self._wanted)]
         self._pick = operator.itemgetter(*(columns.index(name) if name in columns else -1 for name in names))
         self._doubts: Counter[str] = collections.Counter()
         self._last_job, self._last_billed = "", False
         self._no_decimals = False
+        self._required: Mapping[str, str] = {}
+        self._jobs = 0  # that have CPUs
+        self._unnamed: Counter[str] = collections.Counter()  # of those, by the name that they leave empty
+        self._names = [name for name in ("account", "user", "partition", "qos") if name in self._has]
         self.lacks = frozenset(name for name in (*_OPTIONAL_COLUMNS, *self._wanted) if name.lower() not in self._has)
 
     def require(self, required: Mapping[str, str]) -> None:
+        self._required = required
         missing = [f"{name} (for {why})" for name, why in required.items() if name in self.lacks]
         if not self._has & {"jobid", "jobidraw"}:
             missing.append("JobID")
@@ -87,13 +106,49 @@ class TextExport:
                 row = self._row(readings[0]) if len(readings) == 1 else self._only_reading(readings)
                 record = self._record(row)
             except ParseError as error:
-                raise InputError(f"Line {line} of {self._table.path}: {error}") from error
+                cut = " The file ends inside this line, so it may be cut short." * self._table.at_open_end
+                raise InputError(f"Line {line} of {self._table.path}: {error}{cut}") from error
+            if self._table.at_open_end and not self._ends_whole(readings[0][-1].strip(), record):
+                notes.append(
+                    f"{self._table.path} ends inside line {line}, where sacct writes a line break. If it is cut short, "
+                    "that job is billed too little and later ones are missing. Export it again, or end the line."
+                )
             if isinstance(record, Run):
                 self._last_job, self._last_billed = record.id, "billing=" in row.alloctres
+                if record.allocated.cpus:
+                    self._count(row, record)
             yield row.cluster, record
-        notes.extend(_NOTES[doubt].format(count) for doubt, count in sorted(self._doubts.items()))
+        notes.extend(self._notes())
+
+    def _count(self, row: _Row, run: Run) -> None:
+        self._jobs += 1
+        if not run.allocated.nodes:
+            self._doubts["no nodes"] += 1
+        for name in self._names:
+            if not getattr(row, name):
+                self._unnamed[name] += 1
+                self._table.layout.seen_empty.add(name)
+
+    def _notes(self) -> Iterator[str]:
+        if self._doubts["no nodes"] == self._jobs or self._table.columns[-1] != "alloctres":
+            del self._doubts["no nodes"]
+        yield from (_NOTES[doubt].format(count) for doubt, count in sorted(self._doubts.items()))
+        for name, why in self._required.items():
+            if self._unnamed[name.lower()]:
+                yield f"Jobs whose {name} is empty, though it is needed for {why}: {self._unnamed[name.lower()]}."
         if not self._has & {"elapsed", "elapsedraw", "suspended"}:
-            notes.append("Time that jobs were suspended, if any, is counted. Add ElapsedRaw to the export.")
+            yield "Time that jobs were suspended, if any, is counted. Add ElapsedRaw to the export."
+
+    def _ends_whole(self, value: str, record: Record) -> bool:
+        """Editors leave the last line break out too, so a last value that could not have gone on is no sign."""
+        column = self._table.columns[-1]
+        if column == "alloctres":
+            # Slurm lists the nodes last, and each has a CPU.
+            allocated = allocation(value)
+            return bool(re.search(r",node=[0-9]+$", value, re.IGNORECASE)) and allocated.nodes * 10 > allocated.cpus
+        if column == "elapsedraw" and isinstance(record, Run) and self._has >= {"start", "end"}:
+            return bool(value) and record.seconds * 10 > (record.end or 0) - (record.start or 0)
+        return not column or (column in _Row._fields and bool(_WHOLE.fullmatch(value)))
 
     def _row(self, fields: Fields) -> _Row:
         cells = tuple(map(str.strip, self._pick([*fields, ""])))
@@ -105,12 +160,17 @@ class TextExport:
             doubts = self._doubts.copy()
             rows = [row for row in rows if self._is_valid(row)]
             self._doubts = doubts
-        if len(rows) != 1:
+        unclear = {name for name, values in zip(_Row._fields, zip(*rows)) if len(set(values)) > 1}
+        is_free = unclear.isdisjoint(("jobid", "jobidraw")) and all(map(_bills_nothing, rows))
+        if not rows or (unclear - _UNBILLED and not is_free):
+            which = ", ".join(sorted(unclear - _UNBILLED))
             raise ParseError(
-                "a job's name or comment holds the delimiter, so the columns cannot be told apart. "
-                "Export without such columns, or with sacct --delimiter."
+                f"a job's name, command or comment holds the delimiter, so the columns cannot be told apart"
+                f"{which and f' ({which})'}. Export without such columns, or with sacct --delimiter."
             )
-        return rows[0]
+        self._doubts.update(["unclear"] if unclear and not is_free else [])
+        empty = self._row([""] * len(self._table.columns))
+        return rows[0]._replace(**{name: getattr(empty, name) for name in unclear})
 
     def _is_valid(self, row: _Row) -> bool:
         try:
@@ -134,10 +194,12 @@ class TextExport:
             raise ParseError(f'AllocTRES is "{row.alloctres[:80]}", with no CPUs. It may have been cut at a comma.')
         labels = _labels(row.account, row.user, row.partition, row.qos)
         suspended = _duration("Suspended", row.suspended) if row.suspended else 0
-        start, end, seconds = self._times(row, suspended) if allocated.cpus else (None, None, 0)
+        start, end, seconds = self._times(row, suspended) if allocated.cpus or _has_run(row) else (None, None, 0)
         # Less than a minute may be only the seconds that a spreadsheet dropped.
         if start and end and end - start - seconds >= (60 if row.start.count(":") == 1 else 1):
             suspended = end - start - seconds
+            if self._table.columns[-1] == "elapsedraw" and seconds and str(end - start).startswith(row.elapsedraw):
+                self._doubts["short"] += 1
         if start is None and "start" in self._has:
             if seconds:
                 raise ParseError(f"job {job} ran for {seconds} seconds but has no Start. Export it again.")
@@ -167,6 +229,7 @@ class TextExport:
         starts = self._instants("Start", row.start, seconds is None)
         ends = self._instants("End", row.end, seconds is None)
         if not starts:
+            self._doubts.update(["timeless"] if seconds is None and not row.start else [])
             return None, None, seconds or 0
         if not ends:
             self._doubts.update(["running"] if seconds is None else [])
@@ -200,6 +263,17 @@ class TextExport:
         if not match or not self._no_decimals:
             raise ParseError(f'ElapsedRaw is "{row.elapsedraw[:80]}". Give whole seconds, in digits only.')
         return int(match.group(1) or re.sub("[^0-9]", "", match.group(2)))
+
+
+def _bills_nothing(row: _Row) -> bool:
+    return "." in row.jobid + row.jobidraw or not (row.alloctres or _has_run(row))
+
+
+def _has_run(row: _Row) -> bool:
+    elapsed = row.elapsedraw or row.elapsed
+    if elapsed:
+        return bool(re.search("[1-9]", elapsed))
+    return row.start.lower() not in _NO_TIME and row.start != row.end and row.state.upper() != "PENDING"
 
 
 @functools.lru_cache(maxsize=1 << 14)

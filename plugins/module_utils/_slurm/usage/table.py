@@ -3,38 +3,22 @@
 import csv
 import itertools
 import re
-from typing import Iterable, Iterator, List, Optional, Sequence, Tuple
+from typing import Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from ..._errors import InputError
+from .export_readings import FREE_TEXT, Fields, Layout
 
-# sacct does not escape these, so they may hold the delimiter or a line break.
-_FREE_TEXT = {"jobname", "comment", "admincomment", "systemcomment", "submitline", "workdir", "constraints", "extra"}
-_FREE_TEXT |= {"container", "stdin", "stdout", "stderr", "wckey"}
 _COMMON = "jobidraw jobid account user partition qos state submit start end elapsedraw elapsed alloctres reqtres"
 _COMMON += " suspended cluster jobname alloccpus ncpus nnodes nodelist exitcode"
 _COLUMN = re.compile(rf"(?<![a-z])(?:{'|'.join(_COMMON.split())})(?![a-z])", re.IGNORECASE)
 _SPREADSHEET_DELIMITERS = (",", ";", "\t")
-# What sacct prints in the other columns. It decides only which text a surplus delimiter belongs to.
-_SHAPES = {
-    "account cluster group partition qos user reservation": r"(?![0-9]{4}-[0-9]{2}-[0-9]{2}T)\S*",
-    "nodelist": r"\S*|None assigned",
-    "state": r"[A-Z_]*(?: by [0-9]+)?\+?",
-    "submit eligible start end": r"[0-9][0-9T:./ -]*|Unknown|None|",
-    "elapsed suspended timelimit cputime totalcpu": r"[0-9-]*:[0-9:.]+|UNLIMITED|Partition_Limit|INVALID|",
-    "elapsedraw cputimeraw alloccpus ncpus nnodes reqcpus uid gid priority": r"[0-9.]*[KMG]?",
-    "exitcode derivedexitcode": r"[0-9]+:[0-9]+|",
-    "alloctres reqtres": r"[a-z]\S*=\S+|",
-}
-_SHAPE = {name: re.compile(shape) for names, shape in _SHAPES.items() for name in names.split()}
-_MAX_READINGS = 5000
+_ID = re.compile(r"\s*[0-9]+(?:[_+.,]\S+)?\s*")
 _MAX_RECORD = 1 << 20
-
-Fields = List[str]
 
 
 class Table:
-    def __init__(self, head: Sequence[str], path: str) -> None:
-        """`head` is the file's first lines, among which the header must be."""
+    def __init__(self, head: Sequence[str], path: str, read: Set[str]) -> None:
+        """`head` is the file's first lines, among which the header must be. `read` are the columns of use."""
         self.path = path
         headers = [(number, line, _delimiter(line)) for number, line in enumerate(head, 1)]
         candidates = [(number, line, delimiter) for number, line, delimiter in headers if delimiter]
@@ -51,31 +35,43 @@ class Table:
         self._padding = ",;\t\n" if not self._is_csv and header.rstrip("\n").endswith(_SPREADSHEET_DELIMITERS) else "\n"
         self._names = next(self._split([header]))[1]
         self.columns = [re.sub("[ _#]", "", name.strip().lower()) for name in self._names]
-        self._free = [index for index, name in enumerate(self.columns) if name in _FREE_TEXT]
+        # A spreadsheet pads the header to the row with the most cells.
+        while self._is_csv and not self.columns[-1]:
+            self.columns.pop()
+        self.layout = Layout(self.columns, read)
+        self.at_open_end = False  # whether the row just given is the last, in a file that ends inside a line
+        self._ends_whole = True
+        self._free = [index for index, name in enumerate(self.columns) if name in FREE_TEXT]
+        self._breaks = bool(self._free) and not self._is_csv  # whether a row may have several lines
         self._id = next((self.columns.index(name) for name in ("jobid", "jobidraw") if name in self.columns), 0)
 
     def rows(self, rest: Iterable[str]) -> Iterator[Tuple[int, List[Fields]]]:
         """Each row's line number and its possible readings: several if it is not clear which text holds a delimiter."""
         width = len(self.columns)
-        pending: Fields = []
-        first = 0
-        for line, fields in self._split(itertools.chain(self._head, rest)):
-            if pending:
-                fields = [*pending[:-1], f"{pending[-1]}\n{fields[0]}", *fields[1:]]
-            elif self._is_filler(fields):
+        row: Fields = []
+        first = size = 0
+        for line, fields in self._split(self._watched(itertools.chain(self._head, rest))):
+            is_short = 0 < len(row) < width
+            if not is_short and self._is_filler(fields):
                 continue
+            if is_short or (row and self._breaks and self._goes_on(row, fields)):
+                size += sum(map(len, fields)) + len(fields)
+                row[-1:] = [f"{row[-1]}\n{fields[0]}", *fields[1:]]
             else:
-                first = self._header_line + line
-            pending = []
-            if len(fields) >= width:
-                yield first, [fields] if len(fields) == width else self._readings(fields, first)
-            elif not self._is_csv and self._breaks_in_text(fields) and sum(map(len, fields)) < _MAX_RECORD:
-                pending = fields
-            elif self._is_csv or width - 1 not in self._free or self._has_id(fields):
-                raise self._misfit(first, fields)
-            # What is left is the rest of the last column's text, after a line break in it.
-        if pending:
-            raise self._misfit(first, pending)
+                if row:
+                    yield first, [row] if len(row) == width and not size else self._readings(row, first)
+                row, first, size = fields, self._header_line + line, 0
+            if size > _MAX_RECORD or (len(row) < width and not (self._breaks and self._breaks_in_text(row))):
+                raise self._misfit(first, row)
+        self.at_open_end = not self._ends_whole
+        if row:
+            yield first, self._readings(row, first)
+
+    def _watched(self, lines: Iterable[str]) -> Iterator[str]:
+        line = "\n"
+        for line in lines:
+            yield line
+        self._ends_whole = line.endswith(("\n", '"')) or not line.strip()
 
     def _split(self, lines: Iterable[str]) -> Iterator[Tuple[int, Fields]]:
         if self._is_csv:
@@ -99,28 +95,33 @@ class Table:
     def _breaks_in_text(self, fields: Fields) -> bool:
         # Text with both a delimiter and a line break in it ends its first line further to the right.
         breaks = len(fields) - 1 in self._free
-        return breaks or (bool(self._free) and self._free[0] < len(fields) and self._has_id(fields))
+        return breaks or (self._free[0] < len(fields) and self._has_id(fields))
+
+    def _goes_on(self, row: Fields, fields: Fields) -> bool:
+        """Whether a line is more of a row that has enough fields, which delimiters in a text may have given it."""
+        if self._begins_a_row(fields):
+            return False
+        return len(self.columns) - 1 in self._free or not self.layout.fits(row, named=True)
+
+    def _begins_a_row(self, fields: Fields) -> bool:
+        if self._id < self._free[0]:
+            # A line such as a total is whole, and is to be refused for its id.
+            unnumbered = [*fields[: self._id], "1", *fields[self._id + 1 :]]
+            return self._has_id(fields) or (len(fields) == len(self.columns) and self.layout.fits(unnumbered))
+        return self.layout.fits(fields) or len(fields) == len(self.columns) or self._free[-1] < len(self.columns) - 1
 
     def _has_id(self, fields: Fields) -> bool:
-        return len(fields) > max(1, self._id) and fields[self._id].strip()[:1].isdigit()
+        return len(fields) > max(1, self._id) and bool(_ID.fullmatch(fields[self._id]))
 
     def _readings(self, fields: Fields, line: int) -> List[Fields]:
         width = len(self.columns)
-        if self._is_csv and not any(fields[width:]):
-            return [fields[:width]]
-        if self._delimiter == "," or not self._free:
+        while self._is_csv and len(fields) > width and not fields[-1]:
+            fields.pop()
+        if len(fields) == width and not ("\n" in fields[-1] and self._breaks and width - 1 not in self._free):
+            return [fields]
+        if len(fields) <= width or self._delimiter == "," or not self._free:
             raise self._misfit(line, fields)
-        extra = len(fields) - width
-        # Of neighbouring texts, it does not matter which holds the delimiters.
-        texts = [index for index in self._free if index + 1 not in self._free]
-        shares = [(index,) * extra for index in texts]
-        if (extra + 1) ** (len(texts) - 1) <= _MAX_READINGS:
-            shares = list(itertools.combinations_with_replacement(texts, extra))
-        readings = [_without(fields, share) for share in shares]
-        return [reading for reading in readings if self._has_its_shapes(reading)] or readings
-
-    def _has_its_shapes(self, fields: Fields) -> bool:
-        return all(_SHAPE[name].fullmatch(field) for name, field in zip(self.columns, fields) if name in _SHAPE)
+        return self.layout.readings(fields)
 
     def _misfit(self, line: int, fields: Fields) -> InputError:
         cause = "a value holds the delimiter" if len(fields) > len(self.columns) else "it is cut short or is not a job"
@@ -128,14 +129,6 @@ class Table:
             f"Line {line} of {self.path} has {len(fields)} fields and the header has {len(self.columns)}: {cause}. "
             "Mend the line, or export again with sacct -P and its own delimiter."
         )
-
-
-def _without(fields: Fields, share: Sequence[int]) -> Fields:
-    """`share` has a column's index for each delimiter in its text, in rising order. The text is cut at the first."""
-    kept = list(fields)
-    for index, surplus in itertools.groupby(share):
-        del kept[index + 1 : index + 1 + len(list(surplus))]
-    return kept
 
 
 def _delimiter(line: str) -> Optional[str]:
