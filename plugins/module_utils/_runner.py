@@ -9,7 +9,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from typing import IO, Dict, Iterator, Mapping, NamedTuple, Optional, Sequence
+from typing import IO, Dict, Iterable, Iterator, Mapping, NamedTuple, Optional, Sequence, cast
 
 from ._errors import CommandError, CommandMissingError, CommandTimeoutError, OptionNames
 
@@ -89,6 +89,19 @@ class Runner:
                 if output is not None:
                     yield from iter(lambda: output.read(_CHUNK_BYTES), b"")
                 process.wait()
+            if process.returncode:
+                stderr.seek(0)
+                raise Result(argv, process.returncode, "", _text(stderr.read())).error()
+
+    def feed(self, argv: Sequence[str], chunks: Iterable[bytes]) -> None:
+        """Give a command that must succeed, and that prints little, its input in pieces."""
+        with tempfile.TemporaryFile() as stderr:
+            # A command that ends early says why itself.
+            with self._started(argv, None, subprocess.PIPE, stderr) as process:
+                with contextlib.suppress(BrokenPipeError):
+                    for chunk in chunks:
+                        cast(IO[bytes], process.stdin).write(chunk)
+                process.communicate()
             if process.returncode:
                 stderr.seek(0)
                 raise Result(argv, process.returncode, "", _text(stderr.read())).error()

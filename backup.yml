@@ -1,0 +1,3 @@
+---
+- name: Back up the cluster
+  ansible.builtin.import_playbook: playbooks/backup.yml

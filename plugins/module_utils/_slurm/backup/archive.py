@@ -1,0 +1,102 @@
+"""Tar streams of plain files and folders. They hold no links, so no member can lead another astray."""
+
+import contextlib
+import functools
+import grp
+import os
+import pwd
+import stat
+import tarfile
+from typing import IO, Iterator, Optional, Sequence, Tuple, cast
+
+from ..._errors import InputError
+from .pieces import Packer, Piece, reading, unpacked
+
+
+class Archive:
+    def __init__(self, tar: tarfile.TarFile) -> None:
+        self._tar = tar
+
+    def add_file(self, name: str, file: IO[bytes]) -> None:
+        """Of a file that grows, what it had when this began."""
+        status = os.fstat(file.fileno())
+        member = _member(name, status)
+        member.size = status.st_size
+        self._add(member, file)
+
+    def add_folder(self, name: str, status: os.stat_result) -> None:
+        member = _member(name, status)
+        member.type = tarfile.DIRTYPE
+        self._add(member, None)
+
+    def _add(self, member: tarfile.TarInfo, file: Optional[IO[bytes]]) -> None:
+        self._tar.addfile(member, file)
+        _forget_members(self._tar)
+
+
+@contextlib.contextmanager
+def archiving(packer: Packer) -> Iterator[Archive]:
+    with tarfile.open(fileobj=cast(IO[bytes], packer), mode="w|", format=tarfile.GNU_FORMAT) as tar:
+        yield Archive(tar)
+
+
+def members(
+    folder: str, pieces: Sequence[Piece], roots: Optional[Sequence[str]] = None
+) -> Iterator[Tuple[tarfile.TarInfo, Optional[IO[bytes]]]]:
+    """Each with its content, or None for a folder. With `roots`, a member's name is a whole path under one of them."""
+    try:
+        with tarfile.open(fileobj=reading(unpacked(folder, pieces)), mode="r|") as tar:
+            for member in iter(tar.next, None):
+                fault = _fault(member, roots)
+                if fault:
+                    raise InputError(f"{pieces[0].name} holds {member.name!r}, which {fault}. No backup has that.")
+                yield member, tar.extractfile(member)
+                _forget_members(tar)
+    except tarfile.TarError as error:
+        raise InputError(f"{pieces[0].name} is not a whole tar archive: {error}.") from error
+
+
+def owner_of(member: tarfile.TarInfo) -> Tuple[int, int]:
+    """By name, since a package may give its user another id on each host."""
+    uid, gid = member.uid, member.gid
+    with contextlib.suppress(KeyError):
+        uid = pwd.getpwnam(member.uname).pw_uid
+    with contextlib.suppress(KeyError):
+        gid = grp.getgrnam(member.gname).gr_gid
+    return uid, gid
+
+
+def is_under(path: str, root: str) -> bool:
+    return f"{path}/".startswith(f"{root.rstrip('/')}/")
+
+
+def _fault(member: tarfile.TarInfo, roots: Optional[Sequence[str]]) -> Optional[str]:
+    if not (member.isreg() or member.isdir()):
+        return "is neither a file nor a folder"
+    climbs_out = not {"", ".", ".."}.isdisjoint(member.name.split("/"))
+    if climbs_out or (roots is not None and not any(is_under(f"/{member.name}", root) for root in roots)):
+        return "lies outside the folders that were saved"
+    return None
+
+
+def _member(name: str, status: os.stat_result) -> tarfile.TarInfo:
+    member = tarfile.TarInfo(name.lstrip("/"))
+    member.mode, member.mtime = stat.S_IMODE(status.st_mode), int(status.st_mtime)
+    member.uid, member.gid = status.st_uid, status.st_gid
+    member.uname, member.gname = _names(status.st_uid, status.st_gid)
+    return member
+
+
+@functools.lru_cache(maxsize=None)
+def _names(uid: int, gid: int) -> Tuple[str, str]:
+    user = group = ""
+    with contextlib.suppress(KeyError):
+        user = pwd.getpwuid(uid).pw_name
+    with contextlib.suppress(KeyError):
+        group = grp.getgrgid(gid).gr_name
+    return user, group
+
+
+def _forget_members(tar: tarfile.TarFile) -> None:
+    """tarfile lists each that has passed, and a queue has two files for each job."""
+    tar.members.clear()  # type: ignore[attr-defined]

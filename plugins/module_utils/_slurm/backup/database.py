@@ -1,0 +1,123 @@
+"""The accounting database, reached as slurmdbd reaches it."""
+
+import contextlib
+import os
+import re
+import tempfile
+from typing import Iterable, Iterator, List, Mapping, NamedTuple, Sequence
+
+from ..._errors import CommandError, CommandMissingError, InputError
+from ..._runner import Runner
+from ..conf.lines import read_plain_conf
+
+_CLIENT, _DUMP = ("mariadb", "mysql"), ("mariadb-dump", "mysqldump")
+_PARAMETERS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher", "socket")
+
+
+class Login(NamedTuple):
+    name: str  # of the database
+    host: str = "localhost"
+    port: str = ""
+    user: str = ""  # empty for the Unix user
+    password: str = ""
+    socket: str = ""
+    tls: Mapping[str, str] = {}  # the client's options, such as ssl-ca
+
+    @property
+    def is_local(self) -> bool:
+        return self.host == "localhost"
+
+
+def read_login(config_dir: str) -> Login:
+    path = os.path.join(config_dir, "slurmdbd.conf")
+    if not os.path.exists(path):
+        raise InputError(f"{path} does not exist. Put the host that runs slurmdbd in slurm_database.")
+    return login_of(read_plain_conf(path))
+
+
+def login_of(settings: Mapping[str, str]) -> Login:
+    """From slurmdbd.conf. Where slurmdbd is let in as its Unix user, root logs in as root."""
+    words = (word.strip().partition("=") for word in settings.get("storageparameters", "").split(","))
+    options = {key.lower().replace("_", "-"): value for key, _, value in words if key.lower() in _PARAMETERS}
+    host, password = settings.get("storagehost", "localhost"), settings.get("storagepass", "")
+    user = settings.get("storageuser", settings.get("slurmuser", "root")) if password or host != "localhost" else ""
+    name, socket = settings.get("storageloc", "slurm_acct_db"), options.pop("socket", "")
+    return Login(name, host, settings.get("storageport", ""), user, password, socket, options)
+
+
+def has_client(runner: Runner) -> bool:
+    return all(any(map(runner.find, names)) for names in (_CLIENT, _DUMP))
+
+
+def quoted_name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+class Database:
+    """The runner's time limit is for a whole dump or load."""
+
+    def __init__(self, runner: Runner, login: Login) -> None:
+        self._runner, self.login = runner, login
+
+    def query(self, sql: str) -> List[List[str]]:
+        with self._command(_CLIENT, "--batch", "--skip-column-names") as argv:
+            return [line.split("\t") for line in self._runner.run(argv, sql).split("\n")[:-1]]
+
+    def tables(self) -> List[str]:
+        return [name for name, kind in self.query("SHOW FULL TABLES") if kind == "BASE TABLE"]
+
+    def size(self) -> int:
+        """Of the rows, as the server estimates it."""
+        return self._sum("data_length")
+
+    def size_on_disk(self) -> int:
+        return self._sum("data_length + index_length")
+
+    def dump(self) -> Iterator[bytes]:
+        """One transaction, row by row. Without the stored procedures, which slurmdbd makes at each start."""
+        with self._command(_DUMP, "--single-transaction", "--quick", "--no-tablespaces", "--hex-blob") as argv:
+            yield from self._runner.stream(argv)
+
+    def load(self, chunks: Iterable[bytes]) -> None:
+        """The tables go first, since a later release may have made some that the dump does not have."""
+        tables = ", ".join(map(quoted_name, self.tables()))
+        if tables:
+            self.query(f"SET foreign_key_checks=0; DROP TABLE {tables}")
+        # In binary mode the client obeys no command of its own, such as `system`.
+        with self._command(_CLIENT, "--batch", "--binary-mode") as argv:
+            self._runner.feed(argv, chunks)
+
+    def _sum(self, columns: str) -> int:
+        sql = f"SELECT COALESCE(SUM({columns}), 0) FROM information_schema.tables WHERE table_schema = DATABASE()"
+        return int(self.query(sql)[0][0])
+
+    @contextlib.contextmanager
+    def _command(self, names: Sequence[str], *options: str) -> Iterator[List[str]]:
+        program = next(filter(self._runner.find, names), None)
+        if not program:
+            raise CommandMissingError(f"The command {names[0]} is not installed here. Install MariaDB's client.")
+        # A file without a name, so that not even a kill leaves the password behind.
+        with tempfile.TemporaryFile() as file:
+            file.write(self._option_file().encode("utf-8", "surrogateescape"))
+            file.flush()
+            # As root, the machine's own option files may hold root's password.
+            kind = "defaults-file" if self.login.user or self.login.socket else "defaults-extra-file"
+            try:
+                yield [program, f"--{kind}=/proc/{os.getpid()}/fd/{file.fileno()}", *options, "--", self.login.name]
+            except CommandError as error:
+                # A failed statement is printed whole, and may hold a user's script.
+                said = re.sub(r"(?s)(?<=status \d: ).*(?=^ERROR \d+)", "", str(error), flags=re.MULTILINE)
+                raise type(error)(f"The database {self.login.name} on {self.login.host}: {said}") from error
+
+    def _option_file(self) -> str:
+        login = self.login
+        options = {
+            **{key: getattr(login, key) for key in ("host", "port", "user", "password", "socket")},
+            **login.tls,
+            "default-character-set": "utf8mb4",
+            "max-allowed-packet": "1G",
+            # As slurmdbd, which checks no certificate without SSL_CA. From 11.4, MariaDB's client would.
+            "loose-ssl-verify-server-cert": "" if login.tls or login.is_local else "0",
+        }
+        escaped = {key: value.replace("\\", "\\\\").replace('"', '\\"') for key, value in options.items() if value}
+        return "[client]\n" + "".join(f'{key}="{value}"\n' for key, value in escaped.items())

@@ -1,0 +1,95 @@
+"""manifest.json, which says what a backup is of, and has the checksums of its files."""
+
+import hashlib
+import json
+import os
+import re
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional
+
+from ..._errors import InputError
+from ..._files import read_bytes
+from .pieces import Piece
+
+FILE_NAME = "manifest.json"
+FORMAT_VERSION = 1
+STATE, CONTROLLER, STORED, KEY = "state.tar.gz", "controller.tar.gz", "stored.tar.gz", "munge.key.gz"
+DATABASE, SLURMDBD = "database.sql.gz", "slurmdbd.tar.gz"
+SNAPSHOTS = "snapshots.tar.gz"
+_MAX_MIB = 64
+
+
+class Part(NamedTuple):
+    pieces: List[Piece]
+    size: int  # on a disk, once it is restored
+    paths: List[str]  # for an archive of whole paths, those under which its members lie
+
+    def as_dict(self) -> Dict[str, object]:
+        return {**self._asdict(), "pieces": [piece._asdict() for piece in self.pieces]}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Part":
+        return cls([Piece(**piece) for piece in data["pieces"]], int(data["size"]), list(data["paths"]))
+
+
+class Manifest(NamedTuple):
+    cluster: str
+    time: int  # of the copy of the state
+    release: str  # slurmctld's
+    uid: Optional[int]  # of the user slurm
+    config_dir: str
+    state_dir: str
+    next_job_id: Optional[int]
+    # Jobs' numbers, with blanks between. One text costs Ansible far less than a list.
+    running_jobs: str
+    waiting_jobs: str
+    is_proven: bool  # whether an isolated slurmctld has loaded the state
+    spent: Dict[str, str]  # each budget's, with its currency
+    parts: Dict[str, Part]
+    database_release: str = ""  # slurmdbd's
+    clusters: List[str] = []  # noqa: RUF012  # those in the database
+    busiest_day: int = 0  # in jobs
+
+    @property
+    def pieces(self) -> List[Piece]:
+        return [piece for part in self.parts.values() for piece in part.pieces]
+
+    @property
+    def size(self) -> int:
+        return sum(piece.size for piece in self.pieces)
+
+    def as_dict(self) -> Dict[str, object]:
+        return {**self._asdict(), "parts": {name: part.as_dict() for name, part in self.parts.items()}}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> "Manifest":
+        return cls(**data)._replace(parts={name: Part.from_dict(part) for name, part in data["parts"].items()})
+
+
+def manifest_text(manifest: Manifest) -> str:
+    document = {"format_version": FORMAT_VERSION, **manifest.as_dict()}
+    return json.dumps({**document, "sha256": _checksum(document)}, indent=1) + "\n"
+
+
+def read_manifest(folder: str) -> Manifest:
+    path = os.path.join(folder, FILE_NAME)
+    try:
+        document = json.loads(read_bytes(path, _MAX_MIB))
+        if document["format_version"] != FORMAT_VERSION:
+            raise InputError(f"{path} is from a later hpcops.cluster. Use that release.")
+        if document.pop("sha256") != _checksum(document):
+            raise ValueError("its checksum does not match")
+        del document["format_version"]
+        manifest = Manifest.from_dict(document)
+        for name, part in manifest.parts.items():
+            numbered = [f"{name}.{number:04}" for number in range(max(len(part.pieces), 1))]
+            if not re.fullmatch(r"[a-z][a-z.]*", name) or [piece.name for piece in part.pieces] != numbered:
+                raise ValueError(f"it names other files than those of {name!r}")
+        if not {STATE, CONTROLLER} <= manifest.parts.keys():
+            raise ValueError("it lacks the controller's parts")
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged: {error}. Choose another backup with restore_from.") from error
+    return manifest
+
+
+def _checksum(document: Mapping[str, object]) -> str:
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,84 @@
+"""Having slurmctld save all that it knows, and proving the copy by loading it in an isolated slurmctld."""
+
+import os
+import re
+import tempfile
+from typing import Dict, NamedTuple, Optional, Sequence
+
+from ..._errors import CommandError, InputError, RefusedError
+from ..._runner import Runner
+from ..._waiting import wait_until
+from ..change.saving import check_room, save
+from ..client import SlurmClient
+from ..host.files import read_text
+from ..host.services import last_errors
+from ..situation import JobState, Situation
+from ..trial.rehearsal import NoRehearsalError, Seen, Side, rehearse
+from .pieces import Piece
+from .state import modified_at, next_job_id, unpack_state
+
+_PARTITION = "PartitionName=hpcops-backup"
+_USAGE_FILES = ("assoc_usage", "qos_usage")
+_LOST_SCRIPT = re.compile(r"Script for JobId=(?:\S+\()?([0-9]+)\)? lost")
+
+
+class Proof(NamedTuple):
+    next_job_id: Optional[int]
+    seen: Optional[Seen]
+    skipped: str = ""  # completes "since"
+
+
+def save_everything(slurm: SlurmClient, state_dir: str, has_usage: bool) -> None:
+    check_room(state_dir)
+    save(slurm, state_dir, ["job_state"], slurm.runner.timeout)
+    if not has_usage:
+        return
+    # slurmctld saves its usage counters only every five minutes, when it stops, and when a partition is deleted.
+    before = modified_at(state_dir, _USAGE_FILES)
+    slurm.runner.attempt(["scontrol", "create", _PARTITION, "Hidden=YES", "State=INACTIVE"])
+    slurm.runner.run(["scontrol", "delete", _PARTITION])
+
+    def are_saved() -> bool:
+        return all(new not in (old, None) for old, new in zip(before, modified_at(state_dir, _USAGE_FILES)))
+
+    if not wait_until(are_saved, slurm.runner.timeout, longest_pause=0.05):
+        raise RefusedError(f"slurmctld has not saved its usage counters in {state_dir}. See its log.")
+
+
+def prove(runner: Runner, config_dir: str, folder: str, pieces: Sequence[Piece]) -> Proof:
+    """Raises if slurmctld starts without the copy, and not on it."""
+    files = {"slurm.conf": read_text(os.path.join(config_dir, "slurm.conf"))}
+    with tempfile.TemporaryDirectory(dir=folder) as copy:
+        unpack_state(folder, pieces, copy, with_scripts=False)
+        number = next_job_id(copy)
+        try:
+            seen = rehearse(runner, config_dir, [], Side(files, copy), False).new
+            if seen.situation:
+                return Proof(number, seen)
+            empty = rehearse(runner, config_dir, [], Side(files, f"{copy}/none"), False).new
+        except (NoRehearsalError, CommandError, InputError) as error:
+            return Proof(number, None, str(error).rstrip("."))
+    said = last_errors("\n".join(seen.log))
+    if empty.situation:
+        raise RefusedError(f"slurmctld cannot load the copy of its state. It says: {said}")
+    return Proof(number, None, f"an isolated slurmctld does not start on these files. It says: {said}")
+
+
+def jobs_in_copy(seen: Optional[Seen], before: Optional[Situation], after: Optional[Situation]) -> Dict[str, JobState]:
+    """Those that have not ended. Raises if the copy lacks one that the live controller had before and after."""
+    lasting = {}
+    if before and after:
+        lasting = {key: job for key, job in before.jobs.items() if key in after.jobs and not after.jobs[key].has_ended}
+    if not seen or not seen.situation:
+        return {key: job for key, job in before.jobs.items() if not job.has_ended} if before else {}
+    copied = seen.situation.jobs
+    lost = (lasting.keys() - copied.keys()) | (lasting.keys() & set(_LOST_SCRIPT.findall("\n".join(seen.log))))
+    if lost:
+        named = ", ".join(lasting[key].id for key in sorted(lost, key=int)[:10])
+        raise RefusedError(
+            f"The saved state lacks {len(lost):,} of the controller's jobs, or their scripts: {named}. A restart of "
+            "slurmctld would lose them too. See its log, and requeue or cancel them."
+        )
+    # Without slurmdbd, the isolated controller ends some jobs that the live one keeps.
+    jobs = {**copied, **{key: job for key, job in lasting.items() if copied[key].has_ended}}
+    return {key: job for key, job in jobs.items() if not job.has_ended}

@@ -1,0 +1,95 @@
+"""A controller or a slurmdbd host, as a backup or a restore works on it."""
+
+import contextlib
+import fcntl
+import os
+import shutil
+from typing import Dict, Iterator, NamedTuple, Optional
+
+from ..._errors import OptionNames, RefusedError
+from ..._runner import Runner
+from ..client import SlurmClient
+from ..conf.lines import read_lines
+from ..host import packages
+from ..host.files import make_folder, read_text
+from ..host.install import install
+from .database import Database, has_client, read_login
+from .pieces import private
+
+_BUSY = "/run/hpcops-backup.lock"
+_CLIENT_PACKAGES = {"Debian": "mariadb-client", "RedHat": "mariadb"}
+
+
+class Server(NamedTuple):
+    name: str  # as Slurm knows it
+    config_dir: str
+    bin_dir: Optional[str]
+    timeout: int
+    dump_timeout: int
+    manage_packages: bool
+    work_dir: str
+    login_uid: int  # of the user that Ansible connects as, who moves the files
+
+    def runner(self) -> Runner:
+        return Runner(self.bin_dir, self.timeout, called=OptionNames(bin_dir="slurm_bin_dir", timeout="slurm_timeout"))
+
+    def slurm(self) -> SlurmClient:
+        return SlurmClient(self.runner()).using(self.path("slurm.conf"))
+
+    def database(self) -> Database:
+        return Database(self._patient_runner(), read_login(self.config_dir))
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.config_dir, name)
+
+    def settings(self, name: str = "slurm.conf") -> Dict[str, str]:
+        """By lower-case key. Empty without the file."""
+        lines = read_lines(self.path(name)).lines if os.path.exists(self.path(name)) else []
+        return {line.key: line.value for line in lines}
+
+    def staging(self, purpose: str) -> str:
+        return os.path.join(self.work_dir, f"hpcops-{purpose}")
+
+    def new_staging(self, purpose: str) -> str:
+        """It takes the place of a killed run's."""
+        self.remove_staging(purpose)
+        make_folder(self.work_dir)
+        os.mkdir(self.staging(purpose), 0o700)
+        return self.staging(purpose)
+
+    def hand_over(self, folder: str) -> None:
+        for path in (*(os.path.join(folder, name) for name in os.listdir(folder)), folder):
+            os.chown(path, self.login_uid, -1)
+
+    def remove_staging(self, purpose: str) -> None:
+        path = self.staging(purpose)
+        if os.path.isdir(path) and not os.path.islink(path):
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            os.unlink(path)
+
+    def install_client(self) -> bool:
+        """Beside a database elsewhere, slurmdbd has only the library. Returns whether it was installed."""
+        family = packages.family(read_text("/etc/os-release") or "")
+        if has_client(self.runner()) or not self.manage_packages or not family:
+            return False
+        manager = packages.manager_for(self._patient_runner(), family, None)
+        install(manager, [], [_CLIENT_PACKAGES[family]], self.config_dir)
+        return True
+
+    def _patient_runner(self) -> Runner:
+        return Runner(self.bin_dir, self.dump_timeout, called=OptionNames(timeout="backup_timeout"))
+
+
+def state_dir_in(settings: Dict[str, str]) -> str:
+    return settings.get("statesavelocation", "/var/spool")
+
+
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """The module of a run that was killed goes on by itself, so the next run waits for it."""
+    if os.geteuid():
+        raise RefusedError("A backup or a restore needs root. Set ansible_become to true for the host.")
+    with open(_BUSY, "w", opener=private) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

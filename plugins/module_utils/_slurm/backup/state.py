@@ -1,0 +1,184 @@
+"""StateSaveLocation: packed while slurmctld writes to it, and put back while it is stopped.
+
+Only the files at its top and the jobs' folders are Slurm's. By default it is /var/spool, which holds much else.
+"""
+
+import contextlib
+import os
+import pwd
+import re
+import shutil
+import stat
+import struct
+from typing import IO, Dict, Iterator, List, Optional, Sequence
+
+from ..._errors import InputError, RefusedError
+from ..._waiting import wait_until
+from .archive import Archive, archiving, members
+from .pieces import Piece, packing
+from .rights import as_user
+
+_HASH = re.compile(r"hash\.[0-9]")
+_PASSING = re.compile(r".*\.(old|new)|heartbeat|core(\..*)?")
+_SETTLING_SECONDS = 10
+# job_state begins with this text, the protocol's version, the time, and the next job's id.
+_MARK = b"\0\0\0\x11PROTOCOL_VERSION\0"
+_HEADER = struct.Struct(f">{len(_MARK)}sHQI")
+
+
+def has_state(state_dir: str) -> bool:
+    return not {"job_state", "job_state.old"}.isdisjoint(_listed(state_dir, state_dir))
+
+
+def state_size(state_dir: str) -> int:
+    """With the blocks that small files take."""
+    size = 0
+    for name in _listed(state_dir, state_dir):
+        paths = [f"{state_dir}/{name}"]
+        with as_user(_owner(state_dir)):
+            if _HASH.fullmatch(name):
+                paths = [f"{folder}/{file}" for folder, _, files in os.walk(paths[0]) for file in files]
+            for path in paths:
+                with contextlib.suppress(FileNotFoundError):
+                    size += os.lstat(path).st_size + 4096
+    return size
+
+
+def modified_at(state_dir: str, names: Sequence[str]) -> List[Optional[float]]:
+    times: Dict[str, float] = {}
+    for name in names:
+        with as_user(_owner(state_dir)), contextlib.suppress(FileNotFoundError):
+            times[name] = os.path.getmtime(os.path.join(state_dir, name))
+    return [times.get(name) for name in names]
+
+
+def pack_state(folder: str, name: str, state_dir: str) -> List[Piece]:
+    """slurmctld replaces a file whole, and writes a job's script before the job. So the scripts are read last."""
+    with packing(folder, name) as packer, archiving(packer) as archive:
+        with _files_of_one_moment(state_dir) as files:
+            for own_name, file in files.items():
+                archive.add_file(own_name, file)
+        for own_name in filter(_HASH.fullmatch, _listed(state_dir, state_dir)):
+            _add_tree(archive, state_dir, own_name)
+    return packer.pieces()
+
+
+def unpack_state(folder: str, pieces: Sequence[Piece], state_dir: str, with_scripts: bool = True) -> None:
+    """Into a folder without a state. Without scripts, a job has a folder only if it has a script in the archive."""
+    owner = os.stat(state_dir).st_uid
+    for member, content in members(folder, pieces):
+        path = os.path.join(state_dir, member.name)
+        if "/" in member.name and not with_scripts:
+            if member.name.endswith("/script"):
+                os.makedirs(os.path.dirname(path))
+            continue
+        with _as_owner(owner):
+            if not content:
+                os.makedirs(path, 0o700, exist_ok=True)
+                continue
+            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, member.mode & 0o777)
+        with open(descriptor, "wb") as file:
+            shutil.copyfileobj(content, file)
+
+
+def clear_state(state_dir: str) -> None:
+    for name in _listed(state_dir, state_dir):
+        path = os.path.join(state_dir, name)
+        with as_user(_owner(state_dir)):
+            if _HASH.fullmatch(name):
+                shutil.rmtree(path)
+            elif os.path.isfile(path):
+                os.unlink(path)
+
+
+def next_job_id(state_dir: str) -> Optional[int]:
+    """None without a state that can be read."""
+    for name in ("job_state", "job_state.old"):
+        with contextlib.suppress(FileNotFoundError), _opened(state_dir, name) as file:
+            header = file.read(_HEADER.size)
+            if len(header) == _HEADER.size and header.startswith(_MARK):
+                return int(_HEADER.unpack(header)[-1])
+    return None
+
+
+def set_next_job_id(state_dir: str, number: int) -> None:
+    """FirstJobId would do the same, but slurm.conf would then differ from the nodes' and from the inventory."""
+    if next_job_id(state_dir) is None:
+        raise InputError(f"{state_dir}/job_state has a form that is not known here. Set FirstJobId to {number}.")
+    with as_user(_owner(state_dir)), open(f"{state_dir}/job_state", "r+b") as file:
+        os.pwrite(file.fileno(), struct.pack(">I", number), _HEADER.size - 4)
+
+
+@contextlib.contextmanager
+def _files_of_one_moment(state_dir: str) -> Iterator[Dict[str, IO[bytes]]]:
+    """They are opened, and opened again if one was replaced meanwhile. An open file no longer changes."""
+    files: Dict[str, IO[bytes]] = {}
+    with contextlib.ExitStack() as opened:
+
+        def are_opened() -> bool:
+            opened.close()
+            files.clear()
+            before = _inodes(state_dir)
+            with contextlib.suppress(FileNotFoundError):
+                files.update({name: opened.enter_context(_opened(state_dir, path)) for name, path in _current(before)})
+                return before == _inodes(state_dir)
+            return False
+
+        if not wait_until(are_opened, _SETTLING_SECONDS):
+            raise RefusedError(f"The files in {state_dir} never stood still long enough to be opened. Try again.")
+        yield files
+
+
+def _current(names: Dict[str, int]) -> List[List[str]]:
+    """Each name, and the file to take for it. Without a file, slurmctld too reads the previous one."""
+    previous = [name[: -len(".old")] for name in names if name.endswith(".old")]
+    own = [[name, name] for name in names if not _PASSING.fullmatch(name)]
+    return own + [[name, f"{name}.old"] for name in previous if name not in names]
+
+
+def _inodes(state_dir: str) -> Dict[str, int]:
+    with as_user(_owner(state_dir)):
+        return {entry.name: entry.inode() for entry in os.scandir(state_dir) if entry.is_file()}
+
+
+def _add_tree(archive: Archive, state_dir: str, name: str) -> None:
+    # slurmctld removes the folder of a job that it has forgotten.
+    with contextlib.suppress(FileNotFoundError):
+        with as_user(_owner(state_dir)):
+            status = os.stat(os.path.join(state_dir, name))
+        if stat.S_ISDIR(status.st_mode):
+            archive.add_folder(name, status)
+            for inside in _listed(state_dir, os.path.join(state_dir, name)):
+                _add_tree(archive, state_dir, f"{name}/{inside}")
+        elif stat.S_ISREG(status.st_mode):
+            with _opened(state_dir, name) as file:
+                archive.add_file(name, file)
+
+
+def _listed(state_dir: str, path: str) -> List[str]:
+    with as_user(_owner(state_dir)):
+        return sorted(os.listdir(path)) if os.path.isdir(path) else []
+
+
+def _opened(state_dir: str, name: str) -> IO[bytes]:
+    with as_user(_owner(state_dir)):
+        return open(os.path.join(state_dir, name), "rb")
+
+
+def _owner(state_dir: str) -> int:
+    """The folder is read and written as that user, since NFS commonly gives root no rights."""
+    return os.stat(state_dir).st_uid if os.path.isdir(state_dir) else 0
+
+
+@contextlib.contextmanager
+def _as_owner(uid: int) -> Iterator[None]:
+    """With the group too, for what is created."""
+    group = os.getegid()
+    if not os.geteuid():
+        with contextlib.suppress(KeyError):
+            os.setegid(pwd.getpwuid(uid).pw_gid)
+    try:
+        with as_user(uid):
+            yield
+    finally:
+        os.setegid(group)

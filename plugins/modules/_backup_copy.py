@@ -1,0 +1,31 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _backup_copy
+short_description: Move one file of a backup between a host and the control node (internal)
+version_added: 0.2.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the roles C(hpcops.cluster.backup) and C(hpcops.cluster.restore), and no part of the public interface.
+options:
+  direction: {description: V(fetch) is to the control node., type: str, required: true, choices: [fetch, put]}
+  remote: {description: The path on the host., type: str, required: true}
+  local: {description: The path on the control node., type: str, required: true}
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.backup
+"""
+
+RETURN = r"""
+size: {description: Of the file., returned: success, type: int}
+"""
+
+ARGUMENT_SPEC = {
+    "direction": {"type": "str", "required": True, "choices": ["fetch", "put"]},
+    "remote": {"type": "str", "required": True},
+    "local": {"type": "str", "required": True},
+}

@@ -1,0 +1,30 @@
+"""What the actions of backup.yml and restore.yml share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils._errors import CommandError
+from .._actions import Action
+from .._hostvars import plain
+from .variables import read_server, variables_of
+
+
+class HostAction(Action):
+    def login_uid(self) -> int:
+        """Ansible moves a file as this user, whoever it becomes for modules."""
+        status, output, errors = self._connection.exec_command("id -u", sudoable=False)
+        if status or not output.split()[-1:] or not output.split()[-1].isdigit():
+            raise CommandError(f"`id -u` failed on the host: {errors.decode(errors='replace')[-500:]}")
+        return int(output.split()[-1])
+
+    def on_server(self, module: str, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        """Runs the module with the variables of the request's host, to which the task is delegated."""
+        host = options["request"]["host"]
+        server = read_server(host, variables_of(host, self._templar, task_vars), self.login_uid())
+        arguments = {**options, "server": server._asdict()}
+        return dict(self._execute_module(f"hpcops.cluster.{module}", arguments, task_vars=task_vars))
+
+
+def found_by_host(result: Mapping[str, Any]) -> dict[str, Any]:
+    """From what a loop over requests has registered."""
+    return {str(item["item"]["host"]): plain(item["found"]) for item in result["results"] if "found" in item}
