@@ -27,4 +27,4 @@ class HostAction(Action):
 
 def found_by_host(result: Mapping[str, Any]) -> dict[str, Any]:
     """From what a loop over requests has registered."""
-    return {str(item["item"]["host"]): plain(item["found"]) for item in result["results"] if "found" in item}
+    return {str(item["item"]["host"]): plain(item["found"]) for item in result.get("results", ()) if "found" in item}

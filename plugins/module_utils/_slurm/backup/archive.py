@@ -66,15 +66,15 @@ def owner_of(member: tarfile.TarInfo) -> Tuple[int, int]:
     return uid, gid
 
 
-def is_under(path: str, root: str) -> bool:
-    return f"{path}/".startswith(f"{root.rstrip('/')}/")
+def is_under(path: str, roots: Sequence[str]) -> bool:
+    return any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in roots)
 
 
 def _fault(member: tarfile.TarInfo, roots: Optional[Sequence[str]]) -> Optional[str]:
     if not (member.isreg() or member.isdir()):
         return "is neither a file nor a folder"
     climbs_out = not {"", ".", ".."}.isdisjoint(member.name.split("/"))
-    if climbs_out or (roots is not None and not any(is_under(f"/{member.name}", root) for root in roots)):
+    if climbs_out or (roots is not None and not is_under(f"/{member.name}", roots)):
         return "lies outside the folders that were saved"
     return None
 

@@ -42,7 +42,7 @@ def configuration_paths(config_dir: str, host: str, conf_name: str) -> List[str]
 def outermost(paths: Iterable[str]) -> List[str]:
     """Those that exist, and lie in no other."""
     found = sorted({os.path.abspath(path) for path in paths if os.path.exists(path)})
-    return [path for path in found if not any(other != path and is_under(path, other) for other in found)]
+    return [path for path in found if not is_under(path, [other for other in found if other != path])]
 
 
 def is_not_slurmdbds(path: str) -> bool:

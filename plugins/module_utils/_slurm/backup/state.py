@@ -52,10 +52,13 @@ def modified_at(state_dir: str, names: Sequence[str]) -> List[Optional[float]]:
     return [times.get(name) for name in names]
 
 
-def pack_state(folder: str, name: str, state_dir: str) -> List[Piece]:
-    """slurmctld replaces a file whole, and writes a job's script before the job. So the scripts are read last."""
+def pack_state(folder: str, name: str, state_dir: str, as_it_is: bool = False) -> List[Piece]:
+    """slurmctld replaces a file whole, and writes a job's script before the job. So the scripts are read last.
+
+    `as_it_is` adds the previous version of each file.
+    """
     with packing(folder, name) as packer, archiving(packer) as archive:
-        with _files_of_one_moment(state_dir) as files:
+        with _files_of_one_moment(state_dir, as_it_is) as files:
             for own_name, file in files.items():
                 archive.add_file(own_name, file)
         for own_name in filter(_HASH.fullmatch, _listed(state_dir, state_dir)):
@@ -110,7 +113,7 @@ def set_next_job_id(state_dir: str, number: int) -> None:
 
 
 @contextlib.contextmanager
-def _files_of_one_moment(state_dir: str) -> Iterator[Dict[str, IO[bytes]]]:
+def _files_of_one_moment(state_dir: str, as_it_is: bool) -> Iterator[Dict[str, IO[bytes]]]:
     """They are opened, and opened again if one was replaced meanwhile. An open file no longer changes."""
     files: Dict[str, IO[bytes]] = {}
     with contextlib.ExitStack() as opened:
@@ -119,8 +122,9 @@ def _files_of_one_moment(state_dir: str) -> Iterator[Dict[str, IO[bytes]]]:
             opened.close()
             files.clear()
             before = _inodes(state_dir)
+            taken = [[name, name] for name in before] if as_it_is else _current(before)
             with contextlib.suppress(FileNotFoundError):
-                files.update({name: opened.enter_context(_opened(state_dir, path)) for name, path in _current(before)})
+                files.update({name: opened.enter_context(_opened(state_dir, path)) for name, path in taken})
                 return before == _inodes(state_dir)
             return False
 

@@ -13,6 +13,7 @@ from ..host.services import Service
 
 JOURNAL = "/var/lib/hpcops/restore.json"
 FORMAT_VERSION = 1
+KEPT = "/var/lib/hpcops/replaced"
 _DROP_IN = "/etc/systemd/system/{}.service.d/hpcops-restore.conf"
 # On a state or a database that is half there, the daemon would end the jobs that it does not find.
 _BARRIER = """\

@@ -1,0 +1,102 @@
+"""What a restore would replace on a controller or on slurmdbd's host. Nothing here writes."""
+
+import contextlib
+import os
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional
+
+from ..._errors import ClusterError, CommandError
+from ..host import keys
+from ..host.installation import installed_release
+from ..host.lock import read_lock
+from ..host.services import Service
+from . import files, history, state
+from .database import Database
+from .server import Server, state_dir_in
+from .space import disk_of
+from .taking import is_up, spent_of_budgets
+from .unfinished import KEPT, read_journal
+
+_DATA_DIR = "/var/lib/mysql"
+
+
+class Found(NamedTuple):
+    config_dir: str
+    cluster: str  # empty without a slurm.conf that can be read
+    has_slurmdbd_conf: bool
+    releases: Dict[str, str]  # of each daemon that is installed
+    unfinished: List[str]  # the parts that a killed restore was replacing
+    lock_holder: Optional[Dict[str, Any]]
+    disks: Dict[str, Any]  # for work, kept, files, state, and database unless that is elsewhere
+    sizes: Dict[str, int]  # of the files, state and database that are there now
+    next_job_id: Optional[int] = None
+    is_up: bool = False  # slurmctld
+    spent: Mapping[str, str] = {}
+    clusters: Optional[List[str]] = None  # in a database that can be read
+    since: Optional[Dict[str, Any]] = None
+
+
+def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
+    settings, runner = readable_settings(server), server.runner()
+    journal, lock = read_journal(), read_lock(server.config_dir)
+    state_dir = state_dir_for(server, request)
+    places = {"work": server.work_dir, "kept": KEPT, "files": server.config_dir, "state": state_dir}
+    releases = {}
+    for daemon in ("slurmctld", "slurmdbd"):
+        # An interrupted installation may have left it without its libraries.
+        with contextlib.suppress(ClusterError):
+            releases[daemon] = str(installed_release(runner, daemon) or "")
+    found = Found(
+        config_dir=server.config_dir,
+        cluster=settings.get("clustername", "").lower(),
+        has_slurmdbd_conf=os.path.exists(server.path("slurmdbd.conf")),
+        releases=releases,
+        unfinished=journal.parts if journal else [],
+        lock_holder=lock.run._asdict() if lock else None,
+        disks={name: disk_of(path)._asdict() for name, path in places.items()},
+        sizes={"files": files.size_of(paths_to_keep(server, request)), "state": 0, "database": 0},
+    )
+    if request["is_primary"]:
+        found.sizes["state"] = state.state_size(state_dir)
+        # Commands wait for many seconds where nothing listens.
+        answers = bool(settings) and Service(runner, "slurmctld").is_active() and is_up(server.slurm())
+        spent = spent_of_budgets(server.slurm()) if answers else {}
+        found = found._replace(next_job_id=state.next_job_id(state_dir), is_up=answers, spent=spent)
+    return _with_database(server, request, found) if request["is_database"] else found
+
+
+def readable_settings(server: Server) -> Dict[str, str]:
+    """A damaged slurm.conf may be the reason for the restore."""
+    with contextlib.suppress(ClusterError):
+        return server.settings()
+    return {}
+
+
+def state_dir_for(server: Server, request: Mapping[str, Any]) -> str:
+    """The one that slurmctld will use."""
+    settings = {} if "configuration" in request["parts"] else readable_settings(server)
+    return state_dir_in(settings) if settings else str(request["state_dir"])
+
+
+def paths_to_keep(server: Server, request: Mapping[str, Any]) -> List[str]:
+    return files.outermost([server.config_dir, keys.KEY_PATH, *request["paths"]])
+
+
+def since_backup(database: Database, request: Mapping[str, Any]) -> Optional[history.Since]:
+    with contextlib.suppress(CommandError):
+        return history.jobs_since(database, request["cluster"], request["time"])
+    return None
+
+
+def _with_database(server: Server, request: Mapping[str, Any], found: Found) -> Found:
+    data_dir = _DATA_DIR
+    with contextlib.suppress(ClusterError):
+        database = server.database()
+        data_dir = data_dir if database.login.is_local else ""
+        found.sizes["database"] = database.size_on_disk()
+        data_dir = data_dir and database.query("SELECT @@datadir")[0][0]
+        # Half a database tells nothing.
+        since = None if found.unfinished else since_backup(database, request)
+        found = found._replace(clusters=history.clusters_in(database), since=since._asdict() if since else None)
+    if data_dir:
+        found.disks["database"] = disk_of(data_dir)._asdict()
+    return found

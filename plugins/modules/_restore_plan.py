@@ -1,0 +1,35 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _restore_plan
+short_description: Decide the next stage of a restore (internal)
+version_added: 0.2.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.restore), and no part of the public interface.
+options:
+  stage:
+    description: Each reads what the tasks before it have registered.
+    type: str
+    required: true
+    choices: [find, hosts, check, moves, recheck, controllers, summary]
+"""
+
+EXAMPLES = r"""
+- name: The role calls it
+  ansible.builtin.import_role:
+    name: hpcops.cluster.restore
+"""
+
+RETURN = r"""
+requests: {description: What the tasks of the stage are to do., returned: success, type: list}
+"""
+
+ARGUMENT_SPEC = {
+    "stage": {
+        "type": "str",
+        "required": True,
+        "choices": ["find", "hosts", "check", "moves", "recheck", "controllers", "summary"],
+    }
+}

@@ -1,0 +1,65 @@
+"""All that is known of one restore before its first write."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ...module_utils._slurm.backup import manifest as names
+from ...module_utils._slurm.backup.found import Found
+from ...module_utils._slurm.backup.manifest import Manifest, Part
+from ...module_utils._slurm.backup.node import NodeFound
+
+PARTS = ("database", "state", "configuration")
+ALLOWED = ("jobs", "munge_key", "other_clusters")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    manifest: Manifest
+    parts: Sequence[str]
+    allow: Sequence[str]
+    controllers: Sequence[str]  # the primary first
+    databases: Sequence[str]
+    now: int
+    servers: Mapping[str, Found] = field(default_factory=dict)
+    nodes: Mapping[str, NodeFound] = field(default_factory=dict)
+    unasked: Sequence[str] = ()  # the nodes that are off or left out
+
+    @property
+    def hosts(self) -> list[str]:
+        """In the order in which they stop. A backup controller would take over from a primary that stopped first."""
+        return list(dict.fromkeys([*reversed(self.controllers), *reversed(self.databases)]))
+
+    @property
+    def replaces_database(self) -> bool:
+        return "database" in self.parts and names.DATABASE in self.manifest.parts
+
+    @property
+    def stops_slurmdbd(self) -> bool:
+        return names.DATABASE in self.manifest.parts and not {"database", "configuration"}.isdisjoint(self.parts)
+
+    def daemons(self, host: str) -> list[str]:
+        return ["slurmctld"] * (host in self.controllers) + ["slurmdbd"] * (
+            host in self.databases and self.stops_slurmdbd
+        )
+
+    def archives(self, host: str) -> dict[str, Part]:
+        """Those that the host gets."""
+        is_primary, has_files = host == self.controllers[0], "configuration" in self.parts
+        wanted = {
+            names.STATE: is_primary and "state" in self.parts,
+            names.CONTROLLER: host in self.controllers and has_files,
+            names.STORED: is_primary and has_files,
+            names.DATABASE: host in self.databases[:1] and "database" in self.parts,
+            names.SLURMDBD: host in self.databases and has_files,
+        }
+        return {name: part for name, part in self.manifest.parts.items() if wanted.get(name)}
+
+    def doomed_jobs(self) -> dict[int, list[str]]:
+        """With their nodes. slurmctld ends a job that runs on a node and, as far as it knows, should not."""
+        known = set(map(int, self.manifest.running_jobs.split()))
+        doomed: dict[int, list[str]] = {}
+        for name, node in self.nodes.items() if "state" in self.parts else ():
+            for job in set(node.running) - known:
+                doomed.setdefault(job, []).append(name)
+        return dict(sorted(doomed.items()))

@@ -1,0 +1,67 @@
+"""What has happened since a backup, as far as anything that is left knows."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+
+from ...module_utils._hostlist import fold
+from ...module_utils._slurm.backup.history import LOCAL_ID, Since
+from .case import Case
+from .refusals import doomed_in_words
+
+_SMALLEST_GAP = 10_000
+_DAY = 86400
+_BUDGETS_NAMED = 20
+
+
+def highest_known_id(case: Case) -> int:
+    counters = [case.manifest.next_job_id, *(server.next_job_id for server in case.servers.values())]
+    ids = [number - 1 for number in counters if number]
+    ids += [server.since["highest_id"] for server in case.servers.values() if server.since]
+    ids += [job & LOCAL_ID for node in case.nodes.values() for job in node.known]
+    return max(ids, default=0)
+
+
+def gap(case: Case) -> int:
+    """For the ids of which nothing is left, such as those of jobs that were still waiting."""
+    days = math.ceil(max(case.now - case.manifest.time, 1) / _DAY)
+    return _SMALLEST_GAP + 2 * case.manifest.busiest_day * days
+
+
+def in_words(case: Case) -> Iterator[str]:
+    manifest, primary = case.manifest, case.servers[case.controllers[0]]
+    taken = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(manifest.time))
+    hours = (case.now - manifest.time) / 3600
+    yield f"{case.name} was taken at {taken}, {hours:,.1f} hours ago, of Slurm {manifest.release}."
+    since = next((server.since for server in case.servers.values() if server.since), None)
+    if since:
+        yield history_in_words(Since(**since))
+    elif primary.next_job_id and manifest.next_job_id and primary.next_job_id >= manifest.next_job_id:
+        yield f"Job ids given out since, by the state that is there: {primary.next_job_id - manifest.next_job_id:,}."
+    else:
+        yield "No database or state can be read yet that tells what was submitted or spent since."
+    spent = {
+        name: f"{manifest.spent.get(name, '0')} then, {now} now"
+        for name, now in primary.spent.items()
+        if now != manifest.spent.get(name)
+    }
+    if spent:
+        yield f"Spent of budgets: {budgets_in_words(spent)}."
+    if case.doomed_jobs():
+        yield doomed_in_words(case)
+    if "state" in case.parts and case.nodes and not case.unasked:
+        on_nodes = {job for node in case.nodes.values() for job in node.known}
+        if gone := set(map(int, manifest.running_jobs.split())) - on_nodes:
+            yield f"Jobs that ran then and are on no node now, which Slurm requeues if it may: {len(gone):,}."
+    if "state" in case.parts and case.unasked:
+        yield f"Not asked for their jobs, since they are off or left out: {fold(case.unasked)}."
+
+
+def history_in_words(since: Since) -> str:
+    hours = f" CPU-hours since: {', '.join(since.cpu_hours)}." if since.cpu_hours else ""
+    return f"Jobs submitted since: {since.submitted:,}. Earlier jobs that have ended since: {since.ended:,}.{hours}"
+
+
+def budgets_in_words(spent: Mapping[str, str]) -> str:
+    named = [f"{name} {text}" for name, text in list(spent.items())[:_BUDGETS_NAMED]]
+    return "; ".join(named) + (f"; and {len(spent) - len(named):,} more" if len(spent) > len(named) else "")

@@ -1,0 +1,42 @@
+---
+argument_specs:
+  main:
+    short_description: Bring a backup onto the same hosts or onto bare ones
+    description:
+      - Leaves C(restore_result) with the backup's C(name), the C(next_job_id), and by host the folder of what was C(kept).
+    options:
+      restore_confirm:
+        description: The cluster's name. Nothing is restored without it.
+        type: str
+        default: ""
+      restore_from:
+        description: A backup's name, or V(latest).
+        type: str
+        default: latest
+      restore_parts:
+        description: Any of V(database), V(state) and V(configuration), which has the keys and the stored files.
+        type: raw
+        default: [database, state, configuration]
+      restore_allow:
+        description: The refusals to go on through, of V(jobs), V(munge_key) and V(other_clusters).
+        type: raw
+        default: []
+      restore_job_id_gap:
+        description: How many job ids to skip after the highest that is known.
+        type: int
+      backup_dir:
+        description: The folder of the backups. C(~) is the home of the user who runs Ansible, or who logs in to O(backup_host).
+        type: str
+        default: ~/hpcops-backups
+      backup_host:
+        description: The host of the inventory that has O(backup_dir). Empty is the control node.
+        type: str
+        default: ""
+      backup_work_dir:
+        description: Where the compressed files wait on the controller and on slurmdbd's host.
+        type: str
+        default: /var/tmp
+      backup_timeout:
+        description: Seconds that the database's dump or load may take.
+        type: int
+        default: 86400

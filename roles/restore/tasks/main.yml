@@ -1,0 +1,93 @@
+---
+- name: Restore the cluster
+  any_errors_fatal: true
+  vars:
+    __restore_is_whole: true
+  block:
+    - name: Open the backup
+      ansible.builtin.import_tasks: open.yml
+      run_once: true
+
+    - name: Survey the controllers and slurmdbd's hosts
+      ansible.builtin.import_role:
+        name: hpcops.cluster.slurm
+        tasks_from: survey_primary
+
+    - name: Survey the host
+      hpcops.cluster._slurm_survey:
+      register: __slurm_survey
+      when: "'slurm_controller' in group_names or 'slurm_database' in group_names"
+
+    - name: Ask the nodes which jobs they run
+      hpcops.cluster._restore_host:
+        step: inspect_node
+        request: {host: "{{ inventory_hostname }}"}
+      register: __restore_node
+      ignore_unreachable: true
+      when: "'slurm_compute' in group_names"
+
+    - name: Check the restore
+      ansible.builtin.import_tasks: check.yml
+      run_once: true
+
+    - name: Carry it out
+      block:
+        - name: Stop the daemons
+          ansible.builtin.import_tasks: stop.yml
+          run_once: true
+          when: not ansible_check_mode
+
+        - name: Ask the nodes again, now that no job can start
+          when: __restore_checked.asks_nodes_again and not ansible_check_mode
+          block:
+            - name: Ask the nodes which jobs they run now
+              hpcops.cluster._restore_host:
+                step: inspect_node
+                request: {host: "{{ inventory_hostname }}"}
+              register: __restore_node_again
+              ignore_unreachable: true
+              when: "'found' in __restore_node"
+
+            - name: Check their jobs again
+              hpcops.cluster._restore_plan:
+                stage: recheck
+              run_once: true
+
+        - name: Give bare hosts their user, packages and munge key
+          ansible.builtin.include_role:
+            name: hpcops.cluster.slurm
+            tasks_from: steps/{{ __restore_checked.steps[__slurm_step_name].tasks }}.yml
+          vars:
+            __slurm_decided: "{{ __restore_checked }}"
+          loop: "{{ __restore_checked.names }}"
+          loop_control:
+            loop_var: __slurm_step_name
+
+        - name: Replace the data and start the daemons
+          run_once: true
+          when: not ansible_check_mode
+          block:
+            - name: Replace what the daemons read
+              ansible.builtin.import_tasks: replace.yml
+
+            - name: Start the daemons
+              ansible.builtin.include_tasks: start.yml
+              loop: "{{ __restore_controllers.starts }}"
+              loop_control:
+                loop_var: __restore_start
+                label: "{{ __restore_start.daemon }} on {{ __restore_start.host }}"
+
+            - name: Ask the controller what it has
+              hpcops.cluster._restore_host:
+                step: confirm
+                request: "{{ __restore_controllers.requests[0] }}"
+              delegate_to: "{{ __restore_checked.primary }}"
+              register: __restore_confirmed
+
+            - name: Report
+              ansible.builtin.import_tasks: report.yml
+      always:
+        - name: Clear up
+          ansible.builtin.import_tasks: end.yml
+          run_once: true
+          when: not ansible_check_mode

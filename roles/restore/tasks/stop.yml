@@ -1,0 +1,41 @@
+---
+- name: Make a folder for the pieces
+  hpcops.cluster._restore_host:
+    step: prepare
+    request: "{{ item }}"
+  loop: "{{ __restore_hosts.requests }}"
+  loop_control:
+    label: "{{ item.host }}"
+  delegate_to: "{{ item.host }}"
+  register: __restore_prepared
+
+- name: List the pieces
+  hpcops.cluster._restore_plan:
+    stage: moves
+  register: __restore_moves
+
+- name: Move the pieces to the hosts
+  ansible.builtin.import_role:
+    name: hpcops.cluster.backup
+    tasks_from: move
+  vars:
+    __backup_moving: "{{ __restore_moves.moves }}"
+
+- name: Verify them there
+  hpcops.cluster._restore_host:
+    step: verify
+    request: "{{ item }}"
+  loop: "{{ __restore_hosts.requests }}"
+  loop_control:
+    label: "{{ item.host }}"
+  delegate_to: "{{ item.host }}"
+
+- name: Stop the daemons, and keep the files
+  hpcops.cluster._restore_host:
+    step: hold
+    request: "{{ item }}"
+  loop: "{{ __restore_hosts.requests }}"
+  loop_control:
+    label: "{{ item.host }}"
+  delegate_to: "{{ item.host }}"
+  register: __restore_held
