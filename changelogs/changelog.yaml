@@ -24,6 +24,16 @@ releases:
           The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
           with slurm_gpu_type_names.
       minor_changes:
+        - slurm_files manages any file, with the trial, rehearsal and rollback of slurm.conf.
+        - slurm_prolog, slurm_epilog, slurm_job_submit_lua, slurm_switch, slurm_block and slurm_private_tmp write their files.
+        - slurm_restrict_ssh lets only the users who have a job on a node log in to it.
+        - slurm_health_check installs a health check that drains and resumes nodes, and the report lists its drains.
+        - slurm_reservations and the module slurm_reservation manage reservations.
+        - Hosts in slurm_rest run slurmrestd with JWT.
+        - Hosts in slurm_retired are drained, waited for, taken out, and left with no daemon or key.
+        - site.yml has the tags config and accounts.
+        - import.yml brings over the site's scripts, submit filter, topology and other files. It names secrets, and copies none.
+        - A change is refused if it takes a licence from a pending job, or turns a private /tmp on under a running one.
         - The summary gives old and new values, --diff shows a file once, and a file that was edited by hand is kept.
         - Nodes check new programs, and the files of topology and job container plugins, before anything is written.
         - slurm_timeout also limits the commands of the other playbooks, and report_usage_timeout those of usage and budgets.

@@ -1,6 +1,6 @@
 ---
 - name: Update the compute nodes a few at a time
-  hosts: slurm_compute
+  hosts: "{{ ['slurm_compute'] + ['!slurm_retired'] * ('slurm_retired' in groups) }}"
   gather_facts: false
   become: true
   strategy: linear

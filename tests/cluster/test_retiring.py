@@ -1,5 +1,6 @@
 """Hosts of slurm_retired, on whole hosts with a job running."""
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.pam_stack import restricted
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.site import Site
 
@@ -27,6 +28,9 @@ def test_node_goes_once_its_job_has_ended_and_other_changes_do_not_wait_for_it(r
     site = running_site
     site.change(slurm_retire_timeout=1, slurm_files=[SECRET])
     site.hosts.run("n3", "cp", f"/{MUNGE_KEY}", f"/{MUNGE_KEY}.before-hpcops")
+    pam = site.hosts.root("n3") / "etc/pam.d/sshd"
+    stack = pam.read_text()
+    pam.write_text(restricted(stack, [], "admin", "pam_deny.so # pam_slurm_adopt.so", {}.get))
     # n1 has the job and leaves its group, n2 is drained by hand and off, and n3 is idle.
     site.groups = {**site.groups, "slurm_compute": ["n2", "n3", "n4"], "slurm_retired": ["n1", "n2", "n3"]}
     site.hosts.power_off("n2")
@@ -53,6 +57,7 @@ def test_node_goes_once_its_job_has_ended_and_other_changes_do_not_wait_for_it(r
     assert "KillWait=7" in site.file("n1").read_text()
     assert site.job_state(site.job) == "RUNNING"
     assert services(site, "n3") == []
+    assert pam.read_text() == stack
     assert site.slurm("ls", "/etc/munge", host="n3") == ""
     assert has(site, "n1", "etc/slurm/token")
 

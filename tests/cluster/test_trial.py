@@ -16,6 +16,7 @@ from module_utils._errors import ClusterError
 from module_utils._runner import Runner
 from module_utils._slurm.trial.plugins import missing_on_node
 from module_utils._slurm.trial.slurmctld import check_with_slurm
+from module_utils._slurm.trial.submit_filter import try_submit_filter
 from module_utils._slurm.conf.slurm_conf import read_slurm_conf
 
 where, given = json.load(sys.stdin)
@@ -23,7 +24,11 @@ if where == "node":
     print(*missing_on_node(Runner(), given, {}))
 else:
     try:
-        print(check_with_slurm(Runner(), "/etc/slurm", {"slurm.conf": given}, read_slurm_conf("new", given).settings))
+        if where == "filter":
+            print(try_submit_filter(Runner(timeout=20), "/etc/slurm", given))
+        else:
+            settings = read_slurm_conf("new", given).settings
+            print(check_with_slurm(Runner(), "/etc/slurm", {"slurm.conf": given}, settings))
     except ClusterError as error:
         print(error)
 """
@@ -160,3 +165,25 @@ def test_power_action_of_the_site_is_not_needed_to_start(slurm):
     action = "PowerAction=off Location=slurmctld Program=/root/power-off\nSuspendProgram=off\nResumeProgram=off\n"
     slurm.run("install", "-m", "700", "/bin/true", "/root/power-off")
     assert on_controller(slurm, f"{action}SuspendTime=1\n") == STARTED
+
+
+@pytest.mark.parametrize(
+    ("submit", "modify", "said"),
+    [
+        ("return dofile('/etc/slurm/beside.lua')", "return 0", "took a trial job"),
+        ("slurm.log_user('give an account'); return slurm.ERROR", "return 0", "were rejected: give an account"),
+        ("if true then", "return 0", "does not load. Slurm says: .*'end' expected"),
+        (
+            "return #job.comment",
+            "return 0",
+            "fails on a trial job. Slurm says: .*job_submit.lua:1: attempt to get length",
+        ),
+        ("return 0", "return nothing.here", "fails on a trial job. Slurm says: .*job_submit.lua:2: attempt to index"),
+        ("while true do end", "return 0", "does not return"),
+    ],
+)
+def test_submit_filter(slurm, submit, modify, said):
+    script = f"function slurm_job_submit(job) {submit} end\nfunction slurm_job_modify() {modify} end\n"
+    conf = BASE + "PartitionName=q Nodes=n1 Default=YES\nMessageTimeout=2\n"
+    files = {"slurm.conf": conf, "job_submit.lua": script, "beside.lua": "return 0"}
+    assert re.search(said, slurm.run("python3", "-Bc", ASK, stdin=json.dumps(["filter", files])))

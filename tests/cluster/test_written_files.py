@@ -90,3 +90,12 @@ def test_second_run_changes_nothing_and_check_mode_only_shows(slurm):
     assert "+PartitionName=main Nodes=ALL MaxTime=1-0" in shown.output
     assert shown.changed
     assert {path.name: path.read_bytes() for path in slurm.etc.iterdir()} == before
+
+
+def test_slurm_has_the_blocks_of_the_inventory(empty, release):
+    if release == "22.05":
+        assert "slurm_block needs Slurm 23.11 or later" in site(empty, succeeds=False, slurm_block="b").text
+        return
+    site(empty, slurm_block="{{ inventory_hostname[0] }}1")
+    shown = empty.start(list(GPUS)).run("scontrol", "show", "topology")
+    assert re.findall(r"BlockName=(\S+) .*Nodes=(\S+)", shown) == [("c1", "c[01-02]"), ("g1", "g[01-02]")]

@@ -1,11 +1,13 @@
 """The steps for the hosts of slurm_retired. Their nodes are drained after the run, by tasks/retire.yml."""
 
+import dataclasses
 from collections.abc import Iterator
 
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.change.plan import Plan
 from .._planning.hosts import Surveyed
 from .activating import own_gres_of
+from .ssh_access import ssh_steps
 from .step import Observed, Options, Step, each
 
 
@@ -35,6 +37,7 @@ def retiring_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
         "state_dir": plan.state_dir,
         "spool_dir": plan.retiring.spool_dir,
     }
+    yield from ssh_steps("apply", dataclasses.replace(observed, hosts=hosts), plan)
     yield Step("Take the retired hosts' daemons and keys away", "retire_host", each(hosts), options)
 
 

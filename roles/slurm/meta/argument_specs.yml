@@ -79,7 +79,7 @@ argument_specs:
         description: For a host of C(slurm_rest), the address or port on which slurmrestd listens. Unset is C(127.0.0.1:6820).
         type: raw
       slurm_health_check:
-        description: True, or a mapping of C(interval), C(mounts), C(min_free_mb) and C(commands).
+        description: True, or a mapping of C(interval), C(timeout), C(mounts), C(min_free_mb), C(commands) and C(groups).
         type: raw
       slurm_use_defaults:
         description: False leaves out every default and derived setting, and the default partition. Unset is true.
