@@ -175,6 +175,12 @@ class Restoring:
         results = {name: self._task_vars["hostvars"][name].get(of_nodes, {}) for name in compute}
         nodes = {name: NodeFound(**plain(result["found"])) for name, result in results.items() if "found" in result}
         unasked = [name for name in compute if name not in nodes]
+        for name in unasked:
+            if "msg" in results[name] and not (results[name].get("unreachable") or results[name].get("skipped")):
+                raise RefusedError(
+                    f"Nothing was replaced. {name} cannot be asked for its jobs: {results[name]['msg']} Mend that, or "
+                    "leave it out with --limit."
+                )
         return dataclasses.replace(self._backup(), servers=servers, nodes=nodes, unasked=unasked)
 
     def _requests(self, case: Case) -> list[dict[str, Any]]:

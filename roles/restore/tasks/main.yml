@@ -8,7 +8,7 @@
       ansible.builtin.import_tasks: open.yml
       run_once: true
 
-    - name: Survey the controllers and slurmdbd's hosts
+    - name: Survey the primary controller
       ansible.builtin.import_role:
         name: hpcops.cluster.slurm
         tasks_from: survey_primary
@@ -23,7 +23,10 @@
         step: inspect_node
         request: {host: "{{ inventory_hostname }}"}
       register: __restore_node
+      # The check names a node that is off, and refuses for one that has failed.
       ignore_unreachable: true
+      any_errors_fatal: false
+      failed_when: false
       when: "'slurm_compute' in group_names"
 
     - name: Check the restore
@@ -46,6 +49,8 @@
                 request: {host: "{{ inventory_hostname }}"}
               register: __restore_node_again
               ignore_unreachable: true
+              any_errors_fatal: false
+              failed_when: false
               when: "'found' in __restore_node"
 
             - name: Check their jobs again
@@ -72,7 +77,7 @@
 
             - name: Start the daemons
               ansible.builtin.include_tasks: start.yml
-              loop: "{{ __restore_controllers.starts }}"
+              loop: "{{ __restore_controllers.starts | default([]) }}"
               loop_control:
                 loop_var: __restore_start
                 label: "{{ __restore_start.daemon }} on {{ __restore_start.host }}"

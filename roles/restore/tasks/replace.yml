@@ -18,7 +18,7 @@
   hpcops.cluster._restore_host:
     step: replace_controller
     request: "{{ item }}"
-  loop: "{{ __restore_controllers.requests }}"
+  loop: "{{ __restore_controllers.requests | default([]) }}"
   loop_control:
     label: "{{ item.host }}"
   delegate_to: "{{ item.host }}"

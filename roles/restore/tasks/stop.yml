@@ -19,7 +19,7 @@
     name: hpcops.cluster.backup
     tasks_from: move
   vars:
-    __backup_moving: "{{ __restore_moves.moves }}"
+    __backup_moving: "{{ __restore_moves.moves | default([]) }}"
 
 - name: Verify them there
   hpcops.cluster._restore_host:
