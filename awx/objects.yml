@@ -159,6 +159,45 @@ job_templates:
         required: true
         default: present
 
+  - name: Backup
+    description: Back up the database, the state, the configuration and the keys, while jobs run.
+    playbook: backup.yml
+    survey:
+      - variable: backup_keep
+        question_name: Backups to keep
+        question_description: Empty is the inventory's value, or 7. With 0, none is pruned.
+        type: integer
+        min: 0
+        max: 100000
+    schedules:
+      # Not between 01:00 and 03:00, which a change of the clocks skips or repeats.
+      - name: Nightly backup
+        rrule: DTSTART;TZID={timezone}:20250101T041500 RRULE:FREQ=DAILY;INTERVAL=1
+
+  - name: Restore
+    description: Take the cluster back to a backup. As a check, say what has happened since and change nothing.
+    playbook: restore.yml
+    ask_job_type_on_launch: true
+    survey:
+      - variable: restore_confirm
+        question_name: The cluster's name, to confirm
+        type: text
+        required: true
+      - variable: restore_from
+        question_name: Backup
+        question_description: A backup's name, or latest.
+        type: text
+        required: true
+        default: latest
+      - variable: restore_parts
+        question_name: Parts to restore
+        question_description: Any of database, state and configuration, with commas between them. Empty is all.
+        type: text
+      - variable: restore_allow
+        question_name: Refusals to go on through
+        question_description: The words that an earlier run's refusal gave, with commas between them.
+        type: text
+
   - name: Moab idle nodes
     description: The nodes that Moab could give a job now. It leaves the published report alone.
     playbook: report.yml

@@ -32,6 +32,7 @@ def site(tmp_path_factory):
             verify_user="admin",
             report_dir=str(tmp_path_factory.mktemp("report")),
             report_publish_host="ctl1",
+            backup_host="n1",
         )
         hosts.set_gpus("n1", 2)
         hosts.run(
@@ -98,6 +99,11 @@ def test_every_template_on_a_cluster(site, tmp_path):
     assert run("Maintain", maintenance_name="kernel")[0]["maintenance_summary"]["done"] == "n1"
     assert site.hosts.boot_id("n1") != boot
     run("Drain or resume", drain_nodes="n1", drain_reason="new fans")
+    assert site.slurm("sinfo", "-h", "-o", "%E") == "new fans [slurm_node]"
+
+    run("Backup")
+    site.slurm("scontrol", "update", "NodeName=n1", "State=RESUME")
+    run("Restore", restore_confirm="lab")
     assert site.slurm("sinfo", "-h", "-o", "%E") == "new fans [slurm_node]"
     assert launched == set(TEMPLATES) - {"Moab idle nodes"}
 

@@ -39,7 +39,13 @@ def test_load_creates_everything_once_and_then_only_what_differs(awx):
     assert all(entry["survey_spec"]["spec"] and len(entry["credentials"]) == 1 for entry in templates.values())
     assert templates["Site check"]["job_type"] == "check"
 
-    assert [schedule.get("extra_data") for schedule in awx.all("schedules")] == [None, {"report_since": "last-month"}]
+    assert {
+        schedule["name"].removeprefix("HPC: "): schedule.get("extra_data") for schedule in awx.all("schedules")
+    } == {
+        "Daily report": None,
+        "Monthly chargeback": {"report_since": "last-month"},
+        "Nightly backup": None,
+    }
 
     step, chain = awx.all("workflow_job_template_nodes")[0], []
     while step:
@@ -51,7 +57,7 @@ def test_load_creates_everything_once_and_then_only_what_differs(awx):
     assert load(awx).stdout == "AWX is up to date after 0 changes.\n"
     assert awx.writes == []
     assert load(awx, "--timezone=Europe/Berlin").returncode == 0
-    assert [path[0] for path in awx.writes] == ["schedules", "schedules"]
+    assert [path[0] for path in awx.writes] == ["schedules"] * 3
 
 
 @pytest.mark.parametrize(

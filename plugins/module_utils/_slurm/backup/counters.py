@@ -1,0 +1,115 @@
+"""slurmctld's usage counters beside the database's sums. The counters live only in StateSaveLocation."""
+
+import contextlib
+import os
+import re
+import time
+from typing import Dict, Mapping, NamedTuple, Optional, Tuple
+
+from ..._errors import ParseError, RefusedError
+from ..accounts.budget_note import find_note
+from ..accounts.fields import ascii_lower
+from ..budget.cluster import resets
+from ..client import SlurmClient
+from ..settings import Settings
+
+_HOUR, _DAY = 3600, 86400
+_USUAL_DAYS = 30
+# Of what must be left after decay. The margin is for decay that was turned off lately, and for a few resets by hand.
+_FAR_BELOW = 0.25
+_LEAST_MINUTES = 60
+
+Minutes = Mapping[Tuple[str, str], int]  # of CPUs, by account and user
+
+
+class Counters(NamedTuple):
+    since: int
+    counted_minutes: int
+    recorded_minutes: int
+    is_far_below: bool
+    state_created: Optional[int]  # None where this user cannot tell
+
+
+def read_counters(slurm: SlurmClient, now: int) -> Optional[Counters]:
+    """None where Slurm counts nothing, or has only just begun to."""
+    settings = slurm.settings()
+    if not settings.has_slurmdbd or settings.get("PriorityType") == "priority/basic":
+        return None
+    cluster, half_life = (
+        ascii_lower(settings.get("ClusterName") or ""),
+        seconds_of(settings.get("PriorityDecayHalfLife")),
+    )
+    since = window_start(now, half_life, settings.get("PriorityUsageResetPeriod") or "", _oldest_budget(slurm, cluster))
+    until = now - now % _HOUR
+    if since >= until:
+        return None
+    counted = parse_counters(slurm.runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc"]))
+    factor = min((float(row[0] or 1) for row in slurm.show(["qos"], ["UsageFactor"])), default=1)
+    left = min(factor, 1) * (0.5 ** ((now - since) / half_life) if half_life else 1)
+    return compare(counted, _recorded(slurm, cluster, since, until), since, left)._replace(
+        state_created=_state_created(settings)
+    )
+
+
+def window_start(now: int, half_life: int, reset_period: str, oldest_budget: Optional[int]) -> int:
+    """The whole hour from which the counters should have the usage. No budget is set where usage decays."""
+    start = (
+        now - min(half_life, _USUAL_DAYS * _DAY) if half_life else min(now - _USUAL_DAYS * _DAY, oldest_budget or now)
+    )
+    start = now if reset_period.upper() == "NOW" else max(start, resets(reset_period, now)[0] or 0)
+    return start + -start % _HOUR
+
+
+def compare(counted: Minutes, recorded: Minutes, since: int, left: float) -> Counters:
+    """At least the share `left` of what is recorded must be counted. A user who was removed has no counter."""
+    both = counted.keys() & recorded.keys()
+    have, expected = sum(counted[key] for key in both), sum(recorded[key] for key in both)
+    # Each counter is cut to whole minutes.
+    is_far_below = expected * left >= _LEAST_MINUTES and have + len(both) < expected * left * _FAR_BELOW
+    return Counters(since, have, expected, is_far_below, None)
+
+
+def parse_counters(text: str) -> Minutes:
+    if "Association Manager state" not in text:
+        raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
+    minutes: Dict[Tuple[str, str], int] = {}
+    pattern = r"^ClusterName=\S+ Account=(.*?) UserName=([^\s(]+)\(.*? GrpTRESMins=cpu=\w+\(([0-9]+)\)"
+    for account, user, used in re.findall(pattern, text, re.MULTILINE):
+        key = ascii_lower(account), user
+        minutes[key] = minutes.get(key, 0) + int(used)
+    return minutes
+
+
+def seconds_of(text: Optional[str]) -> int:
+    """Of [DAYS-]HH:MM:SS. Anything else, such as UNLIMITED, is 0."""
+    found = re.fullmatch(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)", text or "")
+    return sum(int(part or 0) * unit for part, unit in zip(found.groups(), (_DAY, _HOUR, 60, 1))) if found else 0
+
+
+def _oldest_budget(slurm: SlurmClient, cluster: str) -> Optional[int]:
+    times = []
+    for account, description in slurm.show(["account"], ["Account", "Description"]):
+        with contextlib.suppress(ParseError, RefusedError):
+            note = find_note(description, cluster, account)
+            times += [note.since] if note else []
+    return min(times, default=None)
+
+
+def _recorded(slurm: SlurmClient, cluster: str, since: int, until: int) -> Minutes:
+    """From slurmdbd's hourly sums. A purge only lowers them."""
+    start, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(moment)) for moment in (since, until))
+    argv = ["sreport", "--noheader", "--parsable2", "--tres=cpu", "-t", "seconds", "--local", "cluster"]
+    argv += ["AccountUtilizationByUser", f"cluster={cluster}", f"start={start}", f"end={end}"]
+    rows = re.findall(r"^(.*)\|(.+)\|([0-9]+)$", slurm.runner.run([*argv, "format=Account,Login,Used"]), re.MULTILINE)
+    minutes: Dict[Tuple[str, str], int] = {}
+    for account, user, used in rows:
+        key = ascii_lower(account), user
+        minutes[key] = minutes.get(key, 0) + int(used) // 60
+    return minutes
+
+
+def _state_created(settings: Settings) -> Optional[int]:
+    """slurmctld writes this file once, into a folder that lacks it."""
+    with contextlib.suppress(OSError):
+        return int(os.path.getmtime(os.path.join(settings.get("StateSaveLocation") or "", "clustername")))
+    return None
