@@ -23,6 +23,7 @@ SECRET = "hunter2 'hunter2"
 NODE = {"sockets": 1, "cores_per_socket": 2, "threads_per_core": 1, "memory_mb": 2000}
 UNTIL_TOLD = "while [ ! -e /tmp/end ]; do sleep 0.2; done"
 STRIP = r"""
+systemctl stop munge
 dpkg --purge $(basename -s .deb /srv/packages/*.deb | grep -E '^(slurm|munge|mariadb|sackd|libpam-slurm)')
 rm -rf /etc/slurm /etc/munge /etc/mysql/*/90-slurm.cnf /var/lib/slurm /var/log/slurm /var/lib/mysql
 rm -rf /var/lib/hpcops /srv/usage /opt/site

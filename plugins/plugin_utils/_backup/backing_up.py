@@ -78,6 +78,8 @@ class Backup:
             Need(host, Disk(**next(iter(found.values()))["disk"]), sizes[host], "set backup_work_dir")
             for host, found in self._inspected().items()
         ]
+        controller = self._inspected()[self._primary]["controller"]
+        needs.append(Need(self._primary, Disk(**controller["trial_disk"]), controller["trial_size"], "set TMPDIR"))
         disk = Disk(**plain(self._task_vars["__backup_begun"]["found"]["disk"]))
         needs.append(Need(self._place.host_in_words, disk, sum(sizes.values()) + snapshots, "set backup_dir"))
         check_space([*needs, need_of_passing(snapshots)] if self._place.host else needs)

@@ -30,13 +30,13 @@ def has_state(state_dir: str) -> bool:
     return not {"job_state", "job_state.old"}.isdisjoint(_listed(state_dir, state_dir))
 
 
-def state_size(state_dir: str) -> int:
+def state_size(state_dir: str, with_scripts: bool = True) -> int:
     """With the blocks that small files take."""
     size = 0
     for name in _listed(state_dir, state_dir):
         paths = [f"{state_dir}/{name}"]
         with as_user(_owner(state_dir)):
-            if _HASH.fullmatch(name):
+            if with_scripts and _HASH.fullmatch(name):
                 paths = [f"{folder}/{file}" for folder, _, files in os.walk(paths[0]) for file in files]
             for path in paths:
                 with contextlib.suppress(FileNotFoundError):

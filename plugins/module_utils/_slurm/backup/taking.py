@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import tempfile
 import time
 from typing import Callable, Dict, List, Sequence
 
@@ -38,6 +39,9 @@ def inspect_controller(server: Server, stored: Sequence[str]) -> Dict[str, objec
         "lock_holder": lock and lock.run._asdict(),
         "size": state.state_size(state_dir) + files.size_of(paths),
         "disk": disk_of(server.work_dir)._asdict(),
+        # The isolated slurmctld gets a copy of a copy.
+        "trial_size": 2 * state.state_size(state_dir, with_scripts=False),
+        "trial_disk": disk_of(tempfile.gettempdir())._asdict(),
     }
 
 
