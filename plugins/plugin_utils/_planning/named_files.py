@@ -50,6 +50,8 @@ def as_named(files: Sequence[ManagedFile], cluster: Cluster, primary_roles: Sequ
 
 
 def _included(file: ManagedFile, top: ManagedFile, written: str, differs_by_host: bool) -> ManagedFile:
+    if file.text.startswith("\ufeff"):
+        raise InputError("it begins with a byte order mark, which Slurm cannot read. Save it as plain UTF-8.")
     if top.name in PARSED_FILES:
         read_lines(file.name, _ANY_INCLUDE.sub("", file.text))
     if top.name == "slurm.conf" and (file.secret or (file.mode is not None and not file.mode & 0o004)):

@@ -100,6 +100,7 @@ class TestListedFiles:
         ("entry", "cause"),
         [
             ({"content": "A=1\nnonsense\n"}, "x, line 2: This is not Key=value"),
+            ({"content": "\ufeffKillWait=7\n"}, "begins with a byte order mark"),
             ({"content": "Include x\n"}, "x includes itself"),
             ({"content": "", "secret": True}, "every user's commands must read it"),
             ({"content": "", "hosts": "gpus"}, "the same on every host"),
