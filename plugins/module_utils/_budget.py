@@ -8,11 +8,14 @@ from ._aws.prices import fetch_prices
 from ._errors import RefusedError
 from ._rates import parse_rates
 from ._slurm.budget.apply import apply
+from ._slurm.budget.audit import audited
 from ._slurm.budget.cluster import read_cluster
 from ._slurm.budget.config import Setup, live_setup, planned_setup
 from ._slurm.budget.limits import BudgetPlan, make_plan
 from ._slurm.budget.pricing import Pricing, from_cpu_prices, from_rates
+from ._slurm.budget.repricing import reprice
 from ._slurm.budget.request import Request, check_has_prices
+from ._slurm.budget.stored import readable_notes
 from ._slurm.budget.weights import parse_unit
 from ._slurm.client import SlurmClient
 from ._slurm.conf.slurm_conf import read_slurm_conf
@@ -48,7 +51,9 @@ def set_budgets(
     pricing = find_pricing(requests, prices, setup)
     accounts = [request.account for request in requests]
     cluster = read_cluster(slurm, settings.get("ClusterName") or "", setup.config, accounts)
-    plan = make_plan(cluster, requests, pricing, check_mode)
+    notes = readable_notes(cluster.database, [request.account for request in requests if request.amount is not None])
+    cluster = audited(slurm, cluster, notes)
+    plan = make_plan(cluster, requests, pricing, check_mode, reprice(slurm, cluster, notes, pricing) if pricing else {})
     if not check_mode:
         apply(slurm, cluster, plan.changes)
     return plan, pricing
@@ -62,7 +67,7 @@ def find_pricing(requests: Sequence[Request], prices: PriceOptions, setup: Setup
     unit = parse_unit(prices.unit, "unit")
     if prices.fleet_config:
         return _fleet_pricing(setup, prices.fleet_config, prices, unit, wanted[0].currency)
-    return from_rates(parse_rates(prices.rates), setup.gpu_types(), unit)
+    return from_rates(parse_rates(prices.rates), setup.gpu_types(), unit, setup.shares())
 
 
 def _fleet_pricing(setup: Setup, path: str, options: PriceOptions, unit: Fraction, currency: Optional[str]) -> Pricing:

@@ -15,6 +15,7 @@ description:
   - It refuses a budget that Slurm would not enforce, and names the setting to change.
   - The amount and price are noted at the end of the account's description, so that what is spent keeps its value when
     prices change, and so that M(hpcops.cluster.slurm_budget_info) can show money.
+  - What is spent also stays when C(RawUsage) is set to 0 or an account is moved. The limit then makes up for it.
   - Needs root or Slurm's own user.
 requirements:
   - boto3, only to look up what O(prices) lacks
@@ -84,8 +85,10 @@ options:
         choices: [enforcement, priority, decay, qos, weights, overspent, zero, currency]
   rates:
     description:
-      - The price list, shaped as C(slurm_rates), with C(currency), C(cpu_hour), C(gpu_hour), C(gpu_types) and
-        C(partitions).
+      - The price list, shaped as C(slurm_rates), with C(currency), C(cpu_hour), C(gpu_hour), C(gpu_types),
+        C(partitions) and C(changes).
+      - A change whose date has passed is charged from that date, by slurmdbd's records of the jobs.
+      - A shard, or a unit of MPS, costs its share of a GPU.
     type: dict
   fleet_config:
     description:
@@ -172,7 +175,7 @@ spendable:
   type: str
   sample: "899.9991"
 spent:
-  description: What the counter that Slurm enforces is worth, since usage was last reset.
+  description: What its jobs have spent since the last reset.
   returned: for one budget that is present
   type: str
 remaining:
@@ -200,7 +203,8 @@ rounding:
   type: dict
   contains:
     relative:
-      description: The most by which a job is overcharged through whole-number weights, as a share of its cost.
+      description: The most by which a job is overcharged as a share of its cost, through whole-number weights or
+        through one weight for shards of different sizes.
       type: str
     absolute:
       description: The worth of one minute, to which the limit and the counter are rounded down.

@@ -9,6 +9,8 @@ author: The hpcops.cluster maintainers
 description:
   - Reads every budget that M(hpcops.cluster.slurm_budget) set on this cluster. It needs no prices and no privilege,
     though Slurm's C(PrivateData) can hide accounts from an ordinary user.
+  - It checks each of Slurm's counters against the account tree and slurmdbd's records, so that what is spent stays
+    the same when C(RawUsage) is set to 0, an account is moved or a description is replaced.
   - A cluster without slurmdbd has no budgets, which is not an error.
 extends_documentation_fragment:
   - hpcops.cluster.commands
@@ -58,7 +60,7 @@ budgets:
       type: str
       sample: "4500.00"
     spent:
-      description: What the counter that Slurm enforces is worth, since usage was last reset.
+      description: What its jobs have spent since the last reset. Without C(problems), that is Slurm's counter in money.
       type: str
       sample: "1234.5675"
     remaining:
@@ -82,7 +84,11 @@ budgets:
       description: Whether Slurm holds the account to this budget, that is, whether C(problems) is empty.
       type: bool
     problems:
-      description: A sentence for each reason why it does not.
+      description: Each reason why it does not, such as a change of prices that the budget has not taken yet.
+      type: list
+      elements: str
+    notes:
+      description: Why C(spent) may be too low, where that could not be settled. Each is also a warning.
       type: list
       elements: str
     limit:

@@ -57,7 +57,7 @@ def budget(cluster, account, amount, rates=CPU_RATES, **options):
 
 
 def info(cluster, account):
-    bin_dir = cluster.wrappers(["sacctmgr", "scontrol", "sreport"], "nobody")
+    bin_dir = cluster.wrappers(["sacct", "sacctmgr", "scontrol", "squeue", "sreport"], "nobody")
     (found,) = (
         each for each in run_module("slurm_budget_info", bin_dir=bin_dir)["budgets"] if each["account"] == account
     )
@@ -178,7 +178,7 @@ def test_description_of_several_lines_is_kept_whole_beside_a_budget(cluster):
     cluster.run("sacctmgr", "-i", "modify", "account", "cpu", "set", f"Description={text}")
     cluster.run("sacctmgr", "-i", "add", "qos", "byhand", f"Description={text}")
     budget(cluster, "cpu", 100)
-    assert described("account", "cpu").startswith(f"{text} [budget v1 ")
+    assert described("account", "cpu").startswith(f"{text} [budget v2 ")
     assert not budget(cluster, "cpu", 100)["changed"]
     assert info(cluster, "cpu")["amount"] == "100.00"
 

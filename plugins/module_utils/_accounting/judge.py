@@ -40,7 +40,7 @@ def judge(seen: Observed, wanted: Wanted, now: int) -> Verdict:
         return Verdict(None, [], [], [f"The accounts, QOS and budgets cannot be compared yet. {seen.silence}"])
     database = seen.database or new_database(seen.cluster)
     accounts = _plan_accounts(seen, wanted, database)
-    after = Cluster(seen.after.config, accounts.after, _counters(seen, database), now)
+    after = Cluster(seen.after.config, accounts.after, _counters(seen, database), now, seen.audits)
     problems: List[Problem] = []
     plans = [_plan_budgets(seen, after, group, problems) for group in wanted.budgets]
     budgets = [plan for plan in plans if plan]
@@ -52,6 +52,12 @@ def judge(seen: Observed, wanted: Wanted, now: int) -> Verdict:
         problems += stored.problems(change, wanted.requests, wanted.allow)
     _refuse(problems)
     notes = [*accounts.warnings(), *(warning for plan in budgets for warning in plan.warnings)]
+    notes += [
+        f'The limit shown for account "{change.account}" does not yet allow for its jobs since prices changed.'
+        for plan in budgets
+        for change in plan.changes
+        if change.before and change.after and (change.after.priced > change.before.priced or change.before.stale)
+    ]
     return Verdict(accounts, budgets, sorted(set(kept) - wanted.requests.keys()), list(dict.fromkeys(notes)))
 
 

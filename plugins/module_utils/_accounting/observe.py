@@ -2,15 +2,18 @@
 
 import contextlib
 import os
-from typing import Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
+import time
+from types import MappingProxyType
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .._errors import CommandError, InputError
 from .._slurm.accounts.database import Database, read_database
 from .._slurm.accounts.fields import ascii_lower
 from .._slurm.accounts.removal import InUse, read_jobs_in_use
-from .._slurm.budget.cluster import Counter, read_counters
+from .._slurm.budget.audit import audited
+from .._slurm.budget.cluster import Audit, Cluster, Counter, read_counters
 from .._slurm.budget.config import Setup, live_setup, planned_setup
-from .._slurm.budget.stored import budgets_in
+from .._slurm.budget.stored import budgets_in, readable_notes
 from .._slurm.client import SlurmClient
 from .._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
 from .._slurm.host.files import read_text
@@ -40,6 +43,7 @@ class Observed(NamedTuple):
     silence: str  # what sacctmgr said, where none does
     counters: Optional[Counters]  # None where slurmctld holds usage and does not answer
     in_use: InUse
+    audits: Mapping[str, Audit] = MappingProxyType({})  # of the declared budgets
 
 
 def observe(slurm: SlurmClient, planned: Planned, budgeted: Sequence[str], removes: bool) -> Observed:
@@ -63,12 +67,17 @@ def observe(slurm: SlurmClient, planned: Planned, budgeted: Sequence[str], remov
             database = _first_database(clients[-1:], cluster)[0] or database
         accounts = sorted({*budgeted, *(budgets_in(old_database) if old_database else ())})
         counters: Optional[Counters] = None if before and not controller else {}
+        audits: Mapping[str, Audit] = {}
         if before and controller and accounts:
+            now = int(time.time())
             counters = read_counters(controller, accounts)
+            if old_database:
+                live = Cluster(before.config, old_database, counters, now)
+                audits = audited(controller, live, readable_notes(old_database, budgeted)).audits
         in_use = read_jobs_in_use(controller) if controller and removes else InUse(set(), {})
     in_use.qos.update(dict.fromkeys(_named_qos(conf), "a partition names it"))
     tres = _tracked(conf, release)
-    return Observed(cluster, planned, before, after, tres, old_database, database, silence, counters, in_use)
+    return Observed(cluster, planned, before, after, tres, old_database, database, silence, counters, in_use, audits)
 
 
 def text_in_place(path: str) -> str:

@@ -1,6 +1,6 @@
 """The inventory's accounts, QOS, prices and budgets. Nothing else reads those variables to configure a cluster."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ...module_utils._errors import InputError
 from ...module_utils._rates import parse_rates
 from ...module_utils._slurm.accounts.declared import Declared
+from ...module_utils._slurm.budget.shares import Share
 from ...module_utils._slurm.budget.weights import hourly_prices, needs_billing, parse_unit, render_weights
 from .entries import Entry, budget_entries, named_entries
 
@@ -51,7 +52,7 @@ class AccountingSpec:
         keys = () if self.is_skipped else self._declared.associations
         return tuple(sorted({f"{key.user}:{key.account}" for key in keys if key.user}))
 
-    def billing_weights(self, partition: str, gpu_types: Sequence[str]) -> str | None:
+    def billing_weights(self, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()) -> str | None:
         """The TRESBillingWeights that the budgets need, or None where counting CPUs is enough.
 
         Weights also steer fair share, so a price list that only serves the report leaves them alone.
@@ -67,7 +68,7 @@ class AccountingSpec:
             rates = parse_rates(budget.get("rates") or self.rates)
             if needs_billing(rates):
                 unit = parse_unit(budget.get("unit", self.unit), "slurm_budget_unit")
-                return render_weights(hourly_prices(rates, partition, gpu_types), unit)
+                return render_weights(hourly_prices(rates, partition, gpu_types, shares), unit)
         return None
 
     @cached_property

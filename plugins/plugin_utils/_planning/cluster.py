@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...module_utils._errors import InputError
+from ...module_utils._slurm.budget.shares import SHARED, shares_in
 from ...module_utils._slurm.conf.checks import objections
 from ...module_utils._slurm.conf.gres_conf import read_gres_conf
 from ...module_utils._slurm.conf.objection import Standing
@@ -71,7 +72,7 @@ def describe_cluster(
     if not nodes and spec.use_defaults:
         raise InputError("The cluster has no nodes. Put hosts in the slurm_compute group, or list them in slurm_nodes.")
     kinds = alike(nodes.values())
-    gres = [count for kind in kinds for count in counts_in(kind[0].keys.get("gres", ""))]
+    gres = [counts_in(kind[0].keys.get("gres", "")) for kind in kinds]
     settings = choose_settings(spec, hosts, profile, [kind[0].memory() for kind in kinds], gres, needed)
     includes = settings.pop("include", None) or ()
     node_sets = lines_of({key: settings.pop(key) for key in _AFTER_NODES if key in settings})
@@ -87,7 +88,7 @@ def describe_cluster(
         members = conf.partitions[name].nodes
         if not includes:
             check_members(name, conf.partitions[name], nodes)
-        _add_billing_weights(line, [nodes[member] for member in members if member in nodes], spec)
+        _add_billing_weights(line, [nodes[member] for member in members if member in nodes], spec, warnings)
         conf.partitions[name] = conf.partitions[name]._replace(keys=line)
     devices = gres_lines(spec.gres_config, nodes, release, warnings)
     gres_conf = read_gres_conf("The new gres.conf", "\n".join(map(pairs, devices)))
@@ -124,10 +125,18 @@ def _with_sites_gpu_types(hardware: Hardware, spec: ClusterSpec) -> Hardware:
     return hardware._replace(known=hardware.known._replace(nodes=nodes))
 
 
-def _add_billing_weights(line: Keys, nodes: Sequence[NodeDefinition], spec: ClusterSpec) -> None:
+def _add_billing_weights(line: Keys, nodes: Sequence[NodeDefinition], spec: ClusterSpec, warnings: list[str]) -> None:
     if "tresbillingweights" in line:
         return
     kinds = {node.keys.get("gres", "") for node in nodes}
     types = sorted({count.type for kind in kinds for count in counts_in(kind) if count.name == "gpu"})
-    if weights := spec.accounting.billing_weights(line["partitionname"], types):
+    shares = {share for kind in kinds for share in shares_in(counts_in(kind))}
+    if weights := spec.accounting.billing_weights(line["partitionname"], types, shares):
         line["tresbillingweights"] = weights
+        untyped = {count.name for kind in kinds for count in counts_in(kind) if count.name in SHARED and not count.type}
+        warnings += [
+            f'In partition "{line["partitionname"]}", a budget pays the dearest price for a {name} whose node '
+            f"gives it no type in Gres, since Slurm then records none. Write it as in gpu:a100:4,{name}:a100:400."
+            for name in sorted(untyped)
+            if f"GRES/{name}:" in weights
+        ]

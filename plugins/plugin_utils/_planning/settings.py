@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...module_utils._slurm.budget.shares import shares_in
 from ...module_utils._slurm.gres import GresCount
 from .hosts import Hosts
 from .needed import Needed, with_needed
@@ -17,10 +18,10 @@ def choose_settings(
     hosts: Hosts,
     profile: Profile,
     memory: Sequence[NodeMemory],
-    gres: Sequence[GresCount],
+    gres: Sequence[Sequence[GresCount]],
     needed: Sequence[Needed],
 ) -> Settings:
-    """The cluster's name and controllers first, then the rest in alphabetical order."""
+    """The cluster's name and controllers first, then the rest in alphabetical order. `gres` is by kind of node."""
     site = spec.config
     head: Settings = {"clustername": (spec.name,)}
     if "controlmachine" not in site:
@@ -49,19 +50,21 @@ def _memory(profile: Profile, memory: Sequence[NodeMemory], site: Settings) -> d
     return {key: mb for key, mb in derived.items() if mb > 0 and key.lower().replace("cpu", "node") not in site}
 
 
-def _gres(gres: Sequence[GresCount]) -> dict[str, object]:
-    return {"GresTypes": sorted({count.name for count in gres}) or None}
+def _gres(gres: Sequence[Sequence[GresCount]]) -> dict[str, object]:
+    return {"GresTypes": sorted({count.name for kind in gres for count in kind}) or None}
 
 
-def _accounting(hosts: Hosts, site: Settings, gres: Sequence[GresCount]) -> dict[str, object]:
+def _accounting(hosts: Hosts, site: Settings, gres: Sequence[Sequence[GresCount]]) -> dict[str, object]:
     databases = [host.address or host.name for host in hosts.of("slurm_database")]
     if site.get("accountingstoragetype", (_SLURMDBD,) if databases else None) != (_SLURMDBD,):
         return {}
-    gpus = {f"gres/gpu:{count.type.lower()}".rstrip(":") for count in gres if count.name == "gpu"}
+    gpus = {("gpu", count.type.lower()) for kind in gres for count in kind if count.name == "gpu"}
+    gpus |= {(share.name, share.gpu_type) for kind in gres for share in shares_in(kind)}
+    tres = {f"gres/{name}:{each}".rstrip(":") for name, gpu_type in gpus for each in ("", gpu_type)}
     return {
         "AccountingStorageType": _SLURMDBD,
         **dict(zip(("AccountingStorageHost", "AccountingStorageBackupHost"), databases, strict=False)),
-        "AccountingStorageTRES": sorted({"gres/gpu", *gpus}) if gpus else None,
+        "AccountingStorageTRES": sorted(tres) or None,
         # The default only from 23.11. Fair share and budgets need it.
         "PriorityType": "priority/multifactor",
     }

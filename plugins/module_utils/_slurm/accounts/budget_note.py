@@ -4,6 +4,7 @@ Slurm stores only minutes. The database is the one place that every host can rea
 and that one `sacctmgr` command changes together with the limit; the description is its only free text in 22.05.
 """
 
+import math
 import re
 from fractions import Fraction
 from typing import NamedTuple, Optional, Tuple
@@ -12,7 +13,9 @@ from urllib.parse import quote, unquote
 from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
 
-_VERSION = 1
+_VERSION = 2
+_FIRST_FIELDS = 8  # those of version 1
+_ENDED = "ended"
 # An account has one description, and a budget on each cluster that shares the database.
 _TAG = re.compile(r" ?\[budget v([0-9]+) cluster=([^ \]]+) ([^\[\]]*)\]")
 
@@ -27,6 +30,16 @@ class BudgetNote(NamedTuple):
     since: int
     minutes: int
     spent: Fraction
+    # Version 1 has none of the rest.
+    period: str = ""  # PriorityUsageResetPeriod in lower case, or `decays` where the counter is no sum of usage
+    under: Optional[Tuple[str, ...]] = None  # the accounts below; None where they are not known
+    priced: int = 0  # when the dated prices that it has began
+    until: int = 0  # when the next begin, if any do
+    stale: int = 0  # since when jobs that began under earlier weights are counted by those, if any are
+
+    @property
+    def limit(self) -> int:
+        return max(0, self.minutes + math.floor((self.amount * self.padding - self.spent) * 60 / self.price))
 
 
 def split_description(description: str) -> Tuple[str, str]:
@@ -35,12 +48,21 @@ def split_description(description: str) -> Tuple[str, str]:
 
 
 def has_note(description: str, cluster: str) -> bool:
+    return any(owner == _encode(cluster) and body != _ENDED for _, owner, body in _TAG.findall(description))
+
+
+def ended_note(cluster: str) -> str:
+    """It tells slurmdbd's log that a budget was ended, where a description without a note could be a slip."""
+    return f" [budget v{_VERSION} cluster={_encode(cluster)} {_ENDED}]"
+
+
+def mentions(description: str, cluster: str) -> bool:
     return any(owner == _encode(cluster) for _, owner, _ in _TAG.findall(description))
 
 
 def find_note(budget_notes: str, cluster: str, account: str) -> Optional[BudgetNote]:
     for version, owner, body in _TAG.findall(budget_notes):
-        if owner != _encode(cluster):
+        if owner != _encode(cluster) or body == _ENDED:
             continue
         if int(version) > _VERSION:
             raise RefusedError(
@@ -60,8 +82,10 @@ def with_note(budget_notes: str, cluster: str, note: Optional[BudgetNote]) -> st
     others = _TAG.sub(lambda match: "" if match.group(2) == _encode(cluster) else match.group(), budget_notes)
     if note is None:
         return others
-    body = " ".join(f"{key}={_written(value)}" for key, value in note._asdict().items())
-    return f"{others} [budget v{_VERSION} cluster={_encode(cluster)} {body}]"
+    fields = list(note._asdict().items())
+    later = [(key, value) for key, value in fields[_FIRST_FIELDS:] if value or value == ()]
+    body = " ".join(f"{key}={_written(value)}" for key, value in fields[:_FIRST_FIELDS] + later)
+    return f"{others} [budget v{_VERSION if later else 1} cluster={_encode(cluster)} {body}]"
 
 
 def _parse(body: str) -> BudgetNote:
@@ -77,6 +101,9 @@ def _parse(body: str) -> BudgetNote:
         int(fields["since"]),
         int(fields["minutes"]),
         _number(fields["spent"]),
+        fields.get("period", ""),
+        tuple(unquote(name) for name in fields["under"].split(",") if name) if "under" in fields else None,
+        *(int(fields.get(key, 0)) for key in ("priced", "until", "stale")),
     )
     if note.price <= 0 or note.tres not in ("cpu", "billing"):
         raise ValueError(body)
@@ -90,6 +117,8 @@ def _number(text: str) -> Fraction:
 
 
 def _written(value: object) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(_encode, value))
     if not isinstance(value, Fraction):
         return _encode(str(value))
     decimal = decimal_text(value, 12, 0)

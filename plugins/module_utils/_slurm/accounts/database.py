@@ -1,16 +1,19 @@
 """What Slurm's database holds for one cluster, read with a fixed number of commands."""
 
+import contextlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
+from typing import Dict, FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
 
-from ..._errors import InputError
+from ..._errors import InputError, ParseError, RefusedError
 from ..client import SlurmClient
 from . import fields
-from .budget_note import split_description
+from .budget_note import find_note, has_note, split_description, with_note
 from .fields import Field, Values, ascii_lower, trimmed
+from .transactions import last_descriptions_with_notes
 
 ROOT = "root"
+_BUDGET_LIMITS = ("grp_tres_mins.cpu", "grp_tres_mins.billing")
 
 
 class Key(NamedTuple):
@@ -50,6 +53,10 @@ class Database(NamedTuple):
     spellings: Dict[str, str]  # of users' names, for a database that keeps their case
     qos: Dict[str, Values]
     tres: Set[str]
+    lost_notes: FrozenSet[str] = frozenset()  # accounts whose budget's note is only in slurmdbd's log
+
+    def has_limit_like_a_budget(self, account: str) -> bool:
+        return account != ROOT and not self.associations.get(Key(account), {}).keys().isdisjoint(_BUDGET_LIMITS)
 
 
 def cluster_name(slurm: SlurmClient, given: Optional[str]) -> str:
@@ -86,7 +93,7 @@ def read_database(slurm: SlurmClient, cluster: str) -> Database:
         tables = list(pool.map(lambda query: slurm.show(*query), queries))
     clusters, associations, defaults, descriptions, accounts, users, qos, tres = tables
     described = _descriptions(descriptions, [row[0] for row in accounts])
-    return Database(
+    database = Database(
         cluster=cluster,
         clusters=[row[0] for row in clusters],
         associations={
@@ -103,6 +110,27 @@ def read_database(slurm: SlurmClient, cluster: str) -> Database:
         },
         tres={f"{kind}/{name}".rstrip("/").lower() for kind, name in tres},
     )
+    return _with_lost_notes(slurm, database)
+
+
+def _with_lost_notes(slurm: SlurmClient, database: Database) -> Database:
+    """Replacing a description takes the note and leaves the limit. The last note counts if that limit is its own."""
+    cluster, accounts = database.cluster, dict(database.accounts)
+    bare = [
+        name
+        for name, account in accounts.items()
+        if database.has_limit_like_a_budget(name) and not has_note(account.budget_notes, cluster)
+    ]
+    logged = last_descriptions_with_notes(slurm, cluster) if bare else {}
+    lost = set()
+    for name in bare:
+        with contextlib.suppress(ParseError, RefusedError):
+            note = find_note(logged.get(name, ""), cluster, name)
+            if note and database.associations[Key(name)].get(f"grp_tres_mins.{note.tres}") == str(note.limit):
+                notes = with_note(accounts[name].budget_notes, cluster, note)
+                accounts[name] = accounts[name]._replace(budget_notes=notes)
+                lost.add(name)
+    return database._replace(accounts=accounts, lost_notes=frozenset(lost))
 
 
 def path_to_root(parents: Mapping[str, str], account: str) -> List[str]:

@@ -49,6 +49,9 @@ def unwanted_associations(
             unwanted[key] = "it has jobs"
         elif has_budget and Key(key.account) not in declared.associations:
             unwanted[key] = f"{'its account' if key.user else 'it'} has a budget, which must be removed first"
+        elif _may_have_a_budget(database, declared, key):
+            owner = "its account" if key.user else "it"
+            unwanted[key] = f"{owner} has a GrpTRESMins, which may be a budget's. Give the account `state: absent`"
         else:
             unwanted[key] = ""
     staying = {key[:2] for key in (*database.associations, *declared.associations) if unwanted.get(key, "stays")}
@@ -64,6 +67,13 @@ def unwanted_associations(
         if unwanted.get(Key(name)) == "":
             unwanted[Key(name)] = "an account or user under it stays"
     return unwanted
+
+
+def _may_have_a_budget(database: Database, declared: Declared, key: Key) -> bool:
+    """A note can be lost for good, so a purge alone takes no account whose limit may be a budget's."""
+    account = Key(key.account)
+    is_named = account in declared.associations or account in declared.absent
+    return not is_named and database.has_limit_like_a_budget(key.account)
 
 
 def unwanted_qos(

@@ -1,10 +1,10 @@
 """Writing budgets, and reading them back from the database and from the controller."""
 
-from typing import List, Sequence
+from typing import Iterator, List, Sequence
 
 from ..._errors import CommandError
 from ..._waiting import wait_until
-from ..accounts.budget_note import with_note
+from ..accounts.budget_note import ended_note, with_note
 from ..accounts.database import Database, read_database
 from ..client import DatabaseCommand, SlurmClient
 from .cluster import Cluster, read_counters
@@ -17,11 +17,15 @@ def apply(slurm: SlurmClient, cluster: Cluster, changes: Sequence[BudgetChange])
     if not changes:
         return
     for change in changes:
-        slurm.change_database(_command(cluster.database, change))
+        for command in _commands(cluster.database, change):
+            slurm.change_database(command)
     written = cluster._replace(database=read_database(slurm, cluster.database.cluster))
     for change in changes:
         found = {tres: written.limit(change.account, tres) for tres in change.limits}
-        if found != change.limits or (stored_note(written, change.account) is None) != (change.after is None):
+        has_note = (
+            stored_note(written, change.account) is not None and change.account not in written.database.lost_notes
+        )
+        if found != change.limits or has_note != (change.after is not None):
             raise CommandError(
                 f'sacctmgr reported no error, yet the budget of account "{change.account}" is not in the database as '
                 "it was written. Check slurmdbd's log, and run this again."
@@ -29,17 +33,17 @@ def apply(slurm: SlurmClient, cluster: Cluster, changes: Sequence[BudgetChange])
     _wait_for_controller(slurm, changes)
 
 
-def _command(database: Database, change: BudgetChange) -> DatabaseCommand:
+def _commands(database: Database, change: BudgetChange) -> Iterator[DatabaseCommand]:
     """One command is one transaction, so the limit and its note are never out of step."""
     account = database.accounts[change.account]
     notes = with_note(account.budget_notes, database.cluster, change.after)
     limits = ",".join(f"{tres}={-1 if limit is None else limit}" for tres, limit in change.limits.items())
-    return DatabaseCommand(
-        "modify",
-        "account",
-        where=(f"name={change.account}", f"cluster={database.cluster}"),
-        values=(f"Description={account.description or change.account}{notes}", f"GrpTRESMins={limits}"),
-    )
+    description = f"Description={account.description or change.account}{notes}"
+    modify = DatabaseCommand("modify", "account", (f"name={change.account}", f"cluster={database.cluster}"))
+    ending = "" if change.after else ended_note(database.cluster)
+    yield modify._replace(values=(description + ending, f"GrpTRESMins={limits}"))
+    if ending:
+        yield modify._replace(values=(description,))
 
 
 def _wait_for_controller(slurm: SlurmClient, changes: Sequence[BudgetChange]) -> None:

@@ -3,9 +3,11 @@
 import re
 import time
 from datetime import datetime, timedelta
-from typing import Dict, NamedTuple, Optional, Sequence, Tuple
+from types import MappingProxyType
+from typing import Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import ParseError
+from ..accounts.budget_note import BudgetNote
 from ..accounts.database import Database, Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
@@ -19,11 +21,22 @@ class Counter(NamedTuple):
     used: int
 
 
+class Audit(NamedTuple):
+    """What a budget has spent, where Slurm's counter alone may not tell."""
+
+    note: BudgetNote  # since the last reset
+    minutes: int  # where the counter would stand, had no usage been wiped or moved
+    before_move: FrozenSet[str] = frozenset()  # its accounts as they were, if one has come under it or left it
+    causes: Tuple[str, ...] = ()  # of the difference between the two
+    warnings: Tuple[str, ...] = ()
+
+
 class Cluster(NamedTuple):
     config: BudgetConfig
     database: Database
     counters: Dict[str, Dict[str, Counter]]  # by account and TRES, in minutes
-    now: int
+    now: int  # no later than the counters
+    audits: Mapping[str, Audit] = MappingProxyType({})
 
     def limit(self, account: str, tres: str) -> Optional[int]:
         """As the database has it."""
@@ -33,6 +46,15 @@ class Cluster(NamedTuple):
     def used(self, account: str, tres: str) -> int:
         return self.counters.get(account, {}).get(tres, Counter(None, 0)).used
 
+    def below(self, account: str) -> List[str]:
+        """The accounts under it, at any depth."""
+        found: List[str] = []
+        level = {account}
+        while level:
+            level = {name for name, parent in self.database.parents.items() if parent in level} - {account}
+            found += level
+        return sorted(found)
+
     @property
     def resets(self) -> Tuple[Optional[int], Optional[int]]:
         return resets(self.config.reset_period, self.now)
@@ -40,7 +62,8 @@ class Cluster(NamedTuple):
 
 def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: Sequence[str]) -> Cluster:
     database = read_database(slurm, ascii_lower(name))
-    return Cluster(config, database, read_counters(slurm, accounts), int(time.time()))
+    now = int(time.time())
+    return Cluster(config, database, read_counters(slurm, accounts), now)
 
 
 def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, Counter]]:

@@ -1,17 +1,21 @@
 """The part of slurm.conf that decides whether a budget holds: as the controller runs it, or as it is planned."""
 
+import functools
 import re
 from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 
+from ..._waiting import wait_until
 from ..client import SlurmClient
 from ..conf.records import layout
 from ..conf.slurm_conf import SlurmConf
-from ..gres import UNTYPED, gpus_in_gres
+from ..gres import UNTYPED, gpus_in_gres, parse_gres
 from ..nodes import Node
 from ..partitions import Partition
 from ..settings import Release, Settings
+from .shares import SHARED, Share, shares_in
 
 MULTIFACTOR = "priority/multifactor"
+DECAYS = "decays"
 
 # What Slurm makes of a word of AccountingStorageEnforce. `scontrol show config` prints the result.
 _IMPLIED = {
@@ -39,10 +43,21 @@ class BudgetConfig(NamedTuple):
     half_life: str
     reset_period: str  # in upper case
     partitions: List[BudgetPartition]
+    calc_period: int = 300  # the seconds between two updates of the counters for running jobs
 
     @property
     def decays(self) -> bool:
         return bool(re.search("[1-9]", self.half_life))
+
+    @property
+    def period(self) -> str:
+        """As a budget's note has it."""
+        return DECAYS if self.decays or self.priority_type != MULTIFACTOR else self.reset_period.lower()
+
+    @property
+    def lag(self) -> int:
+        """The most seconds by which a counter is taken to be behind a running job, or a reset behind the calendar."""
+        return 2 * self.calc_period
 
 
 class Setup(NamedTuple):
@@ -52,17 +67,34 @@ class Setup(NamedTuple):
     config: BudgetConfig
     gpu_types: Callable[[], Dict[str, Set[str]]]  # by partition
     cpus: Callable[[], Dict[str, Dict[str, int]]]  # by partition and node
+    shares: Callable[[], Dict[str, Set[Share]]]  # by partition
 
 
 def live_setup(slurm: SlurmClient, settings: Settings) -> Setup:
     config = live_config(settings, slurm.partitions())
+    nodes = functools.lru_cache(maxsize=1)(lambda: _nodes_with_shares(slurm))
 
     def cpus() -> Dict[str, Dict[str, int]]:
-        found = slurm.nodes()
+        found = nodes()
         names = (partition.name for partition in config.partitions)
         return {name: {node.name: node.cpus for node in found if name in node.partitions} for name in names}
 
-    return Setup(settings.has_slurmdbd, config, lambda: live_gpu_types(config, slurm.nodes()), cpus)
+    return Setup(
+        settings.has_slurmdbd, config, lambda: live_gpu_types(config, nodes()), cpus, lambda: live_shares(nodes())
+    )
+
+
+def _nodes_with_shares(slurm: SlurmClient) -> List[Node]:
+    """After a restart, 22.05 shows `shard:0` for a node whose shards are in use, until that node has registered."""
+    nodes: List[Node] = []
+
+    def are_shown() -> bool:
+        nodes[:] = slurm.nodes()
+        kinds = {node.gres for node in nodes if node.busy and "NOT_RESPONDING" not in node.flags}
+        return all(entry.amount for gres in kinds for entry in parse_gres(gres) if entry.name in SHARED)
+
+    wait_until(are_shown, slurm.runner.timeout)
+    return nodes
 
 
 def planned_setup(conf: SlurmConf, release: Release) -> Setup:
@@ -73,7 +105,9 @@ def planned_setup(conf: SlurmConf, release: Release) -> Setup:
         }
 
     has_slurmdbd = conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
-    return Setup(has_slurmdbd, planned_config(conf, release), lambda: planned_gpu_types(conf), cpus)
+    return Setup(
+        has_slurmdbd, planned_config(conf, release), lambda: planned_gpu_types(conf), cpus, lambda: planned_shares(conf)
+    )
 
 
 def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetConfig:
@@ -84,6 +118,7 @@ def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetCo
         half_life=settings.get("PriorityDecayHalfLife") or "7-00:00:00",
         reset_period=(settings.get("PriorityUsageResetPeriod") or "NONE").upper(),
         partitions=[BudgetPartition(each.name, each.weights, each.qos, each.limits_time) for each in partitions],
+        calc_period=_seconds(settings.get("PriorityCalcPeriod") or "00:05:00"),
     )
 
 
@@ -116,6 +151,28 @@ def planned_gpu_types(conf: SlurmConf) -> Dict[str, Set[str]]:
         for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
             types[name].update(_types(gpus_in_gres(gres)))
     return types
+
+
+def live_shares(nodes: Sequence[Node]) -> Dict[str, Set[Share]]:
+    shares: Dict[str, Set[Share]] = {}
+    for gres, partitions in {(node.gres, node.partitions) for node in nodes}:
+        for name in partitions:
+            shares.setdefault(name, set()).update(shares_in(parse_gres(gres)))
+    return shares
+
+
+def planned_shares(conf: SlurmConf) -> Dict[str, Set[Share]]:
+    shares: Dict[str, Set[Share]] = {name: set() for name in conf.partitions}
+    for name, partition in conf.partitions.items():
+        for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
+            shares[name].update(shares_in(parse_gres(gres)))
+    return shares
+
+
+def _seconds(shown: str) -> int:
+    """Of `[days-]hours:minutes:seconds`."""
+    parts = reversed(re.findall("[0-9]+", shown))
+    return sum(int(part) * scale for part, scale in zip(parts, (1, 60, 3600, 86400)))
 
 
 def _planned_partition(name: str, keys: Mapping[str, str]) -> BudgetPartition:

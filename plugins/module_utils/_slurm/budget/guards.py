@@ -1,15 +1,17 @@
 """The reasons why Slurm would not hold an account to its budget, or would do harm in holding it."""
 
+import time
 from typing import Dict, Iterator, List, NamedTuple, Set
 
 from ..accounts.database import path_to_root, usable_qos
 from .cluster import Cluster
 from .config import MULTIFACTOR, BudgetConfig
 from .pricing import Pricing
-from .weights import underrated_types, weights_match
+from .weights import share_charges, underrated_types, weights_match
 
 GUARDS = ["enforcement", "priority", "decay", "qos", "weights", "overspent", "zero", "currency"]
 MAX_TRES = "Slurm bills only a job's largest resource. Take MAX_TRES out of PriorityFlags."
+_ZONES_APART = 26 * 3600
 
 
 class Problem(NamedTuple):
@@ -68,9 +70,13 @@ def weight_problems(config: BudgetConfig, pricing: Pricing) -> Iterator[Problem]
                 f'The billing weights of partition "{partition.name}" ({partition.weights or "none"}) do not match '
                 f"the prices. Set {setting} on it; site.yml does for the budgets in its inventory."
             )
+            if any(abs(time.time() - change) < _ZONES_APART for change in (pricing.since, pricing.until)):
+                message += " Prices change about now, so check that the control node and this host have the same date."
             yield Problem("weights", message, [f"PartitionName={partition.name} {setting}"])
     adds_up = any(
-        (hourly.cpu and any(hourly.gpus.values())) or len(set(hourly.gpus.values())) > 1
+        (hourly.cpu and any(hourly.gpus.values()))
+        or len(set(hourly.gpus.values())) > 1
+        or len({(name, charged) for name, _, charged in share_charges(hourly)}) > 1
         for hourly in pricing.by_partition.values()
     )
     if wanted and adds_up and bills_largest(config):

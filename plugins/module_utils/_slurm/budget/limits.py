@@ -1,7 +1,7 @@
 """The limit and the note that each budget needs, and whether it is safe to set them."""
 
 from fractions import Fraction
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import InputError, RefusedError
@@ -10,13 +10,17 @@ from ..accounts.database import Key
 from ..accounts.declared import suggestion
 from . import guards, minutes
 from .cluster import Cluster
+from .continuing import at_reset, continued
 from .guards import Problem
 from .pricing import Pricing
+from .repricing import Repricing
 from .request import Request, check_currency
 from .weights import weight
 
 # Slurm keeps usage in seconds, in 64 bits.
 _MOST_MINUTES = 2**63 // 60
+# A description holds 64 KiB, for the notes of all clusters.
+_MOST_CHARACTERS_OF_NAMES = 10_000
 
 
 class UnenforcedError(RefusedError):
@@ -37,10 +41,11 @@ class BudgetChange(NamedTuple):
     old_limits: Dict[str, Optional[int]]  # by TRES
     limits: Dict[str, Optional[int]]
     result: Dict[str, object]
+    is_lost: bool = False  # whether `before` is missing from the description
 
     @property
     def changed(self) -> bool:
-        return (self.before, self.old_limits) != (self.after, self.limits)
+        return self.is_lost or (self.before, self.old_limits) != (self.after, self.limits)
 
 
 class BudgetPlan(NamedTuple):
@@ -57,7 +62,11 @@ class BudgetPlan(NamedTuple):
 
 
 def make_plan(
-    cluster: Cluster, requests: Sequence[Request], pricing: Optional[Pricing], check_mode: bool
+    cluster: Cluster,
+    requests: Sequence[Request],
+    pricing: Optional[Pricing],
+    check_mode: bool,
+    repricings: Optional[Mapping[str, Repricing]] = None,
 ) -> BudgetPlan:
     """`pricing` is needed only where a budget is set."""
     changes: List[BudgetChange] = []
@@ -78,7 +87,7 @@ def make_plan(
             if not check_mode:
                 raise InputError(f"{missing} Declare it in slurm_accounts.")
             warnings.append(f"{missing} Its budget can be set only once it exists.")
-        change = _setting(cluster, request, request.amount, pricing, warnings)
+        change = _setting(cluster, request, request.amount, pricing, (repricings or {}).get(request.account), warnings)
         changes.append(change)
         qos = reachable.get(request.account, set())
         own = [
@@ -105,7 +114,12 @@ def _removal(cluster: Cluster, account: str, warnings: List[str]) -> BudgetChang
 
 
 def _setting(
-    cluster: Cluster, request: Request, amount: Fraction, pricing: Pricing, warnings: List[str]
+    cluster: Cluster,
+    request: Request,
+    amount: Fraction,
+    pricing: Pricing,
+    repricing: Optional[Repricing],
+    warnings: List[str],
 ) -> BudgetChange:
     account = request.account
     check_currency(request, pricing.currency)
@@ -120,38 +134,62 @@ def _setting(
         cluster.now,
         used,
         used * pricing.price / 60,
+        cluster.config.period,
+        _below(cluster, account, warnings),
+        pricing.since,
+        pricing.until,
     )
     if before is None:
         warnings.extend(_earlier_usage(cluster, account, pricing))
     else:
-        note = _continued(cluster, account, before, note)
-    limit = minutes.limit_for(note)
+        note = continued(cluster, account, before, note, repricing)
+        warnings.extend(_findings(cluster, account, before, repricing))
+    note = at_reset(cluster, note)
+    if note.stale:
+        warnings.append(minutes.stale_jobs(note))
+    limit = note.limit
     if limit > _MOST_MINUTES:
         raise InputError(
             f'The budget of account "{account}" comes to more than the {_MOST_MINUTES} minutes that Slurm can count. '
             "Check the amount and the prices, or raise unit (slurm_budget_unit)."
         )
     if minutes.carries_over(note) and cluster.resets[1] and (before is None or note.since != before.since):
-        warnings.append("The price of a budget's minutes changed. Run this again after the next reset of usage.")
+        warnings.append(
+            "A budget's limit allows for earlier prices, or for usage that was wiped or moved. "
+            "Run this again after the next reset of usage."
+        )
     limits: Dict[str, Optional[int]] = {**({before.tres: None} if before else {}), note.tres: limit}
     result = {**minutes.balance(account, note, limit, used), "arithmetic": minutes.arithmetic(note)}
-    return BudgetChange(account, before, note, {tres: cluster.limit(account, tres) for tres in limits}, limits, result)
+    old_limits = {tres: cluster.limit(account, tres) for tres in limits}
+    return BudgetChange(account, before, note, old_limits, limits, result, account in cluster.database.lost_notes)
 
 
-def _continued(cluster: Cluster, account: str, before: BudgetNote, fresh: BudgetNote) -> BudgetNote:
-    """What is spent keeps its value: only the minutes from now on have the new price."""
-    used = cluster.used(account, before.tres)
-    current = minutes.after_resets(before, used, cluster.resets[0], cluster.now)
-    if before.currency.lower() == fresh.currency.lower():
-        fresh = fresh._replace(currency=before.currency)
-    if (before.tres, before.price) != (fresh.tres, fresh.price):
-        return fresh._replace(spent=minutes.money_spent(current, used))
-    # Where all minutes have one price, a reset leaves the note true.
-    kept = current if minutes.carries_over(before) else before
-    return fresh._replace(since=kept.since, minutes=kept.minutes, spent=kept.spent)
+def _below(cluster: Cluster, account: str, warnings: List[str]) -> Optional[Tuple[str, ...]]:
+    names = cluster.below(account)
+    if sum(map(len, names)) + len(names) <= _MOST_CHARACTERS_OF_NAMES:
+        return tuple(names)
+    warnings.append(
+        f'The {len(names)} accounts under "{account}" are too many for its budget\'s note, so moving one away takes '
+        "its usage along, unnoticed."
+    )
+    return None
+
+
+def _findings(cluster: Cluster, account: str, before: BudgetNote, repricing: Optional[Repricing]) -> Iterator[str]:
+    audit = minutes.audit_of(cluster, account, before)
+    yield from (*audit.warnings, *(repricing.warnings if repricing else ()))
+    if audit.causes:
+        yield f'The budget of account "{account}" keeps what it has spent. {" ".join(audit.causes)}'
+    if account in cluster.database.lost_notes:
+        yield f'The description of account "{account}" was replaced. Its note is put back from slurmdbd\'s log.'
 
 
 def _earlier_usage(cluster: Cluster, account: str, pricing: Pricing) -> Iterator[str]:
+    if cluster.limit(account, pricing.tres) is not None:
+        yield (
+            f'The account "{account}" had a GrpTRESMins and no budget\'s note. If its description was replaced, '
+            "what it spent is now taken from Slurm's counter, at today's price."
+        )
     if pricing.tres == "billing":
         lightest = min(weight(hourly.cpu, pricing.price) for hourly in pricing.by_partition.values())
         if cluster.used(account, "billing") * 2 < cluster.used(account, "cpu") * lightest:

@@ -1,12 +1,12 @@
 """Between money and Slurm's minutes, in exact arithmetic."""
 
-import math
+import time
 from fractions import Fraction
 from typing import Dict, Optional
 
 from ..._decimal_text import decimal_text
 from ..accounts.budget_note import BudgetNote, find_note
-from .cluster import Cluster
+from .cluster import Audit, Cluster
 
 
 def stored_note(cluster: Cluster, account: str) -> Optional[BudgetNote]:
@@ -15,7 +15,7 @@ def stored_note(cluster: Cluster, account: str) -> Optional[BudgetNote]:
 
 
 def after_resets(note: BudgetNote, used: int, last_reset: Optional[int], now: int) -> BudgetNote:
-    """A reset, by the calendar or by hand, also ends what was carried over from earlier prices."""
+    """A reset also ends what was carried over from earlier prices."""
     if last_reset is not None and last_reset > note.since:
         return note._replace(since=last_reset, minutes=0, spent=Fraction(0))
     if used < note.minutes:
@@ -23,17 +23,19 @@ def after_resets(note: BudgetNote, used: int, last_reset: Optional[int], now: in
     return note
 
 
+def audit_of(cluster: Cluster, account: str, stored: BudgetNote) -> Audit:
+    """Without an audit, the counter is taken at its word."""
+    used = cluster.used(account, stored.tres)
+    return cluster.audits.get(account) or Audit(after_resets(stored, used, cluster.resets[0], cluster.now), used)
+
+
 def money_spent(note: BudgetNote, minutes: int) -> Fraction:
     """The money spent when Slurm's counter stands at `minutes`."""
     return note.spent + (minutes - note.minutes) * note.price / 60
 
 
-def limit_for(note: BudgetNote) -> int:
-    return max(0, note.minutes + math.floor((note.amount * note.padding - note.spent) * 60 / note.price))
-
-
 def carries_over(note: BudgetNote) -> bool:
-    """Whether some of the counter's minutes were bought at another price."""
+    """Whether some of the counter's minutes were bought at another price, or are not this budget's own."""
     return money_spent(note, 0) != 0
 
 
@@ -55,4 +57,15 @@ def arithmetic(note: BudgetNote) -> str:
     money = f"{amount} {note.currency} x {padding}"
     if carries_over(note):
         money = f"{note.minutes} minutes used + ({money} - {decimal_text(note.spent)} spent on them)"
-    return f"{money} / ({price} an hour / 60) = {limit_for(note)} {note.tres} minutes"
+    return f"{money} / ({price} an hour / 60) = {note.limit} {note.tres} minutes"
+
+
+def day(moment: int) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(moment))
+
+
+def stale_jobs(note: BudgetNote) -> str:
+    return (
+        f"Slurm counts the jobs that were running on {day(note.stale)}, when the weights changed, at the old prices. "
+        "Set the budget again once they have ended, which charges the difference."
+    )

@@ -1,12 +1,16 @@
 """Which TRES a budget counts, and what one of it costs."""
 
+import contextlib
+import time
+from datetime import date
 from fractions import Fraction
-from typing import Dict, List, Mapping, NamedTuple, Set
+from typing import Dict, List, Mapping, NamedTuple, Optional, Set, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import InputError
 from ..._rates import Rates
-from .weights import HourlyPrices, hourly_prices, needs_billing, render_weights, rounding_error
+from .shares import Share
+from .weights import HourlyPrices, hourly_prices, needs_billing, render_weights, rounding_error, share_charges
 
 
 class Pricing(NamedTuple):
@@ -15,6 +19,13 @@ class Pricing(NamedTuple):
     price: Fraction  # of one of that TRES for an hour
     by_partition: Dict[str, HourlyPrices]
     warnings: List[str]
+    # Each dated change that has begun, with the prices of the partitions that it has all prices for.
+    changes: Tuple[Tuple[int, Dict[str, HourlyPrices]], ...] = ()
+    until: int = 0  # when the next begins, if one does
+
+    @property
+    def since(self) -> int:
+        return self.changes[-1][0] if self.changes else 0
 
     def weights(self) -> Dict[str, str]:
         if self.tres == "cpu":
@@ -29,17 +40,46 @@ class Pricing(NamedTuple):
         }
 
 
-def from_rates(rates: Rates, gpu_types: Mapping[str, Set[str]], unit: Fraction) -> Pricing:
-    """`gpu_types` has every partition."""
-    by_partition = {name: hourly_prices(rates, name, sorted(types)) for name, types in gpu_types.items()}
+def from_rates(
+    rates: Rates,
+    gpu_types: Mapping[str, Set[str]],
+    unit: Fraction,
+    shares: Optional[Mapping[str, Set[Share]]] = None,
+    now: Optional[int] = None,
+) -> Pricing:
+    """`gpu_types` has every partition. A change of prices begins at this host's midnight."""
+
+    def hourly(day: date, name: str) -> HourlyPrices:
+        return hourly_prices(rates.on(day), name, sorted(gpu_types[name]), (shares or {}).get(name, ()))
+
+    today = date.fromtimestamp(time.time() if now is None else now)
+    by_partition = {name: hourly(today, name) for name in gpu_types}
+    changes: Dict[date, Dict[str, HourlyPrices]] = {day: {} for day in rates.change_dates() if day <= today}
+    for day, name in ((day, name) for day in changes for name in gpu_types):
+        with contextlib.suppress(InputError):
+            changes[day][name] = hourly(day, name)
+    current = rates.on(today)
     warnings = [
         f'The rates name the partition "{name}", which Slurm lacks.'
-        for name in rates.partitions
+        for name in current.partitions
         if name not in by_partition
     ]
-    if needs_billing(rates):
-        return _checked(Pricing(rates.currency, "billing", unit, by_partition, warnings))
-    return _checked(Pricing(rates.currency, "cpu", Fraction(rates.default.cpu_hour or 0), by_partition, warnings))
+    warnings += [
+        f'The nodes of partition "{name}" differ in what one {share} is worth, and Slurm has one weight for it. '
+        f"A budget pays the dearest, {decimal_text(charged)} {rates.currency} an hour, also where it is worth "
+        f"{decimal_text(price)}. To be exact, give such nodes partitions of their own."
+        for name, prices in by_partition.items()
+        for share, price, charged in sorted(share_charges(prices))
+        if price != charged
+    ]
+    tres, price = ("billing", unit) if needs_billing(current) else ("cpu", Fraction(current.default.cpu_hour or 0))
+    begun = tuple((_midnight(day), prices) for day, prices in changes.items())
+    until = next((_midnight(day) for day in rates.change_dates() if day > today), 0)
+    return _checked(Pricing(rates.currency, tres, price, by_partition, warnings, begun, until))
+
+
+def _midnight(day: date) -> int:
+    return max(1, int(time.mktime(day.timetuple())))
 
 
 def from_cpu_prices(currency: str, prices: Mapping[str, Fraction], unit: Fraction, warnings: List[str]) -> Pricing:

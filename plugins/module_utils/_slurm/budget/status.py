@@ -2,7 +2,7 @@
 
 import time
 from fractions import Fraction
-from typing import Dict, Iterator, List, Mapping, Optional, Set, Tuple
+from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
@@ -10,14 +10,17 @@ from ..accounts.budget_note import BudgetNote, find_note, has_note
 from ..accounts.database import Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
+from ..settings import Settings
 from . import guards, minutes
-from .cluster import Cluster, read_counters
-from .config import live_config
+from .audit import audited
+from .cluster import Audit, Cluster, read_counters
+from .config import BudgetConfig, live_config, live_shares
+from .records import Sums, read_sums
+from .shares import SHARED
+from .weights import parse_weights
 
 _DAY = 86400
 _HORIZON_DAYS = 36525
-
-History = Mapping[Tuple[str, str], int]  # seconds by account and TRES
 
 
 def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[str]]:
@@ -26,7 +29,7 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     if not settings.has_slurmdbd:
         return [], []
     name = ascii_lower(settings.get("ClusterName") or "")
-    if not any(has_note("|".join(row), name) for row in slurm.show(["account"], ["Account", "Description"])):
+    if not _has_budgets(slurm, name):
         return [], []
     database = read_database(slurm, name)
     budgets, warnings = {}, []
@@ -41,13 +44,21 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     if not budgets:
         return [], warnings
     config = live_config(settings, slurm.partitions())
-    cluster = Cluster(config, database, read_counters(slurm, list(budgets)), int(time.time()))
-    history = _read_history(slurm, cluster, days)
+    now = int(time.time())
+    cluster = audited(slurm, Cluster(config, database, read_counters(slurm, list(budgets)), now), budgets)
+    warnings += [warning for audit in cluster.audits.values() for warning in audit.warnings]
+    warnings += [
+        f'The description of account "{account}" was replaced, so its budget is read from slurmdbd\'s log. '
+        "Set the budget again, which puts its note back."
+        for account in sorted(database.lost_notes)
+    ]
+    history = read_sums(slurm, cluster, now - days * _DAY)
+    free = _free_shares(slurm, settings, config)
     reachable = guards.reachable_qos(cluster)
     results, hidden = [], []
     for account, note in budgets.items():
         if account in cluster.counters and Key(account) in cluster.database.associations:
-            results.append(budget_status(cluster, account, note, reachable[account], history, days))
+            results.append(budget_status(cluster, account, note, reachable[account], history, days, free))
         elif settings.words("PrivateData"):
             hidden.append(account)
     if hidden:
@@ -58,16 +69,24 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
 
 
 def budget_status(
-    cluster: Cluster, account: str, stored: BudgetNote, qos: Set[str], history: History, days: int
+    cluster: Cluster,
+    account: str,
+    stored: BudgetNote,
+    qos: Set[str],
+    history: Sums,
+    days: int,
+    free: Sequence[str] = (),
 ) -> Dict[str, object]:
-    used = cluster.used(account, stored.tres)
-    last_reset, next_reset = cluster.resets
-    note = minutes.after_resets(stored, used, last_reset, cluster.now)
+    """`free` are the partitions whose shards or MPS cost nothing."""
+    audit, counter = minutes.audit_of(cluster, account, stored), cluster.used(account, stored.tres)
+    note, used, next_reset = audit.note, audit.minutes, cluster.resets[1]
     limit = cluster.limit(account, note.tres)
     problems = [problem.message for problem in guards.setting_problems(cluster.config)]
     problems += [problem.message for problem in guards.qos_problems(cluster, qos, account, note.tres)]
-    problems += _drift(cluster, note, limit)
-    limit = minutes.limit_for(note) if limit is None else limit
+    problems += [*_drift(cluster, note, limit), *_doubts(cluster, audit, counter)]
+    if free and note.tres == "billing":
+        problems.append(f"Shards or MPS in {', '.join(free)} cost nothing, for lack of a weight. Run site.yml.")
+    limit = note.limit if limit is None else limit
 
     start = cluster.now - days * _DAY
     per_day = Fraction(0)
@@ -83,16 +102,18 @@ def budget_status(
         runs_out = cluster.now + int((limit - used) * _DAY / per_day)
     return {
         **minutes.balance(account, note, limit, used),
+        "limit": {"tres": note.tres, "minutes": limit, "used_minutes": counter},
         "daily_spend": decimal_text(per_day * note.price / 60),
         "runs_out": None if next_reset and runs_out and next_reset <= runs_out else _date(runs_out),
         "resets": _date(next_reset),
         "enforced": not problems,
         "problems": problems,
+        "notes": list(audit.warnings),
     }
 
 
 def _drift(cluster: Cluster, note: BudgetNote, limit: Optional[int]) -> Iterator[str]:
-    wanted = minutes.limit_for(note)
+    wanted = note.limit
     if limit != wanted:
         found = "not set" if limit is None else f"{limit} minutes"
         yield f"The limit is {found}, and the amount comes to {wanted} minutes. Set the budget again."
@@ -101,31 +122,39 @@ def _drift(cluster: Cluster, note: BudgetNote, limit: Optional[int]) -> Iterator
         yield f"Jobs in {unweighted} cost next to nothing, for lack of TRESBillingWeights."
 
 
-def _read_history(slurm: SlurmClient, cluster: Cluster, days: int) -> History:
-    """From slurmdbd's hourly sums, in which an account includes those under it. No job is read."""
-    end = cluster.now - cluster.now % 3600
-    span = [
-        f"{key}={time.strftime('%Y-%m-%dT%H:%M:%S', time.localtime(at))}"
-        for key, at in (("start", end - days * _DAY), ("end", end))
-    ]
-    argv = [
-        "sreport",
-        "--noheader",
-        "--parsable2",
-        "--tres=cpu,billing",
-        "-t",
-        "seconds",
-        "--local",
-        "cluster",
-        "AccountUtilizationByUser",
-    ]
-    text = slurm.runner.run([*argv, f"cluster={cluster.database.cluster}", *span, "format=Account,Login,TresName,Used"])
-    try:
-        rows = (line.split("|") for line in text.splitlines())
-        return {(ascii_lower(account), tres): int(used) for account, user, tres, used in rows if not user}
-    except ValueError as error:
-        raise ParseError(f"`sreport` printed something other than usage. It began: {text[:200]!r}") from error
+def _doubts(cluster: Cluster, audit: Audit, used: int) -> Iterator[str]:
+    note = audit.note
+    if audit.causes:
+        yield (
+            f"{' '.join(audit.causes)} These figures leave that as it was, but Slurm goes by its counter of "
+            f"{used} minutes. Set the budget again."
+        )
+    if 0 < note.until <= cluster.now:
+        yield (
+            f"Prices changed on {minutes.day(note.until)}, and these figures and Slurm still have the old ones. "
+            "Set the budget again, as site.yml does, which charges the difference since then."
+        )
+    if note.stale:
+        yield minutes.stale_jobs(note)
+
+
+def _free_shares(slurm: SlurmClient, settings: Settings, config: BudgetConfig) -> List[str]:
+    """The partitions in which GPUs have a weight, and their shards or MPS none."""
+    shares = live_shares(slurm.nodes()) if set(SHARED) & set(settings.words("GresTypes")) else {}
+    free = []
+    for partition in config.partitions:
+        weighed = {name.partition(":")[0] for name, value in (parse_weights(partition.weights) or {}).items() if value}
+        if "gres/gpu" in weighed and any(f"gres/{one.name}" not in weighed for one in shares.get(partition.name, ())):
+            free.append(partition.name)
+    return free
+
+
+def _has_budgets(slurm: SlurmClient, cluster: str) -> bool:
+    """Most clusters have none, and are spared the reading of their whole database."""
+    if any(has_note("|".join(row), cluster) for row in slurm.show(["account"], ["Account", "Description"])):
+        return True
+    return any(row[0] for row in slurm.show(["association", f"cluster={cluster}", "woplimits"], ["GrpTRESMins"]))
 
 
 def _date(moment: Optional[int]) -> Optional[str]:
-    return None if moment is None else time.strftime("%Y-%m-%d", time.localtime(moment))
+    return None if moment is None else minutes.day(moment)

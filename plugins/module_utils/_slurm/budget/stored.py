@@ -4,7 +4,7 @@ Only what the change makes worse counts, so a budget that was set in spite of a 
 """
 
 import contextlib
-from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import InputError, ParseError, RefusedError
@@ -43,6 +43,11 @@ def readable_note(database: Database, account: str) -> Optional[BudgetNote]:
     with contextlib.suppress(ParseError, RefusedError):
         return find_note(database.accounts[account].budget_notes, database.cluster, account)
     return None
+
+
+def readable_notes(database: Database, accounts: Iterable[str]) -> Dict[str, BudgetNote]:
+    notes = ((name, readable_note(database, name)) for name in accounts if name in database.accounts)
+    return {name: note for name, note in notes if note}
 
 
 def problems(change: Change, declared: Mapping[str, Request], allow: Sequence[str]) -> List[Problem]:
@@ -173,11 +178,14 @@ def _readable(price_lists: Sequence[object]) -> Iterator[Rates]:
 def _priced(setup: Setup, price_lists: Sequence[Rates], note: BudgetNote) -> Set[str]:
     """The partitions whose weights are one of these lists in the note's billing units."""
     gpu_types = setup.gpu_types() if price_lists else {}
+    shares = setup.shares() if price_lists else {}
     names = set()
     for rates in price_lists:
         for partition in setup.config.partitions:
             with contextlib.suppress(InputError):
-                hourly = hourly_prices(rates, partition.name, sorted(gpu_types[partition.name]))
+                hourly = hourly_prices(
+                    rates, partition.name, sorted(gpu_types[partition.name]), shares.get(partition.name, ())
+                )
                 names.update([partition.name] if weights_match(partition.weights, hourly, note.price) else [])
     return names
 

@@ -3,10 +3,11 @@
 import math
 from decimal import Decimal
 from fractions import Fraction
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, FrozenSet, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError
 from ..._rates import Prices, Rates, money
+from .shares import SHARED, Share
 
 # What one billing unit costs for an hour. It does not follow the rates, so that usage keeps the value it had.
 DEFAULT_UNIT = "0.00001"
@@ -17,6 +18,16 @@ class HourlyPrices(NamedTuple):
 
     cpu: Fraction
     gpus: Dict[str, Fraction]  # by lower-case type; "" is a GPU without one
+    shares: FrozenSet[Share] = frozenset()  # of those GPUs
+
+    def share_prices(self, name: str) -> List[Tuple[str, Fraction]]:
+        """What one shard, or one unit of MPS, costs on each kind of node, with the type of its GPU."""
+        return [(one.gpu_type, one.fraction * self.gpus[one.gpu_type]) for one in self.shares if one.name == name]
+
+    def charged_shares(self, name: str) -> Dict[str, Fraction]:
+        """By type. Slurm's weights tell types apart and not nodes, so each is the dearest of those that it may be."""
+        prices = self.share_prices(name)
+        return {kind: max(price for other, price in prices if kind in ("", other)) for kind, _ in prices}
 
 
 def parse_unit(value: object, where: str) -> Fraction:
@@ -32,7 +43,7 @@ def needs_billing(rates: Rates) -> bool:
     return len({prices.cpu_hour for prices in lists}) > 1 or any(map(_charges_for_gpus, lists))
 
 
-def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str]) -> HourlyPrices:
+def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()) -> HourlyPrices:
     prices = rates.prices(partition)
     if prices.cpu_hour is None and not _charges_for_gpus(prices):
         raise InputError(
@@ -48,7 +59,7 @@ def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str]) -> Hou
                 f"Set gpu_hour{f' or gpu_types.{gpu_type}' if gpu_type else ''}, to 0 if they are free."
             )
         gpus[gpu_type.lower()] = Fraction(price or 0)
-    return HourlyPrices(Fraction(prices.cpu_hour or 0), gpus)
+    return HourlyPrices(Fraction(prices.cpu_hour or 0), gpus, frozenset(one for one in shares if one.gpu_type in gpus))
 
 
 def weight(price: Fraction, unit: Fraction) -> int:
@@ -59,22 +70,35 @@ def weight(price: Fraction, unit: Fraction) -> int:
 def rounding_error(hourly: HourlyPrices, unit: Fraction) -> Fraction:
     """The most by which a job is overcharged, as a share of its cost."""
     prices = [price for price in (hourly.cpu, *hourly.gpus.values()) if price]
-    return max((weight(price, unit) * unit / price - 1 for price in prices), default=Fraction(0))
+    pairs = [*zip(prices, prices), *((price, charged) for _, price, charged in share_charges(hourly) if price)]
+    return max((weight(charged, unit) * unit / price - 1 for price, charged in pairs), default=Fraction(0))
+
+
+def share_charges(hourly: HourlyPrices) -> Iterator[Tuple[str, Fraction, Fraction]]:
+    """For each kind of share, its name, its price and what it is charged at."""
+    for name in SHARED:
+        charged = hourly.charged_shares(name)
+        yield from ((name, price, charged[kind]) for kind, price in hourly.share_prices(name))
 
 
 def render_weights(hourly: HourlyPrices, unit: Fraction) -> str:
-    """Every GPU weighs as much as the dearest, and a cheaper type takes the difference off again.
+    """Every GPU weighs as much as the dearest, and a cheaper type takes the difference off again. Shares too.
 
     Slurm admits a job by what it asks for. One that names no type is thus judged at the price that it may come to.
     """
-    gpus = {gpu_type: weight(price, unit) for gpu_type, price in hourly.gpus.items()}
-    # A GPU without a type has only the common weight to be charged by.
-    common = gpus.get("", max(gpus.values(), default=0))
     terms = [f"CPU={weight(hourly.cpu, unit)}"]
-    if common:
-        terms.append(f"GRES/gpu={common}")
-    terms += [f"GRES/gpu:{gpu_type}={own - common}" for gpu_type, own in sorted(gpus.items()) if own != common]
+    for name, prices in _gres_prices(hourly):
+        by_type = {kind: weight(price, unit) for kind, price in prices.items()}
+        # One without a type has only the common weight to be charged by.
+        common = by_type.get("", max(by_type.values(), default=0))
+        if common:
+            terms.append(f"GRES/{name}={common}")
+        terms += [f"GRES/{name}:{kind}={own - common}" for kind, own in sorted(by_type.items()) if own != common]
     return ",".join(terms)
+
+
+def _gres_prices(hourly: HourlyPrices) -> List[Tuple[str, Mapping[str, Fraction]]]:
+    return [("gpu", hourly.gpus), *((name, hourly.charged_shares(name)) for name in SHARED)]
 
 
 def weights_match(text: Optional[str], hourly: HourlyPrices, unit: Fraction) -> bool:
@@ -82,11 +106,13 @@ def weights_match(text: Optional[str], hourly: HourlyPrices, unit: Fraction) -> 
     weights = parse_weights(text)
     if weights is None or weights.pop("cpu", 0) != weight(hourly.cpu, unit):
         return False
-    common = weights.pop("gres/gpu", 0)
-    for gpu_type, price in hourly.gpus.items():
-        if common + weights.get(f"gres/gpu:{gpu_type}", 0) != weight(price, unit):
-            return False
-    return not any(value for name, value in weights.items() if not name.startswith("gres/gpu:"))
+    for name, prices in _gres_prices(hourly):
+        common = weights.pop(f"gres/{name}", 0)
+        for kind, price in prices.items():
+            if common + weights.get(f"gres/{name}:{kind}", 0) != weight(price, unit):
+                return False
+    typed = tuple(f"gres/{name}:" for name in ("gpu", *SHARED))
+    return not any(value for name, value in weights.items() if not name.startswith(typed))
 
 
 def underrated_types(text: Optional[str]) -> List[str]:

@@ -149,7 +149,8 @@ def test_qos_that_the_account_cannot_use_is_no_reason_to_refuse():
 
 
 def test_budget_that_ran_out_does_not_fail_the_next_run():
-    assert not plan(cluster(105, NOTE, 100, AccountingStorageEnforce="limits")).changes[0].changed
+    note = NOTE._replace(period="none", under=())
+    assert not plan(cluster(105, note, 100, AccountingStorageEnforce="limits")).changes[0].changed
 
 
 @pytest.mark.parametrize(
@@ -190,10 +191,18 @@ def test_note_written_by_the_first_release_is_continued():
     requests = parse_requests({"account": "a", "amount": "5000 EUR", "padding": 0.9}, None)
     pricing = from_cpu_prices("EUR", {"p": Fraction("0.04")}, UNIT, [])
     (change,) = make_plan(cluster(63, note, 6_749_999), requests, pricing, check_mode=False).changes
-    assert (change.changed, change.result["spent"]) == (False, "0.0425")
+    assert (change.limits, change.result["spent"]) == (change.old_limits, "0.0425")
+    assert change.after == note._replace(period="none", under=())
 
 
-@pytest.mark.parametrize(("old", "new", "message"), [("v1", "v2", "newer release"), ("=60", "=1e999999999", "damaged")])
+def test_note_of_the_second_version_is_read_and_written_alike():
+    _, notes = split_description((FIXTURES / "formats/budget-note-2.txt").read_text().strip())
+    note = find_note(notes, "lab", "physics")
+    assert note[8:] == ("yearly", ("astro", "nuclear physics"), 1798502400, 1803859200, 1798507777)
+    assert (note.limit, with_note("", "lab", note)) == (26_999_986_000, notes)
+
+
+@pytest.mark.parametrize(("old", "new", "message"), [("v1", "v3", "newer release"), ("=60", "=1e999999999", "damaged")])
 def test_note_that_cannot_be_trusted_is_refused(old, new, message):
     with pytest.raises(ClusterError, match=message):
         find_note(with_note("", "lab", NOTE).replace(old, new), "lab", "a")

@@ -29,6 +29,19 @@ def test_slurmdbd_tracks_each_gpu_type():
     assert lines(result, "AccountingStorageTRES") == ["AccountingStorageTRES=gres/gpu,gres/gpu:a100,gres/gpu:small"]
 
 
+def test_shards_are_tracked_and_weigh_their_share_of_a_gpu():
+    def node(gpu_type, shard_type):
+        shards = {"name": "shard", "count": 16, **({"type": shard_type} if shard_type else {})}
+        return declared(gres=[{"name": "gpu", "type": gpu_type, "count": 2}, shards])
+
+    rates = {"cpu_hour": 0, "gpu_types": {"a100": 2, "t4": 1}}
+    hosts = {"g1": node("a100", "a100"), "g2": node("t4", None)}
+    result = planned(hosts, groups=DATABASE, slurm_rates=rates, slurm_budget_weights=True)
+    assert lines(result, "AccountingStorageTRES")[0].endswith(",gres/shard,gres/shard:a100,gres/shard:t4")
+    assert ",GRES/shard=25000,GRES/shard:t4=-12500" in lines(result, "PartitionName")[0]
+    assert "the dearest price for a shard whose node gives it no type" in str(result.warnings)
+
+
 def test_sites_keys_win_in_any_letter_case_and_shape():
     config = {
         "returntoservice": 2,

@@ -1,0 +1,36 @@
+"""How much of a GPU one shard, or one unit of MPS, is."""
+
+from fractions import Fraction
+from typing import Dict, NamedTuple, Sequence, Set
+
+from ..gres import GresCount
+
+SHARED = ("mps", "shard")
+
+
+class Share(NamedTuple):
+    name: str  # mps or shard
+    gpu_type: str  # in lower case; empty for a GPU without one
+    fraction: Fraction  # of such a GPU
+
+
+def shares_in(gres: Sequence[GresCount]) -> Set[Share]:
+    """Of one node. Those that name no type of its GPUs are spread evenly over the others, as Slurm does."""
+    gpus = _amounts(gres, "gpu")
+    shares: Set[Share] = set()
+    for name in SHARED:
+        amounts = _amounts(gres, name)
+        typed = {gpu_type: amount for gpu_type, amount in amounts.items() if gpu_type and gpu_type in gpus}
+        shares.update(Share(name, gpu_type, Fraction(gpus[gpu_type], amount)) for gpu_type, amount in typed.items())
+        rest = sum(amounts.values()) - sum(typed.values())
+        others = {gpu_type: count for gpu_type, count in gpus.items() if gpu_type not in typed} if rest else {}
+        shares.update(Share(name, gpu_type, Fraction(sum(others.values()), rest)) for gpu_type in others)
+    return shares
+
+
+def _amounts(gres: Sequence[GresCount], name: str) -> Dict[str, int]:
+    amounts: Dict[str, int] = {}
+    for entry in gres:
+        if entry.name == name and entry.amount:
+            amounts[entry.type.lower()] = amounts.get(entry.type.lower(), 0) + entry.amount
+    return amounts
