@@ -30,6 +30,9 @@ def continued(
     if not (same_price and is_as_counted and before.period in ("", fresh.period)) or (repricing and repricing.money):
         spent = minutes.money_spent(audit.note, audit.minutes) + (repricing.money if repricing else 0)
         return fresh._replace(spent=max(Fraction(0), spent))
+    # What a removed account spent stays in the counter, so its jobs go on counting in the check of that.
+    if fresh.under == tuple(name for name in before.under or () if name in cluster.database.parents):
+        fresh = fresh._replace(under=before.under or ())
     # Where all minutes have one price, a reset leaves the note true.
     kept = audit.note if minutes.carries_over(before) else before
     return fresh._replace(since=kept.since, minutes=kept.minutes, spent=kept.spent)

@@ -20,7 +20,8 @@ def branch_of(cluster: Cluster, account: str, note: BudgetNote, created: Mapping
     present = {account, *cluster.below(account)}
     if note.under is None:
         return Branch(present, {})
-    own = {account, *note.under}
+    # One that was removed and added again is the budget's only if it was added under it.
+    own = {account, *(name for name in note.under if name not in created or created[name].time <= note.since)}
     added = {name: creation.parent for name, creation in created.items() if creation.time >= note.since}
     while any(parent in own and name not in own for name, parent in added.items()):
         own.update([name for name, parent in added.items() if parent in own])

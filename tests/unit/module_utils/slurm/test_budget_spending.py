@@ -104,6 +104,8 @@ def test_run_just_after_midnight_carries_nothing_into_the_new_period():
     [
         ({"b": "a", "c": "b"}, {}, {}),
         ({"b": "a", "c": "a"}, {}, {}),
+        ({"b": "a", "c": "root"}, {"c": Creation("root", NOW)}, {}),
+        ({"b": "a", "c": "b"}, {"b": Creation("a", NOW), "c": Creation("b", NOW)}, {}),
         ({"b": "root", "c": "b"}, {}, {"b": 1}),
         ({"b": "root", "c": "a"}, {}, {"b": 1}),
         ({"b": "root", "c": "b", "x": "b"}, {}, {"b": 1, "x": -1}),
