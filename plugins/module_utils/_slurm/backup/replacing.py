@@ -19,7 +19,6 @@ from ..host.surroundings import surroundings_changes
 from ..host.units import unit_changes
 from . import files, history, state, unfinished
 from . import manifest as names
-from .archive import is_under
 from .database import Database
 from .found import paths_to_keep, since_backup, state_dir_for
 from .manifest import Part
@@ -84,8 +83,7 @@ class Restore:
         if names.STORED in self._archives:
             # What is there is newer, and may hold days that the restored database lacks.
             part = self._archives[names.STORED]
-            lost = [root for root in part.paths if not _holds_anything(root)]
-            files.unpack_files(self._folder, part.pieces, part.paths, lambda path: is_under(path, lost))
+            files.unpack_files(self._folder, part.pieces, part.paths, lambda path: not os.path.lexists(path))
         host = HostOptions(
             server.name, ["primary"], server.config_dir, server.bin_dir, server.timeout, False, False, False, True
         )
@@ -204,7 +202,3 @@ def other_clusters_in_words(others: List[str]) -> str:
         f"The database also serves {', '.join(others)}, whose accounts and history would go back too. Leave database "
         'out of restore_parts; or stop their controllers, and add "other_clusters" to restore_allow.'
     )
-
-
-def _holds_anything(path: str) -> bool:
-    return bool(os.listdir(path)) if os.path.isdir(path) else os.path.exists(path)
