@@ -34,3 +34,5 @@ plugin_routing:
     _slurm_retire: {action_plugin: ansible.legacy.normal}
     _slurm_service: {action_plugin: ansible.legacy.normal}
     _slurmdbd: {action_plugin: ansible.legacy.normal}
+    _upgrade_host: {action_plugin: ansible.legacy.normal}
+    _upgrade_progress: {action_plugin: ansible.legacy.normal}

@@ -16,6 +16,7 @@ class Choice(NamedTuple):
     packages: dict[str, list[str]]  # Slurm's, by inventory name
     problems: list[str]
     notes: list[str]
+    oldest: Release | None  # of that and the hosts' own, all of which must read the settings
 
 
 class _Host(NamedTuple):
@@ -48,7 +49,18 @@ def choose(hosts: Hosts, controller: Controller, wished: Release | None) -> Choi
         notes.append((host.name, _notes(offer, release, wished if host.name == primary else None)))
     newest = max(filter(None, [release or wished, *(host.installed for host in surveyed)]), default=NEWEST)
     newer = [f"Slurm {newest} is newer than {NEWEST}, the last that hpcops.cluster knows. Going on."]
-    return Choice(release or wished, packages, by_finding(problems), newer * (newest > NEWEST) + by_finding(notes))
+    notes += [(host.name, [_mixed(host.installed, release)]) for host in surveyed if _differ(host.installed, release)]
+    planned = release or wished
+    oldest = planned and min([planned, *filter(None, (host.installed for host in surveyed))])
+    return Choice(planned, packages, by_finding(problems), newer * (newest > NEWEST) + by_finding(notes), oldest)
+
+
+def _differ(own: Release | None, controllers: Release | None) -> bool:
+    return bool(own and controllers and own != controllers)
+
+
+def _mixed(own: Release | None, controllers: Release | None) -> str:
+    return f"it has Slurm {own}, and the controller has {controllers}. upgrade.yml brings them to one release."
 
 
 def _surveyed(hosts: Hosts) -> list[_Host]:

@@ -32,6 +32,11 @@ def make_plan(
     key_digest: str | None = None,
 ) -> Plan:
     """`limit` has the play's hosts, `primary` is the controller's software, and `key_digest` that of a supplied key."""
+    if controller.upgrading_to:
+        raise RefusedError(
+            f"Nothing was changed. The upgrade to Slurm {controller.upgrading_to} is not finished. Wait for its run, "
+            f"or run upgrade.yml with upgrade_version={controller.upgrading_to}."
+        )
     if refusals := list(retired.refusals(hosts, spec.allowed)):
         raise RefusedError("Nothing was changed. " + " ".join(refusals))
     hardware = resolve_hardware(hosts, _known_hardware.load(controller.known_hardware), spec.allowed)
@@ -40,7 +45,7 @@ def make_plan(
         controller.objections,
         *(host.survey.found.objections for host in hosts.by_name.values() if host.survey),
     ]
-    needed = needed_settings(spec, hosts, choice.release)
+    needed = needed_settings(spec, hosts, choice.oldest)
     cluster = describe_cluster(spec, hosts, hardware, choice.release, list(filter(None, standing)), needed)
     files = render_files(dataclasses.replace(cluster, has_slurm_user=bool(primary or controller.release)))
     groups_of, first = _groups_with_files(files, hosts), hosts.groups["slurm_controller"][0]

@@ -16,6 +16,7 @@ from ..host.options import HostOptions
 from ..host.package_manager import WantedSoftware
 from ..host.standing import standing_objections
 from ..host.survey import files_in_use
+from ..host.upgrade_progress import read_progress
 from . import journal
 from .host import HostUpdate
 from .host_files import HostFiles
@@ -45,11 +46,14 @@ def _controller(host: HostOptions) -> Controller:
     runner, path = host.runner(), os.path.join(host.config_dir, FILE_NAME)
     known = read_text(path, MAX_MIB) or ""
     load(known, path)
-    release = slurmctld_release(runner)
+    upgrade = read_progress(host.config_dir)
+    release = slurmctld_release(runner, upgrade is not None)
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
     has_journal, lock = os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME)), read_lock(host.config_dir)
     objections = standing_objections(host, only_own_node=False)
-    return Controller(known, str(release or ""), vendor, has_journal, objections, lock.run._asdict() if lock else None)
+    holder = lock.run._asdict() if lock else None
+    found = Controller(known, str(release or ""), vendor, has_journal, objections, holder)
+    return found._replace(upgrading_to=upgrade.version if upgrade else "")
 
 
 def _follows_its_files(host: HostOptions) -> bool:

@@ -5,13 +5,13 @@ import glob
 import os
 import re
 import tempfile
-from typing import Callable, Dict, Iterator, List, Optional, Sequence
+from typing import Callable, Dict, Iterator, List, Mapping, Optional, Sequence
 
-from ..._errors import InputError
+from ..._errors import InputError, RefusedError
 from ..._files import write_atomically
 from ..daemons.registry import daemon_packages
 from .files import COPY_SUFFIX, HEADER, make_folder, read_text
-from .package_manager import PackageManager, Repository
+from .package_manager import PackageManager, Repository, is_slurms
 
 _POLICY = "/usr/sbin/policy-rc.d"
 # It stops only our own run from starting daemons, so one that a power cut leaves behind does no harm.
@@ -29,6 +29,14 @@ _INSTALL = (
     "--no-remove",
     "--no-install-recommends",
     *(f"-oDpkg::Options::={o}" for o in _KEEP_FILES),
+)
+_REPLACE = (
+    *(word for word in _INSTALL if word != "--no-remove"),
+    *("--ignore-hold", "--allow-change-held-packages", "--allow-downgrades"),
+)
+_NO_SOURCES = (
+    *("-oDir::Etc::SourceList=/dev/null", "-oDir::Etc::SourceParts=/dev/null", "-oDPkg::Lock::Timeout=300"),
+    *("-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache="),
 )
 # Without Error-Mode, a source that is down is only a warning, and another source's Slurm would be chosen.
 _SETTINGS = """
@@ -78,12 +86,14 @@ class Apt(PackageManager):
     def install(self, packages: Sequence[str]) -> None:
         with self._updated() as apt, _starting_no_daemon():
             apt("apt-get", *_INSTALL, "--", *packages)
+        self.hold()
 
     def finish(self, packages: Sequence[str], added: Sequence[str]) -> None:
         with self._updated() as apt, _starting_no_daemon():
             # apt-get refuses to run before this. It fails for a package whose dependencies are yet to be unpacked.
             self._runner.attempt(["dpkg", *_KEEP_FILES, "--configure", "--pending"], env=_ENV)
             apt("apt-get", *_INSTALL, "--fix-broken", "--", *packages)
+        self.hold()
 
     def is_example(self, path: str) -> bool:
         """Such as Debian's plugstack.conf."""
@@ -92,13 +102,55 @@ class Apt(PackageManager):
         digest = self._runner.run(["md5sum", path]).split()[0]
         return [path, digest] in (line.split()[:2] for line in listed.splitlines())
 
+    def unheld(self) -> List[str]:
+        """Also those that were removed, since purging Debian's deletes /etc/slurm and the controller's state."""
+        shown = "--showformat=${Package}\t${Version}\t${db:Status-Want}\n"
+        rows = [line.split("\t") for line in self._runner.run(["dpkg-query", "--show", shown]).splitlines()]
+        return [name for name, version, wanted in rows if wanted != "hold" and is_slurms(name, version)]
+
+    def hold(self) -> None:
+        self._runner.run(["dpkg", "--set-selections"], "".join(f"{name} hold\n" for name in self.unheld()))
+
+    def download(self, versions: Mapping[str, str], folder: str) -> None:
+        with self._updated(folder) as apt:
+            simulated = apt("apt-get", *_REPLACE, "--simulate", "--", *map(self.pinned, versions, versions.values()))
+            removed = re.findall(r"^Remv ([^\s:]+)\S* \[(\S+)\]", simulated, re.MULTILINE)
+            others = [name for name, version in removed if not is_slurms(name, version)]
+            if others:
+                raise RefusedError(
+                    f"apt would remove {', '.join(others)} with the old Slurm. Remove or rebuild those packages first."
+                )
+            needed = dict(re.findall(r"^Inst (\S+) (?:\[\S+\] )?\((\S+)", simulated, re.MULTILINE))
+            needed.update(versions)
+            apt("apt-get", "download", "--", *map(self.pinned, needed, needed.values()))
+
+    def download_installed(self, versions: Mapping[str, str], folder: str) -> None:
+        with self._updated(folder) as apt:
+            apt("apt-get", "download", "--", *map(self.pinned, versions, versions.values()))
+
+    def unpack(self, files: Sequence[str], root: str) -> None:
+        for path in files:
+            self._runner.run(["dpkg-deb", "--extract", path, root])
+
+    def replace(self, files: Sequence[str], again: bool) -> None:
+        # Where this file exists, removing Debian's slurmctld cancels every job.
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink("/run/slurmctld.pid")
+        with _starting_no_daemon():
+            if again:
+                self._runner.attempt(["dpkg", *_KEEP_FILES, "--configure", "--pending"], env=_ENV)
+            mending = ["--fix-broken", "--reinstall"] * again
+            self._runner.run(["apt-get", "-q", *_NO_SOURCES, *_REPLACE, *mending, "--", *files], env=_ENV)
+        self.hold()
+
     @contextlib.contextmanager
-    def _updated(self) -> Iterator[Callable[..., str]]:
+    def _updated(self, cwd: str = "") -> Iterator[Callable[..., str]]:
         """Gives a function that runs one of apt's commands on fresh lists."""
+        runner = self._runner.with_prefix(["/usr/bin/env", f"--chdir={cwd}"] if cwd else [])
         with tempfile.TemporaryDirectory(prefix="hpcops-apt-") as folder:
 
             def apt(command: str, *words: str) -> str:
-                return self._runner.run([command, "-q", f"--config-file={folder}/apt.conf", *words], env=_ENV)
+                return runner.run([command, "-q", f"--config-file={folder}/apt.conf", *words], env=_ENV)
 
             # apt fetches and verifies as the user _apt.
             os.chmod(folder, 0o755)

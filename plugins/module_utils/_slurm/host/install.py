@@ -45,10 +45,11 @@ def possible_examples() -> List[str]:
 
 def install(manager: PackageManager, commands: Sequence[str], packages: Sequence[str], config_dir: str) -> None:
     """`packages` bring `commands`. Both include those of an interrupted installation."""
-    with _alone():
+    with alone():
         earlier, before = read_journal(), manager.installed()
-        absent = [path for path in (os.path.join(config_dir, name) for name in _EXAMPLES) if not os.path.lexists(path)]
-        journal = (earlier or Journal([], absent, sorted(before)))._replace(commands=list(commands))
+        journal = (earlier or Journal([], absent_examples(config_dir), sorted(before)))._replace(
+            commands=list(commands)
+        )
         write_atomically(JOURNAL, json.dumps({"format": _FORMAT, **journal._asdict()}))
         try:
             if earlier:
@@ -62,14 +63,22 @@ def install(manager: PackageManager, commands: Sequence[str], packages: Sequence
             raise CommandError(
                 f"{error}\nThe next run goes on from here. If you finish it by hand instead, remove {JOURNAL}."
             ) from error
-        for path in journal.absent_files:
-            if os.path.exists(path) and manager.is_example(path):
-                os.unlink(path)
+        remove_examples(manager, journal.absent_files)
         os.unlink(JOURNAL)
 
 
+def absent_examples(config_dir: str) -> List[str]:
+    return [path for path in (os.path.join(config_dir, name) for name in _EXAMPLES) if not os.path.lexists(path)]
+
+
+def remove_examples(manager: PackageManager, paths: Sequence[str]) -> None:
+    for path in paths:
+        if os.path.exists(path) and manager.is_example(path):
+            os.unlink(path)
+
+
 @contextlib.contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """The module of a run that was killed goes on by itself, so the next run waits for it."""
     make_folder(os.path.dirname(JOURNAL))
     with open(os.open(f"{JOURNAL}.lock", os.O_CREAT | os.O_RDWR, 0o600)) as lock:

@@ -72,12 +72,12 @@ def survey_installation(runner: Runner, host: HostOptions, wanted: WantedSoftwar
     )
 
 
-def slurmctld_release(runner: Runner) -> Optional[Release]:
+def slurmctld_release(runner: Runner, is_upgrading: bool) -> Optional[Release]:
     try:
         return installed_release(runner, "slurmctld")
     except ClusterError:
-        # An interrupted installation may have left it without its libraries.
-        if not read_journal():
+        # An interrupted installation or upgrade may have left it without its libraries.
+        if not read_journal() and not is_upgrading:
             raise
         return None
 

@@ -72,6 +72,7 @@ class Controller(NamedTuple):
     objections: Optional[Dict[str, str]] = None  # ours to the files in place
     lock_holder: Optional[Dict[str, Any]] = None  # a Run
     retired_nodes: Mapping[str, Mapping[str, Any]] = {}  # a RetiredNode for each
+    upgrading_to: str = ""  # the version of an upgrade that is not finished
 
 
 class Survey(NamedTuple):

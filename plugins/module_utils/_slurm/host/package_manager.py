@@ -4,12 +4,16 @@ Ansible's modules for them cannot list a repository that the host does not have 
 """
 
 import abc
+import re
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._runner import Runner
 
 # Fetching package lists and installing take longer than any command of Slurm's.
 _TIMEOUT = 3600
+_SLURM_NAME = re.compile(r"slurm.*|sackd|sview|libslurm.*|libpmi(0|2-0)(t64|-dev)?|lib(pam|nss)-slurm.*")
+# Other programs that have Slurm in their name, such as slurm-mail, count their versions from 1.
+_SLURM_VERSION = re.compile(r"(\d+:)?[1-9]\d\.(0[258]|11)\b")
 REPOSITORY_OPTION = {
     "type": "dict",
     "options": {
@@ -50,6 +54,9 @@ class PackageManager(abc.ABC):
         self._runner = runner.with_env()
         self._runner.timeout = max(runner.timeout, _TIMEOUT)
 
+    def slurm_packages(self) -> Dict[str, str]:
+        return {name: version for name, version in self.installed().items() if is_slurms(name, version)}
+
     @abc.abstractmethod
     def installed(self) -> Dict[str, str]:
         """The version of every package that is here, whole or in part."""
@@ -68,7 +75,7 @@ class PackageManager(abc.ABC):
 
     @abc.abstractmethod
     def install(self, packages: Sequence[str]) -> None:
-        """Remove no package, and start no daemon."""
+        """Remove no package, start no daemon, and hold Slurm's."""
 
     @abc.abstractmethod
     def finish(self, packages: Sequence[str], added: Sequence[str]) -> None:
@@ -77,3 +84,31 @@ class PackageManager(abc.ABC):
     @abc.abstractmethod
     def is_example(self, path: str) -> bool:
         """Whether a configuration file is as a package brought it."""
+
+    @abc.abstractmethod
+    def unheld(self) -> List[str]:
+        """Those of Slurm's packages that an update of the system could replace."""
+
+    @abc.abstractmethod
+    def hold(self) -> None:
+        """Keep every update of the system from Slurm's packages."""
+
+    @abc.abstractmethod
+    def download(self, versions: Mapping[str, str], folder: str) -> None:
+        """These packages and what they need, verified. Raises if installing them would remove any but Slurm's."""
+
+    @abc.abstractmethod
+    def download_installed(self, versions: Mapping[str, str], folder: str) -> None:
+        """These packages alone, which the host has."""
+
+    @abc.abstractmethod
+    def unpack(self, files: Sequence[str], root: str) -> None:
+        """Run none of their scripts."""
+
+    @abc.abstractmethod
+    def replace(self, files: Sequence[str], again: bool) -> None:
+        """Install downloaded packages in place of the held ones, and start no daemon. `again` after an interruption."""
+
+
+def is_slurms(name: str, version: str) -> bool:
+    return bool(_SLURM_NAME.fullmatch(name) and _SLURM_VERSION.match(version))

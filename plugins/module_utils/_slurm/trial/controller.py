@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import threading
 from typing import Iterator, List, Optional
 
@@ -25,9 +26,7 @@ class TrialController:
         self.scratch = area.new_folder()
         self._own = area.own_settings(self.scratch)
         # A command would take longer to read thousands of nodes than to ask.
-        area.write(
-            self.scratch, {"client.conf": as_text([pair] for pair in {"clustername": "trial", **self._own}.items())}
-        )
+        self._client_conf = as_text([pair] for pair in {"clustername": "trial", **self._own}.items())
         self._own.update(settings)
         self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
         self._lines: List[str] = []
@@ -44,7 +43,9 @@ class TrialController:
     def write(self, files: Texts, state: Optional[SavedState]) -> None:
         for name in set(os.listdir(self.scratch)).intersection(name for name, text in files.items() if text is None):
             os.unlink(os.path.join(self.scratch, name))
-        self._area.write(self.scratch, trial_files(self._site_folder, files, self._own, still=state is not None))
+        texts = trial_files(self._site_folder, files, self._own, still=state is not None)
+        plugin_dirs = re.findall(r"^plugindir=.*\n", texts["slurm.conf"], re.IGNORECASE | re.MULTILINE)
+        self._area.write(self.scratch, {**texts, "client.conf": "".join([self._client_conf, *plugin_dirs[-1:]])})
 
     @contextlib.contextmanager
     def running(self, *options: str) -> Iterator[None]:

@@ -20,6 +20,7 @@ class NoRehearsalError(ClusterError):
 class Side(NamedTuple):
     files: Texts
     state_dir: str
+    runner: Optional[Runner] = None  # where it is not the installed Slurm that is to read them
 
 
 class Seen(NamedTuple):
@@ -55,6 +56,7 @@ def rehearse(runner: Runner, folder: str, olds: Sequence[Side], new: Side, recon
 
 
 def _start(area: TrialArea, folder: str, side: Side, state: SavedState, *options: str) -> Seen:
+    area = area._replace(runner=side.runner or area.runner)
     with trial_controller(area, folder, side.files, state, *options) as controller:
         return _ask(controller)
 

@@ -22,7 +22,7 @@ def rejection_of_spank(
     """`new` and `current` have the host's managed files. Nothing is tried unless they give another stack."""
     path = os.path.join(folder, settings.get("plugstackconfig", SPANK_FILE))
     by_path = [{os.path.join(folder, name): text for name, text in texts.items()} for texts in (new, current)]
-    stack, old_stack = (list(_lines(path, texts, 0)) for texts in by_path)
+    stack, old_stack = (list(stack_lines(path, texts)) for texts in by_path)
     if stack == old_stack or not runner.find("sbatch"):
         return []
     to_come = [name for name, text in by_path[0].items() if text != by_path[1].get(name)]
@@ -41,7 +41,7 @@ def rejection_of_spank(
     return [f"With the new {os.path.basename(path)}, no job could be submitted or started here. sbatch says: {said}."]
 
 
-def _lines(path: str, texts: Texts, depth: int) -> Iterator[str]:
+def stack_lines(path: str, texts: Texts, depth: int = 0) -> Iterator[str]:
     """With those that it includes, which Slurm finds by a pattern."""
     for raw in ((texts[path] if path in texts else read_text(path)) or "").splitlines():
         line = raw.partition("#")[0].strip()
@@ -49,7 +49,7 @@ def _lines(path: str, texts: Texts, depth: int) -> Iterator[str]:
         if include and depth < _MAX_DEPTH:
             pattern = os.path.join(os.path.dirname(path), include.group(1))
             for found in sorted({*glob.glob(pattern), *fnmatch.filter(texts, pattern)}):
-                yield from _lines(found, texts, depth + 1)
+                yield from stack_lines(found, texts, depth + 1)
         elif line:
             yield line
 

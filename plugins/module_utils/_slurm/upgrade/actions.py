@@ -1,0 +1,48 @@
+"""What a host can be asked to do in an upgrade. Each can be done again, after a run that was killed at any point."""
+
+from typing import Callable, Mapping
+
+from ..._errors import ClusterError
+from ..host.install import alone
+from . import controller, daemons, database, software
+from .survey import survey
+from .task import Answer, Task
+
+
+def clean(task: Task) -> Answer:
+    task.workspace.remove()
+    return Answer()
+
+
+def discard(task: Task) -> Answer:
+    """After a run that changed nothing. What an earlier one has left of its changes stays."""
+    notes = task.workspace.notes
+    return Answer() if notes.packages or notes.database else clean(task)
+
+
+def stop_core(task: Task) -> Answer:
+    for name in {"slurmctld", "slurmdbd"}.intersection(task.workspace.notes.daemons):
+        daemons.stop_for_good(task.patient_runner, name)
+    return Answer()
+
+
+ACTIONS: Mapping[str, Callable[[Task], Answer]] = {
+    action.__name__: action
+    for action in (
+        *(survey, clean, discard, stop_core),
+        *(database.rehearse_database, database.stop_slurmdbd, database.convert, database.start_slurmdbd),
+        database.restore_database,
+        *(controller.rehearse_state, controller.raise_timeouts, controller.load_timeouts, controller.stop_backup),
+        *(controller.stop_primary, controller.start_primary, controller.restore_state, controller.confirm),
+        *(controller.restore_timeouts, controller.restore_timeouts_of_backup),
+        *(software.install, software.install_old, software.start_daemons, software.upgrade_host),
+    )
+}
+
+
+def act(action: str, task: Task) -> Answer:
+    try:
+        with alone():
+            return ACTIONS[action](task)
+    except (ClusterError, OSError) as error:
+        return Answer(str(error))

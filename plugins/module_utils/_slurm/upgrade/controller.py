@@ -1,0 +1,242 @@
+"""The stages on the controllers: the rehearsal, the timeouts, the stop, the start and the confirmation."""
+
+import filecmp
+import os
+import shutil
+from typing import BinaryIO, Callable, Dict, List, Mapping
+
+from ..._errors import ClusterError, CommandError, RefusedError
+from ..._files import write_atomically
+from ..change import partition_states, saving
+from ..change.loading import restore_drains
+from ..change.losses import AtRisk, at_risk, in_words, lost
+from ..conf.slurm_conf import SlurmConf, read_slurm_conf
+from ..host.files import read_text
+from ..host.services import Service
+from ..trial.output import cause_of_failure, new_errors
+from ..trial.rehearsal import NoRehearsalError, Side, rehearse
+from ..trial.saved_state import STATE_FILES, as_owner_of
+from ..trial.slurmctld import check_with_slurm
+from . import daemons
+from .baseline import Baseline, all_accounts, differences, in_numbers, take_baseline
+from .task import Answer, Task
+from .temporary_lines import as_before, with_partition_states, with_settings
+from .unpacked import new_slurm
+
+_TIMEOUTS = {"SlurmdTimeout": 300, "SlurmctldTimeout": 120}  # with Slurm's defaults
+
+
+def rehearse_state(task: Task) -> Answer:
+    new, conf, slurm = new_slurm(task), _conf(task), task.slurm
+    own = new.settings(conf.settings)
+    try:
+        files = {"slurm.conf": with_settings(_text(task), own)}
+        check_with_slurm(new.runner, task.host.config_dir, files, {**conf.settings, **own})
+    except ClusterError as error:
+        raise RefusedError(f"Slurm {task.wishes.version} was tried on the files in place. {error}") from error
+    saving.check_room(_state_dir(task))
+    saving.save(slurm, _state_dir(task), ["job_state", "node_state"], task.host.timeout)
+    live, losses = at_risk(slurm.situation()), _rehearsed_losses(task)
+    if losses:
+        return Answer(warnings=[f"the new slurmctld loses {in_words(losses)}, as upgrade_accept_losses allows."])
+    return Answer(notes=[f"the new slurmctld read a copy of the state, and lost nothing ({in_numbers(live)})."])
+
+
+def raise_timeouts(task: Task) -> Answer:
+    """In the file, on which the new slurmctld will start. A timeout of 0 never ends."""
+    now, wished = _timeouts(task), task.wishes.timeout
+    _edit(task, lambda text: with_settings(text, {key: str(wished) for key in now if 0 < now[key] < wished}))
+    if "primary" in task.host.roles:
+        task.workspace.note(before=take_baseline(task.slurm, all_accounts(task.slurm)).as_dict())
+    return Answer()
+
+
+def restore_timeouts(task: Task) -> Answer:
+    _edit(task, as_before)
+    return load_timeouts(task)
+
+
+def restore_timeouts_of_backup(task: Task) -> Answer:
+    """Only a restart is sure to give a backup its files."""
+    _edit(task, as_before)
+    service = Service(task.runner, "slurmctld")
+    if "slurmctld" in task.workspace.notes.daemons:
+        service.apply("restart")
+    return Answer()
+
+
+def load_timeouts(task: Task) -> Answer:
+    slurm = task.slurm
+    warnings: List[str] = []
+    settings = slurm.settings()
+    if all((settings.get(key) or "").split()[:1] == [str(seconds)] for key, seconds in _timeouts(task).items()):
+        return Answer()
+    before, service = slurm.situation(), _service(task)
+    if not partition_states.kept_on_reconfigure(_text(task)):
+        _edit(task, lambda text: with_partition_states(text, _set_by_hand(task, before.partitions)))
+    slurm.reconfigure()
+    service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
+    _edit(task, lambda text: as_before(text, "PartitionName"))
+    partition_states.restore(slurm, before.partitions)
+    restore_drains(slurm, at_risk(before).drains, warnings.append)
+    return Answer(warnings=warnings)
+
+
+def stop_backup(task: Task) -> Answer:
+    daemons.stop_for_good(task.runner, "slurmctld")
+    return Answer()
+
+
+def stop_primary(task: Task) -> Answer:
+    """The conversion may have taken hours, so the state that it leaves is rehearsed too."""
+    if _service(task).is_active():
+        saving.check_room(_state_dir(task))
+        task.workspace.note(before=take_baseline(task.slurm, list(_baseline(task).usage)).as_dict())
+    daemons.stop_for_good(task.runner, "slurmctld")
+    state_dir, kept = _state_dir(task), task.workspace.made("state", private=True)
+    for name in _state_files(state_dir):
+        with as_owner_of(state_dir):
+            source = open(os.path.join(state_dir, name), "rb")  # noqa: SIM115
+        with source:
+            _copy(source, os.path.join(kept, name))
+    before = _baseline(task)
+    accepted = _rehearsed_losses(task)
+    task.workspace.note(before=before._replace(must_remain=before.must_remain.without(accepted)).as_dict())
+    return Answer()
+
+
+def start_primary(task: Task) -> Answer:
+    """A partition that was closed by hand must not open for a moment."""
+    service, slurm, before = _service(task), task.slurm, _baseline(task)
+    warnings: List[str] = []
+    daemons.let_start("slurmctld")
+    try:
+        if not service.is_active():
+            _edit(task, lambda text: with_partition_states(text, _set_by_hand(task, before.partitions)))
+            service.do("start")
+        service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
+    except CommandError as error:
+        if not _has_scheduled(task):
+            daemons.stop(task.runner, "slurmctld")
+        return Answer(str(error), has_scheduled="yes" if _has_scheduled(task) else "no")
+    finally:
+        _edit(task, lambda text: as_before(text, "PartitionName"))
+    partition_states.restore(slurm, before.partitions)
+    restore_drains(slurm, before.must_remain.drains, warnings.append)
+    return Answer(warnings=warnings)
+
+
+def restore_state(task: Task) -> Answer:
+    """The new slurmctld may have written other files than the jobs' before it failed."""
+    daemons.stop_for_good(task.runner, "slurmctld")
+    if _has_scheduled(task):
+        daemons.let_start("slurmctld")
+        return Answer("The new slurmctld has run meanwhile.", has_scheduled="yes")
+    state_dir, kept = _state_dir(task), task.workspace.path("state")
+    names = os.listdir(kept)
+    for name in names:
+        with open(os.path.join(kept, name), "rb") as source, as_owner_of(state_dir):
+            _copy(source, os.path.join(state_dir, name))
+    for name in set(_state_files(state_dir)).difference(names):
+        with as_owner_of(state_dir):
+            os.unlink(os.path.join(state_dir, name))
+    return Answer()
+
+
+def confirm(task: Task) -> Answer:
+    before, slurm = _baseline(task), task.slurm
+    found = differences(slurm, before)
+    out = at_risk(slurm.situation()).drains
+    resumed = AtRisk({}, {node: why for node, why in before.must_remain.drains.items() if node not in out}, {})
+    found += [in_words(resumed)] * bool(resumed)
+    if found:
+        return Answer(f"the cluster has lost {'; '.join(found)}. Unless somebody did that, see slurmctld's log.")
+    return Answer(notes=[f"all is as it was ({before.in_numbers()})."])
+
+
+def _rehearsed_losses(task: Task) -> AtRisk:
+    """Raises unless the site accepts them. The old release tells the new one's losses from the isolation's."""
+    new, text, state_dir = new_slurm(task), _text(task), _state_dir(task)
+    new_side = Side({"slurm.conf": with_settings(text, new.settings(_conf(task).settings))}, state_dir, new.runner)
+    try:
+        (old,), after = rehearse(
+            task.runner, task.host.config_dir, [Side({"slurm.conf": text}, state_dir)], new_side, reconfigures=False
+        )
+    except NoRehearsalError as error:
+        raise RefusedError(f"the upgrade cannot be rehearsed, since {error}.") from error
+    if not old.situation or not after.situation:
+        which, log = ("new", after.log) if old.situation else ("installed", old.log)
+        raise RefusedError(f"the {which} slurmctld does not start on a copy of the state: {cause_of_failure(log)}.")
+    losses = lost(at_risk(old.situation), after.situation)
+    if losses and not task.wishes.accept_losses:
+        said = new_errors(after.log, old.log)
+        raise RefusedError(
+            f"on a copy of the state, the new slurmctld loses {in_words(losses)}. {f'It says: {said}. ' * bool(said)}"
+            "To go ahead all the same, set upgrade_accept_losses."
+        )
+    return losses
+
+
+def _has_scheduled(task: Task) -> bool:
+    """slurmctld saves its jobs as soon as it has taken or started one, and when it is stopped."""
+    state_dir, kept = _state_dir(task), task.workspace.path("state", "job_state")
+    with as_owner_of(state_dir):
+        now = open(os.path.join(state_dir, "job_state"), "rb")  # noqa: SIM115
+    with now:
+        filecmp.clear_cache()
+        return not filecmp.cmp(kept, f"/proc/self/fd/{now.fileno()}", shallow=False)
+
+
+def _copy(source: BinaryIO, path: str) -> None:
+    """A state file may be a link to its `.old`, so it is replaced and not written to."""
+    with open(os.open(f"{path}.copy", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as target:
+        shutil.copyfileobj(source, target)
+        target.flush()
+        os.fsync(target.fileno())
+    os.replace(f"{path}.copy", path)
+
+
+def _state_files(state_dir: str) -> List[str]:
+    """Those that slurmctld writes. The folders have the jobs' scripts, which it only reads, like its key."""
+    with as_owner_of(state_dir):
+        files = [entry for entry in os.scandir(state_dir) if entry.is_file() and not entry.name.endswith(".key")]
+        return [entry.name for entry in files if entry.stat().st_uid == os.geteuid() or entry.name in STATE_FILES]
+
+
+def _set_by_hand(task: Task, states: Mapping[str, str]) -> Dict[str, str]:
+    declared = {name: partition.keys.get("state", "UP").upper() for name, partition in _conf(task).partitions.items()}
+    return {name: state for name, state in states.items() if state != declared.get(name)}
+
+
+def _baseline(task: Task) -> Baseline:
+    before = task.workspace.notes.before
+    if not before:
+        raise RefusedError(f"{task.workspace.folder} has lost its notes of the cluster. Finish the upgrade by hand.")
+    return Baseline.from_dict(before)
+
+
+def _timeouts(task: Task) -> Dict[str, int]:
+    settings = _conf(task).settings
+    return {key: int(settings.get(key.lower(), default)) for key, default in _TIMEOUTS.items()}
+
+
+def _edit(task: Task, change: Callable[[str], str]) -> None:
+    text = _text(task)
+    if change(text) != text:
+        write_atomically(task.slurm_conf, change(text))
+
+
+def _text(task: Task) -> str:
+    return read_text(task.slurm_conf) or ""
+
+
+def _conf(task: Task) -> SlurmConf:
+    return read_slurm_conf(task.slurm_conf)
+
+
+def _state_dir(task: Task) -> str:
+    return _conf(task).settings.get("statesavelocation", "/var/spool")
+
+
+def _service(task: Task) -> Service:
+    return Service(task.runner, "slurmctld", _conf(task).settings.get("slurmctldlogfile"))

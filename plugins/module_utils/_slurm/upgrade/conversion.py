@@ -1,0 +1,89 @@
+"""The new slurmdbd, run from its unpacked packages until it has converted a database.
+
+It is a unit of its own, so that it outlasts the connection and has no time limit. Its port is one that nobody asks.
+"""
+
+import math
+import os
+import pwd
+import re
+import socket
+import time
+from typing import Mapping
+
+from ..._files import write_atomically
+from ..._waiting import wait_until
+from ..conf.lines import read_plain_conf
+from ..host.files import read_text
+from ..host.services import Service
+from ..trial.files import as_text
+from . import daemons
+from .task import Task
+from .unpacked import new_slurm
+
+# What would purge, archive, run a script, or need a key from the site's folder.
+_LEFT_OUT = re.compile(
+    r"archive\w*|purge\w*|\w+purge|dbd(addr|backuphost)|auth(type|alt\w*)|tls\w*|cert\w*|debuglevel\w*"
+)
+# It would try again for ever.
+_CANNOT_LOG_IN = "mysql_real_connect failed"
+
+
+class Conversion:
+    def __init__(self, task: Task, purpose: str) -> None:
+        self._task, self._name, self._runner = task, purpose, task.patient_runner
+        self._unit = f"hpcops-slurmdbd-{purpose}"
+        self._folder = task.workspace.path(purpose)
+
+    def is_running(self) -> bool:
+        return Service(self._runner, self._unit).is_active()
+
+    def start(self, site: Mapping[str, str], database: str) -> None:
+        """`site` is slurmdbd.conf."""
+        self.stop()
+        new, folder = new_slurm(self._task), self._task.workspace.made(self._name, private=True)
+        user = pwd.getpwnam(site.get("slurmuser", "root"))
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        settings = {
+            **{key: value for key, value in site.items() if not _LEFT_OUT.fullmatch(key)},
+            **new.settings(site),
+            "dbdhost": "localhost",
+            "dbdport": str(port),
+            "storageloc": database,
+            "authtype": "auth/munge",
+            "logfile": f"{folder}/log",
+            "pidfile": f"{folder}/pid",
+            "debuglevel": "info",
+        }
+        owner = user.pw_uid, user.pw_gid
+        write_atomically(f"{folder}/slurmdbd.conf", as_text([pair] for pair in settings.items()), 0o600, owner)
+        os.chown(folder, *owner)
+        options = [f"--unit={self._unit}", f"--uid={user.pw_name}", f"--setenv=SLURM_CONF={folder}/slurm.conf"]
+        # Through the shell, since SELinux lets systemd start nothing from /var/lib.
+        program = ["/bin/sh", "-c", 'exec "$0" -D -s', new.runner.find("slurmdbd") or "slurmdbd"]
+        self._runner.run(["systemd-run", *options, *program])
+
+    def wait(self) -> float:
+        """The seconds since its start. slurmdbd opens its port once the database is converted."""
+        conf, service = f"{self._folder}/slurmdbd.conf", Service(self._runner, self._unit)
+        port = int(read_plain_conf(conf)["dbdport"])
+
+        def is_done() -> bool:
+            if daemons.listens(port):
+                return True
+            log = read_text(f"{self._folder}/log", 1024) or ""
+            if service.has_stopped() or _CANNOT_LOG_IN in log:
+                raise service.failure("did not convert the database", log)
+            return False
+
+        try:
+            wait_until(is_done, math.inf, longest_pause=5)
+            return time.time() - os.path.getmtime(conf)
+        finally:
+            self.stop()
+
+    def stop(self) -> None:
+        self._runner.attempt(["systemctl", "stop", self._unit])
+        self._runner.attempt(["systemctl", "reset-failed", self._unit])

@@ -1,0 +1,147 @@
+"""The stages on the database's host: converting a copy, converting the database, and putting the old one back."""
+
+import gzip
+import os
+import re
+from typing import Dict, Mapping
+
+from ..._errors import CommandError, RefusedError
+from ..backup.database import Database, quoted_name, read_login
+from ..backup.space import free_bytes
+from ..conf.lines import read_plain_conf
+from ..host.services import Service
+from . import daemons
+from .conversion import Conversion
+from .task import Answer, Task
+
+_COUNTED = re.compile(r"(acct|user|qos|tres|\w+_(assoc|job|step|resv|wckey|assoc_usage_month))_table")
+_CHUNK_BYTES = 1 << 20
+
+
+def rehearse_database(task: Task) -> Answer:
+    """On the same server, since that decides how long it takes."""
+    site, login, conversion = _conf(task), read_login(task.host.config_dir), Conversion(task, "rehearsal")
+    live, name = Database(task.patient_runner, login), f"hpcops_rehearsal_{login.name}"[:64]
+    is_local, schema = login.is_local, quoted_name(name)
+    user = quoted_name(site.get("storageuser", site.get("slurmuser", "root")))
+    # slurmdbd's user has rights only to its own database, and root has all on a server of this host.
+    admin = Database(task.patient_runner, login._replace(user="", password="") if is_local else login)
+    copy = Database(task.patient_runner, admin.login._replace(name=name))
+    conversion.stop()
+    try:
+        admin.query(f"DROP DATABASE IF EXISTS {schema}; CREATE DATABASE {schema}")
+    except CommandError as error:
+        raise RefusedError(
+            f"the rehearsal needs a database of its own. On the server, run GRANT ALL ON {schema}.* TO {user}. {error}"
+        ) from error
+    try:
+        _check_room(task, live, admin.query("SELECT @@datadir")[0][0] if is_local else "")
+        if is_local:
+            admin.query(f"GRANT ALL ON {schema}.* TO {user}@'localhost'")
+        copy.load(live.dump())
+        # Or it would call the live controllers.
+        copy.query("UPDATE cluster_table SET control_host='', control_port=0")
+        before = _rows(copy)
+        conversion.start(site, name)
+        return _judged(task, "a copy of the database", conversion.wait(), before, _rows(copy))
+    finally:
+        conversion.stop()
+        admin.query(f"DROP DATABASE IF EXISTS {schema}")
+        if is_local:
+            admin.query(
+                f"GRANT ALL ON {schema}.* TO {user}@'localhost'; REVOKE ALL ON {schema}.* FROM {user}@'localhost'"
+            )
+
+
+def stop_slurmdbd(task: Task) -> Answer:
+    daemons.stop_for_good(task.patient_runner, "slurmdbd")
+    return Answer()
+
+
+def convert(task: Task) -> Answer:
+    """The backup lacks what slurmdbd has stored since, so the way back is a dump of the stopped database."""
+    workspace, conversion, live = task.workspace, Conversion(task, "conversion"), _live(task)
+    if workspace.notes.database == "converted":
+        return Answer()
+    if not conversion.is_running():
+        # A conversion that was cut off begins again on the old data.
+        if workspace.notes.database:
+            _load_dump(task, live)
+        else:
+            _dump(task, live)
+        workspace.note(database="converting", rows=_rows(live))
+        conversion.start(_conf(task), read_login(task.host.config_dir).name)
+    answer = _judged(task, "the database", conversion.wait(), workspace.notes.rows, _rows(live))
+    workspace.note(database="converted")
+    return answer
+
+
+def restore_database(task: Task) -> Answer:
+    Conversion(task, "conversion").stop()
+    if task.workspace.notes.database:
+        _load_dump(task, _live(task))
+        task.workspace.note(database="")
+    return Answer()
+
+
+def start_slurmdbd(task: Task) -> Answer:
+    site = _conf(task)
+    service = Service(task.runner, "slurmdbd", site.get("logfile"))
+    daemons.let_start("slurmdbd")
+    service.do("start")
+    service.wait_until_healthy(lambda: daemons.listens(int(site.get("dbdport", "6819"))))
+    return Answer()
+
+
+def _judged(task: Task, what: str, seconds: float, before: Mapping[str, int], after: Mapping[str, int]) -> Answer:
+    jobs = sum(rows for table, rows in before.items() if table.endswith("_job_table"))
+    done = f"the new slurmdbd converted {what}, with {jobs:,} jobs, in {seconds:,.1f} seconds"
+    fewer = [
+        f"{rows - after.get(table, 0):,} of the {rows:,} rows of {table}"
+        for table, rows in before.items()
+        if after.get(table, 0) < rows
+    ]
+    if not fewer:
+        return Answer(notes=[f"{done}, and lost nothing."])
+    if not task.wishes.accept_losses:
+        raise RefusedError(f"{done}, and lost {', '.join(fewer)}. To go ahead all the same, set upgrade_accept_losses.")
+    return Answer(warnings=[f"{done}, and lost {', '.join(fewer)}, as upgrade_accept_losses allows."])
+
+
+def _rows(database: Database) -> Dict[str, int]:
+    tables = [name for name in database.tables() if _COUNTED.fullmatch(name.replace("-", "_"))]
+    counts = database.query("".join(f"SELECT COUNT(*) FROM {quoted_name(name)};" for name in tables))
+    return {name: int(count) for name, (count,) in zip(tables, counts)}
+
+
+def _check_room(task: Task, live: Database, data_dir: str) -> None:
+    """The server holds the copy, and a second of each table while it converts that."""
+    needs = [(task.workspace.folder, live.size() // 2, "the dump to go back to")]
+    needs += [(data_dir, 2 * live.size_on_disk(), "converting a copy")] * bool(data_dir)
+    for folder, size, purpose in needs:
+        if free_bytes(folder) < size:
+            raise RefusedError(
+                f"{purpose} needs {size >> 20:,} MiB in {folder}, and {free_bytes(folder) >> 20:,} are free. Make room."
+            )
+
+
+def _dump(task: Task, live: Database) -> None:
+    with open(os.path.join(task.workspace.made("dump", private=True), "database.sql.gz"), "wb") as file:
+        with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1) as packed:
+            for chunk in live.dump():
+                packed.write(chunk)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _load_dump(task: Task, live: Database) -> None:
+    with gzip.open(task.workspace.path("dump", "database.sql.gz")) as packed:
+        live.load(iter(lambda: packed.read(_CHUNK_BYTES), b""))
+
+
+def _live(task: Task) -> Database:
+    return Database(task.patient_runner, read_login(task.host.config_dir))
+
+
+def _conf(task: Task) -> Dict[str, str]:
+    return read_plain_conf(os.path.join(task.host.config_dir, "slurmdbd.conf"))

@@ -1,0 +1,127 @@
+"""What would keep a host from the new release. It changes nothing outside its workspace."""
+
+import os
+import re
+from typing import Dict, Iterator, List, Mapping, Tuple
+
+from ..._errors import RefusedError
+from ..._hostlist import fold
+from ..change.node_checks import gres_lines
+from ..conf.lines import read_plain_conf
+from ..conf.removed import removed_settings
+from ..conf.slurm_conf import read_slurm_conf
+from ..host.config_folder import FETCHED_FILES
+from ..host.files import read_text
+from ..host.packages import release_in
+from ..settings import parse_release
+from ..trial.plugins import missing_on_node
+from ..trial.spank import stack_lines
+from . import daemons, software
+from .task import Answer, Task
+from .unpacked import NewSlurm, new_slurm, unpack
+
+Finding = Tuple[bool, str]  # whether it is a refusal, and its words
+
+
+def survey(task: Task) -> Answer:
+    """A controller or database host keeps the packages, for the rehearsal and the way back."""
+    program = next(filter(None, map(task.runner.find, software.PROGRAMS)), None)
+    notes = task.workspace.notes
+    if task.is_core and (notes.packages or notes.database):
+        raise RefusedError(
+            f"{task.workspace.folder} is of an upgrade that is not finished, and the controller has no record of it. "
+            "Finish that by hand, then remove the folder."
+        )
+    if notes.packages:
+        return Answer(needs_upgrade=True)
+    if not program:
+        return Answer(warnings=["it has no Slurm yet. site.yml installs it."])
+    if not (task.host.manage_packages and task.host.manage_services):
+        raise RefusedError("an upgrade needs slurm_manage_packages and slurm_manage_services.")
+    task.workspace.remove()
+    try:
+        return _survey(task, program)
+    finally:
+        if not task.is_core:
+            task.workspace.remove()
+
+
+def _survey(task: Task, program: str) -> Answer:
+    manager, packages = task.manager(), software.new_packages(task)
+    release = release_in(manager.installed()[manager.owner(program) or ""])
+    answer = Answer(release=release, needs_upgrade=bool(packages))
+    if parse_release(release) > task.wishes.release:
+        raise RefusedError(f"it has Slurm {release}, and Slurm cannot be downgraded.")
+    if "primary" in task.host.roles:
+        answer = _of_the_cluster(task, answer)
+    task.workspace.note(daemons=daemons.running(task.runner))
+    if not packages:
+        return answer
+    software.fetch(task, packages)
+    unpack(task)
+    findings = list(_findings(task, new_slurm(task), release))
+    return answer._replace(
+        error=" ".join(words for refuses, words in findings if refuses),
+        warnings=[words for refuses, words in findings if not refuses],
+        notes=[f"it gets {', '.join(sorted(packages))} in the version {next(iter(packages.values()))}."],
+        has_old_packages=not task.is_core or software.fetch_old(task),
+    )
+
+
+def _of_the_cluster(task: Task, answer: Answer) -> Answer:
+    slurm = task.slurm
+    nodes: Dict[str, List[str]] = {}
+    has_slurmdbd = slurm.settings().has_slurmdbd
+    for node in slurm.nodes():
+        nodes.setdefault(release_in(node.version or ""), []).append(node.name)
+    shown = re.search(r"^SLURMDBD_VERSION *= *(\S+)", slurm.sacctmgr("show", "config") if has_slurmdbd else "", re.M)
+    if has_slurmdbd and not shown:
+        raise RefusedError(
+            "slurmdbd does not answer. Start it, so that the controller can hand over what it has queued."
+        )
+    return answer._replace(
+        node_releases={release: fold(names) for release, names in nodes.items() if release},
+        slurmdbd_release=release_in(shown.group(1)) if shown else "",
+    )
+
+
+def _findings(task: Task, new: NewSlurm, old_release: str) -> Iterator[Finding]:
+    folders = [path for path in (task.host.config_dir, FETCHED_FILES) if os.path.exists(f"{path}/slurm.conf")]
+    if not folders:
+        return
+    folder, release = folders[0], task.wishes.release
+    settings = read_slurm_conf(f"{folder}/slurm.conf").settings
+    settings.update(read_plain_conf(f"{folder}/cgroup.conf", read_text(f"{folder}/cgroup.conf") or ""))
+    removed = removed_settings(settings, release)
+    for setting in removed:
+        yield setting.fatal, setting.message + " Change the inventory and run site.yml first." * setting.fatal
+    if "plugindir" in settings and new.installed_plugin_dir not in settings["plugindir"].rstrip("/").split(":"):
+        yield True, f"PluginDir lacks {new.installed_plugin_dir}, where the new plugins will be. Add or unset it."
+    if str(release) != old_release:
+        stack = os.path.join(folder, settings.get("plugstackconfig", "plugstack.conf"))
+        yield from spank_findings(list(stack_lines(stack, {})), os.listdir(new.plugin_dir), str(release))
+    if "compute" in task.host.roles and not any(setting.fatal for setting in removed):
+        lines = gres_lines(task.host._replace(config_dir=folder), read_text(f"{folder}/gres.conf"))
+        settings["autodetect"] = next((line["autodetect"] for line in lines if "autodetect" in line), "")
+        yield from ((True, words) for words in _newly_missing(task, new, settings))
+
+
+def spank_findings(stack: List[str], own_plugins: List[str], release: str) -> Iterator[Finding]:
+    """Slurm loads a SPANK plugin only in the release that it was built for. Its own come with the packages."""
+    for kind, plugin in (words[:2] for words in map(str.split, stack) if len(words) > 1):
+        if os.path.basename(plugin) not in own_plugins:
+            is_required = kind.lower() == "required"
+            effect = (
+                "It is required, so no job would start until then: make it optional for the upgrade."
+                if is_required
+                else "Until then, jobs run without it."
+            )
+            yield is_required, f"The SPANK plugin {plugin} must be built anew for Slurm {release}. {effect}"
+
+
+def _newly_missing(task: Task, new: NewSlurm, settings: Mapping[str, str]) -> List[str]:
+    """A plugin that the installed release lacks too, in isolation, is not the new build's fault."""
+    missing = missing_on_node(new.runner, {**settings, **new.settings(settings)}, {})
+    before = {words.split()[0] for words in (missing_on_node(task.runner, settings, {}) if missing else ())}
+    named = f"Slurm {task.wishes.version}"
+    return [words.replace("this Slurm", named) for words in missing if words.split()[0] not in before]

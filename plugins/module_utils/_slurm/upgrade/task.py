@@ -1,0 +1,81 @@
+"""What one stage of an upgrade is given on a host, and what it answers."""
+
+import os
+from typing import Mapping, NamedTuple, Optional, Sequence
+
+from ..._errors import InputError
+from ..._runner import Runner
+from ..client import SlurmClient
+from ..host.files import read_text
+from ..host.options import HostOptions
+from ..host.package_manager import PackageManager, Repository
+from ..host.packages import family, manager_for
+from ..settings import Release, parse_release
+from .workspace import Workspace
+
+_A_WEEK = 7 * 86400
+
+
+class Wishes(NamedTuple):
+    """The role's variables."""
+
+    version: str
+    timeout: int  # the seconds for SlurmdTimeout and SlurmctldTimeout
+    accept_losses: bool
+    without_old_packages: bool
+
+    @property
+    def release(self) -> Release:
+        return parse_release(self.version)
+
+
+class Task(NamedTuple):
+    host: HostOptions
+    wishes: Wishes
+    workspace: Workspace
+    repository: Optional[Repository]
+    package_names: Mapping[str, str]
+
+    @property
+    def runner(self) -> Runner:
+        return self.host.runner()
+
+    @property
+    def patient_runner(self) -> Runner:
+        """For work whose time follows the database's size."""
+        return self.host._replace(timeout=_A_WEEK).runner()
+
+    @property
+    def slurm_conf(self) -> str:
+        return os.path.join(self.host.config_dir, "slurm.conf")
+
+    @property
+    def slurm(self) -> SlurmClient:
+        """On a controller."""
+        return SlurmClient(self.runner).using(self.slurm_conf)
+
+    @property
+    def is_core(self) -> bool:
+        """Whether it runs slurmctld or slurmdbd."""
+        return not {"primary", "backup", "database"}.isdisjoint(self.host.roles)
+
+    def manager(self) -> PackageManager:
+        os_family = family(read_text("/etc/os-release") or "")
+        if not os_family:
+            raise InputError("it has neither apt nor dnf. Upgrade it by SchedMD's guide.")
+        return manager_for(self.runner, os_family, self.repository)
+
+
+class Answer(NamedTuple):
+    error: str = ""
+    notes: Sequence[str] = ()  # for the summary
+    warnings: Sequence[str] = ()
+    # Of the survey.
+    release: str = ""  # empty where there is no Slurm
+    needs_upgrade: bool = False
+    has_old_packages: bool = True
+    node_releases: Mapping[str, str] = {}  # the primary's hostlist of the nodes of each
+    slurmdbd_release: str = ""
+    backup: str = ""  # the name of the one that was taken
+    # Of a new slurmctld that has failed: `yes` or `no`, and empty where that was not found out.
+    has_scheduled: str = ""

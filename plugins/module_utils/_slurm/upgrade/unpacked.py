@@ -1,0 +1,78 @@
+"""The new release, unpacked beside the installed one and run from there."""
+
+import os
+import re
+import shlex
+from typing import Dict, Mapping, NamedTuple
+
+from ..._errors import CommandError
+from ..._files import write_atomically
+from ..._runner import Runner
+from ..daemons.registry import daemons_of
+from ..host.installation import installed_release
+from .task import Task
+
+# Another C library does not work with the host's loader.
+_C_LIBRARY = re.compile(r"(libc6|libc-bin|glibc)[-_]")
+# Every build has this one.
+A_PLUGIN = "auth_munge.so"
+
+
+class NewSlurm(NamedTuple):
+    runner: Runner
+    plugin_dir: str  # empty where the new release is the installed one
+    installed_plugin_dir: str  # where that folder will be
+
+    def settings(self, site: Mapping[str, str]) -> Dict[str, str]:
+        """What makes it load its own plugins, and still the site's."""
+        others = [path for path in site.get("plugindir", "").split(":") if path and not has_slurms_plugins(path)]
+        return {"plugindir": ":".join([self.plugin_dir, *others])} if self.plugin_dir else {}
+
+
+def has_slurms_plugins(folder: str) -> bool:
+    return os.path.exists(os.path.join(folder, A_PLUGIN))
+
+
+def unpack(task: Task) -> None:
+    """Each program gets a script that starts it on the unpacked libraries."""
+    root, scripts = task.workspace.made("root"), task.workspace.made("bin")
+    files = [path for path in task.workspace.packages("new") if not _C_LIBRARY.match(os.path.basename(path))]
+    mask = os.umask(0o022)
+    try:
+        task.manager().unpack(files, root)
+    finally:
+        os.umask(mask)
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in sorted(names)]
+    libraries = [path for path in paths if re.search(r"/lib[^/]*\.so[.\d]*$", path)]
+    env = {
+        "LD_LIBRARY_PATH": ":".join(dict.fromkeys(map(os.path.dirname, libraries))),
+        # A program's RPATH wins over that, and would give it the installed library.
+        "LD_PRELOAD": next((path for path in libraries if path.endswith("/libslurmfull.so")), ""),
+    }
+    settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in env.items())
+    for path in paths:
+        program = re.fullmatch(r"(.*/s?bin/(s[a-z]+))(-wlm)?", path)
+        if program:
+            # Debian's get their name from update-alternatives, and Slurm tells its daemons apart by their names.
+            os.replace(path, program.group(1))
+            text = f'#!/bin/sh\n{settings} exec {shlex.quote(program.group(1))} "$@"\n'
+            write_atomically(os.path.join(scripts, program.group(2)), text, 0o755)
+    runner = new_slurm(task).runner
+    for daemon in (daemon.name for daemon in daemons_of(task.host.roles) if task.runner.find(daemon.name)):
+        found = os.path.exists(os.path.join(scripts, daemon)) and installed_release(runner, daemon)
+        if found != task.wishes.release:
+            raise CommandError(
+                f"the new packages have {f'the {daemon} of Slurm {found}' if found else f'no {daemon}'}, though they "
+                f"say that they are {task.wishes.version}. Check how they were built."
+            )
+
+
+def new_slurm(task: Task) -> NewSlurm:
+    root = task.workspace.path("root")
+    if not os.path.isdir(root):
+        return NewSlurm(task.runner, "", "")
+    plugin_dir = next((folder for folder, _, names in os.walk(root) if A_PLUGIN in names), None)
+    if not plugin_dir:
+        raise CommandError(f"the new packages have no {A_PLUGIN}. Check how they were built.")
+    runner = task.host._replace(bin_dir=task.workspace.path("bin")).runner()
+    return NewSlurm(runner, plugin_dir, plugin_dir[len(root) :])

@@ -1,0 +1,72 @@
+"""What a host keeps during an upgrade: packages, copies to go back to, and notes for the run after a killed one."""
+
+import glob
+import json
+import os
+import shutil
+from typing import Any, List, Mapping, NamedTuple, Optional, Sequence
+
+from ..._errors import InputError
+from ..._files import write_atomically
+from ..host.files import make_folder, read_text
+
+FOLDER = "/var/lib/hpcops/upgrade"
+FORMAT_VERSION = 1
+_MAX_MIB = 1024
+
+
+class Notes(NamedTuple):
+    version: str = ""  # the upgrade_version that the new packages were fetched for
+    daemons: Sequence[str] = ()  # those that ran
+    absent_files: Sequence[str] = ()  # where a file can only be a package's example
+    packages: str = ""  # `installing` or `installed`, once the old ones have been touched
+    replaced_at: int = 0  # when, in seconds since the epoch
+    database: str = ""  # `converting` or `converted`, once the old one has been touched
+    rows: Mapping[str, int] = {}  # how many its tables had
+    before: Optional[Mapping[str, Any]] = None  # on the primary, what the cluster must still have afterwards
+
+
+class Workspace:
+    def __init__(self, folder: str = FOLDER) -> None:
+        self.folder = folder
+
+    def path(self, *names: str) -> str:
+        return os.path.join(self.folder, *names)
+
+    def made(self, name: str, private: bool = False) -> str:
+        """An empty folder. The rehearsal's users must be able to read any that is not private."""
+        self.remove(name)
+        make_folder(self.path(name))
+        os.chmod(self.path(name), 0o700 if private else 0o755)
+        return self.path(name)
+
+    def packages(self, name: str) -> List[str]:
+        return sorted(path for ending in ("deb", "rpm") for path in glob.glob(self.path(name, f"*.{ending}")))
+
+    def remove(self, name: str = "") -> None:
+        # The notes go first, so that they never speak of files that are gone.
+        if not name and os.path.exists(self.path("notes.json")):
+            os.unlink(self.path("notes.json"))
+        if os.path.exists(self.path(name)):
+            shutil.rmtree(self.path(name))
+
+    @property
+    def notes(self) -> Notes:
+        path = self.path("notes.json")
+        text = read_text(path, _MAX_MIB)
+        if text is None:
+            return Notes()
+        try:
+            data = json.loads(text.lstrip("\ufeff"))
+            if data["format_version"] != FORMAT_VERSION:
+                raise InputError(f"{path} is from a later hpcops.cluster. Finish the upgrade with that release.")
+            return Notes(*(data[name] for name in Notes._fields))
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path} is damaged, and it says what an upgrade has done on this host. Mend it, or finish by hand."
+            ) from error
+
+    def note(self, **changes: Any) -> None:
+        make_folder(self.folder)
+        document = {"format_version": FORMAT_VERSION, **self.notes._replace(**changes)._asdict()}
+        write_atomically(self.path("notes.json"), json.dumps(document), 0o600)

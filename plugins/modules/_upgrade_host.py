@@ -1,0 +1,61 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _upgrade_host
+short_description: Take a step of an upgrade on this host (internal)
+version_added: 0.2.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.upgrade), and no part of the public interface.
+extends_documentation_fragment:
+  - hpcops.cluster.host
+  - hpcops.cluster.repository
+options:
+  action: {description: What to do., type: str, required: true}
+  wishes: {description: The role's variables., type: dict, required: true}
+  package_names: {description: The site's own package name for each command., type: dict, default: {}}
+"""
+
+EXAMPLES = r"""
+- name: The playbook calls it
+  ansible.builtin.import_playbook: hpcops.cluster.upgrade
+"""
+
+RETURN = r"""
+answer: {description: The outcome; a failure too., returned: success, type: dict}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
+from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION, Repository
+from ..module_utils._slurm.upgrade.actions import act
+from ..module_utils._slurm.upgrade.task import Task, Wishes
+from ..module_utils._slurm.upgrade.workspace import FOLDER, Workspace
+
+ARGUMENT_SPEC = {
+    "host": HOST_OPTION,
+    "action": {"type": "str", "required": True},
+    "wishes": {"type": "dict", "required": True},
+    "package_names": {"type": "dict", "default": {}},
+    "repository": REPOSITORY_OPTION,
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    options = module.params
+    task = Task(
+        HostOptions(**options["host"]),
+        Wishes(**options["wishes"]),
+        # Check mode is given only checks and rehearsals. It holds no lock, so it keeps apart from a real run's files.
+        Workspace(f"{FOLDER}-check" if module.check_mode else FOLDER),
+        Repository(**options["repository"]) if options["repository"] else None,
+        options["package_names"],
+    )
+    module.exit_json(changed=False, answer=act(options["action"], task)._asdict())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+#!/usr/bin/python
+# GNU General Public License v3.0 or later (GPL-3.0-or-later; see LICENSE)
+
+DOCUMENTATION = r"""
+module: _upgrade_progress
+short_description: Read or write an upgrade's progress on the primary controller (internal)
+version_added: 0.2.0
+author: The hpcops.cluster maintainers
+description:
+  - Used by the role C(hpcops.cluster.upgrade), and no part of the public interface.
+options:
+  config_dir: {description: The folder of Slurm's files., type: path, required: true}
+  claim: {description: This run., type: dict, required: true}
+  take_lock: {description: Take or renew the cluster's lock first., type: bool, default: false}
+  write: {description: Replace the progress., type: bool, default: false}
+  progress: {description: The new one. Without it the file is removed., type: dict}
+"""
+
+EXAMPLES = r"""
+- name: The playbook calls it
+  ansible.builtin.import_playbook: hpcops.cluster.upgrade
+"""
+
+RETURN = r"""
+progress: {description: As it now is., returned: success, type: dict}
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.host.lock import Claim, check_lock, take_lock
+from ..module_utils._slurm.host.upgrade_progress import Progress, read_progress, write_progress
+
+ARGUMENT_SPEC = {
+    "config_dir": {"type": "path", "required": True},
+    "claim": {"type": "dict", "required": True},
+    "take_lock": {"type": "bool", "default": False},
+    "write": {"type": "bool", "default": False},
+    "progress": {"type": "dict"},
+}
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    options, folder = module.params, module.params["config_dir"]
+    with failing_cleanly(module):
+        (take_lock if options["take_lock"] else check_lock)(folder, Claim.from_dict(options["claim"]))
+        if options["write"]:
+            write_progress(folder, Progress(**options["progress"]) if options["progress"] else None)
+        progress = read_progress(folder)
+        module.exit_json(changed=False, progress=progress and progress._asdict())
+
+
+if __name__ == "__main__":
+    main()

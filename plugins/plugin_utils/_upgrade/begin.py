@@ -1,0 +1,65 @@
+"""From the variables, the inventory and the primary's progress to the start of a run."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from ...module_utils._errors import InputError, RefusedError
+from ...module_utils._hostlist import fold
+from ...module_utils._slurm.host.observed import Controller
+from ...module_utils._slurm.host.upgrade_progress import Progress
+from ...module_utils._slurm.settings import parse_release
+from ...module_utils._slurm.upgrade.task import Wishes
+from .._planning.values import flag, whole_number
+from .run import Layout, Run
+from .window import check_step, read_version
+
+# slurm.conf takes no more.
+_LONGEST_TIMEOUT = 65533
+
+
+def read_wishes(variables: Mapping[str, object]) -> Wishes:
+    timeout = whole_number(variables, "upgrade_timeout", " of seconds") or 0
+    if not 0 < timeout <= _LONGEST_TIMEOUT:
+        raise InputError(f"upgrade_timeout is {timeout}. Give a number of seconds from 1 to {_LONGEST_TIMEOUT}.")
+    return Wishes(
+        read_version(variables.get("upgrade_version")),
+        timeout,
+        flag(variables, "upgrade_accept_losses", False),
+        flag(variables, "upgrade_without_old_packages", False),
+    )
+
+
+def begin(
+    wishes: Wishes,
+    groups: Mapping[str, Sequence[str]],
+    limit: Collection[str],
+    controller: Controller,
+    progress: Progress | None,
+    check_mode: bool,
+) -> Run:
+    """`limit` has the play's hosts. Raises what can be refused without a look at the hosts."""
+    seen = set(groups.get("slurm_retired", ()))
+
+    def members(*names: str) -> list[str]:
+        return [*dict.fromkeys(str(host) for name in names for host in groups.get(name, ()) if host not in seen)]
+
+    controllers, databases = members("slurm_controller"), members("slurm_database")
+    seen.update(controllers, databases)
+    nodes = members("slurm_compute")
+    seen.update(nodes)
+    clients, inside = members("slurm_rest", "slurm_login"), set(limit)
+    if outside := [host for host in (*controllers, *databases) if host not in inside]:
+        raise RefusedError(f"--limit leaves out {fold(outside)}. Add slurm_controller and slurm_database to it.")
+    if progress and progress.version != wishes.version:
+        raise RefusedError(
+            f"The upgrade to {progress.version} is not finished. Run with upgrade_version={progress.version} first."
+        )
+    if not progress:
+        if not controller.release:
+            raise RefusedError(f"{controllers[0]} has no slurmctld to upgrade. site.yml installs a new cluster.")
+        if controller.has_journal:
+            raise RefusedError("A run of site.yml was interrupted. Run it again first.")
+        check_step(parse_release(controller.release), wishes.release)
+    layout = Layout(controllers, databases, *([host for host in kind if host in inside] for kind in (nodes, clients)))
+    left_out = [host for host in (*nodes, *clients) if host not in inside]
+    old_release = progress.old_release if progress else controller.release
+    return Run(wishes, check_mode, layout, old_release, progress, left_behind=left_out)

@@ -1,0 +1,57 @@
+"""What the hosts' surveys mean for the upgrade."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from ...module_utils._hostlist import fold
+from ...module_utils._slurm.host.upgrade_progress import Progress
+from ...module_utils._slurm.settings import parse_release
+from ...module_utils._slurm.upgrade.task import Answer
+from .._planning.findings import by_finding
+from .._planning.releases import oldest_peer
+from .run import Run
+
+
+def review(run: Run, answers: Mapping[str, Answer]) -> Run:
+    """A run that goes on from an earlier one has asked only nodes and clients. Their faults wait for their turn."""
+    layout, others = run.layout, [*run.layout.nodes, *run.layout.clients]
+    to_do = {host for host, answer in answers.items() if answer.needs_upgrade or answer.error}
+    run = replace(
+        run,
+        layout=layout._replace(
+            nodes=[host for host in layout.nodes if host in to_do],
+            clients=[host for host in layout.clients if host in to_do],
+        ),
+        left_behind=[*run.left_behind, *(host for host in others if host not in answers)],
+    )
+    if run.progress:
+        return replace(run, unfit={host: answer.error for host, answer in answers.items() if answer.error})
+    if refusals := list(_refusals(run, answers)):
+        return replace(run, error=" ".join(refusals))
+    is_whole = not to_do.isdisjoint(layout.core)
+    has_old_packages = all(answers[host].has_old_packages for host in layout.core)
+    pending = Progress(run.wishes.version, run.old_release, is_whole, has_old_packages)
+    return replace(run, pending=pending if to_do else None)
+
+
+def _refusals(run: Run, answers: Mapping[str, Answer]) -> Iterator[str]:
+    release = run.wishes.release
+    if silent := [host for host in run.layout.core if host not in answers]:
+        yield f"{fold(silent)} did not answer, and every controller and database host must be upgraded together."
+    yield from by_finding((host, [answer.error]) for host, answer in answers.items() if answer.error)
+    primary = answers.get(run.layout.controllers[0], Answer())
+    too_old = {
+        *((hosts, own) for own, hosts in primary.node_releases.items()),
+        *((host, answers[host].release) for host in (*run.layout.core, *run.layout.clients) if host in answers),
+    }
+    for hosts, own in sorted(too_old):
+        if own and parse_release(own) < oldest_peer(release):
+            yield (
+                f"{hosts}: Slurm {own} does not work with a controller of {release}. "
+                f"Run with upgrade_version={run.old_release} first."
+            )
+    if not run.layout.databases and primary.slurmdbd_release and parse_release(primary.slurmdbd_release) < release:
+        yield (
+            f"The cluster's slurmdbd has Slurm {primary.slurmdbd_release}, and must be upgraded first. "
+            "Put its host in slurm_database, or have it upgraded."
+        )

@@ -1,0 +1,51 @@
+"""From which releases Slurm can be upgraded to which."""
+
+import re
+from collections.abc import Iterator
+
+from ...module_utils._errors import InputError, RefusedError
+from ...module_utils._slurm.settings import Release, parse_release
+from .._planning.releases import OLDEST, oldest_peer
+
+# From the last of these on, there is one every six months.
+_IRREGULAR = (Release(22, 5), Release(23, 2), Release(23, 11))
+
+
+def read_version(value: object) -> str:
+    """Unquoted in YAML, 26.05 is a number."""
+    version = str(value if value is not None else "").strip().removeprefix("v")
+    if not re.fullmatch(r"\d\d\.\d\d(\.\d[\w.+~-]*)?", version):
+        given = f"is {version!r}" if version else "is not set"
+        raise InputError(f"upgrade_version {given}. Give a release such as 26.05, or a version such as 26.05.3.")
+    release = parse_release(version)
+    if release >= OLDEST and release not in _releases_up_to(release):
+        raise InputError(
+            f"upgrade_version is {version}, and Slurm has no release {release}. They come in May and November."
+        )
+    return version
+
+
+def check_step(old: Release, new: Release) -> None:
+    if new < old:
+        raise RefusedError(f"The controller has Slurm {old}, and Slurm cannot be downgraded to {new}.")
+    if old < OLDEST:
+        raise RefusedError(f"The controller has Slurm {old}. Upgrade it to {OLDEST} by SchedMD's guide first.")
+    if old < oldest_peer(new):
+        raise RefusedError(
+            f"Slurm {new} cannot be upgraded to from {old}, only from {oldest_peer(new)} or later. Go through "
+            f"{', then '.join(map(str, way_through(old, new)))} first, with one run for each."
+        )
+
+
+def way_through(old: Release, new: Release) -> list[Release]:
+    """The fewest releases between them."""
+    way = []
+    while old < oldest_peer(new):
+        old = max(release for release in _releases_up_to(new) if oldest_peer(release) <= old)
+        way.append(old)
+    return way
+
+
+def _releases_up_to(last: Release) -> Iterator[Release]:
+    regular = (Release(year, month) for year in range(24, last.year + 1) for month in (5, 11))
+    return (release for release in (*_IRREGULAR, *regular) if release <= last)

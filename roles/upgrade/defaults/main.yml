@@ -1,0 +1,16 @@
+---
+# A variable that is commented out has no default here, and the value is an example.
+# upgrade_version: "26.05"
+# upgrade_batch_size: 50  # the playbook takes one host, and then a quarter at a time
+
+# The seconds that SlurmdTimeout and SlurmctldTimeout are raised to.
+upgrade_timeout: 3600
+# For one run: go ahead though the rehearsal loses something; or though the installed packages cannot be had again.
+upgrade_accept_losses: false
+upgrade_without_old_packages: false
+
+# As for the role slurm.
+slurm_config_dir: /etc/slurm
+slurm_manage_packages: true
+slurm_manage_services: true
+slurm_timeout: 120

@@ -1,0 +1,17 @@
+---
+- name: Survey the primary controller
+  ansible.builtin.import_role:
+    name: hpcops.cluster.slurm
+    tasks_from: survey_primary
+    rolespec_validate: false
+
+- name: Name this run for the cluster's lock
+  hpcops.cluster._slurm_claim:
+  register: __slurm_claim
+  run_once: true
+
+- name: Read the progress, check the step between the releases, and take the cluster's lock
+  hpcops.cluster._upgrade_next:
+    phase: begin
+  delegate_to: "{{ __upgrade_primary }}"
+  run_once: true

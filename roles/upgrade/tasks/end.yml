@@ -1,0 +1,26 @@
+---
+- name: Release the cluster's lock
+  hpcops.cluster._slurm_lock:
+    config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
+    claim: "{{ __slurm_claim.claim }}"
+    state: absent
+  delegate_to: "{{ __upgrade_primary }}"
+  run_once: true
+
+- name: Sum up the run
+  hpcops.cluster._upgrade_next:
+    phase: outcome
+  register: upgrade_result
+  run_once: true
+
+- name: Report what was found and done
+  ansible.builtin.debug:
+    msg: "{{ upgrade_result.summary }}"
+  run_once: true
+  when: upgrade_result.summary | length > 0
+
+- name: Report the failure
+  ansible.builtin.fail:
+    msg: "{{ upgrade_result.failure }}"
+  run_once: true
+  when: upgrade_result.failure | length > 0

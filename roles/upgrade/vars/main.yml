@@ -1,0 +1,2 @@
+---
+__upgrade_primary: "{{ groups['slurm_controller'][0] }}"
