@@ -17,11 +17,16 @@ all:
     slurm_rates:
       currency: USD
       cpu_hour: 0.02
-      gpu_types: {a100: 1.10, h100: 2.60}
+      gpu_types: {a100: 1.10, h100: 2.20}
+      changes:
+        # Twelve days ago, so that it is always within the report's period. Yours would be a date such as 2025-03-01.
+        - from: "{{ '%Y-%m-%d' | strftime(now().timestamp() - 12 * 86400) }}"
+          gpu_types: {h100: 2.60}
 
     report_dir: "{{ demo_out }}"
     report_title: Cluster report (a recorded demo)
     report_since: now-30days
+    report_statements: true
 
     demo_root: "{{ (inventory_dir ~ '/../..') | realpath }}"
     demo_out: "{{ demo_root }}/out"

@@ -16,4 +16,5 @@ The playbooks are the real ones. They visited only the controller, hence the war
   report.html                          open this in a browser
   report.txt, report.json, report.prom
   chargeback.csv and other CSV files
+  statements/                          a page and a CSV for each account; in ai.html, the price of an H100 changes
 END

@@ -29,7 +29,7 @@ class ActionModule(Action):
             if value < 0:
                 raise InputError(f"report_{name} is {value}. Give a number, or 0 for never.")
         now = int(time.time())
-        report = document.build(hosts, hostvars, now)
+        report = document.build(hosts, hostvars, now, options.accounts)
         # A task's result would show the lines quoted and escaped.
         Display().display("\n" + text.render(report, options.title, brief=True))
         folder = Path(options.dir).absolute()
@@ -40,7 +40,8 @@ class ActionModule(Action):
             if options.snapshots and options.snapshot_days:
                 files.prune_snapshots(folder, before=now - options.snapshot_days * DAY)
         if rendered:
-            Display().display(f"\nWritten to {folder}: {', '.join(rendered)}")
+            names = dict.fromkeys("statements/" if name.startswith("statements/") else name for name in rendered)
+            Display().display(f"\nWritten to {folder}: {', '.join(names)}")
         return {
             "changed": False,
             "dir": str(folder),

@@ -51,6 +51,13 @@ class Rates(NamedTuple):
                 return self._replace(default=prices.default, partitions=prices.partitions)
         return self
 
+    def prices_on(self, day: datetime.date, partition: str) -> Prices:
+        """As `on(day).prices(partition)`, and faster."""
+        for prices in reversed(self.history):
+            if prices.since <= day:
+                return prices.partitions.get(partition, prices.default)
+        return self.partitions.get(partition, self.default)
+
     def change_dates(self) -> List[datetime.date]:
         """The first day of each change, past and future, the earliest first."""
         return [prices.since for prices in self.history[1:]]

@@ -28,6 +28,7 @@ options:
   refresh_seconds: {description: How often the page reloads itself., type: int, required: true}
   snapshots: {description: Whether to keep a dated copy of the JSON., type: bool, required: true}
   snapshot_days: {description: The age at which those copies are removed., type: int, required: true}
+  accounts: {description: The accounts that the report is limited to., type: list, elements: str, default: []}
 """
 
 EXAMPLES = r"""
@@ -69,4 +70,5 @@ ARGUMENT_SPEC: Dict[str, Dict[str, object]] = {
     "refresh_seconds": {"type": "int", "required": True},
     "snapshots": {"type": "bool", "required": True},
     "snapshot_days": {"type": "int", "required": True},
+    "accounts": {"type": "list", "elements": "str", "default": []},
 }

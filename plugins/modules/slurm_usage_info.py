@@ -8,16 +8,17 @@ short_description: Count and price the CPU and GPU time that Slurm jobs used in 
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Reads C(sacct) once, or a saved export of it, and returns jobs, hours and cost by account, user, partition,
+  - Reads C(sacct), or a saved export of it, and returns jobs, hours and cost by account, department, user, partition,
     GPU type and day, with wasted GPU time and usage that has no price.
   - Jobs are clipped to the period, so adjoining periods add up. Each run of a requeued job counts.
-    Steps and suspended time do not.
+    Steps, suspended time and runaway jobs do not. Shards and MPS count as their share of a GPU.
+  - It writes nothing but O(store), and never reports a change.
   - On a cluster without slurmdbd the task succeeds with RV(available=false). Every other fault fails it.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
   check_mode:
-    description: Only reads, so it does the same in check mode.
+    description: Gives the same figures, and adds nothing to O(store).
     support: full
 options:
   since:
@@ -37,7 +38,7 @@ options:
   timezone:
     description:
       - The zone, such as V(Europe/Berlin), of O(since), O(until), the days, and the times in a text export.
-      - The default is the host's own.
+      - The default is that of O(store), or else the host's own.
     type: str
   group_by:
     description: What RV(groups) has a row for each combination of. The default is the account.
@@ -48,8 +49,31 @@ options:
     description:
       - Prices for an hour, shaped as the C(slurm_rates) variable, with the keys C(currency), C(cpu_hour), C(gpu_hour),
         C(gpu_types) (a price for each type) and C(partitions) (the same keys for each partition that differs).
-      - Without it, every cost is null.
+      - C(changes) is a list of mappings with C(from), a date in O(timezone), and any of those keys. Each holds from
+        that date and inherits the rest. Each second of a job costs what it did on its day.
+      - Without it, every cost is null. A closed month has the prices that it was closed with.
     type: dict
+  accounts:
+    description: Count only these accounts and those under them.
+    type: list
+    elements: str
+  statements:
+    description: Whether to return RV(statements). That counts the month before the period too.
+    type: bool
+    default: false
+  store:
+    description:
+      - A folder on the host, which keeps each finished day's usage and the months that
+        M(hpcops.cluster.slurm_bill) has closed. It is made, with the mode 0700, if it is missing.
+      - slurmdbd is then asked for each day once, within its C(MaxQueryTimeRange), and again only if its own sums for
+        that day change. Days whose jobs it has purged stay as they are.
+    type: path
+  reread:
+    description:
+      - Read the stored days of the period again, and those of the closed months that it may have adjustments for.
+      - This is for a correction that slurmdbd's sums do not show, such as a job moved to another account in SQL.
+    type: bool
+    default: false
   job_ids:
     description:
       - Count only these jobs, and list them in RV(jobs). An array's or a heterogeneous job's id picks all its parts.
@@ -134,7 +158,7 @@ currency:
   returned: when available
   type: str
 totals:
-  description: The whole period. The rows of the other tables have these keys too, except the last two.
+  description: The whole period. The rows of the other tables have these keys too, except the last three.
   returned: when available
   type: dict
   contains:
@@ -146,6 +170,7 @@ totals:
     unpriced_cpu_hours: {description: The CPU-hours that have no price., type: float}
     unpriced_gpu_hours: {description: The GPU-hours that have no price., type: float}
     charge: {description: "The sum of the accounts' charges. Null without O(rates).", type: str}
+    adjustment: {description: "The part of C(charge) that is RV(adjustments). Null without O(rates).", type: str}
     suspended_gpu_hours:
       description: GPU-hours that jobs held while suspended. They are not charged, but C(sreport) counts them.
       type: float
@@ -156,8 +181,81 @@ accounts:
   elements: dict
   contains:
     account: {description: "The account that the jobs ran under, or null if none is recorded.", type: str}
-    charge: {description: "The cost, rounded half up to 2 decimal places. Null without O(rates).", type: str}
+    charge:
+      description: The cost, rounded half up to 2 decimal places, plus C(adjustment). Null without O(rates).
+      type: str
     gpu_hours_by_type: {description: GPU-hours for each type., type: dict}
+departments:
+  description:
+    - Each account, other than root, that has accounts under it, in the order of the tree. Its figures are the sum of
+      theirs and its own, with the keys of RV(totals) but the last. Empty for an export.
+  returned: when available
+  type: list
+  elements: dict
+  contains:
+    account: {description: The account., type: str}
+    parent: {description: "The account above it, or null if that is outside O(accounts).", type: str}
+branch:
+  description: The accounts that O(accounts) stands for, or null for all.
+  returned: when available
+  type: list
+  elements: str
+closed_months:
+  description: The months of the period that are closed, as V(2025-03).
+  returned: when available
+  type: list
+  elements: str
+adjustments:
+  description: Corrections of closed months, at their frozen prices, that are billed in this period.
+  returned: when available
+  type: list
+  elements: dict
+  contains:
+    month: {description: The closed month., type: str}
+    account: {description: The account., type: str}
+    charge: {description: What it pays more. A refund is negative., type: str}
+    cpu_hours: {description: The change in CPU-hours., type: float}
+    gpu_hours: {description: The change in GPU-hours., type: float}
+runaway_jobs:
+  description: Jobs that have no end in slurmdbd and are not in the controller. They are in no figure.
+  returned: when available
+  type: dict
+  contains:
+    count: {description: How many there are. Null for an export., type: int}
+    ids: {description: The first 100., type: list, elements: str}
+unmatched_prices:
+  description: The names in O(rates) that match nothing. Each is also in RV(notes).
+  returned: when available
+  type: list
+  elements: dict
+  contains:
+    kind: {description: V(partition) or V(gpu_type)., type: str}
+    name: {description: The name in O(rates)., type: str}
+    near: {description: Slurm's names that are like it., type: list, elements: str}
+statements:
+  description: What each account's statement is made of. For a closed month it never changes.
+  returned: when available, with O(statements)
+  type: dict
+  contains:
+    cluster: {description: Slurm's name for the cluster., type: str}
+    period: {description: As RV(period)., type: dict}
+    closed: {description: Whether the period is one closed month., type: bool}
+    currency: {description: As RV(currency)., type: str}
+    previous_month: {description: The month before the one in which the period begins., type: str}
+    notes: {description: Those of RV(notes) that name no account or job., type: list, elements: str}
+    budgets:
+      description:
+        - Each budget's C(account), C(currency), C(amount), C(remaining) and C(problems) at the closing. Else null.
+      type: list
+      elements: dict
+    accounts:
+      description:
+        - Each account in the order of the tree, with C(account), C(parent), and its own C(charge), C(previous_charge)
+          (null if unknown), number of C(runaway_jobs), C(adjustments), C(users) and C(items).
+        - An item is a C(partition) and C(gpu_type) at one C(price), with C(since), C(hours) and C(charge).
+          The charges of the users, and those of the items, each add up to the account's less its adjustments.
+      type: list
+      elements: dict
 users:
   description: The largest users, each with C(user) and the keys of RV(totals).
   returned: when available
@@ -178,7 +276,8 @@ gpu_types:
 days:
   description:
     - The days with usage, in order, each with C(day) (as V(2025-03-01)) and the keys of RV(totals).
-    - A job counts in C(jobs) on each day that it ran. Its suspended time is spread evenly over those days.
+    - A job counts in C(jobs) on each day that it ran. Without O(store), its suspended time is spread evenly over
+      those days.
   returned: when available
   type: list
   elements: dict
@@ -207,9 +306,9 @@ unpriced:
   elements: dict
   contains:
     partition: {description: The partition., type: str}
-    resource: {description: V(cpu) or V(gpu)., type: str}
+    resource: {description: "V(cpu) or V(gpu); V(shard) or V(mps) if their share of a GPU is unknown.", type: str}
     gpu_type: {description: "The type, or null for CPUs.", type: str}
-    hours: {description: CPU-hours or GPU-hours., type: float}
+    hours: {description: Hours of that resource., type: float}
 waste:
   description: GPU time that bought nothing. A figure that cannot be known is null, never 0.
   returned: when available
@@ -265,7 +364,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.usage.collectors.groups import GROUPS
-from ..module_utils._slurm.usage.query import Options, query_usage
+from ..module_utils._slurm.usage.query import DEFAULT_LOW_GPU_UTILIZATION, Options, query_usage
 
 ARGUMENT_SPEC = {
     **command_options(timeout=1800),
@@ -274,9 +373,13 @@ ARGUMENT_SPEC = {
     "timezone": {"type": "str"},
     "group_by": {"type": "list", "elements": "str", "choices": list(GROUPS)},
     "rates": {"type": "dict"},
+    "accounts": {"type": "list", "elements": "str"},
+    "statements": {"type": "bool", "default": False},
+    "store": {"type": "path"},
+    "reread": {"type": "bool", "default": False},
     "job_ids": {"type": "list", "elements": "str"},
     "src": {"type": "path"},
-    "low_gpu_utilization": {"type": "int", "default": 10},
+    "low_gpu_utilization": {"type": "int", "default": DEFAULT_LOW_GPU_UTILIZATION},
     "max_rows": {"type": "int", "default": 500},
 }
 
@@ -285,7 +388,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
         options = Options._make(module.params[name] for name in Options._fields)
-        usage, notes = query_usage(options, SlurmClient(runner_for(module)), int(time.time()))
+        usage, notes = query_usage(options, SlurmClient(runner_for(module)), int(time.time()), module.check_mode)
         for note in notes:
             module.warn(note)
         module.exit_json(changed=False, **usage, notes=notes)

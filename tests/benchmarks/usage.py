@@ -7,13 +7,17 @@ Memory is the peak of the module's own process; sacct holds all its jobs at once
 
 The million jobs have no steps, since Slurm takes many minutes over those, and GPU utilization is turned off for them.
 A smaller month has two steps for each job, and measures the default. USAGE_JOBS sets the larger size.
+
+The store is filled with the million, in one run beside one of the floor. Its year is that month's days copied into
+the other eleven, so that each month has as many rows to add up.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 from tests.benchmarks.timing import Row, medians
 from tests.cluster.harness.daemons import SlurmCluster
@@ -21,12 +25,13 @@ from tests.cluster.harness.history import BATCH_STEP, History
 from tests.support.paths import ROOT
 
 sys.path.append(str(ROOT / "collections"))
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.live import sacct_argv
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.period import Period
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Column
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.sacct import sacct_argv
 
 JOBS = int(os.environ.get("USAGE_JOBS", 1_000_000))
 MARCH = Period(*(int(datetime(2025, month, 1, tzinfo=UTC).timestamp()) for month in (3, 4)))
+FLOOR = "the bare `sacct` call"
 RATES = {"cpu_hour": 0.02, "gpu_types": {"a100": 1.5, "h100": 3.2}, "partitions": {"p0": {"cpu_hour": 0.01}}}
 MODULE_THEN_PEAK = """
 import atexit, re, runpy, sys
@@ -37,6 +42,7 @@ runpy.run_module("ansible_collections.hpcops.cluster.plugins.modules.slurm_usage
 
 def add_users(cluster):
     """Returns the first of their associations' ids."""
+    cluster.run("sacctmgr", "-i", "add", "account", ",".join(f"account{number}" for number in range(100)))
     cluster.sql(
         "INSERT INTO lab_assoc_table (creation_time, id_parent, id_assoc, acct, user) "
         "SELECT 1, 1, 1000 + seq, CONCAT('account', seq % 100), CONCAT('user', seq) FROM seq_0_to_1999"
@@ -65,32 +71,75 @@ def add_jobs(history, first_association, numbers, with_steps):
         history.add_steps(step=step, usage=f"CONCAT('1=1000,2=1000,{ids['gres/gpuutil']}=', seq % 100)", **run)
 
 
-def compare(cluster, jobs, with_steps):
-    options = {"since": "2025-03", "timezone": "UTC", "rates": RATES, "group_by": ["account", "user"]}
-    options |= {"bin_dir": str(cluster.bin_dir), "low_gpu_utilization": 10 if with_steps else 0}
-    command, *words = sacct_argv(MARCH, (), [Column("TRESUsageInTot", of_steps=True)] if with_steps else [])
-    peaks = []
+class Module:
+    """Runs slurm_usage_info, and keeps the peak of its memory."""
 
-    def work():
+    def __init__(self, cluster, with_steps):
+        self.options = {"since": "2025-03", "timezone": "UTC", "rates": RATES, "group_by": ["account", "user"]}
+        self.options |= {"bin_dir": str(cluster.bin_dir), "low_gpu_utilization": 10 if with_steps else 0}
+        self.peak = 0
+
+    def totals(self, **options):
         done = subprocess.run(
             [sys.executable, "-c", MODULE_THEN_PEAK],
-            input=json.dumps({"ANSIBLE_MODULE_ARGS": options}),
+            input=json.dumps({"ANSIBLE_MODULE_ARGS": self.options | options}),
             env={**os.environ, "PYTHONPATH": str(ROOT / "collections")},
             capture_output=True,
             text=True,
             check=False,
         )
-        assert json.loads(done.stdout).get("totals", {}).get("jobs") == jobs, done.stdout[:1000]
-        peaks.append(int(done.stderr.split()[-1]) / 1024)
+        self.peak = max(self.peak, int(done.stderr.split()[-1]) / 1024)
+        result = json.loads(done.stdout)
+        assert result.get("notes") == [], done.stdout[-1000:]
+        return result["totals"]
 
-    def floor():
-        env = {**os.environ, "TZ": "UTC", "SLURM_TIME_FORMAT": "%s"}
-        subprocess.run([cluster.bin_dir / command, *words], env=env, stdout=subprocess.DEVNULL, check=True)
+    def memory(self):
+        peak, self.peak = self.peak, 0
+        return f"module {peak:.0f} MB (target 100, {'met' if peak <= 100 else '**missed**'})"
 
-    seconds, floor_seconds = medians(work, floor)
-    memory = f"module {max(peaks):.0f} MB (target 100, {'met' if max(peaks) <= 100 else '**missed**'})"
+
+def bare_sacct(cluster, with_steps):
+    command, *words = sacct_argv(MARCH, (), [Column("TRESUsageInTot", of_steps=True)] if with_steps else [])
+    env = {**os.environ, "TZ": "UTC", "SLURM_TIME_FORMAT": "%s"}
+    subprocess.run([cluster.bin_dir / command, *words], env=env, stdout=subprocess.DEVNULL, check=True)
+
+
+def compare(cluster, jobs, with_steps):
+    module = Module(cluster, with_steps)
+
+    def work():
+        assert module.totals()["jobs"] == jobs
+
+    seconds, floor_seconds = medians(work, lambda: bare_sacct(cluster, with_steps))
     name = f"a month's chargeback, {jobs:,} jobs{' and their steps' if with_steps else ''}"
-    return Row(name, seconds, "the bare `sacct` call", floor_seconds, 1.5, memory)
+    return Row(name, seconds, FLOOR, floor_seconds, 1.5, module.memory())
+
+
+def compare_store(cluster, jobs):
+    module, store, totals = Module(cluster, with_steps=False), cluster.base / "store", []
+
+    def month(**options):
+        totals.append(module.totals(**options))
+
+    floor, plain = medians(lambda: bare_sacct(cluster, with_steps=False), month, runs=1)
+    yield Row(f"a month's chargeback, {jobs:,} jobs", plain, FLOOR, floor, 1.5, module.memory())
+    (filling,) = medians(lambda: month(store=str(store)), runs=1)
+    size = sum(path.stat().st_size for path in store.iterdir()) / 1e6
+    yield Row("filling the store with it", filling, FLOOR, floor, 1.5, f"{module.memory()}; store {size:.0f} MB")
+
+    for day in (date(2025, 1, 1) + timedelta(days=number) for number in range(365)):
+        if day.month != 3:
+            shutil.copy(store / f"day-{day.replace(month=3)}.jsonl", store / f"day-{day}.jsonl")
+
+    def year():
+        assert module.totals(store=str(store), since="2025-01", until="2026-01")["jobs"] > 11 * jobs
+
+    year()  # adds up the copied months, as filling them would have
+    again, twelve = medians(lambda: month(store=str(store)), year)
+    assert totals[0]["jobs"] == jobs
+    assert all(one == totals[0] for one in totals)
+    yield Row("that month again, from the store", again, FLOOR, floor, 0.05)
+    yield Row("a year of such months, from the store", twelve, "one month", again, 2, module.memory())
 
 
 def measure():
@@ -102,4 +151,4 @@ def measure():
         yield compare(cluster, tenth, with_steps=True)
         yield compare(cluster, tenth, with_steps=False)
         add_jobs(history, association, range(tenth + 1, JOBS + 1), with_steps=False)
-        yield compare(cluster, JOBS, with_steps=False)
+        yield from compare_store(cluster, JOBS)

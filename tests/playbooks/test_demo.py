@@ -26,3 +26,5 @@ def test_the_demo_runs_in_a_folder_with_a_space(tmp_path):
     }
     with open(clone / "out/usage_by_day.csv", newline="") as file:
         assert sum(float(day["gpu_hours"]) > 0 for day in csv.DictReader(file)) >= 30
+    with open(clone / "out/statements/ai.csv", newline="") as file:
+        assert [row["price"] for row in csv.DictReader(file) if row["resource"] == "gpu:h100"] == ["2.2", "2.6"]

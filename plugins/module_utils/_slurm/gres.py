@@ -6,6 +6,8 @@ from typing import Dict, List, NamedTuple
 from .._errors import ParseError
 
 UNTYPED = "untyped"
+# The GRES that are parts of a GPU.
+SHARED = ("shard", "mps")
 
 _COUNT = re.compile(r"([0-9]+(?:\.[0-9]+)?)([KMGTP]?)", re.IGNORECASE)
 
@@ -32,12 +34,15 @@ def parse_tres(text: str) -> Dict[str, str]:
 
 def gpus_in_tres(tres: Dict[str, str]) -> Dict[str, int]:
     """GPUs by type. Those whose type Slurm does not track are under UNTYPED."""
-    gpus = {
-        name[len("gres/gpu:") :]: parse_count(value) for name, value in tres.items() if name.startswith("gres/gpu:")
-    }
-    # Slurm lists typed GPUs again in the untyped total.
-    gpus[UNTYPED] = parse_count(tres.get("gres/gpu", "0")) - sum(gpus.values())
-    return {gpu_type: count for gpu_type, count in gpus.items() if count > 0}
+    return typed_counts(tres, "gpu")
+
+
+def typed_counts(tres: Dict[str, str], gres: str) -> Dict[str, int]:
+    prefix = f"gres/{gres}:"
+    counts = {name[len(prefix) :]: parse_count(value) for name, value in tres.items() if name.startswith(prefix)}
+    # Slurm lists the typed ones again in the untyped total.
+    counts[UNTYPED] = parse_count(tres.get(prefix[:-1], "0")) - sum(counts.values())
+    return {gres_type: count for gres_type, count in counts.items() if count > 0}
 
 
 def parse_gres(text: str) -> List[GresCount]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from .._hostvars import plain
+from .branch import limit
 from .registry import SECTIONS
 from .schema import Cluster, Document, Finding, MoabServer, Severity
 from .sources import ClusterHosts, clusters_of, task_result
@@ -12,11 +13,15 @@ from .words import iso
 SCHEMA_VERSION = 1
 
 
-def build(hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]], now: int) -> Document:
+def build(
+    hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]], now: int, accounts: Sequence[str] = ()
+) -> Document:
     # What our own modules returned is taken to have the shape that they document.
     clusters: list[Cluster] = plain([_cluster(found, hostvars[found.host]) for found in clusters_of(hosts, hostvars)])
     moab: list[MoabServer] = plain([server for host in hosts if (server := _moab(host, hostvars[host]))])
     for cluster in clusters:
+        if accounts:
+            limit(cluster, accounts)
         cluster["attention"] = _findings(cluster, now)
     return Document(schema_version=SCHEMA_VERSION, generated=iso(now), time=now, clusters=clusters, moab=moab)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._files import write_atomically
-from . import html, prometheus, spreadsheets, text
+from . import html, prometheus, spreadsheets, statements, text
 from .schema import Document
 
 _SNAPSHOT_NAME = "snapshots/report-%Y%m%dT%H%M%SZ.json"
@@ -25,6 +25,7 @@ class Options(NamedTuple):
     refresh_seconds: int
     snapshots: bool
     snapshot_days: int
+    accounts: Sequence[str] = ()
 
 
 def render(document: Document, options: Options) -> dict[str, str]:
@@ -43,7 +44,7 @@ def render(document: Document, options: Options) -> dict[str, str]:
         files["report.json"] = _json(document)
     if options.snapshots:
         files[_snapshot_name(document["time"])] = _json(document)
-    return files
+    return {**files, **statements.render(document)}
 
 
 def write(folder: Path, files: Mapping[str, str]) -> None:

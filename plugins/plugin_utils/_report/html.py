@@ -19,7 +19,7 @@ _MOST_ROWS = 500
 _MOST_MOAB_ROWS = 2000
 
 
-def render(document: Document, title: str, refresh_seconds: int) -> str:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE),
         autoescape=True,
@@ -29,8 +29,12 @@ def render(document: Document, title: str, refresh_seconds: int) -> str:
         keep_trailing_newline=True,
     )
     environment.globals["words"] = words
+    return environment.get_template(name)
+
+
+def render(document: Document, title: str, refresh_seconds: int) -> str:
     script = (_PAGE / "report.js").read_text(encoding="utf-8")
-    return environment.get_template("report.html.j2").render(
+    return template("report.html.j2").render(
         title=title,
         time=document["time"],
         refresh_seconds=refresh_seconds,

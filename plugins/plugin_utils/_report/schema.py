@@ -145,7 +145,9 @@ class _UsageKeys(TypedDict, total=False):
     partition: str | None
     gpu_type: str | None
     day: str
+    parent: str | None
     charge: str | None
+    adjustment: str | None
     suspended_gpu_hours: float
     gpu_hours_by_type: dict[str, float]
 
@@ -203,7 +205,88 @@ class NoUsage(TypedDict):
     notes: list[str]
 
 
-class Usage(TypedDict):
+class StatementAdjustment(TypedDict):
+    month: str
+    charge: str
+    cpu_hours: float
+    gpu_hours: float
+
+
+class Adjustment(StatementAdjustment):
+    account: str | None
+
+
+class RunawayJobs(TypedDict):
+    count: int | None
+    ids: list[str]
+
+
+class UnmatchedPrice(TypedDict):
+    kind: str
+    name: str
+    near: list[str]
+
+
+class StatementUser(TypedDict):
+    user: str
+    jobs: int
+    cpu_hours: float
+    gpu_hours: float
+    charge: str | None
+
+
+class StatementItem(TypedDict):
+    partition: str
+    gpu_type: str | None
+    since: str
+    price: str | None
+    hours: float
+    charge: str | None
+
+
+class StatementAccount(TypedDict):
+    account: str
+    parent: str | None
+    charge: str | None
+    previous_charge: str | None
+    runaway_jobs: int
+    adjustments: list[StatementAdjustment]
+    users: list[StatementUser]
+    items: list[StatementItem]
+
+
+class BudgetLeft(TypedDict):
+    account: str
+    currency: str
+    amount: str
+    remaining: str
+    problems: list[str]
+
+
+class Statements(TypedDict):
+    cluster: str
+    period: PeriodBounds
+    closed: bool
+    currency: str | None
+    previous_month: str
+    notes: list[str]
+    budgets: list[BudgetLeft] | None
+    accounts: list[StatementAccount]
+
+
+class _Billing(TypedDict, total=False):
+    """Older snapshots lack these, and `statements` is there only if asked for."""
+
+    departments: list[UsageRow]
+    branch: list[str] | None
+    closed_months: list[str]
+    adjustments: list[Adjustment]
+    runaway_jobs: RunawayJobs
+    unmatched_prices: list[UnmatchedPrice]
+    statements: Statements
+
+
+class Usage(_Billing):
     available: Literal[True]
     period: PeriodBounds
     notes: list[str]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable, Sequence
 
 from .registry import SECTIONS
 from .schema import Document
@@ -15,12 +16,20 @@ def render(document: Document, with_usage: bool) -> dict[str, str]:
 
 
 def _csv(sheet: Sheet, document: Document) -> str:
+    rows = (
+        [cluster["name"], *(row[column] for column in sheet.columns)]
+        for cluster in document["clusters"]
+        for row in sheet.rows(cluster)
+    )
+    return csv_text(["cluster", *sheet.columns], rows)
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """An amount that may be negative must be a number, since text that begins with a minus gets a quote."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["cluster", *sheet.columns])
-    for cluster in document["clusters"]:
-        rows = ([cluster["name"], *(row[column] for column in sheet.columns)] for row in sheet.rows(cluster))
-        writer.writerows(map(_cell, row) for row in rows)
+    writer.writerow(columns)
+    writer.writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 

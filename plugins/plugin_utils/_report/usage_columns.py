@@ -36,15 +36,35 @@ def cost_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
     def amount(row: UsageRow) -> Decimal | None:
         # Without a price it is not known to be free.
         unpriced = row["unpriced_cpu_hours"] or row["unpriced_gpu_hours"]
-        return None if unpriced and not Decimal(row["cost"] or 0) else Decimal(row[money] or 0)
+        return (
+            None
+            if unpriced and not Decimal(row["cost"] or 0) and not Decimal(row[money] or 0)
+            else Decimal(row[money] or 0)
+        )
 
     return [Column(f"Cost, {usage['currency']}", "money", amount)] if usage["currency"] else []
 
 
 def usage_sheet(name: str, keys: Sequence[str], money: _MoneyKey, table: Callable[[Usage], list[UsageRow]]) -> Sheet:
+    """A sheet of charges also has their adjustments, and the notes on what limits them."""
+
     def rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
         if usage := usage_of(cluster):
             unknown = {"gpu_hours": None, "unpriced_gpu_hours": None} if usage["gpus_tracked"] is False else {}
-            yield from ({**row, **usage["period"], **unknown, "currency": usage["currency"]} for row in table(usage))
+            common = {**usage["period"], **unknown, "currency": usage["currency"], "notes": " ".join(usage["notes"])}
+            for row in table(usage):
+                signed = {"charge": row.get("charge"), "adjustment": row.get("adjustment")}
+                yield {**row, **common, **{key: text and Decimal(text) for key, text in signed.items()}}
 
-    return Sheet(name, ("since", "until", *keys, *_AMOUNTS, money, "currency"), rows, needs_usage=True)
+    more = ("adjustment", "notes") if money == "charge" else ()
+    return Sheet(name, ("since", "until", *keys, *_AMOUNTS, money, "currency", *more), rows, needs_usage=True)
+
+
+def bill_note(usage: Usage) -> str:
+    """What a reader of a table of charges must know."""
+    parts = [
+        f"Closed: {', '.join(closed)}." if (closed := usage.get("closed_months")) else "",
+        "Charges hold adjustments of closed months." if usage.get("adjustments") else "",
+        *usage["notes"],
+    ]
+    return " ".join(filter(None, parts))

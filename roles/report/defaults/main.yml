@@ -10,6 +10,15 @@ report_since: ""
 report_until: ""
 # Empty is the controller's zone for the period, and the control node's for the times shown.
 report_timezone: ""
+# Limit the report to these accounts and those under them. Empty is all.
+report_accounts: []
+# Whether to write statements/ACCOUNT.html and .csv.
+report_statements: false
+# A folder on the controller that keeps each day's usage and the closed months, and whether to read its days again.
+# slurm_usage_store: /var/lib/hpcops/usage
+report_reread: false
+# The month that close.yml closes.
+# close_period: last-month
 
 report_long_running_days: 3
 # The most running jobs to list. Without it they are 500, or as many as AWX allows a task's result.

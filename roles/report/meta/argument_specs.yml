@@ -5,7 +5,8 @@ argument_specs:
     version_added: 0.1.0
     author: The hpcops.cluster maintainers
     description:
-      - Asks Moab on the play's C(moab_server) hosts and Slurm on its others, and changes nothing there.
+      - Asks Moab on the play's C(moab_server) hosts and Slurm on its others, and changes nothing there but
+        O(slurm_usage_store).
       - Prints a summary, leaves C(ansible_facts.slurm) set, writes the report on the control node, and publishes
         C(hpcops_report) with M(ansible.builtin.set_stats).
       - What cannot be read is shown as such, and fails the run once the rest is written.
@@ -45,6 +46,19 @@ argument_specs:
           - Empty is the controller's for the period, and the control node's for the times.
         type: str
         default: ""
+      report_accounts:
+        description: Limit usage, budgets and the lists of jobs to these accounts and those under them. Empty is all.
+        type: list
+        elements: str
+        default: []
+      report_statements:
+        description: Whether to write C(statements/ACCOUNT.html) and C(.csv) for each account.
+        type: bool
+        default: false
+      report_reread:
+        description: Whether to ask slurmdbd again for the days that O(slurm_usage_store) has.
+        type: bool
+        default: false
       report_long_running_days:
         description: A job that has run for longer than this is listed as long.
         type: float
@@ -90,3 +104,23 @@ argument_specs:
       slurm_rates:
         description: The price list, as O(hpcops.cluster.slurm_usage_info#module:rates) takes it.
         type: dict
+      slurm_usage_store:
+        description: A folder on the host that is asked, which keeps each day's usage and the closed months.
+        type: str
+
+  close:
+    short_description: Close a month's bill
+    version_added: 0.1.0
+    author: The hpcops.cluster maintainers
+    description:
+      - Runs M(hpcops.cluster.slurm_bill) once for each cluster among the play's hosts.
+      - It also follows C(slurm_rates), C(slurm_bin_dir), C(report_timezone) and the report's timeouts.
+    options:
+      close_period:
+        description: The month, as V(2025-03) or V(last-month).
+        type: raw
+        required: true
+      slurm_usage_store:
+        description: The folder that keeps the closed months.
+        type: str
+        required: true

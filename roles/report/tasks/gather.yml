@@ -30,6 +30,10 @@
             until: "{{ report_until | default('', true) | string or omit }}"
             timezone: "{{ report_timezone | default(omit, true) }}"
             rates: "{{ slurm_rates | default(omit, true) }}"
+            store: "{{ slurm_usage_store | default(omit, true) }}"
+            reread: "{{ report_reread }}"
+            accounts: "{{ report_accounts | default(omit, true) }}"
+            statements: "{{ report_statements }}"
             group_by: [account, user]
             max_rows: 0
           register: __report_usage

@@ -17,6 +17,7 @@
     refresh_seconds: "{{ report_refresh_seconds }}"
     snapshots: "{{ report_snapshots }}"
     snapshot_days: "{{ report_snapshot_days }}"
+    accounts: "{{ report_accounts | default(omit, true) }}"
   run_once: true
   register: __report_written
 

@@ -20,6 +20,7 @@ ACCOUNTS = {
     "climate": (["clim1"], 1, ["ocean"]),
     "teaching": (["class1"], 2, ["notebook"]),
 }
+DEPARTMENTS = {"ai": ["language", "vision"], "science": ["biology", "physics", "climate"]}
 # sbatch's options, and the usual length in hours.
 KINDS = {
     "pretrain": ("-p gpu -N2 --gres=gpu:h100:8 --ntasks-per-node=8 -c12", 50),
@@ -71,8 +72,10 @@ class Month:
         self.hours_left = {}
         (cluster.work / "started").mkdir()
         (cluster.work / "started").chmod(0o777)
+        cluster.run("sacctmgr", "-i", "add", "account", ",".join(DEPARTMENTS))
         for account, (users, _, kinds) in ACCOUNTS.items():
-            cluster.run("sacctmgr", "-i", "add", "account", account)
+            parent = next((name for name, members in DEPARTMENTS.items() if account in members), "root")
+            cluster.run("sacctmgr", "-i", "add", "account", account, f"parent={parent}")
             (cluster.work / account).mkdir()
             (cluster.work / account).chmod(0o777)
             for kind in kinds:

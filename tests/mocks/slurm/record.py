@@ -20,7 +20,9 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import ex
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.spec import read_accounting
 
 DEMO = yaml.safe_load((ROOT / "examples/demo/inventory.yml").read_text())
-RATES = DEMO["all"]["vars"]["slurm_rates"]
+DATED = DEMO["all"]["vars"]["slurm_rates"]
+# The demo's change of prices moves with the clock, so the recorded budgets have the later prices throughout.
+RATES = {**DATED, "changes": [{**change, "from": "2000-01-01"} for change in DATED["changes"]]}
 BUDGETS = {"language": 125000, "vision": 40000, "biology": 30000, "physics": 40000, "teaching": 3000}
 SETTINGS = {
     "ClusterName": "demo",

@@ -1,6 +1,6 @@
 """Slurm's commands, replayed from `captures`. Arguments that were not recorded are rejected.
 
-Every time is moved forward so that the recording has just ended, and sacct's rows are clipped to the period asked for.
+Every time is moved forward so that the recording has just ended, and sacct gives the rows that are asked for.
 """
 
 import calendar
@@ -26,7 +26,7 @@ def replay(argv):
     if argv[1:] == ["--version"]:
         return "slurm-wlm 24.11.5\n"
     index = json.loads((CAPTURES / "index.json").read_text(encoding="utf-8"))
-    name = next((name for name, recorded in index["commands"].items() if recorded == key(argv)), None)
+    name = next((name for name, recorded in index["commands"].items() if _whole(recorded) == _whole(key(argv))), None)
     if name is None:
         sys.exit(f"{argv[0]}: the recording has no answer to {argv[1:]}")
     recorded, now = index["time"], int(time.time())
@@ -38,21 +38,28 @@ def replay(argv):
     text = re.sub(r"(?<![0-9])[0-9]{10}(?![0-9])", moved, (CAPTURES / name).read_text(encoding="utf-8"))
     for mark in MARK.findall(" ".join(argv))[:1]:
         text = text.replace(RECORDED_MARK, mark)
-    return "".join(_truncated(text, argv)) if argv[0] == "sacct" and "--truncate" in argv else text
+    return "".join(_selected(text, argv)) if argv[0] == "sacct" else text
 
 
-def _truncated(text, argv):
+def _whole(argv):
+    """Without what picks some of sacct's rows."""
+    return [word for word in argv if argv[0] != "sacct" or not word.startswith(("--starttime", "--endtime", "--jobs"))]
+
+
+def _selected(text, argv):
     options = dict(word.partition("=")[::2] for word in argv)
     since, until = (
-        calendar.timegm(time.strptime(options[name], "%Y-%m-%dT%H:%M:%S")) for name in ("--starttime", "--endtime")
+        calendar.timegm(time.strptime(options[name], "%Y-%m-%dT%H:%M:%S")) if name in options else default
+        for name, default in (("--starttime", 0), ("--endtime", 1 << 62))
     )
-    for line in text.splitlines():
+    wanted = False
+    for line in text.splitlines(keepends=True):
         row = dict(zip(options["--format"].split(","), line.split(options["--delimiter"]), strict=True))
-        if row["Start"].isdigit():
-            start, end = max(int(row["Start"]), since), min(int(row["End"]), until)
-            if start < end:
-                row.update(Start=str(start), End=str(end), ElapsedRaw=str(end - start))
-                yield options["--delimiter"].join(row.values()) + "\n"
+        if "." not in row["JobID"]:
+            wanted = int(row["Submit"]) < until and not (row["End"].isdigit() and int(row["End"]) < since)
+            wanted = wanted and row["JobIDRaw"] in options.get("--jobs", row["JobIDRaw"]).split(",")
+        if wanted:
+            yield line
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """What a usage figure is made of. Each is a file in collectors/ and a line in registry.py."""
 
-from typing import Dict, List, NamedTuple, Optional, Sequence
+import datetime
+from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._rates import Rates
-from .ledger import Ledger
+from .ledger import Ledger, PriceChange
 from .records import Column, Record, Run, Source
 from .zone import Zone
 
@@ -15,13 +16,32 @@ class Query(NamedTuple):
     low_gpu_utilization: int
     max_rows: int
     zone: Zone
+    accounts: Optional[FrozenSet[str]] = None  # only these count
+
+    def price_changes(self) -> List[PriceChange]:
+        days = self.rates.change_dates() if self.rates else []
+        return [PriceChange(self.zone.midnight(day), day) for day in days]
+
+    def counts(self, account: str) -> bool:
+        return self.accounts is None or account in self.accounts
+
+
+class Span(NamedTuple):
+    """The saved figures of a day, of a part of one, or of a month with one price list. Spans come in their order."""
+
+    day: datetime.date  # its first
+    is_first: bool  # the period begins with it. A day may come in several spans, each with other jobs
+    figures: Mapping[str, Any]  # by `Collector.figure`; `usage` has the rows of the shared ledger
 
 
 class Collector:
-    """Sees each record once, from slurmdbd or an export alike, and keeps sums rather than records."""
+    """Sees each record once, from slurmdbd or an export alike, and keeps sums rather than records.
+
+    With a store, it sees each day's records once, and later only what it saved of them.
+    """
 
     def __init__(self, query: Query, ledger: Ledger) -> None:
-        """All collectors share `ledger`: the usage by account, user and `group_by`, whole when `result` is called."""
+        """All collectors share `ledger`: the usage by account, user and QOS, whole when `result` is called."""
         self.query = query
         self.ledger = ledger
 
@@ -39,10 +59,29 @@ class Collector:
     def add_record(self, record: Record) -> None:
         """Every run, also one that never started, and after it its steps, if a column asks for steps."""
 
+    def figure(self) -> str:
+        """The name that the store keeps `save` under. Give a new one when the shape or the meaning changes.
+
+        A stored day that lacks it is read again. Where Slurm has purged such a day, or a collector that adds records
+        has no name, its name and columns are in `Source.lacks`, and a note says so.
+        """
+        return ""
+
+    def save(self) -> object:
+        """What was added and loaded, as JSON: by account, with no money, and such that spans can be joined."""
+        return None
+
+    def load(self, span: Span) -> None:
+        """Join a span, of those accounts that the query counts."""
+
+    def needs_days(self) -> bool:
+        """Whether `load` cannot do with a whole month as one span."""
+        return False
+
     def result(self, source: Source) -> Dict[str, object]:
         """Its keys of the module's result. Mappings that several collectors give under one key are joined."""
         raise NotImplementedError
 
     def notes(self, source: Source) -> List[str]:
-        """Why its figures may be incomplete."""
+        """Why its figures may be incomplete. They name no account, user or job, since every statement has them."""
         return []

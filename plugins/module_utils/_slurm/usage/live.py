@@ -1,202 +1,230 @@
-"""Streaming a period's jobs out of slurmdbd."""
+"""A period's jobs from slurmdbd: clipped to it, without runaways, and with their shares of GPUs."""
 
-import time
-from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+import itertools
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
-from ..._errors import ClusterError, CommandError, ParseError
+from ..._errors import CommandError
 from ..client import SlurmClient
+from ..gres import SHARED
 from ..settings import Settings
+from . import sacct
+from .dbd_config import DbdConfig
 from .period import Period
-from .privacy import noting_hidden_jobs
-from .records import Column, Record, Run, Source, Step, allocation, gpu_utilization, gpus_requested
-
-# No field that users can write freely is asked for, so none can hold this or a line break.
-_DELIMITER = "@7f3a@"
-_SACCT = ("sacct", "--allusers", "--local", "--duplicates", "--parsable2", "--noheader", "--noconvert")
-# sacct reads -S and -E in the local zone, where an hour can come twice.
-_ENVIRONMENT = {"TZ": "UTC"}
+from .privacy import WAY_OUT, Viewer
+from .records import Column, Record, Run, Step
+from .sacct import NoAccountingError, RunKey
+from .shares import GpuShares
 
 GPUS_NOT_TRACKED = (
     "Slurm does not record GPUs, so GPU time is neither counted nor charged. "
     "Add gres/gpu, and gres/gpu:TYPE for each type, to AccountingStorageTRES in slurm.conf."
 )
+_NO_END = 1 << 62
+__all__ = ["GPUS_NOT_TRACKED", "Job", "Live", "NoAccountingError", "flattened", "tracks_gpus"]
 
 
-class _Row(NamedTuple):
-    """The columns that every query begins with, by sacct's names."""
-
-    JobID: str
-    Account: str
-    User: str
-    Partition: str
-    QOS: str
-    State: str
-    Start: str
-    End: str
-    ElapsedRaw: str
-    AllocTRES: str
-
-
-class NoAccountingError(ClusterError):
-    def __init__(self) -> None:
-        super().__init__(
-            "This cluster keeps no job accounting. "
-            "Run slurmdbd and set AccountingStorageType=accounting_storage/slurmdbd in slurm.conf."
-        )
+class Job(NamedTuple):
+    run: Run
+    steps: List[Step]
 
 
 def tracks_gpus(settings: Settings) -> bool:
-    return any(name.partition(":")[0] == "gres/gpu" for name in settings.words("AccountingStorageTRES"))
+    return _tracks(settings, "gpu")
 
 
-def read_live(slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> Source:
-    notes: List[str] = []
-    tracked: Optional[bool] = None
-    try:
-        settings = slurm.settings()
-    except CommandError as error:
-        # slurmdbd can answer while the controller is down.
-        notes.append(f"Whether AccountingStorageTRES holds GPUs was not checked. {error}")
-    else:
+def _tracks(settings: Settings, gres: str) -> bool:
+    return any(name.partition(":")[0] == f"gres/{gres}" for name in settings.words("AccountingStorageTRES"))
+
+
+def flattened(jobs: Iterable[Job]) -> Iterator[Record]:
+    for job in jobs:
+        yield job.run
+        yield from job.steps
+
+
+class Live:
+    """One cluster, for the time of one task."""
+
+    def __init__(self, slurm: SlurmClient, columns: Sequence[Column]) -> None:
+        self.slurm, self._columns = slurm, columns
+        self.notes: List[str] = []
+        self.settings: Optional[Settings] = None
+        self.runaways: Dict[RunKey, Run] = {}
+        self._queue: Optional[Dict[str, List[str]]] = None
+        self._shares: Optional[GpuShares] = None
+        try:
+            self.settings = slurm.settings()
+        except CommandError as error:
+            # slurmdbd can answer while the controller is down.
+            self.notes.append(f"Runaway jobs, and whether AccountingStorageTRES holds GPUs, were not checked. {error}")
+        else:
+            self._follow(self.settings)
+        self.config = DbdConfig(slurm)
+        self.viewer = Viewer(slurm, self.config)
+        self.sees_queue = self.settings is not None and (
+            "jobs" not in self.settings.words("PrivateData") or self.viewer.is_operator()
+        )
+
+    @property
+    def gpus_tracked(self) -> Optional[bool]:
+        return tracks_gpus(self.settings) if self.settings else None
+
+    def records(
+        self, period: Period, job_ids: Sequence[str] = (), exact_at: Sequence[int] = (), in_windows: bool = False
+    ) -> Iterator[Record]:
+        """`exact_at` are instants at which the share of a suspended job must not be an estimate."""
+
+        def everything() -> Iterator[Record]:
+            still_open: List[Job] = []
+            yield from self.ended(period, still_open, job_ids, in_windows)
+            yield from flattened(self.without_runaways(still_open))
+            # One that is asked for by id is listed, and counts nothing.
+            lost = (job.run for job in still_open if job_ids and job.run.key in self.runaways)
+            yield from (run._replace(end=run.start, seconds=0, suspended=0, repeat=True) for run in lost)
+
+        return self.viewer.noting_hidden_jobs(self.clipped(everything(), period, exact_at, bool(job_ids)), self.notes)
+
+    def ended(
+        self, period: Period, still_open: List[Job], job_ids: Sequence[str] = (), in_windows: bool = True
+    ) -> Iterator[Record]:
+        """Whole runs. Those that have no end go to `still_open`. Each window keeps within MaxQueryTimeRange."""
+        windows = [period]
+        longest = self.config.longest_query() if in_windows else None
+        if longest and period.since and period.until:
+            starts = range(period.since, period.until, longest)
+            windows = [Period(start, min(start + longest, period.until)) for start in starts]
+        for window in windows:
+            # A run is taken from the window in which it begins, or else from the first.
+            first, last = 0 if window is windows[0] else window.since or 0, _NO_END if job_ids else window.until
+            steps: Optional[List[Step]] = None
+            for record in sacct.read_records(self.slurm, window, job_ids, self._columns):
+                if isinstance(record, Step):
+                    if steps is None:
+                        yield record
+                    else:
+                        steps.append(record)
+                elif not first <= (record.start or 0) < (last or _NO_END):
+                    steps = []
+                elif record.is_open and record.allocated.cpus:
+                    steps = []
+                    still_open.append(Job(self._sized(record), steps))
+                else:
+                    steps = None
+                    yield self._sized(record) if record.allocated.shares else record
+
+    def look_up(self, keys: Iterable[RunKey]) -> Dict[RunKey, Job]:
+        """What slurmdbd has now of these runs, and of the other runs of their jobs."""
+        jobs: Dict[RunKey, Job] = {}
+        steps: List[Step] = []
+        for record in sacct.read_jobs(self.slurm, keys, self._columns):
+            if isinstance(record, Step):
+                steps.append(record)
+            else:
+                steps = []
+                jobs[record.key] = Job(self._sized(record), steps)
+        return jobs
+
+    def without_runaways(self, jobs: Sequence[Job]) -> List[Job]:
+        """Of open runs, those that the controller has too, and those that have ended meanwhile."""
+        if not jobs or self.settings is None:
+            return list(jobs)
+        if self._queue is None:
+            lines = self.slurm.runner.run(
+                ["squeue", "--all", "--local", "--noheader", "--states=all", "--format=%A %V %T"]
+            )
+            self._queue = {words[0]: words[1:] for words in map(str.split, lines.splitlines()) if len(words) == 3}
+        queue = self._queue
+        if not self.sees_queue and any(job.run.user != self.viewer.name for job in jobs):
+            self.notes.append(f"Runaway jobs were not looked for: PrivateData in slurm.conf hides jobs. {WAY_OUT}")
+            return list(jobs)
+        doubts = {job.run.key for job in jobs if queue.get(job.run.raw_id, [""])[0] != str(job.run.submit)}
+        again = self.look_up(doubts - self.runaways.keys())
+        latest = dict(sorted(again))
+        for run in (again[key].run for key in doubts & again.keys()):
+            # A job that was resized has another time of submission in the database, and is no runaway.
+            waits = queue.get(run.raw_id, ["", "PENDING"])[1] == "PENDING"
+            if run.is_open and (waits or latest[run.raw_id] > run.submit):
+                self.runaways[run.key] = run
+        return [again.get(job.run.key, job) for job in jobs if job.run.key not in self.runaways]
+
+    def clipped(
+        self, records: Iterable[Record], period: Period, exact_at: Sequence[int] = (), keep_all: bool = False
+    ) -> Iterator[Record]:
+        since, until = period.since or 0, period.until or _NO_END
+        edges = [since, *(instant for instant in exact_at if since < instant < until), until]
+        suspended: List[Job] = []
+        steps: Optional[List[Step]] = None
+        for record in records:
+            if isinstance(record, Step):
+                if steps is None:
+                    yield record
+                else:
+                    steps.append(record)
+                continue
+            start, end, steps = record.start, record.end, None
+            if start is None or end is None:
+                yield record
+            elif start >= until or (start < since and end <= since):
+                # sacct also lists the jobs that only waited in the period, or ended as it began.
+                if keep_all:
+                    yield record._replace(seconds=0, suspended=0, repeat=True)
+                else:
+                    steps = []
+            elif record.suspended and any(start < edge < end for edge in edges):
+                steps = []
+                suspended.append(Job(record, steps))
+            elif since <= start and end <= until:
+                yield record
+            else:
+                yield _clip(record, since, until, min(end, until) - max(start, since))
+        yield from flattened(self._clipped_suspended(suspended, edges))
+
+    def _clipped_suspended(self, jobs: Sequence[Job], edges: Sequence[int]) -> Iterator[Job]:
+        """Only slurmdbd knows when a job was suspended, and it tells that only by truncating."""
+        asked = {}
+        for edge in edges:
+            crossing = [run for run, _ in jobs if (run.start or 0) < edge < (run.end or 0)]
+            asked[edge] = sacct.seconds_until(self.slurm, crossing, edge) if crossing else {}
+        for run, steps in jobs:
+            start, end = run.start or 0, run.end or 0
+            # The upper bound mends a suspension that has not ended, and one whose record is purged.
+            so_far = [
+                0 if edge <= start else min(run.seconds, asked[edge].get(run.key, edge - start)) for edge in edges
+            ]
+            marks = tuple((edge, own - so_far[0]) for edge, own in zip(edges[1:-1], so_far[1:]) if start < edge < end)
+            yield Job(_clip(run, edges[0], edges[-1], so_far[-1] - so_far[0])._replace(marks=marks), steps)
+
+    def _follow(self, settings: Settings) -> None:
         if not settings.has_slurmdbd:
             raise NoAccountingError
-        tracked = tracks_gpus(settings)
-        columns = [column for column in columns if column.tres in ("", *settings.words("AccountingStorageTRES"))]
-        if not tracked and "gpu" in settings.words("GresTypes"):
-            notes.append(GPUS_NOT_TRACKED)
-    records = _records(slurm, period, job_ids, columns)
-    return Source(noting_hidden_jobs(slurm, records, notes), notes, gpus_tracked=tracked)
+        tracked = ("", *settings.words("AccountingStorageTRES"))
+        shared = [Column("NodeList")] if any(_tracks(settings, gres) for gres in SHARED) else []
+        self._columns = [column for column in itertools.chain(self._columns, shared) if column.tres in tracked]
+        if not tracks_gpus(settings) and "gpu" in settings.words("GresTypes"):
+            self.notes.append(GPUS_NOT_TRACKED)
+        self.notes += [
+            f"Slurm does not record gres/{gres}, so that use of GPUs is neither counted nor charged. "
+            f"Add gres/{gres} to AccountingStorageTRES in slurm.conf."
+            for gres in SHARED
+            if gres in settings.words("GresTypes") and not _tracks(settings, gres)
+        ]
+
+    def _sized(self, run: Run) -> Run:
+        if not run.allocated.shares or "NodeList" not in run.columns:
+            return run
+        if self._shares is None:
+            hidden = self.settings and "nodes" in self.settings.words("PrivateData") and not self.viewer.is_operator()
+            self._shares = GpuShares([] if hidden else self.slurm.nodes())
+        return run._replace(allocated=self._shares.sized(run.allocated, run.columns["NodeList"]))
 
 
-def sacct_argv(period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> List[str]:
-    options = [] if any(column.of_steps for column in columns) else ["--allocations"]
-    if job_ids:
-        options.append("--jobs=" + ",".join(job_ids))
-    return _argv(_names(columns), *options, *_window(period))
-
-
-def _names(columns: Sequence[Column]) -> List[str]:
-    return list(dict.fromkeys([*_Row._fields, *(column.name for column in columns)]))
-
-
-def _argv(names: Sequence[str], *options: str) -> List[str]:
-    return [*_SACCT, *options, f"--delimiter={_DELIMITER}", "--format=" + ",".join(names)]
-
-
-def _window(period: Period) -> List[str]:
-    if period == Period():
-        return []
-    # To sacct, a start of 0 is no start at all, and it then takes today's midnight.
-    start, end = (time.gmtime(max(1, instant)) for instant in (period.since or 0, period.until or int(time.time())))
-    return ["--truncate", time.strftime("--starttime=%FT%T", start), time.strftime("--endtime=%FT%T", end)]
-
-
-def _rows(slurm: SlurmClient, argv: Sequence[str], width: int) -> Iterator[List[str]]:
-    rest = b""
-    try:
-        for chunk in slurm.runner.stream(argv, _ENVIRONMENT):
-            whole, _, rest = (rest + chunk).rpartition(b"\n")
-            for line in whole.decode("utf-8", "replace").split("\n") if whole else ():
-                row = line.split(_DELIMITER)
-                if len(row) != width:
-                    raise ParseError(f"sacct printed a line that does not have {width} fields: {line[:200]!r}")
-                yield row
-    except CommandError as error:
-        if "accounting storage is disabled" in str(error):
-            raise NoAccountingError from error
-        raise
-    if rest:
-        raise ParseError(f"sacct stopped in the middle of a line: {rest[:200]!r}")
-
-
-def _records(slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> Iterator[Record]:
-    names = _names(columns)
-    job_id_at, own = names.index("JobID"), len(_Row._fields)
-    wanted = [(column.name, names.index(column.name)) for column in columns]
-    of_steps = [(column.tres, names.index(column.name)) for column in columns if column.of_steps]
-    clipped = period != Period()
-    until = period.until or 1 << 62
-    suspended_since: Optional[Dict[str, int]] = None
-    outside = False
-    for cells in _rows(slurm, sacct_argv(period, job_ids, columns), len(names)):
-        is_step = "." in cells[job_id_at]
-        if is_step and (outside or not _holds_any(cells, of_steps)):
-            continue
-        row, texts = _Row._make(cells[:own]), {}
-        for name, position in wanted:
-            texts[name] = cells[position]
-        if is_step:
-            yield _step(row, texts)
-            continue
-        run = _run(row, texts)
-        # sacct also lists the jobs that only waited in the period, or ended as it began.
-        outside = clipped and (run.end == period.since or (run.start or 0) >= until)
-        if outside:
-            if not job_ids:
-                continue
-            run = run._replace(repeat=True)
-        if clipped and run.state == "SUSPENDED" and run.start and run.end:
-            if suspended_since is None:
-                suspended_since = _open_suspensions(slurm)
-            end = min(run.end, max(run.start, suspended_since.get(run.id, run.end)))
-            idle = min(run.seconds, run.end - end)
-            run = run._replace(end=end, seconds=run.seconds - idle, suspended=run.suspended + idle)
-        yield run
-
-
-def _holds_any(cells: Sequence[str], wanted: Sequence[Tuple[str, int]]) -> bool:
-    # Most steps hold nothing of use, and any() with a generator would cost more than the rest of reading them.
-    for tres, position in wanted:  # noqa: SIM110
-        if tres in cells[position]:
-            return True
-    return False
-
-
-def _run(row: _Row, columns: Mapping[str, str]) -> Run:
-    if not row.ElapsedRaw.isdigit():
-        raise ParseError(f'sacct gave job {row.JobID} the elapsed time "{row.ElapsedRaw[:80]}", which is not a number.')
-    seconds = int(row.ElapsedRaw)
-    start = int(row.Start) if row.Start.isdigit() else None
-    end = int(row.End) if row.End.isdigit() else start and start + seconds
-    return Run(
-        row.JobID,
-        row.Account,
-        row.User,
-        row.Partition,
-        row.QOS,
-        row.State.partition(" ")[0],
-        start,
-        end,
-        seconds,
-        allocation(row.AllocTRES),
-        max(0, end - start - seconds) if start and end else 0,
-        gpus_requested(columns["ReqTRES"]) if "ReqTRES" in columns else None,
-        columns.get("JobIDRaw", ""),
-        False,
-        columns,
+def _clip(run: Run, since: int, until: int, seconds: int) -> Run:
+    start, end = max(run.start or 0, since), min(run.end or 0, until)
+    return run._replace(
+        start=start,
+        end=end,
+        seconds=seconds,
+        suspended=end - start - seconds,
+        began_earlier=start != run.start,
+        goes_on=end != run.end,
     )
-
-
-def _step(row: _Row, columns: Mapping[str, str]) -> Step:
-    job, _, step = row.JobID.partition(".")
-    gpus = allocation(row.AllocTRES).gpus
-    return Step(job, step, gpus, gpu_utilization(columns.get("TRESUsageInTot", ""), gpus), columns)
-
-
-def _open_suspensions(slurm: SlurmClient) -> Dict[str, int]:
-    """When each job that is suspended now became so.
-
-    With --truncate, sacct counts a suspension that has not ended as run time; without, it does not. The difference
-    is that suspension's length.
-    """
-
-    def suspended(period: Period) -> Dict[str, Run]:
-        argv = _argv(_Row._fields, "--allocations", "--state=SUSPENDED", *_window(period))
-        runs = (_run(_Row._make(cells), {}) for cells in _rows(slurm, argv, len(_Row._fields)))
-        return {run.id: run for run in runs if run.state == "SUSPENDED"}
-
-    true = suspended(Period())
-    if not true:
-        return {}
-    truncated = suspended(Period(since=min(run.start or 0 for run in true.values())))
-    return {job: (run.end or 0) - (run.seconds - true[job].seconds) for job, run in truncated.items() if job in true}

@@ -1,18 +1,28 @@
 """From the options of slurm_usage_info to its result."""
 
+import datetime
+import time
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
 from ..._errors import InputError
 from ..._rates import parse_rates
 from ..client import SlurmClient
+from .books import Books, NotForTheStoreError, Storage
+from .closed import lists_between
 from .collector import Query
 from .export import read_export
 from .job_ids import parse_job_ids
-from .live import NoAccountingError, read_live
 from .period import Period, parse_period
+from .price_check import price_note, unmatched_prices
+from .sacct import NoAccountingError
+from .statements import add_adjustments
+from .store import Store, open_store
 from .summary import Summary
 from .zone import Zone, time_zone
 
+DEFAULT_LOW_GPU_UTILIZATION = 10
+# By then slurmdbd has summed the day's last hour, which the store compares later.
+_SETTLING_SECONDS = 3600
 _COLUMN_OF_GROUP = {"account": "Account", "user": "User", "partition": "Partition", "qos": "QOS", "day": "Start"}
 
 
@@ -26,25 +36,100 @@ class Options(NamedTuple):
     src: Optional[str]
     low_gpu_utilization: int
     max_rows: int
+    store: Optional[str] = None
+    reread: bool = False
+    accounts: Optional[List[str]] = None
+    statements: bool = False
 
 
-def query_usage(options: Options, slurm: SlurmClient, now: int) -> Tuple[Dict[str, object], List[str]]:
+def query_usage(
+    options: Options, slurm: SlurmClient, now: int, check_mode: bool = False
+) -> Tuple[Dict[str, object], List[str]]:
     """The figures, and the notes on what limits them."""
+    if not options.store:
+        return _answer(options, slurm, now, None)
+    if options.src or options.job_ids:
+        raise InputError("store keeps whole days of a live cluster. Leave it out with src or job_ids.")
+    with open_store(options.store, not check_mode, slurm.runner.timeout) as store:
+        cause = zone_mismatch(store, options.timezone, now)
+        options = options if cause else options._replace(timezone=zone_name(store, options.timezone))
+        try:
+            if not cause:
+                result, notes = _answer(options, slurm, now, Storage(store, now - _SETTLING_SECONDS, options.reread))
+                if store.unsaved and store.has_unsaved_days():
+                    notes.append(f"The figures are whole, but new days were not stored. {store.unsaved}")
+                return result, notes
+        except NotForTheStoreError as error:
+            cause = str(error)
+    result, notes = _answer(options, slurm, now, None)
+    return result, [
+        *notes,
+        f"The usage store is not used, so closed months and purged jobs are not as it has them. {cause}",
+    ]
+
+
+def zone_name(store: Store, given: Optional[str]) -> Optional[str]:
+    head = store.head("store")
+    return given or (head and str(head["timezone"]))
+
+
+def zone_mismatch(store: Store, given: Optional[str], now: int) -> str:
+    """Why the store's days are not those of this zone. Two names, such as UTC and Etc/UTC, may mean one."""
+    own = zone_name(store, None)
+    if not given or not own or given == own:
+        return ""
+    midnights = []
+    for name in (own, given):
+        with time_zone(name) as zone:
+            today = datetime.date(*time.gmtime(now)[:3])
+            midnights.append([zone.midnight(today - datetime.timedelta(days=back)) for back in range(0, 1500, 5)])
+    if midnights[0] == midnights[1]:
+        return ""
+    return f"The days in {store.path} are those of {own}, not of {given}. Give that zone, or none."
+
+
+def _answer(
+    options: Options, slurm: SlurmClient, now: int, storage: Optional[Storage]
+) -> Tuple[Dict[str, object], List[str]]:
     with time_zone(options.timezone) as zone:
         query = _query(options, zone)
         period = _period(options, zone, now)
         since, until = (None if instant is None else zone.text(instant) for instant in period)
         heading = {"period": {"since": since, "until": until, "timezone": zone.name}}
-        summary = Summary(query)
+        accounts = [name.strip() for name in options.accounts or () if name.strip()]
+        if options.statements and (options.src or options.job_ids):
+            raise InputError("statements need all jobs of a live cluster. Leave it out with src or job_ids.")
+        if options.src:
+            figures, notes = _from_export(options.src, options, query, period, accounts)
+            return {**heading, "available": True, **figures}, notes
         try:
-            if options.src:
-                source = read_export(options.src, period, zone, summary.columns(), _required_columns(options, query))
-            else:
-                source = read_live(slurm, period, query.job_ids, summary.columns())
-            figures, notes = summary.read(source)
+            books = Books(slurm, query, now, storage)
+            counted = books.count(period, accounts)
+            statements = {"statements": books.statements(period, counted)} if options.statements else {}
         except NoAccountingError as error:
             return {**heading, "available": False}, [str(error)]
-        return {**heading, "available": True, **figures}, notes
+        return {**heading, "available": True, **counted.figures, **statements}, [*counted.notes, *counted.own_notes]
+
+
+def _from_export(
+    path: str, options: Options, query: Query, period: Period, accounts: List[str]
+) -> Tuple[Dict[str, object], List[str]]:
+    summary = Summary(query._replace(accounts=frozenset(name.lower() for name in accounts) or None))
+    source = read_export(path, period, query.zone, summary.columns(), _required_columns(options, query))
+    summary.add(source.records)
+    figures, notes = summary.result(source)
+    add_adjustments(figures, [], query.rates)
+    unmatched = []
+    if query.rates and not query.job_ids:
+        first = datetime.date.min if period.since is None else query.zone.date(period.since)
+        after = datetime.date.max if period.until is None else query.zone.date(period.until)
+        unmatched = unmatched_prices(lists_between(query.rates, first, after), summary.ledger, None)
+    notes += map(price_note, unmatched)
+    if accounts:
+        notes.append("An export has no account tree, so the accounts under those given are not counted.")
+    branch = summary.query.accounts and sorted(summary.query.accounts)
+    unknown: Dict[str, object] = {"departments": [], "closed_months": [], "runaway_jobs": {"count": None, "ids": []}}
+    return {**figures, **unknown, "branch": branch, "unmatched_prices": unmatched}, notes
 
 
 def _query(options: Options, zone: Zone) -> Query:
@@ -76,6 +161,10 @@ def _period(options: Options, zone: Zone, now: int) -> Period:
 
 def _required_columns(options: Options, query: Query) -> Dict[str, str]:
     required = {_COLUMN_OF_GROUP[name]: "group_by" for name in options.group_by or () if name != "gpu_type"}
-    if query.rates and query.rates.partitions:
+    if query.rates and (query.rates.partitions or any(prices.partitions for prices in query.rates.history)):
         required["Partition"] = "the partitions in rates"
+    if query.rates and query.rates.history:
+        required["Start"] = "the changes in rates"
+    if options.accounts:
+        required["Account"] = "accounts"
     return required

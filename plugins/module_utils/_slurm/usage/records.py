@@ -6,9 +6,10 @@ from types import MappingProxyType
 from typing import FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union
 
 from ..._errors import ParseError
-from ..gres import gpus_in_tres, parse_count, parse_tres
+from ..gres import SHARED, gpus_in_tres, parse_count, parse_tres, typed_counts
 
 _GPU_UTILIZATION = re.compile(r"gres/gpuutil=([0-9.]+[KM]?)", re.IGNORECASE)
+_MEMORY = re.compile(r"[0-9]+(\.[0-9]+)?[kmgtp]?")
 _TRES = re.compile(r"[^=,]+=-?[0-9][0-9.]*[A-Za-z]?(,[^=,]+=-?[0-9][0-9.]*[A-Za-z]?)*")
 
 
@@ -30,6 +31,9 @@ class Allocation(NamedTuple):
     nodes: int
     gpus: int
     gpu_types: Tuple[Tuple[str, int], ...]
+    memory_mb: int = 0
+    # Shards and MPS. `("a100/8", 3)` is three eighths of an A100. `("shard:a100/0", 3)` is three shards of unknown size.
+    shares: Tuple[Tuple[str, int], ...] = ()
 
 
 class Run(NamedTuple):
@@ -50,6 +54,17 @@ class Run(NamedTuple):
     raw_id: str = ""  # the plain number that an array task or a component also has
     repeat: bool = False  # seen before; `seconds` is only what it has run since
     columns: Mapping[str, str] = MappingProxyType({})
+    # Only slurmdbd gives the rest.
+    submit: int = 0
+    is_open: bool = False  # no end is recorded, and `end` is the time of asking
+    began_earlier: bool = False  # than `start`, to which it is clipped
+    goes_on: bool = False  # after `end`
+    marks: Tuple[Tuple[int, int], ...] = ()  # instants within a run that was suspended, each with its seconds so far
+
+    @property
+    def key(self) -> Tuple[str, int]:
+        """What slurmdbd tells runs apart by."""
+        return self.raw_id, self.submit
 
 
 class Step(NamedTuple):
@@ -77,7 +92,12 @@ def allocation(text: str) -> Allocation:
     tres = parse_tres(text.lower())
     gpus = gpus_in_tres(tres)
     cpus, nodes = (parse_count(tres.get(name, "0")) for name in ("cpu", "node"))
-    return Allocation(cpus, nodes, sum(gpus.values()), tuple(sorted(gpus.items())))
+    memory = tres.get("mem", "0")
+    memory_mb = parse_count(memory) >> (0 if memory.isdigit() else 20) if _MEMORY.fullmatch(memory) else 0
+    shares = tuple(
+        (f"{name}:{gpu_type}/0", count) for name in SHARED for gpu_type, count in typed_counts(tres, name).items()
+    )
+    return Allocation(cpus, nodes, sum(gpus.values()), tuple(sorted(gpus.items())), memory_mb, shares)
 
 
 def gpus_requested(text: str) -> Optional[int]:
@@ -95,8 +115,16 @@ _percentage = functools.lru_cache(maxsize=1 << 10)(parse_count)
 
 
 def seconds_before(run: Run, instant: int) -> int:
-    """The part of a run's seconds before an instant. Suspended time is taken as spread evenly over the run."""
+    """The part of a run's seconds before an instant. Between its marks, suspended time is taken as spread evenly."""
     start, end = run.start or 0, run.end or 0
     if instant <= start:
         return 0
-    return run.seconds if instant >= end else run.seconds * (instant - start) // (end - start)
+    if instant >= end:
+        return run.seconds
+    before, after = 0, run.seconds
+    for mark, seconds in run.marks:
+        if mark > instant:
+            end, after = mark, seconds
+            break
+        start, before = mark, seconds
+    return before + (after - before) * (instant - start) // (end - start)

@@ -1,45 +1,83 @@
-"""One pass over the records, for every collector."""
+"""One pass over the records, or over the stored spans, for every collector."""
 
-from typing import Dict, Iterable, List, Tuple
+from typing import Dict, Iterable, Iterator, List, Set, Tuple
 
-from .collector import Collector, Query
+from .collector import Collector, Query, Span
 from .job_ids import JobFilter
-from .ledger import Ledger
+from .ledger import USAGE_FIELDS, Ledger
 from .records import Column, Record, Run, Source
 from .registry import COLLECTORS
 
 
 class Summary:
     def __init__(self, query: Query) -> None:
-        self._job_ids = query.job_ids
-        self._ledger = Ledger(["account", "user", *query.group_by])
-        collectors = (collector(query, self._ledger) for collector in COLLECTORS)
+        self.query = query
+        self.ledger = Ledger(USAGE_FIELDS, query.price_changes())
+        self._jobs = JobFilter(query.job_ids)
+        collectors = (collector(query, self.ledger) for collector in COLLECTORS)
         self._collectors = [collector for collector in collectors if collector.is_wanted()]
+        self._not_stored: Set[Collector] = set()
 
     def columns(self) -> List[Column]:
         return [column for collector in self._collectors for column in collector.columns()]
 
-    def read(self, source: Source) -> Tuple[Dict[str, object], List[str]]:
-        """The figures, and the notes on what limits them."""
-        jobs = JobFilter(self._job_ids)
-        self._add(jobs.pick(source.records) if self._job_ids else source.records)
-        figures: Dict[str, object] = {}
-        notes = [*source.notes, *jobs.notes()]
-        for collector in self._collectors:
-            for key, value in collector.result(source).items():
-                earlier = figures.pop(key, None)
-                figures[key] = {**earlier, **value} if isinstance(earlier, dict) and isinstance(value, dict) else value
-            notes += collector.notes(source)
-        return {**figures, "gpus_tracked": source.gpus_tracked}, notes
+    def figures(self) -> List[str]:
+        """The keys of `save`."""
+        return ["usage", *(one.figure() for one in self._collectors if one.figure() and one not in self._not_stored)]
 
-    def _add(self, records: Iterable[Record]) -> None:
+    def needs_days(self) -> bool:
+        return any(collector.needs_days() for collector in self._collectors)
+
+    def add(self, records: Iterable[Record]) -> None:
+        if self.query.job_ids:
+            records = self._jobs.pick(records)
+        if self.query.accounts is not None:
+            records = self._of_accounts(records)
         # At a million jobs, even a call that does nothing counts.
-        for_runs = [one.add for one in self._collectors if type(one).add is not Collector.add]
-        for_records = [one.add_record for one in self._collectors if type(one).add_record is not Collector.add_record]
+        for_runs = [self.ledger.add, *(one.add for one in self._collectors if _has_own(one, "add"))]
+        for_records = [one.add_record for one in self._collectors if _has_own(one, "add_record")]
         for record in records:
             for add_record in for_records:
                 add_record(record)
             if isinstance(record, Run) and record.allocated.cpus and (record.seconds or not record.repeat):
-                self._ledger.add(record, record.seconds)
                 for add in for_runs:
                     add(record)
+
+    def save(self) -> Dict[str, object]:
+        saved = {one.figure(): one.save() for one in self._collectors if one.figure() in self.figures()}
+        return {"usage": self.ledger.save(), **saved}
+
+    def load(self, span: Span) -> None:
+        self.ledger.load(span.figures["usage"], span.day, span.is_first, self.query.accounts)
+        for collector in self._collectors:
+            if collector.figure() in span.figures or (not collector.figure() and _has_own(collector, "load")):
+                collector.load(span)
+            elif collector.figure() or collector.columns():
+                self._not_stored.add(collector)
+
+    def result(self, source: Source) -> Tuple[Dict[str, object], List[str]]:
+        """The figures, and the notes on what limits them."""
+        figures: Dict[str, object] = {}
+        notes = [*source.notes, *self._jobs.notes()]
+        for collector in self._collectors:
+            own = source
+            if collector in self._not_stored:
+                name = collector.figure() or type(collector).__name__
+                own = source._replace(lacks=source.lacks | {name, *(column.name for column in collector.columns())})
+                notes.append(f"The store lacks the figure {name} for some days, which cannot be read again.")
+            for key, value in collector.result(own).items():
+                earlier = figures.pop(key, None)
+                figures[key] = {**earlier, **value} if isinstance(earlier, dict) and isinstance(value, dict) else value
+            notes += collector.notes(own)
+        return {**figures, "gpus_tracked": source.gpus_tracked}, notes
+
+    def _of_accounts(self, records: Iterable[Record]) -> Iterator[Record]:
+        counts = False
+        for record in records:
+            counts = self.query.counts(record.account) if isinstance(record, Run) else counts
+            if counts:
+                yield record
+
+
+def _has_own(collector: Collector, method: str) -> bool:
+    return getattr(type(collector), method) is not getattr(Collector, method)

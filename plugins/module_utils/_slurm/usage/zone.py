@@ -73,6 +73,12 @@ def time_zone(name: Optional[str]) -> Iterator[Zone]:
         time.tzset()
 
 
+@functools.lru_cache(maxsize=1 << 12)
+def parse_day(text: str) -> datetime.date:
+    """The reverse of `isoformat`."""
+    return datetime.date(*map(int, text.split("-")))
+
+
 def _is_installed(name: str) -> bool:
     path = os.path.join(os.environ.get("TZDIR", "/usr/share/zoneinfo"), name)
     if not os.path.isfile(path):

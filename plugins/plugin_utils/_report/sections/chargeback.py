@@ -8,7 +8,7 @@ from ..lookups import has_gpu_time, usage_of
 from ..schema import Cluster, UsageRow
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
-from ..usage_columns import usage_columns, usage_sheet
+from ..usage_columns import bill_note, usage_columns, usage_sheet
 
 
 def _headlines(cluster: Cluster) -> Iterator[Headline]:
@@ -30,7 +30,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     if usage := usage_of(cluster):
         title = "Cost per account" if usage["currency"] else "Usage per account"
         columns: list[Column[UsageRow]] = [Column("Account", "text", "account"), *usage_columns(usage, "charge")]
-        yield Table("accounts", title, columns, usage["accounts"], in_terminal=True)
+        yield Table("accounts", title, columns, usage["accounts"], note=bill_note(usage), in_terminal=True)
 
 
 def _metrics(cluster: Cluster) -> Iterator[Metric]:
@@ -39,6 +39,7 @@ def _metrics(cluster: Cluster) -> Iterator[Metric]:
         return
     start = int(datetime.fromisoformat(usage["period"]["since"]).timestamp())
     yield Metric("usage_start_timestamp_seconds", "The start of the period that usage is counted in.", [({}, start)])
+    yield Metric("usage_notes", "Reasons why the usage and cost may be incomplete.", [({}, len(usage["notes"]))])
     accounts = [({"account": row["account"]}, row) for row in usage["accounts"]]
     yield Metric(
         "usage_cpu_seconds",

@@ -15,7 +15,7 @@ def _unpriced(cluster: Cluster) -> list[UnpricedUsage]:
 
 
 def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
-    if kinds := sorted({row["gpu_type"] or "CPUs" for row in _unpriced(cluster)}):
+    if kinds := sorted({row["gpu_type"] or "CPUs" for row in _unpriced(cluster) if row["resource"] in ("cpu", "gpu")}):
         detail = f"slurm_rates lacks a price for {', '.join(kinds)}."
         yield finding("warning", "Some usage has no price", detail, "unpriced")
 
@@ -23,7 +23,9 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     columns: list[Column[UnpricedUsage]] = [
         Column("Partition", "text", "partition"),
-        Column("Resource", "text", lambda row: f"GPU {row['gpu_type']}" if row["gpu_type"] else "CPU"),
+        Column(
+            "Resource", "text", lambda row: f"GPU {row['gpu_type']}" if row["gpu_type"] else row["resource"].upper()
+        ),
         Column("Hours", "hours", "hours"),
     ]
     yield Table("unpriced", "Usage with no price", columns, _unpriced(cluster))

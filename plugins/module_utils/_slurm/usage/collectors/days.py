@@ -2,10 +2,11 @@
 
 from typing import Dict
 
-from ..collector import Collector, Query
+from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..ranking import rank
 from ..records import Run, Source
+from ..zone import parse_day
 
 
 class Days(Collector):
@@ -15,6 +16,23 @@ class Days(Collector):
 
     def add(self, run: Run) -> None:
         self._days.add_by_day(run, self.query.zone)
+
+    def figure(self) -> str:
+        return "days"
+
+    def save(self) -> object:
+        return self._days.save_by_day()
+
+    def load(self, span: Span) -> None:
+        if self.needs_days():
+            self._days.load_usage_of_day(span.figures["usage"], span.day, self.query.accounts)
+        else:
+            for day, rows in span.figures[self.figure()].items():
+                self._days.load_day(rows, parse_day(day))
+
+    def needs_days(self) -> bool:
+        # What is saved has no accounts, which keeps a month small.
+        return self.query.accounts is not None
 
     def result(self, source: Source) -> Dict[str, object]:
         days = rank(self._days, ["day"], self.query.rates, self.query.max_rows)

@@ -3,7 +3,7 @@
 from typing import Dict
 
 from ..amounts import Amount, hours
-from ..collector import Collector, Query
+from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..records import Run, Source
 
@@ -13,11 +13,20 @@ _STATES = ("FAILED", "TIMEOUT", "OUT_OF_MEMORY")
 class FailedJobs(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
-        self._failed = Ledger(["state"])
+        self._failed = Ledger(["account", "state"], query.price_changes())
 
     def add(self, run: Run) -> None:
         if run.state in _STATES:
-            self._failed.add(run, run.seconds)
+            self._failed.add(run)
+
+    def figure(self) -> str:
+        return "failed"
+
+    def save(self) -> object:
+        return self._failed.save()
+
+    def load(self, span: Span) -> None:
+        self._failed.load(span.figures[self.figure()], span.day, span.is_first, self.query.accounts)
 
     def result(self, source: Source) -> Dict[str, object]:
         amounts = {state: Amount(self.query.rates) for state in ("", *_STATES)}

@@ -2,7 +2,7 @@
 
 from typing import Dict
 
-from ..collector import Collector, Query
+from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..ranking import rank
 from ..records import Run, Source
@@ -19,6 +19,13 @@ class Groups(Collector):
     def add(self, run: Run) -> None:
         if self._daily:
             self._daily.add_by_day(run, self.query.zone)
+
+    def load(self, span: Span) -> None:
+        if self._daily:
+            self._daily.load_usage_of_day(span.figures["usage"], span.day, self.query.accounts)
+
+    def needs_days(self) -> bool:
+        return self._daily is not None
 
     def result(self, source: Source) -> Dict[str, object]:
         groups = rank(self._daily or self.ledger, self.query.group_by, self.query.rates, self.query.max_rows)

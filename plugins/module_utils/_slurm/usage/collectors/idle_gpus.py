@@ -1,11 +1,9 @@
 """The jobs that left their GPUs idle."""
 
-import heapq
-import itertools
-from typing import Dict, List, Optional, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..amounts import hours
-from ..collector import Collector, Query
+from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..records import Column, Record, Run, Source
 
@@ -18,13 +16,53 @@ _UNKNOWN = (
 )
 
 
-class _GpuType:
-    """The measured jobs on one type, or mix of types, of GPU."""
+class _Job(NamedTuple):
+    id: str
+    submit: int
+    user: str
+    gpus: int
+    seconds: int
+    utilization: float
+    began_earlier: bool
+    goes_on: bool
 
-    def __init__(self) -> None:
+    def rank(self) -> Tuple[int, int, str, int]:
+        """Sorts the worst first."""
+        return -self.seconds * self.gpus, len(self.id), self.id, self.submit
+
+
+class _Tally:
+    """One account's measured jobs on one type, or mix of types, of GPU."""
+
+    def __init__(self, threshold: int) -> None:
+        self._threshold = threshold
         self.ever_busy = False
         self.measured = self.low = self.low_gpu_seconds = 0
-        self.worst: List[Tuple[int, int, float, Run]] = []
+        self.worst: List[_Job] = []
+        # Jobs with more time in other spans, which wait to be judged as a whole.
+        self.partial: Dict[Tuple[str, int], _Job] = {}
+
+    def add(self, job: _Job) -> None:
+        before = self.partial.pop((job.id, job.submit), None)
+        if before:
+            job = job._replace(seconds=before.seconds + job.seconds, began_earlier=before.began_earlier)
+        if job.began_earlier or job.goes_on:
+            self.partial[job.id, job.submit] = job
+        else:
+            self.judge(job)
+
+    def judge(self, job: _Job) -> None:
+        if job.seconds >= _MIN_SECONDS:
+            self.measured += 1
+            if job.utilization < self._threshold:
+                self.low += 1
+                self.low_gpu_seconds += job.seconds * job.gpus
+                self.keep_worst([job])
+
+    def keep_worst(self, jobs: List[_Job]) -> None:
+        self.worst += jobs
+        if len(self.worst) > 2 * _MAX_WORST:
+            self.worst = sorted(self.worst, key=_Job.rank)[:_MAX_WORST]
 
 
 class IdleGpus(Collector):
@@ -33,10 +71,9 @@ class IdleGpus(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
         self._threshold = query.low_gpu_utilization
-        self._by_type: Dict[Tuple[str, ...], _GpuType] = {}
+        self._tallies: Dict[Tuple[str, str], _Tally] = {}
         self._run: Optional[Run] = None
         self._busiest: Optional[float] = None
-        self._order = itertools.count(step=-1)
 
     def columns(self) -> Sequence[Column]:
         if self.query.job_ids:
@@ -46,55 +83,81 @@ class IdleGpus(Collector):
 
     def add_record(self, record: Record) -> None:
         if isinstance(record, Run):
-            if self._run is not None and self._busiest is not None:
-                self._judge(self._run, self._busiest)
-            self._run, self._busiest = record, None
+            if self._busiest is not None:
+                self._end_run()
+            self._run = record
         elif self._run is not None and record.job == self._run.id and record.gpu_utilization is not None:
             self._busiest = max(record.gpu_utilization, self._busiest or 0.0)
 
-    def result(self, source: Source) -> Dict[str, object]:
-        if self._run is not None and self._busiest is not None:
-            self._judge(self._run, self._busiest)
-        return {"waste": {"low_utilization": self._figures()}}
+    def figure(self) -> str:
+        return f"gpus_below_{self._threshold}" if self._threshold else ""
 
-    def _figures(self) -> Dict[str, object]:
+    def save(self) -> object:
+        self._end_run()
+        return [
+            [*key, one.ever_busy, one.measured, one.low, one.low_gpu_seconds, one.worst, list(one.partial.values())]
+            for key, one in self._tallies.items()
+        ]
+
+    def load(self, span: Span) -> None:
+        for account, types, busy, measured, low, seconds, worst, partial in span.figures.get(self.figure(), ()):
+            if self.query.counts(account):
+                tally = self._tally(account, types)
+                tally.ever_busy |= busy
+                tally.measured += measured
+                tally.low += low
+                tally.low_gpu_seconds += seconds
+                tally.keep_worst(list(map(_Job._make, worst)))
+                for job in partial:
+                    tally.add(_Job._make(job))
+
+    def result(self, source: Source) -> Dict[str, object]:
+        self._end_run()
+        for tally in self._tallies.values():
+            while tally.partial:
+                tally.judge(tally.partial.popitem()[1])
+        return {"waste": {"low_utilization": self._figures(self.figure() not in source.lacks)}}
+
+    def _figures(self, is_whole: bool) -> Dict[str, object]:
         # Slurm also records 0 for GPUs that it cannot measure, such as MIG instances.
-        kinds = [kind for kind in self._by_type.values() if kind.ever_busy and kind.measured]
-        known = bool(kinds and self._threshold)
-        worst = heapq.nlargest(_MAX_WORST, (entry for kind in kinds for entry in kind.worst)) if known else []
+        measurable = {types for (_, types), tally in self._tallies.items() if tally.ever_busy}
+        tallies = {key: tally for key, tally in self._tallies.items() if key[1] in measurable and tally.measured}
+        known = bool(tallies and self._threshold and is_whole)
+        jobs = ((job, account) for (account, _), tally in tallies.items() for job in tally.worst)
+        worst = sorted(jobs, key=lambda entry: entry[0].rank())[:_MAX_WORST] if known else []
         return {
             "known": known,
             "reason": None if known else _UNKNOWN if self._threshold else "low_gpu_utilization is 0.",
             "threshold": self._threshold,
-            "measured_jobs": sum(kind.measured for kind in kinds) if known else None,
-            "jobs": sum(kind.low for kind in kinds) if known else None,
-            "gpu_hours": hours(sum(kind.low_gpu_seconds for kind in kinds)) if known else None,
+            "measured_jobs": sum(tally.measured for tally in tallies.values()) if known else None,
+            "jobs": sum(tally.low for tally in tallies.values()) if known else None,
+            "gpu_hours": hours(sum(tally.low_gpu_seconds for tally in tallies.values())) if known else None,
             "worst": [
                 {
-                    "id": run.id,
-                    "account": run.account or None,
-                    "user": run.user or None,
-                    "gpus": run.allocated.gpus,
-                    "gpu_hours": hours(gpu_seconds),
-                    "utilization": round(utilization, 1),
+                    "id": job.id,
+                    "account": account or None,
+                    "user": job.user or None,
+                    "gpus": job.gpus,
+                    "gpu_hours": hours(job.seconds * job.gpus),
+                    "utilization": round(job.utilization, 1),
                 }
-                for gpu_seconds, _, utilization, run in worst
+                for job, account in worst
             ],
         }
 
-    def _judge(self, run: Run, utilization: float) -> None:
-        types = tuple(gpu_type for gpu_type, _ in run.allocated.gpu_types)
-        if types not in self._by_type:
-            self._by_type[types] = _GpuType()
-        kind = self._by_type[types]
-        kind.ever_busy = kind.ever_busy or utilization > 0
-        # A step has no figures until it ends.
-        if not types or run.repeat or run.seconds < _MIN_SECONDS or run.state in ("RUNNING", "SUSPENDED"):
+    def _tally(self, account: str, types: str) -> _Tally:
+        if (account, types) not in self._tallies:
+            self._tallies[account, types] = _Tally(self._threshold)
+        return self._tallies[account, types]
+
+    def _end_run(self) -> None:
+        run, busiest, self._busiest = self._run, self._busiest, None
+        if run is None or busiest is None:
             return
-        kind.measured += 1
-        if utilization < self._threshold:
-            gpu_seconds = run.seconds * run.allocated.gpus
-            kind.low += 1
-            kind.low_gpu_seconds += gpu_seconds
-            keep = heapq.heappush if len(kind.worst) < _MAX_WORST else heapq.heappushpop
-            keep(kind.worst, (gpu_seconds, next(self._order), utilization, run))
+        types = ",".join(gpu_type for gpu_type, _ in run.allocated.gpu_types)
+        tally = self._tally(run.account, types)
+        tally.ever_busy = tally.ever_busy or busiest > 0
+        # A step has no figures until it ends.
+        if types and not run.repeat and run.state not in ("RUNNING", "SUSPENDED"):
+            gpus = run.allocated.gpus
+            tally.add(_Job(run.id, run.submit, run.user, gpus, run.seconds, busiest, run.began_earlier, run.goes_on))

@@ -5,7 +5,7 @@ import os
 import pytest
 
 CONFIG = "SLURM_VERSION = 24.11.5\nAccountingStorageType = accounting_storage/slurmdbd"
-BASE = "--format=JobID,Account,User,Partition,QOS,State,Start,End,ElapsedRaw,AllocTRES"
+BASE = "--format=JobID,Account,User,Partition,QOS,State,Start,End,ElapsedRaw,AllocTRES,JobIDRaw,Submit,Suspended"
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ BASE = "--format=JobID,Account,User,Partition,QOS,State,Start,End,ElapsedRaw,All
         ("gres/gpu,gres/gpuutil", {}, ",TRESUsageInTot", True),
         ("gres/gpu,gres/gpuutil", {"low_gpu_utilization": 0}, "", False),
         ("gres/gpu", {}, "", False),
-        ("gres/gpu", {"job_ids": ["7"], "low_gpu_utilization": 0}, ",TRESUsageInTot,ReqTRES,JobIDRaw", True),
+        ("gres/gpu", {"job_ids": ["7"], "low_gpu_utilization": 0}, ",TRESUsageInTot,ReqTRES", True),
     ],
 )
 def test_steps_are_read_only_where_a_figure_needs_them(

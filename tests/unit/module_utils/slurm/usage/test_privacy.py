@@ -7,7 +7,8 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.privacy import noting_hidden_jobs
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.dbd_config import DbdConfig
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.privacy import Viewer
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Run, allocation
 from tests.support.paths import FIXTURES
 
@@ -29,8 +30,8 @@ def test_note_stands_unless_hidden_jobs_are_ruled_out(tmp_path, monkeypatch, sta
     (tmp_path / "sacctmgr").write_text(f"#!/bin/sh\n[ $2 = config ] && cat '{config}' || echo '{standing}'\n")
     (tmp_path / "sacctmgr").chmod(0o755)
     runs = [Run("1", "physics", owner, "all", "normal", "COMPLETED", 1, 2, 1, allocation("cpu=1")) for owner in owners]
-    notes = []
+    notes, slurm = [], SlurmClient(Runner(str(tmp_path)))
 
-    assert list(noting_hidden_jobs(SlurmClient(Runner(str(tmp_path))), iter(runs), notes)) == runs
+    assert list(Viewer(slurm, DbdConfig(slurm)).noting_hidden_jobs(iter(runs), notes)) == runs
 
     assert ["may be missing" in note for note in notes] == ([True] if noted else [])

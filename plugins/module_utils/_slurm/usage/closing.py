@@ -1,0 +1,105 @@
+"""Freezing a month's bill."""
+
+from typing import Any, Callable, Dict, Mapping, NamedTuple, Optional, Sequence
+
+from ..._errors import ClusterError, InputError, RefusedError
+from ..._rates import parse_rates
+from ..client import SlurmClient
+from .books import Books, Storage, runaway_text
+from .closed import Month, closed_name, saved_prices
+from .collector import Query
+from .history import Adjustment
+from .period import parse_period
+from .privacy import WAY_OUT
+from .query import DEFAULT_LOW_GPU_UTILIZATION, zone_mismatch, zone_name
+from .store import Store, open_store
+from .zone import Zone, time_zone
+
+_BUDGET_KEYS = ("account", "currency", "amount", "remaining", "problems")
+
+
+class Request(NamedTuple):
+    period: str
+    store: str
+    rates: object
+    timezone: Optional[str]
+
+
+Budgets = Callable[[], Sequence[Mapping[str, object]]]
+
+
+def close_month(request: Request, slurm: SlurmClient, budgets: Budgets, now: int, check_mode: bool) -> Dict[str, Any]:
+    """A month that is closed already stays as it is."""
+    if not request.store:
+        raise InputError("A closed month is kept in the usage store. Set slurm_usage_store to a folder on this host.")
+    rates = parse_rates(request.rates) if request.rates else None
+    with open_store(request.store, not check_mode, slurm.runner.timeout) as store:
+        mismatch = zone_mismatch(store, request.timezone, now)
+        if mismatch:
+            raise InputError(mismatch)
+        with time_zone(zone_name(store, request.timezone)) as zone:
+            month = _month(request.period, zone, now)
+            query = Query([], rates, (), DEFAULT_LOW_GPU_UTILIZATION, 1, zone)
+            books = Books(slurm, query, now, Storage(store, now, reread=False))
+            changed = month not in books.closed
+            if changed:
+                _freeze(month, books, query, store, budgets)
+            head = store.head(closed_name(month))
+            kept = {key: head[key] for key in ("currency", "charge", "adjustment", "notes")}
+            return {"changed": changed, "month": str(month), "timezone": zone.name, **kept}
+
+
+def _month(text: str, zone: Zone, now: int) -> Month:
+    try:
+        since, until = parse_period(text, None, zone, now)
+    except InputError:
+        since = until = None
+    month = Month.of(zone.date(since or 0))
+    if until is None or (since, until) != (zone.midnight(month.first()), zone.midnight(month.plus(1).first())):
+        raise InputError(f'The period to close is "{text[:80]}". Give one month, such as 2025-03 or last-month.')
+    if until > now:
+        raise RefusedError(f"{month} has not ended in {zone.name}. Close it after {zone.text(until)}.")
+    return month
+
+
+def _freeze(month: Month, books: Books, query: Query, store: Store, budgets: Budgets) -> None:
+    if query.rates is None or books.history is None:
+        raise InputError(f"{month} cannot be closed without prices. Set slurm_rates.")
+    if not books.live.sees_queue:
+        cause = WAY_OUT if books.live.settings else "Start slurmctld."
+        raise RefusedError(f"{month} is not closed, since the controller does not show which jobs run away. {cause}")
+    _check_saved(month, store)
+    period = books.bounds(month)
+    books.history.reread(month)
+    counted = books.count(period)
+    if counted.runaways:
+        raise RefusedError(f"{month} is not closed, since it has runaway jobs: {runaway_text(counted.runaways)}")
+    if not counted.tree.parents:
+        raise ClusterError(
+            f"{month} is not closed, since the account tree cannot be read. {' '.join(counted.own_notes)}"
+        )
+    figures = counted.figures
+    notes = list(counted.notes)
+    if any(row["resource"] in ("cpu", "gpu") for row in figures["unpriced"]):
+        notes.append("Some usage of this month had no price when it was closed, and is not charged.")
+    left = [{key: budget[key] for key in _BUDGET_KEYS} for budget in budgets()]
+    statements = {**books.statements(period, counted), "closed": True, "budgets": left}
+    head = {
+        "currency": figures["currency"],
+        "charge": figures["totals"]["charge"],
+        "adjustment": figures["totals"]["adjustment"],
+        "prices": saved_prices(query.rates, month),
+        "adjustments": [Adjustment(**{**one, "account": one["account"] or ""}) for one in figures["adjustments"]],
+        "notes": notes,
+        "gpus_tracked": figures["gpus_tracked"],
+        "unmatched_prices": figures["unmatched_prices"],
+    }
+    books.history.freeze_days(month)
+    # This file closes the month, so it comes last. After a write that failed, the store makes no other.
+    store.put(closed_name(month), head, {"tree": counted.tree.parents, "statements": statements})
+    _check_saved(month, store)
+
+
+def _check_saved(month: Month, store: Store) -> None:
+    if store.unsaved:
+        raise ClusterError(f"{month} is not closed. {store.unsaved}")

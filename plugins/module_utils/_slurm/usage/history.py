@@ -1,0 +1,191 @@
+"""A period's figures from the store: closed months as they were frozen, other days as they are, the rest live."""
+
+import datetime
+import itertools
+from decimal import Decimal
+from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
+
+from ..._errors import InputError
+from .closed import Month, check_currency, closed_months, closed_name, rates_of
+from .collector import Query, Span
+from .live import Live
+from .period import Period
+from .store import Json, Store, checksum
+from .stored_days import StoredDays, day_name, seconds_checksum
+from .summary import Summary
+
+_MOST_DAYS = 7500
+_ONE_DAY = datetime.timedelta(days=1)
+
+
+class Adjustment(NamedTuple):
+    """What a closed month would now cost an account at its frozen prices, beyond what was billed for it."""
+
+    month: str
+    account: str
+    charge: str
+    cpu_hours: float
+    gpu_hours: float
+
+
+class History:
+    def __init__(
+        self, store: Store, connect: Callable[[], Tuple[Live, str]], query: Query, now: int, settled: int, reread: bool
+    ) -> None:
+        """Days that end after `settled` are not stored yet. Slurm is asked only for what is not closed."""
+        self._store, self._connect, self._query, self._zone = store, connect, query, query.zone
+        self._now, self._settled, self._reread = now, settled, reread
+        self.closed = closed_months(store)
+        self._stored: Optional[StoredDays] = None
+
+    def load(self, summary: Summary, period: Period) -> List[str]:
+        """Returns a note if days that are not closed may lack jobs."""
+        since, until = period.since or 0, period.until or 0
+        first = self._zone.date(since)
+        days = [first + _ONE_DAY * index for index in range((self._zone.date(until - 1) - first).days + 1)]
+        if len(days) > _MOST_DAYS:
+            raise InputError(
+                f"The period has {len(days)} days, and the limit with a store is {_MOST_DAYS}. Check since."
+            )
+        whole = {day for day in days if since <= self._zone.midnight(day) and self._end(day) <= until}
+        frozen = {day for day in whole if Month.of(day) in self.closed}
+        stored = sorted(day for day in whole - frozen if self._end(day) <= self._settled)
+        if stored:
+            self._days().update(stored, self._reread)
+        incomplete = [day for day in stored if self._store.head(day_name(day))["incomplete"]]
+        for (month, is_kept), group in itertools.groupby(
+            days, lambda day: (Month.of(day), day in frozen or day in stored)
+        ):
+            if is_kept:
+                self._load_days(summary, list(group), first, closed_name if month in self.closed else day_name)
+                continue
+            for day in group:
+                part = Period(max(since, self._zone.midnight(day)), min(until, self._end(day)))
+                live = self._connect()[0]
+                summary.load(Span(day, day == first, self._days().figures(live.records(part, in_windows=True))))
+                if (part.since or 0) < live.config.purged_until(self._now) or self._days().is_purged(day):
+                    incomplete.append(day)
+        return [_purge_note(sorted(incomplete))] if incomplete else []
+
+    def notes(self) -> List[str]:
+        failure = self._stored and self._stored.rollups.failure
+        return [f"Records that came late to the stored days were not looked for. {failure}"] if failure else []
+
+    def adjustments(self, month: Month, currency: str) -> List[Adjustment]:
+        """Those that the month's bill has. An open month has them for the closed months that lie right before it."""
+        if month in self.closed:
+            return [Adjustment(*row) for row in self.closed[month]["adjustments"]]
+        earlier = list(
+            itertools.takewhile(self.closed.__contains__, (month.plus(-back) for back in itertools.count(1)))
+        )
+        days = [day for one in earlier for day in one.days()]
+        for day in (day for day in days if not self._store.head(day_name(day))):
+            # Read anew after a purge, it would be empty, and the month be refunded.
+            self._days().restore(day, self._head(closed_name(day))["witnesses"], self._store.body(closed_name(day)))
+        if days:
+            self._days().update(days, self._reread)
+        adjustments = []
+        for one in reversed(earlier):
+            own = self._adjustments_of(one)
+            if own:
+                check_currency(one, self.closed[one], currency)
+            adjustments += own
+        return adjustments
+
+    def reread(self, month: Month) -> None:
+        self._days().update(month.days(), reread=True)
+
+    def freeze_days(self, month: Month) -> None:
+        """They count only once the month's own file is there."""
+        for day in month.days():
+            figures = self._store.body(day_name(day))
+            if self._days().has_running(day):
+                spans = [Span(day, True, figures), Span(day, True, self._days().running(day))]
+                figures = self._days().figures((), *spans)
+            head = {"figures": list(figures), "seconds": seconds_checksum(figures)}
+            self._store.put(closed_name(day), {**head, "witnesses": self._head(day_name(day))["witnesses"]}, figures)
+
+    def _adjustments_of(self, month: Month) -> List[Adjustment]:
+        rows = (Adjustment(*row) for head in self.closed.values() for row in head["adjustments"])
+        billed = [row for row in rows if row.month == str(month)]
+        if not billed and all(self._is_as_closed(day) for day in month.days()):
+            return []
+        rates = rates_of([month], None, self.closed)
+        sums: Dict[str, List[Decimal]] = {}
+
+        def add(account: str, sign: int, *values: object) -> None:
+            before = sums.get(account, [Decimal(0)] * 3)
+            sums[account] = [total + sign * Decimal(str(value)) for total, value in zip(before, values)]
+
+        for sign, name in ((1, day_name), (-1, closed_name)):
+            summary = Summary(self._query._replace(group_by=[], rates=rates, accounts=None))
+            self._load_days(summary, month.days(), month.first(), name)
+            for (account,), amount in summary.ledger.amounts(["account"], rates).items():
+                row = amount.as_dict()
+                add(account or "", sign, amount.money(2), row["cpu_hours"], row["gpu_hours"])
+        for row_billed in billed:
+            add(row_billed.account, -1, *row_billed[2:])
+        return [
+            Adjustment(str(month), account, f"{charge:f}", float(cpu_hours), float(gpu_hours))
+            for account, (charge, cpu_hours, gpu_hours) in sorted(sums.items())
+            if charge
+        ]
+
+    def _is_as_closed(self, day: datetime.date) -> bool:
+        now, then = (self._head(name(day))["seconds"] for name in (day_name, closed_name))
+        return bool(now == then) and not self._days().has_running(day)
+
+    def _load_days(
+        self,
+        summary: Summary,
+        days: Sequence[datetime.date],
+        first: datetime.date,
+        name: Callable[[datetime.date], str],
+    ) -> None:
+        """Of one month."""
+        month = Month.of(days[0])
+        changes = {change.day for change in summary.query.price_changes()}
+        if list(days) == month.days() and not summary.needs_days() and changes.isdisjoint(days[1:]):
+            summary.load(Span(days[0], days[0] == first, self._sum(month, name)))
+        else:
+            for day in days:
+                self._head(name(day))
+                summary.load(Span(day, day == first, self._store.body(name(day))))
+        for day in days if name is day_name else ():
+            if self._days().has_running(day):
+                summary.load(Span(day, day == first, self._days().running(day)))
+
+    def _sum(self, month: Month, name: Callable[[datetime.date], str]) -> Json:
+        names = [name(day) for day in month.days()]
+        summary = Summary(self._query._replace(group_by=[], rates=None, accounts=None))
+        heads = [self._head(one) for one in names]
+        figures = [figure for figure in summary.figures() if all(figure in head["figures"] for head in heads)]
+        head = {"days": checksum(" ".join(map(self._store.digest, names)).encode()), "figures": figures}
+        own = f"sum-{names[0][: -len('-01')]}"
+        if self._store.head(own) == head:
+            return self._store.body(own)
+        for day in month.days():
+            summary.load(Span(day, day.day == 1, self._store.body(name(day))))
+        saved = summary.save()
+        self._store.put(own, head, saved)
+        return saved
+
+    def _head(self, name: str) -> Json:
+        head = self._store.head(name)
+        if head is None:
+            raise self._store.damaged(name, "missing")
+        return head
+
+    def _days(self) -> StoredDays:
+        if self._stored is None:
+            live, cluster = self._connect()
+            self._stored = StoredDays(self._store, live, self._query, cluster, self._now)
+        return self._stored
+
+    def _end(self, day: datetime.date) -> int:
+        return self._zone.midnight(day + _ONE_DAY)
+
+
+def _purge_note(incomplete: Sequence[datetime.date]) -> str:
+    days = f"{len(incomplete)} days from {incomplete[0]} to {incomplete[-1]}" if incomplete[1:] else incomplete[0]
+    return f"Jobs of {days} may be missing: slurmdbd purges them, and the store did not have them in time."

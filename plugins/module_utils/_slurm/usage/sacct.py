@@ -1,0 +1,167 @@
+"""The sacct commands, and their lines as records.
+
+Runs are asked for whole and clipped here. With --truncate, slurmdbd makes one more SQL query for each job, and sacct no
+longer tells a job that has ended from one that has not.
+"""
+
+import re
+import time
+from typing import Dict, Iterable, Iterator, List, Mapping, Sequence, Tuple
+
+from ..._errors import ClusterError, CommandError, ParseError
+from ..client import SlurmClient
+from .job_ids import MAX_JOB_IDS
+from .period import Period
+from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
+
+# No field that users can write freely is asked for, so none can hold this or a line break.
+_DELIMITER = "@7f3a@"
+_SACCT = ("sacct", "--allusers", "--local", "--duplicates", "--parsable2", "--noheader", "--noconvert")
+# sacct reads -S and -E in the local zone, where an hour can come twice.
+_ENVIRONMENT = {"TZ": "UTC"}
+# The columns that every query begins with.
+_OWN = "JobID Account User Partition QOS State Start End ElapsedRaw AllocTRES JobIDRaw Submit Suspended".split()  # noqa: SIM905
+_DURATION = re.compile(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)")
+
+RunKey = Tuple[str, int]
+
+
+class NoAccountingError(ClusterError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This cluster keeps no job accounting. "
+            "Run slurmdbd and set AccountingStorageType=accounting_storage/slurmdbd in slurm.conf."
+        )
+
+
+def sacct_argv(period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> List[str]:
+    options = [] if any(column.of_steps for column in columns) else ["--allocations"]
+    if job_ids:
+        options.append("--jobs=" + ",".join(job_ids))
+    names = ",".join(_names(columns))
+    return [*_SACCT, *options, *_window(period), f"--delimiter={_DELIMITER}", f"--format={names}"]
+
+
+def read_records(
+    slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]
+) -> Iterator[Record]:
+    """Every run that was eligible in the period, whole, each followed by its steps."""
+    return _records(slurm, sacct_argv(period, job_ids, columns), columns)
+
+
+def read_jobs(slurm: SlurmClient, keys: Iterable[RunKey], columns: Sequence[Column]) -> Iterator[Record]:
+    """These runs, and the others of their jobs and arrays. MaxQueryTimeRange does not apply to a query by id."""
+    for job_ids in _batches(keys):
+        yield from read_records(slurm, Period(), job_ids, columns)
+
+
+def seconds_until(slurm: SlurmClient, runs: Sequence[Run], instant: int) -> Dict[RunKey, int]:
+    """How long each had run by then, less its suspensions. sacct counts one that has not ended as run time."""
+    window = Period(min(run.start or 0 for run in runs), instant)
+    seconds = {}
+    for job_ids in _batches(run.key for run in runs):
+        records = _records(slurm, [*sacct_argv(window, job_ids, ()), "--truncate"], ())
+        seconds.update({record.key: record.seconds for record in records if isinstance(record, Run)})
+    return seconds
+
+
+def _batches(keys: Iterable[RunKey]) -> List[List[str]]:
+    job_ids = sorted({job_id for job_id, _ in keys}, key=int)
+    return [job_ids[at : at + MAX_JOB_IDS] for at in range(0, len(job_ids), MAX_JOB_IDS)]
+
+
+def _names(columns: Sequence[Column]) -> List[str]:
+    return list(dict.fromkeys([*_OWN, *(column.name for column in columns)]))
+
+
+def _window(period: Period) -> List[str]:
+    if period == Period():
+        return []
+    # To sacct, a start of 0 is no start at all, and it then takes today's midnight.
+    start, end = (time.gmtime(max(1, instant)) for instant in (period.since or 0, period.until or int(time.time())))
+    return [time.strftime("--starttime=%FT%T", start), time.strftime("--endtime=%FT%T", end)]
+
+
+def _lines(slurm: SlurmClient, argv: Sequence[str]) -> Iterator[List[str]]:
+    """Many at a time."""
+    rest = b""
+    try:
+        for chunk in slurm.runner.stream(argv, _ENVIRONMENT):
+            whole, _, rest = (rest + chunk).rpartition(b"\n")
+            if whole:
+                yield whole.decode("utf-8", "replace").split("\n")
+    except CommandError as error:
+        if "accounting storage is disabled" in str(error):
+            raise NoAccountingError from error
+        if "Too wide of a date range" in str(error):
+            way_out = "Set slurm_usage_store, which asks for a day at a time and only once, or give a shorter period."
+            raise CommandError(f"{error}. That is slurmdbd's MaxQueryTimeRange. {way_out}") from error
+        raise
+    if rest:
+        raise ParseError(f"sacct stopped in the middle of a line: {rest[:200]!r}")
+
+
+def _records(slurm: SlurmClient, argv: Sequence[str], columns: Sequence[Column]) -> Iterator[Record]:
+    names = _names(columns)
+    width = len(names)
+    wanted = [(column.name, names.index(column.name)) for column in columns]
+    of_steps = [(column.tres, names.index(column.name)) for column in columns if column.of_steps]
+    for lines in _lines(slurm, argv):
+        for line in lines:
+            cells = line.split(_DELIMITER)
+            if len(cells) != width:
+                raise ParseError(f"sacct printed a line that does not have {width} fields: {line[:200]!r}")
+            is_step = "." in cells[0]
+            if is_step and not _holds_any(cells, of_steps):
+                continue
+            texts = {}
+            for name, position in wanted:
+                texts[name] = cells[position]
+            yield _step(cells, texts) if is_step else _run(cells, texts)
+
+
+def _holds_any(cells: Sequence[str], wanted: Sequence[Tuple[str, int]]) -> bool:
+    # Most steps hold nothing of use, and any() with a generator would cost more than the rest of reading them.
+    for tres, position in wanted:  # noqa: SIM110
+        if tres in cells[position]:
+            return True
+    return False
+
+
+def _run(cells: Sequence[str], columns: Mapping[str, str]) -> Run:
+    job, account, user, partition, qos, state, began, ended, elapsed, tres, raw_id, submit, suspended = cells[:13]
+    if not elapsed.isdigit():
+        raise ParseError(f'sacct gave job {job} the elapsed time "{elapsed[:80]}", which is not a number.')
+    seconds = int(elapsed)
+    start = int(began) if began.isdigit() else None
+    end = int(ended) if ended.isdigit() else start and start + seconds + _seconds(suspended)
+    return Run(
+        job,
+        account,
+        user,
+        partition,
+        qos,
+        state.partition(" ")[0],
+        start,
+        end,
+        seconds,
+        allocation(tres),
+        end - start - seconds if start and end and end - start > seconds else 0,
+        gpus_requested(columns["ReqTRES"]) if "ReqTRES" in columns else None,
+        raw_id,
+        False,
+        columns,
+        int(submit) if submit.isdigit() else 0,
+        start is not None and not ended.isdigit(),
+    )
+
+
+def _seconds(duration: str) -> int:
+    match = _DURATION.fullmatch(duration)
+    return sum(int(part or 0) * unit for part, unit in zip(match.groups(), (86400, 3600, 60, 1))) if match else 0
+
+
+def _step(cells: Sequence[str], columns: Mapping[str, str]) -> Step:
+    job, _, step = cells[0].partition(".")
+    gpus = allocation(cells[_OWN.index("AllocTRES")]).gpus
+    return Step(job, step, gpus, gpu_utilization(columns.get("TRESUsageInTot", ""), gpus), columns)

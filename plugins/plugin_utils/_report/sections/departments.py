@@ -1,0 +1,33 @@
+"""The period's totals for each account that has others under it."""
+
+from collections.abc import Iterator
+
+from ..lookups import usage_of
+from ..schema import Cluster, UsageRow
+from ..section import Metric, Section
+from ..table import Column, Table
+from ..usage_columns import usage_columns, usage_sheet
+
+
+def _blocks(cluster: Cluster) -> Iterator[Table]:
+    if usage := usage_of(cluster):
+        title = "Cost per department" if usage["currency"] else "Usage per department"
+        names: list[Column[UsageRow]] = [Column("Department", "text", "account"), Column("Under", "text", "parent")]
+        rows, note = usage.get("departments", []), "Each holds every account under it."
+        yield Table("departments", title, [*names, *usage_columns(usage, "charge")], rows, note=note, in_terminal=True)
+
+
+def _metrics(cluster: Cluster) -> Iterator[Metric]:
+    if usage := usage_of(cluster):
+        rows = (row for row in usage.get("departments", []) if row["cost"])
+        samples = [({"account": row["account"], "currency": usage["currency"]}, row["cost"] or 0) for row in rows]
+        yield Metric("usage_department_cost", "The cost of an account and all under it in the period.", samples)
+
+
+SECTION = Section(
+    blocks=_blocks,
+    metrics=_metrics,
+    sheets=[
+        usage_sheet("departments.csv", ["account", "parent"], "charge", lambda usage: usage.get("departments", []))
+    ],
+)

@@ -1,0 +1,131 @@
+"""A stand-in for slurmdbd and the queue, behind the runner. tests/cluster/test_billing.py asks real Slurm the same."""
+
+import calendar
+import dataclasses
+import time
+
+from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Result, Runner
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.closing import Request, close_month
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.query import Options, query_usage
+from tests.support.captures import node_line
+
+HOUR, DAY = 3600, 86400
+
+
+def utc(text):
+    return calendar.timegm(time.strptime(text, "%Y-%m-%dT%H:%M:%S" if "T" in text else "%Y-%m-%d"))
+
+
+@dataclasses.dataclass
+class Job:
+    id: int
+    start: int
+    end: int | None
+    account: str = "physics"
+    user: str = "alice"
+    partition: str = "cpu"
+    tres: str = "cpu=1,node=1"
+    state: str = "COMPLETED"
+    suspended: tuple = ()  # from and to
+    utilization: int | None = None
+    nodes: str = "n1"
+    lost: bool = False  # by the controller
+    submit: int = 0
+
+    def __post_init__(self):
+        self.submit = self.submit or self.start
+
+    def seconds(self, since, until):
+        def overlap(start, end):
+            return max(0, min(end or until, until) - max(start, since))
+
+        return overlap(self.start, self.end) - (overlap(*self.suspended) if self.suspended else 0)
+
+
+class FakeAccounting(Runner):
+    def __init__(self, now, jobs=()):
+        super().__init__(timeout=5)
+        self.now, self.jobs = now, list(jobs)
+        self.tree = {"root": "", "science": "root", "physics": "science", "biology": "science", "arts": "root"}
+        self.settings = {"ClusterName": "lab", "AccountingStorageTRES": "gres/gpu,gres/gpu:a100,gres/gpuutil"}
+        self.dbd_settings, self.gres = {}, {}
+        self.windows = []  # that sacct was asked for
+        self.summed = None  # the jobs at slurmdbd's last rollup, if it is behind
+
+    def usage(self, check_mode=False, **options):
+        given = {
+            **dict.fromkeys(Options._fields),
+            "low_gpu_utilization": 10,
+            "max_rows": 0,
+            "timezone": "UTC",
+            **options,
+        }
+        given["store"] = given["store"] and str(given["store"])
+        figures, notes = query_usage(Options(**given), SlurmClient(self), self.now, check_mode)
+        return {**figures, "notes": notes}
+
+    def close(self, month, store, rates, check_mode=False, budgets=(), timezone="UTC"):
+        request = Request(month, str(store), rates, timezone)
+        return close_month(request, SlurmClient(self), lambda: budgets, self.now, check_mode)
+
+    def attempt(self, argv, stdin="", env=None):
+        return Result(argv, 0, "".join(f"{line}\n" for line in getattr(self, f"_{argv[0]}")(argv[1:])), "")
+
+    def stream(self, argv, env=None):
+        yield self.run(argv).encode()
+
+    def _scontrol(self, words):
+        if "nodes" in words:
+            return [node_line(name, gres=gres).rstrip("\n") for name, gres in self.gres.items()]
+        if "partitions" in words:
+            return ["No partitions in the system"]
+        fixed = {"SLURM_VERSION": "24.11.5", "AccountingStorageType": "accounting_storage/slurmdbd"}
+        return [f"{key} = {value}" for key, value in {**fixed, **self.settings}.items()]
+
+    def _sacctmgr(self, words):
+        if "config" in words:
+            return ["SlurmDBD configuration:", *(f"{key} = {value}" for key, value in self.dbd_settings.items())]
+        return [f"{account}|{parent}" for account, parent in self.tree.items()] if "association" in words else []
+
+    def _squeue(self, _):
+        return [f"{job.id} {job.submit} RUNNING" for job in self.jobs if job.end is None and not job.lost]
+
+    def _sreport(self, words):
+        options = dict(word.partition("=")[::2] for word in words)
+        jobs = self.jobs if self.summed is None else self.summed
+        return [sum(job.seconds(utc(options["start"]), utc(options["end"])) for job in jobs)]
+
+    def _sacct(self, words):
+        options = dict(word.partition("=")[::2] for word in words)
+        since, until = (
+            (utc(options[key]) for key in ("--starttime", "--endtime")) if "--endtime" in options else (0, self.now)
+        )
+        if "--jobs" not in options:
+            self.windows.append((since, until))
+        for job in self.jobs:
+            if (
+                job.submit < until
+                and (job.end or until) >= since
+                and str(job.id) in options.get("--jobs", str(job.id)).split(",")
+            ):
+                idle = job.suspended[1] - job.suspended[0] if job.suspended else 0
+                row = {
+                    "JobID": job.id,
+                    "JobIDRaw": job.id,
+                    "Account": job.account,
+                    "User": job.user,
+                    "QOS": "normal",
+                    "Partition": job.partition,
+                    "State": job.state if job.end else "RUNNING",
+                    "Submit": job.submit,
+                    "Start": job.start,
+                    "End": job.end or "Unknown",
+                    "AllocTRES": job.tres,
+                    "NodeList": job.nodes,
+                    "ElapsedRaw": job.seconds(*((since, until) if "--truncate" in options else (0, self.now))),
+                    "Suspended": f"{idle // HOUR:02}:{idle // 60 % 60:02}:{idle % 60:02}",
+                }
+                step = {**row, "JobID": f"{job.id}.0", "TRESUsageInTot": f"gres/gpuutil={job.utilization}"}
+                for one in [row, step] if job.utilization is not None and "--allocations" not in options else [row]:
+                    yield options["--delimiter"].join(str(one.get(name, "")) for name in options["--format"].split(","))
