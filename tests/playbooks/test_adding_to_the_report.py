@@ -60,7 +60,7 @@ at = columns.partition("=")[2].split(",").index("Eligible")
 recorded = [{str(MOCKS / "sacct")!r}, *words, columns.replace(",Eligible", "")]
 for line in subprocess.check_output(recorded, text=True).splitlines():
     cells = line.split("@7f3a@")
-    print(*cells[:at], int(cells[6]) - 4500, *cells[at:], sep="@7f3a@")
+    print(*cells[:at], int(cells[6]) - 4500 if cells[6].isdigit() else "Unknown", *cells[at:], sep="@7f3a@")
 """
 
 
