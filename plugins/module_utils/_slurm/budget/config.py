@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, TypeVar
 
 from ..._waiting import wait_until
 from ..client import SlurmClient
@@ -16,6 +16,7 @@ from .shares import SHARED, Share, shares_in
 
 MULTIFACTOR = "priority/multifactor"
 DECAYS = "decays"
+_Item = TypeVar("_Item")
 
 # What Slurm makes of a word of AccountingStorageEnforce. `scontrol show config` prints the result.
 _IMPLIED = {
@@ -146,11 +147,7 @@ def live_gpu_types(config: BudgetConfig, nodes: Sequence[Node]) -> Dict[str, Set
 
 
 def planned_gpu_types(conf: SlurmConf) -> Dict[str, Set[str]]:
-    types: Dict[str, Set[str]] = {name: set() for name in conf.partitions}
-    for name, partition in conf.partitions.items():
-        for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
-            types[name].update(_types(gpus_in_gres(gres)))
-    return types
+    return _by_partition(conf, lambda gres: _types(gpus_in_gres(gres)))
 
 
 def live_shares(nodes: Sequence[Node]) -> Dict[str, Set[Share]]:
@@ -162,11 +159,16 @@ def live_shares(nodes: Sequence[Node]) -> Dict[str, Set[Share]]:
 
 
 def planned_shares(conf: SlurmConf) -> Dict[str, Set[Share]]:
-    shares: Dict[str, Set[Share]] = {name: set() for name in conf.partitions}
+    return _by_partition(conf, lambda gres: shares_in(parse_gres(gres)))
+
+
+def _by_partition(conf: SlurmConf, read: Callable[[str], Set[_Item]]) -> Dict[str, Set[_Item]]:
+    """What `read` finds in the Gres of each partition's nodes."""
+    found: Dict[str, Set[_Item]] = {name: set() for name in conf.partitions}
     for name, partition in conf.partitions.items():
         for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
-            shares[name].update(shares_in(parse_gres(gres)))
-    return shares
+            found[name].update(read(gres))
+    return found
 
 
 def _seconds(shown: str) -> int:

@@ -63,12 +63,14 @@ def without_repeats(records: Iterable[Tuple[str, Record]], notes: List[str]) -> 
             yield record
             continue
         job, kind = hash((cluster, record.id)), hash((record.account, record.user, record.allocated)) & 0xFFFF
-        earlier, parts = counted.spans(job), [record]
-        if earlier and record.start is None:
-            doubts["undated"] += 1
-        elif earlier:
-            parts = _new_parts(record, kind, earlier, doubts)
-        for part in parts:
+        earlier = counted.spans(job)
+        if not earlier or record.start is None:
+            if earlier:
+                doubts["undated"] += 1
+            counted.add(job, record.start or 0, record.end or 0, record.seconds, kind)
+            yield record
+            continue
+        for part in _new_parts(record, kind, earlier, doubts):
             if part.seconds or not part.repeat:
                 counted.add(job, part.start or 0, part.end or 0, part.seconds, kind)
             yield part

@@ -229,7 +229,8 @@ class TextExport:
         starts = self._instants("Start", row.start, seconds is None)
         ends = self._instants("End", row.end, seconds is None)
         if not starts:
-            self._doubts.update(["timeless"] if seconds is None and not row.start else [])
+            if seconds is None and not row.start:
+                self._doubts["timeless"] += 1
             return None, None, seconds or 0
         if not ends:
             self._doubts.update(["running"] if seconds is None else [])
