@@ -17,6 +17,7 @@ class Query(NamedTuple):
     max_rows: int
     zone: Zone
     accounts: Optional[FrozenSet[str]] = None  # only these count
+    day: Optional[datetime.date] = None  # where all is of one day, which is to be saved
 
     def price_changes(self) -> List[PriceChange]:
         days = self.rates.change_dates() if self.rates else []

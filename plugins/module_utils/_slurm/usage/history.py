@@ -62,7 +62,7 @@ class History:
             for day in group:
                 part = Period(max(since, self._zone.midnight(day)), min(until, self._end(day)))
                 live = self._connect()[0]
-                summary.load(Span(day, day == first, self._days().figures(live.records(part, in_windows=True))))
+                summary.load(Span(day, day == first, self._days().figures(day, live.records(part, in_windows=True))))
                 if (part.since or 0) < live.config.purged_until(self._now) or self._days().is_purged(day):
                     incomplete.append(day)
         return [_purge_note(sorted(incomplete))] if incomplete else []
@@ -101,7 +101,7 @@ class History:
             figures = self._store.body(day_name(day))
             if self._days().has_running(day):
                 spans = [Span(day, True, figures), Span(day, True, self._days().running(day))]
-                figures = self._days().figures((), *spans)
+                figures = self._days().figures(day, (), *spans)
             head = {"figures": list(figures), "seconds": seconds_checksum(figures)}
             self._store.put(closed_name(day), {**head, "witnesses": self._head(day_name(day))["witnesses"]}, figures)
 

@@ -72,10 +72,10 @@ class StoredDays:
 
     def running(self, day: datetime.date) -> Dict[str, object]:
         """The figures of the day's runs that have not ended."""
-        return self.figures(self._live.clipped(flattened(self._running[day]), Period(*self.bounds(day))))
+        return self.figures(day, self._live.clipped(flattened(self._running[day]), Period(*self.bounds(day))))
 
-    def figures(self, records: Iterable[Record], *spans: Span) -> Dict[str, object]:
-        summary = Summary(self._query)
+    def figures(self, day: datetime.date, records: Iterable[Record], *spans: Span) -> Dict[str, object]:
+        summary = Summary(self._query._replace(day=day))
         for span in spans:
             summary.load(span)
         summary.add(records)
@@ -110,7 +110,7 @@ class StoredDays:
         still_open: List[Job] = []
         witnesses: List[Json] = []
         ended = _noting_witnesses(self._live.ended(Period(since, until), still_open), since, witnesses)
-        figures = self.figures(self._live.clipped(ended, Period(since, until)))
+        figures = self.figures(day, self._live.clipped(ended, Period(since, until)))
         if before and self.is_purged(day):
             grew = None not in (allocated, before["allocated"]) and allocated > before["allocated"]
             head = {**before, "allocated": allocated, "purged": True, "incomplete": before["incomplete"] or grew}
@@ -150,7 +150,7 @@ class StoredDays:
         witnesses = list(head["witnesses"])
         if ended:
             records = _noting_witnesses(flattened(ended), period.since or 0, witnesses)
-            figures = self.figures(self._live.clipped(records, period), Span(day, True, figures))
+            figures = self.figures(day, self._live.clipped(records, period), Span(day, True, figures))
         self._running[day] = [job for job in counted if job.run.is_open]
         running = self._live.clipped((job.run for job in self._running[day]), period)
         entries = [[*run.key, _saved(run)] for run in running if isinstance(run, Run)]

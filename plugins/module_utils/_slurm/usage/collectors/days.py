@@ -15,12 +15,17 @@ class Days(Collector):
         self._days = Ledger([])
 
     def add(self, run: Run) -> None:
-        self._days.add_by_day(run, self.query.zone)
+        # One day's are in the shared ledger already.
+        if self.query.day is None:
+            self._days.add_by_day(run, self.query.zone)
 
     def figure(self) -> str:
         return "days"
 
     def save(self) -> object:
+        if self.query.day is not None:
+            self._days = Ledger([])
+            self._days.load_usage_of_day(self.ledger.save(), self.query.day, None)
         return self._days.save_by_day()
 
     def load(self, span: Span) -> None:
