@@ -24,7 +24,10 @@ class Place(NamedTuple):
 
 
 def read_place(variables: Mapping[str, object], groups: Mapping[str, Sequence[str]]) -> Place:
-    host, folder = str(variables.get("backup_host") or "").strip(), str(variables.get("backup_dir") or "").strip()
+    host, folder = (
+        str(variables.get("backup_host") or "").strip(),
+        str(variables.get("backup_dir", DEFAULT_DIR) or "").strip(),
+    )
     if not groups.get("slurm_controller"):
         raise InputError("The group slurm_controller is empty. Put the host that runs slurmctld in it.")
     if not folder:

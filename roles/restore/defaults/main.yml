@@ -10,9 +10,9 @@ restore_allow: []
 # restore_job_id_gap: 500000
 
 # As in the role backup.
-backup_dir: ~/hpcops-backups
-backup_host: ""
-backup_work_dir: /var/tmp
-backup_timeout: 86400
+# backup_dir: ~/hpcops-backups
+# backup_host: ""
+# backup_work_dir: /var/tmp
+# backup_timeout: 86400
 
 # A bare host is installed by the variables of the role slurm.

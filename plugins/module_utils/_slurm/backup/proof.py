@@ -19,6 +19,7 @@ from .state import modified_at, next_job_id, unpack_state
 
 _PARTITION = "PartitionName=hpcops-backup"
 _USAGE_FILES = ("assoc_usage", "qos_usage")
+_NEEDED_FILES = ("node_state", "part_state", "resv_state", "trigger_state")
 _LOST_SCRIPT = re.compile(r"Script for JobId=(?:\S+\()?([0-9]+)\)? lost")
 
 
@@ -31,18 +32,21 @@ class Proof(NamedTuple):
 def save_everything(slurm: SlurmClient, state_dir: str, has_usage: bool) -> None:
     check_room(state_dir)
     save(slurm, state_dir, ["job_state"], slurm.runner.timeout)
-    if not has_usage:
-        return
     # slurmctld saves its usage counters only every five minutes, when it stops, and when a partition is deleted.
-    before = modified_at(state_dir, _USAGE_FILES)
+    # Until then a new cluster also lacks files without which 26.05 does not start again.
+    lacking = [name for name, time in zip(_NEEDED_FILES, modified_at(state_dir, _NEEDED_FILES)) if time is None]
+    names = [*lacking, *(_USAGE_FILES if has_usage else ())]
+    if not names:
+        return
+    before = modified_at(state_dir, names)
     slurm.runner.attempt(["scontrol", "create", _PARTITION, "Hidden=YES", "State=INACTIVE"])
     slurm.runner.run(["scontrol", "delete", _PARTITION])
 
     def are_saved() -> bool:
-        return all(new not in (old, None) for old, new in zip(before, modified_at(state_dir, _USAGE_FILES)))
+        return all(new not in (old, None) for old, new in zip(before, modified_at(state_dir, names)))
 
     if not wait_until(are_saved, slurm.runner.timeout, longest_pause=0.05):
-        raise RefusedError(f"slurmctld has not saved its usage counters in {state_dir}. See its log.")
+        raise RefusedError(f"slurmctld has not saved {', '.join(names)} in {state_dir}. See its log.")
 
 
 def prove(runner: Runner, config_dir: str, folder: str, pieces: Sequence[Piece]) -> Proof:
