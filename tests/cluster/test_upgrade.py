@@ -231,7 +231,7 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
         if controllers[1:]:
             hosts.share("/var/lib/slurm/slurmctld", controllers)
         site.run()
-        ended = finish_a_job(site, script="sleep 3", user="admin")
+        ended = finish_a_job(site, "--time=1", script="sleep 3", user="admin")
         until_told = "until [ -e /tmp/end ]; do sleep 1; done; srun true"
         running = site.submit("--nodelist=n1", "--no-requeue", "--time=60", script=until_told, user="admin")
         site.wait_for_job(running, "RUNNING")
@@ -240,7 +240,6 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
         site.submit("--partition=closed", "--time=5", user="admin")
         reserve(site)
         before, spent_before = work(site), spent(site)
-        assert spent_before > 0
         upgrade = Upgrading(site, own_packages(OWN[release], old, DEBIAN_RELEASES[old]), release)
 
         site.file("ctl1", "plugstack.conf").write_text("optional /opt/x11.so\n")
@@ -280,6 +279,7 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
         site.slurm("touch", "/tmp/end", host="n1")
         wait_until(lambda: recorded(site, running) == "COMPLETED", lambda: recorded(site, running))
         assert recorded(site, ended) == "COMPLETED"
+        assert spent_before > 0
         # Purging Debian's packages would delete /etc/slurm and the state.
         assert hosts.attempt("ctl1", "apt-get", "-y", "purge", "~c").returncode
         assert site.file("ctl1").exists()

@@ -61,17 +61,21 @@ package base munge 0.5.13 '' 'id munge || useradd --system munge
 install -d -o munge -g munge -m 700 /etc/munge /var/lib/munge /var/log/munge'
 package base bystander 1.0
 
-unpack slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
-package slurm slurm-libs 22.05.8
-unpack slurm-client
-example slurm.conf 'SlurmctldHost=localhost'
-example cgroup.conf 'ConstrainCores=no'
-package slurm slurm 22.05.8 'Requires: munge, slurm-libs = 22.05.8'
-for daemon in slurmctld slurmd slurmdbd; do
-    unpack $daemon
-    [ $daemon != slurmdbd ] || example slurmdbd.conf 'DbdHost=localhost'
-    package slurm slurm-$daemon 22.05.8 'Requires: slurm = 22.05.8'
-done
+slurm() {
+    unpack slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
+    package $1 slurm-libs $2
+    unpack slurm-client
+    example slurm.conf 'SlurmctldHost=localhost'
+    example cgroup.conf 'ConstrainCores=no'
+    package $1 slurm $2 "Requires: munge, slurm-libs = $2"
+    for daemon in slurmctld slurmd slurmdbd; do
+        unpack $daemon
+        [ $daemon != slurmdbd ] || example slurmdbd.conf 'DbdHost=localhost'
+        package $1 slurm-$daemon $2 "Requires: slurm = $2"
+    done
+}
+slurm slurm 22.05.8
+slurm higher 22.05.99
 for name in slurm slurm-slurmctld slurm-slurmd slurm-slurmdbd; do
     package old $name 20.11.9
     package new $name 24.11.5
@@ -79,7 +83,7 @@ done
 
 rpmsign --addsign "$rpms"/*/*/*.rpm
 gpgconf --kill all
-for folder in base slurm old new; do createrepo_c "$rpms/$folder"; done
+for folder in base slurm higher old new; do createrepo_c "$rpms/$folder"; done
 printf '%s\n' '[baseos]' name=baseos "baseurl=file://$rpms/base" gpgcheck=1 "gpgkey=file://$rpms/stand-in.asc" \
     > /etc/yum.repos.d/baseos.repo
 rm /etc/os-release
@@ -88,7 +92,7 @@ printf '%s\n' 'NAME="Stand-in"' 'ID="rocky"' 'ID_LIKE="rhel centos fedora"' 'VER
 
 
 def guest_root():
-    """Slurm is in the repositories `slurm` (22.05), `old` (20.11) and `new` (24.11); the last two have no files."""
+    """Slurm 22.05 is in the repositories `slurm` and `higher`. `old` (20.11) and `new` (24.11) have no files."""
     debian = (base_root(RELEASE) / "etc/apt/sources.list").read_text()
     script = f"rpms={REPOSITORIES} debian='{debian}'{_BUILD}"
     return derived_root("dnf-guest", host_root(RELEASE, preinstalled=False), script)

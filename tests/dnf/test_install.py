@@ -9,6 +9,7 @@ from tests.cluster.harness.site import Site
 from tests.dnf.guest import RELEASE, REPOSITORIES, guest_root
 from tests.support.interrupting import cut_power, paused_run
 from tests.support.needs import skip_unless_ci
+from tests.support.run import play
 
 ALL_IN_ONE = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["ctl1"]}
 ON_A_NODE = {"logrotate", "munge", "slurm", "slurm-libs", "slurm-slurmd"}
@@ -67,6 +68,32 @@ def test_one_run_gives_a_finished_job_and_a_second_asks_dnf_nothing(site):
     played = site.run()
     assert played.changed == 0
     assert int(played.output.rpartition("\nn1 ")[2].split("ok=")[1].split()[0]) <= 12
+
+
+def test_held_packages_are_upgraded_by_upgrade_yml_alone_which_can_go_back(site):
+    def versions(host):
+        return set(site.slurm("rpm", "-qa", "--qf", "%{VERSION} ", "slurm*", host=host).split())
+
+    site.groups = {**ALL_IN_ONE, "slurm_compute": ["ctl1", "n1"]}
+    site.run()
+    job = site.submit("--nodelist=n1", "--no-requeue")
+    site.wait_for_job(job, "RUNNING")
+    enable(site, "n1", "higher")
+    site.slurm("dnf", "-y", "upgrade", host="n1")
+    assert versions("n1") == {"22.05.8"}
+
+    site.change(slurm_repository=repository("higher"), upgrade_version="22.05", backup_dir=site.hosts.base / "backups")
+    fault = site.hosts.root("ctl1") / "etc/systemd/system/slurmctld.service.d/fault.conf"
+    fault.parent.mkdir(exist_ok=True)
+    fault.write_text("[Service]\nExecStartPre=+/usr/bin/rpm -q slurm-22.05.8\n")
+    assert "The cluster is back on Slurm 22.05" in play("upgrade.yml", site.inventory(), succeeds=False).text
+    assert versions("ctl1") == {"22.05.8"}
+
+    fault.unlink()
+    play("upgrade.yml", site.inventory())
+    assert versions("ctl1") == versions("n1") == {"22.05.99"}
+    assert site.job_state(job) == "RUNNING"
+    run_a_job(site, "ctl1")
 
 
 def test_what_cannot_work_installs_nothing(site):
