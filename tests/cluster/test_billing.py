@@ -28,7 +28,7 @@ def lab(release):
         cluster.run("sacctmgr", "-i", "add", "account", "science,arts")
         cluster.run("sacctmgr", "-i", "add", "account", "physics,biology", "parent=science")
         cluster.run("sacctmgr", "-i", "add", "user", "daemon,bin", "account=physics,biology,arts")
-        event = "UPDATE lab_event_table SET time_start={} WHERE node_name=''; SELECT COUNT(*) FROM lab_event_table WHERE node_name=''"
+        event = "UPDATE lab_event_table SET time_start={} WHERE node_name=''; SELECT ROW_COUNT()"
         wait_until(lambda: int(cluster.sql(event.format(utc("2025-01-01")))), "the controller to register")
         yield cluster
 

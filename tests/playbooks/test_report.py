@@ -200,3 +200,17 @@ def test_under_ansible_runner_no_result_passes_awxs_limit_at_10000_nodes(tmp_pat
 def test_the_mocks_reject_what_was_not_recorded():
     done = subprocess.run([MOCKS / "squeue", "--json"], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (1, "")
+
+
+def test_report_of_a_branch_has_nothing_of_the_other_accounts(tmp_path):
+    (tmp_path / "rates.yml").write_text("slurm_rates: {cpu_hour: 0, changes: [{from: 2020-01-01, gpu_hour: 2}]}")
+    options = ["-e", f"@{tmp_path}/rates.yml", "-e", "report_accounts=ai"]
+
+    play("report.yml", ROOT / "examples/demo/inventory.yml", *options, variables={"demo_out": tmp_path / "out"})
+
+    text = "".join(path.read_text() for path in (tmp_path / "out").rglob("*.*"))
+    assert [word for word in ("science", "biology", "physics", "phys1", "clim1", "teaching") if word in text] == []
+    assert {path.stem for path in (tmp_path / "out/statements").iterdir()} == {"ai", "language", "vision"}
+    assert {row["account"] for row in read_csv(tmp_path / "out/running_jobs.csv")} == {"language", "vision"}
+    (department,) = read_csv(tmp_path / "out/departments.csv")
+    assert abs(Decimal(department["charge"]) - 2 * Decimal(department["gpu_hours"])) <= Decimal("0.01")

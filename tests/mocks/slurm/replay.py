@@ -42,8 +42,9 @@ def replay(argv):
 
 
 def _whole(argv):
-    """Without what picks some of sacct's rows."""
-    return [word for word in argv if argv[0] != "sacct" or not word.startswith(("--starttime", "--endtime", "--jobs"))]
+    """Without what picks some of sacct's rows, or asks for deleted accounts, of which the recording has none."""
+    ignored = ("--starttime", "--endtime", "--jobs") if argv[0] == "sacct" else ("withdeleted",)
+    return [word for word in argv if not word.startswith(ignored)]
 
 
 def _selected(text, argv):

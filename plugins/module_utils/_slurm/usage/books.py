@@ -247,7 +247,7 @@ class Books:
         lost = sorted(used - parents.keys())
         if lost and set(parents.values()) - {"", ROOT}:
             notes.append(
-                f"Accounts that are not in Slurm's tree, or that PrivateData hides, are in no department: {_some(lost)}."
+                f"Accounts that Slurm's tree lacks, or that PrivateData hides, are in no department: {_some(lost)}."
             )
         return Tree(parents)
 

@@ -15,7 +15,7 @@ from .query import DEFAULT_LOW_GPU_UTILIZATION, zone_mismatch, zone_name
 from .store import Store, open_store
 from .zone import Zone, time_zone
 
-_BUDGET_KEYS = ("account", "currency", "amount", "remaining", "problems")
+_BUDGET_KEYS = ("account", "currency", "amount", "remaining")
 
 
 class Request(NamedTuple):
@@ -25,7 +25,7 @@ class Request(NamedTuple):
     timezone: Optional[str]
 
 
-Budgets = Callable[[], Sequence[Mapping[str, object]]]
+Budgets = Callable[[], Sequence[Mapping[str, Any]]]
 
 
 def close_month(request: Request, slurm: SlurmClient, budgets: Budgets, now: int, check_mode: bool) -> Dict[str, Any]:
@@ -82,7 +82,10 @@ def _freeze(month: Month, books: Books, query: Query, store: Store, budgets: Bud
     notes = list(counted.notes)
     if any(row["resource"] in ("cpu", "gpu") for row in figures["unpriced"]):
         notes.append("Some usage of this month had no price when it was closed, and is not charged.")
-    left = [{key: budget[key] for key in _BUDGET_KEYS} for budget in budgets()]
+    left = [
+        {**{key: one[key] for key in _BUDGET_KEYS}, "problems": one["problems"] + one.get("notes", [])}
+        for one in budgets()
+    ]
     statements = {**books.statements(period, counted), "closed": True, "budgets": left}
     head = {
         "currency": figures["currency"],

@@ -32,7 +32,7 @@ class Allocation(NamedTuple):
     gpus: int
     gpu_types: Tuple[Tuple[str, int], ...]
     memory_mb: int = 0
-    # Shards and MPS. `("a100/8", 3)` is three eighths of an A100. `("shard:a100/0", 3)` is three shards of unknown size.
+    # Shards and MPS. `("a100/8", 3)` is three eighths of an A100. `("shard:a100/0", 3)` is 3 shards of unknown size.
     shares: Tuple[Tuple[str, int], ...] = ()
 
 
