@@ -198,6 +198,18 @@ job_templates:
         question_description: The words that an earlier run's refusal gave, with commas between them.
         type: text
 
+  - name: Upgrade
+    description: Rehearse another Slurm release, back up, and take the cluster to it. A check stops after the rehearsal.
+    playbook: upgrade.yml
+    ask_job_type_on_launch: true
+    survey:
+      # Text, because a number such as 26.05 would be a float.
+      - variable: upgrade_version
+        question_name: Slurm release
+        question_description: Such as 26.05 for its newest packages on offer, or 26.05.3.
+        type: text
+        required: true
+
   - name: Moab idle nodes
     description: The nodes that Moab could give a job now. It leaves the published report alone.
     playbook: report.yml

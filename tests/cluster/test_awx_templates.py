@@ -105,6 +105,10 @@ def test_every_template_on_a_cluster(site, tmp_path):
     site.slurm("scontrol", "update", "NodeName=n1", "State=RESUME")
     run("Restore", restore_confirm="lab")
     assert site.slurm("sinfo", "-h", "-o", "%E") == "new fans [slurm_node]"
+    # The cluster has this release, so there is nothing to do.
+    controller = site.pid("ctl1", "slurmctld")
+    run("Upgrade", upgrade_version=site.hosts.release)
+    assert site.pid("ctl1", "slurmctld") == controller
     assert launched == set(TEMPLATES) - {"Moab idle nodes"}
 
 
