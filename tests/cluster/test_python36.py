@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.upgrading import copies_with_a_higher_version
 from tests.support import collection
 from tests.support.paths import ROOT
 from tests.support.price_list import AWS_ENV, price_list, row
@@ -81,6 +82,10 @@ def test_every_module_runs(release, tmp_path):
         changing = ["site.yml", "report.yml", "playbooks/import.yml", tmp_path / "others.yml"]
         output = play(changing[0], inventory, *changing[1:], "-vvv", core=core).output
         output += play("playbooks/verify.yml", inventory, "playbooks/maintain.yml", "--check", "-vvv", core=core).output
+        shutil.copytree(copies_with_a_higher_version(release), hosts.root("ctl1") / "srv/upgrade")
+        repository = {"name": "slurm", "baseurl": "file:///srv/upgrade", "gpgcheck": False}
+        upgrade = {"upgrade_version": release, "slurm_repository": repository, "backup_host": "ctl1"}
+        output += play("upgrade.yml", inventory, "-vvv", variables=upgrade, core=core).output
     ran = set(re.findall(r"Using module file .*/hpcops/cluster/plugins/modules/(\w+)\.py", output))
     on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")} - {
         "_jwt_key",

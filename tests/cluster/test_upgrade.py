@@ -263,7 +263,7 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
             f"sbatch did not answer for {longest:.1f} seconds; {len(rows) - len(answers)} of {len(rows)} calls failed"
         )
 
-        assert "ctl1: The SPANK plugin /opt/x11.so must be built anew" in played.text
+        assert "The SPANK plugin /opt/x11.so must be built anew" in played.text
         assert work(site) == before
         assert spent(site) >= spent_before
         assert site.slurm("sinfo", "-h", "-N", "-p", "main", "-o", "%v").split()[0].startswith(release)
@@ -280,6 +280,6 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
         wait_until(lambda: recorded(site, running) == "COMPLETED", lambda: recorded(site, running))
         assert recorded(site, ended) == "COMPLETED"
         assert spent_before > 0
-        # Purging Debian's packages would delete /etc/slurm and the state.
-        assert hosts.attempt("ctl1", "apt-get", "-y", "purge", "~c").returncode
-        assert site.file("ctl1").exists()
+        assert "slurm-wlm-basic-plugins" in site.slurm("apt-get", "-y", "purge", "~c")
+        site.slurm("ls", "/etc/slurm/slurm.conf", "/var/lib/slurm/slurmctld/job_state")
+        assert site.slurm("systemctl", "is-enabled", "slurmctld") == "enabled"

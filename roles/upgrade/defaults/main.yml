@@ -10,7 +10,7 @@ upgrade_accept_losses: false
 upgrade_without_old_packages: false
 
 # As for the role slurm.
-slurm_config_dir: /etc/slurm
-slurm_manage_packages: true
-slurm_manage_services: true
-slurm_timeout: 120
+slurm_config_dir: /etc/slurm # noqa: var-naming[no-role-prefix]
+slurm_manage_packages: true # noqa: var-naming[no-role-prefix]
+slurm_manage_services: true # noqa: var-naming[no-role-prefix]
+slurm_timeout: 120 # noqa: var-naming[no-role-prefix]

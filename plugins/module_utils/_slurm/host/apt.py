@@ -103,10 +103,7 @@ class Apt(PackageManager):
         return [path, digest] in (line.split()[:2] for line in listed.splitlines())
 
     def unheld(self) -> List[str]:
-        """Also those that were removed, since purging Debian's deletes /etc/slurm and the controller's state."""
-        shown = "--showformat=${Package}\t${Version}\t${db:Status-Want}\n"
-        rows = [line.split("\t") for line in self._runner.run(["dpkg-query", "--show", shown]).splitlines()]
-        return [name for name, version, wanted in rows if wanted != "hold" and is_slurms(name, version)]
+        return self._slurms_with(r"[^h][^nc].")
 
     def hold(self) -> None:
         self._runner.run(["dpkg", "--set-selections"], "".join(f"{name} hold\n" for name in self.unheld()))
@@ -142,6 +139,16 @@ class Apt(PackageManager):
             mending = ["--fix-broken", "--reinstall"] * again
             self._runner.run(["apt-get", "-q", *_NO_SOURCES, *_REPLACE, *mending, "--", *files], env=_ENV)
         self.hold()
+        # A purge of Debian's removed packages would delete /etc/slurm, the controller's state and the user slurm.
+        for name in self._slurms_with(r".c."):
+            for script in self._runner.run(["dpkg-query", "--control-path", name, "postrm"]).splitlines():
+                os.unlink(script)
+
+    def _slurms_with(self, status: str) -> List[str]:
+        """`status` is a pattern for the letters that `dpkg --list` shows: what is wanted, what is, and an error."""
+        shown = "--showformat=${Package}\t${Version}\t${db:Status-Abbrev}\n"
+        rows = [line.split("\t") for line in self._runner.run(["dpkg-query", "--show", shown]).splitlines()]
+        return [name for name, version, own in rows if re.fullmatch(status, own) and is_slurms(name, version)]
 
     @contextlib.contextmanager
     def _updated(self, cwd: str = "") -> Iterator[Callable[..., str]]:
