@@ -64,6 +64,17 @@ job_templates:
         # A schedule must answer each required question itself, even one that has a default.
         extra_data: {report_since: last-month}
 
+  - name: Close a month
+    description: Freeze a month's bill. Later corrections become adjustments in the next open month.
+    playbook: close.yml
+    survey:
+      - variable: close_period
+        question_name: Month
+        question_description: Such as 2025-03, or last-month.
+        type: text
+        required: true
+        default: last-month
+
   - name: Verify
     description: Check with short jobs that Slurm allocates and records GPUs correctly.
     playbook: playbooks/verify.yml

@@ -19,6 +19,11 @@ releases:
           ConstrainSwapSpace is on by default, so that a job cannot outgrow its memory into swap. A node is refused while
           a job there lives on swap, or if its kernel does not count swap. To keep the old behaviour, set
           ConstrainSwapSpace to false in slurm_cgroup_config.
+        - >-
+          RawUsage=0 no longer starts a budget again. To start from zero, set the budget to absent, set RawUsage=0, and set
+          the budget again. The first run rewrites each budget's note in a new form.
+        - A purge keeps an account that has GrpTRESMins for cpu or billing. Give it the state absent to remove it.
+        - Shards and MPS are charged, so a cluster that has them gets more AccountingStorageTRES and, under a budget, new weights.
         - slurm_repository applies to apt too. In a cluster with both kinds of system, set it for each group.
         - >-
           The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
@@ -34,6 +39,10 @@ releases:
         - site.yml has the tags config and accounts.
         - import.yml brings over the site's scripts, submit filter, topology and other files. It names secrets, and copies none.
         - A change is refused if it takes a licence from a pending job, or turns a private /tmp on under a running one.
+        - backup.yml, restore.yml and upgrade.yml, with AWX templates. The report shows the last backup's age, and lost usage counters.
+        - slurm_rates.changes gives prices dates, for usage and budgets, and slurm_usage_store keeps each day's usage.
+        - close.yml freezes a month's bill. report_accounts limits a report to a branch, and report_statements writes statements.
+        - chargeback.csv has the columns adjustment and notes, and slurm_budget_info returns notes.
         - The summary gives old and new values, --diff shows a file once, and a file that was edited by hand is kept.
         - Nodes check new programs, and the files of topology and job container plugins, before anything is written.
         - slurm_timeout also limits the commands of the other playbooks, and report_usage_timeout those of usage and budgets.
@@ -84,5 +93,8 @@ releases:
         - Our own drains are recognised on Slurm 25.05 and later.
         - In a federation, only this cluster's jobs count.
         - On Slurm 26.05, usage says when PrivateData may hide jobs.
+        - Overlapping, cut and emptied exports are billed right or refused, and texts in them may hold any number of pipes.
+        - Runaway jobs are not billed, and a price that matches nothing is named.
+        - A budget keeps its figures when its account's description is replaced, or a sub-account moves.
         - awx/load.py gives the Chargeback schedule the answer that AWX requires.
     release_date: "2026-12-29"

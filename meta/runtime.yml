@@ -3,11 +3,13 @@ requires_ansible: ">=2.16.0"
 action_groups:
   # The modules that take bin_dir for Slurm's commands.
   slurm:
+    - _slurm_backup_info
     - _slurm_maintenance
     - _slurm_reservations
     - hardware_facts
     - slurm_accounts
     - slurm_accounts_info
+    - slurm_bill
     - slurm_budget
     - slurm_budget_info
     - slurm_config_info
@@ -21,6 +23,7 @@ plugin_routing:
   # after what stands before the first underscore, and warns that the empty name is not valid.
   modules:
     _accounting_info: {action_plugin: ansible.legacy.normal}
+    _slurm_backup_info: {action_plugin: ansible.legacy.normal}
     _slurm_controller: {action_plugin: ansible.legacy.normal}
     _slurm_files: {action_plugin: ansible.legacy.normal}
     _slurm_host: {action_plugin: ansible.legacy.normal}

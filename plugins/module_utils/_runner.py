@@ -18,7 +18,8 @@ _CALLER_DEFAULTS = ("SQUEUE_", "SINFO_", "SACCT_", "SACCTMGR_", "SCONTROL_", "SC
 _CALLER_SETTINGS = ("SLURM_CLUSTERS", "SLURM_BITSTR_LEN", "SLURM_JSON", "SLURM_YAML")
 # Daemons live here, and an ordinary user's PATH leaves them out.
 _SYSTEM_DIRS = ("/usr/local/sbin", "/usr/sbin", "/sbin")
-_CHUNK_BYTES = 1 << 18
+# Less than a pipe holds, so that a command goes on printing while its last piece is worked on.
+_CHUNK_BYTES = 1 << 15
 _MESSAGE_CHARACTERS = 2000
 
 

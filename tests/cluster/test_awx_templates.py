@@ -33,6 +33,7 @@ def site(tmp_path_factory):
             report_dir=str(tmp_path_factory.mktemp("report")),
             report_publish_host="ctl1",
             backup_host="n1",
+            slurm_usage_store="/var/tmp/usage",
         )
         hosts.set_gpus("n1", 2)
         hosts.run(
@@ -94,6 +95,9 @@ def test_every_template_on_a_cluster(site, tmp_path):
     home = site.hosts.root("ctl1") / "home/admin"
     assert (home / "hpcops-report/report.html").exists()
     assert len(list(home.glob("hpcops-chargeback/20??-??-??/report.json"))) == 1
+
+    run("Close a month")
+    assert len(list((site.hosts.root("ctl1") / "var/tmp/usage").rglob("20??-??.json*"))) == 1
 
     boot = site.hosts.boot_id("n1")
     assert run("Maintain", maintenance_name="kernel")[0]["maintenance_summary"]["done"] == "n1"

@@ -60,7 +60,11 @@ def test_every_module_runs(release, tmp_path):
             slurm_rates={"cpu_hour": 0.02, "gpu_hour": 1},
             slurm_budgets=[{"account": "physics", "amount": 100}],
             slurm_reservations=[{"name": "listed", **LATER}],
+            slurm_usage_store="/var/tmp/usage",
+            close_period="last-month",
             report_dir=tmp_path / "report",
+            backup_host="ctl1",
+            restore_confirm="lab",
             import_dir=tmp_path / "imported",
         )
         # A module that no playbook of ours calls needs a line here.
@@ -70,6 +74,7 @@ def test_every_module_runs(release, tmp_path):
             calls("ctl1", slurm_node={"name": "ctl1", "state": "drained", "reason": "test"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
             calls("ctl1", _slurm_retire={"host": "{{ __slurm_survey.host }}", "step": "drain"}),
+            calls("ctl1", _slurm_ssh={"host": "{{ __slurm_survey.host }}", "step": "try"}),
             calls("ctl1", slurm_reservation={"name": "single", **LATER}),
             calls(
                 "reader",
@@ -79,7 +84,8 @@ def test_every_module_runs(release, tmp_path):
             ),
         ]
         (tmp_path / "others.yml").write_text(yaml.safe_dump(others))
-        changing = ["site.yml", "report.yml", "playbooks/import.yml", tmp_path / "others.yml"]
+        changing = ["site.yml", "close.yml", "report.yml", "playbooks/import.yml", tmp_path / "others.yml"]
+        changing += ["backup.yml", "restore.yml"]
         output = play(changing[0], inventory, *changing[1:], "-vvv", core=core).output
         output += play("playbooks/verify.yml", inventory, "playbooks/maintain.yml", "--check", "-vvv", core=core).output
         shutil.copytree(copies_with_a_higher_version(release), hosts.root("ctl1") / "srv/upgrade")
@@ -88,9 +94,13 @@ def test_every_module_runs(release, tmp_path):
         output += play("upgrade.yml", inventory, "-vvv", variables=upgrade, core=core).output
     ran = set(re.findall(r"Using module file .*/hpcops/cluster/plugins/modules/(\w+)\.py", output))
     on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")} - {
+        "_backup_host",
+        "_backup_store",
+        "_restore_host",
         "_jwt_key",
         "_munge_key",
         "_slurm_maintenance",
+        "_slurm_ssh",
     }
     assert ran == {module.name for module in collection.modules()} - on_the_control_node
     assert "Traceback" not in output

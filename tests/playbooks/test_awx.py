@@ -142,8 +142,13 @@ def variables_taken_by(playbook):
     for name in re.findall(r"hpcops\.cluster\.(\w+)", text):
         role = ROOT / "roles" / name
         if role.is_dir():
-            taken |= set(
-                yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+            entry_points = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]
+            taken.update(
+                *(
+                    entry_points[name]["options"]
+                    for name in ["main", *re.findall(r"tasks_from: (\w+)", text)]
+                    if name in entry_points
+                )
             )
             taken |= {
                 word

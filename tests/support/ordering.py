@@ -6,6 +6,7 @@ import random
 # since all but the first would wait for its installation.
 _LONG = (
     "cluster/test_site_changes.py",
+    "cluster/test_backup_and_restore.py",
     "cluster/test_site_packages.py",
     "cluster/test_gpu_site_example.py",
     "cluster/test_maintenance.py",
@@ -26,6 +27,7 @@ _LONG = (
     "playbooks/test_packaging.py",
     "playbooks/test_site_files.py",
     "cluster/test_health_check.py",
+    "cluster/test_budget_spending.py",
     "cluster/test_verify.py",
     "cluster/test_federation.py",
 )

@@ -1,5 +1,5 @@
 ---
-- name: Apply the accounts and budgets that the cluster already has
+- name: Apply the accounts that the cluster already has
   hosts: slurm_controller
   gather_facts: false
   roles:

@@ -12,13 +12,30 @@
       ansible.builtin.assert:
         that:
           - exported | map(attribute='name') | list == slurm_accounts | map(attribute='name') | list
-          - exported | map(attribute='users') | list == slurm_accounts | map(attribute='users') | list
+          - exported | map(attribute='users', default=[]) | list == slurm_accounts | map(attribute='users', default=[]) | list
       vars:
         exported: "{{ accounting_exported.slurm_accounts | sort(attribute='name') }}"
 
+    - name: Plan the budgets as they were recorded
+      hpcops.cluster.slurm_budget:
+        budgets:
+          - {account: biology, amount: 30000}
+          - {account: language, amount: 125000}
+          - {account: physics, amount: 40000}
+          - {account: teaching, amount: 3000}
+          - {account: vision, amount: 40000}
+        rates: "{{ slurm_rates }}"
+        bin_dir: "{{ slurm_bin_dir }}"
+      check_mode: true
+      register: budget
+
+    - name: Check that they have the recorded limits
+      ansible.builtin.assert:
+        that: budget.budgets | map(attribute='limit.minutes') | max == 675000000000
+
     - name: Plan a new user
       hpcops.cluster.slurm_accounts:
-        accounts: [{name: climate, users: [clim1, clim2]}]
+        accounts: [{name: climate, parent: science, users: [clim1, clim2]}]
         bin_dir: "{{ slurm_bin_dir }}"
       check_mode: true
       register: planned

@@ -31,4 +31,4 @@
           - users | sort == ['biology', 'climate', 'language', 'physics', 'teaching', 'vision']
           - users.physics == ['phys1', 'phys2']
       vars:
-        users: "{{ slurm_accounts | items2dict(key_name='name', value_name='users') }}"
+        users: "{{ slurm_accounts | selectattr('users', 'defined') | items2dict(key_name='name', value_name='users') }}"

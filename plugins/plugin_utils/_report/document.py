@@ -49,6 +49,7 @@ def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> dict[str, 
         "slurm": hosts.slurm.data,
         "usage": results["usage"].data,
         "budgets": (results["budgets"].data or {}).get("budgets", []),
+        "backup": task_result(variables, "backup", "unread").data,
     }
 
 

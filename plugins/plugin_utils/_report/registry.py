@@ -19,6 +19,7 @@ _NAMES = (
     "chargeback",
     "adjustments",
     "budgets",
+    "backup",
     "usage",
     "unpriced",
     "waste",

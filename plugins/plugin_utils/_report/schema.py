@@ -323,7 +323,30 @@ class Budget(TypedDict):
     resets: str | None
     enforced: bool
     problems: list[str]
+    notes: list[str]
     limit: BudgetLimit
+
+
+class LastBackup(TypedDict):
+    name: str
+    time: int
+    age_seconds: int
+    size: int
+    place: str
+
+
+class Counters(TypedDict):
+    since: int
+    counted_minutes: int
+    recorded_minutes: int
+    is_far_below: bool
+    state_created: int | None
+
+
+class Backup(TypedDict):
+    last: LastBackup | None
+    counters: Counters | None
+    unread: dict[str, str]  # why one of those two could not be read
 
 
 class Finding(TypedDict):
@@ -333,7 +356,11 @@ class Finding(TypedDict):
     detail: str
 
 
-class Cluster(TypedDict):
+class _LaterKeys(TypedDict, total=False):
+    backup: Backup | None
+
+
+class Cluster(_LaterKeys):
     name: str
     host: str
     reachable: bool

@@ -148,4 +148,4 @@ def _rows(statement: Statement, data: Statements) -> Iterator[dict[str, object]]
 
 def _doubt(budget: BudgetLeft) -> str:
     """The problems themselves may name other accounts."""
-    return "May be wrong or not enforced: ask the administrators." if budget["problems"] else ""
+    return "May be wrong or not enforced: ask the administrators." if budget["problems"] or budget.get("notes") else ""

@@ -21,6 +21,7 @@ _ONLY_WARNED_OF = {
     "slurm_block_sizes",
     "slurm_restrict_ssh",
     "slurm_ssh_users",
+    "slurm_usage_store",
 }
 
 

@@ -47,6 +47,14 @@
           failed_when: false
           when: __report_usage.available | default(false)
 
+    - name: Read the last backup's age, and compare the usage counters with the database
+      hpcops.cluster._slurm_backup_info:
+        config_dir: "{{ slurm_config_dir | default('/etc/slurm') }}"
+        counters: "{{ __report_usage.available | default(false) }}"
+      register: __report_backup
+      failed_when: false
+      when: __report_facts is not skipped and __report_facts is not unreachable
+
     - name: Find Moab's idle nodes
       hpcops.cluster.moab_idlenodes:
         account: "{{ moab_account | default(omit, true) }}"

@@ -12,12 +12,14 @@ all:
       cpu_hour: 0.02
       gpu_types: {a100: 1.10, h100: 2.60}
     slurm_accounts:
-      - {name: biology, budget: 30000 USD, users: [bio1, bio2, bio3]}
-      - {name: climate, users: [clim1]}
-      - {name: language, budget: 125000 USD, users: [lang1, lang2, lang3]}
-      - {name: physics, budget: 40000 USD, users: [phys1, phys2]}
-      - {name: teaching, budget: 3000 USD, users: [class1]}
-      - {name: vision, budget: 40000 USD, users: [vis1, vis2]}
+      - {name: ai}
+      - {name: biology, parent: science, users: [bio1, bio2, bio3]}
+      - {name: climate, parent: science, users: [clim1]}
+      - {name: language, parent: ai, users: [lang1, lang2, lang3]}
+      - {name: physics, parent: science, users: [phys1, phys2]}
+      - {name: science}
+      - {name: teaching, users: [class1]}
+      - {name: vision, parent: ai, users: [vis1, vis2]}
 
 slurm_controller:
   hosts:

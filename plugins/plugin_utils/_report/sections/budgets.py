@@ -30,6 +30,13 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
     if unenforced := [budget for budget in budgets if not budget["enforced"]]:
         detail = f"{unenforced[0]['account']}: {' '.join(unenforced[0]['problems'])}"
         yield finding("warning", f"{words.count(len(unenforced), 'budget')} not enforced", detail, "budgets")
+    if unsure := [budget["notes"][0] for budget in budgets if budget.get("notes")]:
+        yield finding("warning", f"{words.count(len(unsure), 'budget')} may have spent more", unsure[0], "budgets")
+
+
+def _account(budget: Budget) -> str:
+    doubt = " (may have spent more)" if budget.get("notes") else ""
+    return budget["account"] + (doubt if budget["enforced"] else " (not enforced)")
 
 
 def _some(items: list[str]) -> str:
@@ -42,7 +49,7 @@ def _soonest_first(budgets: list[Budget]) -> list[Budget]:
 
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     columns: list[Column[Budget]] = [
-        Column("Account", "text", lambda row: row["account"] + " (not enforced)" * (not row["enforced"])),
+        Column("Account", "text", _account),
         Column("Currency", "text", "currency"),
         Column("Budget", "money", lambda row: Decimal(row["amount"])),
         Column("Spendable", "money", lambda row: Decimal(row["spendable"])),

@@ -121,3 +121,19 @@ def test_only_old_snapshots_are_removed(tmp_path):
     files.write(tmp_path, {f"snapshots/{name}": "{}" for name in names})
     files.prune_snapshots(tmp_path, before=NOW)
     assert sorted(path.name for path in (tmp_path / "snapshots").iterdir()) == sorted(names[1:])
+
+
+def test_doubt_about_a_budget_stands_beside_it():
+    budget = {
+        **dict.fromkeys(("amount", "spendable", "spent", "remaining", "daily_spend"), "5.00"),
+        "account": "physics",
+        "currency": "USD",
+        "runs_out": None,
+        "resets": None,
+        "enforced": True,
+        "problems": [],
+        "notes": ["Its jobs could not be read."],
+    }
+    page = rendered(report(budgets=[budget]))["report.html"]
+    assert "physics (may have spent more)" in page
+    assert "Its jobs could not be read." in page
