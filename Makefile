@@ -28,6 +28,7 @@ test: system-packages .venv/dev.done
 test-all: test
 	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile tests/kernel tests/dnf
 	HPCOPS_RANDOM_CHANGES=200 $(DEBIANS) $(BIN)/pytest -q -rP tests/cluster/test_random_changes.py
+	HPCOPS_LONG_UPGRADES=1 $(DEBIANS) $(BIN)/pytest -q tests/cluster/test_upgrade.py -k 'killed or failed_controller'
 ifneq ($(HPCOPS_SLURM_PREFIX)$(HPCOPS_SLURM_DEBS),)
 	HPCOPS_RANDOM_CHANGES=200 $(PYTEST) -n $(WORKERS) tests/cluster
 endif

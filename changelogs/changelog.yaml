@@ -24,6 +24,7 @@ releases:
           the budget again. The first run rewrites each budget's note in a new form.
         - A purge keeps an account that has GrpTRESMins for cpu or billing. Give it the state absent to remove it.
         - Shards and MPS are charged, so a cluster that has them gets more AccountingStorageTRES and, under a budget, new weights.
+        - site.yml holds Slurm's packages, so that only upgrade.yml changes their version.
         - slurm_repository applies to apt too. In a cluster with both kinds of system, set it for each group.
         - >-
           The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
@@ -40,6 +41,7 @@ releases:
         - import.yml brings over the site's scripts, submit filter, topology and other files. It names secrets, and copies none.
         - A change is refused if it takes a licence from a pending job, or turns a private /tmp on under a running one.
         - backup.yml, restore.yml and upgrade.yml, with AWX templates. The report shows the last backup's age, and lost usage counters.
+        - site.yml and the report say when a cluster has mixed releases.
         - slurm_rates.changes gives prices dates, for usage and budgets, and slurm_usage_store keeps each day's usage.
         - close.yml freezes a month's bill. report_accounts limits a report to a branch, and report_statements writes statements.
         - chargeback.csv has the columns adjustment and notes, and slurm_budget_info returns notes.

@@ -142,6 +142,12 @@ ansible_facts:
               type: list
               elements: dict
               sample: [{hostlist: "g[01-08]", state: mixed, cpus: 64, cpus_allocated: 8, gpus: 4, gpus_allocated: 4}]
+        other_releases:
+          description: The nodes whose slurmd is not of the controller's release.
+          returned: with the subset nodes or partitions
+          type: list
+          elements: dict
+          sample: [{release: "24.11", count: 2, hostlist: "n[3-4]"}]
         health_check:
           description: What the program of C(slurm_health_check) has drained.
           returned: with the subset nodes or partitions

@@ -97,7 +97,7 @@ def test_every_template_on_a_cluster(site, tmp_path):
     assert len(list(home.glob("hpcops-chargeback/20??-??-??/report.json"))) == 1
 
     run("Close a month")
-    assert len(list((site.hosts.root("ctl1") / "var/tmp/usage").rglob("20??-??.json*"))) == 1
+    assert len(list((site.hosts.root("ctl1") / "var/tmp/usage").glob("closed-20??-??.jsonl"))) == 1
 
     boot = site.hosts.boot_id("n1")
     assert run("Maintain", maintenance_name="kernel")[0]["maintenance_summary"]["done"] == "n1"

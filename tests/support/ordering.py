@@ -6,6 +6,7 @@ import random
 # since all but the first would wait for its installation.
 _LONG = (
     "cluster/test_site_changes.py",
+    "cluster/test_upgrade.py",
     "cluster/test_backup_and_restore.py",
     "cluster/test_site_packages.py",
     "cluster/test_gpu_site_example.py",

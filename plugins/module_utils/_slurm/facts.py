@@ -11,6 +11,7 @@ from . import job_summary, node_summary
 from .client import SlurmClient
 from .health_drains import summarise_health
 from .jobs import Job, read_job_gpus
+from .node_releases import other_releases
 from .nodes import Node
 from .partitions import Partition
 from .settings import Settings
@@ -84,6 +85,7 @@ def summarise(state: ClusterState, long_running_days: float, max_jobs: Optional[
         kinds = node_summary.kinds_of(state.nodes)
         facts["nodes"] = node_summary.summarise_nodes(state.nodes, kinds)
         facts["health_check"] = summarise_health(state.nodes, settings)
+        facts["other_releases"] = other_releases(state.nodes, settings.release)
         facts["cpus"] = node_summary.count_cpus(kinds)
         facts["gpus"] = node_summary.count_gpus(kinds)
         if state.partitions is not None:

@@ -11,6 +11,7 @@ _NAMES = (
     "cpus_and_gpus",
     "problem_nodes",
     "health_check",
+    "releases",
     "partitions",
     "queue",
     "running_jobs",

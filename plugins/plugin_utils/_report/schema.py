@@ -106,11 +106,18 @@ class RunningJob(TypedDict):
     output_file: str | None
 
 
+class OtherRelease(TypedDict):
+    release: str
+    count: int
+    hostlist: str
+
+
 class _FactsUnlessPrivate(TypedDict, total=False):
     """PrivateData may hide the partitions, or all of these."""
 
     nodes: Nodes
     health_check: HealthCheck  # older snapshots lack it too
+    other_releases: list[OtherRelease]  # and this
     cpus: Capacity
     gpus: Gpus
     partitions: list[PartitionFacts]

@@ -1,4 +1,4 @@
-"""What a host's daemons need around slurm.conf: folders, log rotation, units and PATH."""
+"""What a host's daemons need around slurm.conf: folders, log rotation, units, PATH and held packages."""
 
 import os
 from typing import List
@@ -9,6 +9,7 @@ from ..daemons.daemon import Daemon
 from ..daemons.registry import daemons_of
 from .changes import HostChange
 from .folders import folder_changes
+from .holds import hold_changes
 from .log_file import path_on
 from .logrotate import logrotate_changes
 from .options import HostOptions
@@ -24,7 +25,7 @@ def surroundings_changes(runner: Runner, host: HostOptions, conf: SlurmConf) -> 
     def path(key: str) -> str:
         return path_on(host, conf.settings.get(key, ""))
 
-    changes = path_changes(runner)
+    changes = path_changes(runner) + (hold_changes(runner) if host.manage_packages else [])
     for daemon in daemons_on_slurm_conf(host):
         changes += folder_changes([os.path.dirname(path(daemon.log_key))], conf.settings.get("slurmuser", "root"))
         changes += folder_changes([path(daemon.folder_key)], daemon.user(conf.settings))
