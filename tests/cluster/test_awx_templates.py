@@ -101,7 +101,7 @@ def test_every_template_on_a_cluster(site, tmp_path):
 
     boot = site.hosts.boot_id("n1")
     assert run("Maintain", maintenance_name="kernel")[0]["maintenance_summary"]["done"] == "n1"
-    assert site.hosts.boot_id("n1") != boot
+    assert site.hosts.boot_id("n1") not in ("", boot)
     run("Drain or resume", drain_nodes="n1", drain_reason="new fans")
     assert site.slurm("sinfo", "-h", "-o", "%E") == "new fans [slurm_node]"
 

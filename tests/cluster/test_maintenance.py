@@ -164,8 +164,7 @@ def test_update_killed_halfway_finishes_without_losing_a_job_or_repeating_a_node
 
     killed = site.begin("kernel", **settings)
     try:
-        boot_id = ("n3", "cat", "/proc/sys/kernel/random/boot_id")
-        wait_until(lambda: site.hosts.attempt(*boot_id).stdout.strip() not in ("", first_boot), site.output)
+        wait_until(lambda: site.hosts.boot_id("n3") not in ("", first_boot), site.output)
     finally:
         os.killpg(killed.pid, signal.SIGKILL)
         killed.wait()

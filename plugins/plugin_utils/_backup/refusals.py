@@ -81,6 +81,8 @@ def _of_server(case: Case, host: str) -> Iterator[str]:
         if not has_files and not server.has_slurmdbd_conf:
             yield "it has no slurmdbd.conf. Add configuration to restore_parts."
         yield from release_refusal("slurmdbd", "has", server.releases.get("slurmdbd", ""), manifest.database_release)
+    if server.is_upgrading:
+        yield "an upgrade is unfinished, and keeps daemons from starting. Run upgrade.yml again, or give it up first."
     if left := [part for part in server.unfinished if part not in case.parts]:
         yield f"a restore of {', '.join(left)} is unfinished. Add that to restore_parts."
 

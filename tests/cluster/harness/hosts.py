@@ -188,8 +188,14 @@ class Hosts:
             path.write_text(f"[Unit]\nAfter=munge.service\n{unit}[Install]\nWantedBy=multi-user.target\n")
 
     def boot_id(self, name):
-        """Differs after every boot. Ansible's reboot module watches the same file."""
-        return self.run(name, "cat", "/proc/sys/kernel/random/boot_id").strip()
+        """Differs after every boot, and is empty in between. Ansible's reboot module watches the same file.
+
+        No command reads it. A shutdown stops every process, nsenter then stops too, and the host waits for it for ever.
+        """
+        try:
+            return Path(f"/proc/{self._init(name)}/root/proc/sys/kernel/random/boot_id").read_text().strip()
+        except OSError:
+            return ""
 
     def power_off(self, name):
         """Pull the plug. Connections to the host are refused from then on."""

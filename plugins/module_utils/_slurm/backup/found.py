@@ -5,7 +5,7 @@ import os
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from ..._errors import ClusterError, CommandError
-from ..host import keys
+from ..host import keys, upgrade_progress
 from ..host.installation import installed_release
 from ..host.lock import read_lock
 from ..host.services import Service
@@ -33,6 +33,7 @@ class Found(NamedTuple):
     spent: Mapping[str, str] = {}
     clusters: Optional[List[str]] = None  # in a database that can be read
     since: Optional[Dict[str, Any]] = None
+    is_upgrading: bool = False
 
 
 def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
@@ -54,6 +55,7 @@ def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
         lock_holder=lock.run._asdict() if lock else None,
         disks={name: disk_of(path)._asdict() for name, path in places.items()},
         sizes={"files": files.size_of(paths_to_keep(server, request)), "state": 0, "database": 0},
+        is_upgrading=os.path.exists(server.path(upgrade_progress.FILE_NAME)),
     )
     if request["is_primary"]:
         found.sizes["state"] = state.state_size(state_dir)

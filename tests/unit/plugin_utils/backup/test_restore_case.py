@@ -31,6 +31,7 @@ def case(server=SERVER, node=NODE, **changes):
         (case(SERVER._replace(config_dir="/opt/etc")), "the backup's is /etc/slurm"),
         (case(SERVER._replace(clusters=["lab", "physics"])), "The database also serves physics"),
         (case(SERVER._replace(cluster=""), parts=["state"]), "Add configuration to restore_parts"),
+        (case(SERVER._replace(is_upgrading=True)), "an upgrade is unfinished"),
         (case(SERVER._replace(unfinished=["database"]), parts=["state"]), "a restore of database is unfinished"),
         (case(node=NODE._replace(release="26.05")), "n1: it runs slurmd 26.05"),
         (case(node=NODE._replace(running=[1, 2, 9])), "since the backup: 2 on n1, 9 on n1."),
