@@ -11,6 +11,7 @@ import subprocess
 
 import yaml
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.manifest import manifest_text, read_manifest
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
@@ -182,10 +183,17 @@ def test_external_database_backup_host_faults_and_kills(release):
         site.file("ctl1", "topology.conf").write_text("SwitchName=later Nodes=n1\n")
         wait_until(lambda: recorded_state(site, later), "the job's record")
         before = site.pid("ctl1", "slurmctld"), site.pid("dbd", "slurmdbd"), contents(site.file("ctl1").parent)
-        shutil.copytree(backup, store / "cut")
+        for name in ("cut", "damaged", "foreign"):
+            shutil.copytree(backup, store / name)
+        piece = store / "damaged/database.sql.gz.0000"
+        piece.write_bytes(piece.read_bytes()[::-1])
+        foreign = manifest_text(read_manifest(str(backup))._replace(cluster="other"))
+        (store / "foreign/manifest.json").write_text(foreign)
         os.truncate(store / "cut/database.sql.gz.0000", 100)
         hosts.run("sql", "chown", "-R", "admin", "/home/admin")
         assert "database.sql.gz.0000 has 100 bytes" in restore(site, succeeds=False, restore_from="cut").text
+        assert "has another checksum" in restore(site, succeeds=False, restore_from="damaged").text
+        assert "is a backup of the cluster other" in restore(site, succeeds=False, restore_from="foreign").text
         assert "set restore_confirm to the cluster's name" in run(site, "restore.yml", succeeds=False).text
         assert "Jobs submitted since: 1." in restore(site, "--check").text
         assert (

@@ -25,7 +25,8 @@ class LongestWait(Collector):
 
     def add(self, run):
         for eligible in parse_time(run.columns["Eligible"], self.query.zone)[:1]:
-            self.seconds = max(self.seconds, run.start - eligible)
+            if not run.began_earlier:
+                self.seconds = max(self.seconds, run.start - eligible)
 
     def result(self, source):
         return {"longest_wait": None if "Eligible" in source.lacks else self.seconds}

@@ -317,7 +317,13 @@ class BudgetLimit(TypedDict):
     used_minutes: int
 
 
-class Budget(TypedDict):
+class _BudgetNotes(TypedDict, total=False):
+    """Older snapshots lack them."""
+
+    notes: list[str]
+
+
+class Budget(_BudgetNotes):
     account: str
     currency: str
     amount: str
@@ -330,7 +336,6 @@ class Budget(TypedDict):
     resets: str | None
     enforced: bool
     problems: list[str]
-    notes: list[str]
     limit: BudgetLimit
 
 
