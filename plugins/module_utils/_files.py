@@ -1,10 +1,11 @@
 """Reading files within a size limit, and replacing them whole or not at all."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import tempfile
-from typing import Optional, Tuple
+from typing import IO, Iterator, Optional, Tuple
 
 from ._errors import InputError
 
@@ -32,19 +33,26 @@ def write_atomically(path: str, text: str, mode: Optional[int] = None, owner: Op
     AnsibleModule.atomic_move would end the module on a write error, before a change could be undone.
     """
     path = os.path.realpath(path)
+    with replacing(path) as (file, temporary):
+        descriptor, exists = file.fileno(), os.path.exists(path)
+        if owner is None and exists and os.geteuid() == 0:
+            owner = os.stat(path).st_uid, os.stat(path).st_gid
+        if owner is not None and owner != (os.fstat(descriptor).st_uid, os.fstat(descriptor).st_gid):
+            os.fchown(descriptor, *owner)
+        if exists:
+            shutil.copystat(path, temporary)
+        if mode is not None or not exists:
+            os.fchmod(descriptor, 0o644 if mode is None else mode)
+        file.write(text.encode("utf-8", "surrogateescape"))
+
+
+@contextlib.contextmanager
+def replacing(path: str) -> Iterator[Tuple[IO[bytes], str]]:
+    """A new file beside `path`, with its name. It takes that one's place once it is on the disk, or else goes."""
     descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=f".{os.path.basename(path)}.")
     try:
         with open(descriptor, "wb") as file:
-            exists = os.path.exists(path)
-            if owner is None and exists and os.geteuid() == 0:
-                owner = os.stat(path).st_uid, os.stat(path).st_gid
-            if owner is not None and owner != (os.fstat(descriptor).st_uid, os.fstat(descriptor).st_gid):
-                os.fchown(descriptor, *owner)
-            if exists:
-                shutil.copystat(path, temporary)
-            if mode is not None or not exists:
-                os.fchmod(descriptor, 0o644 if mode is None else mode)
-            file.write(text.encode("utf-8", "surrogateescape"))
+            yield file, temporary
             file.flush()
             os.fsync(descriptor)
         os.replace(temporary, path)

@@ -4,10 +4,10 @@ import contextlib
 import os
 import shutil
 import tarfile
-import tempfile
 from typing import IO, Callable, Iterable, Iterator, List, Sequence, Tuple
 
 from ..._errors import InputError
+from ..._files import replacing
 from ..conf.lines import read_lines
 from ..host import jwt_key, lock
 from ..host.file_records import FileRecords
@@ -111,15 +111,7 @@ def _opened(path: str) -> IO[bytes]:
 
 def _replace(path: str, content: IO[bytes], mode: int, owner: Tuple[int, int]) -> None:
     make_folder(os.path.dirname(path))
-    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=f".{os.path.basename(path)}.")
-    try:
-        with open(descriptor, "wb") as file:
-            os.fchown(descriptor, *owner)
-            os.fchmod(descriptor, mode)
-            shutil.copyfileobj(content, file)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(temporary, path)
-    except BaseException:
-        os.unlink(temporary)
-        raise
+    with replacing(path) as (file, _):
+        os.fchown(file.fileno(), *owner)
+        os.fchmod(file.fileno(), mode)
+        shutil.copyfileobj(content, file)
