@@ -61,7 +61,7 @@ class Import:
 @pytest.fixture(autouse=True)
 def no_package_manager(monkeypatch):
     """tests/cluster/test_adoption.py asks a real one."""
-    monkeypatch.setattr(site_files, "family", lambda _: None)
+    monkeypatch.setattr(site_files, "this_family", lambda: None)
 
 
 def test_hosts_are_named_by_their_groups_and_each_text_is_copied_once(tmp_path):

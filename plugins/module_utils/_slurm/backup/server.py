@@ -11,7 +11,7 @@ from ..._runner import Runner
 from ..client import SlurmClient
 from ..conf.lines import read_lines
 from ..host import packages
-from ..host.files import make_folder, read_text
+from ..host.files import make_folder
 from ..host.install import install
 from .database import Database, has_client, read_login
 from .pieces import private
@@ -70,7 +70,7 @@ class Server(NamedTuple):
 
     def install_client(self) -> bool:
         """Beside a database elsewhere, slurmdbd has only the library. Returns whether it was installed."""
-        family = packages.family(read_text("/etc/os-release") or "")
+        family = packages.this_family()
         if has_client(self.runner()) or not self.manage_packages or not family:
             return False
         manager = packages.manager_for(self._patient_runner(), family, None)

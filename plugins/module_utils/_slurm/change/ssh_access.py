@@ -8,10 +8,9 @@ from ..._errors import RefusedError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..host import pam_stack
-from ..host.files import read_text
 from ..host.options import HostOptions
 from ..host.package_manager import Repository
-from ..host.packages import family, manager_for
+from ..host.packages import manager_for, this_family
 from ..host.ssh_login import find_module, start_of, this_login
 
 _PREVIOUS = "/etc/pam.d/.sshd.hpcops-previous"
@@ -43,7 +42,7 @@ def install_module(runner: Runner, package: str, repository: Optional[Repository
     """In the version of the host's slurmd, so that nothing is upgraded. `package` is the site's own name for it."""
     is_missing = not find_module(runner)
     if is_missing:
-        manager = manager_for(runner, family(read_text("/etc/os-release") or "") or "Debian", repository)
+        manager = manager_for(runner, this_family() or "Debian", repository)
         owner = manager.owner(runner.find("slurmd") or "slurmd") or ""
         package, version = package or _PACKAGES.get(owner, ""), manager.installed().get(owner)
         if not package or not version or version not in manager.available([package]).get(package, []):

@@ -4,12 +4,11 @@ from typing import List
 
 from ..._runner import Runner
 from .changes import HostChange
-from .files import read_text
-from .packages import family, manager_for
+from .packages import manager_for, this_family
 
 
 def hold_changes(runner: Runner) -> List[HostChange]:
-    os_family = family(read_text("/etc/os-release") or "")
+    os_family = this_family()
     manager = manager_for(runner, os_family, None) if os_family else None
     names = manager.unheld() if manager else []
     return [HostChange(f"hold {', '.join(names)}", manager.hold)] if manager and names else []

@@ -27,7 +27,7 @@ def survey_installation(runner: Runner, host: HostOptions, wanted: WantedSoftwar
         raise InputError(f"Managing packages or services needs root. {how_to_become()}")
     clock_offset = time.time() - sent_at
     mariadb = wanted.mariadb and not lacks_header(read_text(os.path.join(host.config_dir, "slurmdbd.conf")))
-    os_family = packages.family(read_text("/etc/os-release") or "")
+    os_family = packages.this_family()
     daemons = [daemon.name for daemon in daemons_of(host.roles)]
     has_systemd = runner.find("systemctl")
     active = [name for name in (keys.SERVICE, *DAEMONS) if has_systemd and Service(runner, name).is_active()]

@@ -12,6 +12,7 @@ from ..settings import parse_release
 from . import keys
 from .apt import Apt
 from .dnf import Dnf
+from .files import read_text
 from .observed import Offer
 from .package_manager import PackageManager, Repository
 
@@ -27,6 +28,10 @@ _BUS_UNITS = ("/lib/systemd/system/dbus.service", "/lib/systemd/system/dbus-brok
 def family(os_release: str) -> Optional[str]:
     ids = set(" ".join(re.findall(r"^ID(?:_LIKE)?=[\"']?([^\"'\n]*)", os_release, re.MULTILINE)).split())
     return "Debian" if ids & {"debian", "ubuntu"} else "RedHat" if ids & {"rhel", "fedora", "centos"} else None
+
+
+def this_family() -> Optional[str]:
+    return family(read_text("/etc/os-release") or "")
 
 
 def manager_for(runner: Runner, os_family: str, repository: Optional[Repository]) -> PackageManager:

@@ -20,9 +20,8 @@ from ..conf.lines import read_lines
 from ..conf.programs import BY_ROLE
 from ..conf.secret_files import why_secret
 from .file_records import FileRecords
-from .files import read_text
 from .managed_file import PARSED_FILES
-from .packages import family, manager_for
+from .packages import manager_for, this_family
 
 Settings = Mapping[str, Union[str, List[str]]]
 
@@ -194,7 +193,7 @@ def _is_in_closed_folder(folder: str, path: str) -> bool:
 
 
 def _from_packages(runner: Runner, folder: str, names: Collection[str]) -> Dict[str, Found]:
-    os_family = family(read_text("/etc/os-release") or "")
+    os_family = this_family()
     if not names or not os_family:
         return {}
     manager, paths = manager_for(runner, os_family, None), {name: os.path.join(folder, name) for name in names}

@@ -6,10 +6,9 @@ from typing import Mapping, NamedTuple, Optional, Sequence
 from ..._errors import InputError
 from ..._runner import Runner
 from ..client import SlurmClient
-from ..host.files import read_text
 from ..host.options import HostOptions
 from ..host.package_manager import PackageManager, Repository
-from ..host.packages import family, manager_for
+from ..host.packages import manager_for, this_family
 from ..settings import Release, parse_release
 from .workspace import Workspace
 
@@ -60,7 +59,7 @@ class Task(NamedTuple):
         return not {"primary", "backup", "database"}.isdisjoint(self.host.roles)
 
     def manager(self) -> PackageManager:
-        os_family = family(read_text("/etc/os-release") or "")
+        os_family = this_family()
         if not os_family:
             raise InputError("it has neither apt nor dnf. Upgrade it by SchedMD's guide.")
         return manager_for(self.runner, os_family, self.repository)
