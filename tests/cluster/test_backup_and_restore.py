@@ -5,9 +5,7 @@ import json
 import os
 import re
 import shutil
-import signal
 import stat
-import subprocess
 
 import yaml
 
@@ -17,7 +15,7 @@ from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.support.paths import ROOT
-from tests.support.run import ansible_env, play, playbook_argv
+from tests.support.run import play
 
 STATE = "/var/lib/slurm/slurmctld"
 SECRET = "hunter2 'hunter2"
@@ -38,15 +36,6 @@ def run(site, playbook, *options, succeeds=True, **variables):
 
 def restore(site, *options, **variables):
     return run(site, "restore.yml", *options, restore_confirm="lab", **variables)
-
-
-def kill_at(site, playbook, task, **variables):
-    argv = playbook_argv(playbook, site.inventory(), variables=variables)
-    env = ansible_env(ANSIBLE_DISPLAY_SKIPPED_HOSTS="1", PYTHONUNBUFFERED="1")
-    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(argv, cwd=ROOT, env=env, text=True, start_new_session=True, **pipes) as process:
-        assert any(task in line for line in process.stdout), f"the run ended before {task}"
-        os.killpg(process.pid, signal.SIGKILL)
 
 
 def contents(folder):
@@ -168,7 +157,7 @@ def test_external_database_backup_host_faults_and_kills(release):
             "/small on dbd has 1.0 MiB free" in run(site, "backup.yml", succeeds=False, backup_work_dir="/small").text
         )
         assert list(store.iterdir()) == [first]
-        kill_at(site, "backup.yml", "Verify the backup")
+        site.run_and_kill("Verify the backup", "backup.yml")
         assert contents(first) == whole
         assert [path for path in store.iterdir() if not path.name.startswith(".")] == [first]
 
@@ -202,7 +191,7 @@ def test_external_database_backup_host_faults_and_kills(release):
             contents(site.file("ctl1").parent),
         ) == before
 
-        kill_at(site, "restore.yml", "Choose the next job id", restore_confirm="lab")
+        site.run_and_kill("Choose the next job id", "restore.yml", restore_confirm="lab")
         for host, daemon in (("ctl1", "slurmctld"), ("dbd", "slurmdbd")):
             assert hosts.attempt(host, "systemctl", "start", daemon).returncode
         assert "A restore is unfinished" in run(site, "backup.yml", succeeds=False).text

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 
 import yaml
 
@@ -60,11 +59,6 @@ def take_out(site, feature):
         edit(site, lambda variables: variables["slurm_config"].pop("Include"), "all.yml")
 
 
-def logs_in(site, user):
-    argv = [site.hosts.base / "ssh", "-o", "BatchMode=yes", f"{user}@gpu01", "true"]
-    return subprocess.run(argv, capture_output=True, check=False).returncode == 0
-
-
 def shown_by_slurm(site):
     """Whether each feature is in force."""
     long_shell = site.hosts.attempt("login1", "srun", "--test-only", "--time=600", "true", user="user1").stderr
@@ -77,7 +71,7 @@ def shown_by_slurm(site):
         "slurm_job_submit_lua": "may last 8 hours" in long_shell,
         "slurm_private_tmp": "of-the-node" not in seen,
         "slurm_health_check": setting(site, "HealthCheckInterval") != "0",
-        "slurm_restrict_ssh": not logs_in(site, "user2"),
+        "slurm_restrict_ssh": not site.logs_in("user2", "gpu01"),
         "slurm_switch": "Switches=leaf[1-2]" in site.hosts.attempt("head1", "scontrol", "show", "topology").stdout,
         "slurm_reservations": "ReservationName=updates" in site.slurm("scontrol", "show", "reservations"),
         "slurm_rest": ":6820" in site.slurm("ss", "-ltn", host="login1"),
@@ -100,7 +94,7 @@ def test_example_goes_from_bare_hosts_to_a_job_and_each_feature_goes_again(relea
         assert shown_by_slurm(site) == dict.fromkeys(FEATURES, True)
         assert site.slurm("ls", "/local/scratch", host="gpu09") == ""
         assert site.slurm("sh", "-lc", "echo $CLUSTER_SWITCH", host="gpu09") == "leaf2"
-        wait_until(lambda: logs_in(site, "user1"), "the job's owner to log in")
+        wait_until(lambda: site.logs_in("user1", "gpu01"), "the job's owner to log in")
 
         left = list(FEATURES)
         for feature in FEATURES:

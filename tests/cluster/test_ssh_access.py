@@ -1,14 +1,7 @@
 """slurm_restrict_ssh with a real sshd. That a login joins its job's cgroup needs a real kernel: see tests/kernel."""
 
-import subprocess
-
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.running import assert_nothing_is_lost, config_files, setting
-
-
-def logs_in(site, user, node):
-    argv = [site.hosts.base / "ssh", "-o", "BatchMode=yes", f"{user}@{node}", "true"]
-    return subprocess.run(argv, capture_output=True, check=False).returncode == 0
 
 
 def stacks(site):
@@ -24,13 +17,13 @@ def test_only_users_with_a_job_and_the_named_ones_log_in(running_site):
     site.run()
     job = site.submit("--nodelist=n3", user="u1")
     site.wait_for_job(job, "RUNNING")
-    assert [user for user in ("root", "admin", "u1", "u2", "u3") if not logs_in(site, user, "n3")] == ["u2"]
+    assert [user for user in ("root", "admin", "u1", "u2", "u3") if not site.logs_in(user, "n3")] == ["u2"]
     assert {**stacks(site), "n3": before["n3"]} == before
 
     site.host_variables = {}
     site.run()
     assert stacks(site) == before
-    assert logs_in(site, "u2", "n3")
+    assert site.logs_in("u2", "n3")
     assert site.job_state(job) == "RUNNING"
     assert_nothing_is_lost(site)
 
@@ -44,6 +37,6 @@ def test_stack_that_locks_ansible_out_of_one_node_leaves_all_as_it_was(running_s
     assert "n3: With the new PAM stack, Ansible cannot log in" in played.text
     assert "The previous one is back" in played.text
     assert (stacks(site), config_files(site)) == before
-    assert logs_in(site, "admin", "n3")
+    assert site.logs_in("admin", "n3")
     assert setting(site, "PrologFlags") == "(null)"
     assert_nothing_is_lost(site)

@@ -33,14 +33,18 @@ class Site:
         """`groups` and `variables` hold for this run only."""
         return play("site.yml", self.inventory(groups, **variables), *options, succeeds=succeeds)
 
-    def run_and_kill(self, task):
+    def run_and_kill(self, task, playbook="site.yml", **extra_vars):
         """Kill the run as this task begins."""
-        argv = playbook_argv("site.yml", self.inventory())
+        argv = playbook_argv(playbook, self.inventory(), variables=extra_vars)
         env = ansible_env(ANSIBLE_DISPLAY_SKIPPED_HOSTS="1", PYTHONUNBUFFERED="1")
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(argv, cwd=ROOT, env=env, text=True, start_new_session=True, **pipes) as process:
             assert any(task in line for line in process.stdout), f"the run ended before {task}"
             os.killpg(process.pid, signal.SIGKILL)
+
+    def logs_in(self, user, host):
+        argv = [self.hosts.base / "ssh", "-o", "BatchMode=yes", f"{user}@{host}", "true"]
+        return subprocess.run(argv, capture_output=True, check=False).returncode == 0
 
     def slurm(self, *argv, host=None, **options):
         return self.hosts.run(host or self.primary, *argv, **options).strip()
