@@ -3,11 +3,11 @@
 import re
 from typing import List, Optional, Tuple
 
+from ..conf.namespaces import file_of
 from ..situation import Situation
 from .compare import Parsed
 from .losses import NONE_AT_RISK, in_words
 
-_FILES = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
 _BASE_PATH = re.compile(r"^[^#\n]*?(?<!auto)(?<!auto_)base_?path\s*[=:]\s*(\S+)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -34,7 +34,7 @@ def _running(before: Situation) -> str:
 
 
 def _namespaces(parsed: Parsed) -> Optional[Tuple[str, List[str]]]:
-    """The plugin, and the folders that it keeps them in."""
+    """The plugin's file, and the folders that it keeps them in."""
     settings = parsed.conf.settings
-    plugin = (settings.get("namespacetype") or settings.get("jobcontainertype", "")).lower().rpartition("/")[2]
-    return (plugin, _BASE_PATH.findall(parsed.others.get(_FILES[plugin]) or "")) if plugin in _FILES else None
+    name = file_of(settings, "namespacetype" if settings.get("namespacetype") else "jobcontainertype")
+    return (name, _BASE_PATH.findall(parsed.others.get(name) or "")) if name else None

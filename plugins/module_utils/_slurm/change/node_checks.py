@@ -7,6 +7,8 @@ from ..._errors import InputError
 from ..._hostlist import expand, fold
 from ..._runner import Runner
 from ..conf.gres_conf import read_gres_conf
+from ..conf.namespaces import KEYS as NAMESPACE_KEYS
+from ..conf.namespaces import file_of
 from ..conf.slurm_conf import Keys
 from ..host.cgroups import Cgroups, Limits, Verdict
 from ..host.config_folder import FETCHED_FILES
@@ -32,8 +34,8 @@ def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts
     texts, settings = beside_slurm_conf(host.config_dir, files, ()), new.conf.settings
     if host.configless:
         # It may be sent files that are not ours, and that we cannot see. The controller's trial has read those.
-        has_own = {"topologyplugin": "topology.conf", "jobcontainertype": "job_container.conf"}
-        unseen = [key for key in WITH_A_FILE if not texts.get(has_own.get(key, ""))]
+        has_own = {"topologyplugin": "topology.conf", **{key: file_of(settings, key) for key in NAMESPACE_KEYS}}
+        unseen = [key for key in WITH_A_FILE if not texts.get(has_own[key] or "")]
         settings = {key: value for key, value in settings.items() if key not in unseen}
         if not any(map(texts.get, (*FILES, ACCT_GATHER_FILE))):
             return []

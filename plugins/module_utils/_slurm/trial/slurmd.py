@@ -7,6 +7,7 @@ from typing import Iterable, List, Mapping, Optional
 
 from ..._errors import CommandTimeoutError
 from ..._runner import Runner
+from ..conf import namespaces
 from ..conf.keys import spelt
 from ..host.installation import installed_release
 from ..host.managed_file import Texts
@@ -17,10 +18,9 @@ from .output import cause_of_failure
 from .plugins import bare_files
 
 # The settings whose plugins read a file in slurmd, and what those need beside them. Others would need root.
-WITH_A_FILE = ("topologyplugin", "jobcontainertype", "namespacetype")
+WITH_A_FILE = ("topologyplugin", *namespaces.KEYS)
 _BESIDE_THEM = ("topologyparam", "routeplugin", "prologflags", "plugindir", "grestypes")
-_FILE_OF_PLUGIN = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
-FILES = (*_FILE_OF_PLUGIN.values(), "topology.conf", "topology.yaml")
+FILES = (*namespaces.FILE_OF_PLUGIN.values(), "topology.conf", "topology.yaml")
 # Only the plugins of these settings know its keys.
 ACCT_GATHER_FILE = "acct_gather.conf"
 _ACCT_GATHER = tuple(f"acctgather{kind}type" for kind in ("energy", "filesystem", "interconnect", "profile"))
@@ -73,8 +73,8 @@ def verdict(lines: Iterable[str], until: str = _STARTED) -> Optional[str]:
 
 def file_to_be_sent(folder: str, files: Texts, settings: Mapping[str, str]) -> List[str]:
     """For the controller of configless nodes. slurmctld itself does not read this one."""
-    for key in ("jobcontainertype", "namespacetype"):
-        name = _FILE_OF_PLUGIN.get(settings.get(key, "").lower().rpartition("/")[2])
+    for key in namespaces.KEYS:
+        name = namespaces.file_of(settings, key)
         if name and (files[name] is None if name in files else not os.path.isfile(os.path.join(folder, name))):
             return [f"{spelt(key)}={settings[key]} needs {name}, or no slurmd starts. Put it in {folder} here."]
     return []
