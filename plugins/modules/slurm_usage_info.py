@@ -10,6 +10,7 @@ author: The hpcops.cluster maintainers
 description:
   - Reads C(sacct), or a saved export of it, and returns jobs, hours and cost by account, department, user, partition,
     GPU type and day, with wasted GPU time and usage that has no price.
+  - It also tells how full the cluster was, how long jobs waited, and how much they used of what they asked for.
   - Jobs are clipped to the period, so adjoining periods add up. Each run of a requeued job counts.
     Steps, suspended time and runaway jobs do not. Shards and MPS count as their share of a GPU.
   - It writes nothing but O(store), and never reports a change.
@@ -91,11 +92,23 @@ options:
   low_gpu_utilization:
     description:
       - The percentage below which a job's GPUs count as idle.
-      - V(0) turns this off. Steps are then not read, which makes C(sacct) faster.
+      - V(0) turns this off, and by default O(steps) too.
     type: int
     default: 10
+  steps:
+    description:
+      - Whether to read the jobs' steps, which makes C(sacct) several times slower.
+      - Without them, the CPU time and memory used and the idle GPUs are unknown.
+      - The default is true unless O(low_gpu_utilization=0).
+    type: bool
+  previous:
+    description: Whether to return RV(previous). Without O(store), that asks slurmdbd for as much again.
+    type: bool
+    default: false
   max_rows:
-    description: The most rows in each of RV(users), RV(days), RV(groups) and RV(jobs). V(0) is no limit.
+    description:
+      - The most rows in each of RV(users), RV(days), RV(groups) and RV(jobs). V(0) is no limit.
+      - The lists of RV(efficiency) get a fifth as many.
     type: int
     default: 500
   timeout:
@@ -336,6 +349,95 @@ waste:
               and C(utilization).
           type: list
           elements: dict
+utilization:
+  description:
+    - The whole cluster's, whatever O(accounts) is, as C(sreport cluster Utilization) gives it.
+    - It counts from and to the nearest hour, and ends with the last hour that slurmdbd has summed.
+  returned: when available
+  type: dict
+  contains:
+    known: {description: "False for O(src) and O(job_ids), or if sreport has nothing.", type: bool}
+    reason: {description: "Why it is not known, or null.", type: str}
+    cpu:
+      description: The CPU-hours of the period, or null.
+      type: dict
+      contains:
+        allocated_hours: {description: "Given to jobs, or to a reservation that is not for maintenance.", type: float}
+        down_hours: {description: On nodes that were down or drained., type: float}
+        planned_down_hours: {description: "In a maintenance reservation, or powered down.", type: float}
+        reserved_hours: {description: "Free while eligible jobs waited. sreport calls it Planned.", type: float}
+        idle_hours: {description: The rest., type: float}
+        total_hours: {description: "Their sum, which sreport calls Reported.", type: float}
+        allocated_share: {description: "The part of it that was allocated, from 0 to 1.", type: float}
+    gpu: {description: "The same for GPUs. Null if C(AccountingStorageTRES) lacks them.", type: dict}
+    days:
+      description: The same keys for each C(day) and C(resource), which is V(cpu) or V(gpu).
+      type: list
+      elements: dict
+waits:
+  description: The time from Eligible to Start of the jobs that started in the period, each run by itself.
+  returned: when available
+  type: dict
+  contains:
+    known: {description: Whether the export or the store has what this takes., type: bool}
+    reason: {description: "Why it is not known, or null.", type: str}
+    jobs: {description: The jobs counted., type: int}
+    median_seconds: {description: "The middle wait, or the mean of the middle two. Null without jobs.", type: float}
+    p95_seconds: {description: The shortest wait that 95% of the jobs did not exceed., type: int}
+    max_seconds: {description: The longest., type: int}
+    rounded: {description: "True above 20,000 jobs, where each wait is kept to three digits.", type: bool}
+    unknown_jobs: {description: Jobs left out for lack of a time at which they were eligible., type: int}
+    histogram:
+      description: The C(jobs) that waited C(under_seconds), and are in no earlier entry. The last has null there.
+      type: list
+      elements: dict
+    by_partition:
+      description: Each C(partition), with C(jobs), C(median_seconds), C(p95_seconds) and C(max_seconds).
+      type: list
+      elements: dict
+    by_qos: {description: The same for each C(qos)., type: list, elements: dict}
+    groups: {description: The same for each C(partition) and C(qos)., type: list, elements: dict}
+efficiency:
+  description: What jobs used of what they asked for. What Slurm did not measure is null, and in no share.
+  returned: when available
+  type: dict
+  contains:
+    known: {description: False if the store lacks it for days that cannot be read again., type: bool}
+    notes: {description: "What is not measured, and why.", type: list, elements: str}
+    total:
+      description: Of the jobs that ended in the period, each whole. Idle GPUs and failed jobs are as in RV(waste).
+      type: dict
+      contains:
+        jobs: {description: The jobs that ended., type: int}
+        cpu_jobs: {description: Those whose CPU time was measured., type: int}
+        cpu_hours_used: {description: Their TotalCPU., type: float}
+        cpu_hours_allocated: {description: Their CPUs times hours., type: float}
+        cpu_efficiency: {description: The first as a part of the second., type: float}
+        memory_jobs: {description: Those whose memory was measured., type: int}
+        memory_efficiency:
+          description: The peak of each job's largest step as a part of its memory, weighted by size and time.
+          type: float
+        idle_gpu_jobs: {description: Jobs that stayed below O(low_gpu_utilization)., type: int}
+        idle_gpu_hours: {description: Their GPU-hours in the period., type: float}
+        time_limit_used: {description: The time of completed jobs as a part of their time limits., type: float}
+        overlong_limit_jobs:
+          description: Those that took under a quarter of their limit, and left an hour or more.
+          type: int
+        failed_jobs: {description: "Jobs that failed, timed out or ran out of memory.", type: int}
+        failed_cost: {description: The cost of their CPUs and GPUs in the period., type: str}
+    by_account:
+      description: The same for each C(account), with the most unused CPU time first.
+      type: list
+      elements: dict
+    by_user: {description: The same for each C(account) and C(user)., type: list, elements: dict}
+    omitted: {description: The rows that O(max_rows) left out of each of those two., type: dict}
+previous:
+  description:
+    - The period before, of as many months, days or seconds. While this one is under way, as much of that as has passed.
+    - It has C(period), C(available) and C(notes), and if available C(currency), C(totals), C(utilization), C(waits)
+      and C(efficiency).
+  returned: when available, with O(previous)
+  type: dict
 jobs:
   description: An entry for each run of each job asked for.
   returned: when available, with O(job_ids)
@@ -380,6 +482,8 @@ ARGUMENT_SPEC = {
     "job_ids": {"type": "list", "elements": "str"},
     "src": {"type": "path"},
     "low_gpu_utilization": {"type": "int", "default": DEFAULT_LOW_GPU_UTILIZATION},
+    "steps": {"type": "bool"},
+    "previous": {"type": "bool", "default": False},
     "max_rows": {"type": "int", "default": 500},
 }
 

@@ -1,11 +1,12 @@
 """A month's chargeback from real slurmdbd, beside the bare sacct call that it makes.
 
 The jobs are rows written into MariaDB under Slurm 24.11: 2,000 users in 100 accounts, 4 partitions, 2 GPU types and
-thousands of different allocations, running from a minute to three days. The work is the module's whole process, with
-prices and grouped by account and user. The floor is the same sacct command with its output discarded.
+thousands of different allocations, waiting up to a day and running from a minute to three days. The work is the
+module's whole process, with prices and grouped by account and user. The floor is the same sacct command with its output
+discarded.
 Memory is the peak of the module's own process; sacct holds all its jobs at once, in the floor as in the work.
 
-The million jobs have no steps, since Slurm takes many minutes over those, and GPU utilization is turned off for them.
+The million jobs have no steps, since Slurm takes many minutes over those, and steps are turned off for them.
 A smaller month has two steps for each job, and measures the default. USAGE_JOBS sets the larger size.
 
 The store is filled with the million, in one run beside one of the floor. Its year is that month's days copied into
@@ -25,9 +26,11 @@ from tests.cluster.harness.history import BATCH_STEP, History
 from tests.support.paths import ROOT
 
 sys.path.append(str(ROOT / "collections"))
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.collector import Query
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.period import Period
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Column
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.sacct import sacct_argv
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.summary import Summary
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.zone import Zone
 
 JOBS = int(os.environ.get("USAGE_JOBS", 1_000_000))
 MARCH = Period(*(int(datetime(2025, month, 1, tzinfo=UTC).timestamp()) for month in (3, 4)))
@@ -65,10 +68,13 @@ def add_jobs(history, first_association, numbers, with_steps):
         association=f"{first_association} + seq % 2000",
         partition="CONCAT('p', seq DIV 2000 % 4)",
         state="ELT(1 + seq % 11, 5, 6, 3, 3, 3, 3, 3, 3, 3, 3, 3)",
+        waited="seq * 17 % IF(seq % 10, 3600, 86400)",
+        timelimit="IF(seq % 20, 240 + seq % 5 * 300, 5760)",
         **run,
     )
     for step in (BATCH_STEP, 0) if with_steps else ():
-        history.add_steps(step=step, usage=f"CONCAT('1=1000,2=1000,{ids['gres/gpuutil']}=', seq % 100)", **run)
+        usage = f"CONCAT('1=1000,2=', 100000 * (1 + seq % 9973), ',{ids['gres/gpuutil']}=', seq % 100)"
+        history.add_steps(step=step, usage=usage, user_sec="seq % 7919", **run)
 
 
 class Module:
@@ -99,7 +105,9 @@ class Module:
 
 
 def bare_sacct(cluster, with_steps):
-    command, *words = sacct_argv(MARCH, (), [Column("TRESUsageInTot", of_steps=True)] if with_steps else [])
+    command, *words = sacct_argv(
+        MARCH, (), Summary(Query([], None, (), 10, 0, Zone("UTC"), steps=with_steps)).columns()
+    )
     env = {**os.environ, "TZ": "UTC", "SLURM_TIME_FORMAT": "%s"}
     subprocess.run([cluster.bin_dir / command, *words], env=env, stdout=subprocess.DEVNULL, check=True)
 

@@ -32,6 +32,9 @@ class Job:
     nodes: str = "n1"
     lost: bool = False  # by the controller
     submit: int = 0
+    limit: str = "UNLIMITED"
+    cpu_time: str = "00:00:00"
+    peak: int = 0  # bytes
 
     def __post_init__(self):
         self.submit = self.submit or self.start
@@ -51,6 +54,8 @@ class FakeAccounting(Runner):
         self.settings = {"ClusterName": "lab", "AccountingStorageTRES": "gres/gpu,gres/gpu:a100,gres/gpuutil"}
         self.dbd_settings, self.gres = {}, {}
         self.windows = []  # that sacct was asked for
+        self.utilization_windows = []  # that sreport was
+        self.sums_since = 0  # what PurgeUsageAfter has left
         self.summed = None  # the jobs at slurmdbd's last rollup, if it is behind
 
     def usage(self, check_mode=False, **options):
@@ -70,6 +75,8 @@ class FakeAccounting(Runner):
         return close_month(request, SlurmClient(self), lambda: budgets, self.now, check_mode)
 
     def attempt(self, argv, stdin="", env=None):
+        if stdin:
+            return Result(argv, 0, "".join(map(self._utilization, stdin.splitlines())), "")
         return Result(argv, 0, "".join(f"{line}\n" for line in getattr(self, f"_{argv[0]}")(argv[1:])), "")
 
     def stream(self, argv, env=None):
@@ -96,6 +103,15 @@ class FakeAccounting(Runner):
         jobs = self.jobs if self.summed is None else self.summed
         return [sum(job.seconds(utc(options["start"]), utc(options["end"])) for job in jobs)]
 
+    def _utilization(self, question):
+        """Of 100 CPUs, of which each job has one. Times are local."""
+        options = dict(word.partition("=")[::2] for word in question.split())
+        since, until = (int(time.mktime(time.strptime(options[key], "%Y-%m-%dT%H:%M:%S"))) for key in ("start", "end"))
+        self.utilization_windows.append((since, until))
+        used = sum(job.seconds(since, until) for job in self.jobs)
+        rows = f"cpu|{used}|0|0|0|{100 * (until - since) - used}\n" if since >= self.sums_since else ""
+        return f"sreport: {question}\n---\nCluster Utilization {since} - {until - 1}\n{rows}"
+
     def _sacct(self, words):
         options = dict(word.partition("=")[::2] for word in words)
         since, until = (
@@ -119,6 +135,9 @@ class FakeAccounting(Runner):
                     "Partition": job.partition,
                     "State": job.state if job.end else "RUNNING",
                     "Submit": job.submit,
+                    "Eligible": job.submit,
+                    "Timelimit": job.limit,
+                    "TotalCPU": job.cpu_time,
                     "Start": job.start,
                     "End": job.end or "Unknown",
                     "AllocTRES": job.tres,
@@ -126,6 +145,8 @@ class FakeAccounting(Runner):
                     "ElapsedRaw": job.seconds(*((since, until) if "--truncate" in options else (0, self.now))),
                     "Suspended": f"{idle // HOUR:02}:{idle // 60 % 60:02}:{idle % 60:02}",
                 }
-                step = {**row, "JobID": f"{job.id}.0", "TRESUsageInTot": f"gres/gpuutil={job.utilization}"}
-                for one in [row, step] if job.utilization is not None and "--allocations" not in options else [row]:
+                usage = [f"gres/gpuutil={job.utilization}"] * (job.utilization is not None)
+                usage += [f"mem={job.peak}"] * bool(job.peak)
+                step = {**row, "JobID": f"{job.id}.0", "TRESUsageInTot": ",".join(usage)}
+                for one in [row, step] if usage and "--allocations" not in options else [row]:
                     yield options["--delimiter"].join(str(one.get(name, "")) for name in options["--format"].split(","))

@@ -17,31 +17,37 @@ class History:
         pairs = (item.split("=") for item in text.split(",") if item)
         return repr(",".join(f"{self.tres_ids[name]}={count}" for name, count in pairs))
 
-    def add_jobs(self, *, job, start, end, tres, association, state=STATES["COMPLETED"], partition="'all'", source=""):
+    def add_jobs(self, *, job, start, end, tres, association, source="", waited=0, **others):
+        """`others` are columns of the job table."""
         zero = ["id_resv", "id_wckey", "id_user", "id_group", "het_job_id", "state_reason_prev", "priority"]
+        usual = {
+            **dict.fromkeys(zero, 0),
+            **dict.fromkeys(["cpus_req", "nodes_alloc", "id_qos"], 1),
+            **dict.fromkeys(["time_submit", "time_eligible"], f"{start} - ({waited})"),
+            "state": STATES["COMPLETED"],
+            "partition": "'all'",
+        }
         self._insert(
             "lab_job_table",
             source,
-            **dict.fromkeys(zero, 0),
-            **dict.fromkeys(["cpus_req", "nodes_alloc", "id_qos"], 1),
-            **dict.fromkeys(["time_submit", "time_eligible", "time_start"], start),
+            **usual | others,
+            time_start=start,
             job_db_inx=job,
             id_job=job,
             id_assoc=association,
             job_name="'past'",
             nodelist="'g01'",
             het_job_offset=0xFFFFFFFE,
-            partition=partition,
-            state=state,
             time_end=end,
             tres_alloc=tres,
             tres_req=tres,
         )
 
-    def add_steps(self, *, job, step, start, end, tres, usage="''", source=""):
+    def add_steps(self, *, job, step, start, end, tres, usage="''", source="", **others):
         self._insert(
             "lab_step_table",
             source,
+            **others,
             **dict.fromkeys(["nodes_alloc", "task_cnt"], 1),
             **dict.fromkeys(["tres_usage_in_ave", "tres_usage_in_max", "tres_usage_in_tot"], usage),
             job_db_inx=job,

@@ -83,6 +83,10 @@ class Amount:
         text = f"{self.money(6):f}"
         return text[:-4] + text[-4:].rstrip("0")
 
+    def is_priced(self) -> bool:
+        """False if all of it lacks a price, and so is not known to be free."""
+        return not any(self._unpriced) or bool(self._of_whole or self._of_shares)
+
     def size(self) -> Tuple[Decimal, Seconds, Seconds]:
         """Sorts the largest first."""
         return -self.money(12), -self.gpu_seconds, -self.cpu_seconds

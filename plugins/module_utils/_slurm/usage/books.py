@@ -20,6 +20,7 @@ from .statements import add_adjustments, departments, statement_lines
 from .store import Store
 from .summary import Summary
 from .tree import ROOT, Tree, read_parents
+from .utilization import Utilization
 
 _NAMED = 5
 _LISTED = 100
@@ -52,6 +53,7 @@ class Books:
         self._live: Optional[Live] = None
         self.history = storage and History(storage.store, self._connect, query, now, storage.settled, storage.reread)
         self.closed = self.history.closed if self.history else {}
+        self._utilization = Utilization(slurm, self._zone, self._store, bool(storage and storage.reread))
 
     @property
     def live(self) -> Live:
@@ -100,6 +102,17 @@ class Books:
         figures["runaway_jobs"] = {"count": len(ids), "ids": ids[:_LISTED]}
         own_notes += [f"Runaway jobs are not counted: {runaway_text(counted.runaways)}"] if ids else []
         return counted._replace(notes=list(dict.fromkeys([*notes, *map(price_note, unmatched)])))
+
+    def utilization(self, period: Period) -> Dict[str, object]:
+        """After `count`, which brings the store's days up to date."""
+        return self._utilization.figures(period, self.cluster())
+
+    def comparison(self, period: Period, counted: Counted) -> Dict[str, object]:
+        """The figures of another period, for the same accounts."""
+        summary, notes = self._summary(period, counted.summary.query.accounts)
+        figures, _ = summary.result(Source(iter(()), [], gpus_tracked=counted.figures["gpus_tracked"]))
+        kept = {key: figures[key] for key in ("currency", "totals", "waits", "efficiency")}
+        return {"notes": notes, **kept, "utilization": self.utilization(period)}
 
     def statements(self, period: Period, counted: Counted) -> Dict[str, Any]:
         """All that the statements are made of, but the budgets of a month that is open."""

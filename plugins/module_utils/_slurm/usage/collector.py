@@ -1,7 +1,7 @@
 """What a usage figure is made of. Each is a file in collectors/ and a line in registry.py."""
 
 import datetime
-from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Type, TypeVar
 
 from ..._rates import Rates
 from .ledger import Ledger, PriceChange
@@ -17,6 +17,7 @@ class Query(NamedTuple):
     max_rows: int
     zone: Zone
     accounts: Optional[FrozenSet[str]] = None  # only these count
+    steps: bool = True  # whether they may be read
     day: Optional[datetime.date] = None  # where all is of one day, which is to be saved
 
     def price_changes(self) -> List[PriceChange]:
@@ -35,16 +36,26 @@ class Span(NamedTuple):
     figures: Mapping[str, Any]  # by `Collector.figure`; `usage` has the rows of the shared ledger
 
 
+_Other = TypeVar("_Other", bound="Collector")
+
+
 class Collector:
     """Sees each record once, from slurmdbd or an export alike, and keeps sums rather than records.
 
     With a store, it sees each day's records once, and later only what it saved of them.
     """
 
+    is_billed = True  # False keeps a gap in the store out of the bill's notes: its result then tells of that
+    others: Sequence["Collector"] = ()
+
     def __init__(self, query: Query, ledger: Ledger) -> None:
         """All collectors share `ledger`: the usage by account, user and QOS, whole when `result` is called."""
         self.query = query
         self.ledger = ledger
+
+    def other(self, kind: Type[_Other]) -> Optional[_Other]:
+        """A collector of this query that stands earlier in the registry, and so has given its result."""
+        return next((collector for collector in self.others if isinstance(collector, kind)), None)
 
     def is_wanted(self) -> bool:
         """False leaves it, its columns and its keys out of this query."""

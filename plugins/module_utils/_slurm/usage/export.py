@@ -108,7 +108,7 @@ def _clipped(records: Iterable[Record], period: Period, notes: List[str]) -> Ite
             seconds = seconds_before(record, until) - seconds_before(record, since)
             start, end = max(start, since), min(end, until)
             suspended = record.suspended and max(0, end - start - seconds)
-            record = record._replace(start=start, end=end, seconds=seconds, suspended=suspended)
+            record = record.clipped(start, end, seconds, suspended)
         yield record
     if estimated:
         notes.append(

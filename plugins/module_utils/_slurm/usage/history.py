@@ -17,6 +17,8 @@ from .summary import Summary
 _MOST_DAYS = 7500
 _ONE_DAY = datetime.timedelta(days=1)
 
+_Naming = Callable[[datetime.date], str]
+
 
 class Adjustment(NamedTuple):
     """What a closed month would now cost an account at its frozen prices, beyond what was billed for it."""
@@ -53,11 +55,10 @@ class History:
         if stored:
             self._days().update(stored, self._reread)
         incomplete = [day for day in stored if self._store.head(day_name(day))["incomplete"]]
-        for (month, is_kept), group in itertools.groupby(
-            days, lambda day: (Month.of(day), day in frozen or day in stored)
-        ):
-            if is_kept:
-                self._load_days(summary, list(group), first, closed_name if month in self.closed else day_name)
+        names: Dict[datetime.date, _Naming] = {**dict.fromkeys(stored, day_name), **dict.fromkeys(frozen, closed_name)}
+        for (name, *_), group in itertools.groupby(days, lambda day: (names.get(day), day.year, (day.month - 1) // 3)):
+            if name:
+                self._load_days(summary, list(group), first, name)
                 continue
             for day in group:
                 part = Period(max(since, self._zone.midnight(day)), min(until, self._end(day)))
@@ -135,18 +136,17 @@ class History:
         now, then = (self._head(name(day))["seconds"] for name in (day_name, closed_name))
         return bool(now == then) and not self._days().has_running(day)
 
-    def _load_days(
-        self,
-        summary: Summary,
-        days: Sequence[datetime.date],
-        first: datetime.date,
-        name: Callable[[datetime.date], str],
-    ) -> None:
-        """Of one month."""
-        month = Month.of(days[0])
+    def _load_days(self, summary: Summary, days: Sequence[datetime.date], first: datetime.date, name: _Naming) -> None:
+        """Days in a row, of one quarter."""
         changes = {change.day for change in summary.query.price_changes()}
-        if list(days) == month.days() and not summary.needs_days() and changes.isdisjoint(days[1:]):
-            summary.load(Span(days[0], days[0] == first, self._sum(month, name)))
+        months = [list(group) for _, group in itertools.groupby(days, Month.of)]
+        is_whole = days[0].day == (days[-1] + _ONE_DAY).day == 1 and len(months) in (1, 3)
+        if is_whole and not summary.needs_days() and changes.isdisjoint(days[1:]):
+            summary.load(Span(days[0], days[0] == first, self._sum(months, name)))
+        elif months[1:]:
+            for month in months:
+                self._load_days(summary, month, first, name)
+            return
         else:
             for day in days:
                 self._head(name(day))
@@ -155,17 +155,23 @@ class History:
             if self._days().has_running(day):
                 summary.load(Span(day, day == first, self._days().running(day)))
 
-    def _sum(self, month: Month, name: Callable[[datetime.date], str]) -> Json:
-        names = [name(day) for day in month.days()]
+    def _sum(self, months: Sequence[Sequence[datetime.date]], name: _Naming) -> Json:
+        """Of a month, or of a quarter."""
+        first = months[0][0]
+        names = [name(day) for month in months for day in month]
         summary = Summary(self._query._replace(group_by=[], rates=None, accounts=None))
         heads = [self._head(one) for one in names]
         figures = [figure for figure in summary.figures() if all(figure in head["figures"] for head in heads)]
         head = {"days": checksum(" ".join(map(self._store.digest, names)).encode()), "figures": figures}
-        own = f"sum-{names[0][: -len('-01')]}"
+        own = f"sum-{names[0][: -len('-01')]}" + "-quarter" * (len(months) > 1)
         if self._store.head(own) == head:
             return self._store.body(own)
-        for day in month.days():
-            summary.load(Span(day, day.day == 1, self._store.body(name(day))))
+        if months[1:]:
+            spans = (Span(month[0], month[0] == first, self._sum([month], name)) for month in months)
+        else:
+            spans = (Span(day, day == first, self._store.body(name(day))) for day in months[0])
+        for span in spans:
+            summary.load(span)
         saved = summary.save()
         self._store.put(own, head, saved)
         return saved

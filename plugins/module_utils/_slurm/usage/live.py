@@ -220,11 +220,4 @@ class Live:
 
 def _clip(run: Run, since: int, until: int, seconds: int) -> Run:
     start, end = max(run.start or 0, since), min(run.end or 0, until)
-    return run._replace(
-        start=start,
-        end=end,
-        seconds=seconds,
-        suspended=end - start - seconds,
-        began_earlier=start != run.start,
-        goes_on=end != run.end,
-    )
+    return run.clipped(start, end, seconds, end - start - seconds)

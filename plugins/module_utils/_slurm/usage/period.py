@@ -42,6 +42,20 @@ def parse_period(since: Optional[str], until: Optional[str], zone: Zone, now: in
     return Period(start, end)
 
 
+def period_before(period: Period, zone: Zone, now: int) -> Period:
+    """The one of as many months, days or seconds that ends as this begins. Of it, as much as has passed of this."""
+    since, until = period.since or 0, min(period.until or now, 1 << 35)
+    first, after = zone.date(since), zone.date(until)
+    start = since - (until - since)
+    if (since, until) == (zone.midnight(first), zone.midnight(after)):
+        if first.day == after.day == 1:
+            year, month = divmod(2 * (first.year * 12 + first.month) - (after.year * 12 + after.month) - 1, 12)
+            start = zone.midnight(datetime.date(year, month + 1, 1)) if year >= 1970 else 0
+        elif start > DAY:
+            start = zone.midnight(first - (after - first))
+    return Period(max(start, 0), since if until <= now else min(since, max(start, 0) + now - since))
+
+
 def parse_time(text: str, zone: Zone) -> Tuple[int, ...]:
     """The instants that a date or time, year first, or seconds since 1970 can mean. Empty if it is neither."""
     if _EPOCH.fullmatch(text):

@@ -37,6 +37,11 @@ class Viewer:
         """In slurmdbd."""
         return (self._unreported or "jobs" in self._config.get("PrivateData").split(",")) and not self.is_operator()
 
+    def misses_accounts(self) -> bool:
+        return (
+            not {"accounts", "users"}.isdisjoint(self._config.get("PrivateData").split(",")) and not self.is_operator()
+        )
+
     def noting_hidden_jobs(self, records: Iterator[Record], notes: List[str]) -> Iterator[Record]:
         """The same records. When they are used up, `notes` says if some may be missing."""
         if not self.may_miss_jobs():

@@ -4,25 +4,27 @@ import datetime
 import time
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from ..._errors import InputError
+from ..._errors import CommandError, InputError
 from ..._rates import parse_rates
 from ..client import SlurmClient
-from .books import Books, NotForTheStoreError, Storage
+from .books import Books, Counted, NotForTheStoreError, Storage
 from .closed import lists_between
 from .collector import Query
 from .export import read_export
 from .job_ids import parse_job_ids
-from .period import Period, parse_period
+from .period import Period, parse_period, period_before
 from .price_check import price_note, unmatched_prices
 from .sacct import NoAccountingError
 from .statements import add_adjustments
 from .store import Store, open_store
 from .summary import Summary
+from .utilization import unknown
 from .zone import Zone, time_zone
 
 DEFAULT_LOW_GPU_UTILIZATION = 10
 # By then slurmdbd has summed the day's last hour, which the store compares later.
 _SETTLING_SECONDS = 3600
+_NOT_ALL_JOBS = "Utilization is that of a whole live cluster, and not of src or job_ids."
 _COLUMN_OF_GROUP = {"account": "Account", "user": "User", "partition": "Partition", "qos": "QOS", "day": "Start"}
 
 
@@ -40,6 +42,8 @@ class Options(NamedTuple):
     reread: bool = False
     accounts: Optional[List[str]] = None
     statements: bool = False
+    previous: bool = False
+    steps: Optional[bool] = None
 
 
 def query_usage(
@@ -94,21 +98,42 @@ def _answer(
     with time_zone(options.timezone) as zone:
         query = _query(options, zone)
         period = _period(options, zone, now)
-        since, until = (None if instant is None else zone.text(instant) for instant in period)
-        heading = {"period": {"since": since, "until": until, "timezone": zone.name}}
+        heading = {"period": _bounds(period, zone)}
         accounts = [name.strip() for name in options.accounts or () if name.strip()]
-        if options.statements and (options.src or options.job_ids):
-            raise InputError("statements need all jobs of a live cluster. Leave it out with src or job_ids.")
+        for name, is_given in (("statements", options.statements), ("previous", options.previous)):
+            if is_given and (options.src or options.job_ids):
+                raise InputError(f"{name} needs all jobs of a live cluster. Leave it out with src or job_ids.")
         if options.src:
             figures, notes = _from_export(options.src, options, query, period, accounts)
             return {**heading, "available": True, **figures}, notes
         try:
             books = Books(slurm, query, now, storage)
             counted = books.count(period, accounts)
-            statements = {"statements": books.statements(period, counted)} if options.statements else {}
+            more = {"utilization": unknown(_NOT_ALL_JOBS) if options.job_ids else books.utilization(period)}
+            if options.statements:
+                more["statements"] = books.statements(period, counted)
+            if options.previous:
+                asked = parse_period(options.since or "this-month", options.until, zone, now)
+                more["previous"] = _previous(books, period_before(asked, zone, now), counted, zone)
         except NoAccountingError as error:
             return {**heading, "available": False}, [str(error)]
-        return {**heading, "available": True, **counted.figures, **statements}, [*counted.notes, *counted.own_notes]
+        return {**heading, "available": True, **counted.figures, **more}, [*counted.notes, *counted.own_notes]
+
+
+def _bounds(period: Period, zone: Zone) -> Dict[str, object]:
+    since, until = (None if instant is None else zone.text(instant) for instant in period)
+    return {"since": since, "until": until, "timezone": zone.name}
+
+
+def _previous(books: Books, period: Period, counted: Counted, zone: Zone) -> Dict[str, object]:
+    """The period that was asked for is whole without it."""
+    heading = {"period": _bounds(period, zone)}
+    try:
+        if period.since == period.until:
+            raise InputError("The period before is empty.")
+        return {**heading, "available": True, **books.comparison(period, counted)}
+    except (CommandError, InputError) as error:
+        return {**heading, "available": False, "notes": [str(error)]}
 
 
 def _from_export(
@@ -128,8 +153,9 @@ def _from_export(
     if accounts:
         notes.append("An export has no account tree, so the accounts under those given are not counted.")
     branch = summary.query.accounts and sorted(summary.query.accounts)
-    unknown: Dict[str, object] = {"departments": [], "closed_months": [], "runaway_jobs": {"count": None, "ids": []}}
-    return {**figures, **unknown, "branch": branch, "unmatched_prices": unmatched}, notes
+    lacking: Dict[str, object] = {"departments": [], "closed_months": [], "runaway_jobs": {"count": None, "ids": []}}
+    lacking["utilization"] = unknown(_NOT_ALL_JOBS)
+    return {**figures, **lacking, "branch": branch, "unmatched_prices": unmatched}, notes
 
 
 def _query(options: Options, zone: Zone) -> Query:
@@ -144,6 +170,7 @@ def _query(options: Options, zone: Zone) -> Query:
         options.low_gpu_utilization,
         options.max_rows,
         zone,
+        steps=bool(options.low_gpu_utilization) if options.steps is None else options.steps,
     )
 
 

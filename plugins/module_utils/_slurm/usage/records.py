@@ -8,6 +8,7 @@ from typing import FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Tup
 from ..._errors import ParseError
 from ..gres import SHARED, gpus_in_tres, parse_count, parse_tres, typed_counts
 
+FAILED_STATES = ("FAILED", "TIMEOUT", "OUT_OF_MEMORY")
 _GPU_UTILIZATION = re.compile(r"gres/gpuutil=([0-9.]+[KM]?)", re.IGNORECASE)
 _MEMORY = re.compile(r"[0-9]+(\.[0-9]+)?[kmgtp]?")
 _TRES = re.compile(r"[^=,]+=-?[0-9][0-9.]*[A-Za-z]?(,[^=,]+=-?[0-9][0-9.]*[A-Za-z]?)*")
@@ -54,17 +55,29 @@ class Run(NamedTuple):
     raw_id: str = ""  # the plain number that an array task or a component also has
     repeat: bool = False  # seen before; `seconds` is only what it has run since
     columns: Mapping[str, str] = MappingProxyType({})
-    # Only slurmdbd gives the rest.
+    # Only slurmdbd gives these two, and the marks.
     submit: int = 0
     is_open: bool = False  # no end is recorded, and `end` is the time of asking
     began_earlier: bool = False  # than `start`, to which it is clipped
     goes_on: bool = False  # after `end`
     marks: Tuple[Tuple[int, int], ...] = ()  # instants within a run that was suspended, each with its seconds so far
+    seconds_outside: int = 0  # those that clipping took
 
     @property
     def key(self) -> Tuple[str, int]:
         """What slurmdbd tells runs apart by."""
         return self.raw_id, self.submit
+
+    def clipped(self, start: int, end: int, seconds: int, suspended: int) -> "Run":
+        return self._replace(
+            start=start,
+            end=end,
+            seconds=seconds,
+            suspended=suspended,
+            began_earlier=start != self.start,
+            goes_on=end != self.end,
+            seconds_outside=self.seconds - seconds,
+        )
 
 
 class Step(NamedTuple):
@@ -112,6 +125,12 @@ def gpu_utilization(usage: str, gpus: int) -> Optional[float]:
 
 
 _percentage = functools.lru_cache(maxsize=1 << 10)(parse_count)
+
+
+def has_ended(run: Run) -> bool:
+    """Whether it ran and ended in the period, and is seen for the first time."""
+    is_over = not (run.goes_on or run.is_open or run.state in ("RUNNING", "SUSPENDED"))
+    return is_over and not run.repeat and run.allocated.cpus > 0
 
 
 def seconds_before(run: Run, instant: int) -> int:

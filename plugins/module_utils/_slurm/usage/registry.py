@@ -12,6 +12,9 @@ from .collectors.groups import Groups
 from .collectors.unpriced import Unpriced
 from .collectors.failed_jobs import FailedJobs
 from .collectors.idle_gpus import IdleGpus
+from .collectors.waits import Waits
+from .collectors.job_use import JobUse
+from .collectors.efficiency import Efficiency
 from .collectors.job_list import JobList
 
 COLLECTORS = [value for value in list(globals().values()) if isinstance(value, type) and Collector in value.__mro__[1:]]

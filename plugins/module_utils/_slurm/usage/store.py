@@ -4,7 +4,8 @@
     day-2025-03-01.jsonl       a day's figures, as slurmdbd last had them
     closed-2025-03.jsonl       a closed month's prices, tree and bill
     closed-2025-03-01.jsonl    a day's figures when its month was closed
-    sum-*.jsonl                a month's days added up; only to be fast, and made again when one of them changes
+    utilization-2025-03.jsonl  sreport's figures for each of a month's days, in the head
+    sum-*.jsonl                a month or a quarter added up; only to be fast, and made again when a day changes
 
 Each has a line of JSON with its version and two checksums, a short line (the head), and a long one (the body).
 There is no index, so a copy that takes the files one by one is consistent too.
@@ -24,7 +25,7 @@ from ..._waiting import wait_until
 
 FORMAT_VERSION = 1
 _SUFFIX = ".jsonl"
-_LEFT_BY_A_KILL = re.compile(r"\.(store|(day|closed|sum)-[a-z0-9-]+)\.jsonl\.\w+")
+_LEFT_BY_A_KILL = re.compile(r"\.(store|(day|closed|sum|utilization)-[a-z0-9-]+)\.jsonl\.\w+")
 
 Json = Any
 
@@ -79,7 +80,7 @@ class Store:
         self.may_write, self.unsaved = False, self.unsaved or cause
 
     def has_unsaved_days(self) -> bool:
-        return any(not name.startswith("sum-") for name in self._in_memory)
+        return any(not name.startswith(("sum-", "utilization-")) for name in self._in_memory)
 
     def file(self, name: str) -> str:
         return os.path.join(self.path, name + _SUFFIX)
@@ -113,6 +114,7 @@ class Store:
     def damaged(self, name: str, how: str = "damaged or was edited") -> InputError:
         way_out = {
             "sum": "Remove it: it is made again from the days.",
+            "utilization": "Restore it from a backup, or remove it to have sreport asked again.",
             "day": "Restore it from a backup, or remove it to have the day read again, if Slurm still has its jobs.",
         }.get(name.partition("-")[0], "Restore it from a backup.")
         return InputError(f"{self.file(name)} is {how}. {way_out}")

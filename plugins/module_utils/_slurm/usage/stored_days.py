@@ -9,8 +9,10 @@ A day's body has the figures of the runs that had ended when it was read. Its he
 """
 
 import datetime
+import itertools
 import json
-from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Set, Tuple
+from concurrent.futures import ThreadPoolExecutor
+from typing import Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .collector import Query, Span
 from .live import Job, Live, flattened
@@ -24,6 +26,13 @@ from .summary import Summary
 _ONE_DAY = datetime.timedelta(days=1)
 # How many days before one are asked whether they still have their jobs.
 _DAYS_BEFORE = 31
+
+
+class _Answer(NamedTuple):
+    day: datetime.date
+    allocated: Optional[int]
+    ended: Iterator[Record]
+    still_open: List[Job]  # whole when `ended` is used up
 
 
 def day_name(day: datetime.date) -> str:
@@ -40,7 +49,7 @@ def seconds_checksum(figures: Mapping[str, Json]) -> str:
 class StoredDays:
     def __init__(self, store: Store, live: Live, query: Query, cluster: str, now: int) -> None:
         self._store, self._live, self._zone = store, live, query.zone
-        self._query = Query([], None, (), query.low_gpu_utilization, 0, query.zone)
+        self._query = Query([], None, (), query.low_gpu_utilization, 0, query.zone, steps=query.steps)
         self._purged_until = live.config.purged_until(now)
         self.rollups = Rollups(live.slurm, cluster)
         # For each day that is up to date, the runs that are still going.
@@ -55,10 +64,21 @@ class StoredDays:
         stored = [day for day in days if heads[day]]
         changed = self.rollups.changed([Known(*self.bounds(day), heads[day]["allocated"]) for day in stored])
         figures = set(Summary(self._query).figures())
-        for day, head in ((day, heads[day]) for day in days):
-            since = self.bounds(day)[0]
-            if not head or reread or since in changed or not (head["purged"] or figures <= set(head["figures"])):
-                self._read(day, head, changed.get(since))
+        outdated = [
+            day
+            for day, head in heads.items()
+            if not head
+            or reread
+            or self.bounds(day)[0] in changed
+            or not (head["purged"] or figures <= set(head["figures"]))
+        ]
+        # slurmdbd works on the next day while this one is summed, and so still has one query at a time.
+        with ThreadPoolExecutor(1) as pool:
+            asked = (pool.submit(self._ask, day, changed) for day in outdated)
+            following = next(asked, None)
+            while following:
+                answer, following = following.result(), next(asked, None)
+                self._read(answer, heads[answer.day])
         self._follow_open_runs([day for day in days if day not in self._running])
 
     def restore(self, day: datetime.date, witnesses: Json, figures: Json) -> None:
@@ -103,13 +123,20 @@ class StoredDays:
         found = self._live.look_up((job_id, submit) for job_id, submit, _ in witnesses)
         return [witness for witness in witnesses if (witness[0], witness[1]) not in found]
 
-    def _read(self, day: datetime.date, before: Json, allocated: Optional[int]) -> None:
+    def _ask(self, day: datetime.date, known_sums: Mapping[int, int]) -> _Answer:
+        """Returns with the first record, by when sacct has them all."""
         since, until = self.bounds(day)
         # Taken first, so that a record which comes during the reading changes it.
-        allocated = self.rollups.allocated(since, until) if allocated is None else allocated
+        allocated = known_sums[since] if since in known_sums else self.rollups.allocated(since, until)
         still_open: List[Job] = []
+        records = self._live.ended(Period(since, until), still_open)
+        return _Answer(day, allocated, itertools.chain(list(itertools.islice(records, 1)), records), still_open)
+
+    def _read(self, answer: _Answer, before: Json) -> None:
+        day, allocated, records, still_open = answer
+        since, until = self.bounds(day)
         witnesses: List[Json] = []
-        ended = _noting_witnesses(self._live.ended(Period(since, until), still_open), since, witnesses)
+        ended = _noting_witnesses(records, since, witnesses)
         figures = self.figures(day, self._live.clipped(ended, Period(since, until)))
         if before and self.is_purged(day):
             grew = None not in (allocated, before["allocated"]) and allocated > before["allocated"]
@@ -184,5 +211,5 @@ def _run_from(job_id: str, submit: int, saved: Json) -> Run:
     (name, account, user, partition, qos), start, end, seconds, held, columns = saved
     cpus, nodes, gpus, gpu_types, memory_mb, shares = held
     allocated = Allocation(cpus, nodes, gpus, tuple(map(tuple, gpu_types)), memory_mb, tuple(map(tuple, shares)))
-    run = Run(name, account, user, partition, qos, "", start, end, seconds, allocated, end - start - seconds)
+    run = Run(name, account, user, partition, qos, "RUNNING", start, end, seconds, allocated, end - start - seconds)
     return run._replace(raw_id=job_id, submit=submit, columns=columns)

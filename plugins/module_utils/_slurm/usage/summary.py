@@ -16,6 +16,8 @@ class Summary:
         self._jobs = JobFilter(query.job_ids)
         collectors = (collector(query, self.ledger) for collector in COLLECTORS)
         self._collectors = [collector for collector in collectors if collector.is_wanted()]
+        for index, collector in enumerate(self._collectors):
+            collector.others = self._collectors[:index]
         self._not_stored: Set[Collector] = set()
 
     def columns(self) -> List[Column]:
@@ -64,7 +66,8 @@ class Summary:
             if collector in self._not_stored:
                 name = collector.figure() or type(collector).__name__
                 own = source._replace(lacks=source.lacks | {name, *(column.name for column in collector.columns())})
-                notes.append(f"The store lacks the figure {name} for some days, which cannot be read again.")
+                if collector.is_billed:
+                    notes.append(f"The store lacks the figure {name} for some days, which cannot be read again.")
             for key, value in collector.result(own).items():
                 earlier = figures.pop(key, None)
                 figures[key] = {**earlier, **value} if isinstance(earlier, dict) and isinstance(value, dict) else value

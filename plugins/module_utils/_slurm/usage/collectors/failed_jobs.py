@@ -5,9 +5,7 @@ from typing import Dict
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import Run, Source
-
-_STATES = ("FAILED", "TIMEOUT", "OUT_OF_MEMORY")
+from ..records import FAILED_STATES, Run, Source
 
 
 class FailedJobs(Collector):
@@ -16,7 +14,7 @@ class FailedJobs(Collector):
         self._failed = Ledger(["account", "state"], query.price_changes())
 
     def add(self, run: Run) -> None:
-        if run.state in _STATES:
+        if run.state in FAILED_STATES:
             self._failed.add(run)
 
     def figure(self) -> str:
@@ -29,7 +27,7 @@ class FailedJobs(Collector):
         self._failed.load(span.figures[self.figure()], span.day, span.is_first, self.query.accounts)
 
     def result(self, source: Source) -> Dict[str, object]:
-        amounts = {state: Amount(self.query.rates) for state in ("", *_STATES)}
+        amounts = {state: Amount(self.query.rates) for state in ("", *FAILED_STATES)}
         for (state,), use in self._failed.uses(["state"]):
             for name in ("", state or ""):
                 if use.gpu_type is None:

@@ -1,11 +1,13 @@
 """The jobs that left their GPUs idle."""
 
-from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
+import operator
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..amounts import hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..records import Column, Record, Run, Source
+from ..user_sums import UserSums
 
 _MAX_WORST = 20
 # Slurm samples every 30 seconds by default, so it records 0 for a short job whatever that did.
@@ -38,6 +40,7 @@ class _Tally:
         self._threshold = threshold
         self.ever_busy = False
         self.measured = self.low = self.low_gpu_seconds = 0
+        self.users: Dict[str, List[int]] = {}  # the same three for each
         self.worst: List[_Job] = []
         # Jobs with more time in other spans, which wait to be judged as a whole.
         self.partial: Dict[Tuple[str, int], _Job] = {}
@@ -54,10 +57,31 @@ class _Tally:
     def judge(self, job: _Job) -> None:
         if job.seconds >= _MIN_SECONDS:
             self.measured += 1
+            own = self.users.setdefault(job.user, [0, 0, 0])
+            own[0] += 1
             if job.utilization < self._threshold:
                 self.low += 1
                 self.low_gpu_seconds += job.seconds * job.gpus
+                own[1] += 1
+                own[2] += job.seconds * job.gpus
                 self.keep_worst([job])
+
+    def save(self) -> List[object]:
+        jobs = self.worst, list(self.partial.values())
+        return [self.ever_busy, self.measured, self.low, self.low_gpu_seconds, *jobs, self.users]
+
+    def load(self, saved: Any) -> None:
+        """A day that lacks the users lacks the figure `efficiency` too, which is all that shows them."""
+        busy, measured, low, seconds, worst, partial, *users = saved
+        self.ever_busy |= busy
+        self.measured += measured
+        self.low += low
+        self.low_gpu_seconds += seconds
+        self.keep_worst(list(map(_Job._make, worst)))
+        for job in partial:
+            self.add(_Job._make(job))
+        for user, more in users[0].items() if users else ():
+            self.users[user] = list(map(operator.add, self.users.get(user, (0, 0, 0)), more))
 
     def keep_worst(self, jobs: List[_Job]) -> None:
         self.worst += jobs
@@ -70,10 +94,12 @@ class IdleGpus(Collector):
 
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
-        self._threshold = query.low_gpu_utilization
+        self._threshold = query.low_gpu_utilization if query.steps else 0
         self._tallies: Dict[Tuple[str, str], _Tally] = {}
         self._run: Optional[Run] = None
         self._busiest: Optional[float] = None
+        # With the result: the jobs measured, the idle ones and their GPU-seconds.
+        self.by_user = UserSums(3)
 
     def columns(self) -> Sequence[Column]:
         if self.query.job_ids:
@@ -94,22 +120,12 @@ class IdleGpus(Collector):
 
     def save(self) -> object:
         self._end_run()
-        return [
-            [*key, one.ever_busy, one.measured, one.low, one.low_gpu_seconds, one.worst, list(one.partial.values())]
-            for key, one in self._tallies.items()
-        ]
+        return [[*key, *tally.save()] for key, tally in self._tallies.items()]
 
     def load(self, span: Span) -> None:
-        for account, types, busy, measured, low, seconds, worst, partial in span.figures.get(self.figure(), ()):
+        for account, types, *saved in span.figures.get(self.figure(), ()):
             if self.query.counts(account):
-                tally = self._tally(account, types)
-                tally.ever_busy |= busy
-                tally.measured += measured
-                tally.low += low
-                tally.low_gpu_seconds += seconds
-                tally.keep_worst(list(map(_Job._make, worst)))
-                for job in partial:
-                    tally.add(_Job._make(job))
+                self._tally(account, types).load(saved)
 
     def result(self, source: Source) -> Dict[str, object]:
         self._end_run()
@@ -123,11 +139,18 @@ class IdleGpus(Collector):
         measurable = {types for (_, types), tally in self._tallies.items() if tally.ever_busy}
         tallies = {key: tally for key, tally in self._tallies.items() if key[1] in measurable and tally.measured}
         known = bool(tallies and self._threshold and is_whole)
+        for (account, _), tally in tallies.items() if known else ():
+            for user, values in tally.users.items():
+                self.by_user.add(account, user, values)
         jobs = ((job, account) for (account, _), tally in tallies.items() for job in tally.worst)
         worst = sorted(jobs, key=lambda entry: entry[0].rank())[:_MAX_WORST] if known else []
         return {
             "known": known,
-            "reason": None if known else _UNKNOWN if self._threshold else "low_gpu_utilization is 0.",
+            "reason": None
+            if known
+            else _UNKNOWN
+            if self._threshold
+            else "low_gpu_utilization is 0, or steps is false.",
             "threshold": self._threshold,
             "measured_jobs": sum(tally.measured for tally in tallies.values()) if known else None,
             "jobs": sum(tally.low for tally in tallies.values()) if known else None,

@@ -11,10 +11,11 @@ BASE = "--format=JobID,Account,User,Partition,QOS,State,Start,End,ElapsedRaw,All
 @pytest.mark.parametrize(
     ("tres", "options", "more_columns", "reads_steps"),
     [
-        ("gres/gpu,gres/gpuutil", {}, ",TRESUsageInTot", True),
-        ("gres/gpu,gres/gpuutil", {"low_gpu_utilization": 0}, "", False),
-        ("gres/gpu", {}, "", False),
-        ("gres/gpu", {"job_ids": ["7"], "low_gpu_utilization": 0}, ",TRESUsageInTot,ReqTRES", True),
+        ("gres/gpu,gres/gpuutil", {}, ",TRESUsageInTot,Eligible,TotalCPU,Timelimit", True),
+        ("gres/gpu,gres/gpuutil", {"low_gpu_utilization": 0}, ",Eligible,Timelimit", False),
+        ("gres/gpu,gres/gpuutil", {"steps": False}, ",Eligible,Timelimit", False),
+        ("gres/gpu", {"low_gpu_utilization": 0, "steps": True}, ",Eligible,TotalCPU,TRESUsageInTot,Timelimit", True),
+        ("gres/gpu", {"job_ids": ["7"], "low_gpu_utilization": 0}, ",TRESUsageInTot,Eligible,Timelimit,ReqTRES", True),
     ],
 )
 def test_steps_are_read_only_where_a_figure_needs_them(

@@ -49,7 +49,7 @@ def test_any_split_gives_the_same_totals_with_and_without_the_store(seed, tmp_pa
 
 
 @pytest.mark.parametrize("options", [{}, {"accounts": ["science"]}, {"group_by": ["day", "user", "qos", "gpu_type"]}])
-@pytest.mark.parametrize(("since", "until"), [("2025-03", "2025-05"), ("2025-03-29T07:30", "now")])
+@pytest.mark.parametrize(("since", "until"), [("2025-01", "2025-05"), ("2025-03-29T07:30", "now")])
 def test_whole_months_and_parts_of_days_are_as_without_the_store(tmp_path, since, until, options):
     dice = random.Random(1)
     runs = billing.random_runs(dice, 60, "UTC")
@@ -131,6 +131,7 @@ def test_history_outlives_a_purge(slurm, march, reread):
     slurm.jobs.append(Job(99, utc("2025-03-20T20:00:00"), utc("2025-03-20T21:00:00")))
     before = march()
     del slurm.jobs[:20]
+    slurm.sums_since = utc("2025-03-21")
 
     assert march(reread=reread) == before
     assert (march(), slurm.windows) == (before, [])
@@ -141,6 +142,7 @@ def test_purge_by_the_time_of_submission_is_no_correction(slurm, march):
     slurm.jobs.append(Job(99, utc("2025-03-20"), utc("2025-03-21"), submit=utc("2025-01-01")))
     before = march()
     slurm.jobs.pop()
+    slurm.sums_since = utc("2025-03-21")
 
     assert march() == before
 

@@ -1,0 +1,91 @@
+"""The CPU time and memory that jobs used, as Slurm measured them in their steps."""
+
+import re
+from typing import Dict, Optional, Sequence
+
+from ...gres import parse_count
+from ..collector import Collector, Query, Span
+from ..ledger import Ledger
+from ..records import Column, Record, Run, Source, has_ended
+from ..user_sums import UserSums
+
+_CPU_TIME = re.compile(r"(?:(?:([0-9]+)-)?([0-9]+):)?(?:([0-9]+):)?([0-9]+)(?:\.([0-9]{1,3}))?")
+_MEMORY = re.compile(r"(?:^|,)mem=([0-9]+(?:\.[0-9]+)?[KMGTP]?)(?:,|$)", re.IGNORECASE)
+
+
+class JobUse(Collector):
+    """A job counts whole in the period in which it ends, since Slurm has only one figure for it.
+
+    `sums` has the jobs, the milliseconds used and the seconds allocated of CPUs, and then the jobs, the peak times
+    seconds and the request times seconds of memory, in KiB.
+    """
+
+    is_billed = False
+
+    def __init__(self, query: Query, ledger: Ledger) -> None:
+        super().__init__(query, ledger)
+        self.sums = UserSums(6)
+        self.lacks: Sequence[str] = ()
+        self._run: Optional[Run] = None
+        self._peak = 0
+
+    def is_wanted(self) -> bool:
+        return self.query.steps
+
+    def columns(self) -> Sequence[Column]:
+        return [
+            Column("TotalCPU", json_path=("time", "total", "seconds")),
+            # What sacct calls TRESUsageIn is "requested" in its JSON.
+            Column("TRESUsageInTot", json_path=("tres", "requested", "total"), of_steps=True),
+        ]
+
+    def add_record(self, record: Record) -> None:
+        if isinstance(record, Run):
+            self._end_run()
+            self._run = record if has_ended(record) else None
+        elif self._run is not None and record.job == self._run.id:
+            memory = _MEMORY.search(record.columns.get("TRESUsageInTot", ""))
+            if memory:
+                self._peak = max(self._peak, parse_count(memory.group(1)))
+
+    def figure(self) -> str:
+        return "job_use"
+
+    def save(self) -> object:
+        self._end_run()
+        return self.sums.save()
+
+    def load(self, span: Span) -> None:
+        self.sums.load(span.figures[self.figure()], self.query.counts)
+
+    def result(self, source: Source) -> Dict[str, object]:
+        """`Efficiency` gives them."""
+        self._end_run()
+        self.lacks = sorted(source.lacks & {self.figure(), "TotalCPU", "TRESUsageInTot"})
+        return {}
+
+    def _end_run(self) -> None:
+        run, peak, self._run, self._peak = self._run, self._peak, None, 0
+        seconds = run and run.seconds + run.seconds_outside
+        if not run or not seconds:
+            return
+        used = _milliseconds(run.columns.get("TotalCPU", ""))
+        cpu = memory = (0, 0, 0)
+        # Slurm records 0 for what it did not measure. JSON has whole seconds, so there a peak shows that it did.
+        if used or (used == 0 and peak):
+            cpu = 1, used or 0, seconds * run.allocated.cpus
+        if peak and run.allocated.memory_mb:
+            memory = 1, (peak >> 10) * seconds, (run.allocated.memory_mb << 10) * seconds
+        if cpu[0] or memory[0]:
+            self.sums.add(run.account, run.user, cpu + memory)
+
+
+def _milliseconds(text: str) -> Optional[int]:
+    """From 1-02:03:04, 02:03:04, 03:04.500 or seconds."""
+    match = _CPU_TIME.fullmatch(text)
+    if not match:
+        return None
+    days, first, second, seconds, part = match.groups()
+    hours, minutes = (first, second) if second else (0, first)
+    whole = ((int(days or 0) * 24 + int(hours)) * 60 + int(minutes or 0)) * 60 + int(seconds)
+    return whole * 1000 + int((part or "").ljust(3, "0"))

@@ -1,0 +1,130 @@
+"""How full the cluster was on each day, as `sreport cluster Utilization` has it."""
+
+import datetime
+import re
+import time
+from typing import Dict, List, Mapping, Optional, Sequence, Tuple
+
+from ..._errors import CommandError
+from ..client import SlurmClient
+from .amounts import hours
+from .period import Period
+from .store import Store
+from .stored_days import day_name
+from .zone import Zone
+
+COMMAND = ("sreport", "--parsable2", "--tres=ALL", "-t", "seconds", "--local")
+# To 22.05, Planned is short for PlannedDown, so that column is asked for by its older name.
+_FORMAT = "format=TresName,Allocated,Down,PlannedDown,Reserved,Idle"
+_STATES = ("allocated", "down", "planned_down", "reserved", "idle")
+_RESOURCES = {"cpu": "cpu", "gres/gpu": "gpu"}
+_HEADING = re.compile(r"^Cluster Utilization .*$", re.MULTILINE)
+_ROW = re.compile(r"^(cpu|gres/gpu)((?:\|[0-9]+){5})$", re.MULTILINE)
+_MOST_DAYS = 7500
+
+Seconds = Dict[str, List[int]]  # by resource, in the order of _STATES
+
+
+def unknown(reason: str) -> Dict[str, object]:
+    return {"known": False, "reason": reason, "cpu": None, "gpu": None, "days": []}
+
+
+class Utilization:
+    def __init__(self, slurm: SlurmClient, zone: Zone, store: Optional[Store], reread: bool) -> None:
+        self._slurm, self._zone, self._store, self._reread = slurm, zone, store, reread
+
+    def figures(self, period: Period, cluster: str) -> Dict[str, object]:
+        """A failure is no failure of the bill, so it is only the reason why these are unknown."""
+        if not cluster:
+            return unknown("The controller does not give the cluster's name.")
+        if (period.until or 0) - (period.since or 0) > _MOST_DAYS * 86400:
+            return unknown(f"The period has more than the limit of {_MOST_DAYS} days.")
+        parts = self._parts(period)
+        stored = {day: self._stored(day) for day, part in parts.items() if part == self._whole(day)}
+        days = {day: entry[1] for day, entry in stored.items() if entry and self._is_current(day, entry[0])}
+        missing = [day for day in parts if day not in days]
+        try:
+            asked = self._ask(cluster, [parts[day] for day in missing]) if missing else []
+        except CommandError as error:
+            return unknown(str(error))
+        for day, seconds in zip(missing, asked):
+            # What PurgeUsageAfter has taken stays as it was stored.
+            days[day] = max(seconds, (stored.get(day) or (None, {}))[1], key=lambda one: sum(one.get("cpu", ())))
+        self._keep({day: days[day] for day in missing if day in stored})
+        if not any(days.values()):
+            return unknown("sreport has no sums for this period. slurmdbd makes them after each hour.")
+        totals = {name: [one[name] for one in days.values() if name in one] for name in _RESOURCES.values()}
+        return {
+            "known": True,
+            "reason": None,
+            **{name: _row([sum(column) for column in zip(*rows)]) if rows else None for name, rows in totals.items()},
+            "days": [
+                {"day": str(day), "resource": name, **_row(seconds)}
+                for day in sorted(days)
+                for name, seconds in days[day].items()
+            ],
+        }
+
+    def _parts(self, period: Period) -> Dict[datetime.date, Period]:
+        """Each day's. sreport takes a time for the nearest hour, and would make an hour of what is then empty."""
+        since, until = (_nearest_hour(instant or 0) for instant in period)
+        parts = {}
+        while since < until:
+            day = self._zone.date(since)
+            parts[day] = Period(since, min(until, self._zone.day(since)[1]))
+            since = parts[day].until or until
+        return parts
+
+    def _whole(self, day: datetime.date) -> Period:
+        return Period(self._zone.midnight(day), self._zone.midnight(day + datetime.timedelta(days=1)))
+
+    def _ask(self, cluster: str, parts: Sequence[Period]) -> List[Seconds]:
+        """In one command, which reads its questions from its input. It reads the times in the zone in force."""
+        spans = ([time.strftime("%FT%T", time.localtime(instant)) for instant in part] for part in parts)
+        lines = [f"cluster Utilization cluster={cluster} start={start} end={end} {_FORMAT}\n" for start, end in spans]
+        result = self._slurm.runner.attempt(COMMAND, stdin="".join(lines))
+        answers = _HEADING.split(result.stdout)[1:]
+        if result.rc or len(answers) != len(parts):
+            raise CommandError(f"sreport did not give the cluster's utilization: {result.stderr.strip()[-300:]}")
+        rows = (
+            [(tres, [int(n) for n in cells[1:].split("|")]) for tres, cells in _ROW.findall(one)] for one in answers
+        )
+        return [{_RESOURCES[tres]: seconds for tres, seconds in day if any(seconds)} for day in rows]
+
+    def _stored(self, day: datetime.date) -> Optional[Tuple[Optional[int], Seconds]]:
+        """With slurmdbd's sum for the day at the time."""
+        head = self._store and self._store.head(_name(day))
+        return (head or {}).get(str(day))
+
+    def _is_current(self, day: datetime.date, allocated: Optional[int]) -> bool:
+        head = self._store and self._store.head(day_name(day))
+        return bool(head) and not self._reread and (head or {})["allocated"] == allocated
+
+    def _keep(self, days: Mapping[datetime.date, Seconds]) -> None:
+        store = self._store
+        months: Dict[str, Dict[str, object]] = {}
+        for day, seconds in days.items():
+            head = store and store.head(day_name(day))
+            if head:
+                months.setdefault(_name(day), {})[str(day)] = [head["allocated"], seconds]
+        for name, new in months.items():
+            before = store and store.head(name)
+            if store and {**(before or {}), **new} != before:
+                store.put(name, {**(before or {}), **new}, None)
+
+
+def _name(day: datetime.date) -> str:
+    return f"utilization-{day:%Y-%m}"
+
+
+def _nearest_hour(instant: int) -> int:
+    clock = time.localtime(instant + 1830)
+    return instant + 1830 - clock.tm_min * 60 - clock.tm_sec
+
+
+def _row(seconds: Sequence[int]) -> Dict[str, object]:
+    return {
+        **{f"{state}_hours": hours(amount) for state, amount in zip(_STATES, seconds)},
+        "total_hours": hours(sum(seconds)),
+        "allocated_share": round(seconds[0] / sum(seconds), 6),
+    }
