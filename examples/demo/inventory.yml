@@ -25,7 +25,7 @@ all:
 
     report_dir: "{{ demo_out }}"
     report_title: Cluster report (a recorded demo)
-    report_since: now-30days
+    report_since: now-14days
     report_statements: true
 
     demo_root: "{{ (inventory_dir ~ '/../..') | realpath }}"

@@ -12,6 +12,7 @@ from ..module_utils._slurm.usage.zone import DAY, time_zone
 from ..modules._report_files import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._report import document, files, text, words
+from ..plugin_utils._report.section import TextForm
 from ..plugin_utils._report.summary import summary
 
 
@@ -31,7 +32,7 @@ class ActionModule(Action):
         now = int(time.time())
         report = document.build(hosts, hostvars, now, options.accounts)
         # A task's result would show the lines quoted and escaped.
-        Display().display("\n" + text.render(report, options.title, brief=True))
+        Display().display("\n" + text.render(report, options.title, TextForm(brief=True)))
         folder = Path(options.dir).absolute()
         rendered = {}
         if not self._task.check_mode:

@@ -28,6 +28,7 @@ options:
   refresh_seconds: {description: How often the page reloads itself., type: int, required: true}
   snapshots: {description: Whether to keep a dated copy of the JSON., type: bool, required: true}
   snapshot_days: {description: The age at which those copies are removed., type: int, required: true}
+  max_jobs: {description: The most jobs in each table of the text., type: int, default: 500}
   accounts: {description: The accounts that the report is limited to., type: list, elements: str, default: []}
 """
 
@@ -70,5 +71,6 @@ ARGUMENT_SPEC: Dict[str, Dict[str, object]] = {
     "refresh_seconds": {"type": "int", "required": True},
     "snapshots": {"type": "bool", "required": True},
     "snapshot_days": {"type": "int", "required": True},
+    "max_jobs": {"type": "int", "default": 500},
     "accounts": {"type": "list", "elements": "str", "default": []},
 }

@@ -133,6 +133,11 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+notes:
+  description: What limits the answer. Each is also a warning.
+  returned: success
+  type: list
+  elements: str
 idle:
   description: The names of the matching nodes that are idle and not blocked, in natural order.
   returned: success
@@ -235,6 +240,8 @@ left_out:
       sample: Moab does not know its processors or memory
 """
 
+from typing import List
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._moab.client import USUAL_DIRS, MoabClient
@@ -278,7 +285,11 @@ def main() -> None:
     with failing_cleanly(module):
         moab = MoabClient(runner_for(module, USUAL_DIRS), module.params["retries"])
         options = Options._make(module.params[name] for name in Options._fields)
-        module.exit_json(changed=False, **query_nodes(moab, options, module.warn))
+        notes: List[str] = []
+        result = query_nodes(moab, options, notes.append)
+        for note in notes:
+            module.warn(note)
+        module.exit_json(changed=False, **result, notes=notes)
 
 
 if __name__ == "__main__":

@@ -34,6 +34,15 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+notes:
+  description: Each warning of the task.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    account: {description: "The account that it is about, or null.", type: str}
+    text: {description: The warning., type: str}
+    left_out: {description: "Whether RV(budgets) lacks that account's, which is hidden or damaged.", type: bool}
 budgets:
   description: The budgets, by account name. Money is in decimal strings, and dates are in the host's time zone.
   returned: success
@@ -101,8 +110,10 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import InputError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.budget.status import read_budgets
+from ..module_utils._slurm.budget.status import Note, read_budgets
 from ..module_utils._slurm.client import SlurmClient
+from ..module_utils._slurm.usage.dbd_config import DbdConfig
+from ..module_utils._slurm.usage.privacy import WAY_OUT, Viewer
 
 ARGUMENT_SPEC = {"rate_days": {"type": "int", "default": 30}, **command_options()}
 
@@ -113,10 +124,13 @@ def main() -> None:
         days = module.params["rate_days"]
         if not 1 <= days <= 366:
             raise InputError(f"rate_days is {days}. Give a number of days from 1 to 366.")
-        budgets, warnings = read_budgets(SlurmClient(runner_for(module)), days)
-        for warning in warnings:
-            module.warn(warning)
-        module.exit_json(changed=False, budgets=budgets)
+        slurm = SlurmClient(runner_for(module))
+        budgets, notes = read_budgets(slurm, days)
+        if Viewer(slurm, DbdConfig(slurm)).misses_accounts():
+            notes.append(Note(None, f"PrivateData in slurmdbd.conf may hide budgets from this user. {WAY_OUT}"))
+        for note in notes:
+            module.warn(note.text)
+        module.exit_json(changed=False, budgets=budgets, notes=[dict(note._asdict()) for note in notes])
 
 
 if __name__ == "__main__":

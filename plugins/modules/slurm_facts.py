@@ -8,7 +8,7 @@ author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Gather a Slurm cluster's nodes, GPUs, partitions, users and jobs
 description:
-  - Asks the controller in at most five commands, whatever the cluster's size, and adds up on the target.
+  - Asks the controller in at most nine commands, whatever the cluster's size, and adds up on the target.
   - Works for any user who may run C(squeue), on any host with Slurm's commands. Hidden partitions are included.
   - GPUs in use are what Slurm allocated, also where C(AccountingStorageTRES) lacks them.
   - Counts are always whole. Lists are capped, and RV(ansible_facts.slurm.truncated) says which were.
@@ -19,17 +19,20 @@ options:
     description:
       - What to gather.
       - V(nodes) gives C(nodes), C(cpus) and C(gpus). V(partitions) gives C(partitions), and all that V(nodes) gives.
-      - V(jobs) gives C(queue), C(users), C(running_jobs) and C(long_running_jobs).
+      - V(jobs) gives C(queue), C(users) and the lists of jobs. With V(partitions) too, it finds the pending jobs that
+        ask for more than their partition has or allows.
+      - V(reservations), V(licenses) and V(fair_share) each give the key of that name. If Slurm fails to give one,
+        that is in C(notes), and the task succeeds.
     type: list
     elements: str
-    choices: [nodes, partitions, jobs]
+    choices: [nodes, partitions, jobs, reservations, licenses, fair_share]
     default: [nodes, partitions, jobs]
   long_running_days:
     description: A job that has run for longer than this is in C(long_running_jobs).
     type: float
     default: 3
   max_jobs:
-    description: The most jobs in C(running_jobs) and in C(long_running_jobs). Those that have run longest come first.
+    description: The most entries in each list of jobs. Those that have run longest, or have the highest priority, stay.
     type: int
     default: 200
   max_kb:
@@ -42,6 +45,10 @@ options:
       - A file on the target that gets the same facts as JSON, with no list cut short.
       - It is replaced atomically, and not written in check mode.
     type: path
+  packed:
+    description: Whether to return RV(packed), which O(max_kb) does not limit.
+    type: bool
+    default: false
   timeout:
     description: Seconds after which a command that has not ended is stopped and the task fails.
     type: int
@@ -57,7 +64,7 @@ notes:
 """
 
 EXAMPLES = r"""
-- name: Gather everything
+- name: Gather nodes, partitions and jobs
   hpcops.cluster.slurm_facts:
 
 - name: Show the GPUs in use
@@ -69,12 +76,22 @@ EXAMPLES = r"""
     gather_subset: [jobs]
     long_running_days: 7
 
-- name: Keep every running job in a file
+- name: Say why each job waits
+  ansible.builtin.debug:
+    msg: "{{ ansible_facts['slurm'].pending_jobs | items2dict(key_name='id', value_name='explanation') }}"
+
+- name: Keep every job in a file
   hpcops.cluster.slurm_facts:
     dest: ~/slurm-facts.json
 """
 
 RETURN = r"""
+packed:
+  description:
+    - The facts with no list cut short, as JSON, compressed with zlib and in Base64. C(report.yml) reads this.
+    - Ansible takes far less time over one value than over those of thousands of jobs.
+  returned: with O(packed)
+  type: str
 ansible_facts:
   description: The facts.
   returned: success
@@ -221,6 +238,9 @@ ansible_facts:
               description: Pending jobs by Slurm's reason.
               type: dict
               sample: {Resources: 100, JobHeldUser: 3}
+            never_starting:
+              description: Those that cannot start until somebody changes them or the cluster.
+              type: int
         users:
           description:
             - Up to 1,000 users with jobs, the largest first.
@@ -242,6 +262,7 @@ ansible_facts:
               account: physics
               partition: gpu
               qos: normal
+              state: RUNNING
               hostlist: g01
               nodes: 1
               cpus: 2
@@ -258,6 +279,81 @@ ansible_facts:
           returned: with the subset jobs
           type: list
           elements: dict
+        suspended_jobs:
+          description: Up to O(max_jobs) that are suspended or stopped, with the keys of C(running_jobs).
+          returned: with the subset jobs
+          type: list
+          elements: dict
+        other_jobs:
+          description: The same for those that are starting or ending, such as V(CONFIGURING) and V(COMPLETING).
+          returned: with the subset jobs
+          type: list
+          elements: dict
+        pending_jobs:
+          description:
+            - Up to O(max_jobs) jobs that wait, the highest priority first. Requeued and held jobs are among them.
+            - The tasks of an array that ask for the same and wait for the same reason are one entry.
+          returned: with the subset jobs
+          type: list
+          elements: dict
+          contains:
+            id: {description: "Such as V(12), V(12+1) or V(12_[3-100%5]).", type: str}
+            name: {description: Its name., type: str}
+            user: {description: Its owner., type: str}
+            account: {description: "Its account, or null.", type: str}
+            partition: {description: "Its partition, or several with commas.", type: str}
+            qos: {description: "Its QOS, or null.", type: str}
+            state: {description: "V(PENDING), or such as V(REQUEUE_HOLD).", type: str}
+            tasks: {description: "The array's tasks in this entry, or 1. The request is that of each.", type: int}
+            nodes: {description: The fewest nodes that it takes., type: int}
+            cpus: {description: The CPUs that it asks for., type: int}
+            memory_mb: {description: The memory that it asks for., type: int}
+            gpus: {description: "The GPUs that it asks for. Null if that depends on its sockets.", type: int}
+            gpu_type: {description: "The one type that it names, or null.", type: str}
+            time_limit_seconds: {description: "Its time limit, or null.", type: int}
+            required_nodes: {description: "The hostlist that it names, or null.", type: str}
+            submit_time: {description: When it was submitted., type: int}
+            eligible_time: {description: "From when it may start. Null while it is held or depends.", type: int}
+            waited_seconds: {description: The time since it was submitted., type: int}
+            priority: {description: Its priority. That of a held job is 0., type: int}
+            expected_start: {description: "Slurm's estimate. Null if it has none, or the job never starts.", type: int}
+            reason: {description: Slurm's reason., type: str}
+            explanation: {description: "The reason in plain words, with the figures of C(limit).", type: str}
+            never_starts: {description: Whether somebody must first change the job or the cluster., type: bool}
+            limit:
+              description:
+                - The limit that holds it, or null. Amounts are counts, MiB or minutes, as Slurm has them.
+                - C(set_on) is V(qos), V(account), V(user), V(partition), V(array) or V(license), and C(owner) its
+                  name. C(used) is null where the limit is for each job alone.
+              type: dict
+              sample: {name: MaxTRESPerUser, set_on: qos, owner: long, tres: gres/gpu, value: 8, used: 8, requested: 2}
+        reservations:
+          description: Up to 1,000, the earliest first. The counts of jobs are null without the subset jobs.
+          returned: with the subset reservations
+          type: list
+          elements: dict
+          sample:
+            - {name: course, active: false, start_time: 1767323045, end_time: 1767330245, hostlist: "g[01-02]",
+               nodes: 2, users: [], groups: [], accounts: [teaching], licenses: [], flags: [DAILY], running_jobs: 0,
+               pending_jobs: 12}
+        licenses:
+          description: Each licence.
+          returned: with the subset licenses, or if a job waits for one
+          type: list
+          elements: dict
+          sample: [{name: matlab, total: 10, used: 8, free: 2, reserved: 0, remote: false}]
+        fair_share:
+          description:
+            - Up to 1,000 associations in the order of the tree, as C(sshare) has them. An account's row has its
+              C(parent), and a user's its C(user).
+            - C(share) is NormShares and C(usage) EffectvUsage. With Fair Tree, Slurm's default, both are parts of the
+              account above, and only users have a C(factor). C(shares) is null for V(parent).
+          returned: with the subset fair_share, slurmdbd and C(PriorityType=priority/multifactor)
+          type: list
+          elements: dict
+          sample:
+            - {account: physics, parent: null, user: daemon, partition: null, shares: 1, share: 0.5, raw_usage: 7200,
+               usage: 0.8, factor: 0.25}
         long_running_days:
           description: The option of that name.
           returned: with the subset jobs
@@ -273,15 +369,18 @@ from ..module_utils._errors import InputError
 from ..module_utils._files import write_atomically
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
-from ..module_utils._slurm.facts import read_cluster, shrink, summarise
+from ..module_utils._slurm.facts.reading import read_cluster
+from ..module_utils._slurm.facts.size import cap, pack, shrink
+from ..module_utils._slurm.facts.summary import summarise
 
-SUBSETS = ["nodes", "partitions", "jobs"]
+SUBSETS = ["nodes", "partitions", "jobs", "reservations", "licenses", "fair_share"]
 ARGUMENT_SPEC = {
-    "gather_subset": {"type": "list", "elements": "str", "choices": SUBSETS, "default": SUBSETS},
+    "gather_subset": {"type": "list", "elements": "str", "choices": SUBSETS, "default": SUBSETS[:3]},
     "long_running_days": {"type": "float", "default": 3},
     "max_jobs": {"type": "int", "default": 200},
     "max_kb": {"type": "int"},
     "dest": {"type": "path"},
+    "packed": {"type": "bool", "default": False},
     **command_options(timeout=30),
 }
 
@@ -296,15 +395,19 @@ def main() -> None:
         if options["dest"] and not os.path.isdir(os.path.dirname(os.path.abspath(options["dest"]))):
             raise InputError(f"The folder of dest, {options['dest']}, does not exist. Create it first.")
         state = read_cluster(SlurmClient(runner_for(module)), options["gather_subset"])
-        facts = summarise(state, options["long_running_days"], options["max_jobs"])
+        needs_all = options["dest"] or options["packed"]
+        facts = summarise(state, options["long_running_days"], None if needs_all else options["max_jobs"])
+        whole = json.dumps(facts) if needs_all else ""
+        cap(facts, options["max_jobs"])
         if options["max_kb"] is not None:
             shrink(facts, options["max_kb"] * 1000)
         if options["dest"] and not module.check_mode:
             # Only its owner reads it, since PrivateData may hide these jobs from others.
-            write_atomically(options["dest"], json.dumps(summarise(state, options["long_running_days"], None)), 0o600)
+            write_atomically(options["dest"], whole, 0o600)
         for note in state.notes:
             module.warn(note)
-        module.exit_json(changed=bool(options["dest"]), ansible_facts={"slurm": facts})
+        packed = {"packed": pack(whole)} if options["packed"] else {}
+        module.exit_json(changed=bool(options["dest"]), ansible_facts={"slurm": facts}, **packed)
 
 
 if __name__ == "__main__":

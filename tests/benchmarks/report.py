@@ -1,8 +1,8 @@
 """slurm_facts and report.yml on a real slurmctld with 10,000 nodes, 2,000 running and 20,000 pending job records.
 
 The nodes have no slurmd, except one that claims 2,048 cores and starts the running jobs. The pending jobs are held,
-and each is its own record. There is no slurmdbd, so the report's usage step only finds that out: usage has its own
-benchmark. Nor does TRES then hold GPUs, so the facts need their fifth command, `scontrol show jobs`.
+and each is its own record and row. There is no slurmdbd, so the report's usage step only finds that out: usage has its
+own benchmark. Nor does TRES then hold GPUs, so the facts need their fifth command, `scontrol show jobs`.
 
 The floor is a playbook of one shell task that runs the module's commands in turn and discards their output. The script
 that asks for each running job runs once. Memory is the peak of the module's process or of a command that it ran.
@@ -11,6 +11,7 @@ A cluster with a tenth of the nodes and jobs shows how the time grows.
 
 import json
 import shlex
+import statistics
 import subprocess
 import sys
 from typing import NamedTuple
@@ -21,6 +22,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import jobs,
 from tests.benchmarks.timing import Row, medians
 from tests.cluster.harness.daemons import SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
+from tests.support.browser import ReportPage, chromium
 from tests.support.paths import ROOT
 from tests.support.run import play, write_inventory
 
@@ -46,6 +48,17 @@ SETTINGS = {
 }
 _SIZE = "Sockets=2 CoresPerSocket=32 RealMemory=512000 State=IDLE"
 PER_JOB = 'for job in $(squeue -h -t R -o %A); do scontrol show job "$job"; done > /dev/null'
+# The first is slow for being the first. The others match all, little, every node, and nothing, and the last clears.
+QUERIES = ["s", "user:root", "simulation-7919", "gpu0016", "pu", "no such thing", ""]
+_TIMING = """
+const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))));
+window.drawn = new Promise((done) => addEventListener("load", () => done(frame())));
+window.timeSearch = async (query) => {
+  const start = await frame();
+  Object.assign(document.getElementById("search"), { value: query }).dispatchEvent(new Event("input"));
+  return (await frame()) - start;
+};
+"""
 _PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
@@ -92,6 +105,11 @@ def fill(cluster, size, start_jobs=start_running_jobs):
     held = cluster.submit("--hold", f"--array=0-{size.pending}")
     cluster.run("scontrol", "update", f"job={held}_[1-{size.pending}]", "comment=split")
     cluster.run("scancel", f"{held}_0")
+    # With a name of its own, none is folded into another's row.
+    names = (
+        f"update job={held}_{task} name=simulation-{task * 7919 % 100003}\n" for task in range(1, size.pending + 1)
+    )
+    cluster.run("scontrol", stdin="".join(names))
     assert cluster.run("scontrol", "-o", "show", "jobs").count("JobState=PENDING") == size.pending
 
 
@@ -128,7 +146,20 @@ def timed(cluster, size):
     slurm = json.loads((out / "report.json").read_text())["clusters"][0]["slurm"]
     assert slurm["nodes"]["total"] == size.nodes
     assert slurm["queue"]["by_state"] == {"PENDING": size.pending, "RUNNING": size.running}
+    assert len(slurm["pending_jobs"]) == size.pending
     return seconds
+
+
+def in_a_browser(path):
+    """The median seconds of the first drawing, and of the slowest search, each until its frame is done."""
+    drawings, searches = [], []
+    with chromium() as browser:
+        browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": _TIMING})
+        for _ in range(5):
+            ReportPage(browser, path)
+            drawings.append(browser.execute_script("return drawn"))
+            searches.append([browser.execute_script("return timeSearch(arguments[0])", query) for query in QUERIES])
+    return statistics.median(drawings) / 1000, max(map(statistics.median, zip(*searches, strict=True))) / 1000
 
 
 def measure():
@@ -139,11 +170,12 @@ def measure():
         (per_job,) = medians(lambda: cluster.run("sh", "-ec", PER_JOB, timeout=3600), runs=1)
         memory = f"{peak_megabytes(cluster):.0f} MB (target 200); {small_facts:.2f} s at a tenth"
         page = (cluster.base / "out/report.html").stat().st_size / 1e6
+        drawing, search = in_a_browser(cluster.base / "out/report.html")
     same = "a playbook of the same Slurm commands"
-    written = f"page {page:.2f} MB (target 2); {small_report:.2f} s at a tenth"
-    faster = f"{per_job / report:.1f} times faster (target 20)"
+    written = f"page {page:.2f} MB (target 3); {small_report:.2f} s at a tenth"
     return [
         Row("`slurm_facts`: 10,000 nodes, 22,000 jobs", facts, same, floor, 1.5, memory),
         Row("`report.yml` in every format, on the same", report, same, floor, 3, written),
-        Row("the same", report, "`scontrol show job` for each running job", per_job, 1 / 20, faster),
+        Row("the same", report, "`scontrol show job` for each running job", per_job, 1 / 20),
+        Row("the slowest search of that page, in Chromium", search, "its first drawing", drawing, 1),
     ]

@@ -2,10 +2,12 @@
 
 import json
 
+import lxml.html
 import pytest
 
 from tests.cluster.harness.daemons import SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
+from tests.cluster.test_budgets import ENFORCING, budget
 from tests.support.run import play, run_module, write_inventory
 from tests.support.workload import REASON, RUNNING_NAMES, submit_workload
 
@@ -67,6 +69,25 @@ class TestWorkload:
         finally:
             workload.run("kill", "-CONT", workload.pids["slurmctld"])
         assert "`scontrol show config` gave no answer in 1 seconds" in result["msg"]
+
+
+def test_budgets_that_are_hidden_or_damaged_stay_in_the_report(release, tmp_path):
+    with SlurmCluster(release) as cluster:
+        cluster.configure({**ENFORCING, "PrivateData": "usage"})
+        cluster.start(nodes=[])
+        cluster.run("sacctmgr", "-i", "add", "account", "hidden,damaged")
+        cluster.run("sacctmgr", "-i", "add", "user", "daemon", "account=hidden")
+        budget(cluster, "hidden", 100)
+        cluster.run(
+            "sacctmgr", "-i", "modify", "account", "damaged", "set", "description=[budget v2 cluster=lab amount]"
+        )
+        _, written = report(cluster, tmp_path, "daemon")
+
+    assert "2 budgets cannot be read" in [finding["title"] for finding in written["attention"]]
+    page = lxml.html.parse(tmp_path / "report.html")
+    rows = {row[0].text: row[-1].text for row in page.xpath("//section[@id='c1-budgets']//tbody/tr")}
+    assert rows["hidden"].startswith("PrivateData hides the usage of hidden")
+    assert 'account "damaged"' in rows["damaged"]
 
 
 class TestWithoutAccounting:

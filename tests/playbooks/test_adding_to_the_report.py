@@ -53,15 +53,15 @@ SECTION = Section(
     sheets=[Sheet("longest_wait.csv", ["seconds"], rows)],
 )
 """
-# The recording has no Eligible. This sacct gives it wherever it is asked for: each job waited 4,500 seconds.
+# With this sacct, each job waited 4,500 seconds.
 SACCT = f"""#!{sys.executable}
 import subprocess, sys
-*words, columns = sys.argv[1:]
-at = columns.partition("=")[2].split(",").index("Eligible")
-recorded = [{str(MOCKS / "sacct")!r}, *words, columns.replace(",Eligible", "")]
-for line in subprocess.check_output(recorded, text=True).splitlines():
+columns = sys.argv[-1].split(",")
+for line in subprocess.check_output([{str(MOCKS / "sacct")!r}, *sys.argv[1:]], text=True).splitlines():
     cells = line.split("@7f3a@")
-    print(*cells[:at], int(cells[6]) - 4500 if cells[6].isdigit() else "Unknown", *cells[at:], sep="@7f3a@")
+    if "Eligible" in columns and cells[6].isdigit():
+        cells[columns.index("Eligible")] = int(cells[6]) - 4500
+    print(*cells, sep="@7f3a@")
 """
 
 
@@ -103,7 +103,7 @@ def test_both_are_in_every_format(collections, tmp_path):
     assert {"severity": "info", "section": "wait", "title": "A job waited", "detail": "4500 s"} in cluster["attention"]
     page = lxml.html.parse(out / "report.html")
     assert page.xpath("//section[@id='c1-wait']//td/text()") == ["1 h 15 min"]
-    assert page.xpath("//a[@href='#c1-wait']/text()") == ["A job waited"]
+    assert page.xpath("//a[@href='#c1-wait']/text()") == ["A job waited", "Longest wait"]
     assert page.xpath("//section[h3='Patience']/p/text()") == ["4500 ", "at most"]
     text = " ".join((out / "report.txt").read_text().split())
     assert "Longest wait Waited 1 h 15 min" in text

@@ -25,6 +25,11 @@ def test_the_demo_runs_in_a_folder_with_a_space(tmp_path):
         *(f"report.{kind}" for kind in ("html", "txt", "json", "prom")),
     }
     with open(clone / "out/usage_by_day.csv", newline="") as file:
-        assert sum(float(day["gpu_hours"]) > 0 for day in csv.DictReader(file)) >= 30
+        assert sum(float(day["gpu_hours"]) > 0 for day in csv.DictReader(file)) >= 14
+    with open(clone / "out/utilization.csv", newline="") as file:
+        assert {day["period"] for day in csv.DictReader(file) if float(day["allocated_hours"])} == {
+            "current",
+            "previous",
+        }
     with open(clone / "out/statements/ai.csv", newline="") as file:
         assert [row["price"] for row in csv.DictReader(file) if row["resource"] == "gpu:h100"] == ["2.2", "2.6"]

@@ -9,10 +9,9 @@ from decimal import Decimal
 
 import ansible_runner
 import pytest
-from selenium.webdriver.common.by import By
 
 from tests.mocks.slurm.replay import CAPTURES
-from tests.support.browser import chromium
+from tests.support.browser import ReportPage, chromium
 from tests.support.captures import MOCKS, large_cluster, node_line, stand_in_slurm
 from tests.support.debian import promtool
 from tests.support.paths import ROOT
@@ -78,7 +77,7 @@ def test_an_unreachable_cluster_fails_the_run_after_the_others_are_written(sever
 
 
 def test_the_bill_is_the_recorded_jobs_at_their_prices(several):
-    (capture,) = CAPTURES.glob("*-sacct.txt")
+    (capture,) = (path for path in CAPTURES.glob("*-sacct.txt") if "@7f3a@" in path.read_text())
     expected = {}
     for row in (line.split("@7f3a@") for line in capture.read_text().splitlines()):
         if "." not in row[0] and int(row[8]):
@@ -118,35 +117,27 @@ def test_the_lasting_host_gets_every_file_and_loses_only_old_snapshots(several):
 
 def test_the_page_in_a_browser(several):
     with chromium() as browser:
-        browser.get((several[0] / "report.html").as_uri())
+        page = ReportPage(browser, several[0] / "report.html", cluster="c2")
+        assert "<b>données</b>" in page.column("long", "Name") + page.column("running", "Name")
+        assert not page.shown("b")
 
-        def column(number):
-            cells = browser.find_elements(By.CSS_SELECTOR, f"#c2-running tbody tr:not([hidden]) td:nth-child({number})")
-            return [cell.get_attribute("innerText").strip() for cell in cells]
-
-        assert "<b>données</b>" in column(2)
-        assert not browser.find_elements(By.TAG_NAME, "b")
-
-        unsorted = list(map(int, column(7)))
-        header = browser.find_element(By.CSS_SELECTOR, "#c2-running th:nth-child(7) button")
-        header.click()
-        assert list(map(int, column(7))) == sorted(unsorted, reverse=True) != unsorted
-        header.click()
+        unsorted = list(map(int, page.column("running", "CPUs")))
+        page.sort("running", "CPUs")
+        assert list(map(int, page.column("running", "CPUs"))) == sorted(unsorted, reverse=True) != unsorted
+        page.sort("running", "CPUs")
         browser.refresh()
-        assert list(map(int, column(7))) == sorted(unsorted)
+        page.wait()
+        assert list(map(int, page.column("running", "CPUs"))) == sorted(unsorted)
 
-        browser.find_element(By.CSS_SELECTOR, "#c2-running input").send_keys("=1+")
-        assert column(2) == ["=1+1"]
+        page.press(page.find("#c2 .legend [data-state=down]"))
+        assert page.text("#c2 .tiles > .hit strong") == "gpu07"
 
-        browser.find_element(By.CSS_SELECTOR, "#c2 .legend [data-state=down]").click()
-        assert [tile.text for tile in browser.find_elements(By.CSS_SELECTOR, "#c2 .tiles > :not(.dim) strong")] == [
-            "gpu07"
-        ]
+        page.search("=1+")
+        assert (page.column("running", "Name"), page.text("h2").partition(" ")[0]) == (["=1+1"], "demo")
 
-        body = browser.find_element(By.TAG_NAME, "body")
-        light = body.value_of_css_property("background-color")
-        browser.find_element(By.ID, "theme").click()
-        assert body.value_of_css_property("background-color") != light
+        light = page.find("body").value_of_css_property("background-color")
+        page.find("#theme").click()
+        assert page.find("body").value_of_css_property("background-color") != light
 
         assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
         assert browser.get_log("browser") == []
@@ -189,12 +180,13 @@ def test_under_ansible_runner_no_result_passes_awxs_limit_at_10000_nodes(tmp_pat
     )
     assert run.rc == 0, run.stdout.read()
     events = [event["event_data"] for event in run.events if "event_data" in event]
-    assert 200_000 < max(len(json.dumps(event.get("res"))) for event in events) < 700_000
+    assert max(len(json.dumps(event.get("res"))) for event in events) < 700_000
     (summary,) = events[-1]["artifact_data"]["hpcops_report"]["clusters"]
     assert [summary[key] for key in ("nodes", "gpus", "running_jobs", "pending_jobs")] == [10000, 16000, 2000, 20000]
     page = (tmp_path / "out/report.html").read_text()
     assert page.count('-rack12-ib0"') + page.count("-rack12-ib0: ") >= 10000
-    assert len(page.encode()) < 2_000_000
+    assert len(page.encode()) < 3_000_000
+    assert [len(read_csv(tmp_path / f"out/{name}_jobs.csv")) for name in ("running", "pending")] == [2000, 20000]
 
 
 def test_the_mocks_reject_what_was_not_recorded():

@@ -40,6 +40,11 @@ def job_line(mark, **fields):
         "Command": "(null)",
         "WorkDir": "/w",
         "STDOUT": "slurm-%j.out",
+        **dict.fromkeys(("SubmitTime", "EligibleTime"), "1798226000"),
+        **dict.fromkeys(("PriorityLong", "NumTasks", "MinCpus"), "1"),
+        **dict.fromkeys(("Dependency", "Licenses", "Reservation"), "(null)"),
+        "ReqNodes": "",
+        **dict.fromkeys(("tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task"), "N/A"),
         **fields,
     }
     return "".join(f"{values[field]}{mark}" for field in FIELDS) + "\n"
@@ -51,6 +56,8 @@ def stand_in_slurm(folder, nodes, jobs, partitions=("all",), hostlist="(null)"):
     outputs = {
         "config": "ClusterName = big\nSlurmctldHost[0] = head\nSLURM_VERSION = 24.11.5\n",
         "nodes": "".join(nodes),
+        "reservations": "No reservations in the system\n",
+        "licenses": "No licenses configured in Slurm.\n",
         "jobs": "".join(job_line("@MARK@", **fields) for fields in jobs),
         "partitions": "".join(
             f"PartitionName={name} Default=NO Hidden=NO MaxTime=7-00:00:00 Nodes={hostlist} State=UP "
@@ -72,6 +79,10 @@ def stand_in_slurm(folder, nodes, jobs, partitions=("all",), hostlist="(null)"):
 
 
 def large_cluster(folder, suffix="", padding=""):
+    return stand_in_slurm(folder, *large_cluster_lines(suffix, padding), ("cpu", "gpu", "viz"))
+
+
+def large_cluster_lines(suffix="", padding=""):
     """10,000 busy nodes, 2,000 running jobs and 20,000 pending. `suffix` ends each node's name."""
     chance = random.Random(3)
     nodes = []
@@ -98,9 +109,11 @@ def large_cluster(folder, suffix="", padding=""):
             "Name": f"run-{number}{padding}",
             "State": "RUNNING" if number <= 2000 else "PENDING",
             "Reason": chance.choices(["Priority", "Resources", "Dependency", "QOSMaxGRESPerUser"], [9, 1, 3, 2])[0],
+            "PriorityLong": chance.randrange(100_000),
+            "SubmitTime": 1749000000 + 40 * number,
             "TimeUsed": f"{chance.randrange(5)}-{chance.randrange(24):02}:00:00",
             "tres-alloc": f"cpu=64,mem=100G,node=1,gres/gpu={chance.choice([0, 0, 4, 8])}",
         }
         for number in range(1, 22001)
     ]
-    return stand_in_slurm(folder, nodes, jobs, ("cpu", "gpu", "viz"))
+    return nodes, jobs

@@ -8,7 +8,7 @@ from .._errors import CommandError, ParseError
 from .._hostlist import fold
 from .._runner import Runner
 from .jobs import Job, read_jobs
-from .licenses import read_pending_licenses
+from .licenses import License, read_licenses, read_pending_licenses
 from .nodes import Node, read_nodes
 from .partitions import Partition, read_partitions
 from .settings import Release, Settings, parse_release, read_settings
@@ -63,6 +63,9 @@ class SlurmClient:
 
     def situation(self) -> Situation:
         return read_situation(self.runner)
+
+    def licenses(self) -> List[License]:
+        return read_licenses(self.runner)
 
     def pending_licenses(self) -> Dict[str, str]:
         return read_pending_licenses(self.runner)

@@ -12,6 +12,8 @@ from .gres import gpus_in_gres, gpus_in_tres, parse_count, parse_tres
 FIELDS = (
     *("JobArrayID", "JobID", "UserName", "Account", "Partition", "QOS", "State", "Reason", "NodeList", "BatchHost"),
     *("tres-alloc", "StartTime", "TimeUsed", "TimeLimit", "Name", "Command", "WorkDir", "STDOUT"),
+    *("SubmitTime", "EligibleTime", "PriorityLong", "Dependency", "Licenses", "Reservation", "ReqNodes"),
+    *("tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task", "NumTasks", "MinCpus"),
 )
 DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "--local", "show", "jobs")
 # Without this Slurm cuts a long list of array tasks short.
@@ -57,15 +59,28 @@ class Job(NamedTuple):
     command: str
     work_dir: str
     stdout: str
+    submit: str
+    eligible: str
+    priority: str
+    dependency: str  # empty where there is none, as are the next two
+    licenses: str
+    reservation: str
+    required_nodes: str
+    per_job: str  # the GRES that it asks for, such as gres/gpu:a100:2; N/A for none
+    per_node: str
+    per_socket: str
+    per_task: str
+    task_count: str
+    cpus_per_node: str  # at least
 
     @property
     def tasks(self) -> int:
-        return 1 if self.id.isdigit() else parse_job_id(self.id).tasks
+        return parse_job_id(self.id).tasks if "[" in self.id else 1
 
     @property
     def size(self) -> Size:
         """Its GPUs are 0 where AccountingStorageTRES lacks them: see `read_job_gpus`."""
-        return _size(self.tres)
+        return size_of(self.tres)
 
     @property
     def start_time(self) -> Optional[int]:
@@ -73,11 +88,11 @@ class Job(NamedTuple):
 
     @property
     def elapsed_seconds(self) -> int:
-        return _seconds(self.time_used) or 0
+        return seconds_in(self.time_used) or 0
 
     @property
     def limit_seconds(self) -> Optional[int]:
-        return _seconds(self.time_limit)
+        return seconds_in(self.time_limit)
 
     @property
     def output_file(self) -> Optional[str]:
@@ -103,11 +118,14 @@ def parse_job_id(text: str) -> JobId:
     if not match:
         raise ParseError(f'"{text[:200]}" is not a job id.')
     job, task, ranges, component = match.groups()
-    tasks = 1
-    if ranges:
-        spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", ranges)
-        tasks = sum(len(range(int(first), int(last or first) + 1, int(step or 1))) for first, last, step in spans)
+    tasks = sum(map(len, task_ranges(ranges))) if ranges else 1
     return JobId(int(job), int(task) if task else None, int(component) if component else None, tasks)
+
+
+def task_ranges(text: str) -> List[range]:
+    """From `3,5-9,10-20:2`."""
+    spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", text)
+    return [range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in spans]
 
 
 def new_mark() -> str:
@@ -128,7 +146,7 @@ def parse_jobs(text: str, mark: str) -> List[Job]:
     if values.pop().strip() or len(values) % width or not all(job_id[:1] == "\n" for job_id in ids[1:]):
         raise ParseError(f"`squeue` did not print the {width} fields asked for. It began: {text[:300]!r}")
     values[::width] = [job_id.lstrip("\n") for job_id in ids]
-    for column in map(FIELDS.index, ("Account", "QOS", "Command")):
+    for column in map(FIELDS.index, ("Account", "QOS", "Command", "Dependency", "Licenses", "Reservation")):
         values[column::width] = ["" if value == "(null)" else value for value in values[column::width]]
     return list(map(Job._make, zip(*[iter(values)] * width)))
 
@@ -196,7 +214,7 @@ def _expand_pattern(pattern: str, job: Job, job_id: JobId) -> str:
 
 
 @functools.lru_cache(maxsize=None)
-def _size(text: str) -> Size:
+def size_of(text: str) -> Size:
     tres = parse_tres(text)
     memory = tres.get("mem", "0")
     return Size(
@@ -207,7 +225,8 @@ def _size(text: str) -> Size:
     )
 
 
-def _seconds(text: str) -> Optional[int]:
+@functools.lru_cache(maxsize=1 << 12)
+def seconds_in(text: str) -> Optional[int]:
     """Slurm's [[days-]hours:]minutes:seconds. None for UNLIMITED, NOT_SET and the like."""
     match = _DURATION.fullmatch(text)
     if not match:

@@ -1,9 +1,25 @@
 """Licences, as Slurm lists them."""
 
 import re
-from typing import Dict, List, Tuple
+from typing import Dict, List, NamedTuple, Tuple
 
 from .._runner import Runner
+
+_SHOWN = re.compile(r"^LicenseName=(\S+) +Total=(\d+) Used=(\d+) Free=(\d+) Reserved=(\d+) Remote=(\w+)", re.MULTILINE)
+
+
+class License(NamedTuple):
+    name: str
+    total: int
+    used: int
+    free: int
+    reserved: int
+    remote: bool
+
+
+def read_licenses(runner: Runner) -> List[License]:
+    rows = _SHOWN.findall(runner.run(["scontrol", "--oneliner", "show", "licenses"]))
+    return [License(name, int(a), int(b), int(c), int(d), remote == "yes") for name, a, b, c, d, remote in rows]
 
 
 def license_counts(text: str) -> List[Tuple[str, int]]:

@@ -19,6 +19,9 @@ class Partition(NamedTuple):
     weights: Optional[str]  # TRESBillingWeights
     qos: Optional[str]  # the one whose limits hold for its jobs; in lower case, as are the next
     listed_qos: Tuple[str, ...]  # those of AllowQos and DenyQos
+    node_count: int  # with those that Slurm does not show
+    min_nodes: int  # for each job
+    max_nodes: Optional[int]
 
 
 def parse_partitions(text: str) -> List[Partition]:
@@ -47,6 +50,9 @@ def _partition(line: str) -> Partition:
             weights=keys.get("TRESBillingWeights"),
             qos=None if keys.get("QoS", "N/A") == "N/A" else keys["QoS"].lower(),
             listed_qos=tuple(name for name in listed if name not in ("", "all")),
+            node_count=int(keys["TotalNodes"]),
+            min_nodes=int(keys.get("MinNodes", 0)),
+            max_nodes=int(keys["MaxNodes"]) if keys.get("MaxNodes", "").isdigit() else None,
         )
-    except KeyError as error:
+    except (KeyError, ValueError) as error:
         raise ParseError(f"`scontrol show partitions` printed a line that is no partition: {line[:300]!r}") from error

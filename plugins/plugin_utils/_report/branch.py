@@ -1,25 +1,43 @@
 """Taking the other accounts out of a report that is limited by report_accounts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+from ...module_utils._slurm.facts.reasons import understand
 from .lookups import usage_of
-from .schema import Cluster
+from .schema.document import Cluster
+from .schema.facts import Facts
 
 
 def limit(cluster: Cluster, accounts: Sequence[str]) -> None:
-    """Usage is limited already. Nodes, partitions and the queue's counts are of no account, and stay."""
+    """Usage is limited already. Nodes, partitions, utilization and the queue's counts are of no account, and stay."""
     usage, slurm = usage_of(cluster), cluster["slurm"]
     # Only usage knows the tree. Without it, the accounts under those given are left out too.
-    branch = usage.get("branch") if usage else [name.strip().lower() for name in accounts]
+    branch = set((usage.get("branch") or ()) if usage else (name.strip().lower() for name in accounts))
     if not branch or (not usage and "root" in branch):
         return
     cluster["budgets"] = [budget for budget in cluster["budgets"] if budget["account"] in branch]
+    cluster["budget_notes"] = [note for note in cluster["budget_notes"] if note["account"] in (*branch, None)]
     if slurm:
-        slurm["running_jobs"] = [job for job in slurm["running_jobs"] if job["account"] in branch]
-        slurm["long_running_jobs"] = [job for job in slurm["long_running_jobs"] if job["account"] in branch]
-        # A user's row has the jobs of all accounts.
-        slurm["users"] = []
-        if "running_jobs" in slurm["truncated"] or "long_running_jobs" in slurm["truncated"]:
-            slurm["notes"].append("Running jobs of these accounts may be missing. Raise report_max_jobs.")
-        for name in ("running_jobs", "long_running_jobs", "users"):
-            slurm["truncated"].pop(name, None)
+        _limit_jobs(slurm, branch)
+        _limit_holders(slurm, branch)
+
+
+def _limit_jobs(slurm: Facts, branch: Collection[str]) -> None:
+    for name in ("running_jobs", "long_running_jobs", "suspended_jobs", "other_jobs"):
+        slurm[name] = [job for job in slurm[name] if job["account"] in branch]
+    slurm["pending_jobs"] = [job for job in slurm["pending_jobs"] if job["account"] in branch]
+    for job in slurm["pending_jobs"]:
+        if job["limit"] and job["limit"]["set_on"] == "account" and job["limit"]["owner"] not in branch:
+            job["limit"], job["explanation"] = None, understand(job["reason"]).meaning
+    # A user's row has the jobs of all accounts.
+    slurm["users"] = []
+
+
+def _limit_holders(slurm: Facts, branch: Collection[str]) -> None:
+    if "fair_share" in slurm:
+        slurm["fair_share"] = [row for row in slurm["fair_share"] if row["account"] in branch]
+        for row in slurm["fair_share"]:
+            row["parent"] = row["parent"] if row["parent"] in branch else None
+    for reservation in slurm.get("reservations", ()):
+        reservation["accounts"] = [name for name in reservation["accounts"] if name.lstrip("-") in branch]
+        reservation["users"], reservation["groups"] = [], []

@@ -1,19 +1,19 @@
 """Amounts over time, as bars that the page lays out with CSS."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from . import words
-from .schema import PeriodBounds
+from .schema.usage import PeriodBounds
 
 _MOST_BARS = 100
 _MOST_LABELS = 6
 
 
 class Bar(NamedTuple):
-    height: float  # a share of the axis
+    heights: Sequence[float]  # shares of the axis, one for each of the chart's series
     label: str  # under the axis; empty for most
     tip: str
 
@@ -23,6 +23,9 @@ class Chart(NamedTuple):
     total: str
     ticks: list[str]  # from the top down
     bars: list[Bar]
+    series: Sequence[tuple[str, str]] = (("used", ""),)  # each one's class in the style sheet, and its name
+    is_stacked: bool = True  # or side by side
+    line: tuple[float, str] | None = None  # a level across it, and its name
 
 
 class Charts(NamedTuple):
@@ -36,19 +39,61 @@ class Charts(NamedTuple):
 
 
 def chart_over_time(name: str, unit: str, total: str, by_day: Mapping[str, float], period: PeriodBounds) -> Chart:
-    """A bar for each day, or for each month or year where the days are too many."""
-    days = list(_days(period))
-    span, length = next(pair for pair in (("day", 10), ("month", 7), ("year", 4)) if _fits(days, pair[1]))
-    sums: dict[str, float] = {}
-    for day in days:
-        sums[day[:length]] = sums.get(day[:length], 0) + by_day.get(day, 0)
-    top = _round_up(max(sums.values()))
-    every = math.ceil(len(sums) / _MOST_LABELS)
+    span, sums = _over_time({day: [value] for day, value in by_day.items()}, 1, period)
+    top = _round_up(max(value for (value,) in sums.values()))
     bars = [
-        Bar(value / top, _label(when) if index % every == every // 2 else "", f"{when}: {words.hours(value)} {unit}")
-        for index, (when, value) in enumerate(sums.items())
+        Bar([value / top], label, f"{when}: {words.hours(value)} {unit}")
+        for label, (when, (value,)) in zip(_labels(sums), sums.items(), strict=True)
     ]
     return Chart(f"{name} per {span}", f"{total} in all", [_tick(top * part) for part in (1, 0.5, 0)], bars)
+
+
+def shares_over_time(
+    name: str,
+    total: str,
+    series: Sequence[tuple[str, str]],
+    by_day: Mapping[str, Sequence[float]],
+    period: PeriodBounds,
+) -> Chart:
+    """Each bar is a whole, of which each series has its part."""
+    span, sums = _over_time(by_day, len(series), period)
+    bars = []
+    for label, (when, values) in zip(_labels(sums), sums.items(), strict=True):
+        shares = [words.share(value, sum(values)) for value in values]
+        parts = [f"{words.percent(share)} {part}" for share, (_, part) in zip(shares, series, strict=True) if share]
+        bars.append(Bar(shares, label, f"{when}: {', '.join(parts) or 'unknown'}"))
+    return Chart(f"{name} per {span}", total, ["100%", "50%", "0"], bars, series)
+
+
+def side_by_side(
+    name: str, total: str, series: Sequence[tuple[str, str]], shares: Mapping[str, Sequence[float]]
+) -> Chart:
+    """`shares` has one for each series, by its label."""
+    top = min(1, _round_up(max(map(max, shares.values()))))
+    bars = []
+    for label, values in shares.items():
+        parts = (f"{words.percent(share)} {part}" for share, (_, part) in zip(values, series, strict=True))
+        bars.append(Bar([share / top for share in values], label, f"{label}: {', '.join(parts)}"))
+    return Chart(name, total, [f"{top:.0%}", f"{top / 2:.0%}", "0"], bars, series, is_stacked=False)
+
+
+def _over_time(
+    by_day: Mapping[str, Sequence[float]], width: int, period: PeriodBounds
+) -> tuple[str, dict[str, list[float]]]:
+    """The sums of each day, or of each month or year where the days are too many."""
+    days = list(_days(period))
+    span, length = next(pair for pair in (("day", 10), ("month", 7), ("year", 4)) if _fits(days, pair[1]))
+    sums: dict[str, list[float]] = {}
+    for day in days:
+        own = sums.setdefault(day[:length], [0] * width)
+        for at, value in enumerate(by_day.get(day, ())):
+            own[at] += value
+    return span, sums
+
+
+def _labels(times: Collection[str]) -> list[str]:
+    every = math.ceil(len(times) / _MOST_LABELS)
+    return [_label(when) if index % every == every // 2 else "" for index, when in enumerate(times)]
 
 
 def _days(period: PeriodBounds) -> Iterator[str]:

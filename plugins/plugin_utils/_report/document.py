@@ -1,12 +1,13 @@
 """report.json: everything that the other formats show."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import cast, get_args
 
+from ...module_utils._slurm.facts.size import unpack
 from .._hostvars import plain
 from .branch import limit
 from .registry import SECTIONS
-from .schema import Cluster, Document, Finding, MoabServer, Severity
+from .schema.document import Cluster, Document, Finding, MoabServer, Severity
 from .sources import ClusterHosts, clusters_of, task_result
 from .words import iso
 
@@ -17,7 +18,7 @@ def build(
     hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]], now: int, accounts: Sequence[str] = ()
 ) -> Document:
     # What our own modules returned is taken to have the shape that they document.
-    clusters: list[Cluster] = plain([_cluster(found, hostvars[found.host]) for found in clusters_of(hosts, hostvars)])
+    clusters = [_cluster(found, hostvars[found.host]) for found in clusters_of(hosts, hostvars)]
     moab: list[MoabServer] = plain([server for host in hosts if (server := _moab(host, hostvars[host]))])
     for cluster in clusters:
         if accounts:
@@ -34,30 +35,33 @@ def failures(document: Document) -> list[str]:
     ]
 
 
-def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> dict[str, object]:
+def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> Cluster:
     results = {
         "slurm": hosts.slurm,
         "usage": task_result(variables, "usage", "available"),
         "budgets": task_result(variables, "budgets", "budgets"),
     }
-    return {
+    backup = task_result(variables, "backup", "unread")
+    entry = {
         "name": hosts.name,
         "host": hosts.host,
         "reachable": hosts.slurm.data is not None,
         "errors": {name: result.error for name, result in results.items() if result.error},
         "silent_hosts": hosts.unanswered,
-        "slurm": hosts.slurm.data,
+        "slurm": None if hosts.packed else hosts.slurm.data,
         "usage": results["usage"].data,
         "budgets": (results["budgets"].data or {}).get("budgets", []),
-        "backup": task_result(variables, "backup", "unread").data,
+        "budget_notes": (results["budgets"].data or {}).get("notes", []),
+        "backup": backup.data or (backup.error and {"last": None, "counters": None, "unread": {"last": backup.error}}),
     }
+    return cast(Cluster, {**plain(entry), **({"slurm": unpack(str(hosts.packed))} if hosts.packed else {})})
 
 
 def _moab(host: str, variables: Mapping[str, object]) -> dict[str, object] | None:
     data, error = task_result(variables, "moab", "idle")
     if data is None and error is None:
         return None
-    lists = {key: data[key] if data else [] for key in ("features", "idle", "nodes")}
+    lists = {key: (data or {}).get(key, []) for key in ("features", "idle", "nodes", "notes")}
     return {"host": host, "error": error, "account": variables.get("moab_account") or None, **lists}
 
 

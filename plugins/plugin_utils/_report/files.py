@@ -10,10 +10,13 @@ from typing import NamedTuple
 from ...module_utils._errors import InputError
 from ...module_utils._files import write_atomically
 from . import html, prometheus, spreadsheets, statements, text
-from .schema import Document
+from .schema.document import Document
+from .section import TextForm
 
 _SNAPSHOT_NAME = "snapshots/report-%Y%m%dT%H%M%SZ.json"
 _SNAPSHOT = re.compile(r"snapshots/report-[0-9]{8}T[0-9]{6}Z\.json")
+
+_one_line = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Options(NamedTuple):
@@ -26,6 +29,7 @@ class Options(NamedTuple):
     snapshots: bool
     snapshot_days: int
     accounts: Sequence[str] = ()
+    max_jobs: int = 500
 
 
 def render(document: Document, options: Options) -> dict[str, str]:
@@ -35,7 +39,7 @@ def render(document: Document, options: Options) -> dict[str, str]:
     if "html" in formats:
         files["report.html"] = html.render(document, options.title, options.refresh_seconds)
     if "txt" in formats:
-        files["report.txt"] = text.render(document, options.title)
+        files["report.txt"] = text.render(document, options.title, TextForm(max_jobs=options.max_jobs))
     if "prom" in formats:
         files["report.prom"] = prometheus.render(document)
     if "csv" in formats:
@@ -71,4 +75,17 @@ def _snapshot_name(instant: int) -> str:
 
 
 def _json(document: Document) -> str:
-    return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+    return _indented(document, "\n") + "\n"
+
+
+def _indented(value: object, line: str) -> str:
+    """With a line for each job or other row, which suits grep and is many times faster than `indent`."""
+    inner = line + " "
+    if isinstance(value, dict) and value:
+        members = (f"{inner}{_one_line(key)}: {_indented(item, inner)}" for key, item in value.items())
+        return f"{{{','.join(members)}{line}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        # Only clusters and Moab servers have a host.
+        items = (_indented(item, inner) if "host" in item else _one_line(item) for item in value)
+        return f"[{inner}{(',' + inner).join(items)}{line}]"
+    return _one_line(value)

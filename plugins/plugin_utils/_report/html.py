@@ -9,14 +9,18 @@ import jinja2
 from . import moab, words
 from .charts import Charts
 from .node_map import NodeMap
+from .page_data import page_data
 from .registry import PAGE_ROWS, SECTIONS
-from .schema import Cluster, Document
+from .schema.document import Cluster, Document
 from .summary import counts
 from .table import Table
 
 _PAGE = Path(__file__).with_name("page")
-_MOST_ROWS = 500
-_MOST_MOAB_ROWS = 2000
+_SCRIPTS = ("search.js", "tables.js", "map.js", "report.js")
+# The script draws the others when they are asked for.
+_FIRST_ROWS = 100
+
+_Panel = tuple[str, Table | Charts | NodeMap]  # with the name of the macro in parts.html.j2 that draws it
 
 
 def template(name: str) -> jinja2.Template:
@@ -28,43 +32,49 @@ def template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals["words"] = words
+    environment.globals.update(words=words, first_rows=_FIRST_ROWS)
     return environment.get_template(name)
 
 
 def render(document: Document, title: str, refresh_seconds: int) -> str:
-    script = (_PAGE / "report.js").read_text(encoding="utf-8")
+    script = "\n".join(['"use strict";', *((_PAGE / name).read_text(encoding="utf-8") for name in _SCRIPTS)])
+    panels = [_panels(cluster) for cluster in document["clusters"]]
+    servers = [{**server, "table": moab.table(server)} for server in document["moab"]]
+    blocks = {f"c{at}-{key}": block for at, own in enumerate(panels, 1) for key, (_, block) in own.items()}
+    blocks.update({f"m{at}-moab": moab.table(one) for at, one in enumerate(document["moab"], 1) if one["nodes"]})
     return template("report.html.j2").render(
         title=title,
         time=document["time"],
         refresh_seconds=refresh_seconds,
-        clusters=[_cluster(cluster) for cluster in document["clusters"]],
+        clusters=list(map(_cluster, document["clusters"], panels)),
         counts=[counts(cluster) for cluster in document["clusters"]],
-        moab=[{**server, "table": moab.table(server).first(_MOST_MOAB_ROWS)} for server in document["moab"]],
+        moab=servers,
+        data=page_data(
+            {name: block for name, block in blocks.items() if isinstance(block, Table)},
+            {name: block.groups() for name, block in blocks.items() if isinstance(block, NodeMap)},
+        ),
         style=(_PAGE / "report.css").read_text(encoding="utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def _cluster(cluster: Cluster) -> dict[str, object]:
-    panels = _panels(cluster)
+def _cluster(cluster: Cluster, panels: dict[str, _Panel]) -> dict[str, object]:
     placed = {key for row in PAGE_ROWS for key in row}
     rows = [*PAGE_ROWS, *((key,) for key in panels if key not in placed)]
     return {
         **cluster,
         "headlines": [headline for section in SECTIONS for headline in section.headlines(cluster)],
         "panels": panels,
-        "rows": rows,
+        "rows": [shown for row in rows if (shown := [key for key in row if key in panels])],
     }
 
 
-def _panels(cluster: Cluster) -> dict[str, tuple[str, Table | Charts | NodeMap]]:
-    """By key, each with the name of the macro in parts.html.j2 that draws it."""
-    panels: dict[str, tuple[str, Table | Charts | NodeMap]] = {}
+def _panels(cluster: Cluster) -> dict[str, _Panel]:
+    panels: dict[str, _Panel] = {}
     for block in (block for section in SECTIONS for block in section.blocks(cluster)):
         if isinstance(block, Table) and block.on_page and block.length:
-            panels[block.key] = "table_panel", block.first(_MOST_ROWS)
+            panels[block.key] = "table_panel", block
         elif isinstance(block, Charts):
             panels[block.key] = "charts_panel", block
         elif isinstance(block, NodeMap):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from . import words
-from .schema import MoabNodeState, MoabServer
+from .schema.document import MoabNodeState, MoabServer
 from .section import Metric
 from .table import Column, Table
 
@@ -12,7 +12,7 @@ _BRIEF_NODES = 50
 
 def table(server: MoabServer) -> Table:
     columns: list[Column[MoabNodeState]] = [
-        Column("Node", "text", "name"),
+        Column("Node", "node", "name"),
         Column("State", "text", "state"),
         Column("Features", "list", lambda node: ",".join(node["features"])),
         Column("Blocked by", "long", lambda node: ", ".join(node["blocked_by"]) or None),
@@ -29,6 +29,7 @@ def heading(server: MoabServer) -> str:
 def lines(server: MoabServer, brief: bool) -> Iterator[str]:
     if server["error"]:
         yield words.visible(server["error"])
+    yield from map(words.visible, server.get("notes", ()))
     nodes = server["nodes"][: _BRIEF_NODES if brief else None]
     for node in nodes:
         yield words.visible(f"{node['name']} {node['state']} {','.join(node['features'])}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from . import moab
 from .registry import SECTIONS
-from .schema import Document
+from .schema.document import Document
 from .section import Metric
 
 

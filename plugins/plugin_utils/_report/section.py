@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .charts import Charts
 from .node_map import NodeMap
-from .schema import Cluster, Finding, Severity
+from .schema.document import Cluster, Finding, Severity
 from .table import Table
 
 
@@ -18,12 +18,18 @@ class Headline(NamedTuple):
     detail: str
     used: float | None = None  # the shares of a bar
     unavailable: float = 0
+    is_critical: bool = False
+
+
+class TextForm(NamedTuple):
+    brief: bool = False  # the short form for the terminal
+    max_jobs: int = 500
 
 
 class TextLines(NamedTuple):
     """For the text alone."""
 
-    lines: Callable[[bool], Iterable[str]]  # given whether it is the short form for the terminal
+    lines: Callable[[TextForm], Iterable[str]]
 
 
 class Metric(NamedTuple):
@@ -41,6 +47,7 @@ class Sheet(NamedTuple):
     columns: Sequence[str]
     rows: Callable[[Cluster], Iterable[Mapping[str, object]]]
     needs_usage: bool = False  # left alone where report_usage is false
+    times: Sequence[str] = ()  # the columns of seconds since the epoch, which are written in ISO 8601
 
 
 # The text shows tables and lines; the page shows tables, charts and the map.

@@ -20,6 +20,7 @@ class ClusterHosts(NamedTuple):
     slurm: TaskResult
     controllers: Sequence[str]
     unanswered: dict[str, str]  # its other hosts that gave no facts, with the cause
+    packed: str = ""  # the facts with no list cut short
 
 
 def task_result(variables: Mapping[str, object], task: str, key: str) -> TaskResult:
@@ -55,7 +56,8 @@ def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, object
             continue
         key = (declared, facts["cluster_name"], *facts["controllers"])
         name = declared or facts["cluster_name"]
-        found.setdefault(key, ClusterHosts(name, host, TaskResult(data=facts), facts["controllers"], {}))
+        packed = result.get("packed", "")
+        found.setdefault(key, ClusterHosts(name, host, TaskResult(data=facts), facts["controllers"], {}, packed))
     for host, declared, cause in unanswered:
         homes = [key for key in found if key[0] == declared and (declared or _is_controller(host, found[key]))]
         if len(homes) == 1:

@@ -1,11 +1,13 @@
 """The CSV files."""
 
 import csv
+import functools
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from . import words
 from .registry import SECTIONS
-from .schema import Document
+from .schema.document import Document
 from .section import Sheet
 
 
@@ -16,11 +18,16 @@ def render(document: Document, with_usage: bool) -> dict[str, str]:
 
 
 def _csv(sheet: Sheet, document: Document) -> str:
-    rows = (
-        [cluster["name"], *(row[column] for column in sheet.columns)]
-        for cluster in document["clusters"]
-        for row in sheet.rows(cluster)
-    )
+    iso = functools.cache(words.iso)
+
+    def cells(row: Mapping[str, object]) -> list[object]:
+        values = [row[column] for column in sheet.columns]
+        for at in times:
+            values[at] = values[at] and iso(values[at])
+        return values
+
+    times = [sheet.columns.index(column) for column in sheet.times]
+    rows = ([cluster["name"], *cells(row)] for cluster in document["clusters"] for row in sheet.rows(cluster))
     return csv_text(["cluster", *sheet.columns], rows)
 
 
@@ -29,12 +36,11 @@ def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in rows)
+    as_text = functools.lru_cache(1 << 12)(_as_text)
+    writer.writerows([as_text(value) if isinstance(value, str) else value for value in row] for row in rows)
     return text.getvalue()
 
 
-def _cell(value: object) -> object:
-    if not isinstance(value, str):
-        return value
+def _as_text(value: str) -> str:
     # A spreadsheet runs a cell that begins as a formula does, and shows one that begins with a quote as text.
     return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")) else value

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from . import html, words
 from .lookups import usage_of
-from .schema import BudgetLeft, Document, StatementAccount, StatementItem, Statements
+from .schema.document import Document
+from .schema.usage import BudgetLeft, StatementAccount, StatementItem, Statements
 from .spreadsheets import csv_text
 
 _LONGEST_NAME = 150

@@ -2,7 +2,7 @@
 
 from .document import failures
 from .lookups import count_problem_nodes, nodes_of, usage_of
-from .schema import Cluster, Document
+from .schema.document import Cluster, Document
 
 
 def summary(document: Document) -> dict[str, object]:

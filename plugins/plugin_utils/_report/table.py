@@ -1,14 +1,18 @@
 """A table, said once for the page and for the text."""
 
 import copy
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from . import words
 
-# `long` is text that may wrap, and `list` wraps at commas.
-Kind = Literal["text", "long", "list", "state", "moment", "count", "hours", "money", "memory", "duration", "share"]
+# `long` is text that may wrap. The page's search knows what the kinds of the second line name; `node` is a hostlist.
+Kind = Literal[
+    "text", "long", "list", "state", "moment", "count", "hours", "money", "memory", "duration", "share", "ratio",
+    "job", "user", "account", "partition", "qos", "node",
+]  # fmt: skip
 _Row = TypeVar("_Row", bound=Mapping[str, object])
 
 _NUMBER_FORMATS: dict[Kind, Callable[[float], str]] = {
@@ -18,23 +22,15 @@ _NUMBER_FORMATS: dict[Kind, Callable[[float], str]] = {
     "duration": words.duration,
     "moment": words.moment,
     "share": words.percent,
+    "ratio": "{:.3f}".format,
 }
 _TEXT_FORMATS: dict[Kind, Callable[[str], str]] = {"money": words.money, "state": words.state}
-
-
-class Heading(NamedTuple):
-    label: str
-    kind: Kind
-
-    @property
-    def numeric(self) -> bool:
-        return self.kind in ("count", "hours", "money", "memory", "duration", "share")
+_NUMERIC = ("count", "hours", "money", "memory", "duration", "share", "ratio")
 
 
 class Cell(NamedTuple):
     text: str
     value: object
-    details: Mapping[str, str | None] | None
 
 
 @dataclass(frozen=True)
@@ -42,17 +38,27 @@ class Column(Generic[_Row]):
     label: str
     kind: Kind
     value: str | Callable[[_Row], object]  # a row's key, or a function of the row; None is unknown
-    details: Callable[[_Row], Mapping[str, str | None]] | None = None  # what a click on the cell opens, by label
+    order: Callable[[Any], Any] | None = None  # what a value is sorted by, for text that stands for an amount
+    opens: bool = False  # a click on its cell shows the folded columns
+    folded: bool = False  # only the page has these
 
-    def cell(self, row: _Row) -> Cell:
-        value = row[self.value] if isinstance(self.value, str) else self.value(row)
+    @property
+    def numeric(self) -> bool:
+        return self.kind in _NUMERIC
+
+    @property
+    def has_own_order(self) -> bool:
+        return self.numeric or self.kind == "moment" or self.order is not None
+
+    def values(self, rows: Sequence[_Row]) -> list[Any]:
+        return list(map(operator.itemgetter(self.value) if isinstance(self.value, str) else self.value, rows))
+
+    def text(self, value: object) -> str:
         if value is None:
-            text = "-"
-        elif self.kind in _NUMBER_FORMATS and isinstance(value, int | float):
-            text = _NUMBER_FORMATS[self.kind](value)
-        else:
-            text = words.visible(_TEXT_FORMATS.get(self.kind, str)(str(value)))
-        return Cell(text, value, self.details(row) if self.details else None)
+            return "-"
+        if self.kind in _NUMBER_FORMATS and isinstance(value, int | float):
+            return _NUMBER_FORMATS[self.kind](value)
+        return words.visible(_TEXT_FORMATS.get(self.kind, str)(str(value)))
 
 
 class Table:
@@ -65,23 +71,50 @@ class Table:
         columns: Sequence[Column[_Row]],
         rows: Sequence[_Row],
         *,
+        subtitle: str = "",
+        total: _Row | None = None,
         omitted: int = 0,
         note: str = "",
         in_terminal: bool = False,
         on_page: bool = True,
     ) -> None:
-        """`omitted` counts the rows that there are beyond these."""
-        self.key, self.title, self.note = key, title, note
+        """`omitted` counts the rows that there are beyond these. `total` is read by the numeric columns."""
+        self.key, self.title, self.subtitle, self.note = key, title, subtitle, note
         self.in_terminal, self.on_page = in_terminal, on_page
-        self.headings = [Heading(column.label, column.kind) for column in columns]
-        self.length, self.omitted = len(rows), omitted
-        self._row: Callable[[int], list[Cell]] = lambda index: [column.cell(rows[index]) for column in columns]
+        self.columns: Sequence[Column[Any]] = columns
+        self.headings = [column for column in self.columns if not column.folded]
+        self.rows: Sequence[Any] = rows
+        self.omitted, self._total = omitted, total
+
+    @property
+    def length(self) -> int:
+        return len(self.rows)
+
+    @property
+    def lists_jobs(self) -> bool:
+        return self.columns[0].kind == "job"
 
     def first(self, length: int) -> "Table":
         table = copy.copy(self)
-        table.length = min(length, self.length)
+        table.rows = self.rows[:length]
         table.omitted += self.length - table.length
         return table
 
-    def cells(self) -> Iterator[list[Cell]]:
-        return map(self._row, range(self.length))
+    def cells(self) -> Iterator[tuple[Cell, ...]]:
+        """Each row's, under `headings`."""
+        return zip(*(_cells(column, self.rows) for column in self.headings), strict=True)
+
+    def details(self, index: int) -> list[tuple[str, str]]:
+        """The labels and texts of a row's folded columns."""
+        cells = ((column, _cells(column, [self.rows[index]])[0]) for column in self.columns if column.folded)
+        return [(column.label, cell.text) for column, cell in cells if cell.value is not None]
+
+    def total(self) -> list[Cell]:
+        if self._total is None:
+            return []
+        rest = (_cells(column, [self._total])[0] if column.numeric else Cell("", "") for column in self.headings[1:])
+        return [Cell("Total", "Total"), *rest]
+
+
+def _cells(column: Column[_Row], rows: Sequence[_Row]) -> list[Cell]:
+    return [Cell(column.text(value), value) for value in column.values(rows)]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
 from . import words
 from .lookups import has_gpu_time, usage_of
-from .schema import Cluster, Usage, UsageRow
+from .schema.document import Cluster
+from .schema.usage import Usage, UsageRow
 from .section import Sheet
-from .table import Column
+from .table import Column, Table
 
 JOBS: Column[UsageRow] = Column("Jobs", "count", "jobs")
 GPU_HOURS: Column[UsageRow] = Column("GPU-hours", "hours", "gpu_hours")
@@ -60,11 +61,23 @@ def usage_sheet(name: str, keys: Sequence[str], money: _MoneyKey, table: Callabl
     return Sheet(name, ("since", "until", *keys, *_AMOUNTS, money, "currency", *more), rows, needs_usage=True)
 
 
-def bill_note(usage: Usage) -> str:
+def money_table(
+    usage: Usage, key: str, title: str, columns: Sequence[Column[UsageRow]], rows: Sequence[UsageRow], **options: Any
+) -> Table:
+    """With the period, the total of all accounts in the report, and what limits the figures."""
+    options["note"] = " ".join(filter(None, [options.get("note"), _bill_note(usage)]))
+    return Table(
+        key, title, columns, rows, subtitle=words.period(usage["period"]), **{"total": usage["totals"], **options}
+    )
+
+
+def _bill_note(usage: Usage) -> str:
     """What a reader of a table of charges must know."""
     parts = [
         f"Closed: {', '.join(closed)}." if (closed := usage.get("closed_months")) else "",
-        "Charges hold adjustments of closed months." if usage.get("adjustments") else "",
+        "The charges of accounts and departments hold adjustments of closed months."
+        if usage.get("adjustments")
+        else "",
         *usage["notes"],
     ]
     return " ".join(filter(None, parts))

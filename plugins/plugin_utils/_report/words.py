@@ -1,11 +1,13 @@
 """Numbers, times and users' text as a reader sees them. Times are in the zone that is in force."""
 
+import math
 import re
 import time
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 
-from .schema import PeriodBounds
+from .schema.usage import PeriodBounds
 
 # Control characters, and those that reorder or break a line of text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,7 +15,11 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\
 
 def visible(text: object) -> str:
     """Text that cannot move a terminal's cursor or turn the line around: a newline reads \\n."""
-    return _UNSAFE.sub(lambda match: match.group().encode("unicode_escape").decode(), str(text))
+    return _UNSAFE.sub(_escape, str(text))
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match.group().encode("unicode_escape").decode()
 
 
 def count(number: float, noun: str = "") -> str:
@@ -45,12 +51,14 @@ def memory(mib: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds == math.inf:
+        return "unlimited"
     days, minutes = divmod(int(seconds) // 60, 1440)
     if days:
         return f"{days} d {minutes // 60} h"
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min" if minutes else f"{seconds} s"
+    return f"{minutes} min" if minutes else f"{seconds:.0f} s"
 
 
 def moment(instant: float) -> str:
@@ -76,6 +84,10 @@ def period(bounds: PeriodBounds) -> str:
     if len(last) == len("2025-03-01"):
         last = f"{until - timedelta(days=1):%Y-%m-%d}"
     return f"{first} to {last}, {bounds['timezone']}"
+
+
+def some(items: Sequence[str], most: int = 5) -> str:
+    return "; ".join(items[:most]) + (f"; and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def short(text: str, length: int) -> str:

@@ -10,6 +10,10 @@ report_since: ""
 report_until: ""
 # Empty is the controller's zone for the period, and the control node's for the times shown.
 report_timezone: ""
+# Whether to show the period before beside it. Without slurm_usage_store, that asks slurmdbd for as much again.
+report_previous: true
+# Whether to read the jobs' steps, for CPU time, memory and idle GPUs. They make sacct several times slower.
+report_steps: true
 # Limit the report to these accounts and those under them. Empty is all.
 report_accounts: []
 # Whether to write statements/ACCOUNT.html and .csv.
@@ -21,7 +25,7 @@ report_reread: false
 # close_period: last-month
 
 report_long_running_days: 3
-# The most running jobs to list. Without it they are 500, or as many as AWX allows a task's result.
+# The most jobs in each list of the facts and of report.txt; unset is 500. The page, JSON and CSV have them all.
 # report_max_jobs: 2000
 # Seconds to wait for each answer from a controller.
 report_timeout: 30

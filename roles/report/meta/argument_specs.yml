@@ -51,6 +51,18 @@ argument_specs:
         type: list
         elements: str
         default: []
+      report_previous:
+        description:
+          - Whether to show utilization, waits and efficiency beside those of the period before.
+          - Without O(slurm_usage_store), that asks slurmdbd for as much again.
+        type: bool
+        default: true
+      report_steps:
+        description:
+          - Whether to read the jobs' steps, which makes C(sacct) several times slower.
+          - Without them, the CPU time and memory used and the idle GPUs are unknown.
+        type: bool
+        default: true
       report_statements:
         description: Whether to write C(statements/ACCOUNT.html) and C(.csv) for each account.
         type: bool
@@ -65,8 +77,8 @@ argument_specs:
         default: 3
       report_max_jobs:
         description:
-          - The most running jobs to list, those that have run longest first.
-          - Without it they are 500, or as many as keep the task's result within AWX's limit.
+          - The most jobs in each list of the facts and of C(report.txt). The page, JSON and CSV have them all.
+          - Without it they are 500, and the facts are cut to 600 KB.
         type: int
       report_timeout:
         description: Seconds to wait for each answer from a Slurm controller.

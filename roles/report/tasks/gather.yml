@@ -10,6 +10,8 @@
   block:
     - name: Read nodes, partitions and jobs
       hpcops.cluster.slurm_facts:
+        gather_subset: [nodes, partitions, jobs, reservations, licenses, fair_share]
+        packed: true
         timeout: "{{ report_timeout }}"
         option_names: {bin_dir: slurm_bin_dir, timeout: report_timeout}
         long_running_days: "{{ report_long_running_days }}"
@@ -17,6 +19,8 @@
         max_kb: "{{ omit if report_max_jobs is defined else 600 }}"
       register: __report_facts
       failed_when: false
+      # The files have every job, so the result stays out of the job's log, where AWX allows one 700 KB.
+      no_log: true
       when: "'slurm_controller' in group_names or 'moab_server' not in group_names"
 
     - name: Ask slurmdbd, once for each cluster
@@ -34,11 +38,13 @@
             reread: "{{ report_reread }}"
             accounts: "{{ report_accounts | default(omit, true) }}"
             statements: "{{ report_statements }}"
+            previous: "{{ report_previous }}"
+            steps: "{{ report_steps }}"
             group_by: [account, user]
             max_rows: 0
           register: __report_usage
           failed_when: false
-          # A bill is never cut short, so it stays out of the job's log, where AWX allows a result 700 KB.
+          # Nor is a bill cut short.
           no_log: true
 
         - name: Read the budgets
@@ -71,6 +77,6 @@
         fold: true
       register: __report_moab
       failed_when: false
-      # The list is never cut short either.
+      # Nor is this list.
       no_log: true
       when: "'moab_server' in group_names"

@@ -14,6 +14,7 @@
     title: "{{ report_title }}"
     timezone: "{{ report_timezone }}"
     usage: "{{ report_usage }}"
+    max_jobs: "{{ report_max_jobs | default(omit) }}"
     refresh_seconds: "{{ report_refresh_seconds }}"
     snapshots: "{{ report_snapshots }}"
     snapshot_days: "{{ report_snapshot_days }}"

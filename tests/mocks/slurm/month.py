@@ -73,16 +73,18 @@ class Month:
         (cluster.work / "started").mkdir()
         (cluster.work / "started").chmod(0o777)
         cluster.run("sacctmgr", "-i", "add", "account", ",".join(DEPARTMENTS))
-        for account, (users, _, kinds) in ACCOUNTS.items():
+        for account, (users, _, _) in ACCOUNTS.items():
             parent = next((name for name, members in DEPARTMENTS.items() if account in members), "root")
             cluster.run("sacctmgr", "-i", "add", "account", account, f"parent={parent}")
             (cluster.work / account).mkdir()
             (cluster.work / account).chmod(0o777)
-            for kind in kinds:
+            for kind in KINDS:
                 (cluster.work / account / f"{kind}.sh").write_text(_SCRIPT)
             for user in users:
                 cluster.run("useradd", user)
             cluster.run("sacctmgr", "-i", "add", "user", ",".join(users), f"account={account}")
+        cluster.run("sacctmgr", "-i", "add", "qos", "student", "MaxJobsPerUser=2")
+        cluster.run("sacctmgr", "-i", "modify", "account", "teaching", "set", "QOS+=student")
 
     def run(self):
         events = self._events()
@@ -120,6 +122,12 @@ class Month:
         self.cluster.run("scancel", failed)
         self._submit("vision", "evaluate", "--array=1-100%5", name="sweep")
         self._submit("biology", "align", "--hold", name="two\nlines")
+        self._submit("climate", "ocean", "--time=30-00:00:00", name="spin-up")
+        for limited in ("--qos=student", "--licenses=matlab:3"):
+            for _ in range(3):
+                self._submit("teaching", "align", "-c1", limited, hours=4)
+        booking = ["StartTime=now+20days", "Duration=8:00:00", "Nodes=cpu[17-18]", "Accounts=teaching"]
+        self.cluster.run("scontrol", "create", "ReservationName=workshop", *booking)
         for kind in ("pretrain", "pretrain", "finetune", "finetune"):
             self._submit("language", kind)
         self._settle()

@@ -3,6 +3,7 @@
 The cluster is the one in examples/demo. Run this when a module that report.yml uses asks Slurm something new.
 """
 
+import itertools
 import json
 import shutil
 import sys
@@ -10,13 +11,14 @@ import time
 
 import yaml
 
-from tests.mocks.slurm.month import ClockedCluster, Month
+from tests.mocks.slurm.month import DAYS, HOUR, ClockedCluster, Month
 from tests.mocks.slurm.replay import CAPTURES, MARK, RECORDED_MARK, key
 from tests.support.paths import ROOT
 from tests.support.run import play, write_inventory
 
 sys.path.insert(0, str(ROOT / "collections"))
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage import utilization
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.spec import read_accounting
 
 DEMO = yaml.safe_load((ROOT / "examples/demo/inventory.yml").read_text())
@@ -33,6 +35,7 @@ SETTINGS = {
     "PriorityUsageResetPeriod": "NONE",
     "PriorityCalcPeriod": 1,
     "ReturnToService": 0,
+    "Licenses": "matlab:8",
     "JobAcctGatherType": "jobacct_gather/none",
     "SchedulerParameters": "batch_sched_delay=0,sched_interval=1,bf_interval=2",
     # A jump of the clock looks like a node's silence.
@@ -82,6 +85,16 @@ def set_budgets(cluster):
     )
 
 
+def hourly_utilization(cluster):
+    """A replay adds up the hours that it is asked for."""
+    last = int(time.time()) // HOUR * HOUR
+    times = [time.strftime("%FT%T", time.gmtime(hour)) for hour in range(last - DAYS * 24 * HOUR, last + 1, HOUR)]
+    columns = "format=TresName,Allocated,Down,PlannedDown,Reserved,Idle"
+    lines = (f"cluster Utilization start={start} end={end} {columns}\n" for start, end in itertools.pairwise(times))
+    argv = ["sreport", "--noheader", "--parsable2", "--tres=cpu,gres/gpu", "-t", "seconds"]
+    return cluster.run(*argv, stdin="".join(lines), env={"TZ": "UTC"})
+
+
 def record(cluster):
     """Run report.yml through commands that keep their output. An ordinary user's run asks the most."""
     recorders, calls = cluster.base / "recorders", cluster.work / "calls"
@@ -93,6 +106,7 @@ def record(cluster):
         (recorders / mock.name).write_text(_RECORDER.format(calls="/cluster/work/calls", command=mock.name))
         (recorders / mock.name).chmod(0o755)
     variables = {"slurm_bin_dir": recorders, "report_dir": cluster.base / "report", "report_since": "now-40days"}
+    variables["report_previous"] = False  # sacct's one capture has every job
     hosts = {"slurm_controller": {"head": cluster.host_vars("daemon")}}
     play("report.yml", write_inventory(cluster.base, hosts, **variables))
 
@@ -100,6 +114,7 @@ def record(cluster):
     for call in calls.iterdir():
         argv = key((call / "argv").read_text().split("\0")[:-1])
         answers[tuple(argv)] = MARK.sub(RECORDED_MARK, (call / "out").read_text())
+    answers[utilization.COMMAND] = hourly_utilization(cluster)
     shutil.rmtree(CAPTURES, ignore_errors=True)
     CAPTURES.mkdir()
     commands = {f"{number:02}-{argv[0]}.txt": argv for number, argv in enumerate(sorted(answers), 1)}

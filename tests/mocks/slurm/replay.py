@@ -14,12 +14,14 @@ CAPTURES = Path(__file__).with_name("captures")
 # The parts of a command that differ from one run to the next.
 MARK = re.compile(r"@[0-9a-f]{12}@")
 TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}")
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 RECORDED_MARK = "@000000000000@"
+_ISO = "%Y-%m-%dT%H:%M:%S"
 _SPAN = 60 * 86400
 
 
 def key(argv):
-    return [TIME.sub("TIME", MARK.sub(RECORDED_MARK, word)) for word in argv]
+    return [_DAY.sub("DAY", TIME.sub("TIME", MARK.sub(RECORDED_MARK, word))) for word in argv]
 
 
 def replay(argv):
@@ -30,6 +32,8 @@ def replay(argv):
     if name is None:
         sys.exit(f"{argv[0]}: the recording has no answer to {argv[1:]}")
     recorded, now = index["time"], int(time.time())
+    if argv[0] == "sreport" and "cluster" not in argv:
+        return "".join(_utilization((CAPTURES / name).read_text(encoding="utf-8"), now))
 
     def moved(match):
         instant = int(match.group())
@@ -38,7 +42,22 @@ def replay(argv):
     text = re.sub(r"(?<![0-9])[0-9]{10}(?![0-9])", moved, (CAPTURES / name).read_text(encoding="utf-8"))
     for mark in MARK.findall(" ".join(argv))[:1]:
         text = text.replace(RECORDED_MARK, mark)
-    return "".join(_selected(text, argv)) if argv[0] == "sacct" else text
+    return "".join(_selected(text, argv)) if any(word.startswith("--delimiter") for word in argv) else text
+
+
+def _utilization(capture, now):
+    """For each question on the input, the sum of the recorded hours that lie in it once they are moved."""
+    hours = {
+        (now // 3600 - back) * 3600: [line.split("|") for line in answer.splitlines() if "|" in line]
+        for back, answer in enumerate(reversed(capture.split("sreport: ")[1:-1]), 1)
+    }
+    for question in sys.stdin:
+        since, until = (int(time.mktime(time.strptime(text, _ISO))) for text in TIME.findall(question))
+        sums = {}
+        for tres, *seconds in (row for start, rows in hours.items() if since <= start < until for row in rows):
+            sums[tres] = [total + int(more) for total, more in zip(sums.get(tres, [0] * 5), seconds, strict=True)]
+        yield f"Cluster Utilization {since} - {until - 1}\n"
+        yield from ("|".join(map(str, [tres, *seconds])) + "\n" for tres, seconds in sums.items())
 
 
 def _whole(argv):
@@ -50,7 +69,7 @@ def _whole(argv):
 def _selected(text, argv):
     options = dict(word.partition("=")[::2] for word in argv)
     since, until = (
-        calendar.timegm(time.strptime(options[name], "%Y-%m-%dT%H:%M:%S")) if name in options else default
+        calendar.timegm(time.strptime(options[name], _ISO)) if name in options else default
         for name, default in (("--starttime", 0), ("--endtime", 1 << 62))
     )
     wanted = False

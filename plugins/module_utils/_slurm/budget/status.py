@@ -2,7 +2,7 @@
 
 import time
 from fractions import Fraction
-from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
@@ -21,10 +21,19 @@ from .weights import parse_weights
 
 _DAY = 86400
 _HORIZON_DAYS = 36525
+_REPLACED = (
+    'The description of account "{}" was replaced, so its budget is read from slurmdbd\'s log. '
+    "Set the budget again, which puts its note back."
+)
 
 
-def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[str]]:
-    """The budgets, and warnings."""
+class Note(NamedTuple):
+    account: Optional[str]
+    text: str
+    left_out: bool = False  # the account has a budget that cannot be given
+
+
+def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[Note]]:
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         return [], []
@@ -38,7 +47,7 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
             note = find_note(known.budget_notes, database.cluster, account)
         except (ParseError, RefusedError) as error:
             # One account's note must not keep the others out of the report.
-            warnings.append(str(error))
+            warnings.append(Note(account, str(error), left_out=True))
         else:
             budgets.update({account: note} if note else {})
     if not budgets:
@@ -46,25 +55,18 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     config = live_config(settings, slurm.partitions())
     now = int(time.time())
     cluster = audited(slurm, Cluster(config, database, read_counters(slurm, list(budgets)), now), budgets)
-    warnings += [warning for audit in cluster.audits.values() for warning in audit.warnings]
-    warnings += [
-        f'The description of account "{account}" was replaced, so its budget is read from slurmdbd\'s log. '
-        "Set the budget again, which puts its note back."
-        for account in sorted(database.lost_notes)
-    ]
+    warnings += [Note(account, text) for account, audit in cluster.audits.items() for text in audit.warnings]
+    warnings += [Note(account, _REPLACED.format(account)) for account in sorted(database.lost_notes)]
     history = read_sums(slurm, cluster, now - days * _DAY)
     free = _free_shares(slurm, settings, config)
     reachable = guards.reachable_qos(cluster)
-    results, hidden = [], []
+    results = []
     for account, note in budgets.items():
         if account in cluster.counters and Key(account) in cluster.database.associations:
             results.append(budget_status(cluster, account, note, reachable[account], history, days, free))
         elif settings.words("PrivateData"):
-            hidden.append(account)
-    if hidden:
-        warnings.append(
-            f"PrivateData hides the usage of {', '.join(hidden)} from this user. Those budgets are left out."
-        )
+            text = f"PrivateData hides the usage of {account} from this user. Its budget is left out."
+            warnings.append(Note(account, text, left_out=True))
     return results, warnings
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import grp
 import pwd
-import re
 from typing import Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Set, Tuple
 
 from ..._errors import ParseError
@@ -48,12 +47,11 @@ def read_cluster(slurm: SlurmClient, with_accounts: bool = True) -> Cluster:
     if with_accounts and settings.has_slurmdbd and enforces(settings.words("AccountingStorageEnforce")):
         rows = slurm.show(["assoc", f"cluster={settings.get('ClusterName')}"], ["Account", "User"])
         associations = {(account, user) for account, user in rows}
-    licenses = slurm.runner.run(["scontrol", "--oneliner", "show", "licenses"])
     return Cluster(
         frozenset(node.name for node in slurm.nodes()),
         {partition.name: frozenset(expand(partition.nodes)) for partition in partitions},
         next((partition.name for partition in partitions if partition.default), ""),
-        {name: int(total) for name, total in re.findall(r"^LicenseName=(\S+) +Total=(\d+)", licenses, re.MULTILINE)},
+        {one.name: one.total for one in slurm.licenses()},
         settings.release,
         associations,
         read_existing(slurm),

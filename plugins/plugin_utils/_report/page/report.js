@@ -1,16 +1,3 @@
-"use strict";
-const all = (selector, within = document) => [...within.querySelectorAll(selector)];
-
-// What the reader chose outlives a reload. A browser may refuse storage to a local file.
-function remember(key, value) {
-  try {
-    if (value !== undefined) sessionStorage.setItem(key, value);
-    return sessionStorage.getItem(key);
-  } catch {
-    return value;
-  }
-}
-
 const root = document.documentElement;
 const theme = document.getElementById("theme");
 root.dataset.theme = remember("theme") || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
@@ -27,57 +14,87 @@ function showAge() {
 showAge();
 setInterval(showAge, 30000);
 
-const natural = new Intl.Collator("en", { numeric: true }).compare;
+// A refresh by <meta> would go back to the address that the page was opened with, and lose the search.
+if (root.dataset.refresh) setTimeout(() => location.reload(), Math.min(root.dataset.refresh * 1000, 2 ** 31 - 1));
 
-function sort(table, index, direction) {
-  const headers = all("th", table);
-  const numeric = headers[index].classList.contains("number");
-  const sign = direction === "ascending" ? 1 : -1;
-  const rows = [...table.tBodies[0].rows].map((row) => {
-    const cell = row.cells[index];
-    const key = numeric ? Number(cell.dataset.value) : (cell.querySelector("summary") || cell).textContent.trim();
-    return { row, key, empty: cell.classList.contains("none") };
-  });
-  rows.sort((a, b) => (a.empty || b.empty ? a.empty - b.empty : sign * (numeric ? a.key - b.key : natural(a.key, b.key))));
-  table.tBodies[0].append(...rows.map(({ row }) => row));
-  headers.forEach((header) => header.removeAttribute("aria-sort"));
-  headers[index].setAttribute("aria-sort", direction);
+async function readData() {
+  const { textContent, type } = document.getElementById("data");
+  if (type === "application/json") return JSON.parse(textContent);
+  const bytes = Uint8Array.from(atob(textContent), (character) => character.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-for (const table of all("table")) {
-  const panel = table.closest(".panel");
-  const key = `sort ${location.pathname} ${panel.id}`;
-  all("th", table).forEach((header, index) => {
-    const [first, second] = header.classList.contains("number") ? ["descending", "ascending"] : ["ascending", "descending"];
-    header.onclick = () => {
-      const direction = header.getAttribute("aria-sort") === first ? second : first;
-      sort(table, index, direction);
-      remember(key, `${index} ${direction}`);
-    };
-  });
-  const [index, direction] = (remember(key) || "").split(" ");
-  if (direction && index < all("th", table).length) sort(table, Number(index), direction);
+// Links to the exact search for a word that is somebody's whole name.
+function exactSearches(terms, tables) {
+  if (terms.length !== 1 || terms[0].kind) return [];
+  const columns = tables.filter((table) => table.found.length).flatMap((table) => table.columns);
+  const isNamed = (kind) => columns.some((column) => column.kind === kind && column.hits(termsOf(`${kind}:${terms[0].text}`)[0]));
+  return NAMED.filter(isNamed).map((kind) =>
+    Object.assign(element("a", "", `Only the ${kind} ${terms[0].text}`), { href: `#q=${kind}:${encodeURIComponent(terms[0].text)}` }),
+  );
+}
 
-  if (table.tBodies[0].rows.length > 12) {
-    const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter", ariaLabel: "Filter the rows" });
-    filter.oninput = () => {
-      const wanted = filter.value.toLowerCase();
-      for (const row of table.tBodies[0].rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
-    };
-    panel.querySelector("h3").before(filter);
+function start(data) {
+  const tables = Object.entries(data.tables).map(([id, table]) => new Table(document.getElementById(id), table));
+  const maps = Object.entries(data.maps).map(([id, groups]) => new NodeMap(document.getElementById(id), groups));
+  const box = document.getElementById("search");
+  const outcome = document.getElementById("outcome");
+
+  function search(query) {
+    const terms = termsOf(query);
+    root.classList.toggle("searching", terms.length > 0);
+    tables.forEach((table) => table.search(terms));
+    const rows = tables.reduce((sum, table) => sum + table.found.length, 0);
+    let nodes = 0;
+    for (const map of maps) {
+      const own = tables.filter((table) => table.panel.closest("article") === map.panel.closest("article"));
+      nodes += map.search(terms, () => own.flatMap((table) => table.nodesOfJobs()));
+    }
+    const findings = all(".attention li");
+    findings.forEach((item) => (item.hidden = !terms.every((term) => matches(term, "text", item.textContent.toLowerCase(), []))));
+    const found = [[rows, "row"], [nodes, "node"], [findings.filter((item) => !item.hidden).length, "finding"]];
+    const counts = found.filter(([number]) => number).map((pair) => count(...pair)).join(", ");
+    for (const link of all(".sections a")) {
+      const panel = document.getElementById(link.hash.slice(1));
+      link.hidden = panel.hidden || (terms.length > 0 && panel.matches(".drawn"));
+    }
+    const said = counts ? `Showing only what matches “${query.trim()}”: ${counts}.` : `Nothing matches “${query.trim()}”.`;
+    const clear = Object.assign(element("a", "", "Show everything"), { href: "#q=" });
+    outcome.replaceChildren(...(terms.length ? [element("span", "", said), ...exactSearches(terms, tables), clear] : []));
   }
+
+  function searchFromAddress() {
+    const query = new URLSearchParams(location.hash.slice(1)).get("q") ?? "";
+    if (query === box.value) return;
+    search((box.value = query));
+    (document.getElementById(location.hash.slice(1)) ?? root).scrollIntoView();
+  }
+
+  box.parentElement.hidden = false;
+  box.oninput = () => {
+    search(box.value);
+    history.replaceState(null, "", box.value ? `#q=${encodeURIComponent(box.value).replaceAll("%3A", ":")}` : "#");
+    root.scrollIntoView();
+  };
+  box.value = "";
+  searchFromAddress();
+  addEventListener("hashchange", searchFromAddress);
+  // Going to a section keeps the search, unless the search hides that section.
+  addEventListener("click", (event) => {
+    const section = box.value && document.getElementById(event.target.closest("a")?.hash.slice(1));
+    if (section?.offsetParent) {
+      event.preventDefault();
+      section.scrollIntoView();
+    }
+  });
+  addEventListener("keydown", (event) => {
+    if (event.key === "/" && event.target !== box) {
+      event.preventDefault();
+      box.focus();
+    }
+  });
+  addEventListener("beforeprint", () => tables.forEach((table) => table.draw(Math.max(table.limit, MORE_ROWS))));
+  addEventListener("afterprint", () => tables.forEach((table) => table.draw()));
 }
 
-// Pressing a state in the legend leaves only its nodes lit.
-for (const map of all(".map")) {
-  const buttons = all(".legend button", map);
-  for (const button of buttons) {
-    button.onclick = () => {
-      const press = button.ariaPressed !== "true";
-      buttons.forEach((other) => (other.ariaPressed = String(press && other === button)));
-      for (const node of all(".cells i, .tiles > div", map)) {
-        node.classList.toggle("dim", press && !node.classList.contains(button.dataset.state));
-      }
-    };
-  }
-}
+readData().then(start);

@@ -5,7 +5,8 @@ from decimal import Decimal
 
 from .. import words
 from ..lookups import usage_of
-from ..schema import Adjustment, Cluster, Finding
+from ..schema.document import Cluster, Finding
+from ..schema.usage import Adjustment
 from ..section import Section, Sheet, finding
 from ..table import Column, Table
 
@@ -25,14 +26,21 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     if usage := usage_of(cluster):
         columns: list[Column[Adjustment]] = [
             Column("Month", "text", "month"),
-            Column("Account", "text", "account"),
+            Column("Account", "account", "account"),
             Column("CPU-hours", "hours", "cpu_hours"),
             Column("GPU-hours", "hours", "gpu_hours"),
             Column(f"Charge, {usage['currency']}", "money", lambda row: Decimal(row["charge"])),
         ]
-        yield Table(
-            "adjustments", "Adjustments of closed months", columns, usage.get("adjustments", []), in_terminal=True
+        rows = usage.get("adjustments", [])
+        total = Adjustment(
+            month="",
+            account=None,
+            charge=usage["totals"].get("adjustment") or "0",
+            cpu_hours=sum(row["cpu_hours"] for row in rows),
+            gpu_hours=sum(row["gpu_hours"] for row in rows),
         )
+        title, billed = "Adjustments of closed months", f"billed in {words.period(usage['period'])}"
+        yield Table("adjustments", title, columns, rows, subtitle=billed, total=total, in_terminal=True)
 
 
 def _rows(cluster: Cluster) -> Iterator[dict[str, object]]:

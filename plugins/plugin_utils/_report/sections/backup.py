@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from .. import words
-from ..schema import Backup, Cluster, Finding
+from ..schema.document import Backup, Cluster, Finding
 from ..section import Metric, Section, finding
 from ..table import Column, Table
 
@@ -22,6 +22,8 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
         yield finding("warning", title, f"It is {last['place']}. Run backup.yml, and check its schedule.", "backup")
     if "last" in backup["unread"]:
         yield finding("warning", "The last backup's age is not known", backup["unread"]["last"])
+    if "counters" in backup["unread"]:
+        yield finding("warning", "Slurm's usage counters were not checked", backup["unread"]["counters"])
     if (counters := backup["counters"]) and counters["is_far_below"]:
         counted, recorded = (words.hours(counters[key] / 60) for key in ("counted_minutes", "recorded_minutes"))
         created = counters["state_created"]

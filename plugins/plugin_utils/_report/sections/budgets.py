@@ -1,69 +1,107 @@
 """What is left of each budget."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
+from typing import Any
 
 from .. import words
-from ..schema import Budget, Cluster, Finding
+from ..schema.document import Budget, BudgetNote, Cluster, Finding
 from ..section import Metric, Section, Sheet, finding
 from ..table import Column, Table
 
 _NOTICE = timedelta(days=14)
+_USED_UP, _LASTS = "used up", "lasts"
 _CSV_COLUMNS = (
     *("account", "currency", "amount", "spendable", "spent", "remaining", "daily_spend"),
-    *("runs_out", "resets", "enforced"),
+    *("runs_out", "resets", "enforced", "notes"),
 )
 
 
 def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
     budgets, soon = cluster["budgets"], str(date.fromtimestamp(now) + _NOTICE)
     if spent := [budget["account"] for budget in budgets if not Decimal(budget["remaining"])]:
-        yield finding("critical", f"{words.count(len(spent), 'budget')} used up", _some(spent), "budgets")
+        yield finding("critical", f"{words.count(len(spent), 'budget')} used up", words.some(spent), "budgets")
     left = [
         f"{one['account']} on {one['runs_out']}, with {words.money(one['remaining'])} {one['currency']} left"
         for one in _soonest_first(budgets)
         if one["account"] not in spent and one["runs_out"] and one["runs_out"] <= soon
     ]
     if left:
-        yield finding("warning", f"{words.count(len(left), 'budget')} running out", _some(left), "budgets")
+        yield finding("warning", f"{words.count(len(left), 'budget')} running out", words.some(left), "budgets")
     if unenforced := [budget for budget in budgets if not budget["enforced"]]:
         detail = f"{unenforced[0]['account']}: {' '.join(unenforced[0]['problems'])}"
         yield finding("warning", f"{words.count(len(unenforced), 'budget')} not enforced", detail, "budgets")
     if unsure := [budget["notes"][0] for budget in budgets if budget.get("notes")]:
         yield finding("warning", f"{words.count(len(unsure), 'budget')} may have spent more", unsure[0], "budgets")
-
-
-def _account(budget: Budget) -> str:
-    doubt = " (may have spent more)" if budget.get("notes") else ""
-    return budget["account"] + (doubt if budget["enforced"] else " (not enforced)")
-
-
-def _some(items: list[str]) -> str:
-    return "; ".join(items[:5]) + (f"; and {len(items) - 5:,} more" if len(items) > 5 else "")
+    if unreadable := [note["text"] for note in _unreadable(cluster)]:
+        title = f"{words.count(len(unreadable), 'budget')} cannot be read"
+        yield finding("warning", title, words.some([text.rstrip(".") for text in unreadable], 3), "budgets")
+    told = {text for budget in budgets for text in budget.get("notes", [])}.union(unreadable)
+    if others := [note["text"].rstrip(".") for note in cluster["budget_notes"] if note["text"] not in told]:
+        yield finding("warning", "Budgets may be incomplete", words.some(others, 3), "budgets")
 
 
 def _soonest_first(budgets: list[Budget]) -> list[Budget]:
     return sorted(budgets, key=lambda budget: budget["runs_out"] or "never")
 
 
+def _unreadable(cluster: Cluster) -> list[BudgetNote]:
+    return [note for note in cluster.get("budget_notes", []) if note["left_out"]]
+
+
+def _rows(cluster: Cluster) -> Iterator[Mapping[str, Any]]:
+    """A budget that is hidden or damaged has a row too, with every figure unknown."""
+    notes: dict[str | None, list[str]] = {}
+    for note in cluster.get("budget_notes", []):
+        notes.setdefault(note["account"], []).append(note["text"])
+    for budget in cluster["budgets"]:
+        texts = dict.fromkeys([*budget["problems"], *budget.get("notes", []), *notes.get(budget["account"], [])])
+        yield {**budget, "notes": " ".join(texts)}
+    for note in _unreadable(cluster):
+        yield {**dict.fromkeys(_CSV_COLUMNS), "account": note["account"], "notes": note["text"]}
+
+
+def _runs_out(row: Mapping[str, Any]) -> str | None:
+    if row["remaining"] is None:
+        return None
+    return (row["runs_out"] or _LASTS) if Decimal(row["remaining"]) else _USED_UP
+
+
+def _used(row: Mapping[str, Any]) -> float | None:
+    return None if row["remaining"] is None else 1 - words.share(float(row["remaining"]), float(row["spendable"]))
+
+
 def _blocks(cluster: Cluster) -> Iterator[Table]:
-    columns: list[Column[Budget]] = [
-        Column("Account", "text", _account),
+    def money(label: str, key: str) -> Column[Mapping[str, Any]]:
+        return Column(label, "money", lambda row: row[key] and Decimal(row[key]))
+
+    def soonest(text: str | None) -> str:
+        return {_USED_UP: "0", _LASTS: "9", None: "99"}.get(text, text or "")
+
+    rows = sorted(_rows(cluster), key=lambda row: soonest(_runs_out(row)))
+    columns: list[Column[Mapping[str, Any]]] = [
+        Column("Account", "account", "account"),
         Column("Currency", "text", "currency"),
-        Column("Budget", "money", lambda row: Decimal(row["amount"])),
-        Column("Spendable", "money", lambda row: Decimal(row["spendable"])),
-        Column("Spent", "money", lambda row: Decimal(row["spent"])),
-        Column("Remaining", "money", lambda row: Decimal(row["remaining"])),
-        Column("Used", "share", lambda row: 1 - words.share(float(row["remaining"]), float(row["spendable"]))),
-        Column("Per day", "money", lambda row: Decimal(row["daily_spend"])),
-        Column("Runs out", "text", lambda row: row["runs_out"] if Decimal(row["remaining"]) else "used up"),
+        *map(money, ("Budget", "Spendable", "Spent", "Remaining"), ("amount", "spendable", "spent", "remaining")),
+        Column("Used", "share", _used),
+        money("Per day", "daily_spend"),
+        Column("Runs out", "text", _runs_out, order=soonest),
         Column("Resets", "text", "resets"),
     ]
-    yield Table("budgets", "Budgets", columns, _soonest_first(cluster["budgets"]), in_terminal=True)
+    if any(row["notes"] for row in rows):
+        columns.append(Column("Warning", "long", _warning))
+    subtitle = "now, since each was set or last reset"
+    yield Table("budgets", "Budgets", columns, rows, subtitle=subtitle, in_terminal=True)
+
+
+def _warning(row: Mapping[str, Any]) -> str:
+    return "Not enforced. " * (row["enforced"] is False) + str(row["notes"])
 
 
 def _metrics(cluster: Cluster) -> Iterator[Metric]:
+    samples = [({"account": note["account"]}, 1) for note in _unreadable(cluster)]
+    yield Metric("budget_unreadable", "1 for a budget that is hidden or damaged.", samples)
     for budget in cluster["budgets"]:
         labels = {"account": budget["account"], "currency": budget["currency"]}
         yield Metric("budget_amount", "An account's budget.", [(labels, budget["amount"])])
@@ -75,5 +113,5 @@ SECTION = Section(
     findings=_findings,
     blocks=_blocks,
     metrics=_metrics,
-    sheets=[Sheet("budgets.csv", _CSV_COLUMNS, lambda cluster: cluster["budgets"], needs_usage=True)],
+    sheets=[Sheet("budgets.csv", _CSV_COLUMNS, _rows, needs_usage=True)],
 )

@@ -5,10 +5,11 @@ from datetime import datetime
 
 from .. import words
 from ..lookups import has_gpu_time, usage_of
-from ..schema import Cluster, UsageRow
+from ..schema.document import Cluster
+from ..schema.usage import UsageRow
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
-from ..usage_columns import bill_note, usage_columns, usage_sheet
+from ..usage_columns import money_table, usage_columns, usage_sheet
 
 
 def _headlines(cluster: Cluster) -> Iterator[Headline]:
@@ -29,8 +30,8 @@ def _headlines(cluster: Cluster) -> Iterator[Headline]:
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     if usage := usage_of(cluster):
         title = "Cost per account" if usage["currency"] else "Usage per account"
-        columns: list[Column[UsageRow]] = [Column("Account", "text", "account"), *usage_columns(usage, "charge")]
-        yield Table("accounts", title, columns, usage["accounts"], note=bill_note(usage), in_terminal=True)
+        columns: list[Column[UsageRow]] = [Column("Account", "account", "account"), *usage_columns(usage, "charge")]
+        yield money_table(usage, "accounts", title, columns, usage["accounts"], in_terminal=True)
 
 
 def _metrics(cluster: Cluster) -> Iterator[Metric]:

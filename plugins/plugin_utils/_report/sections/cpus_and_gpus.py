@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from .. import words
 from ..lookups import CAPACITY_STATES
-from ..schema import Capacity, Cluster
+from ..schema.document import Cluster
+from ..schema.facts import Capacity
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
 

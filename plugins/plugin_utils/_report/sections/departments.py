@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 
 from ..lookups import usage_of
-from ..schema import Cluster, UsageRow
+from ..schema.document import Cluster
+from ..schema.usage import UsageRow
 from ..section import Metric, Section
 from ..table import Column, Table
-from ..usage_columns import usage_columns, usage_sheet
+from ..usage_columns import money_table, usage_columns, usage_sheet
 
 
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     if usage := usage_of(cluster):
         title = "Cost per department" if usage["currency"] else "Usage per department"
-        names: list[Column[UsageRow]] = [Column("Department", "text", "account"), Column("Under", "text", "parent")]
-        rows, note = usage.get("departments", []), "Each holds every account under it."
-        yield Table("departments", title, [*names, *usage_columns(usage, "charge")], rows, note=note, in_terminal=True)
+        names: list[Column[UsageRow]] = [
+            Column("Department", "account", "account"),
+            Column("Under", "account", "parent"),
+        ]
+        rows, note = usage.get("departments", []), "Each holds every account under it. The total is of all accounts."
+        columns = [*names, *usage_columns(usage, "charge")]
+        yield money_table(usage, "departments", title, columns, rows, note=note, in_terminal=True)
 
 
 def _metrics(cluster: Cluster) -> Iterator[Metric]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from ....module_utils._hostlist import fold
 from .. import words
-from ..schema import Cluster, DrainedNode, Finding, HealthCheck
+from ..schema.document import Cluster, Finding
+from ..schema.facts import DrainedNode, HealthCheck
 from ..section import Metric, Section, finding
 from ..table import Column, Table
 
@@ -43,7 +44,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         for fault, same in sorted(alike.items(), key=lambda pair: -len(pair[1]))
     ]
     columns: list[Column[Mapping[str, object]]] = [
-        Column("Nodes", "list", "nodes"),
+        Column("Nodes", "node", "nodes"),
         Column("Count", "count", "count"),
         Column("What fails", "long", "fault"),
         Column("Since", "moment", "time"),

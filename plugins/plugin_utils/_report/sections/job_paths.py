@@ -4,8 +4,9 @@ import functools
 from collections.abc import Iterator
 
 from .. import words
-from ..schema import Cluster, RunningJob
-from ..section import Section, TextLines
+from ..schema.document import Cluster
+from ..schema.facts import RunningJob
+from ..section import Section, TextForm, TextLines
 
 
 def _blocks(cluster: Cluster) -> Iterator[TextLines]:
@@ -13,11 +14,11 @@ def _blocks(cluster: Cluster) -> Iterator[TextLines]:
         yield TextLines(functools.partial(_lines, cluster["slurm"]["running_jobs"]))
 
 
-def _lines(jobs: list[RunningJob], brief: bool) -> Iterator[str]:
-    if brief:
+def _lines(jobs: list[RunningJob], form: TextForm) -> Iterator[str]:
+    if form.brief:
         return
     yield from ("", "Where running jobs work")
-    for job in jobs:
+    for job in jobs[: form.max_jobs]:
         yield f"  {job['id']} on {job['hostlist']}"
         for label, path in (("command", job["command"]), ("folder", job["work_dir"]), ("output", job["output_file"])):
             if path:

@@ -7,10 +7,11 @@ from typing import TypedDict
 from ....module_utils._hostlist import expand, fold
 from ....module_utils._slurm.nodes import PROBLEMS
 from .. import words
-from ..lookups import count_problem_nodes, nodes_of
+from ..lookups import count_problem_nodes, is_outage, nodes_of
 from ..node_map import NodeMap
-from ..schema import Cluster, Nodes
-from ..section import Block, Headline, Metric, Section, TextLines
+from ..schema.document import Cluster
+from ..schema.facts import Nodes
+from ..section import Block, Headline, Metric, Section, TextForm, TextLines
 from ..table import Column, Table
 
 
@@ -24,7 +25,7 @@ def _headlines(cluster: Cluster) -> Iterator[Headline]:
         total, problems = nodes["total"], count_problem_nodes(nodes)
         detail = f"{nodes['by_state'].get('idle', 0):,} idle, {problems:,} with a problem"
         shares = words.share(total - problems, total), words.share(problems, total)
-        yield Headline("Healthy nodes", f"{total - problems:,}", f"of {total:,}", detail, *shares)
+        yield Headline("Healthy nodes", f"{total - problems:,}", f"of {total:,}", detail, *shares, is_outage(nodes))
 
 
 def _blocks(cluster: Cluster) -> Iterator[Block]:
@@ -41,13 +42,13 @@ def _blocks(cluster: Cluster) -> Iterator[Block]:
     states = Table("states", "Nodes by state", columns, rows, in_terminal=True, on_page=False)
     yield states
     yield TextLines(functools.partial(_idle, nodes))
-    yield NodeMap("map", nodes, legend=states)
+    yield NodeMap("map", "Nodes", nodes, legend=states)
 
 
-def _idle(nodes: Nodes, brief: bool) -> Iterator[str]:
+def _idle(nodes: Nodes, form: TextForm) -> Iterator[str]:
     names = fold(name for group in nodes["groups"] if group["state"] == "idle" for name in expand(group["hostlist"]))
     if names:
-        yield f"  Idle: {words.visible(words.short(names, 110) if brief else names)}"
+        yield f"  Idle: {words.visible(words.short(names, 110) if form.brief else names)}"
 
 
 def _metrics(cluster: Cluster) -> Iterator[Metric]:

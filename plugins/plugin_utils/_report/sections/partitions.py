@@ -1,9 +1,12 @@
 """The partitions."""
 
+import math
 from collections.abc import Iterator
 
+from ....module_utils._slurm.jobs import seconds_in
 from ..lookups import CAPACITY_STATES, count_omitted
-from ..schema import Capacity, Cluster, Finding, PartitionFacts
+from ..schema.document import Cluster, Finding
+from ..schema.facts import Capacity, PartitionFacts
 from ..section import Metric, Section, finding
 from ..table import Column, Table
 
@@ -23,8 +26,9 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
 
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     columns: list[Column[PartitionFacts]] = [
-        Column("Partition", "text", lambda row: row["name"] + " (default)" * row["default"]),
-        Column("State", "text", lambda row: row["state"].lower() + ", hidden" * row["hidden"]),
+        Column("Partition", "partition", "name", opens=True),
+        Column("Nodes", "node", lambda row: row["hostlist"] or None, folded=True),
+        Column("State", "text", _state),
         Column("Nodes", "count", lambda row: row["nodes"]["total"]),
         Column("Idle", "count", lambda row: row["nodes"]["by_state"].get("idle", 0)),
         Column("CPUs", "count", lambda row: row["cpus"]["total"]),
@@ -32,11 +36,15 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         Column("GPUs", "count", lambda row: row["gpus"]["total"]),
         Column("GPUs in use", "share", lambda row: _share_in_use(row["gpus"])),
         Column("Memory", "memory", "memory_mb"),
-        Column("Time limit", "text", lambda row: row["max_time"].lower()),
+        Column("Time limit", "duration", lambda row: seconds_in(row["max_time"]) or math.inf),
     ]
     if slurm := cluster["slurm"]:
         rows = _partitions(cluster)
         yield Table("partitions", "Partitions", columns, rows, omitted=count_omitted(slurm, "partitions", len(rows)))
+
+
+def _state(partition: PartitionFacts) -> str:
+    return partition["state"].lower() + ", default" * partition["default"] + ", hidden" * partition["hidden"]
 
 
 def _share_in_use(use: Capacity) -> float | None:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._hostlist import fold
 from .. import words
-from ..lookups import count_problem_nodes, nodes_of
-from ..schema import Cluster, Finding, ProblemNode, Severity
+from ..lookups import count_failed_nodes, count_problem_nodes, is_outage, nodes_of
+from ..schema.document import Cluster, Finding, Severity
+from ..schema.facts import NodeCounts, Nodes, ProblemNode
 from ..section import Section, Sheet, finding
 from ..table import Column, Table
 
@@ -21,10 +22,29 @@ _PROBLEMS: Sequence[tuple[Severity, Sequence[str], str]] = (
 
 def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
     if nodes := nodes_of(cluster):
+        yield from _outages(cluster, nodes)
         for severity, states, problem in _PROBLEMS:
             if total := sum(nodes["by_state"].get(state, 0) for state in states):
                 listed = [node for node in nodes["problems"] if node["state"] in states]
                 yield finding(severity, f"{words.count(total, 'node')} {problem}", _by_reason(listed), "problems")
+
+
+def _outages(cluster: Cluster, nodes: Nodes) -> Iterator[Finding]:
+    """However calm the state of each node, such as drained."""
+
+    def count(own: NodeCounts) -> str:
+        return f"{count_failed_nodes(own):,} of {words.count(own['total'], 'node')} out of service"
+
+    if is_outage(nodes):
+        left = f"{words.percent(count_failed_nodes(nodes) / nodes['total'])} of the cluster starts no jobs."
+        yield finding("critical", f"Outage: {count(nodes)}", left, "problems")
+        return
+    partitions = cluster["slurm"].get("partitions", []) if cluster["slurm"] else []
+    # One drained node of a tiny partition is no outage.
+    out = [one for one in partitions if is_outage(one["nodes"]) and count_failed_nodes(one["nodes"]) > 1]
+    if out:
+        detail = words.some([f"{one['name']} has {count(one['nodes'])}" for one in out])
+        yield finding("critical", f"Outage in {words.count(len(out), 'partition')}", detail, "partitions")
 
 
 def _by_reason(nodes: Sequence[ProblemNode]) -> str:
@@ -48,7 +68,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         alike.setdefault((node["state"], node["reason"], node["user"], (node["time"] or 0) // 60), []).append(node)
     rows = [{**same[0], "name": fold(node["name"] for node in same), "count": len(same)} for same in alike.values()]
     columns: list[Column[Mapping[str, object]]] = [
-        Column("Nodes", "list", "name"),
+        Column("Nodes", "node", "name"),
         Column("Count", "count", "count"),
         Column("State", "state", "state"),
         Column("Reason", "long", "reason"),
@@ -60,14 +80,12 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     yield Table("problems", "Problem nodes", columns, rows, note=note, in_terminal=True)
 
 
-def _rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
-    if nodes := nodes_of(cluster):
-        for node in nodes["problems"]:
-            yield {**node, "time": None if node["time"] is None else words.iso(node["time"])}
+def _rows(cluster: Cluster) -> list[ProblemNode]:
+    return nodes["problems"] if (nodes := nodes_of(cluster)) else []
 
 
 SECTION = Section(
     findings=_findings,
     blocks=_blocks,
-    sheets=[Sheet("problem_nodes.csv", ("name", "state", "reason", "user", "time"), _rows)],
+    sheets=[Sheet("problem_nodes.csv", ("name", "state", "reason", "user", "time"), _rows, times=["time"])],
 )

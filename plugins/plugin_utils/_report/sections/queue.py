@@ -3,33 +3,13 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
+from ....module_utils._slurm.facts.reasons import understand
 from .. import words
 from ..lookups import count_long_running_jobs, count_omitted
-from ..schema import Cluster, Facts, Finding, Queue, UserJobs
-from ..section import Headline, Metric, Section, finding
+from ..schema.document import Cluster
+from ..schema.facts import Facts, Queue, UserJobs
+from ..section import Headline, Metric, Section
 from ..table import Column, Table
-
-# A job that waits for one of these waits until somebody changes the job or the cluster.
-_NEVER_STARTS = (
-    *("BadConstraints", "DependencyNeverSatisfied", "InvalidAccount", "InvalidQOS", "JobHoldMaxRequeue"),
-    *("PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "launch failed requeued held"),
-)
-_OVER_BUDGET = ("AssocGrpBillingMinutes", "AssocGrpCPUMinutesLimit")
-_MEANINGS = {
-    "Resources": "next in line, waiting for room",
-    "Priority": "behind other jobs",
-    "Dependency": "waiting for another job",
-    "DependencyNeverSatisfied": "a job that it needs has failed",
-    "JobHeldUser": "held by its owner",
-    "JobHeldAdmin": "held by an administrator",
-    "JobArrayTaskLimit": "at the array's own limit",
-    "BeginTime": "asked to start later",
-    "ReqNodeNotAvail": "needs nodes that are out or reserved",
-    "PartitionTimeLimit": "asks for more time than allowed",
-    "PartitionDown": "its partition is down",
-    **dict.fromkeys(_OVER_BUDGET, "would pass its budget"),
-    "None": "not yet looked at",
-}
 
 
 class _Reason(TypedDict):
@@ -44,16 +24,6 @@ def _headlines(cluster: Cluster) -> Iterator[Headline]:
         yield Headline("Jobs", f"{jobs['RUNNING']:,}", "running", ", ".join(others))
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
-    reasons = cluster["slurm"]["queue"]["pending_by_reason"] if cluster["slurm"] else {}
-    if stuck := {reason: jobs for reason, jobs in reasons.items() if reason in _NEVER_STARTS}:
-        detail = ", ".join(f"{reason} ({jobs:,})" for reason, jobs in stuck.items())
-        yield finding("warning", f"{words.count(sum(stuck.values()), 'pending job')} cannot start", detail, "pending")
-    if over := sum(jobs for reason, jobs in reasons.items() if reason in _OVER_BUDGET):
-        title = f"{words.count(over, 'job')} held by a budget"
-        yield finding("warning", title, "Each needs more than is left.", "pending")
-
-
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     if slurm := cluster["slurm"]:
         yield _users(slurm)
@@ -62,7 +32,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
 
 def _users(slurm: Facts) -> Table:
     counts = {"Running": "jobs", "Pending": "pending", "Nodes": "nodes", "CPUs": "cpus", "GPUs": "gpus"}
-    columns: list[Column[UserJobs]] = [Column("User", "text", "name")]
+    columns: list[Column[UserJobs]] = [Column("User", "user", "name")]
     columns += [Column(label, "count", key) for label, key in counts.items()]
     omitted = count_omitted(slurm, "users", len(slurm["users"]))
     return Table("users", "Users now", columns, slurm["users"], omitted=omitted, in_terminal=True)
@@ -70,8 +40,8 @@ def _users(slurm: Facts) -> Table:
 
 def _pending(queue: Queue) -> Table:
     columns: list[Column[_Reason]] = [
-        Column("Reason", "text", "reason"),
-        Column("Meaning", "long", lambda row: _MEANINGS.get(row["reason"], "")),
+        Column("Reason", "long", "reason"),
+        Column("Meaning", "long", lambda row: understand(row["reason"]).meaning),
         Column("Jobs", "count", "jobs"),
         Column("Share", "share", lambda row: row["jobs"] / queue["by_state"]["PENDING"]),
     ]
@@ -96,4 +66,4 @@ def _metrics(cluster: Cluster) -> Iterator[Metric]:
     yield Metric("user_gpus", "GPUs that a user's jobs hold.", samples)
 
 
-SECTION = Section(headlines=_headlines, findings=_findings, blocks=_blocks, metrics=_metrics)
+SECTION = Section(headlines=_headlines, blocks=_blocks, metrics=_metrics)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..schema import Cluster, Finding
+from ..schema.document import Cluster, Finding
 from ..section import Metric, Section, finding
 
 _TITLES = {"slurm": "The cluster cannot be reached", "usage": "Usage is missing", "budgets": "Budgets are missing"}

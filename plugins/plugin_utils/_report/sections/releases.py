@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .. import words
-from ..schema import Cluster, Finding
+from ..schema.document import Cluster, Finding
 from ..section import Section, finding
 
 

@@ -1,10 +1,13 @@
-"""The running jobs, and those of them that have run for long."""
+"""The jobs that have started, and those of them that have run for long."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator
+from typing import Literal
 
 from .. import words
 from ..lookups import count_long_running_jobs, count_omitted
-from ..schema import Cluster, Finding, RunningJob
+from ..schema.document import Cluster, Finding
+from ..schema.facts import RunningJob
 from ..section import Section, Sheet, finding
 from ..table import Column, Table
 
@@ -26,40 +29,46 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
 
 
 def _blocks(cluster: Cluster) -> Iterator[Table]:
+    """No job is in two tables."""
     slurm = cluster["slurm"]
     if not slurm:
         return
     columns: list[Column[RunningJob]] = [
-        Column("Job", "text", "id"),
-        Column("Name", "long", "name", _details),
-        Column("User", "text", "user"),
-        Column("Account", "text", "account"),
-        Column("Partition", "text", "partition"),
+        Column("Job", "job", "id"),
+        Column("Name", "long", "name", opens=True),
+        Column("QOS", "qos", "qos", folded=True),
+        Column("Command", "long", "command", folded=True),
+        Column("Folder", "long", "work_dir", folded=True),
+        Column("Output", "long", "output_file", folded=True),
+        Column("User", "user", "user"),
+        Column("Account", "account", "account"),
+        Column("Partition", "partition", "partition"),
+        Column("On", "node", "hostlist"),
         Column("Nodes", "count", "nodes"),
         Column("CPUs", "count", "cpus"),
         Column("GPUs", "count", "gpus"),
         Column("Elapsed", "duration", "elapsed_seconds"),
-        Column("Limit", "duration", "time_limit_seconds"),
+        Column("Time limit", "duration", lambda job: job["time_limit_seconds"] or math.inf),
     ]
     long, running = slurm["long_running_jobs"], slurm["running_jobs"]
     title = f"Jobs running for over {slurm['long_running_days']:g} days"
     omitted = count_omitted(slurm, "long_running_jobs", len(long))
     yield Table("long", title, columns, long, omitted=omitted, in_terminal=True)
-    yield Table("running", "Running jobs", columns, running, omitted=count_omitted(slurm, "running_jobs", len(running)))
+    # The longest come first.
+    omitted = count_omitted(slurm, "running_jobs", len(running)) - omitted
+    title = "Other running jobs" if long else "Running jobs"
+    yield Table("running", title, columns, running[len(long) :], omitted=omitted)
+    columns = [*columns, Column("State", "text", lambda job: words.state(job["state"].lower()))]
+    suspended = slurm.get("suspended_jobs", [])
+    yield Table("suspended", "Suspended jobs", columns, suspended, subtitle="they keep their memory and GPUs")
+    yield Table("other_jobs", "Jobs that are starting or ending", columns, slurm.get("other_jobs", []))
 
 
-def _details(job: RunningJob) -> dict[str, str | None]:
-    return {
-        "Nodes": job["hostlist"],
-        "Command": job["command"],
-        "Folder": job["work_dir"],
-        "Output": job["output_file"],
-    }
+def _sheet(key: Literal["running_jobs", "suspended_jobs"]) -> Sheet:
+    def rows(cluster: Cluster) -> list[RunningJob]:
+        return cluster["slurm"].get(key, []) if cluster["slurm"] else []
+
+    return Sheet(f"{key}.csv", _CSV_COLUMNS, rows, times=["start_time"])
 
 
-def _rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
-    for job in cluster["slurm"]["running_jobs"] if cluster["slurm"] else ():
-        yield {**job, "start_time": None if job["start_time"] is None else words.iso(job["start_time"])}
-
-
-SECTION = Section(findings=_findings, blocks=_blocks, sheets=[Sheet("running_jobs.csv", _CSV_COLUMNS, _rows)])
+SECTION = Section(findings=_findings, blocks=_blocks, sheets=[_sheet("running_jobs"), _sheet("suspended_jobs")])

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from .. import words
 from ..lookups import usage_of
-from ..schema import Cluster, Finding, UnpricedUsage
+from ..schema.document import Cluster, Finding
+from ..schema.usage import UnpricedUsage
 from ..section import Section, finding
 from ..table import Column, Table
 
@@ -22,13 +24,16 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
 
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     columns: list[Column[UnpricedUsage]] = [
-        Column("Partition", "text", "partition"),
+        Column("Partition", "partition", "partition"),
         Column(
             "Resource", "text", lambda row: f"GPU {row['gpu_type']}" if row["gpu_type"] else row["resource"].upper()
         ),
         Column("Hours", "hours", "hours"),
     ]
-    yield Table("unpriced", "Usage with no price", columns, _unpriced(cluster))
+    if usage := usage_of(cluster):
+        yield Table(
+            "unpriced", "Usage with no price", columns, _unpriced(cluster), subtitle=words.period(usage["period"])
+        )
 
 
 SECTION = Section(findings=_findings, blocks=_blocks)

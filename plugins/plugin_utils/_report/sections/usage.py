@@ -1,14 +1,16 @@
 """The period's usage by day, by user and by type of GPU, and whether it is whole."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 
 from .. import words
 from ..charts import Chart, Charts, chart_over_time
-from ..lookups import has_gpu_time, usage_of
-from ..schema import Cluster, Finding, Usage, UsageRow
+from ..lookups import has_gpu_time, rounded_cost, usage_of
+from ..schema.document import Cluster, Finding
+from ..schema.usage import Usage, UsageRow
 from ..section import Block, Section, finding
-from ..table import Column, Table
-from ..usage_columns import GPU_HOURS, JOBS, cost_columns, usage_columns, usage_sheet
+from ..table import Column
+from ..usage_columns import GPU_HOURS, JOBS, cost_columns, money_table, usage_columns, usage_sheet
 
 
 def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
@@ -25,10 +27,19 @@ def _blocks(cluster: Cluster) -> Iterator[Block]:
         return
     charts = list(_charts(usage)) if usage["days"] else []
     yield Charts("usage_charts", "Usage over time", words.period(usage["period"]), charts, "No job ran in this period.")
-    columns: list[Column[UsageRow]] = [Column("User", "text", "user"), *usage_columns(usage, "cost")]
-    yield Table("spenders", "Usage per user", columns, usage["users"], omitted=usage["omitted"]["users"])
+    columns: list[Column[UsageRow]] = [Column("User", "user", "user"), Column("Account", "account", "account")]
+    columns += usage_columns(usage, "cost")
+    total, omitted = {**usage["totals"], "cost": rounded_cost(usage["totals"])}, usage["omitted"]["groups"]
+    yield money_table(usage, "spenders", "Usage per user", columns, usage["groups"], total=total, omitted=omitted)
     columns = [Column("Type", "text", "gpu_type"), JOBS, GPU_HOURS, *cost_columns(usage, "cost")]
-    yield Table("gpu_time", "GPU time by type", columns, usage["gpu_types"])
+    yield money_table(usage, "gpu_time", "GPU time by type", columns, usage["gpu_types"], total=_of_gpus(usage))
+
+
+def _of_gpus(usage: Usage) -> UsageRow:
+    rows, total = usage["gpu_types"], usage["totals"].copy()
+    total["jobs"], total["unpriced_cpu_hours"] = sum(row["jobs"] for row in rows), 0
+    total["cost"] = str(sum(Decimal(row["cost"] or 0) for row in rows))
+    return total
 
 
 def _charts(usage: Usage) -> Iterator[Chart]:

@@ -5,7 +5,8 @@ from typing import TypedDict
 
 from .. import words
 from ..lookups import has_gpu_time, usage_of
-from ..schema import Cluster, Finding, IdleGpuJob, Usage
+from ..schema.document import Cluster, Finding
+from ..schema.usage import IdleGpuJob, Usage
 from ..section import Section, finding
 from ..table import Column, Table
 
@@ -32,7 +33,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     usage = usage_of(cluster)
     if usage and has_gpu_time(usage):
         yield _causes(usage)
-        yield _idle_gpus(usage["waste"]["low_utilization"]["worst"])
+        yield _idle_gpus(usage)
 
 
 def _causes(usage: Usage) -> Table:
@@ -49,19 +50,22 @@ def _causes(usage: Usage) -> Table:
         Column("GPU-hours", "hours", "gpu_hours"),
         Column("Share", "share", lambda row: row["gpu_hours"] and row["gpu_hours"] / total),
     ]
-    return Table("waste", "Wasted GPU time", columns, rows, note=low["reason"] or "")
+    return Table(
+        "waste", "Wasted GPU time", columns, rows, subtitle=words.period(usage["period"]), note=low["reason"] or ""
+    )
 
 
-def _idle_gpus(jobs: list[IdleGpuJob]) -> Table:
+def _idle_gpus(usage: Usage) -> Table:
+    jobs = usage["waste"]["low_utilization"]["worst"]
     columns: list[Column[IdleGpuJob]] = [
-        Column("Job", "text", "id"),
-        Column("User", "text", "user"),
-        Column("Account", "text", "account"),
+        Column("Job", "job", "id"),
+        Column("User", "user", "user"),
+        Column("Account", "account", "account"),
         Column("GPUs", "count", "gpus"),
         Column("GPU-hours", "hours", "gpu_hours"),
         Column("Busy", "share", lambda row: row["utilization"] / 100),
     ]
-    return Table("idle_gpus", "Jobs that left their GPUs idle", columns, jobs)
+    return Table("idle_gpus", "Jobs that left their GPUs idle", columns, jobs, subtitle=words.period(usage["period"]))
 
 
 SECTION = Section(findings=_findings, blocks=_blocks)

@@ -3,7 +3,10 @@ import re
 
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import facts, jobs, nodes, partitions
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import jobs, nodes, partitions
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.reading import ClusterState
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.size import shrink
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.summary import summarise
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
 from tests.support.captures import job_line, node_line
 from tests.support.paths import FIXTURES
@@ -16,7 +19,7 @@ CAPTURED = ["JobArrayID", "UserName", "State", "StartTime", "tres-alloc", "WorkD
 
 def reading(node_text, job_text, partition_text="No partitions in the system"):
     parsed = nodes.parse_nodes(node_text), partitions.parse_partitions(partition_text), jobs.parse_jobs(job_text, MARK)
-    return facts.ClusterState(Settings("SLURM_VERSION = 26.05.3"), 0, *parsed, {}, [])
+    return ClusterState(Settings("SLURM_VERSION = 26.05.3"), 0, *parsed, {}, [])
 
 
 @pytest.fixture(scope="module", params=["22.05", "24.11", "26.05"])
@@ -35,7 +38,7 @@ def workload(folder):
 
 
 def test_the_workload_on_each_release(workload):
-    slurm = facts.summarise(workload, 3, 200)
+    slurm = summarise(workload, 3, 200)
     assert (slurm["nodes"]["total"], slurm["nodes"]["percent_by_state"]) == (4, {"drained": 25, "mixed": 75})
     assert [(node["name"], node["reason"], node["user"]) for node in slurm["nodes"]["problems"]] == [
         ("c02", REASON, "root")
@@ -49,7 +52,7 @@ def test_the_workload_on_each_release(workload):
 
 
 def test_node_in_two_partitions_counts_once(workload):
-    slurm = facts.summarise(workload, 3, 200)
+    slurm = summarise(workload, 3, 200)
     assert [(part["name"], part["nodes"]["total"], part["memory_mb"]) for part in slurm["partitions"]] == [
         ("all", 4, 64000),
         ("gpu", 2, 32000),
@@ -64,7 +67,7 @@ def test_jobs_gpus_from_scontrol_on_each_release(folder, workload):
 
 def test_capped_lists_keep_the_longest_jobs_and_say_so():
     queue = "".join(job_line(MARK, JobArrayID=day, JobID=day, TimeUsed=f"{day}-00:00:00") for day in range(1, 8))
-    slurm = facts.summarise(reading("".join(node_line(f"n{n}") for n in range(1001)), queue), 3, 2)
+    slurm = summarise(reading("".join(node_line(f"n{n}") for n in range(1001)), queue), 3, 2)
     assert [job["id"] for job in slurm["long_running_jobs"]] == ["7", "6"]
     assert slurm["truncated"] == {"running_jobs": 7, "long_running_jobs": 4, "nodes.idle": 1001}
     assert (len(slurm["nodes"]["idle"]), slurm["nodes"]["groups"][0]["hostlist"]) == (1000, "n[0-1000]")
@@ -73,8 +76,8 @@ def test_capped_lists_keep_the_longest_jobs_and_say_so():
 def test_long_texts_are_cut_by_size_and_the_counts_stay():
     down = "".join(node_line(f"n{n}-ib", state="DOWN", tail=f" Reason={'é' * 500}") for n in range(300))
     queue = "".join(job_line(MARK, JobArrayID=n, JobID=n, Name="x" * 1000) for n in range(200))
-    slurm = facts.summarise(reading(down, queue), 3, 200)
-    facts.shrink(slurm, 100_000)
+    slurm = summarise(reading(down, queue), 3, 200)
+    shrink(slurm, 100_000)
     assert 25_000 < len(json.dumps(slurm)) <= 100_000
     assert slurm["truncated"] == {"running_jobs": 200, "nodes.problems": 300}
     assert (slurm["nodes"]["by_state"], slurm["queue"]["total"]) == ({"down": 300}, 200)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ParseError
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import job_summary
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts import job_summary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.jobs import parse_job_gpus, parse_job_id, parse_jobs
 from tests.support.captures import job_line
 

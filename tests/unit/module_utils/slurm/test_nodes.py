@@ -4,8 +4,8 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ParseError
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import node_summary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.reasons import is_drained_by, signed
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts import node_summary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import condition, parse_nodes, parse_state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
 from tests.support.captures import node_line

@@ -5,42 +5,28 @@ import json
 import lxml.html
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import facts, jobs, nodes
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import charts, document, files, words
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import charts, files, words
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.summary import summary
-from tests.support.captures import job_line, node_line
+from tests.support.captures import node_line
+from tests.support.fake_accounting import HOUR, FakeAccounting, Job, utc
+from tests.support.reporting import NOW, budget, facts, rendered, report
 
-NOW = 1_750_000_000
-OPTIONS = files.Options("out", ["html", "txt", "json", "csv", "prom"], "T", None, True, 0, False, 0)
 ODD = '=cmd|"</td><script>alert(1)</script>\\ \x1b[2J\u202e{{ 7 * 7 }}'
-
-
-def report(node_text=None, job_fields=(), budgets=()):
-    queue = jobs.parse_jobs("".join(job_line("@m@", **fields) for fields in job_fields), "@m@")
-    settings = Settings("SLURM_VERSION = 24.11.5\nClusterName = lab")
-    slurm = facts.summarise(
-        facts.ClusterState(settings, NOW, node_text and nodes.parse_nodes(node_text), [], queue, {}, []), 3, 200
-    )
-    variables = {"__report_facts": {"ansible_facts": {"slurm": slurm}}, "__report_budgets": {"budgets": list(budgets)}}
-    return document.build(["head"], {"head": variables}, NOW)
-
-
-def rendered(built):
-    return files.render(built, OPTIONS)
+BY = ["account", "user"]
 
 
 @pytest.fixture(scope="module")
 def odd():
-    return report(node_line("n1", "DOWN", tail=f" Reason={ODD} [root@{NOW}]"), [{"Name": f"{ODD}\nmore"}])
+    jobs = [{"Name": f"{ODD}\nmore"}, {"JobArrayID": "8", "JobID": "8", "State": "PENDING", "Name": ODD, "Reason": ODD}]
+    return report(facts(node_line("n1", "DOWN", tail=f" Reason={ODD} [root@{NOW}]"), jobs))
 
 
 def test_users_text_stays_text_in_the_page(odd):
     page = lxml.html.fromstring(rendered(odd)["report.html"])
-    assert len(page.xpath("//script")) == 1
-    assert page.xpath("//summary/text()") == [
-        '=cmd|"</td><script>alert(1)</script>\\ \\x1b[2J\\u202e{{ 7 * 7 }}\\nmore'
-    ]
+    data, _ = page.xpath("//script")
+    shown = '=cmd|"</td><script>alert(1)</script>\\ \\x1b[2J\\u202e{{ 7 * 7 }}'
+    assert page.xpath("//summary/text()") == [shown, f"{shown}\\nmore"]
+    assert json.loads(data.text)["tables"]["c1-pending_jobs"]["columns"][-1]["texts"] == [f"Slurm says: {shown}"]
 
 
 def test_users_text_cannot_drive_the_terminal(odd):
@@ -54,6 +40,8 @@ def test_users_text_is_no_formula_in_csv_and_is_whole_in_json(odd):
     (job,) = csv.DictReader(io.StringIO(written["running_jobs.csv"]))
     (node,) = csv.DictReader(io.StringIO(written["problem_nodes.csv"]))
     assert (job["name"], node["reason"]) == (f"'{ODD}\nmore", f"'{ODD}")
+    (pending,) = csv.DictReader(io.StringIO(written["pending_jobs.csv"]))
+    assert (pending["name"], pending["reason"]) == (f"'{ODD}", f"'{ODD}")
     assert json.loads(written["report.json"])["clusters"][0]["slurm"]["running_jobs"][0]["name"] == f"{ODD}\nmore"
 
 
@@ -69,24 +57,20 @@ def test_the_summary_for_awx_holds_no_users_text(odd):
 
 @pytest.mark.parametrize("node_text", [None, "No nodes in the system"])
 def test_a_cluster_with_hidden_or_no_nodes_is_reported(node_text):
-    written = rendered(report(node_text))
+    written = rendered(report(facts(node_text)))
     assert "Nothing needs attention" in written["report.html"]
     assert "0 running (0 pending)" in written["report.txt"]
 
 
 def test_attention_has_the_worst_first():
-    def budget(account, remaining, runs_out):
-        return {"account": account, "remaining": remaining, "runs_out": runs_out, "currency": "EUR", "enforced": True}
-
-    built = report(
-        node_line("n1", "IDLE+DRAIN") + node_line("n2", "DOWN") + node_line("n3", "IDLE+POWERED_DOWN"),
-        [{"TimeUsed": "3-00:00:01"}, {"TimeUsed": "3-00:00:00"}, {"State": "PENDING", "Reason": "InvalidQOS"}],
-        [
-            budget("gone", "0.00", "2025-06-15"),
-            budget("soon", "9.00", "2025-06-20"),
-            budget("far", "9.00", "2026-01-01"),
-        ],
-    )
+    nodes = [node_line(f"n{at}", state) for at, state in enumerate(["IDLE+DRAIN", "DOWN", "IDLE+POWERED_DOWN", "IDLE"])]
+    jobs = [{"TimeUsed": "3-00:00:01"}, {"TimeUsed": "3-00:00:00"}, {"State": "PENDING", "Reason": "InvalidQOS"}]
+    budgets = [
+        budget("gone", "0.00", "2025-06-15"),
+        budget("soon", "9", "2025-06-20"),
+        budget("far", "9", "2026-01-01"),
+    ]
+    built = report(facts("".join(nodes), jobs), budgets={"budgets": budgets})
     assert [(finding["severity"], finding["title"]) for finding in built["clusters"][0]["attention"]] == [
         ("critical", "1 node down"),
         ("critical", "1 budget used up"),
@@ -104,7 +88,7 @@ def test_attention_has_the_worst_first():
 def test_days_without_usage_are_gaps_and_a_long_period_goes_by_month(until, heights, title):
     period = {"since": "2025-03-01T00:00:00+01:00", "until": f"{until}T00:00:00+01:00"}
     chart = charts.chart_over_time("CPU-hours", "h", "300", {"2025-03-01": 200.0, "2025-03-03": 100.0}, period)
-    assert (chart.title, [bar.height for bar in chart.bars]) == (title, heights)
+    assert (chart.title, [bar.heights[0] for bar in chart.bars]) == (title, heights)
 
 
 def test_a_month_is_named_by_its_last_day():
@@ -124,16 +108,36 @@ def test_only_old_snapshots_are_removed(tmp_path):
 
 
 def test_doubt_about_a_budget_stands_beside_it():
-    budget = {
-        **dict.fromkeys(("amount", "spendable", "spent", "remaining", "daily_spend"), "5.00"),
-        "account": "physics",
-        "currency": "USD",
-        "runs_out": None,
-        "resets": None,
-        "enforced": True,
-        "problems": [],
-        "notes": ["Its jobs could not be read."],
-    }
-    page = rendered(report(budgets=[budget]))["report.html"]
-    assert "physics (may have spent more)" in page
-    assert "Its jobs could not be read." in page
+    written = rendered(report(facts(), budgets={"budgets": [budget("physics", notes=["Its jobs could not be read."])]}))
+    page = lxml.html.fromstring(written["report.html"])
+    assert page.xpath("//tr[td='physics']/td[@data-label='Warning']/text()") == ["Its jobs could not be read."]
+    assert written["budgets.csv"].endswith(",Its jobs could not be read.\r\n")
+
+
+def test_how_the_cluster_is_doing_reaches_every_format():
+    march, february = utc("2025-03-02"), utc("2025-02-02")
+    jobs = [
+        Job(1, march, march + 372 * HOUR, submit=march - 600, cpu_time="3-21:00:00"),
+        Job(2, february, february + HOUR, submit=february - 1200, user="earlier"),
+    ]
+    written = rendered(
+        report(facts(), usage=FakeAccounting(NOW, jobs).usage(since="2025-03", previous=True, group_by=BY))
+    )
+
+    assert "Median wait 10 min 20 min -10 min" in " ".join(written["report.txt"].split())
+    assert {
+        'hpcops_wait_median_seconds{cluster="lab",period="previous",partition="cpu",qos="normal"} 1200.0',
+        'hpcops_utilization_seconds{cluster="lab",period="current",resource="cpu",state="allocated"} 1339200',
+        'hpcops_user_efficiency_cpu_ratio{cluster="lab",period="current",account="physics",user="alice"} 0.25',
+    } <= set(written["report.prom"].splitlines())
+    assert 'cpu_ratio{cluster="lab",period="previous"' not in written["report.prom"]
+
+    def cells(name, *columns):
+        return [tuple(row[column] for column in columns) for row in csv.DictReader(io.StringIO(written[name]))]
+
+    assert cells("efficiency_by_user.csv", "period", "user", "cpu_efficiency") == [
+        ("current", "alice", "0.25"),
+        ("previous", "earlier", ""),
+    ]
+    assert ("current", "cpu", "", "600.0") in cells("waits.csv", "period", "partition", "qos", "median_seconds")
+    assert ("2025-03-02", "24.0", "2400.0") in cells("utilization.csv", "day", "allocated_hours", "total_hours")

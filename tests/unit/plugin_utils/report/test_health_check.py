@@ -2,7 +2,9 @@ import json
 
 import lxml.html
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import facts, nodes
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import nodes
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.reading import ClusterState
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.summary import summarise
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Settings
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import document, files
 from tests.support.captures import node_line
@@ -20,7 +22,7 @@ NODES = [
 def rendered(settings, listed):
     text = "".join(node_line(name, state, tail=f" Reason={reason} [root@{NOW}]") for name, state, reason in listed)
     shown = Settings(f"SLURM_VERSION = 24.11.5\nClusterName = lab\n{settings}")
-    slurm = facts.summarise(facts.ClusterState(shown, NOW, nodes.parse_nodes(text), [], [], {}, []), 3, 200)
+    slurm = summarise(ClusterState(shown, NOW, nodes.parse_nodes(text), [], [], {}, []), 3, 200)
     built = document.build(["head"], {"head": {"__report_facts": {"ansible_facts": {"slurm": slurm}}}}, NOW)
     return files.render(built, files.Options("out", ["html", "txt", "json", "prom"], "T", None, True, 0, False, 0))
 

@@ -13,7 +13,8 @@ import lxml.html
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import files
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.schema import Capacity, Document
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.schema.document import Document
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.schema.facts import Capacity
 from tests.support.paths import FIXTURES
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Sequence, Tuple
 
-from .._hostlist import fold, natural_key
-from .nodes import PROBLEMS, Node
-from .partitions import Partition
+from ..._hostlist import fold, natural_key
+from ..nodes import PROBLEMS, Node
+from ..partitions import Partition
 
 # What is unallocated on a node in one of these conditions cannot be given to a job.
 _OUT_OF_SERVICE = frozenset((*PROBLEMS, "maintenance", "rebooting", "future", "unknown"))

@@ -2,9 +2,9 @@
 
 from typing import Dict, Iterable, List
 
-from .._hostlist import fold
-from .nodes import Node
-from .settings import Release
+from ..._hostlist import fold
+from ..nodes import Node
+from ..settings import Release
 
 
 def other_releases(nodes: Iterable[Node], controllers: Release) -> List[Dict[str, object]]:

@@ -3,12 +3,15 @@
 from collections import Counter
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
-from .._hostlist import expand
-from .jobs import Job
+from ..._hostlist import expand
+from ..jobs import Job
 
+# Slurm prints the others for a pending job that was requeued or is held.
+WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
+_SUSPENDED = ("SUSPENDED", "STOPPED")
 _RUNNING = ("RUNNING", "CONFIGURING")
 # A suspended job gives back its CPUs but keeps its GPUs.
-_HOLDING_GPUS = (*_RUNNING, "SUSPENDED", "STOPPED")
+_HOLDING_GPUS = (*_RUNNING, *_SUSPENDED)
 
 
 class _User:
@@ -75,10 +78,17 @@ def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, Optional[int]]) -> L
     return [user.as_dict() for user in ordered]
 
 
-def longest_first(jobs: Iterable[Job]) -> List[Job]:
-    """The running jobs."""
-    running = (job for job in jobs if job.state == "RUNNING")
-    return sorted(running, key=lambda job: (-job.elapsed_seconds, len(job.number), job.number))
+def started_jobs(jobs: Iterable[Job], long_running_days: float) -> Dict[str, List[Job]]:
+    """The facts' lists of the jobs that do not wait, each with the longest first."""
+    started = [job for job in jobs if job.state not in WAITING]
+    started.sort(key=lambda job: (-job.elapsed_seconds, len(job.number), job.number))
+    running = [job for job in started if job.state == "RUNNING"]
+    return {
+        "running_jobs": running,
+        "long_running_jobs": [job for job in running if job.elapsed_seconds > long_running_days * 86400],
+        "suspended_jobs": [job for job in started if job.state in _SUSPENDED],
+        "other_jobs": [job for job in started if job.state not in ("RUNNING", *_SUSPENDED)],
+    }
 
 
 def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, object]]:
@@ -90,6 +100,7 @@ def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> Lis
             "account": job.account or None,
             "partition": job.partition,
             "qos": job.qos or None,
+            "state": job.state,
             "hostlist": job.nodes,
             "nodes": job.size.nodes,
             "cpus": job.size.cpus,

@@ -1,0 +1,85 @@
+"""The jobs that wait, with the tasks of an array that wait alike folded into one."""
+
+import itertools
+from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
+
+from ..jobs import Job, task_ranges
+from .explanations import Explainer, Explanation
+from .job_summary import WAITING
+from .request import request_of
+
+
+class Waiting(NamedTuple):
+    jobs: List[Job]  # several for an array
+    why: Explanation
+
+    @property
+    def tasks(self) -> int:
+        return sum(job.tasks for job in self.jobs)
+
+
+def in_line(jobs: Iterable[Job], explainer: Explainer) -> List[Waiting]:
+    """The highest priority first."""
+    alike: Dict[Tuple[str, ...], List[Job]] = {}
+    for job in sorted((job for job in jobs if job.state in WAITING), key=_place):
+        array, is_task, _ = job.id.partition("_")
+        key: Tuple[str, ...] = (job.id,)
+        if is_task:
+            key = (array, job.name, job.state, job.reason, job.account, job.partition, job.qos, job.tres)
+            key += (job.time_limit, job.dependency, job.licenses, job.reservation, job.required_nodes)
+        alike.setdefault(key, []).append(job)
+    # Only the record that holds the array's unsplit tasks has its limit.
+    return [Waiting(same, explainer.explain(max(same, key=lambda job: "%" in job.id))) for same in alike.values()]
+
+
+def describe_pending(waiting: Sequence[Waiting], now: int) -> List[Dict[str, object]]:
+    described = []
+    for entry in waiting:
+        jobs, why = entry
+        job = jobs[0]
+        request, submitted = request_of(job), _earliest(one.submit for one in jobs)
+        row: Dict[str, object] = {
+            "id": _folded_id(jobs) if jobs[1:] else job.id,
+            "name": job.name,
+            "user": job.user,
+            "account": job.account or None,
+            "partition": job.partition,
+            "qos": job.qos or None,
+            "state": job.state,
+            "tasks": entry.tasks,
+            "nodes": request.nodes,
+            "cpus": request.cpus,
+            "memory_mb": request.memory_mb,
+            "gpus": request.gpus,
+            "gpu_type": request.gpu_type,
+            "time_limit_seconds": job.limit_seconds,
+            "required_nodes": job.required_nodes or None,
+            "submit_time": submitted,
+            "eligible_time": _earliest(one.eligible for one in jobs),
+            "waited_seconds": submitted and max(0, now - submitted),
+            "priority": int(job.priority),
+            # Slurm gives a time even for some jobs that a limit will hold for ever.
+            "expected_start": None if why.never_starts else _earliest(one.start for one in jobs),
+            "reason": job.reason,
+            "explanation": why.text,
+            "never_starts": why.never_starts,
+            "limit": why.limit and dict(why.limit._asdict()),
+        }
+        described.append(row)
+    return described
+
+
+def _place(job: Job) -> Tuple[int, int, str]:
+    return -int(job.priority), len(job.number), job.number
+
+
+def _earliest(times: Iterable[str]) -> Optional[int]:
+    return min(map(int, filter(str.isdigit, times)), default=None) or None
+
+
+def _folded_id(jobs: Sequence[Job]) -> str:
+    parts = [job.id.partition("_")[2].strip("[]").partition("%") for job in jobs]
+    tasks = sorted(task for ranges, _, _ in parts for span in task_ranges(ranges) for task in span)
+    runs = ([task for _, task in run] for _, run in itertools.groupby(enumerate(tasks), lambda at: at[1] - at[0]))
+    ranges = ",".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"{jobs[0].id.partition('_')[0]}_[{ranges}{max(sign + most for _, sign, most in parts)}]"
