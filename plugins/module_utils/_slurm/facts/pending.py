@@ -34,19 +34,18 @@ def in_line(jobs: Iterable[Job], explainer: Explainer) -> List[Waiting]:
 
 def describe_pending(waiting: Sequence[Waiting], now: int) -> List[Dict[str, object]]:
     described = []
-    for entry in waiting:
-        jobs, why = entry
-        job = jobs[0]
-        request, submitted = request_of(job), _earliest(one.submit for one in jobs)
+    for jobs, why in waiting:
+        job = _folded(jobs) if jobs[1:] else jobs[0]
+        request, submitted = request_of(job), _instant(job.submit)
         row: Dict[str, object] = {
-            "id": _folded_id(jobs) if jobs[1:] else job.id,
+            "id": job.id,
             "name": job.name,
             "user": job.user,
             "account": job.account or None,
             "partition": job.partition,
             "qos": job.qos or None,
             "state": job.state,
-            "tasks": entry.tasks,
+            "tasks": job.tasks,
             "nodes": request.nodes,
             "cpus": request.cpus,
             "memory_mb": request.memory_mb,
@@ -55,11 +54,11 @@ def describe_pending(waiting: Sequence[Waiting], now: int) -> List[Dict[str, obj
             "time_limit_seconds": job.limit_seconds,
             "required_nodes": job.required_nodes or None,
             "submit_time": submitted,
-            "eligible_time": _earliest(one.eligible for one in jobs),
+            "eligible_time": _instant(job.eligible),
             "waited_seconds": submitted and max(0, now - submitted),
             "priority": int(job.priority),
             # Slurm gives a time even for some jobs that a limit will hold for ever.
-            "expected_start": None if why.never_starts else _earliest(one.start for one in jobs),
+            "expected_start": None if why.never_starts else _instant(job.start),
             "reason": job.reason,
             "explanation": why.text,
             "never_starts": why.never_starts,
@@ -73,8 +72,22 @@ def _place(job: Job) -> Tuple[int, int, str]:
     return -int(job.priority), len(job.number), job.number
 
 
-def _earliest(times: Iterable[str]) -> Optional[int]:
-    return min(map(int, filter(str.isdigit, times)), default=None) or None
+def _instant(text: str) -> Optional[int]:
+    return (int(text) or None) if text.isdigit() else None
+
+
+def _folded(jobs: Sequence[Job]) -> Job:
+    """With the highest priority, and the earliest of each time."""
+
+    def earliest(times: Iterable[str]) -> str:
+        return min(filter(_instant, times), key=int, default="")
+
+    return jobs[0]._replace(
+        id=_folded_id(jobs),
+        submit=earliest(job.submit for job in jobs),
+        eligible=earliest(job.eligible for job in jobs),
+        start=earliest(job.start for job in jobs),
+    )
 
 
 def _folded_id(jobs: Sequence[Job]) -> str:

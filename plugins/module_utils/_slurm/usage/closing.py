@@ -97,6 +97,8 @@ def _freeze(month: Month, books: Books, query: Query, store: Store, budgets: Bud
         "gpus_tracked": figures["gpus_tracked"],
         "unmatched_prices": figures["unmatched_prices"],
     }
+    # This stores it, so that a closed month is reported without Slurm.
+    books.utilization(period)
     books.history.freeze_days(month)
     # This file closes the month, so it comes last. After a write that failed, the store makes no other.
     store.put(closed_name(month), head, {"tree": counted.tree.parents, "statements": statements})

@@ -4,7 +4,7 @@ import datetime
 import time
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from ..._errors import CommandError, InputError
+from ..._errors import ClusterError, InputError
 from ..._rates import parse_rates
 from ..client import SlurmClient
 from .books import Books, Counted, NotForTheStoreError, Storage
@@ -132,7 +132,7 @@ def _previous(books: Books, period: Period, counted: Counted, zone: Zone) -> Dic
         if period.since == period.until:
             raise InputError("The period before is empty.")
         return {**heading, "available": True, **books.comparison(period, counted)}
-    except (CommandError, InputError) as error:
+    except ClusterError as error:
         return {**heading, "available": False, "notes": [str(error)]}
 
 

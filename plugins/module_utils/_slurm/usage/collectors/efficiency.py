@@ -5,6 +5,7 @@ import operator
 import re
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
+from ...jobs import seconds_in
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
@@ -13,7 +14,6 @@ from ..user_sums import UserSums
 from .idle_gpus import IdleGpus
 from .job_use import JobUse
 
-_LIMIT = re.compile(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)")
 # A time limit is far above need if the job took less than this part of it, and left at least this long.
 _FAR_ABOVE, _SPARE_SECONDS = 4, 3600
 
@@ -149,10 +149,10 @@ class Efficiency(Collector):
 @functools.lru_cache(maxsize=1 << 12)
 def _limit_seconds(text: str) -> int:
     """0 for none. JSON has minutes."""
-    match = _LIMIT.fullmatch(text)
-    if match:
-        return sum(int(part or 0) * unit for part, unit in zip(match.groups(), (86400, 3600, 60, 1)))
-    return int(text) * 60 if re.fullmatch("[0-9]{1,9}", text) else 0
+    if re.fullmatch("[0-9]{1,9}", text):
+        return int(text) * 60
+    # A spreadsheet may have cut the seconds off, which would make minutes of hours.
+    return (seconds_in(text) or 0) if text.count(":") == 2 else 0
 
 
 def _row(sums: _Sums, failed: Amount, has_states: bool) -> Dict[str, object]:

@@ -9,7 +9,7 @@ from ..ledger import Ledger
 from ..records import Column, Record, Run, Source, has_ended
 from ..user_sums import UserSums
 
-_CPU_TIME = re.compile(r"(?:(?:([0-9]+)-)?([0-9]+):)?(?:([0-9]+):)?([0-9]+)(?:\.([0-9]{1,3}))?")
+_CPU_TIME = re.compile(r"(?:(?:(?:([0-9]+)-)?([0-9]+):)?([0-9]+):)?([0-9]+)(?:\.([0-9]{1,3}))?")
 _MEMORY = re.compile(r"(?:^|,)mem=([0-9]+(?:\.[0-9]+)?[KMGTP]?)(?:,|$)", re.IGNORECASE)
 
 
@@ -85,7 +85,9 @@ def _milliseconds(text: str) -> Optional[int]:
     match = _CPU_TIME.fullmatch(text)
     if not match:
         return None
-    days, first, second, seconds, part = match.groups()
-    hours, minutes = (first, second) if second else (0, first)
-    whole = ((int(days or 0) * 24 + int(hours)) * 60 + int(minutes or 0)) * 60 + int(seconds)
+    days, hours, minutes, seconds, part = match.groups()
+    if minutes and not hours and not part:
+        # sacct writes no such time. A spreadsheet has cut the seconds off.
+        return None
+    whole = ((int(days or 0) * 24 + int(hours or 0)) * 60 + int(minutes or 0)) * 60 + int(seconds)
     return whole * 1000 + int((part or "").ljust(3, "0"))

@@ -141,6 +141,12 @@ def test_an_export_gives_waits_and_efficiency(usage, eligible, seconds):
     assert result["utilization"]["known"] is False
 
 
+def test_times_whose_seconds_a_spreadsheet_cut_off_are_unknown(usage):
+    export = EXPORT.format("Unknown").replace("|1-00:00:00|01:00:00|", "|24:00|01:00|")
+    total = usage(export)["efficiency"]["total"]
+    assert (total["cpu_efficiency"], total["time_limit_used"]) == (None, None)
+
+
 def test_an_export_without_the_columns_says_so(usage):
     result = usage("JobID|Account|ElapsedRaw|AllocTRES\n1|arts|60|cpu=1,node=1\n")
     assert (result["waits"]["jobs"], result["efficiency"]["total"]["failed_jobs"], result["notes"]) == (None, None, [])
@@ -181,3 +187,15 @@ def test_a_month_that_was_closed_without_them_says_so_and_its_bill_has_no_note(t
     shutil.unpack_archive(FIXTURES / "formats/usage-store-1/store.tar.gz", tmp_path)
     result = FakeAccounting(utc("2031-01-01")).usage(since="2025-02", store=tmp_path)
     assert (result["waits"]["known"], result["efficiency"]["known"], result["notes"]) == (False, False, [])
+
+
+def test_a_closed_month_has_its_figures_when_slurmdbd_is_gone(tmp_path):
+    slurm = FakeAccounting(NOW, [waited(1, 30)])
+    slurm.close("2025-03", tmp_path, {"cpu_hour": 1})
+    slurm.settings["AccountingStorageType"] = "accounting_storage/none"
+    slurm.utilization_windows.clear()
+
+    result = slurm.usage(since="2025-03", store=tmp_path, previous=True)
+
+    assert (result["waits"]["median_seconds"], result["utilization"]["cpu"]["allocated_hours"]) == (30, 1)
+    assert (result["previous"]["available"], slurm.utilization_windows) == (False, [])
