@@ -459,6 +459,7 @@ jobs:
         gpus_allocated: {description: "The step's GPUs. The batch step has those of the first node.", type: int}
 """
 
+import gc
 import time
 
 from ansible.module_utils.basic import AnsibleModule
@@ -490,6 +491,8 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
+    # Records and sums have no cycles, and looking for some among them takes a fifth of the time.
+    gc.disable()
     with failing_cleanly(module):
         options = Options._make(module.params[name] for name in Options._fields)
         usage, notes = query_usage(options, SlurmClient(runner_for(module)), int(time.time()), module.check_mode)

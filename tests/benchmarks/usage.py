@@ -9,8 +9,8 @@ Memory is the peak of the module's own process; sacct holds all its jobs at once
 The million jobs have no steps, since Slurm takes many minutes over those, and steps are turned off for them.
 A smaller month has two steps for each job, and measures the default. USAGE_JOBS sets the larger size.
 
-The store is filled with the million, in one run beside one of the floor. Its year is that month's days copied into
-the other eleven, so that each month has as many rows to add up.
+The store is filled with the million. Its year is that month's days copied into the other eleven, so that each month
+has as many rows to add up.
 """
 
 import json
@@ -124,14 +124,21 @@ def compare(cluster, jobs, with_steps):
 
 
 def compare_store(cluster, jobs):
-    module, store, totals = Module(cluster, with_steps=False), cluster.base / "store", []
+    module, other = Module(cluster, with_steps=False), Module(cluster, with_steps=False)
+    store, totals = cluster.base / "store", []
 
     def month(**options):
         totals.append(module.totals(**options))
 
-    floor, plain = medians(lambda: bare_sacct(cluster, with_steps=False), month, runs=1)
-    yield Row(f"a month's chargeback, {jobs:,} jobs", plain, FLOOR, floor, 1.5, module.memory())
-    (filling,) = medians(lambda: month(store=str(store)), runs=1)
+    def fill():
+        shutil.rmtree(store, ignore_errors=True)
+        month(store=str(store))
+
+    def without_a_store():
+        totals.append(other.totals())
+
+    floor, plain, filling = medians(lambda: bare_sacct(cluster, with_steps=False), without_a_store, fill)
+    yield Row(f"a month's chargeback, {jobs:,} jobs", plain, FLOOR, floor, 1.5, other.memory())
     size = sum(path.stat().st_size for path in store.iterdir()) / 1e6
     yield Row("filling the store with it", filling, FLOOR, floor, 1.5, f"{module.memory()}; store {size:.0f} MB")
 

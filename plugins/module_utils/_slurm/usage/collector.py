@@ -69,7 +69,7 @@ class Collector:
         """A run that held CPUs in the period."""
 
     def add_record(self, record: Record) -> None:
-        """Every run, also one that never started, and after it its steps, if a column asks for steps."""
+        """For one that has `columns`: every run, also one that never started, and its steps if a column asks."""
 
     def figure(self) -> str:
         """The name that the store keeps `save` under. Give a new one when the shape or the meaning changes.

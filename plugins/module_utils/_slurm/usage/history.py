@@ -166,15 +166,17 @@ class History:
         own = f"sum-{names[0][: -len('-01')]}" + "-quarter" * (len(months) > 1)
         if self._store.head(own) == head:
             return self._store.body(own)
-        if months[1:]:
-            spans = (Span(month[0], month[0] == first, self._sum([month], name)) for month in months)
-        else:
-            spans = (Span(day, day == first, self._store.body(name(day))) for day in months[0])
-        for span in spans:
-            summary.load(span)
+        # The months' own sums are made first, so that no more than two are in memory at once.
+        for month in months if months[1:] else ():
+            self._sum([month], name)
+        for days in months if months[1:] else [[day] for day in months[0]]:
+            summary.load(Span(days[0], days[0] == first, self._part(days, name)))
         saved = summary.save()
         self._store.put(own, head, saved)
         return saved
+
+    def _part(self, days: Sequence[datetime.date], name: _Naming) -> Json:
+        return self._sum([days], name) if days[1:] else self._store.body(name(days[0]))
 
     def _head(self, name: str) -> Json:
         head = self._store.head(name)

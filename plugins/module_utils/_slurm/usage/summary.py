@@ -37,7 +37,7 @@ class Summary:
             records = self._of_accounts(records)
         # At a million jobs, even a call that does nothing counts.
         for_runs = [self.ledger.add, *(one.add for one in self._collectors if _has_own(one, "add"))]
-        for_records = [one.add_record for one in self._collectors if _has_own(one, "add_record")]
+        for_records = [one.add_record for one in self._collectors if _has_own(one, "add_record") and one.columns()]
         for record in records:
             for add_record in for_records:
                 add_record(record)

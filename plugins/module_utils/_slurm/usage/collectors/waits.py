@@ -2,8 +2,9 @@
 
 import bisect
 import collections
+import functools
 import itertools
-from typing import Counter, DefaultDict, Dict, Iterable, List, Optional, Sequence, Tuple
+from typing import Counter, DefaultDict, Dict, Iterable, List, Sequence, Tuple
 
 from ..collector import Collector, Query, Span
 from ..dates import year_first
@@ -13,13 +14,15 @@ from ..records import Column, Run, Source
 
 # Beyond this many jobs, each wait is kept to three digits, so that memory does not follow the number of jobs.
 _MOST_EXACT = 20_000
+_BATCH = 50_000
 _BOUNDS = (60, 600, 3600, 4 * 3600, 12 * 3600, 86400, 3 * 86400)
 
 _Key = Tuple[str, str, str]  # the account, the partition and the QOS
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def _rounded(seconds: int) -> int:
-    return seconds if seconds < 1000 else round(seconds, 3 - len(str(seconds)))
+    return round(seconds, 3 - len(str(seconds)))
 
 
 class Waits(Collector):
@@ -28,7 +31,8 @@ class Waits(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
         # The number of jobs for each wait. Only a day that is to be saved has accounts, which keeps a month small.
-        self._waits: DefaultDict[_Key, Dict[int, int]] = collections.defaultdict(dict)
+        self._waits: DefaultDict[_Key, Counter[int]] = collections.defaultdict(collections.Counter)
+        self._new: DefaultDict[_Key, List[int]] = collections.defaultdict(list)
         self._unknown: Counter[str] = collections.Counter()
         self._is_day = query.day is not None
         self._jobs = 0
@@ -38,24 +42,25 @@ class Waits(Collector):
         return [Column("Eligible", json_path=("time", "eligible"))]
 
     def add(self, run: Run) -> None:
-        if run.began_earlier or run.repeat or run.start is None:
+        start = run.start
+        if start is None or run.began_earlier or run.repeat:
             return
-        text, account = run.columns.get("Eligible", ""), run.account if self._is_day else ""
-        eligible = int(text) if len(text) == 10 and text.isdigit() else self._spelled(text, run.start)
-        if eligible is None or eligible > run.start:
+        text = run.columns.get("Eligible", "")
+        seconds = start - (int(text) if len(text) == 10 and text.isdigit() else self._spelled(text, start))
+        account = run.account if self._is_day else ""
+        if seconds < 0:
             self._unknown[account] += 1
             return
-        seconds = _rounded(run.start - eligible) if self._is_rounded else run.start - eligible
-        waits = self._waits[account, run.partition, run.qos]
-        waits[seconds] = waits.get(seconds, 0) + 1
+        self._new[account, run.partition, run.qos].append(seconds)
         self._jobs += 1
-        if self._jobs == _MOST_EXACT + 1:
-            self._round_if_many()
+        if not self._jobs % _BATCH:
+            self._count_new()
 
     def figure(self) -> str:
         return "waits"
 
     def save(self) -> object:
+        self._count_new()
         rows = [[*key, list(waits), list(waits.values())] for key, waits in self._waits.items()]
         return {"rows": rows, "unknown": self._unknown, "rounded": self._is_rounded}
 
@@ -74,6 +79,7 @@ class Waits(Collector):
         return self.query.accounts is not None
 
     def result(self, source: Source) -> Dict[str, object]:
+        self._count_new()
         reason = None
         if self.figure() in source.lacks:
             reason = "The store lacks the waits of some days, which cannot be read again."
@@ -98,17 +104,24 @@ class Waits(Collector):
         }
         return {"waits": {**figures, "jobs": None, "unknown_jobs": None, "histogram": []} if reason else figures}
 
-    def _spelled(self, text: str, start: int) -> Optional[int]:
-        """An export's time. In the hour that repeats, the later one that is not after the start."""
+    def _spelled(self, text: str, start: int) -> int:
+        """An export's time: in the hour that repeats, the later one that is not after the start. Else one that is."""
         instants = parse_time(text, self.query.zone) or parse_time(year_first(text), self.query.zone)
         has_time = text.isdigit() or ":" in text
-        return max((instant for instant in instants if instant <= start and has_time), default=None)
+        return max((instant for instant in instants if instant <= start and has_time), default=start + 1)
+
+    def _count_new(self) -> None:
+        """A Counter counts many at once far faster than one at a time."""
+        self._round_if_many()
+        while self._new:
+            key, seconds = self._new.popitem()
+            self._waits[key].update(map(_rounded, seconds) if self._is_rounded else seconds)
 
     def _round_if_many(self) -> None:
         if self._jobs > _MOST_EXACT and not self._is_day and not self._is_rounded:
             self._is_rounded = True
             for key, exact in self._waits.items():
-                self._waits[key] = _add({}, map(_rounded, exact), exact.values())
+                self._waits[key] = collections.Counter(_add({}, map(_rounded, exact), exact.values()))
 
     def _merged(self, positions: Iterable[int]) -> Dict[Tuple[str, ...], Dict[int, int]]:
         merged: DefaultDict[Tuple[str, ...], Dict[int, int]] = collections.defaultdict(dict)
