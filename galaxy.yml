@@ -10,6 +10,7 @@ license:
   - GPL-3.0-or-later
 tags: [infrastructure, linux, monitoring, hpc, slurm]
 dependencies: {}
+# Galaxy refuses a collection without this key. Put the real address here before publishing.
 repository: https://example.org/hpcops/cluster
 build_ignore:
   - .ansible

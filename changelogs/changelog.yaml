@@ -29,7 +29,14 @@ releases:
         - >-
           The partitions of an MI300 share one GPU type, such as mi300x_cpx. Use that name in slurm_rates, or keep yours
           with slurm_gpu_type_names.
+        - >-
+          report.yml also counts the period before, and reads the jobs' steps on every cluster, which asks more of slurmdbd.
+          To spare it, set slurm_usage_store, or report_previous and report_steps to false.
+        - The page, JSON and CSV have every job. report_max_jobs now limits only the facts and report.txt.
       minor_changes:
+        - pending_jobs says why each job waits, with the limit that holds it. Jobs that can never start are a finding.
+        - The report has utilization, waits, efficiency, fair share, reservations, licences and suspended jobs.
+        - The page has one search, kept in its address, and links to its sections. Money tables have their period and total.
         - slurm_files manages any file, with the trial, rehearsal and rollback of slurm.conf.
         - slurm_prolog, slurm_epilog, slurm_job_submit_lua, slurm_switch, slurm_block and slurm_private_tmp write their files.
         - slurm_restrict_ssh lets only the users who have a job on a node log in to it.
@@ -69,6 +76,8 @@ releases:
         - maintain.yml has no limit on its rounds, and prints a line every few minutes while it waits for jobs.
         - No private part of Ansible is patched. Planning for 10,000 declared hosts takes 2.5 seconds longer for it.
       bugfixes:
+        - The page sorts time limits and dates by value, prints its headings, fits a phone, and keeps paths whole.
+        - A budget that is hidden or damaged stays in the report, with its warning. An outage is a critical finding.
         - A change is refused while the state cannot be saved, or a running slurmd has lost a device file.
         - Before Slurm 23.11, moving the controller's port or address is refused while jobs run.
         - A partition that was closed by hand stays closed when site.yml starts a stopped slurmctld.
