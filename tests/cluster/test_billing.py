@@ -185,7 +185,8 @@ def test_ordinary_user_fills_the_store_within_the_longest_query(lab, tmp_path):
 
     result = json.loads((tmp_path / "report.json").read_text())["clusters"][0]["usage"]
     assert {row["account"]: row["cpu_hours"] for row in result["accounts"]} == {"physics": 60, "biology": 1}
-    assert len(list((lab.work / "store").glob("day-*"))) == 3
+    # Three days, and the three before them.
+    assert len(list((lab.work / "store").glob("day-*"))) == 6
     assert result["notes"] == []
 
 

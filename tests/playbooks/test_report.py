@@ -121,6 +121,9 @@ def test_the_page_in_a_browser(several):
         assert "<b>données</b>" in page.column("long", "Name") + page.column("running", "Name")
         assert not page.shown("b")
 
+        cut = "return [...document.querySelectorAll('.scroll')].filter((one) => one.scrollWidth > one.clientWidth)"
+        assert browser.execute_script(cut + ".map((one) => one.ariaLabel)") == []
+
         unsorted = list(map(int, page.column("running", "CPUs")))
         page.sort("running", "CPUs")
         assert list(map(int, page.column("running", "CPUs"))) == sorted(unsorted, reverse=True) != unsorted

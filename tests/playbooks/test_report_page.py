@@ -91,9 +91,9 @@ def page(browser, path, width):
 
 class TestSearch:
     def test_a_match_lies_within_one_cell(self, page):
-        assert page.search("501 train") == "Showing only what matches “501 train”: 1 row, 3 nodes."
+        assert page.search("501 train") == "Showing only what matches \u201c501 train\u201d: 1 row, 3 nodes."
         for across in ("501train", '"501 train"', "annphysics"):
-            assert page.search(across) == f"Nothing matches “{across}”."
+            assert page.search(across) == f"Nothing matches \u201c{across}\u201d."
             assert page.shown(".panel") == []
 
     @WIDTHS
@@ -153,7 +153,7 @@ class TestSearch:
         page.press(page.find("#c1-running .extent button"))
         assert set(before) < set(bodies())
         assert len(page.rows("running")) == 152
-        assert page.search(ODD.split()[0]).startswith("Showing only what matches “</script><img”")
+        assert page.search(ODD.split()[0]).startswith("Showing only what matches \u201c</script><img\u201d")
         assert (page.column("running", "Name"), page.shown("img")) == ([ODD], [])
 
 
@@ -192,7 +192,7 @@ def test_each_printed_sheet_has_the_headings_and_a_search_is_said(page):
     assert len(with_jobs) > 2
     assert all("Job Name User Account Partition On Nodes CPUs GPUs Elapsed Time limit" in sheet for sheet in with_jobs)
     assert sum(sheet.count("30 min") for sheet in sheets) == 150
-    assert "Showing only what matches “user:bulk”" in sheets[0]
+    assert "Showing only what matches \u201cuser:bulk\u201d" in sheets[0]
     assert "The search leaves 150 of 152 rows." in with_jobs[-1]
 
 
@@ -276,7 +276,7 @@ def test_each_of_22000_jobs_can_be_found_in_a_page_of_at_most_3_mb(browser, tmp_
     assert ("application/gzip" in path.read_text()) == (len(padding) > 100)
 
     page = ReportPage(browser, path)
-    assert page.search("run-").startswith("Showing only what matches “run-”: 22,000 rows")
+    assert page.search("run-").startswith("Showing only what matches \u201crun-\u201d: 22,000 rows")
     for number in (1, 2000, 2001, 22000):
         page.search(f"job:{number}")
         rows = [row for key in ("long", "running", "pending_jobs") for row in page.rows(key)]

@@ -51,7 +51,7 @@ class ReportPage:
         WebDriverWait(self.browser, 60, 0.02).until(lambda _: self.find("#search").is_displayed())
 
     def wait_for_search(self, query):
-        WebDriverWait(self.browser, 60, 0.02).until(lambda _: f"“{query}”" in self.text("#outcome"))
+        WebDriverWait(self.browser, 60, 0.02).until(lambda _: f"\u201c{query}\u201d" in self.text("#outcome"))
 
     def find(self, selector):
         return self.browser.find_element(By.CSS_SELECTOR, selector)

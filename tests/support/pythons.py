@@ -21,6 +21,7 @@ TEST_LIBRARIES = [
     "hypothesis",
     "lxml",
     "pytest",
+    "pypdf",
     "selenium",
 ]
 TARGET_LIBRARIES = ["boto3==1.23.10", "lxml<6"]  # the last for Python 3.6

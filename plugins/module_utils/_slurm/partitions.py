@@ -50,7 +50,7 @@ def _partition(line: str) -> Partition:
             weights=keys.get("TRESBillingWeights"),
             qos=None if keys.get("QoS", "N/A") == "N/A" else keys["QoS"].lower(),
             listed_qos=tuple(name for name in listed if name not in ("", "all")),
-            node_count=int(keys["TotalNodes"]),
+            node_count=int(keys.get("TotalNodes", 0)),
             min_nodes=int(keys.get("MinNodes", 0)),
             max_nodes=int(keys["MaxNodes"]) if keys.get("MaxNodes", "").isdigit() else None,
         )

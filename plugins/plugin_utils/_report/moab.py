@@ -14,7 +14,7 @@ def table(server: MoabServer) -> Table:
     columns: list[Column[MoabNodeState]] = [
         Column("Node", "node", "name"),
         Column("State", "text", "state"),
-        Column("Features", "list", lambda node: ",".join(node["features"])),
+        Column("Features", "text", lambda node: ",".join(node["features"])),
         Column("Blocked by", "long", lambda node: ", ".join(node["blocked_by"]) or None),
     ]
     return Table("moab", "Nodes", columns, server["nodes"])

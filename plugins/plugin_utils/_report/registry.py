@@ -40,7 +40,7 @@ SECTIONS: list[Section] = [import_module(f".sections.{name}", __package__).SECTI
 PAGE_ROWS = (
     ("map",),
     ("utilization",),
-    ("comparison", "wait_chart"),
+    ("wait_chart", "comparison"),
     ("gpus", "pending"),
     ("never_starting",),
     ("pending_jobs",),

@@ -8,9 +8,9 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from . import words
 
-# `long` is text that may wrap. The page's search knows what the kinds of the second line name; `node` is a hostlist.
+# `long` always may wrap. The page's search knows what the kinds of the second line name; `node` is a hostlist.
 Kind = Literal[
-    "text", "long", "list", "state", "moment", "count", "hours", "money", "memory", "duration", "share", "ratio",
+    "text", "long", "state", "moment", "count", "hours", "money", "memory", "duration", "share", "ratio",
     "job", "user", "account", "partition", "qos", "node",
 ]  # fmt: skip
 _Row = TypeVar("_Row", bound=Mapping[str, object])

@@ -58,7 +58,7 @@ function start(data) {
       const panel = document.getElementById(link.hash.slice(1));
       link.hidden = panel.hidden || (terms.length > 0 && panel.matches(".drawn"));
     }
-    const said = counts ? `Showing only what matches “${query.trim()}”: ${counts}.` : `Nothing matches “${query.trim()}”.`;
+    const said = counts ? `Showing only what matches \u201c${query.trim()}\u201d: ${counts}.` : `Nothing matches \u201c${query.trim()}\u201d.`;
     const clear = Object.assign(element("a", "", "Show everything"), { href: "#q=" });
     outcome.replaceChildren(...(terms.length ? [element("span", "", said), ...exactSearches(terms, tables), clear] : []));
   }

@@ -147,7 +147,7 @@ class Table {
       const list = folded.flatMap((other) => [element("dt", "", other.label), element("dd", "", other.text(row))]);
       return element("td", "long", element("details", "", element("summary", "", text), element("dl", "", ...list)));
     }
-    return element("td", column.kind === "long" ? "long" : text.includes(",") || text.length > 24 ? "list" : "", text);
+    return element("td", column.kind === "long" ? "long" : text.length > 32 ? "list" : "", text);
   }
 
   // The nodes of the jobs that were found. A job that waits has none yet, only those that it names.

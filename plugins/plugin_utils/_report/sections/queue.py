@@ -40,7 +40,7 @@ def _users(slurm: Facts) -> Table:
 
 def _pending(queue: Queue) -> Table:
     columns: list[Column[_Reason]] = [
-        Column("Reason", "long", "reason"),
+        Column("Reason", "text", "reason"),
         Column("Meaning", "long", lambda row: understand(row["reason"]).meaning),
         Column("Jobs", "count", "jobs"),
         Column("Share", "share", lambda row: row["jobs"] / queue["by_state"]["PENDING"]),

@@ -22,9 +22,9 @@ def _rows(cluster: Cluster) -> list[Mapping[str, object]]:
 def _blocks(cluster: Cluster) -> Iterator[Table]:
     columns: list[Column[Mapping[str, object]]] = [
         Column("Name", "long", "name", opens=True),
-        Column("Groups", "list", lambda row: row["groups"] or None, folded=True),
-        Column("Licences", "list", lambda row: row["licenses"] or None, folded=True),
-        Column("Flags", "list", lambda row: row["flags"] or None, folded=True),
+        Column("Groups", "text", lambda row: row["groups"] or None, folded=True),
+        Column("Licences", "text", lambda row: row["licenses"] or None, folded=True),
+        Column("Flags", "text", lambda row: row["flags"] or None, folded=True),
         Column("State", "text", lambda row: "active" if row["active"] else "to come"),
         Column("From", "moment", "start_time"),
         Column("Until", "moment", "end_time"),
