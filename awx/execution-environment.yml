@@ -17,11 +17,11 @@ dependencies:
     package_pip: ansible-runner
   galaxy:
     collections:
-      - name: collection/hpcops-cluster-0.2.0.tar.gz
+      - name: collection/hpcops-cluster-0.3.0.tar.gz
         type: file
   system:
     - git-core
     - openssh-clients
 additional_build_files:
-  - src: ../hpcops-cluster-0.2.0.tar.gz
+  - src: ../hpcops-cluster-0.3.0.tar.gz
     dest: collection

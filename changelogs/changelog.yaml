@@ -109,3 +109,14 @@ releases:
         - A budget keeps its figures when its account's description is replaced, or a sub-account moves.
         - awx/load.py gives the Chargeback schedule the answer that AWX requires.
     release_date: "2026-12-29"
+  0.3.0:
+    changes:
+      release_summary: The demo and the tests work on a machine that has Slurm installed.
+      breaking_changes:
+        - >-
+          If slurm_bin_dir or the sbin folder beside it holds any of Slurm's programs, no Slurm program is taken from PATH,
+          so two installations are never mixed. If your daemons are in another folder, link them into that sbin folder.
+      bugfixes:
+        - make demo no longer uses the Slurm or munge of the machine that it runs on.
+        - A trial slurmctld or slurmd that gives no answer in time is reported as a timeout, not as a faulty configuration.
+    release_date: "2027-01-02"

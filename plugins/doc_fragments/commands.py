@@ -2,7 +2,9 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   bin_dir:
-    description: The folder that holds the commands, where they are not on E(PATH).
+    description:
+      - The folder that holds the commands, where they are not on E(PATH).
+      - If this folder or the C(sbin) beside it holds any of Slurm's programs, no Slurm program is taken from E(PATH).
     type: path
   timeout:
     description: Seconds after which a command that has not ended is stopped and the task fails.

@@ -18,6 +18,10 @@ _CALLER_DEFAULTS = ("SQUEUE_", "SINFO_", "SACCT_", "SACCTMGR_", "SCONTROL_", "SC
 _CALLER_SETTINGS = ("SLURM_CLUSTERS", "SLURM_BITSTR_LEN", "SLURM_JSON", "SLURM_YAML")
 # Daemons live here, and an ordinary user's PATH leaves them out.
 _SYSTEM_DIRS = ("/usr/local/sbin", "/usr/sbin", "/sbin")
+SLURM_PROGRAMS = (
+    *("scontrol", "sacct", "sacctmgr", "salloc", "sbatch", "scancel", "scrun", "sdiag", "sinfo", "sprio", "squeue"),
+    *("sreport", "srun", "sshare", "sackd", "slurmctld", "slurmd", "slurmdbd", "slurmrestd", "slurmstepd"),
+)
 # Less than a pipe holds, so that a command goes on printing while its last piece is worked on.
 _CHUNK_BYTES = 1 << 15
 _MESSAGE_CHARACTERS = 2000
@@ -37,6 +41,7 @@ class Result(NamedTuple):
 class Runner:
     """Finds commands in `bin_dir` (and the sbin beside it), then on PATH, then in `usual_dirs`.
 
+    If `bin_dir` holds a Slurm, no Slurm program is taken from elsewhere, since it may belong to another installation.
     Slurm's commands print times as seconds since the epoch, unless `env` says otherwise.
     """
 
@@ -50,6 +55,7 @@ class Runner:
         self.timeout = timeout
         self.called = called or OptionNames()
         own = [bin_dir, os.path.join(os.path.dirname(os.path.abspath(bin_dir)), "sbin")] if bin_dir else []
+        self._own_path = os.pathsep.join(own)
         self._path = os.pathsep.join([*own, *os.get_exec_path(), *usual_dirs, *_SYSTEM_DIRS])
         self._env: Dict[str, str] = {}
         self._prefix: Sequence[str] = ()
@@ -67,7 +73,11 @@ class Runner:
         return other
 
     def find(self, command: str) -> Optional[str]:
-        return shutil.which(command, path=self._path)
+        return shutil.which(command, path=self._path_of(command))
+
+    def has_own_slurm(self) -> bool:
+        """Whether `bin_dir`, or the sbin beside it, holds any of Slurm's programs."""
+        return any(shutil.which(program, path=self._own_path) for program in SLURM_PROGRAMS)
 
     def run(self, argv: Sequence[str], stdin: str = "", env: Optional[Mapping[str, str]] = None) -> str:
         """The output of a command that must succeed."""
@@ -113,6 +123,9 @@ class Runner:
         with self._started(argv, env, subprocess.DEVNULL, subprocess.STDOUT) as process:
             yield map(_text, process.stdout or ())
 
+    def _path_of(self, command: str) -> str:
+        return self._own_path if command in SLURM_PROGRAMS and self.has_own_slurm() else self._path
+
     @contextlib.contextmanager
     def _started(
         self, argv: Sequence[str], env: Optional[Mapping[str, str]], stdin: int, stderr: "int | IO[bytes]"
@@ -120,7 +133,7 @@ class Runner:
         program = self.find(argv[0])
         if program is None:
             raise CommandMissingError(
-                f"The command {argv[0]} is not in {self._path}. "
+                f"The command {argv[0]} is not in {self._path_of(argv[0])}. "
                 f"Install it, or set {self.called['bin_dir']} to its folder."
             )
         try:

@@ -145,7 +145,9 @@ argument_specs:
         type: path
         default: /etc/slurm
       slurm_bin_dir:
-        description: The folder of Slurm's commands, if they are not on E(PATH).
+        description:
+          - The folder of Slurm's commands, if they are not on E(PATH). The daemons are in the C(sbin) folder beside it.
+          - If these two folders hold any of Slurm's programs, no Slurm program is taken from E(PATH).
         type: path
       slurm_timeout:
         description: Seconds to wait for a command, for a daemon to answer, and for the nodes to register.

@@ -37,3 +37,36 @@ class TestFailures:
 
 def test_stream_gives_all_output():
     assert b"".join(Runner().stream(["seq", "200000"])).split()[-1] == b"200000"
+
+
+def install(folder, *names):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        (folder / name).write_text("#!/bin/sh\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
+@pytest.fixture
+def other_slurm(tmp_path, monkeypatch):
+    folder = install(tmp_path / "other", "scontrol", "sbatch", "slurmctld", "munged")
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
+
+
+def test_slurm_in_bin_dir_is_never_mixed_with_another(tmp_path, other_slurm):
+    install(tmp_path / "own/sbin", "slurmd")
+    runner = Runner(str(install(tmp_path / "own/bin", "scontrol")))
+    assert runner.find("scontrol") == f"{tmp_path}/own/bin/scontrol"
+    assert runner.find("slurmd") == f"{tmp_path}/own/sbin/slurmd"
+    assert runner.find("slurmctld") is None
+    assert runner.find("munged") == f"{other_slurm}/munged"
+    with pytest.raises(CommandMissingError) as error:
+        runner.run(["sbatch"])
+    assert f"The command sbatch is not in {tmp_path}/own/bin:{tmp_path}/own/sbin. " in str(error.value)
+
+
+@pytest.mark.parametrize("folder", ["absent/bin", "own/bin"])
+def test_bin_dir_without_slurm_leaves_the_slurm_on_path_in_use(tmp_path, other_slurm, folder):
+    install(tmp_path / "own/bin", "nvidia-smi")
+    assert Runner(str(tmp_path / folder)).find("slurmctld") == f"{other_slurm}/slurmctld"
