@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from tests.cluster.harness.daemons import SlurmCluster
+from tests.cluster.harness.marks import on_one_release
 from tests.support.paths import ROOT
 
 BASE = "ClusterName=lab\nSlurmctldHost=head\nSlurmUser=slurm\nNodeName=n1\nPartitionName=p Nodes=n1\n"
@@ -31,6 +32,28 @@ else:
             print(check_with_slurm(Runner(), "/etc/slurm", {"slurm.conf": given}, settings))
     except ClusterError as error:
         print(error)
+"""
+ASK_WITH_SHORT_TIMEOUT = """
+import sys
+from module_utils._errors import ClusterError, OptionNames
+from module_utils._runner import Runner
+from module_utils._slurm.trial.rehearsal import Side, rehearse
+from module_utils._slurm.trial.slurmctld import check_with_slurm
+from module_utils._slurm.trial.slurmd import rejection_by_slurmd
+
+check, bin_dir = sys.argv[1:]
+runner = Runner(bin_dir, 5, called=OptionNames(timeout="slurm_timeout"))
+files = {"slurm.conf": sys.stdin.read()}
+try:
+    if check == "trial":
+        print(check_with_slurm(runner, "/etc/slurm", files, {}))
+    elif check == "rehearsal":
+        side = Side(files, "/var/lib/slurm/slurmctld")
+        print(rehearse(runner, "/etc/slurm", [side], side, True).new)
+    else:
+        print(*rejection_by_slurmd(runner, "/etc/slurm", files, {"topologyplugin": "topology/tree"}, "n1"))
+except ClusterError as error:
+    print(error)
 """
 STARTED = "A trial slurmctld started on the files."
 
@@ -187,3 +210,29 @@ def test_submit_filter(slurm, submit, modify, said):
     conf = BASE + "PartitionName=q Nodes=n1 Default=YES\nMessageTimeout=2\n"
     files = {"slurm.conf": conf, "job_submit.lua": script, "beside.lua": "return 0"}
     assert re.search(said, slurm.run("python3", "-Bc", ASK, stdin=json.dumps(["filter", files])))
+
+
+@on_one_release
+@pytest.mark.parametrize(
+    ("check", "program", "script", "daemon"),
+    [
+        ("trial", "scontrol", "exit 1", "slurmctld"),
+        ("trial", "slurmctld", "echo 'error: slow disk under slurm.conf'; exec sleep 600", "slurmctld"),
+        ("rehearsal", "slurmctld", "exec sleep 600", "slurmctld"),
+        ("rehearsal", "scontrol", '[ "$1" != reconfigure ] || exec sleep 600', "slurmctld"),
+        ("node", "slurmd", "echo 'error: slow disk under topology.conf'; exec sleep 600", "slurmd"),
+    ],
+    ids=["no ping", "slurmctld hangs", "rehearsal hangs", "reconfigure hangs", "slurmd hangs"],
+)
+def test_trial_without_an_answer_says_so_and_blames_no_file(slurm, check, program, script, daemon):
+    folder = slurm.run("mktemp", "--directory", "--tmpdir=/opt").strip()
+    slurm.run("sh", "-ec", f"chmod 755 {folder}; cp -s /usr/bin/s* /usr/sbin/slurm* {folder}; rm {folder}/{program}")
+    real = slurm.run("which", program).strip()
+    wrapper = f'#!/bin/sh\n[ "$1" = -V ] || {{ {script}; }}\nexec {real} "$@"\n'
+    slurm.run("install", "/dev/stdin", f"{folder}/{program}", stdin=wrapper)
+
+    said = slurm.run("python3", "-Bc", ASK_WITH_SHORT_TIMEOUT, check, folder, stdin=BASE)
+
+    assert f"The trial {daemon} gave no answer in 5 seconds, so the check could not be completed." in said
+    assert said.endswith("or raise slurm_timeout.\n")
+    assert not re.search("refuses|does not start|Correct", said)

@@ -1,12 +1,13 @@
 """An isolated slurmctld that runs, and can be asked."""
 
 import contextlib
-import math
 import os
 import re
 import threading
+import time
 from typing import Iterator, List, Optional
 
+from ..._errors import CommandTimeoutError
 from ..._runner import Runner
 from ..._waiting import wait_until
 from ..client import SlurmClient
@@ -16,6 +17,7 @@ from ..host.services import WAITS_FOR_A_FILE
 from .area import CONTROLLER_PORT, TrialArea
 from .files import as_text, trial_files
 from .isolation import private_network
+from .output import no_answer
 from .saved_state import SavedState
 
 
@@ -30,6 +32,7 @@ class TrialController:
         self._own.update(settings)
         self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
         self._lines: List[str] = []
+        self._deadline = 0.0
         self._is_primary, self._has_failed = threading.Event(), threading.Event()
 
     @property
@@ -53,21 +56,29 @@ class TrialController:
         program = runner.find("slurmctld") or "slurmctld"
         # It must end also if this process is killed.
         argv = ["timeout", "--signal=KILL", f"{runner.timeout + 1:g}", program, "-D", *options, "-f", conf]
+        self._deadline = time.monotonic() + runner.timeout
         with runner.watch(argv, {"SLURM_CONF": conf}) as lines:
             reader = threading.Thread(target=self._read, args=(lines,), daemon=True)
             reader.start()
             yield
 
     def answers(self) -> bool:
-        """Waits until it does, or has failed. The runner's time limit ends it."""
+        """Wait until slurmctld answers or has failed. Raises if it does neither within the runner's time limit."""
 
         def is_settled() -> bool:
             return self._has_failed.is_set() or (
                 self._is_primary.is_set() and self._listens() and self.slurm.controllers_up() == [True]
             )
 
-        wait_until(is_settled, math.inf, longest_pause=0.05)
+        with contextlib.suppress(CommandTimeoutError):
+            wait_until(is_settled, self._deadline - time.monotonic(), longest_pause=0.05)
+        self.check_time_limit()
         return not self._has_failed.is_set()
+
+    def check_time_limit(self) -> None:
+        """The runner kills slurmctld at the time limit, and that must not be reported as a failure of slurmctld."""
+        if time.monotonic() >= self._deadline:
+            raise no_answer("slurmctld", self._network, self.log)
 
     def _read(self, lines: Iterator[str]) -> None:
         # The pipe is closed under it when the controller is no longer needed.

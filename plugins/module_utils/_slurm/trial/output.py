@@ -3,6 +3,8 @@
 import re
 from typing import Iterable, Sequence
 
+from ..._errors import CommandTimeoutError
+from ..._runner import Runner
 from ..conf.secrets import without_secrets
 from ..host.services import WAITS_FOR_A_FILE, errors_in
 
@@ -20,6 +22,15 @@ def cause_of_failure(log: Iterable[str]) -> str:
     lines = [line for line in log if not _OF_THE_ISOLATION.search(line)]
     errors = errors_in(lines) or list(filter(None, lines))[-_MOST:]
     return _joined([*errors[:-1][: _MOST - 1], *errors[-1:]])
+
+
+def no_answer(daemon: str, runner: Runner, log: Sequence[str]) -> CommandTimeoutError:
+    """The error for a daemon that neither answered nor failed in time, which is no verdict on its files."""
+    last_line = f"Its last log line is: {_joined(log[-1:])}." if log else "It logged nothing."
+    return CommandTimeoutError(
+        f"The trial {daemon} gave no answer in {runner.timeout:g} seconds, so the check could not be completed. "
+        f"{last_line} Check whether this host is overloaded, or raise {runner.called['timeout']}."
+    )
 
 
 def new_errors(log: Sequence[str], earlier: Iterable[str]) -> str:

@@ -71,6 +71,7 @@ def _reconfigure(area: TrialArea, folder: str, old: Side, new: Side, state: Save
         try:
             controller.slurm.reconfigure()
         except CommandError as error:
+            controller.check_time_limit()
             return Rehearsal([before], Seen(None, [*controller.log, f"fatal: {error}"]))
         return Rehearsal([before], _ask(controller))
 

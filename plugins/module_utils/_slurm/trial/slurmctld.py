@@ -6,7 +6,7 @@ import re
 import tempfile
 from typing import Iterable, Iterator, Mapping
 
-from ..._errors import InputError, RefusedError
+from ..._errors import CommandTimeoutError, InputError, RefusedError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..conf.lines import read_lines
@@ -48,7 +48,10 @@ def check_with_slurm(runner: Runner, folder: str, files: Texts, settings: Mappin
         missing = missing_on_controller(area, settings)
         if missing:
             raise RefusedError("Nothing was changed. " + " ".join(missing))
-        _start_slurmctld(area, folder, files)
+        try:
+            _start_slurmctld(area, folder, files)
+        except CommandTimeoutError as error:
+            raise CommandTimeoutError(f"Nothing was changed. {error}") from error
     return "A trial slurmctld started on the files."
 
 

@@ -1,9 +1,8 @@
 """Asking a node's own slurmd, in isolation, whether it takes the files that its plugins read."""
 
-import contextlib
 import os
 import re
-from typing import Iterable, List, Mapping, Optional
+from typing import Iterable, Iterator, List, Mapping, Optional
 
 from ..._errors import CommandTimeoutError
 from ..._runner import Runner
@@ -14,7 +13,7 @@ from ..host.managed_file import Texts
 from ..host.services import WAITS_FOR_A_FILE
 from .area import trial_area
 from .files import SPANK_FILE, trial_files
-from .output import cause_of_failure
+from .output import cause_of_failure, no_answer
 from .plugins import bare_files
 
 # The settings whose plugins read a file in slurmd, and what those need beside them. Others would need root.
@@ -46,14 +45,24 @@ def rejection_by_slurmd(runner: Runner, folder: str, files: Texts, settings: Map
         texts = trial_files(folder, {ACCT_GATHER_FILE: None, **files, SPANK_FILE: None}, own, only_nodes=True)
         area.write(scratch, {**texts, **bare.texts("cgroup", "gres")})
         env = {"SLURM_CONF": f"{scratch}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={scratch}/none"}
-        argv, said = area.command("slurmd", "-D", "-N", node), None
-        with contextlib.suppress(CommandTimeoutError), area.runner.watch(argv, env) as lines:
-            until = _REGISTERS if files.get(ACCT_GATHER_FILE) else _STARTED
-            said = verdict((line.rstrip().replace(f"{scratch}/", "") for line in lines), until)
+        log: List[str] = []
+        try:
+            with area.runner.watch(area.command("slurmd", "-D", "-N", node), env) as lines:
+                until = _REGISTERS if files.get(ACCT_GATHER_FILE) else _STARTED
+                said = verdict(_recorded(lines, scratch, log), until)
+        except CommandTimeoutError:
+            return [str(no_answer("slurmd", runner, log))]
+    if not said:
+        return []
     named = ", ".join(f"{spelt(key)}={settings[key]}" for key in WITH_A_FILE if key in settings) or ACCT_GATHER_FILE
-    return [
-        f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."
-    ] * bool(said)
+    return [f"With {named}, slurmd does not start on this node's files. It says: {said}. Correct the file here."]
+
+
+def _recorded(lines: Iterable[str], scratch: str, log: List[str]) -> Iterator[str]:
+    """The lines without the trial's own folder. Each is also added to `log`."""
+    for line in lines:
+        log.append(line.rstrip().replace(f"{scratch}/", ""))
+        yield log[-1]
 
 
 def verdict(lines: Iterable[str], until: str = _STARTED) -> Optional[str]:
