@@ -207,7 +207,9 @@ def test_shards_and_mps_of_real_jobs_cost_their_share(release):
             cluster.submit(f"--gres={request}")
         wait_until(lambda: cluster.run("sacct", "-XnP", "-o", "State").split() == ["RUNNING"] * 2, cluster.logs)
         now = int(time.time())
-        cluster.sql(f"UPDATE lab_job_table SET time_eligible={now - 4 * HOUR}, time_start={now - 4 * HOUR}")
+        cluster.edit_job_records(
+            f"UPDATE lab_job_table SET time_eligible={now - 4 * HOUR}, time_start={now - 4 * HOUR}"
+        )
 
         result = usage(
             cluster, since=now - 4 * HOUR, until=now - HOUR, rates={"cpu_hour": 0, "gpu_types": {"a100": 1, "h100": 4}}

@@ -138,16 +138,9 @@ def test_older_budget_is_checked_against_the_hourly_sums(cluster):
     # As if its 96 CPUs had run for an hour three days ago.
     start = int(time.time()) - 3 * 86400
     times = f"time_submit={start}, time_eligible={start}, time_start={start}, time_end={start + 3600}"
-    cluster.sql(f"UPDATE lab_job_table SET {times} WHERE id_job={job}")
+    cluster.edit_job_records(f"UPDATE lab_job_table SET {times} WHERE id_job={job}")
     cluster.sql(f"UPDATE lab_event_table SET time_start={start - 86400} WHERE node_name='' ORDER BY time_start LIMIT 1")
-    first, last = (date.today() - timedelta(back) for back in (4, 1))
-
-    def is_summed():
-        cluster.run("sacctmgr", "-i", "rollup", first, last)
-        by_account = ("cluster", "AccountUtilizationByUser", f"start={first}T01:00", f"end={last}", "format=Account")
-        return "hourly" in cluster.run("sreport", "-nP", *by_account).split()
-
-    wait_until(is_summed, "slurmdbd's sums")
+    cluster.run("sacctmgr", "-i", "rollup", date.today() - timedelta(4), date.today() - timedelta(1))
     backdate(cluster, "hourly", 5)
     modify(cluster, "hourly", "RawUsage=0")
     assert figures(info(cluster, "hourly")) == (5760, 14_240)

@@ -257,7 +257,7 @@ def test_date_follows_the_last_thirty_days(cluster, spending):
     # As if its 32 CPUs had run for 15 hours a week ago: 28,800 CPU-minutes, or 960 a day.
     start = int(time.time()) - 7 * 86400
     times = f"time_submit={start}, time_eligible={start}, time_start={start}, time_end={start + 15 * 3600}"
-    cluster.sql(f"UPDATE lab_job_table SET {times} WHERE id_job={spending}")
+    cluster.edit_job_records(f"UPDATE lab_job_table SET {times} WHERE id_job={spending}")
     cluster.sql(f"UPDATE lab_event_table SET time_start={start - 86400} WHERE node_name='' ORDER BY time_start LIMIT 1")
     cluster.run("sacctmgr", "-i", "rollup", str(date.today() - timedelta(8)), str(date.today() - timedelta(5)))
     seen = info(cluster, "used")

@@ -29,7 +29,8 @@ def test_lost_counters_and_an_old_backup_are_findings(release, tmp_path):
         wait_until(lambda: cluster.run("sacct", "-nPX", "-j", job, "-o", "State").strip() == "COMPLETED", cluster.logs)
         # Only whole hours are summed.
         earlier = ", ".join(f"time_{name} = time_{name} - 7200" for name in ("submit", "eligible", "start", "end"))
-        cluster.sql(f"UPDATE lab_job_table SET {earlier}; UPDATE lab_event_table SET time_start = time_start - 7200")
+        cluster.edit_job_records(f"UPDATE lab_job_table SET {earlier}")
+        cluster.sql("UPDATE lab_event_table SET time_start = time_start - 7200")
         cluster.run("sacctmgr", "-i", "rollup", "now-3hours")
         minutes = int(cluster.run("sacct", "-nPX", "-j", job, "-o", "CPUTimeRaw")) // 60
         (cluster.etc / ".hpcops-backup.json").write_text((FIXTURES / "formats/last-backup-1.json").read_text())

@@ -173,7 +173,7 @@ def test_suspension_that_has_not_ended_is_not_charged(cluster, past):
     wait_until(lambda: recorded(cluster, job) == ["SUSPENDED"], "the suspension to be recorded")
     # It began 5 hours ago and has been suspended for the last 3. Meanwhile the column holds when that began.
     now = int(time.time())
-    cluster.sql(
+    cluster.edit_job_records(
         f"UPDATE lab_job_table SET time_eligible={now - 18000}, time_start={now - 18000}, "
         f"time_suspended={now - 10800} WHERE id_job={job};"
         f"UPDATE lab_suspend_table SET time_start={now - 10800} WHERE time_end=0"

@@ -61,8 +61,9 @@ StorageLoc={DATABASE}
 class SlurmCluster(Sandbox):
     """`with SlurmCluster("24.11") as cluster: cluster.configure(); cluster.start()`."""
 
-    def __init__(self, release):
-        super().__init__(slurm_root(release))
+    def __init__(self, release, root=None):
+        """`root` is a folder that was derived from the release's usual one."""
+        super().__init__(root or slurm_root(release))
         self.release = release
         self.nodes = []
         self.pids = {}
@@ -130,6 +131,16 @@ class SlurmCluster(Sandbox):
 
     def sql(self, statements):
         return self.run("mariadb", "--batch", "--skip-column-names", DATABASE, stdin=statements)
+
+    def edit_job_records(self, statements):
+        """Run SQL that changes the records of real jobs, once slurmctld has sent everything about their start.
+
+        Before 24.11, slurmctld sends new jobs to slurmdbd only every 5 seconds. A shorter job first gets an incomplete
+        record from its end message. If that record is edited, the start message overwrites it or adds a second one.
+        """
+        incomplete = "SELECT id_job FROM lab_job_table WHERE tres_req = ''"
+        wait_until(lambda: not self.sql(incomplete), "slurmctld to send the start of every job")
+        self.sql(statements)
 
     def submit(self, *options, script="sleep 3600", user="root"):
         """Submit a batch job and return its id."""
