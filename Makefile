@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export ANSIBLE_CONFIG := $(CURDIR)/ansible.cfg
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: demo check test test-all lint cluster bench system-packages
+.PHONY: demo check test test-ci test-all lint cluster bench system-packages kernel-packages
 .NOTPARALLEL:
 
 demo: .venv/runtime.done
@@ -17,20 +17,23 @@ DEBIANS := env -u HPCOPS_SLURM_PREFIX -u HPCOPS_SLURM_DEBS
 
 # More than there are cores, since tests of real Slurm wait for it much of the time.
 WORKERS ?= 6
-PYTEST := $(BIN)/pytest -q --dist loadgroup --no-loadscope-reorder
+PYTEST := $(BIN)/pytest -q --dist loadgroup --no-loadscope-reorder -n $(WORKERS)
 
 check: lint
 	$(BIN)/pytest -q -n 2 tests/unit
 
 test: system-packages .venv/dev.done
-	sh tests/with-lint.sh $(DEBIANS) $(PYTEST) -n $(WORKERS) $(ARGS)
+	sh tests/with-lint.sh $(DEBIANS) $(PYTEST) --suite=test $(ARGS)
 
-test-all: test
-	$(DEBIANS) $(BIN)/pytest -q -n 2 --dist loadfile tests/kernel tests/dnf
+test-ci: kernel-packages .venv/dev.done
+	$(DEBIANS) $(PYTEST) --suite=test-ci $(ARGS)
+
+test-all: export HPCOPS_ALL_TESTS := 1
+test-all: kernel-packages .venv/dev.done
+	sh tests/with-lint.sh $(DEBIANS) $(PYTEST) --suite=test-all $(ARGS)
 	HPCOPS_RANDOM_CHANGES=200 $(DEBIANS) $(BIN)/pytest -q -rP tests/cluster/test_random_changes.py
-	HPCOPS_LONG_UPGRADES=1 $(DEBIANS) $(BIN)/pytest -q tests/cluster/test_upgrade.py -k 'killed or failed_controller'
 ifneq ($(HPCOPS_SLURM_PREFIX)$(HPCOPS_SLURM_DEBS),)
-	HPCOPS_RANDOM_CHANGES=200 $(PYTEST) -n $(WORKERS) tests/cluster
+	HPCOPS_RANDOM_CHANGES=200 $(PYTEST) tests/cluster
 endif
 
 lint: .venv/dev.done
@@ -48,6 +51,9 @@ bench: system-packages .venv/dev.done
 
 system-packages:
 	sh tests/install-packages.sh
+
+kernel-packages:
+	sh tests/install-packages.sh e2fsprogs qemu-system-x86
 
 .venv/runtime.done: requirements.txt
 	$(PYTHON) -m venv .venv

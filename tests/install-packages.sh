@@ -1,10 +1,11 @@
 #!/bin/sh
-# Install the Debian packages that the tests need. Slurm itself goes into root folders, never onto this machine.
+# Install the Debian packages that `make test` needs, and those in the arguments.
+# Slurm itself goes into root folders, never onto this machine.
 set -eu
 
 missing=
-for package in chromium chromium-driver debian-archive-keyring debootstrap e2fsprogs git iproute2 openssh-client \
-    python3-venv qemu-system-x86 systemd-container tzdata util-linux; do
+for package in chromium chromium-driver debian-archive-keyring debootstrap git iproute2 mount openssh-client \
+    python3-venv systemd-container tzdata util-linux "$@"; do
     [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2> /dev/null)" = installed ] || missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0

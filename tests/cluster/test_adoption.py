@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 
+import pytest
 import yaml
 
 from tests.cluster.harness.daemons import ACCOUNTING, SlurmCluster
@@ -135,6 +136,7 @@ PartitionName=main Nodes=ALL Default=YES MaxTime=24:00:00
     wait_until(lambda: hosts.attempt("ctl1", "sinfo", "-h", "-o", "%T %D").stdout == "idle 2\n", "the nodes")
 
 
+@pytest.mark.ci_on_newest_only
 def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path):
     with Hosts(release, ["ctl1", "n1", "n2"], preinstalled=True) as hosts:
 

@@ -1,8 +1,8 @@
 """examples/gpu-site on one node of each rack: from bare hosts to a job, and then without each of its features."""
 
-import os
 import shutil
 
+import pytest
 import yaml
 
 from tests.cluster.harness.hosts import Hosts
@@ -10,6 +10,7 @@ from tests.cluster.harness.running import setting
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.support.paths import ROOT
+from tests.support.suites import IS_EXHAUSTIVE
 
 NODES = ["gpu01", "gpu09"]
 GROUPS = {
@@ -80,6 +81,7 @@ def shown_by_slurm(site):
     }
 
 
+@pytest.mark.ci_on_newest_only
 def test_example_goes_from_bare_hosts_to_a_job_and_each_feature_goes_again(release):
     with Hosts(release, ["head1", "login1", *NODES, "old01"]) as hosts:
         site = example_on(hosts)
@@ -99,7 +101,7 @@ def test_example_goes_from_bare_hosts_to_a_job_and_each_feature_goes_again(relea
         left = list(FEATURES)
         for feature in FEATURES:
             take_out(site, left.pop(0))
-            if os.environ.get("HPCOPS_ALL_TESTS") or not left:
+            if IS_EXHAUSTIVE or not left:
                 site.run()
                 assert shown_by_slurm(site) == {name: name in left for name in FEATURES}, feature
         assert site.job_state(job) == "RUNNING"

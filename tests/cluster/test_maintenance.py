@@ -156,6 +156,7 @@ def out_of_service(site):
     thread.join()
 
 
+@pytest.mark.ci_on_newest_only
 def test_update_killed_halfway_finishes_without_losing_a_job_or_repeating_a_node(site, out_of_service):
     site.slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=fan 3 stuck")
     job = site.start_job("n1")
@@ -193,6 +194,7 @@ def test_update_killed_halfway_finishes_without_losing_a_job_or_repeating_a_node
     assert site.maintain("kernel", **settings).changed == 0
 
 
+@pytest.mark.ci_on_newest_only
 def test_node_that_lost_a_gpu_stays_drained_and_stops_the_run(site):
     hardware = run_module("hardware_facts")["ansible_facts"]["node_hardware"]
     hardware = {**hardware, "gres": [{"name": "gpu", "type": "a40", "count": 2}]}

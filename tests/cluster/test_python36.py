@@ -36,6 +36,7 @@ def calls(hosts, **modules):
 
 
 @pytest.mark.parametrize("release", ["24.11"], indirect=True)
+@pytest.mark.ci_on_newest_only
 def test_every_module_runs(release, tmp_path):
     core, python = ansible_core("oldest"), oldest_target_python()
     with Hosts(release, ["ctl1"], preinstalled=True) as hosts, price_list([row("m5.xlarge", "0.192", 4)]) as prices:

@@ -3,6 +3,8 @@
 import base64
 import json
 
+import pytest
+
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.site import Site
@@ -76,6 +78,7 @@ def test_from_bare_hosts_a_token_gets_answers_and_nothing_else_does(release):
         assert site.run().changed == 0
 
 
+@pytest.mark.ci_on_newest_only
 def test_it_is_added_moved_taken_out_and_added_again_under_a_running_job(running_site):
     site, rest = running_site, {"slurm_rest": ["ctl1", "n4"]}
     before = site.file("ctl1").read_text()

@@ -1,5 +1,7 @@
 """Hosts of slurm_retired, on whole hosts with a job running."""
 
+import pytest
+
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.pam_stack import restricted
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.site import Site
@@ -24,6 +26,7 @@ def has(site, host, path):
     return site.hosts.attempt(host, "test", "-e", f"/{path}").returncode == 0
 
 
+@pytest.mark.ci_on_newest_only
 def test_node_goes_once_its_job_has_ended_and_other_changes_do_not_wait_for_it(running_site):
     site = running_site
     site.change(slurm_retire_timeout=1, slurm_files=[SECRET])
@@ -78,6 +81,7 @@ def test_node_goes_once_its_job_has_ended_and_other_changes_do_not_wait_for_it(r
     site.wait_for_job(site.submit(script="true"), "COMPLETED")
 
 
+@pytest.mark.ci_on_newest_only
 def test_backup_controller_goes_and_what_hosts_share_stays(release):
     with Hosts(release, ["ctl1", "ctl2", "n1", "login"], preinstalled=True) as hosts:
         hosts.share("/var/lib/slurm/slurmctld", ["ctl1", "ctl2"])

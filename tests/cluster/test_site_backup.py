@@ -62,6 +62,7 @@ def test_configless_node_runs_a_gpu_job_from_the_login_host_also_after_a_reboot(
     assert site.after_first_run == (gres(site), gpus_of_a_job(site)) == ("gpu01 gpu:a40:2", "0,1")
 
 
+@pytest.mark.ci_on_newest_only
 def test_log_outside_the_packages_folder_is_rotated(site):
     pid = site.pid("ctl1", "slurmctld")
     site.hosts.run("ctl1", "logrotate", "--force", "/etc/logrotate.d/hpcops-slurmctld")
@@ -82,6 +83,7 @@ def test_lost_gpu_is_reported_and_adopted_only_when_asked(site):
     assert gres(site) == "gpu01 gpu:a40:1"
 
 
+@pytest.mark.ci_on_newest_only
 def test_backup_takes_jobs_with_the_primary_stopped(site):
     running = site.submit(host="login")
     site.wait_for_job(running, "RUNNING")

@@ -31,6 +31,7 @@ def max_time(site):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.ci_on_newest_only
 def test_faulty_configuration_never_goes_live(site, changes, cause):
     assert cause in refused(site, **changes)
 
@@ -52,6 +53,7 @@ def test_fault_that_the_control_node_finds_never_goes_live(site, changes, cause)
 
 
 @pytest.mark.keeps_state
+@pytest.mark.ci_on_newest_only
 def test_removing_what_has_jobs_is_refused(site):
     text = refused(site, groups={"slurm_compute": ["n2", "n3"]}, slurm_partitions=[{"name": "other", "Nodes": "ALL"}])
     for entry in ("remove_node:n1", "remove_partition:main", "remove_partition:closed"):
@@ -59,6 +61,7 @@ def test_removing_what_has_jobs_is_refused(site):
 
 
 @pytest.mark.keeps_state
+@pytest.mark.ci_on_newest_only
 def test_changes_that_end_running_jobs_are_refused(site):
     settings = {"StateSaveLocation": "/var/tmp", "SelectType": "select/linear", "SelectTypeParameters": "CR_Memory"}
     text = refused(
@@ -82,6 +85,7 @@ def test_changing_authentication_or_the_switch_is_refused(site):
 
 
 @pytest.mark.keeps_state
+@pytest.mark.ci_on_newest_only
 def test_limit_that_leaves_out_needed_daemons_is_refused(site):
     four = {"slurm_compute": ["n1", "n2", "n3", "n4"]}
     assert "needs the daemons of n[1-3], which --limit leaves out" in refused(site, "--limit=ctl1,n4", groups=four)
@@ -109,6 +113,7 @@ def test_adding_a_node_is_completed_after_a_kill(site):
     site.wait_for_job(site.submit("--nodelist=n4", script="true"), "COMPLETED")
 
 
+@pytest.mark.ci_on_newest_only
 def test_hosts_that_are_off_or_left_out_are_named_and_converge_later(site):
     site.hosts.power_off("n3")
     site.change(slurm_partitions=with_max_time("5-00:00:00"))
@@ -140,6 +145,7 @@ def test_failure_after_the_check_brings_the_previous_files_back(site, settings, 
     site.wait_for_job(site.submit("--nodelist=n3", script="srun true"), "COMPLETED")
 
 
+@pytest.mark.ci_on_newest_only
 def test_slurmd_that_systemd_has_lost_is_replaced(site):
     # As a stop during a reconfigure leaves it from 23.11 on: the unit is down, and a slurmd in it holds the port.
     lose = "systemctl stop slurmd; systemctl daemon-reload; systemctl start slurmd; systemctl stop slurmd"
@@ -154,6 +160,7 @@ def test_slurmd_that_systemd_has_lost_is_replaced(site):
     assert site.slurm("pgrep", "--exact", "--oldest", "slurmd", host="n1") == site.pid("n1", "slurmd") != lost
 
 
+@pytest.mark.ci_on_newest_only
 def test_enforcement_is_turned_on_once_the_users_have_accounts(site):
     site.change(slurm_enforce_limits=True, slurm_accounts=[{"name": "physics", "users": ["admin"]}])
     site.run()

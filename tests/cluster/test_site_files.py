@@ -40,6 +40,7 @@ def rejects(site, name):
     return "not that name" in site.hosts.attempt("ctl1", "sbatch", "--test-only", "-J", name, "--wrap=true").stderr
 
 
+@pytest.mark.ci_on_newest_only
 def test_files_come_change_and_go_while_a_job_runs(running_site):
     site = running_site
     # The second was saved on Windows.
@@ -105,6 +106,7 @@ def test_what_each_node_would_fail_on_is_refused(running_site):
 
 
 @pytest.mark.keeps_state
+@pytest.mark.ci_on_newest_only
 def test_broken_submit_filter_is_refused(running_site):
     beside_inventory(running_site, lua=FILTER.replace('job.name == "%s"', 'job.account:match("x")'))
     assert "job_submit.lua fails on a trial job" in refused(running_site, slurm_job_submit_lua="lua")

@@ -146,6 +146,7 @@ def test_other_change_after_a_run_that_was_killed(site):
 
 
 @pytest.mark.keeps_state
+@pytest.mark.ci_on_newest_only
 def test_file_or_program_that_only_the_controller_has(site):
     container = (
         "NamespaceType=namespace/tmpfs" if site.hosts.release >= "25.11" else "JobContainerType=job_container/tmpfs"

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.running import setting
 from tests.cluster.harness.sandbox import wait_until
@@ -23,6 +25,7 @@ def reported(site, folder):
     return json.loads((folder / "report.json").read_text())["clusters"][0]
 
 
+@pytest.mark.ci_on_newest_only
 def test_health_check_comes_works_and_goes(release, tmp_path):
     with Hosts(release, ["ctl1", "n1", "n2"], preinstalled=True) as hosts:
         site = Site(

@@ -56,6 +56,7 @@ def test_check_mode_passes_before_the_user_slurm_exists(bare):
     assert "until the user slurm exists" in bare.run("--check").text
 
 
+@pytest.mark.ci_on_newest_only
 def test_folder_that_slurm_would_not_read_is_refused(bare):
     played = bare.run(succeeds=False, slurm_config_dir="/etc/other")
     assert "not /etc/other. Set slurm_config_dir to that" in played.text
@@ -64,6 +65,7 @@ def test_folder_that_slurm_would_not_read_is_refused(bare):
 
 
 @pytest.mark.keeps_state
+@pytest.mark.ci_on_newest_only
 def test_daemons_get_units_and_users_the_commands(site):
     assert site.first_job == "n1"
     assert logged_in(site, "sinfo -h -o %N", host="n1") == "n1"
@@ -73,6 +75,7 @@ def test_daemons_get_units_and_users_the_commands(site):
     assert site.run().changed == 0
 
 
+@pytest.mark.ci_on_newest_only
 def test_job_outlives_a_reconfigure_and_a_restart_under_those_units(site):
     job = logged_in(site, "sbatch --parsable --partition=main --no-requeue --wrap='sleep 7200'")
     logged_in(site, f"until squeue -h -j {job} -o %T | grep -q RUNNING; do sleep 0.2; done")

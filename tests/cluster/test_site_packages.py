@@ -114,6 +114,7 @@ def test_apts_own_preferences_hold(site, release):
 
 
 @on_each_debian
+@pytest.mark.ci_on_newest_only
 def test_new_node_and_new_daemon_get_the_controllers_release_not_the_newest(site):
     site.hosts.run("ctl1", "systemd-run", "python3", "-m", "http.server", "--directory=/srv/stand-ins", "8080")
     url = f"http://{site.hosts.address('ctl1')}:8080"
@@ -166,6 +167,7 @@ def test_refusals_come_before_anything_is_installed(site):
 
 
 @on_each_debian
+@pytest.mark.ci_on_newest_only
 def test_newer_release_is_installed_with_a_note_and_a_node_gets_dbus(site):
     for host in site.hosts.names:
         offer(site, host, "dbus")
@@ -180,6 +182,7 @@ def test_newer_release_is_installed_with_a_note_and_a_node_gets_dbus(site):
 
 @pytest.mark.parametrize(("place", "state"), [("before", "half-installed"), ("after", "half-configured")])
 @on_each_debian
+@pytest.mark.ci_on_newest_only
 def test_next_run_finishes_what_a_power_cut_interrupted(site, place, state):
     policy, own = site.hosts.root("ctl1") / POLICY, '#!/bin/sh\n[ "$1" != cups ] || exit 101\n'
     policy.write_text(own)

@@ -5,7 +5,6 @@ With HPCOPS_SLURM_DEBS, the last test takes Debian's 24.11 to those.
 """
 
 import itertools
-import os
 import re
 
 import pytest
@@ -18,11 +17,10 @@ from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.cluster.harness.upgrading import Upgrading, copies_with_a_higher_version, higher_version, own_packages
 from tests.support.run import play
+from tests.support.suites import IS_EXHAUSTIVE
 
 on_newer_debian = pytest.mark.parametrize("release", [max(DEBIAN_RELEASES)], indirect=True)
 on_older_debian = pytest.mark.parametrize("release", [min(DEBIAN_RELEASES)], indirect=True)
-IS_LONG = bool(os.environ.get("HPCOPS_LONG_UPGRADES"))
-only_if_long = pytest.mark.skipif(not IS_LONG, reason="this takes minutes, and needs HPCOPS_LONG_UPGRADES=1")
 
 BUDGET = {
     "slurm_accounts": [{"name": "physics", "users": ["admin"], "budget": 5000}],
@@ -156,7 +154,7 @@ def test_failed_conversion_ends_on_the_old_release_with_its_data(running_site, r
 
 
 @on_newer_debian
-@only_if_long
+@pytest.mark.suite("test-all")
 def test_failed_controller_goes_back_unless_it_has_run(running_site, release):
     site, upgrade = running_site, with_copies(running_site, release)
     ended, before = finish_a_job(site, "--nodelist=n3"), work(site)
@@ -192,7 +190,7 @@ def test_refusals_change_nothing_and_killed_runs_are_completed(running_site, rel
     (site.hosts.root("n2") / "srv/away").rename(site.hosts.root("n2") / "srv/upgrade/slurmd.deb")
 
     every = (*stages.REHEARSAL, *stages.CORE, *stages.AFTER_CORE, stages.BATCHES[0], *stages.END)
-    chosen = [stage.key for stage in every] if IS_LONG else ["convert", "install"]
+    chosen = [stage.key for stage in every] if IS_EXHAUSTIVE else ["convert", "install"]
     for stage in (stage for stage in every if stage.key in chosen and stage.on != "backups"):
         upgrade.run_and_kill(stage.title)
         if stage.key == "convert":
@@ -211,6 +209,7 @@ def test_refusals_change_nothing_and_killed_runs_are_completed(running_site, rel
     assert (work(site), upgrade.timeout(), leftovers(site, "ctl1", "n1")) == (before, 300, "")
 
 
+@pytest.mark.suite("test-all")
 @pytest.mark.parametrize("database", ["ctl1", "db1"])
 def test_debians_slurm_goes_to_the_users_own(release, database):
     old = max(DEBIAN_RELEASES)

@@ -8,9 +8,12 @@ import shlex
 
 import pytest
 
+from tests.cluster.harness.running import setting
 from tests.cluster.harness.sandbox import wait_until
 from tests.kernel.harness.machine import CPUS, GPUS, NAME
 from tests.kernel.harness.node import CGROUP_CONF, MEM_MB, PATIENCE, Node
+
+pytestmark = [pytest.mark.suite("test-ci"), pytest.mark.ci_on_newest_only]
 
 # It holds three times its memory until /tmp/go appears. Then it starts a step, and writes to all that it holds.
 HOARDER = f"""
@@ -38,6 +41,21 @@ def swap(node):
     node.sh("[ -e /swap ] || { fallocate -l 512M /swap; chmod 600 /swap; mkswap /swap; }; swapon /swap")
     yield
     node.sh("swapoff /swap")
+
+
+@pytest.fixture
+def without_dbus(node):
+    node.sh("systemctl stop slurmd '*slurmstepd.scope' dbus.socket dbus; dpkg --purge dbus; systemctl daemon-reload")
+    yield
+    node.sh("dpkg --install /srv/packages/dbus.deb; systemctl daemon-reload; systemctl start dbus")
+    node.restart_slurmd()
+
+
+def test_slurm_runs_on_the_default_cgroup_plugins(node):
+    assert not {"slurm_config", "slurm_cgroup_config"} & {*node.variables, *node.host_variables[NAME]}
+    assert setting(node, "ProctrackType") == "proctrack/cgroup"
+    assert "task/cgroup" in setting(node, "TaskPlugin").split(",")
+    assert setting(node, "JobAcctGatherType") == "jobacct_gather/cgroup"
 
 
 def test_node_without_dbus_is_mended(node):
@@ -72,6 +90,7 @@ def test_swap_does_not_save_it(node):
         assert node.fate_of_using(3) == "COMPLETED"
 
 
+@pytest.mark.suite("test-all")
 @pytest.mark.usefixtures("swap")
 def test_swap_limit_is_not_brought_in_over_a_job_that_it_would_kill(node):
     with node.without("ConstrainSwapSpace"):
@@ -85,6 +104,7 @@ def test_swap_limit_is_not_brought_in_over_a_job_that_it_would_kill(node):
     assert node.end_of(job) == "OUT_OF_MEMORY"
 
 
+@pytest.mark.suite("test-all")
 def test_hybrid_mode_is_refused_by_name(node):
     node.sh("mount -t cgroup -o none,name=old old /mnt")
     try:
@@ -98,9 +118,9 @@ def test_hybrid_mode_is_refused_by_name(node):
     node.restart_slurmd()
 
 
+@pytest.mark.suite("test-all")
+@pytest.mark.usefixtures("without_dbus")
 def test_node_without_dbus_is_refused_by_name_where_we_install_nothing(node):
-    """This one is last, since it leaves the node broken."""
-    node.sh("systemctl stop slurmd '*slurmstepd.scope' dbus.socket dbus; dpkg --purge dbus; systemctl daemon-reload")
     assert "cannot connect to dbus" in node.last_words_of_slurmd()
     played = node.run(succeeds=False, slurm_manage_packages=False, slurm_config={"KillWait": 31})
     assert f"{NAME}: slurmd would die without dbus" in played.text

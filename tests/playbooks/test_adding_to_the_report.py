@@ -7,8 +7,7 @@ import sys
 import lxml.html
 import pytest
 
-from tests.support.captures import MOCKS
-from tests.support.paths import FIXTURES, ROOT
+from tests.support.paths import FIXTURES, REPLAYED_SLURM, ROOT
 from tests.support.run import play, run_module, write_inventory
 
 COLLECTOR = """
@@ -57,7 +56,7 @@ SECTION = Section(
 SACCT = f"""#!{sys.executable}
 import subprocess, sys
 columns = sys.argv[-1].split(",")
-for line in subprocess.check_output([{str(MOCKS / "sacct")!r}, *sys.argv[1:]], text=True).splitlines():
+for line in subprocess.check_output([{str(REPLAYED_SLURM / "sacct")!r}, *sys.argv[1:]], text=True).splitlines():
     cells = line.split("@7f3a@")
     if "Eligible" in columns and cells[6].isdigit():
         cells[columns.index("Eligible")] = int(cells[6]) - 4500
@@ -91,7 +90,7 @@ def collections(tmp_path_factory):
 def test_both_are_in_every_format(collections, tmp_path):
     commands, out = tmp_path / "bin", tmp_path / "out"
     commands.mkdir()
-    for mock in MOCKS.iterdir():
+    for mock in REPLAYED_SLURM.iterdir():
         (commands / mock.name).write_text(SACCT if mock.name == "sacct" else f'#!/bin/sh\nexec "{mock}" "$@"\n')
         (commands / mock.name).chmod(0o755)
     inventory = write_inventory(tmp_path, {}, slurm_bin_dir=commands, report_dir=out, report_since="now-30days")

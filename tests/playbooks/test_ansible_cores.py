@@ -1,6 +1,6 @@
 """The mocked tests again, on the oldest ansible-core that we support and on the newest that installs.
 
-All unit tests that touch Ansible run, and the first test of each file of tests/playbooks. With HPCOPS_ALL_TESTS=1 the
+All unit tests that touch Ansible run, and the first test of each file of tests/playbooks. Under `make test-all` the
 rest of those files run too, which takes as long again for each core as it does on the usual one.
 """
 
@@ -11,6 +11,9 @@ import pytest
 
 from tests.support.paths import ROOT
 from tests.support.pythons import CORES, ansible_core
+from tests.support.suites import IS_EXHAUSTIVE
+
+pytestmark = pytest.mark.suite("test-ci")
 
 # These test Ansible's tools, which only the usual environment has.
 TOOLING = ("ansible_cores", "molecule", "packaging", "public_interface")
@@ -32,7 +35,7 @@ def run_pytest(core, *arguments):
 def test_mocked_tests_pass(which, tmp_path):
     core = ansible_core(which)
     chosen = [line for line in run_pytest(core, "--collect-only", *PLAYBOOK_TESTS).splitlines() if "::" in line]
-    if not os.environ.get("HPCOPS_ALL_TESTS"):
+    if not IS_EXHAUSTIVE:
         chosen = sorted({test.partition("::")[0]: test for test in reversed(chosen)}.values())
     assert len(chosen) >= len(PLAYBOOK_TESTS)
     run_pytest(core, f"--basetemp={tmp_path}", *UNIT_TESTS, *chosen)

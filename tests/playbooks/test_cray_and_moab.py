@@ -7,7 +7,7 @@ import pytest
 from ClusterShell.NodeSet import NodeSet
 
 from tests.support.constructed import large_xc, xtcli
-from tests.support.paths import ROOT
+from tests.support.paths import REPLAYED_SLURM, ROOT
 from tests.support.run import play, write_inventory
 
 XC = ROOT / "examples/cray-xc/inventory.yml"
@@ -16,7 +16,8 @@ HARDWARE = {"sockets": 2, "cores_per_socket": 12, "threads_per_core": 1, "memory
 
 
 def site(inventory, folder, *options, succeeds=True, **variables):
-    return play("site.yml", inventory, *options, variables={"slurm_config_dir": folder, **variables}, succeeds=succeeds)
+    variables = {"slurm_config_dir": folder, "slurm_bin_dir": REPLAYED_SLURM, **variables}
+    return play("site.yml", inventory, *options, variables=variables, succeeds=succeeds)
 
 
 def node_lines(folder):

@@ -1,22 +1,21 @@
 """`make demo`, once its virtualenv is there."""
 
 import csv
-import shutil
 import subprocess
 
-from tests.support.paths import ROOT
+from tests.support.collection import copy_checkout
 from tests.support.run import ansible_env
 
 
 def test_the_demo_runs_in_a_folder_with_a_space(tmp_path):
-    clone = tmp_path / "my clone"
-    shutil.copytree(ROOT, clone, symlinks=True, ignore=shutil.ignore_patterns(".*", "out", "__pycache__"))
+    clone = copy_checkout(tmp_path / "my clone")
     environment = ansible_env(ANSIBLE_CONFIG=str(clone / "ansible.cfg"))
     done = subprocess.run(
         ["sh", clone / "examples/demo/run.sh"], env=environment, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "This cluster is recorded" in done.stdout
+    assert "slurmctld is not in slurm_bin_dir" in " ".join(done.stdout.split())
     written = {path.name for path in (clone / "out").iterdir()}
     assert written >= {
         "slurm.conf",

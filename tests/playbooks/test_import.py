@@ -3,16 +3,14 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import pytest
 import yaml
 
 from tests.support.adopting import lay_out
 from tests.support.paths import FIXTURES
-from tests.support.run import BIN, ansible_env, play, write_inventory
+from tests.support.run import BIN, LOCAL, ansible_env, play, write_inventory
 
-LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
 SMALL = "ClusterName=lab\nSlurmctldHost=head\nNodeName=n[08-10] CPUs=4 Gres=gpu:1\nPartitionName=all Nodes=ALL\n"
 
 

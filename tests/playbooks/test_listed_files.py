@@ -2,12 +2,11 @@
 
 import hashlib
 import subprocess
-import sys
 
 import pytest
 
 from tests.support.planning import declared
-from tests.support.run import BIN, ansible_env, play, write_inventory
+from tests.support.run import BIN, LOCAL_FILES_ONLY, ansible_env, play, write_inventory
 
 SECRET = "token hunter2hunter2\n"
 
@@ -22,12 +21,9 @@ def run(tmp_path):
                 "slurm_compute": {"n1": {**declared(), "rack": "r1"}, "g1": declared()},
                 "gpus": {"g1": {}},
             },
-            ansible_connection="local",
-            ansible_python_interpreter=sys.executable,
+            **LOCAL_FILES_ONLY,
             slurm_cluster_name="lab",
             slurm_config_dir=f"{tmp_path}/{{{{ inventory_hostname }}}}",
-            slurm_manage_packages=False,
-            slurm_manage_services=False,
             slurm_files=files,
             **variables,
         )

@@ -12,9 +12,9 @@ import pytest
 
 from tests.mocks.slurm.replay import CAPTURES
 from tests.support.browser import ReportPage, chromium
-from tests.support.captures import MOCKS, large_cluster, node_line, stand_in_slurm
+from tests.support.captures import large_cluster, node_line, stand_in_slurm
 from tests.support.debian import promtool
-from tests.support.paths import ROOT
+from tests.support.paths import REPLAYED_SLURM, ROOT
 from tests.support.run import ansible_env, play, write_inventory
 
 LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": "{{ ansible_playbook_python }}"}
@@ -41,8 +41,8 @@ def several(tmp_path_factory):
         groups = {
             "slurm_controller": {
                 "off": {"ansible_host": "127.0.0.1", "ansible_port": closed.getsockname()[1]},
-                "head": {**LOCAL, "slurm_bin_dir": MOCKS},
-                "backup": {**LOCAL, "slurm_bin_dir": MOCKS},
+                "head": {**LOCAL, "slurm_bin_dir": REPLAYED_SLURM},
+                "backup": {**LOCAL, "slurm_bin_dir": REPLAYED_SLURM},
                 "small": {**LOCAL, "slurm_bin_dir": small, "slurm_cluster_name": "small"},
             },
             "moab_server": {"moab": {**LOCAL, "moab_bin_dir": ROOT / "tests/mocks/moab"}},
@@ -161,7 +161,9 @@ def test_moab_alone_and_the_chosen_formats(tmp_path):
 
 
 def test_without_groups_it_reports_this_machine_and_check_mode_writes_nothing(tmp_path):
-    inventory = write_inventory(tmp_path, {}, slurm_bin_dir=MOCKS, report_dir=tmp_path / "out", report_since="March")
+    inventory = write_inventory(
+        tmp_path, {}, slurm_bin_dir=REPLAYED_SLURM, report_dir=tmp_path / "out", report_since="March"
+    )
     played = play("report.yml", inventory, "--check", succeeds=False)
     assert "Cluster demo: Slurm 24.11" in played.text
     assert 'Usage is missing. since is "March", which is not a time.' in played.text
@@ -193,7 +195,7 @@ def test_under_ansible_runner_no_result_passes_awxs_limit_at_10000_nodes(tmp_pat
 
 
 def test_the_mocks_reject_what_was_not_recorded():
-    done = subprocess.run([MOCKS / "squeue", "--json"], capture_output=True, text=True, check=False)
+    done = subprocess.run([REPLAYED_SLURM / "squeue", "--json"], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stdout) == (1, "")
 
 

@@ -1,5 +1,6 @@
 """site.yml with nothing managed but the files."""
 
+import re
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import pytest
 
 from tests.support.extending import Copy
 from tests.support.planning import declared
-from tests.support.run import BIN, ansible_env, play, write_inventory
+from tests.support.run import BIN, LOCAL_FILES_ONLY, ansible_env, play, write_inventory
 
 # Nothing listens on this port of the loopback address.
 OFF = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": 1}
@@ -19,12 +20,9 @@ def inventory(tmp_path):
         return write_inventory(
             tmp_path,
             {"slurm_controller": {"head": variables.pop("head", {})}, "slurm_compute": compute},
-            ansible_connection="local",
-            ansible_python_interpreter=sys.executable,
+            **LOCAL_FILES_ONLY,
             slurm_cluster_name="lab",
             slurm_config_dir=f"{tmp_path}/{{{{ inventory_hostname }}}}",
-            slurm_manage_packages=False,
-            slurm_manage_services=False,
             **variables,
         )
 
@@ -76,8 +74,13 @@ def test_refusal_comes_before_any_file(inventory, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["inventory.yml"]
 
 
-def test_controller_that_is_off_fails_the_run(inventory):
-    play("site.yml", inventory({"n1": declared()}, head=OFF), succeeds=False)
+def test_controller_that_is_off_fails_the_run(inventory, tmp_path):
+    played = play("site.yml", inventory({"n1": declared()}, head=OFF), succeeds=False)
+    assert "connect to host 127.0.0.1 port 1: Connection refused" in played.text
+    assert re.search(r"\nhead +: ok=0 +changed=0 +unreachable=1 +failed=0", played.output)
+    # Ansible's exit status for an unreachable host.
+    assert played.rc == 4
+    assert [path.name for path in tmp_path.iterdir()] == ["inventory.yml"]
 
 
 def test_foreign_file_is_replaced_only_when_adopted_and_a_copy_is_kept(inventory, tmp_path):
@@ -98,13 +101,7 @@ def test_setting_that_the_release_removed_is_named_with_its_replacement(inventor
 
 
 def test_gpu_cluster_example(tmp_path):
-    variables = {
-        "ansible_connection": "local",
-        "ansible_python_interpreter": sys.executable,
-        "slurm_config_dir": tmp_path,
-        "slurm_manage_packages": False,
-        "slurm_manage_services": False,
-    }
+    variables = {**LOCAL_FILES_ONLY, "slurm_config_dir": tmp_path}
     play("site.yml", "examples/gpu-cluster/inventory.yml", "--limit=head1", variables=variables)
     text = (tmp_path / "slurm.conf").read_text()
     assert "SlurmctldHost=head1\nSlurmctldHost=head2\n" in text
@@ -113,8 +110,7 @@ def test_gpu_cluster_example(tmp_path):
 
 
 def test_example_of_a_whole_site_plans_for_all_its_nodes(tmp_path):
-    variables = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
-    variables.update(slurm_config_dir=tmp_path, slurm_manage_packages=False, slurm_manage_services=False)
+    variables = {**LOCAL_FILES_ONLY, "slurm_config_dir": tmp_path}
     play("site.yml", "examples/gpu-site/inventory.yml", "--limit=head1", variables=variables)
     assert "SwitchName=leaf2 Nodes=gpu[09-16]\n" in (tmp_path / "topology.conf").read_text()
 

@@ -1,14 +1,11 @@
 """Mistyped variables and a supplied munge key, as Ansible itself hands them over."""
 
-import sys
-
 import yaml
 
 from tests.support.planning import declared
-from tests.support.run import play, write_inventory
+from tests.support.run import LOCAL, LOCAL_FILES_ONLY, play, write_inventory
 
-LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
-FILES_ONLY = {**LOCAL, "slurm_cluster_name": "lab", "slurm_manage_packages": False, "slurm_manage_services": False}
+FILES_ONLY = {**LOCAL_FILES_ONLY, "slurm_cluster_name": "lab"}
 
 
 def test_slips_of_groups_hosts_and_the_command_line_stop_site_yml_with_one_message(tmp_path):

@@ -1,12 +1,11 @@
 """The tags of site.yml, with nothing managed but the files. cluster/test_site_reservations.py has the accounts."""
 
 import re
-import sys
 
 import pytest
 
 from tests.support.planning import declared
-from tests.support.run import play, write_inventory
+from tests.support.run import LOCAL_FILES_ONLY, play, write_inventory
 
 
 @pytest.fixture
@@ -14,12 +13,9 @@ def inventory(tmp_path):
     return write_inventory(
         tmp_path,
         {"slurm_controller": {"head": {}}, "slurm_compute": {"n1": declared()}},
-        ansible_connection="local",
-        ansible_python_interpreter=sys.executable,
+        **LOCAL_FILES_ONLY,
         slurm_cluster_name="lab",
         slurm_config_dir=f"{tmp_path}/{{{{ inventory_hostname }}}}",
-        slurm_manage_packages=False,
-        slurm_manage_services=False,
     )
 
 

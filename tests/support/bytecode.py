@@ -8,6 +8,8 @@ from tests.support.pythons import CACHE
 
 _STARTUP = Path(__file__).with_name("quick_start")
 INSIDE = "/var/cache/hpcops-bytecode"
+# The environment variables that make a Python load it.
+VARIABLES = ("HPCOPS_BYTECODE", "PYTHONPATH")
 
 
 def keep_for_subprocesses():

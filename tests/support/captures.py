@@ -4,9 +4,6 @@ import random
 import shlex
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.jobs import FIELDS
-from tests.support.paths import ROOT
-
-MOCKS = ROOT / "tests/mocks/slurm/bin"
 
 
 def node_line(name, state="IDLE", gres="(null)", used="gpu:0", allocated=0, partitions="all", tail=""):

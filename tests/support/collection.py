@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import shutil
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -67,6 +68,11 @@ def filters():
 
 def plugins():
     return [*modules(), *filters(), *_plugins("inventory")]
+
+
+def copy_checkout(folder):
+    """The working tree as a fresh clone has it."""
+    return shutil.copytree(ROOT, folder, symlinks=True, ignore=shutil.ignore_patterns(".*", "out", "__pycache__"))
 
 
 def roles():

@@ -1,6 +1,7 @@
 """Starts a Python program by forking a process that has already imported its libraries.
 
-Forks of one ansible-playbook also share its temporary folder, so it packs each module once and not in every run.
+Each fork of ansible-playbook gets a temporary folder of its own, as a real run does, since the collection keeps a run's
+secrets and progress there. Only Ansible's cache of packed modules is shared, so that each module is packed once.
 """
 
 import atexit
@@ -35,7 +36,7 @@ def run(imported, argv, *, cwd, env, stdin="", joined=False):
         given, output, errors = (Path(folder, name) for name in ("stdin", "stdout", "stderr"))
         for path, text in ((given, stdin), (output, ""), (errors, "")):
             path.write_text(text, encoding="utf-8")
-        request = [argv, [given, output, output if joined else errors], cwd, env]
+        request = [argv, [given, output, output if joined else errors], cwd, env, folder]
         server.stdin.write(json.dumps(request, default=str).encode() + b"\n")
         server.stdin.flush()
         status = int(server.stdout.readline())
@@ -45,7 +46,17 @@ def run(imported, argv, *, cwd, env, stdin="", joined=False):
         )
 
 
-def _become(argv, streams, cwd, env):
+def _use_own_ansible_folder(folder):
+    constants = sys.modules.get("ansible.constants")
+    if constants:
+        packed_modules = Path(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache")
+        packed_modules.mkdir(exist_ok=True)
+        constants.DEFAULT_LOCAL_TMP = tempfile.mkdtemp(prefix="ansible-local-", dir=folder)
+        Path(constants.DEFAULT_LOCAL_TMP, packed_modules.name).symlink_to(packed_modules)
+
+
+def _become(argv, streams, cwd, env, folder):
+    _use_own_ansible_folder(folder)
     for number, path in enumerate(streams):
         opened = os.open(path, os.O_RDWR | os.O_APPEND)
         os.dup2(opened, number)

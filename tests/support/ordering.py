@@ -5,6 +5,8 @@ import random
 # The longest go first, so that no worker is left alone with one at the end. Files that use `running_site` stand apart,
 # since all but the first would wait for its installation.
 _LONG = (
+    "kernel/test_cgroups.py",
+    "cluster/test_scenario.py",
     "cluster/test_site_changes.py",
     "cluster/test_upgrade.py",
     "cluster/test_backup_and_restore.py",
@@ -20,6 +22,9 @@ _LONG = (
     "cluster/test_ssh_access.py",
     "cluster/test_site_reservations.py",
     "cluster/test_site_health_check.py",
+    "kernel/test_job_isolation.py",
+    "dnf/test_install.py",
+    "cluster/test_python36.py",
     "playbooks/test_molecule.py",
     "playbooks/test_ansible_cores.py",
     "cluster/test_site_backup.py",

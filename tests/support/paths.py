@@ -6,6 +6,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
+REPLAYED_SLURM = ROOT / "tests/mocks/slurm/bin"
 
 
 def public_sample(name):

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import yaml
 
-from tests.support import fork_server
-from tests.support.bytecode import python_path
-from tests.support.paths import ROOT
+from tests.support import bytecode, fork_server
+from tests.support.paths import REPLAYED_SLURM, ROOT
 
 BIN = Path(sys.executable).parent
+# The variables of hosts that are this machine. Their only Slurm is the commands that replay a recording.
+LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable, "slurm_bin_dir": REPLAYED_SLURM}
+LOCAL_FILES_ONLY = {**LOCAL, "slurm_manage_packages": False, "slurm_manage_services": False}
 
 
 class Played(NamedTuple):
@@ -69,8 +71,14 @@ def play(playbook, inventory, *options, variables=None, succeeds=True, env=None,
         done = fork_server.run("ansible.cli.playbook", argv, cwd=ROOT, env=ansible_env(), joined=True)
     else:
         done = _start(argv, cwd=ROOT, env=ansible_env(**(env or {})), stdin=subprocess.DEVNULL, joined=True)
-    assert succeeds in (None, done.returncode == 0), f"exit status {done.returncode}\n{done.stdout}"
-    return Played(done.returncode, done.stdout)
+    return _played(done, succeeds)
+
+
+def play_plainly(playbook, inventory, *options, succeeds=True, env=None):
+    """As `play`, but exactly as a user runs it: in a new process, and without the tests' start-up file."""
+    env = {name: value for name, value in ansible_env(**(env or {})).items() if name not in bytecode.VARIABLES}
+    argv = playbook_argv(playbook, inventory, *options)
+    return _played(_start(argv, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, joined=True), succeeds)
 
 
 def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=None, **options):
@@ -78,7 +86,7 @@ def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=No
     arguments = {**options, "_ansible_check_mode": check_mode, "_ansible_diff": diff}
     argv = ["-m", f"ansible_collections.hpcops.cluster.plugins.modules.{module}"]
     text = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, default=str)
-    usual = {**os.environ, "PYTHONPATH": python_path(ROOT / "collections")}
+    usual = {**os.environ, "PYTHONPATH": bytecode.python_path(ROOT / "collections")}
     if _may_fork(env):
         done = fork_server.run("ansible.module_utils.basic", argv, cwd=Path.cwd(), env=usual, stdin=text)
     else:
@@ -87,6 +95,11 @@ def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=No
     result = json.loads(done.stdout)
     assert succeeds in (None, not result.get("failed")), result
     return result
+
+
+def _played(done, succeeds):
+    assert succeeds in (None, done.returncode == 0), f"exit status {done.returncode}\n{done.stdout}"
+    return Played(done.returncode, done.stdout)
 
 
 def _may_fork(env):

@@ -76,12 +76,13 @@ class Hosts:
     They have Python but no Slurm, which apt installs from a repository on their disks. With `preinstalled`, Slurm,
     munge and MariaDB are there already, unconfigured and stopped. Disks are kept in memory. `variables` holds the
     inventory variables that Slurm needs on such hosts. `root` is a folder to boot in place of the usual one,
-    and `saved` is what `save` returned for hosts of these names.
+    and `saved` is what `save` returned for hosts of these names. Without `quick_start`, their Python loads no
+    start-up file of the tests.
 
     On Debian 13, installing slurmd takes 90 s unless a policy-rc.d keeps the package from starting it unconfigured.
     """
 
-    def __init__(self, release, names, preinstalled=False, root=None, saved=None):
+    def __init__(self, release, names, preinstalled=False, root=None, saved=None, quick_start=True):
         self.release = release
         self.names = list(names)
         # Slurm's cgroup plugins cannot work here. The hosts get no cpuset or memory controller, and slurmd refuses
@@ -106,7 +107,7 @@ class Hosts:
         self._cgroup = _own_cgroup() / self.base.name
         self._cgroup.mkdir()
         self._boots = {}
-        self._bytecode = bytecode.folder_for_guests()
+        self._bytecode = bytecode.folder_for_guests() if quick_start else None
         self._holder = subprocess.Popen(
             ["sh", "-c", _HOLD, "sh", self.base, self._cgroup, _NETWORK],
             stdin=subprocess.PIPE,

@@ -38,7 +38,7 @@ def why_unavailable():
         return "the real-kernel tier needs an x86-64 machine"
     missing = [name for name in ("qemu-system-x86_64", "mke2fs", "ssh") if not shutil.which(name, path=PATH)]
     if missing:
-        return f"the real-kernel tier needs {', '.join(missing)}; tests/install-packages.sh installs them"
+        return f"the real-kernel tier needs {', '.join(missing)}; `make test-ci` installs them"
     return roots.why_unavailable()
 
 

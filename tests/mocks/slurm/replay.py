@@ -40,6 +40,9 @@ def replay(argv):
         return str(instant + now - recorded if abs(instant - recorded) < _SPAN else instant)
 
     text = re.sub(r"(?<![0-9])[0-9]{10}(?![0-9])", moved, (CAPTURES / name).read_text(encoding="utf-8"))
+    if argv[1:] == ["show", "config"]:
+        # The collection reads some of these files, and this machine may have a Slurm of its own at the same paths.
+        text = re.sub(r"= /(?=(etc|run|var)/)", "= /nonexistent/", text)
     for mark in MARK.findall(" ".join(argv))[:1]:
         text = text.replace(RECORDED_MARK, mark)
     return "".join(_selected(text, argv)) if any(word.startswith("--delimiter") for word in argv) else text

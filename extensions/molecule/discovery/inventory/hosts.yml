@@ -7,6 +7,7 @@ all:
     slurm_version: "24.11"
     slurm_manage_packages: false
     slurm_manage_services: false
+    slurm_bin_dir: "{{ inventory_dir }}/../../../../tests/mocks/slurm/bin"
     slurm_config_dir: "{{ lookup('ansible.builtin.env', 'MOLECULE_EPHEMERAL_DIRECTORY') }}/slurm"
 
 slurm_controller:
