@@ -12,7 +12,7 @@ from ..module_utils._slurm.upgrade.task import Answer
 from ..modules._upgrade_next import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._upgrade import outcome, stages
-from ..plugin_utils._upgrade.begin import begin, read_wishes
+from ..plugin_utils._upgrade.begin import begin, read_upgrade_options
 from ..plugin_utils._upgrade.decide import Step, after, next_step
 from ..plugin_utils._upgrade.run import Run, load_run, store_run, take_answers
 
@@ -38,11 +38,11 @@ class ActionModule(Action):
         return {"changed": False, "tasks": tasks, "step": {**step.stage._asdict(), "hosts": step.hosts}}
 
     def _begin(self, task_vars: Mapping[str, Any]) -> Run:
-        wishes = read_wishes(self.primary_variables(task_vars))
+        options = read_upgrade_options(self.primary_variables(task_vars))
         controller = Controller(**task_vars["__slurm_primary_survey"]["survey"]["controller"])
         found = self._on_primary(task_vars)["progress"]
         progress, limit = found and Progress(**found), task_vars["ansible_play_hosts_all"]
-        run = begin(wishes, task_vars["groups"], limit, controller, progress, self._task.check_mode)
+        run = begin(options, task_vars["groups"], limit, controller, progress, self._task.check_mode)
         if not run.check_mode:
             self._on_primary(task_vars, take_lock=True)
         return run

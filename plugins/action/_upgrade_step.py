@@ -37,7 +37,7 @@ class ActionModule(Action):
         arguments = {
             "host": read_host_options(variables, is_primary, HostOptions(**primary))._asdict(),
             "action": action,
-            "wishes": run.wishes._asdict(),
+            "options": run.options._asdict(),
             "repository": variables.get("slurm_repository") or None,
             "package_names": variables.get("slurm_package_names") or {},
         }

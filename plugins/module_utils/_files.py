@@ -46,6 +46,12 @@ def write_atomically(path: str, text: str, mode: Optional[int] = None, owner: Op
         file.write(text.encode("utf-8", "surrogateescape"))
 
 
+def remove_file(path: str) -> None:
+    """Remove the file if it exists."""
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
 @contextlib.contextmanager
 def replacing(path: str) -> Iterator[Tuple[IO[bytes], str]]:
     """A new file beside `path`, with its name. It takes that one's place once it is on the disk, or else goes."""

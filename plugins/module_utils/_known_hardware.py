@@ -3,12 +3,11 @@
 import json
 from typing import Dict, List, Mapping, NamedTuple, Sequence, Tuple
 
-from ._errors import InputError
 from ._hardware import NodeRecord, node_record
 from ._hostlist import expand, fold, natural_key
+from ._stored_format import Document, StoredFormat
 
 FILE_NAME = "hpcops-hardware.json"
-FORMAT_VERSIONS = (1, 2)  # 2 adds `unaligned` to a GRES, and is written only where one has it
 MAX_MIB = 64
 
 
@@ -25,30 +24,25 @@ class KnownHardware(NamedTuple):
     inventories: Dict[str, Inventory]  # by the group of the host that gave it
 
 
-def load(text: str, path: str = FILE_NAME) -> KnownHardware:
-    """An empty text is a cluster of which nothing is known yet."""
-    if not text:
-        return KnownHardware({}, {})
-    try:
-        data = json.loads(text)
-        if data["format_version"] not in FORMAT_VERSIONS:
-            raise InputError(
-                f"{path} has format {data['format_version']!r}, and this release reads up to {FORMAT_VERSIONS[-1]}. "
-                "Use the release of hpcops.cluster that wrote it, or a later one."
-            )
-        nodes = {}
-        for entry in data["nodes"]:
-            record = node_record("", entry["hardware"], f"{path}: {entry['names']}")
-            nodes.update({name: record._replace(name=name) for name in expand(entry["names"])})
-        inventories = {
-            group: Inventory(expand(entry["nodes"]), list(entry["partitions"]), entry["profile"])
-            for group, entry in data["inventories"].items()
-        }
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} is damaged ({error!r}). Restore it, or remove it and run with every node reachable."
-        ) from error
+def _parse(data: Document) -> KnownHardware:
+    nodes = {}
+    for entry in data["nodes"]:
+        record = node_record("", entry["hardware"], f"{FILE_NAME}: {entry['names']}")
+        nodes.update({name: record._replace(name=name) for name in expand(entry["names"])})
+    inventories = {
+        group: Inventory(expand(entry["nodes"]), list(entry["partitions"]), entry["profile"])
+        for group, entry in data["inventories"].items()
+    }
     return KnownHardware(nodes, inventories)
+
+
+# Version 2 adds the optional key `unaligned` to a GRES, and is written only if a GRES has that key.
+_FORMAT = StoredFormat(2, _parse, "Restore the file, or remove it and run with every node reachable.", {1: dict})
+
+
+def load(text: str, path: str = FILE_NAME) -> KnownHardware:
+    """An empty text means that no hardware is known yet."""
+    return _FORMAT.loads(text, path) if text else KnownHardware({}, {})
 
 
 def dump(known: KnownHardware) -> str:

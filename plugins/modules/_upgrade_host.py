@@ -13,7 +13,7 @@ extends_documentation_fragment:
   - hpcops.cluster.repository
 options:
   action: {description: What to do., type: str, required: true}
-  wishes: {description: The role's variables., type: dict, required: true}
+  options: {description: The role's variables., type: dict, required: true}
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
@@ -31,13 +31,13 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION, Repository
 from ..module_utils._slurm.upgrade.actions import act
-from ..module_utils._slurm.upgrade.task import Task, Wishes
+from ..module_utils._slurm.upgrade.task import Task, UpgradeOptions
 from ..module_utils._slurm.upgrade.workspace import FOLDER, Workspace
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
     "action": {"type": "str", "required": True},
-    "wishes": {"type": "dict", "required": True},
+    "options": {"type": "dict", "required": True},
     "package_names": {"type": "dict", "default": {}},
     "repository": REPOSITORY_OPTION,
 }
@@ -48,7 +48,7 @@ def main() -> None:
     options = module.params
     task = Task(
         HostOptions(**options["host"]),
-        Wishes(**options["wishes"]),
+        UpgradeOptions(**options["options"]),
         # Check mode is given only checks and rehearsals. It holds no lock, so it keeps apart from a real run's files.
         Workspace(f"{FOLDER}-check" if module.check_mode else FOLDER),
         Repository(**options["repository"]) if options["repository"] else None,

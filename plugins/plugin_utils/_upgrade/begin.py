@@ -7,7 +7,7 @@ from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.observed import Controller
 from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.settings import parse_release
-from ...module_utils._slurm.upgrade.task import Wishes
+from ...module_utils._slurm.upgrade.task import UpgradeOptions
 from .._planning.values import flag, whole_number
 from .run import Layout, Run
 from .window import check_step, read_version
@@ -16,11 +16,11 @@ from .window import check_step, read_version
 _LONGEST_TIMEOUT = 65533
 
 
-def read_wishes(variables: Mapping[str, object]) -> Wishes:
+def read_upgrade_options(variables: Mapping[str, object]) -> UpgradeOptions:
     timeout = whole_number(variables, "upgrade_timeout", " of seconds") or 0
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"upgrade_timeout is {timeout}. Give a number of seconds from 1 to {_LONGEST_TIMEOUT}.")
-    return Wishes(
+    return UpgradeOptions(
         read_version(variables.get("upgrade_version")),
         timeout,
         flag(variables, "upgrade_accept_losses", False),
@@ -29,7 +29,7 @@ def read_wishes(variables: Mapping[str, object]) -> Wishes:
 
 
 def begin(
-    wishes: Wishes,
+    options: UpgradeOptions,
     groups: Mapping[str, Sequence[str]],
     limit: Collection[str],
     controller: Controller,
@@ -49,7 +49,7 @@ def begin(
     clients, inside = members("slurm_rest", "slurm_login"), set(limit)
     if outside := [host for host in (*controllers, *databases) if host not in inside]:
         raise RefusedError(f"--limit leaves out {fold(outside)}. Add slurm_controller and slurm_database to it.")
-    if progress and progress.version != wishes.version:
+    if progress and progress.version != options.version:
         raise RefusedError(
             f"The upgrade to {progress.version} is not finished. Run with upgrade_version={progress.version} first."
         )
@@ -58,8 +58,8 @@ def begin(
             raise RefusedError(f"{controllers[0]} has no slurmctld to upgrade. site.yml installs a new cluster.")
         if controller.has_journal:
             raise RefusedError("A run of site.yml was interrupted. Run it again first.")
-        check_step(parse_release(controller.release), wishes.release)
+        check_step(parse_release(controller.release), options.release)
     layout = Layout(controllers, databases, *([host for host in kind if host in inside] for kind in (nodes, clients)))
     left_out = [host for host in (*nodes, *clients) if host not in inside]
     old_release = progress.old_release if progress else controller.release
-    return Run(wishes, check_mode, layout, old_release, progress, left_behind=left_out)
+    return Run(options, check_mode, layout, old_release, progress, left_behind=left_out)

@@ -80,7 +80,7 @@ def _remaining(run: Run) -> Sequence[Stage]:
 
 
 def _preparing(run: Run) -> list[Stage]:
-    if not run.pending or not run.pending.is_whole:
+    if not run.pending or not run.pending.includes_controllers:
         return []
     return [*stages.REHEARSAL, *[stages.BACKUP] * (not run.check_mode)]
 
@@ -91,7 +91,7 @@ def _recorded(progress: Progress) -> list[Stage]:
         # The first stage notes what there is to confirm.
         end = [stage for stage in stages.END if stage != stages.CONFIRM or len(begun) > 1]
         return [*(stage for stage in stages.BACK if stage.after in begun), *end]
-    first = [*stages.CORE, *stages.AFTER_CORE] if progress.is_whole else stages.WITHOUT_CORE
+    first = [*stages.CORE, *stages.AFTER_CORE] if progress.includes_controllers else stages.WITHOUT_CORE
     # A node that has come back since the timeouts went back is left for a run that raises them.
     return [*first, *(() if stages.END[0].key in progress.done else stages.BATCHES), *stages.END]
 
@@ -107,7 +107,7 @@ def _begun(run: Run) -> Run:
 def _failed(run: Run, progress: Progress, stage: Stage, errors: str, verdicts: Sequence[str]) -> Run:
     if "yes" in verdicts and (stage.key == "start_primary" or stage == stages.BACK[0]):
         return replace(run, error=errors, progress=progress._replace(has_scheduled=True, failed_stage="", failure=""))
-    is_before = progress.is_whole and stage.key in _CORE_KEYS and not progress.has_scheduled
+    is_before = progress.includes_controllers and stage.key in _CORE_KEYS and not progress.has_scheduled
     is_sure = stage.key != "start_primary" or "no" in verdicts
     if (
         is_before

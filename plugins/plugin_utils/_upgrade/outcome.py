@@ -21,14 +21,14 @@ def failure(run: Run) -> str:
 
 
 def summary(run: Run) -> list[str]:
-    version, others = run.wishes.version, fold([*run.layout.nodes, *run.layout.clients])
+    version, others = run.options.version, fold([*run.layout.nodes, *run.layout.clients])
     if failure(run):
         return list(run.notes)
     if run.progress:
         unfit = by_finding((host, [error]) for host, error in run.unfit.items())
         return [f"{_unfinished(run.progress)} Done: {', '.join(run.progress.done) or 'nothing'}.", *unfit]
     if run.pending:
-        core = fold(run.layout.core) * run.pending.is_whole
+        core = fold(run.layout.core) * run.pending.includes_controllers
         return [*run.notes, f"A run would upgrade {', then '.join(filter(None, [core, others]))} to Slurm {version}."]
     reached = "Every host that was reached" if run.left_behind else "The cluster"
     return [*run.notes, f"{reached} has Slurm {version}.{_backup(run.ended) if run.ended else ''}"]
@@ -50,7 +50,7 @@ def _unfinished(progress: Progress) -> str:
 def _way_on(progress: Progress) -> str:
     no_way_back = "The new controller has run, so nothing goes back. " * progress.has_scheduled
     leaving_out = " To finish without a node, leave it out with --limit." * (
-        "start_daemons" in progress.done or not progress.is_whole
+        "start_daemons" in progress.done or not progress.includes_controllers
     )
     return f"{no_way_back}Mend the cause, and run upgrade.yml again.{leaving_out}"
 

@@ -28,14 +28,14 @@ def review(run: Run, answers: Mapping[str, Answer]) -> Run:
         return replace(run, unfit={host: answer.error for host, answer in answers.items() if answer.error})
     if refusals := list(_refusals(run, answers)):
         return replace(run, error=" ".join(refusals))
-    is_whole = not to_do.isdisjoint(layout.core)
+    includes_controllers = not to_do.isdisjoint(layout.core)
     has_old_packages = all(answers[host].has_old_packages for host in layout.core)
-    pending = Progress(run.wishes.version, run.old_release, is_whole, has_old_packages)
+    pending = Progress(run.options.version, run.old_release, includes_controllers, has_old_packages)
     return replace(run, pending=pending if to_do else None)
 
 
 def _refusals(run: Run, answers: Mapping[str, Answer]) -> Iterator[str]:
-    release = run.wishes.release
+    release = run.options.release
     if silent := [host for host in run.layout.core if host not in answers]:
         yield f"{fold(silent)} did not answer, and every controller and database host must be upgraded together."
     yield from by_finding((host, [answer.error]) for host, answer in answers.items() if answer.error)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ansible import constants
 
 from ...module_utils._slurm.host.upgrade_progress import Progress
-from ...module_utils._slurm.upgrade.task import Answer, Wishes
+from ...module_utils._slurm.upgrade.task import Answer, UpgradeOptions
 
 
 class Layout(NamedTuple):
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    wishes: Wishes
+    options: UpgradeOptions
     check_mode: bool
     layout: Layout  # after the survey, with only the nodes and clients that are still to do
     old_release: str
@@ -67,7 +67,7 @@ def store_run(run: Run) -> None:
 def load_run() -> Run:
     data = json.loads(_path("run").read_text())
     progresses = {name: data[name] and Progress(*data[name]) for name in ("progress", "pending", "ended")}
-    return Run(**{**data, **progresses, "wishes": Wishes(*data["wishes"]), "layout": Layout(*data["layout"])})
+    return Run(**{**data, **progresses, "options": UpgradeOptions(*data["options"]), "layout": Layout(*data["layout"])})
 
 
 def store_answer(host: str, answer: Answer) -> None:

@@ -6,8 +6,8 @@ import os
 import re
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
-from ..._errors import InputError
 from ..._files import read_bytes
+from ..._stored_format import Document, StoredFormat
 from .pieces import Piece
 
 FILE_NAME = "manifest.json"
@@ -65,31 +65,32 @@ class Manifest(NamedTuple):
         return cls(**data)._replace(parts={name: Part.from_dict(part) for name, part in data["parts"].items()})
 
 
+def _parse(document: Document) -> Manifest:
+    if document.pop("sha256") != _checksum(document):
+        raise ValueError("its checksum does not match")
+    manifest = Manifest.from_dict(document)
+    for name, part in manifest.parts.items():
+        numbered = [f"{name}.{number:04}" for number in range(max(len(part.pieces), 1))]
+        if not re.fullmatch(r"[a-z][a-z.]*", name) or [piece.name for piece in part.pieces] != numbered:
+            raise ValueError(f"it names other files than those of {name!r}")
+    if not {STATE, CONTROLLER} <= manifest.parts.keys():
+        raise ValueError("it lacks the controller's parts")
+    return manifest
+
+
+_FORMAT = StoredFormat(FORMAT_VERSION, _parse, "Choose another backup with restore_from.")
+
+
 def manifest_text(manifest: Manifest) -> str:
-    document = {"format_version": FORMAT_VERSION, **manifest.as_dict()}
-    return json.dumps({**document, "sha256": _checksum(document)}, indent=1) + "\n"
+    return _FORMAT.dumps({**manifest.as_dict(), "sha256": _checksum(manifest.as_dict())})
 
 
 def read_manifest(folder: str) -> Manifest:
     path = os.path.join(folder, FILE_NAME)
-    try:
-        document = json.loads(read_bytes(path, _MAX_MIB))
-        if document["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{path} is from a later hpcops.cluster. Use that release.")
-        if document.pop("sha256") != _checksum(document):
-            raise ValueError("its checksum does not match")
-        del document["format_version"]
-        manifest = Manifest.from_dict(document)
-        for name, part in manifest.parts.items():
-            numbered = [f"{name}.{number:04}" for number in range(max(len(part.pieces), 1))]
-            if not re.fullmatch(r"[a-z][a-z.]*", name) or [piece.name for piece in part.pieces] != numbered:
-                raise ValueError(f"it names other files than those of {name!r}")
-        if not {STATE, CONTROLLER} <= manifest.parts.keys():
-            raise ValueError("it lacks the controller's parts")
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error}. Choose another backup with restore_from.") from error
-    return manifest
+    return _FORMAT.loads(read_bytes(path, _MAX_MIB), path)
 
 
 def _checksum(document: Mapping[str, object]) -> str:
-    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+    """The checksum covers the format's version too."""
+    text = json.dumps({"format_version": FORMAT_VERSION, **document}, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()

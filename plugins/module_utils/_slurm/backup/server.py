@@ -1,12 +1,11 @@
 """A controller or a slurmdbd host, as a backup or a restore works on it."""
 
-import contextlib
-import fcntl
 import os
 import shutil
-from typing import Dict, Iterator, NamedTuple, Optional
+from typing import ContextManager, Dict, NamedTuple, Optional
 
 from ..._errors import OptionNames, RefusedError
+from ..._mutex import mutex
 from ..._runner import Runner
 from ..client import SlurmClient
 from ..conf.lines import read_lines
@@ -14,7 +13,6 @@ from ..host import packages
 from ..host.files import make_folder
 from ..host.install import install
 from .database import Database, has_client, read_login
-from .pieces import private
 
 _BUSY = "/run/hpcops-backup.lock"
 _CLIENT_PACKAGES = {"Debian": "mariadb-client", "RedHat": "mariadb"}
@@ -85,11 +83,8 @@ def state_dir_in(settings: Dict[str, str]) -> str:
     return settings.get("statesavelocation", "/var/spool")
 
 
-@contextlib.contextmanager
-def alone() -> Iterator[None]:
-    """The module of a run that was killed goes on by itself, so the next run waits for it."""
+def alone() -> ContextManager[None]:
+    """Wait for the module of a killed run, which keeps running on the host."""
     if os.geteuid():
         raise RefusedError("A backup or a restore needs root. Set ansible_become to true for the host.")
-    with open(_BUSY, "w", opener=private) as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+    return mutex(_BUSY)

@@ -1,18 +1,17 @@
 """A restore that is under way on a host: its journal, and what keeps the daemons from starting meanwhile."""
 
 import contextlib
-import json
 import os
 from typing import List, NamedTuple, Optional, Sequence
 
-from ..._errors import InputError, RefusedError
-from ..._files import read_bytes, write_atomically
+from ..._errors import RefusedError
+from ..._files import remove_file, write_atomically
 from ..._runner import Runner
+from ..._stored_format import StoredFormat
 from ..host.files import make_folder
 from ..host.services import Service
 
 JOURNAL = "/var/lib/hpcops/restore.json"
-FORMAT_VERSION = 1
 KEPT = "/var/lib/hpcops/replaced"
 _DROP_IN = "/etc/systemd/system/{}.service.d/hpcops-restore.conf"
 # On a state or a database that is half there, the daemon would end the jobs that it does not find.
@@ -29,21 +28,20 @@ class Journal(NamedTuple):
     highest_id: int = 0  # of the jobs that what was replaced knew
 
 
+_FORMAT = StoredFormat(
+    1,
+    lambda data: Journal(str(data["kept"]), list(data["parts"]), int(data["highest_id"])),
+    "Remove it, and run restore.yml again.",
+)
+
+
 def read_journal(path: str = JOURNAL) -> Optional[Journal]:
-    if not os.path.exists(path):
-        return None
-    try:
-        data = json.loads(read_bytes(path, 1))
-        if data["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{path} is from a later hpcops.cluster. Finish the restore with that one.")
-        return Journal(str(data["kept"]), list(data["parts"]), int(data["highest_id"]))
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged. Remove it, and run restore.yml again.") from error
+    return _FORMAT.read(path)
 
 
 def write_journal(journal: Journal) -> None:
     make_folder(os.path.dirname(JOURNAL))
-    write_atomically(JOURNAL, json.dumps({"format_version": FORMAT_VERSION, **journal._asdict()}) + "\n")
+    _FORMAT.write(JOURNAL, journal._asdict())
 
 
 def refuse_if_unfinished() -> None:
@@ -64,10 +62,8 @@ def hold(runner: Runner, daemons: Sequence[str]) -> None:
 
 def release(runner: Runner, daemons: Sequence[str]) -> None:
     for name in daemons:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(_DROP_IN.format(name))
+        remove_file(_DROP_IN.format(name))
         with contextlib.suppress(OSError):
             os.rmdir(os.path.dirname(_DROP_IN.format(name)))
     runner.run(["systemctl", "daemon-reload"])
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(JOURNAL)
+    remove_file(JOURNAL)

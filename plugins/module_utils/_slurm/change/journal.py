@@ -1,17 +1,15 @@
 """The record of a change under way, from which it is confirmed or undone, also by the run after one that was killed."""
 
-import json
 import os
 from typing import Dict, NamedTuple, Optional, Sequence
 
-from ..._errors import InputError
-from ..._files import write_atomically
+from ..._files import remove_file, write_atomically
+from ..._stored_format import Document, StoredFormat
 from ..conf.includes import inlined
-from ..host.files import make_folder, read_text
+from ..host.files import make_folder
 from .losses import NONE_AT_RISK, AtRisk
 
 FILE_NAME = ".hpcops-change.json"
-FORMAT_VERSION = 2  # version 1, and a journal without a version, have only the first three keys
 _MAX_MIB = 1024
 
 
@@ -36,31 +34,31 @@ def staged_path(folder: str) -> str:
     return os.path.join(folder, ".hpcops-next.conf")
 
 
+def _from_version_1(data: Document) -> Document:
+    kept = {key: dict(data[key]) for key in ("previous", "approved", "partition_states")}
+    return {**kept, "must_remain": NONE_AT_RISK.as_dict()}
+
+
+_FORMAT = StoredFormat(
+    2,
+    lambda data: Journal(**data)._replace(must_remain=AtRisk.from_dict(data["must_remain"])),
+    "Check that Slurm is healthy, then remove the file.",
+    # A journal without a version has the same keys as version 1.
+    {0: dict, 1: _from_version_1},
+)
+
+
 def read_journal(folder: str) -> Optional[Journal]:
-    path = os.path.join(folder, FILE_NAME)
-    text = read_text(path, _MAX_MIB)
-    if text is None:
-        return None
-    try:
-        data = json.loads(text)
-        version = data.pop("format_version", 1)
-        if version not in (1, FORMAT_VERSION):
-            raise InputError(f"{path} is from a later hpcops.cluster. Finish the change with that release.")
-        if version == 1:
-            return Journal(dict(data["previous"]), dict(data["approved"]), dict(data["partition_states"]))
-        return Journal(**data)._replace(must_remain=AtRisk.from_dict(data["must_remain"]))
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged. Check that Slurm is healthy, then remove it.") from error
+    return _FORMAT.read(os.path.join(folder, FILE_NAME), _MAX_MIB)
 
 
 def write_journal(folder: str, journal: Journal) -> None:
     make_folder(folder)
-    document = {"format_version": FORMAT_VERSION, **journal._asdict(), "must_remain": journal.must_remain.as_dict()}
-    write_atomically(os.path.join(folder, FILE_NAME), json.dumps(document), 0o600)
+    document = {**journal._asdict(), "must_remain": journal.must_remain.as_dict()}
+    _FORMAT.write(os.path.join(folder, FILE_NAME), document, 0o600, indent=None)
     write_atomically(staged_path(folder), inlined(folder, journal.approved), 0o600)
 
 
 def remove_journal(folder: str) -> None:
-    for path in (staged_path(folder), os.path.join(folder, FILE_NAME)):
-        if os.path.exists(path):
-            os.unlink(path)
+    remove_file(staged_path(folder))
+    remove_file(os.path.join(folder, FILE_NAME))

@@ -3,17 +3,15 @@
 Hosts may share the configuration folder and get different files, so each has records of its own.
 """
 
-import json
 import os
 from typing import Dict, Iterable, List, NamedTuple, Optional
 
-from ..._errors import InputError
-from ..._files import write_atomically
-from .files import make_folder, read_text
+from ..._files import remove_file
+from ..._stored_format import Document, StoredFormat
+from .files import make_folder
 from .managed_file import ManagedFile, checksum
 from .manifest import with_checksum
 
-FORMAT_VERSION = 1
 _TRAITS = ("mode", "on_change", "secret", "owner", "group", "run_by")
 
 
@@ -33,10 +31,25 @@ class Record(NamedTuple):
     checksums: List[str]
 
 
+def _parse(data: Document) -> Dict[str, Record]:
+    return {
+        name: Record(
+            ManagedFile(name, "", **{key: item[key] for key in _TRAITS}),
+            item["is_written"],
+            item["original"] and Original(**item["original"]),
+            item["checksums"],
+        )
+        for name, item in data["files"].items()
+    }
+
+
+_FORMAT = StoredFormat(1, _parse, "Remove it. Files that the inventory has dropped must then be removed by hand.")
+
+
 class FileRecords:
     def __init__(self, folder: str, host: str) -> None:
         self._path = os.path.join(folder, f".hpcops-files-{host}.json")
-        self.by_name = _parse(read_text(self._path), self._path)
+        self.by_name = _FORMAT.read(self._path) or {}
 
     def has(self, name: str, text: str) -> bool:
         return name in self.by_name and checksum(text) in self.by_name[name].checksums
@@ -60,8 +73,7 @@ class FileRecords:
 
     def save(self) -> None:
         if not self.by_name:
-            if os.path.exists(self._path):
-                os.unlink(self._path)
+            remove_file(self._path)
             return
         files = {
             name: {
@@ -72,30 +84,9 @@ class FileRecords:
             }
             for name, record in self.by_name.items()
         }
-        text = json.dumps({"format_version": FORMAT_VERSION, "files": files}, indent=1, sort_keys=True) + "\n"
         make_folder(os.path.dirname(self._path))
-        write_atomically(self._path, text, 0o600 if any(item["secret"] for item in files.values()) else None)
+        _FORMAT.write(self._path, {"files": files}, 0o600 if any(item["secret"] for item in files.values()) else None)
 
 
 def traits_of(file: ManagedFile) -> Dict[str, object]:
     return {key: value for key, value in file.as_dict().items() if key in _TRAITS}
-
-
-def _parse(text: Optional[str], path: str) -> Dict[str, Record]:
-    if text is None:
-        return {}
-    try:
-        data = json.loads(text)
-        if data["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{path} is from a later hpcops.cluster. Use that release.")
-        return {
-            name: Record(
-                ManagedFile(name, "", **{key: item[key] for key in _TRAITS}),
-                item["is_written"],
-                item["original"] and Original(**item["original"]),
-                item["checksums"],
-            )
-            for name, item in data["files"].items()
-        }
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged. Remove it; a file that was dropped must then go by hand.") from error

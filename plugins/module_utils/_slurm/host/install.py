@@ -1,18 +1,15 @@
 """Installing packages so that the next run finishes what an interrupted one began."""
 
-import contextlib
-import fcntl
-import json
 import os
-from typing import Iterator, List, NamedTuple, Optional, Sequence
+from typing import ContextManager, List, NamedTuple, Optional, Sequence
 
-from ..._errors import CommandError, InputError
-from ..._files import write_atomically
-from .files import make_folder, read_text
+from ..._errors import CommandError
+from ..._mutex import mutex
+from ..._stored_format import StoredFormat
+from .files import make_folder
 from .package_manager import PackageManager
 
 JOURNAL = "/var/lib/hpcops/install.json"
-_FORMAT = 1
 _EXAMPLES = ("slurm.conf", "cgroup.conf", "slurmdbd.conf")
 
 
@@ -24,17 +21,16 @@ class Journal(NamedTuple):
     installed: List[str]  # the packages that the host had
 
 
+_FORMAT = StoredFormat(
+    1,
+    lambda data: Journal(*(list(data[name]) for name in Journal._fields)),
+    "Check that the packages are completely installed, then remove the file.",
+    version_key="format",
+)
+
+
 def read_journal(path: str = JOURNAL) -> Optional[Journal]:
-    text = read_text(path)
-    if text is None:
-        return None
-    try:
-        data = json.loads(text)
-        if data["format"] != _FORMAT:
-            raise InputError(f"{path} is from a later hpcops.cluster. Finish the installation with that one.")
-        return Journal(*(list(data[name]) for name in Journal._fields))
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged. Check that the packages are whole, then remove it.") from error
+    return _FORMAT.read(path)
 
 
 def possible_examples() -> List[str]:
@@ -50,7 +46,7 @@ def install(manager: PackageManager, commands: Sequence[str], packages: Sequence
         journal = (earlier or Journal([], absent_examples(config_dir), sorted(before)))._replace(
             commands=list(commands)
         )
-        write_atomically(JOURNAL, json.dumps({"format": _FORMAT, **journal._asdict()}))
+        _FORMAT.write(JOURNAL, journal._asdict())
         try:
             if earlier:
                 manager.finish(packages, sorted(set(before) - set(earlier.installed)))
@@ -77,10 +73,7 @@ def remove_examples(manager: PackageManager, paths: Sequence[str]) -> None:
             os.unlink(path)
 
 
-@contextlib.contextmanager
-def alone() -> Iterator[None]:
-    """The module of a run that was killed goes on by itself, so the next run waits for it."""
+def alone() -> ContextManager[None]:
+    """Wait for the module of a killed run, which keeps running on the host."""
     make_folder(os.path.dirname(JOURNAL))
-    with open(os.open(f"{JOURNAL}.lock", os.O_CREAT | os.O_RDWR, 0o600)) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return mutex(f"{JOURNAL}.lock")

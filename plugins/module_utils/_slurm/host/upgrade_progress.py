@@ -1,21 +1,18 @@
 """How far an upgrade has come. The file is on the primary controller from its first change until its end."""
 
-import json
 import os
 from typing import NamedTuple, Optional, Sequence
 
-from ..._errors import InputError
-from ..._files import write_atomically
-from .files import read_text
+from ..._files import remove_file
+from ..._stored_format import Document, StoredFormat
 
 FILE_NAME = ".hpcops-upgrade.json"
-FORMAT_VERSION = 1
 
 
 class Progress(NamedTuple):
     version: str  # upgrade_version
     old_release: str
-    is_whole: bool  # otherwise the controllers had the new release already, and only other hosts are left
+    includes_controllers: bool  # False if the controllers had the new release already
     has_old_packages: bool = True
     backup: str = ""
     done: Sequence[str] = ()  # the keys of stages
@@ -24,29 +21,27 @@ class Progress(NamedTuple):
     has_scheduled: bool = False  # whether the new controller has run, after which there is no going back
 
 
+def _parse(data: Document) -> Progress:
+    if not isinstance(data["done"], list):
+        raise TypeError("done is not a list")
+    # The stored name of this field differs.
+    data["includes_controllers"] = data["is_whole"]
+    return Progress(*(data[name] for name in Progress._fields))
+
+
+_FORMAT = StoredFormat(1, _parse, "Only this file says how far the upgrade has come. Fix it as docs/upgrading.md says.")
+
+
 def read_progress(folder: str) -> Optional[Progress]:
-    path = os.path.join(folder, FILE_NAME)
-    text = read_text(path, 1)
-    if text is None:
-        return None
-    try:
-        data = json.loads(text.lstrip("\ufeff"))
-        if data.pop("format_version") != FORMAT_VERSION:
-            raise InputError(f"{path} is from a later hpcops.cluster. Finish the upgrade with that release.")
-        progress = Progress(**{name: data[name] for name in Progress._fields})
-        if not isinstance(progress.done, list):
-            raise TypeError
-        return progress
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} is damaged, and it alone says how far an upgrade has come. Mend it by docs/upgrading.md."
-        ) from error
+    return _FORMAT.read(os.path.join(folder, FILE_NAME))
 
 
 def write_progress(folder: str, progress: Optional[Progress]) -> None:
-    """None removes it."""
+    """Without a `progress`, remove the file."""
     path = os.path.join(folder, FILE_NAME)
     if progress:
-        write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **progress._asdict()}, indent=1) + "\n")
-    elif os.path.exists(path):
-        os.unlink(path)
+        document = progress._asdict()
+        document["is_whole"] = document.pop("includes_controllers")
+        _FORMAT.write(path, document)
+    else:
+        remove_file(path)

@@ -1,17 +1,12 @@
 """How far a rolling update has come. It is a file on the Slurm controller, which outlasts the control node's job."""
 
-import contextlib
-import fcntl
-import json
 import os
 import re
-from typing import Dict, Iterator, List, NamedTuple, Optional
+from typing import ContextManager, Dict, List, NamedTuple, Optional
 
 from ..._errors import InputError
-from ..._files import read_bytes, write_atomically
-
-FORMAT_VERSION = 1
-_MAX_MIB = 64
+from ..._mutex import mutex
+from ..._stored_format import StoredFormat
 
 # A node's stages. From STARTED on it may have been changed, so only a passed check returns it to service.
 DRAINING = "draining"
@@ -67,6 +62,13 @@ class Progress:
         return [node for node, entry in self.entries.items() if entry.stage in stages and entry.run == self.run.id]
 
 
+_FORMAT = StoredFormat(
+    1,
+    lambda data: (Run(**data["run"]), {node: Entry(**entry) for node, entry in data["nodes"].items()}),
+    "Restore it, or remove it to update every node again.",
+)
+
+
 class ProgressFile:
     def __init__(self, folder: str, name: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}", name):
@@ -77,35 +79,18 @@ class ProgressFile:
         self._folder = folder
         self.path = os.path.join(folder, f"{name}.json")
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """One lock for all updates, so that two never take the same node."""
+    def locked(self) -> ContextManager[None]:
+        """One mutex serves all updates, so that two updates never take the same node."""
         os.makedirs(self._folder, mode=0o755, exist_ok=True)
-        with open(os.path.join(self._folder, ".lock"), "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
+        return mutex(os.path.join(self._folder, ".hpcops-lock.mutex"))
 
     def load(self) -> Optional[Progress]:
-        if not os.path.exists(self.path):
-            return None
-        try:
-            data = json.loads(read_bytes(self.path, _MAX_MIB))
-            if data["format_version"] != FORMAT_VERSION:
-                raise InputError(
-                    f"{self.path} has format {data['format_version']}, and this release reads {FORMAT_VERSION}. "
-                    "Finish the update with the release of hpcops.cluster that began it."
-                )
-            entries = {node: Entry(**entry) for node, entry in data["nodes"].items()}
-            return Progress(self.name, Run(**data["run"]), entries)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"{self.path} is damaged ({error!r:.200}). Restore it, or remove it to update every node again."
-            ) from error
+        stored = _FORMAT.read(self.path)
+        return Progress(self.name, *stored) if stored else None
 
     def save(self, progress: Progress) -> None:
         nodes = {
             node: {key: value for key, value in entry._asdict().items() if value}
             for node, entry in progress.entries.items()
         }
-        document = {"format_version": FORMAT_VERSION, "run": progress.run._asdict(), "nodes": nodes}
-        write_atomically(self.path, json.dumps(document, sort_keys=True) + "\n")
+        _FORMAT.write(self.path, {"run": progress.run._asdict(), "nodes": nodes}, indent=None)

@@ -1,18 +1,15 @@
 """Which reservations are ours. Slurm shows no id or maker, and 22.05 has no comment, so a file of ours says."""
 
-import contextlib
-import fcntl
-import json
 import os
-from typing import Dict, Iterator, List, Mapping, NamedTuple
+from typing import ContextManager, Dict, List, Mapping, NamedTuple
 
-from ..._errors import InputError
-from ..._files import write_atomically
+from ..._files import remove_file, write_atomically
+from ..._mutex import mutex
+from ..._stored_format import Document, StoredFormat
 from ..host.files import make_folder, read_text
 from .booking import Booking
 
 FILE_NAME = ".hpcops-reservations.json"
-FORMAT_VERSION = 1
 
 
 class Moment(NamedTuple):
@@ -30,28 +27,23 @@ class Entry(NamedTuple):
 Record = Dict[str, Entry]
 
 
+def _parse(data: Document) -> Record:
+    return {
+        name: Entry(
+            bool(entry["is_listed"]),
+            Moment(str(entry["start"]["written"]), int(entry["start"]["instant"])),
+            Moment(str(entry["end"]["written"]), int(entry["end"]["instant"])),
+            [Booking(**booking) for booking in entry["made"]],
+        )
+        for name, entry in data["reservations"].items()
+    }
+
+
+_FORMAT = StoredFormat(1, _parse, "Restore it, or remove it: every reservation then counts as made by hand.")
+
+
 def read_record(folder: str) -> Record:
-    path = os.path.join(folder, FILE_NAME)
-    text = read_text(path)
-    if text is None:
-        return {}
-    try:
-        data = json.loads(text.encode("utf-8", "surrogateescape"))
-        if data["format_version"] != FORMAT_VERSION:
-            raise InputError(f"{path} was written by a later hpcops.cluster. Upgrade the collection.")
-        return {
-            name: Entry(
-                bool(entry["is_listed"]),
-                Moment(str(entry["start"]["written"]), int(entry["start"]["instant"])),
-                Moment(str(entry["end"]["written"]), int(entry["end"]["instant"])),
-                [Booking(**booking) for booking in entry["made"]],
-            )
-            for name, entry in data["reservations"].items()
-        }
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} is damaged. Restore it, or remove it: every reservation then counts as made by hand."
-        ) from error
+    return _FORMAT.read(os.path.join(folder, FILE_NAME)) or {}
 
 
 def write_record(folder: str, record: Mapping[str, Entry]) -> None:
@@ -65,22 +57,15 @@ def write_record(folder: str, record: Mapping[str, Entry]) -> None:
         }
         for name, entry in sorted(record.items())
     }
-    text = json.dumps({"format_version": FORMAT_VERSION, "reservations": entries}, indent=1) + "\n"
+    text = _FORMAT.dumps({"reservations": entries})
     if not record:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)
+        remove_file(path)
     elif text != read_text(path):
         # PrivateData may hide reservations from users.
         write_atomically(path, text, 0o600)
 
 
-@contextlib.contextmanager
-def one_at_a_time(folder: str) -> Iterator[None]:
+def one_at_a_time(folder: str) -> ContextManager[None]:
     """Tasks of many hosts may be delegated to the controller at once."""
     make_folder(folder)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+    return mutex(os.path.join(folder, ".hpcops-lock-reservations.mutex"))

@@ -33,7 +33,7 @@ def rehearse_state(task: Task) -> Answer:
         files = {"slurm.conf": with_settings(_text(task), own)}
         check_with_slurm(new.runner, task.host.config_dir, files, {**conf.settings, **own})
     except ClusterError as error:
-        raise RefusedError(f"Slurm {task.wishes.version} was tried on the files in place. {error}") from error
+        raise RefusedError(f"Slurm {task.options.version} was tried on the files in place. {error}") from error
     saving.check_room(_state_dir(task))
     saving.save(slurm, _state_dir(task), ["job_state", "node_state"], task.host.timeout)
     live, losses = at_risk(slurm.situation()), _rehearsed_losses(task)
@@ -44,7 +44,7 @@ def rehearse_state(task: Task) -> Answer:
 
 def raise_timeouts(task: Task) -> Answer:
     """In the file, on which the new slurmctld will start. A timeout of 0 never ends."""
-    now, wished = _timeouts(task), task.wishes.timeout
+    now, wished = _timeouts(task), task.options.timeout
     _edit(task, lambda text: with_settings(text, {key: str(wished) for key in now if 0 < now[key] < wished}))
     if "primary" in task.host.roles:
         task.workspace.note(before=take_baseline(task.slurm, all_accounts(task.slurm)).as_dict())
@@ -168,7 +168,7 @@ def _rehearsed_losses(task: Task) -> AtRisk:
         which, log = ("new", after.log) if old.situation else ("installed", old.log)
         raise RefusedError(f"the {which} slurmctld does not start on a copy of the state: {cause_of_failure(log)}.")
     losses = lost(at_risk(old.situation), after.situation)
-    if losses and not task.wishes.accept_losses:
+    if losses and not task.options.accept_losses:
         said = new_errors(after.log, old.log)
         raise RefusedError(
             f"on a copy of the state, the new slurmctld loses {in_words(losses)}. {f'It says: {said}. ' * bool(said)}"

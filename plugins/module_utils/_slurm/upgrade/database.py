@@ -103,7 +103,7 @@ def _judged(task: Task, what: str, seconds: float, before: Mapping[str, int], af
     ]
     if not fewer:
         return Answer(notes=[f"{done}, and lost nothing."])
-    if not task.wishes.accept_losses:
+    if not task.options.accept_losses:
         raise RefusedError(f"{done}, and lost {', '.join(fewer)}. To go ahead all the same, set upgrade_accept_losses.")
     return Answer(warnings=[f"{done}, and lost {', '.join(fewer)}, as upgrade_accept_losses allows."])
 

@@ -24,14 +24,14 @@ def new_packages(task: Task) -> Dict[str, str]:
     # Without it, no user could log in to the node.
     needed.update({name: candidates(name) for name in installed if "pam" in name and "slurm" in name})
     names = {name for old in installed for name in (*candidates(old), *needed.get(old, ()))}
-    return successors(installed, needed, manager.available(sorted(names)), task.wishes.version)
+    return successors(installed, needed, manager.available(sorted(names)), task.options.version)
 
 
 def fetch(task: Task, packages: Dict[str, str]) -> None:
     folder = task.workspace.made("new")
     if packages:
         task.manager().download(packages, folder)
-    task.workspace.note(version=task.wishes.version, absent_files=absent_examples(task.host.config_dir))
+    task.workspace.note(version=task.options.version, absent_files=absent_examples(task.host.config_dir))
 
 
 def fetch_old(task: Task) -> bool:
@@ -41,7 +41,7 @@ def fetch_old(task: Task) -> bool:
         manager.download_installed(manager.slurm_packages(), task.workspace.made("old"))
     except CommandError as error:
         task.workspace.remove("old")
-        if task.wishes.without_old_packages:
+        if task.options.without_old_packages:
             return False
         raise RefusedError(
             "its installed packages cannot be fetched, and a new controller that fails would need them. Keep both "
@@ -78,7 +78,7 @@ def start_daemons(task: Task) -> Answer:
 def upgrade_host(task: Task) -> Answer:
     """All of it, for a host that has neither slurmctld nor slurmdbd. Its jobs keep running."""
     workspace = task.workspace
-    if workspace.notes.version != task.wishes.version:
+    if workspace.notes.version != task.options.version:
         fetch(task, new_packages(task))
         workspace.note(packages="installing" if workspace.notes.packages else "")
     install(task)

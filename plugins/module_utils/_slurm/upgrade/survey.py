@@ -50,7 +50,7 @@ def _survey(task: Task, program: str) -> Answer:
     manager, packages = task.manager(), software.new_packages(task)
     release = release_in(manager.installed()[manager.owner(program) or ""])
     answer = Answer(release=release, needs_upgrade=bool(packages))
-    if parse_release(release) > task.wishes.release:
+    if parse_release(release) > task.options.release:
         raise RefusedError(f"it has Slurm {release}, and Slurm cannot be downgraded.")
     if "primary" in task.host.roles:
         answer = _of_the_cluster(task, answer)
@@ -89,7 +89,7 @@ def _findings(task: Task, new: NewSlurm, old_release: str) -> Iterator[Finding]:
     folders = [path for path in (task.host.config_dir, FETCHED_FILES) if os.path.exists(f"{path}/slurm.conf")]
     if not folders:
         return
-    folder, release = folders[0], task.wishes.release
+    folder, release = folders[0], task.options.release
     settings = read_slurm_conf(f"{folder}/slurm.conf").settings
     settings.update(read_plain_conf(f"{folder}/cgroup.conf", read_text(f"{folder}/cgroup.conf") or ""))
     removed = removed_settings(settings, release)
@@ -123,5 +123,5 @@ def _newly_missing(task: Task, new: NewSlurm, settings: Mapping[str, str]) -> Li
     """A plugin that the installed release lacks too, in isolation, is not the new build's fault."""
     missing = missing_on_node(new.runner, {**settings, **new.settings(settings)}, {})
     before = {words.split()[0] for words in (missing_on_node(task.runner, settings, {}) if missing else ())}
-    named = f"Slurm {task.wishes.version}"
+    named = f"Slurm {task.options.version}"
     return [words.replace("this Slurm", named) for words in missing if words.split()[0] not in before]

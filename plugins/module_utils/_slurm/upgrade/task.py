@@ -15,7 +15,7 @@ from .workspace import Workspace
 _A_WEEK = 7 * 86400
 
 
-class Wishes(NamedTuple):
+class UpgradeOptions(NamedTuple):
     """The role's variables."""
 
     version: str
@@ -30,7 +30,7 @@ class Wishes(NamedTuple):
 
 class Task(NamedTuple):
     host: HostOptions
-    wishes: Wishes
+    options: UpgradeOptions
     workspace: Workspace
     repository: Optional[Repository]
     package_names: Mapping[str, str]

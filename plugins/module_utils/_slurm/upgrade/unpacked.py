@@ -60,10 +60,10 @@ def unpack(task: Task) -> None:
     runner = new_slurm(task).runner
     for daemon in (daemon.name for daemon in daemons_of(task.host.roles) if task.runner.find(daemon.name)):
         found = os.path.exists(os.path.join(scripts, daemon)) and installed_release(runner, daemon)
-        if found != task.wishes.release:
+        if found != task.options.release:
             raise CommandError(
                 f"the new packages have {f'the {daemon} of Slurm {found}' if found else f'no {daemon}'}, though they "
-                f"say that they are {task.wishes.version}. Check how they were built."
+                f"say that they are {task.options.version}. Check how they were built."
             )
 
 

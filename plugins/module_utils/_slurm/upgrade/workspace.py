@@ -1,17 +1,15 @@
 """What a host keeps during an upgrade: packages, copies to go back to, and notes for the run after a killed one."""
 
 import glob
-import json
 import os
 import shutil
 from typing import Any, List, Mapping, NamedTuple, Optional, Sequence
 
-from ..._errors import InputError
-from ..._files import write_atomically
-from ..host.files import make_folder, read_text
+from ..._files import remove_file
+from ..._stored_format import StoredFormat
+from ..host.files import make_folder
 
 FOLDER = "/var/lib/hpcops/upgrade"
-FORMAT_VERSION = 1
 _MAX_MIB = 1024
 
 
@@ -24,6 +22,13 @@ class Notes(NamedTuple):
     database: str = ""  # `converting` or `converted`, once the old one has been touched
     rows: Mapping[str, int] = {}  # how many its tables had
     before: Optional[Mapping[str, Any]] = None  # on the primary, what the cluster must still have afterwards
+
+
+_FORMAT = StoredFormat(
+    1,
+    lambda data: Notes(*(data[name] for name in Notes._fields)),
+    "The file says what the upgrade has done on this host. Fix it, or finish the upgrade by hand.",
+)
 
 
 class Workspace:
@@ -45,28 +50,15 @@ class Workspace:
 
     def remove(self, name: str = "") -> None:
         # The notes go first, so that they never speak of files that are gone.
-        if not name and os.path.exists(self.path("notes.json")):
-            os.unlink(self.path("notes.json"))
+        if not name:
+            remove_file(self.path("notes.json"))
         if os.path.exists(self.path(name)):
             shutil.rmtree(self.path(name))
 
     @property
     def notes(self) -> Notes:
-        path = self.path("notes.json")
-        text = read_text(path, _MAX_MIB)
-        if text is None:
-            return Notes()
-        try:
-            data = json.loads(text.lstrip("\ufeff"))
-            if data["format_version"] != FORMAT_VERSION:
-                raise InputError(f"{path} is from a later hpcops.cluster. Finish the upgrade with that release.")
-            return Notes(*(data[name] for name in Notes._fields))
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path} is damaged, and it says what an upgrade has done on this host. Mend it, or finish by hand."
-            ) from error
+        return _FORMAT.read(self.path("notes.json"), _MAX_MIB) or Notes()
 
     def note(self, **changes: Any) -> None:
         make_folder(self.folder)
-        document = {"format_version": FORMAT_VERSION, **self.notes._replace(**changes)._asdict()}
-        write_atomically(self.path("notes.json"), json.dumps(document), 0o600)
+        _FORMAT.write(self.path("notes.json"), self.notes._replace(**changes)._asdict(), 0o600, indent=None)

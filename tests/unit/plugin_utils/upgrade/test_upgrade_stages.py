@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.task import Answer, Wishes
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.task import Answer, UpgradeOptions
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade import outcome, stages
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.begin import begin
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.decide import after, next_step
@@ -41,7 +41,7 @@ class Cluster:
         """`kill_at` counts the moments before each step, after each of its hosts, and so before it is noted."""
         moments = itertools.count()
         controller = Controller("", self.release["ctl1"], "", False)
-        run = begin(Wishes(version, 3600, False, False), GROUPS, HOSTS, controller, self.progress, check_mode)
+        run = begin(UpgradeOptions(version, 3600, False, False), GROUPS, HOSTS, controller, self.progress, check_mode)
         for phase, batch in PLAYS:
             while step := next_step(run, phase, batch):
                 answers = {}
