@@ -111,12 +111,29 @@ releases:
     release_date: "2026-12-29"
   0.3.0:
     changes:
-      release_summary: The demo and the tests work on a machine that has Slurm installed.
+      release_summary: The playbooks agree on what may run beside what, and the demo works beside an installed Slurm.
+      major_changes:
+        - >-
+          Every playbook that writes checks for running and unfinished operations, by the tables in docs/changes.md.
+          hpcops.cluster.budget holds the cluster's lock, and a drain or a rolling update waits for site.yml.
       breaking_changes:
+        - >-
+          site.yml, restore.yml and upgrade.yml refuse an inventory with the controllers of several clusters. Give each
+          cluster an inventory of its own, and keep the combined one for report.yml.
+        - >-
+          A variable that is one letter from slurm_files, slurm_prolog or another of the site's files is refused like any
+          other typo. Correct the name, or list it in slurm_other_variables.
+        - The module slurm_budget no longer has the option planned_conf. Use site.yml --check to check budgets against a plan.
         - >-
           If slurm_bin_dir or the sbin folder beside it holds any of Slurm's programs, no Slurm program is taken from PATH,
           so two installations are never mixed. If your daemons are in another folder, link them into that sbin folder.
       bugfixes:
+        - A backup is refused during an unfinished upgrade, and restoring an earlier backup leaves that upgrade's progress out.
+        - A backup and a restore no longer use a retired database host.
+        - A backup that is refused no longer installs a database client first.
+        - The cluster's lock is renewed during a long step on the controller, and no other user can block it.
+        - The playbooks ignore ANSIBLE_STRATEGY, which made site.yml fail.
+        - import.yml and site.yml recognize enable_configless in any letter case.
         - make demo no longer uses the Slurm or munge of the machine that it runs on.
         - A trial slurmctld or slurmd that gives no answer in time is reported as a timeout, not as a faulty configuration.
     release_date: "2027-01-02"

@@ -28,7 +28,6 @@ plugin_routing:
     _slurm_files: {action_plugin: ansible.legacy.normal}
     _slurm_host: {action_plugin: ansible.legacy.normal}
     _slurm_host_info: {action_plugin: ansible.legacy.normal}
-    _slurm_lock: {action_plugin: ansible.legacy.normal}
     _slurm_network_info: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
     _slurm_packages: {action_plugin: ansible.legacy.normal}

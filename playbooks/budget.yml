@@ -4,6 +4,7 @@
 - name: Set one account's budget
   hosts: slurm_controller[0]
   gather_facts: false
+  strategy: linear
   become: true
   tasks:
     - name: Set the budget

@@ -3,6 +3,7 @@
 - name: Close a month's bill
   hosts: "{{ groups['slurm_controller'] | default([]) or 'localhost' }}"
   gather_facts: false
+  strategy: linear
   tasks:
     - name: Close the month
       ansible.builtin.import_role:

@@ -2,6 +2,7 @@
 - name: Drain, resume or down nodes
   hosts: slurm_controller[0]
   gather_facts: false
+  strategy: linear
   become: true
   module_defaults:
     group/hpcops.cluster.slurm:
@@ -24,6 +25,11 @@
     - name: Look for mistyped variables
       hpcops.cluster._slurm_variables:
         roles: []
+
+    - name: Check that no other operation is in the way
+      hpcops.cluster._operation:
+        name: drain
+        step: check
 
     - name: Set the nodes' state
       hpcops.cluster.slurm_node:

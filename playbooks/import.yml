@@ -2,6 +2,7 @@
 - name: Read the controller's settings
   hosts: &controller "{{ 'slurm_controller[0]' if groups.get('slurm_controller') else 'all' }}"
   gather_facts: false
+  strategy: linear
   any_errors_fatal: true
   tasks:
     - name: Check that the controller is known
@@ -21,6 +22,7 @@
     {{ ['slurm_controller', 'slurm_database', 'slurm_compute', 'slurm_login'] | select('in', groups) | list
        or ['!all'] }}
   gather_facts: false
+  strategy: linear
   any_errors_fatal: true
   tasks:
     - name: Read them
@@ -32,6 +34,7 @@
 - name: Write an inventory from what was read
   hosts: *controller
   gather_facts: false
+  strategy: linear
   tasks:
     - name: Import
       ansible.builtin.import_role:

@@ -1,8 +1,8 @@
 ---
 - name: Update the compute nodes a few at a time
-  hosts: "{{ ['slurm_compute'] + ['!slurm_retired'] * ('slurm_retired' in groups) }}"
+  hosts: "{{ ['slurm_compute', '!slurm_retired'] if 'slurm_retired' in groups else ['slurm_compute'] }}"
   gather_facts: false
-  become: true
   strategy: linear
+  become: true
   roles:
     - hpcops.cluster.maintenance

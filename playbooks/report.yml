@@ -3,5 +3,6 @@
 - name: Report on the cluster
   hosts: "{{ (groups['slurm_controller'] | default([]) + groups['moab_server'] | default([])) or 'localhost' }}"
   gather_facts: false
+  strategy: linear
   roles:
     - role: hpcops.cluster.report

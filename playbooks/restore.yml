@@ -3,8 +3,8 @@
   # The nodes are only asked which jobs they run.
   hosts: [slurm_controller, "~slurm_(controller|database|compute)$"]
   gather_facts: false
-  become: true
   strategy: linear
+  become: true
   tasks:
     - name: Restore the cluster
       ansible.builtin.import_role:

@@ -4,6 +4,7 @@
 - name: Read the nodes that Cray or Moab knows
   hosts: "{{ ['cray_admin', 'moab_server'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
+  strategy: linear
   become: &become "{{ slurm_manage_packages | default(true) | bool or slurm_manage_services | default(true) | bool }}"
   tags: config
   roles:
@@ -12,6 +13,7 @@
 - name: Configure Slurm
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login|rest|retired)$"]
   gather_facts: false
+  strategy: linear
   become: *become
   tags: config
   tasks:
@@ -30,6 +32,7 @@
 - name: Apply accounts and budgets
   hosts: slurm_controller[0]
   gather_facts: false
+  strategy: linear
   become: *become
   tags: accounts
   tasks:
@@ -41,10 +44,6 @@
 
     - name: Apply accounts and budgets, as the only run on the cluster
       when: slurm_manage_services | default(true) | bool
-      module_defaults:
-        hpcops.cluster._slurm_lock:
-          config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
-          claim: "{{ (__slurm_plan | default(__slurm_claim)).claim }}"
       vars:
         __slurm_has_accounts: >-
           {{ (slurm_accounts | default([]) or slurm_qos | default([]) or slurm_budgets | default([])
@@ -52,8 +51,11 @@
              is truthy }}
       block:
         - name: Take the cluster's lock
-          hpcops.cluster._slurm_lock:
-            state: present
+          hpcops.cluster._operation:
+            name: accounts
+            step: begin
+            # The time limit of the task that sets the accounts.
+            extra_lease: "{{ [slurm_timeout | default(0) | int, 600] | max }}"
           when: __slurm_has_accounts | bool
 
         - name: Apply accounts and budgets
@@ -61,8 +63,9 @@
             name: hpcops.cluster.accounting
       always:
         - name: Release the cluster's lock
-          hpcops.cluster._slurm_lock:
-            state: absent
+          hpcops.cluster._operation:
+            name: accounts
+            step: end
           when: __slurm_has_accounts | bool
 
 - name: Retire the nodes that had to be drained first
@@ -70,6 +73,7 @@
     {{ ['slurm_controller', '~slurm_(controller|database|compute|login|rest|retired)$']
        if groups.get('slurm_retired') else ['!all'] }}
   gather_facts: false
+  strategy: linear
   become: *become
   tags: config
   tasks:

@@ -4,6 +4,7 @@
 - name: Check the cluster and the new release
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login|rest)$"]
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   tasks:
@@ -17,6 +18,7 @@
 - name: Rehearse, back up, and upgrade the database and the controllers
   hosts: [slurm_controller, "~slurm_(controller|database)$"]
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   tasks:
@@ -30,6 +32,7 @@
 - name: Upgrade the nodes
   hosts: "{{ ['slurm_compute'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   serial: "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
@@ -44,6 +47,7 @@
 - name: Upgrade the clients
   hosts: "{{ ['slurm_rest', 'slurm_login'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   serial: "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
@@ -58,6 +62,7 @@
 - name: Finish the upgrade
   hosts: [slurm_controller, "~slurm_(controller|database)$"]
   gather_facts: false
+  strategy: linear
   become: true
   any_errors_fatal: true
   tasks:

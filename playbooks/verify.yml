@@ -2,6 +2,7 @@
 - name: Verify that Slurm allocates and records GPUs correctly
   hosts: "{{ verify_hosts | default('slurm_controller') }}"
   gather_facts: false
+  strategy: linear
   tasks:
     - name: Test each cluster from the first of its hosts
       ansible.builtin.include_role:

@@ -11,4 +11,4 @@ class ActionModule(HostAction):
     argument_spec = ARGUMENT_SPEC
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        return self.on_server("_restore_host", options, task_vars)
+        return self.on_server("restore", options, task_vars)

@@ -1,31 +1,36 @@
-"""Runs the module of this name, and again for as long as it is waiting for jobs to end.
+"""Runs the module of this name, and again for as long as it is waiting for jobs to end or for another run.
 
 A wait of days is thus made of short calls, and no SSH session has to last.
 """
 
-import math
+from collections.abc import Mapping
 from typing import Any
 
-from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._waiting import wait_until
+from ..modules._slurm_maintenance import ARGUMENT_SPEC
+from ..plugin_utils._actions import Action
+from ..plugin_utils._hostvars import plain
+from ..plugin_utils._this_run import this_run, when_admitted
+
+# Between two steps on the controller, the nodes run the site's tasks and reboot.
+_EXTRA_LEASE_SECONDS = 3000
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, object]:
-        super().run(tmp, task_vars)
-        result: dict[str, object] = {}
+class ActionModule(Action):
+    argument_spec = ARGUMENT_SPEC
 
-        def has_answered() -> bool:
-            nonlocal result
-            result = self._execute_module(task_vars=task_vars)
+    def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        # In `options`, a path that begins with ~ has been expanded for the control node.
+        given = plain(self._task.args)
+
+        def call_module(claim: Mapping[str, object]) -> Mapping[str, Any]:
+            result = self.run_module("_slurm_maintenance", {**given, "claim": claim}, task_vars)
             self.cleanup(force=True)
-            if result.get("waiting"):
-                # AWX can be set to end a job that prints nothing.
-                Display().display(f"Waiting for jobs to end. Nodes left to update: {result['remaining']}")
-            return not result.get("waiting")
+            return result
 
-        # The module applies maintenance_wait_timeout, to each node.
-        wait_until(has_answered, math.inf, longest_pause=1)
+        # The module applies maintenance_wait_timeout to each node, and returns every few minutes.
+        while (result := when_admitted(this_run("maintain", _EXTRA_LEASE_SECONDS), call_module)).get("waiting"):
+            # AWX can be set to end a job that prints nothing.
+            Display().display(f"Waiting for jobs to end. Nodes left to update: {result['remaining']}")
         return result

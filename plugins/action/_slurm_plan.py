@@ -7,10 +7,10 @@ from ansible.utils.display import Display
 
 from ..module_utils._slurm.change.plan import Plan
 from ..module_utils._slurm.host.keys import digest
-from ..module_utils._slurm.host.lock import Run
 from ..module_utils._slurm.host.observed import Controller
 from ..modules._slurm_plan import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
+from ..plugin_utils._cluster_layout import refuse_other_clusters
 from ..plugin_utils._key_file import read_key
 from ..plugin_utils._plan_files import store_plan, survey_key
 from ..plugin_utils._planning.hosts import DISCOVER, Hosts, Surveyed, read_hosts
@@ -19,9 +19,8 @@ from ..plugin_utils._planning.retired import Retirement
 from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._planning.spec import read_spec
 from ..plugin_utils._planning.ssh_users import read_ssh_users
-from ..plugin_utils._slips.check import OTHERS, WatchedHostVars, check_variables
 from ..plugin_utils._steps.scope import find_scope, with_changes_elsewhere
-from ..plugin_utils._this_run import claim_of_this_run
+from ..plugin_utils._typos.check import OTHERS, WatchedHostVars, check_variables
 
 
 class ActionModule(Action):
@@ -34,9 +33,10 @@ class ActionModule(Action):
         check_variables(hostvars, task_vars, variables.get(OTHERS), None, Display().warning)
         sources = SourceFiles(self._loader, task_vars)
         if task_vars["__slurm_primary_survey"]["templates"]:
-            sources.collect(dict.fromkeys([hosts.groups["slurm_controller"][0], *task_vars["ansible_play_hosts"]]))
+            sources.collect(dict.fromkeys([hosts.primary, *task_vars["ansible_play_hosts"]]))
         spec = read_spec(variables, sources)
         primary = Surveyed.from_result(task_vars["__slurm_primary_survey"])
+        _refuse_controllers_of_other_clusters(hosts, primary, str(variables.get("slurm_cluster_name") or ""))
         has_key = spec.key_file and primary.options.is_managed
         key_digest = digest(read_key(self._loader, spec.key_file, task_vars)) if has_key else None
         controller = Controller(**task_vars["__slurm_primary_survey"]["survey"]["controller"])
@@ -59,12 +59,16 @@ class ActionModule(Action):
         plan = plan._replace(survey_key=survey_key(), ssh_users=read_ssh_users(hosts, task_vars["hostvars"]))
         plan = with_changes_elsewhere(plan, primary, present)
         scope = find_scope(plan, primary, present)
-        holder = primary.found.controller.lock_holder if primary.found.controller else None
         return {
             "changed": False,
             "folder": store_plan(plan, {name: present[name].options.roles for name in scope.hosts}),
             "prepares_hosts": "prepare" in scope.phases,
             "drain": {"nodes": retirement.to_drain, "wait": spec.retire_timeout},
             "scope": scope._asdict(),
-            "claim": claim_of_this_run(Run(**holder) if holder else None, len(present)).as_dict(),
         }
+
+
+def _refuse_controllers_of_other_clusters(hosts: Hosts, primary: Surveyed, declared_name: str) -> None:
+    backups = hosts.of("slurm_controller")[1:]
+    names = {host.inventory_name: host.survey.found.led_cluster for host in backups if host.survey}
+    refuse_other_clusters({hosts.primary: primary.found.led_cluster or declared_name, **names}, "ClusterName is")

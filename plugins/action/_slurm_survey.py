@@ -8,9 +8,9 @@ from ..module_utils._slurm.host.observed import RetiredNode
 from ..module_utils._slurm.host.options import HostOptions
 from ..modules._slurm_survey import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
+from ..plugin_utils._cluster_layout import ClusterLayout
 from ..plugin_utils._hostvars import Variables
 from ..plugin_utils._plan_files import survey_key
-from ..plugin_utils._planning.groups import RETIRED, active_members
 from ..plugin_utils._planning.host_options import read_host_options
 from ..plugin_utils._planning.hosts import DISCOVER, Hosts, read_hosts
 from ..plugin_utils._planning.listed_files import Template, read_templates
@@ -18,19 +18,23 @@ from ..plugin_utils._planning.rest import has_rest
 from ..plugin_utils._planning.retired import sort_out
 from ..plugin_utils._planning.slurmdbd import slurmdbd_conf
 from ..plugin_utils._planning.source_files import SourceFiles
-from ..plugin_utils._slips.check import WatchedHostVars
+from ..plugin_utils._this_run import this_run, when_admitted
+from ..plugin_utils._typos.check import WatchedHostVars
+
+# A step on all hosts renews no lock, and takes longer on a larger cluster.
+_LEASE_SECONDS_A_HOST = 2
 
 
 class ActionModule(Action):
     argument_spec = ARGUMENT_SPEC
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        if options["primary"]:
-            return self._survey_primary(task_vars)
+        if options["operation"]:
+            return self._survey_primary(options["operation"], task_vars)
         if task_vars.get("__hardware_found", {}).get("unreachable"):
             return {"skipped": True, "msg": "The role hardware did not reach it."}
         variables, primary = Variables(self._templar, task_vars), task_vars["__slurm_primary_survey"]
-        is_primary = task_vars["inventory_hostname"] == task_vars["groups"]["slurm_controller"][0]
+        is_primary = task_vars["inventory_hostname"] == ClusterLayout(task_vars["groups"]).primary
         has_jobs = primary["retirement"]["staying"].get(task_vars["inventory_hostname"], {}).get("is_busy", False)
         host = read_host_options(variables, is_primary, HostOptions(**primary["host"]), has_jobs=has_jobs)
         if host.has_left:
@@ -52,15 +56,24 @@ class ActionModule(Action):
             return {"changed": False, "host": host._asdict(), "survey": primary["survey"]}
         return self._survey(host, task_vars, discover=discover)
 
-    def _survey_primary(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        variables, name = self.primary_variables(task_vars), task_vars["groups"]["slurm_controller"][0]
+    def _survey_primary(self, operation: str, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         groups = task_vars["groups"]
-        hosts = read_hosts(task_vars["hostvars"], groups) if groups.get(RETIRED) else Hosts({}, {}, {})
+        layout = ClusterLayout(groups)
+        layout.check_cluster_names(task_vars["hostvars"])
+        variables, name = self.primary_variables(task_vars), layout.primary
+        hosts = read_hosts(task_vars["hostvars"], groups) if layout.retired else Hosts({}, {}, {})
         host = read_host_options(variables, is_primary=True, primary=None, has_rest=has_rest(groups))
         templates = read_templates(variables)
         if templates and name not in task_vars["ansible_play_hosts"]:
             self._render(name, templates, {**task_vars, **WatchedHostVars(task_vars["hostvars"]).untemplated(name)})
-        result: Mapping[str, Any] = self._survey(host, task_vars, controller=True, retired=sorted(hosts.gone_nodes))
+
+        def survey(claim: Mapping[str, object]) -> Mapping[str, Any]:
+            found = self._survey(host, task_vars, controller=True, retired=sorted(hosts.gone_nodes), claim=claim)
+            return {**found, "claim": claim}
+
+        result = when_admitted(
+            this_run(operation, _LEASE_SECONDS_A_HOST * len(task_vars["ansible_play_hosts"])), survey
+        )
         if "survey" not in result:
             return result
         nodes = {node: RetiredNode(**found) for node, found in result["survey"]["controller"]["retired_nodes"].items()}
@@ -76,10 +89,9 @@ class ActionModule(Action):
 
     def _survey(self, host: HostOptions, task_vars: Mapping[str, Any], **arguments: object) -> Mapping[str, object]:
         arguments.update(host=host._asdict(), sent_at=time.time(), key=survey_key())
-        result = self._execute_module("hpcops.cluster._slurm_host_info", arguments, task_vars=task_vars)
-        return {**result, "host": host._asdict()}
+        return {**self.run_module("_slurm_host_info", arguments, task_vars), "host": host._asdict()}
 
 
 def _has_local_database(variables: Variables, task_vars: Mapping[str, Any]) -> bool:
-    databases = active_members(task_vars["groups"], "slurm_database")
+    databases = ClusterLayout(task_vars["groups"]).databases
     return slurmdbd_conf(variables.get("slurmdbd_config"), "", task_vars["hostvars"], databases)["local"]

@@ -8,7 +8,7 @@ from ansible.utils.display import Display
 from ..modules._slurm_variables import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._hostvars import Variables
-from ..plugin_utils._slips.check import OTHERS, WatchedHostVars, check_variables
+from ..plugin_utils._typos.check import OTHERS, WatchedHostVars, check_variables
 
 
 class ActionModule(Action):

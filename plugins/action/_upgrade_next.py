@@ -11,6 +11,7 @@ from ..module_utils._slurm.host.upgrade_progress import Progress
 from ..module_utils._slurm.upgrade.task import Answer
 from ..modules._upgrade_next import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
+from ..plugin_utils._cluster_layout import ClusterLayout
 from ..plugin_utils._upgrade import outcome, stages
 from ..plugin_utils._upgrade.begin import begin, read_upgrade_options
 from ..plugin_utils._upgrade.decide import Step, after, next_step
@@ -42,7 +43,7 @@ class ActionModule(Action):
         controller = Controller(**task_vars["__slurm_primary_survey"]["survey"]["controller"])
         found = self._on_primary(task_vars)["progress"]
         progress, limit = found and Progress(**found), task_vars["ansible_play_hosts_all"]
-        run = begin(options, task_vars["groups"], limit, controller, progress, self._task.check_mode)
+        run = begin(options, ClusterLayout(task_vars["groups"]), limit, controller, progress, self._task.check_mode)
         if not run.check_mode:
             self._on_primary(task_vars, take_lock=True)
         return run
@@ -60,11 +61,9 @@ class ActionModule(Action):
     def _on_primary(self, task_vars: Mapping[str, Any], **arguments: object) -> Mapping[str, Any]:
         arguments.update(
             config_dir=task_vars["__slurm_primary_survey"]["host"]["config_dir"],
-            claim=task_vars["__slurm_claim"]["claim"],
+            claim=task_vars["__slurm_primary_survey"]["claim"],
         )
-        result: Mapping[str, Any] = self._execute_module(
-            "hpcops.cluster._upgrade_progress", arguments, task_vars=task_vars
-        )
+        result = self.run_module("_upgrade_progress", arguments, task_vars)
         if result.get("failed"):
             raise ClusterError(result.get("msg", "The progress of the upgrade cannot be noted."))
         return result

@@ -38,10 +38,11 @@ class ActionModule(Action):
             "host": read_host_options(variables, is_primary, HostOptions(**primary))._asdict(),
             "action": action,
             "options": run.options._asdict(),
+            "run": task_vars["__slurm_primary_survey"]["claim"]["run"],
             "repository": variables.get("slurm_repository") or None,
             "package_names": variables.get("slurm_package_names") or {},
         }
-        result = self._execute_module("hpcops.cluster._upgrade_host", arguments, task_vars=task_vars)
+        result = self.run_module("_upgrade_host", arguments, task_vars)
         if "answer" not in result:
             raise ClusterError(str(result.get("module_stderr") or result.get("msg"))[-2000:])
         return Answer(**result["answer"])

@@ -9,8 +9,13 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.backup), and no part of the public interface.
 options:
-  step: {description: What to do., type: str, required: true, choices: [inspect, pack, end]}
+  step:
+    description: What to do.
+    type: str
+    required: true
+    choices: [inspect_controller, inspect_database, pack, end]
   request: {description: What the control node has decided for this host., type: dict, required: true}
+  run: {description: The run whose lock is renewed during the step. The action plugin sets it., type: dict}
   server: {description: The settings of the host. The action adds them., type: dict}
 """
 
@@ -32,22 +37,22 @@ from ..module_utils._module import failing_cleanly
 from ..module_utils._slurm.backup import taking
 from ..module_utils._slurm.backup.last import LastBackup, write_last
 from ..module_utils._slurm.backup.server import Server, alone
-from ..module_utils._slurm.host.lock import Claim, release_lock
+from ..module_utils._slurm.operations.lock import keeping_lock
 
 ARGUMENT_SPEC = {
-    "step": {"type": "str", "required": True, "choices": ["inspect", "pack", "end"]},
+    "step": {"type": "str", "required": True, "choices": ["inspect_controller", "inspect_database", "pack", "end"]},
     "request": {"type": "dict", "required": True},
     "server": {"type": "dict"},
+    "run": {"type": "dict"},
 }
 
 
-def inspect(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> Dict[str, object]:
-    found = {}
-    if request["is_primary"]:
-        found["controller"] = taking.inspect_controller(server, request["stored"])
-    if request["is_database"]:
-        found["database"] = taking.inspect_database(server, module.check_mode, module.warn)
-    return dict(found)
+def inspect_controller(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> Dict[str, object]:
+    return {"controller": taking.inspect_controller(server, request["stored"])}
+
+
+def inspect_database(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> Dict[str, object]:
+    return {"database": taking.inspect_database(server, module.check_mode, module.warn)}
 
 
 def pack(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> Dict[str, object]:
@@ -64,23 +69,20 @@ def pack(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> D
 
 
 def end(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> Dict[str, object]:
-    try:
-        server.remove_staging("backup")
-        if request["last"]:
-            write_last(server.config_dir, LastBackup(**request["last"]))
-    finally:
-        if request["claim"]:
-            release_lock(server.config_dir, Claim.from_dict(request["claim"]).run)
+    server.remove_staging("backup")
+    if request["last"]:
+        write_last(server.config_dir, LastBackup(**request["last"]))
     return {}
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    step = {"inspect": inspect, "pack": pack, "end": end}[module.params["step"]]
-    with failing_cleanly(module):
-        if module.check_mode and step is not inspect:
+    server = Server(**module.params["server"])
+    step = {step.__name__: step for step in (inspect_controller, inspect_database, pack, end)}[module.params["step"]]
+    with failing_cleanly(module), keeping_lock(server.config_dir, module.params["run"]):
+        if module.check_mode and step in (pack, end):
             module.exit_json(changed=False, found={})
-        found: Dict[str, Any] = step(module, Server(**module.params["server"]), module.params["request"])
+        found: Dict[str, Any] = step(module, server, module.params["request"])
         module.exit_json(changed=found.get("database", {}).get("changed", False), found=found)
 
 

@@ -13,7 +13,7 @@ options:
     description: Each reads what the tasks before it have registered.
     type: str
     required: true
-    choices: [hosts, lock, space, moves, end]
+    choices: [hosts, name, space, moves, end]
 """
 
 EXAMPLES = r"""
@@ -26,4 +26,4 @@ RETURN = r"""
 requests: {description: What the tasks of the stage are to do., returned: success, type: list}
 """
 
-ARGUMENT_SPEC = {"stage": {"type": "str", "required": True, "choices": ["hosts", "lock", "space", "moves", "end"]}}
+ARGUMENT_SPEC = {"stage": {"type": "str", "required": True, "choices": ["hosts", "name", "space", "moves", "end"]}}

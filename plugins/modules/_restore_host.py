@@ -16,6 +16,7 @@ options:
     choices: [inspect, inspect_node, prepare, verify, hold, replace_database, replace_controller, release,
       start, confirm, end]
   request: {description: What the control node has decided for this host., type: dict, required: true}
+  run: {description: The run whose lock is renewed during the step. The action plugin sets it., type: dict}
   server: {description: The settings of the host. The action adds them., type: dict}
 """
 
@@ -38,7 +39,7 @@ from ..module_utils._slurm.backup.found import inspect_server
 from ..module_utils._slurm.backup.node import inspect_node
 from ..module_utils._slurm.backup.replacing import Restore
 from ..module_utils._slurm.backup.server import Server, alone
-from ..module_utils._slurm.host.lock import Claim, release_lock
+from ..module_utils._slurm.operations.lock import keeping_lock
 
 READING = ("inspect", "inspect_node")
 CHANGING = ("hold", "replace_database", "replace_controller", "release", "start")
@@ -46,6 +47,7 @@ ARGUMENT_SPEC = {
     "step": {"type": "str", "required": True, "choices": [*READING, "prepare", "verify", *CHANGING, "confirm", "end"]},
     "request": {"type": "dict", "required": True},
     "server": {"type": "dict"},
+    "run": {"type": "dict"},
 }
 
 
@@ -58,15 +60,13 @@ def take(step: str, server: Server, request: Mapping[str, Any]) -> object:
         if step != "end":
             return getattr(Restore(server, request), step)()
         server.remove_staging("restore")
-        if request["claim"]:
-            release_lock(server.config_dir, Claim.from_dict(request["claim"]).run)
         return {}
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     step, server = module.params["step"], Server(**module.params["server"])
-    with failing_cleanly(module):
+    with failing_cleanly(module), keeping_lock(server.config_dir, module.params["run"]):
         found = take(step, server, module.params["request"]) if step in READING or not module.check_mode else {}
         module.exit_json(changed=step in CHANGING, found=found)
 

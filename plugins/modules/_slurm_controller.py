@@ -46,8 +46,9 @@ from ..module_utils._slurm.change.difference import Change, read_change
 from ..module_utils._slurm.change.plan import Plan
 from ..module_utils._slurm.change.primary import Primary, this_primary
 from ..module_utils._slurm.change.results import Outcome, Problem
-from ..module_utils._slurm.host.lock import Claim, take_lock
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
+from ..module_utils._slurm.operations.admission import Claim, admit
+from ..module_utils._slurm.operations.lock import keeping_lock
 
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
@@ -81,7 +82,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     step, claim = options["step"], Claim.from_dict(options["claim"])
-    with failing_cleanly(module):
+    with failing_cleanly(module), keeping_lock(host.config_dir, options["claim"]["run"]):
         if step != "stage" and module.check_mode:
             module.exit_json(changed=True, result=Outcome()._asdict())
         primary = this_primary(host)
@@ -103,7 +104,7 @@ def main() -> None:
             module.exit_json(changed=False, result=change.previous_for_all())
         # A disk that cannot be written must not keep the controller from being started.
         with contextlib.suppress(OSError):
-            take_lock(host.config_dir, claim)
+            admit(host.config_dir, claim, host.manage_services)
         outcome = take(step, primary, change, options["found"], module.warn)
         module.exit_json(changed=step != "confirm", result=outcome._asdict())
 

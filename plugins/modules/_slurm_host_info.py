@@ -13,6 +13,7 @@ extends_documentation_fragment:
   - hpcops.cluster.repository
 options:
   controller: {description: Survey it as the primary controller., type: bool, default: false}
+  claim: {description: The run that must first be admitted to the cluster., type: dict}
   discover: {description: Also discover its hardware., type: bool, default: false}
   sent_at: {description: The control node's time in seconds since the epoch., type: float, required: true}
   key: {description: This run's key for the checksums of secret files., type: str, required: true}
@@ -49,6 +50,7 @@ from ..module_utils._slurm.host.survey import survey_files
 ARGUMENT_SPEC = {
     "host": HOST_OPTION,
     "controller": {"type": "bool", "default": False},
+    "claim": {"type": "dict"},
     "discover": {"type": "bool", "default": False},
     "sent_at": {"type": "float", "required": True},
     "key": {"type": "str", "required": True, "no_log": True},
@@ -70,11 +72,27 @@ def discovered(module: AnsibleModule, host: HostOptions) -> Dict[str, object]:
     return {"ansible_facts": {"node_hardware": record.as_dict()}}
 
 
+def exit_unless_admitted(module: AnsibleModule, host: HostOptions) -> None:
+    """The survey of the primary controller makes this check, which saves every run a task."""
+    from ..module_utils._slurm.operations.admission import BusyError, Claim, check_admission
+
+    try:
+        check_admission(host.config_dir, Claim.from_dict(module.params["claim"]), host.manage_services)
+    except BusyError as error:
+        module.exit_json(changed=False, busy=error.as_dict())
+
+
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, host = module.params, HostOptions(**module.params["host"])
     with failing_cleanly(module):
+        if options["claim"]:
+            exit_unless_admitted(module, host)
         survey = survey_files(host, options["key"])
+        if {"primary", "backup"}.intersection(host.roles):
+            from ..module_utils._slurm.operations.identity import cluster_led_by
+
+            survey = survey._replace(led_cluster=cluster_led_by(host))
         if options["controller"] or (host.is_managed and not host.has_left):
             # A module is compiled on every run, and this part would add a third to that of a host with only files.
             from ..module_utils._slurm.change.survey import survey_controller, survey_software, with_jwt_keys

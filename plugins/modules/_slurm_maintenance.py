@@ -21,7 +21,9 @@ options:
     required: true
   name: {description: The update's name., type: str, required: true}
   state_dir: {description: The folder of the progress files., type: path, required: true}
-  config_dir: {description: The folder of the last known hardware., type: path}
+  config_dir: {description: The folder of Slurm's files and of the cluster's lock., type: path, required: true}
+  claim: {description: This run. The action plugin sets it., type: dict}
+  is_hardware_known: {description: Whether V(check) compares with the last known hardware., type: bool, default: false}
   run: {description: What V(begin) returned as RV(run)., type: str}
   nodes: {description: The nodes to update., type: list, elements: str}
   max_nodes: {description: The most nodes out of service at once; a number or a percentage., type: str}
@@ -65,10 +67,11 @@ from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.maintenance.progress import ProgressFile
 from ..module_utils._slurm.maintenance.steps import Limits, Steps, begin
+from ..module_utils._slurm.operations.admission import BusyError, Claim, admit, check_admission
 
 _NEEDS = {
     "begin": ("nodes", "max_nodes", "max_failures", "wait_timeout"),
-    "next": ("run", "config_dir"),
+    "next": ("run",),
     "updated": ("run", "node", "clock", "boot_id"),
     "check": ("run", "node", "hardware", "wait_timeout"),
     "done": ("run", "node"),
@@ -79,7 +82,9 @@ ARGUMENT_SPEC = {
     "step": {"type": "str", "choices": list(_NEEDS), "required": True},
     "name": {"type": "str", "required": True},
     "state_dir": {"type": "path", "required": True},
-    "config_dir": {"type": "path"},
+    "config_dir": {"type": "path", "required": True},
+    "claim": {"type": "dict"},
+    "is_hardware_known": {"type": "bool", "default": False},
     "run": {"type": "str"},
     "nodes": {"type": "list", "elements": "str"},
     "max_nodes": {"type": "str"},
@@ -101,6 +106,12 @@ def main() -> None:
     if module.check_mode and given["step"] != "begin":
         module.exit_json(changed=False, msg="Check mode gives only the plan.")
     with failing_cleanly(module):
+        claim = Claim.from_dict(given["claim"])
+        try:
+            (check_admission if module.check_mode else admit)(given["config_dir"], claim)
+        except BusyError as error:
+            module.exit_json(changed=False, busy=error.as_dict())
+        known_hardware_dir = given["config_dir"] if given["is_hardware_known"] else None
         slurm = SlurmClient(runner_for(module))
         file = ProgressFile(given["state_dir"], given["name"])
         steps, node = Steps(slurm, file, given["run"]), given["node"]
@@ -109,7 +120,7 @@ def main() -> None:
             "begin": lambda: begin(slurm, file, given["nodes"], limits, module.check_mode),
             "next": lambda: steps.start_batch(given["config_dir"]),
             "updated": lambda: steps.updated(node, given["clock"], given["boot_id"], given["hardware"]),
-            "check": lambda: steps.check(node, given["hardware"], given["config_dir"], given["wait_timeout"]),
+            "check": lambda: steps.check(node, given["hardware"], known_hardware_dir, given["wait_timeout"]),
             "done": lambda: steps.done(node),
             "failed": lambda: steps.failed(node, given["cause"]),
             "end": steps.end,

@@ -9,7 +9,9 @@ author: The hpcops.cluster maintainers
 description:
   - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
 options:
-  primary: {description: Survey the primary controller; the task is delegated to it., type: bool, default: false}
+  operation:
+    description: Check that this operation may run, and survey the primary controller, to which the task is delegated.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -23,4 +25,4 @@ host: {description: What the inventory says of the host., returned: success, typ
 survey: {description: What was found on it., returned: success, type: dict}
 """
 
-ARGUMENT_SPEC = {"primary": {"type": "bool", "default": False}}
+ARGUMENT_SPEC = {"operation": {"type": "str"}}

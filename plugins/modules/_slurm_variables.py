@@ -10,7 +10,7 @@ description:
   - Used by the collection's roles, and no part of the public interface.
 options:
   roles:
-    description: The roles whose variables matter here. A slip of any other variable is only a warning.
+    description: The roles whose variables matter here. A typo of any other variable is only a warning.
     type: list
     elements: str
     required: true
@@ -23,7 +23,7 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
-msg: {description: Each slip and the variable that was meant., returned: failure, type: str}
+msg: {description: Each typo and the variable that was meant., returned: failure, type: str}
 """
 
 ARGUMENT_SPEC = {"roles": {"type": "list", "elements": "str", "required": True}}

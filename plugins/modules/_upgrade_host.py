@@ -14,6 +14,7 @@ extends_documentation_fragment:
 options:
   action: {description: What to do., type: str, required: true}
   options: {description: The role's variables., type: dict, required: true}
+  run: {description: The run whose lock is renewed during the step., type: dict, required: true}
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
@@ -30,6 +31,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._slurm.host.options import HOST_OPTION, HostOptions
 from ..module_utils._slurm.host.package_manager import REPOSITORY_OPTION, Repository
+from ..module_utils._slurm.operations.lock import keeping_lock
 from ..module_utils._slurm.upgrade.actions import act
 from ..module_utils._slurm.upgrade.task import Task, UpgradeOptions
 from ..module_utils._slurm.upgrade.workspace import FOLDER, Workspace
@@ -38,6 +40,7 @@ ARGUMENT_SPEC = {
     "host": HOST_OPTION,
     "action": {"type": "str", "required": True},
     "options": {"type": "dict", "required": True},
+    "run": {"type": "dict", "required": True},
     "package_names": {"type": "dict", "default": {}},
     "repository": REPOSITORY_OPTION,
 }
@@ -54,7 +57,9 @@ def main() -> None:
         Repository(**options["repository"]) if options["repository"] else None,
         options["package_names"],
     )
-    module.exit_json(changed=False, answer=act(options["action"], task)._asdict())
+    with keeping_lock(task.host.config_dir, options["run"]):
+        answer = act(options["action"], task)
+    module.exit_json(changed=False, answer=answer._asdict())
 
 
 if __name__ == "__main__":

@@ -28,8 +28,8 @@ progress: {description: As it now is., returned: success, type: dict}
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import failing_cleanly
-from ..module_utils._slurm.host.lock import Claim, check_lock, take_lock
 from ..module_utils._slurm.host.upgrade_progress import Progress, read_progress, write_progress
+from ..module_utils._slurm.operations.admission import Claim, admit, check_admission
 
 ARGUMENT_SPEC = {
     "config_dir": {"type": "path", "required": True},
@@ -44,7 +44,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     options, folder = module.params, module.params["config_dir"]
     with failing_cleanly(module):
-        (take_lock if options["take_lock"] else check_lock)(folder, Claim.from_dict(options["claim"]))
+        (admit if options["take_lock"] else check_admission)(folder, Claim.from_dict(options["claim"]))
         if options["write"]:
             write_progress(folder, Progress(**options["progress"]) if options["progress"] else None)
         progress = read_progress(folder)

@@ -7,6 +7,7 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import ClusterError
+from ._cluster_layout import ClusterLayout
 from ._hostvars import Variables, plain
 
 
@@ -26,8 +27,12 @@ class Action(ActionBase):
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         """The task's result."""
 
+    def run_module(self, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Run one of the collection's modules on the task's host."""
+        return dict(self._execute_module(f"hpcops.cluster.{name}", dict(arguments), task_vars=task_vars))
+
     def primary_variables(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         """The primary controller's own values count, also where --limit leaves it out."""
-        primary = task_vars["groups"]["slurm_controller"][0]
+        primary = ClusterLayout(task_vars["groups"]).primary
         own = {} if primary == task_vars["inventory_hostname"] else task_vars["hostvars"][primary]
         return Variables(self._templar, task_vars, own)

@@ -4,22 +4,55 @@ import contextlib
 import getpass
 import os
 import socket
+import time
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
-from ..module_utils._slurm.host.lock import Claim, Run
+from ansible.utils.display import Display
 
-_LEASE_SECONDS, _SECONDS_A_HOST = 600, 2
+from ..module_utils._errors import RefusedError
+from ..module_utils._slurm.operations.admission import Claim
+from ..module_utils._slurm.operations.lock import Run
+
+LEASE_SECONDS = 600
+_SECONDS_BETWEEN_ATTEMPTS = 2
+
+Result = Mapping[str, Any]
 
 
-def claim_of_this_run(holder: Run | None, hosts: int) -> Claim:
-    """`holder` has the lock now. Call it from an action plugin, whose process ansible-playbook has forked."""
+def this_run(operation: str, extra_lease: int = 0) -> Run:
+    """Call this from an action plugin, whose parent process is ansible-playbook."""
     pid, job = os.getppid(), os.environ.get("JOB_ID") if "AWX_HOST" in os.environ else None
     name = f"AWX job {job}" if job else f"{_user()}@{socket.gethostname()}, process {pid}"
-    run = Run(name, _machine(), _process(pid) or str(pid), _LEASE_SECONDS + _SECONDS_A_HOST * hosts)
-    if not holder or holder.machine != run.machine:
-        return Claim(run)
-    is_alive = _process(int(holder.process.partition(":")[0])) == holder.process
-    return Claim(run, alive=holder.process) if is_alive else Claim(run, ended=holder.process)
+    return Run(name, _machine(), _process(pid) or str(pid), LEASE_SECONDS + extra_lease, operation)
+
+
+def claim_of(run: Run, holders: Iterable[Run]) -> Claim:
+    """The claim names those `holders` that ran on this machine and have ended."""
+    here = (holder.process for holder in holders if holder.machine == run.machine)
+    return Claim(run, [process for process in here if _process(int(process.partition(":")[0])) != process])
+
+
+def when_admitted(run: Run, call_module: Callable[[Mapping[str, object]], Result]) -> Result:
+    """Call a module with the run's claim, and again while it returns `busy` for a run that has ended or is awaited."""
+    holders: dict[str, Run] = {}
+    announced = ""
+    while True:
+        claim = claim_of(run, holders.values())
+        result = call_module(claim.as_dict())
+        if "busy" not in result:
+            return result
+        busy, holder = result["busy"], Run(**result["busy"]["holder"])
+        holders[holder.process] = holder
+        if claim_of(run, holders.values()) != claim:
+            continue
+        if not busy["waits"]:
+            raise RefusedError(busy["message"])
+        if announced != holder.name:
+            announced = holder.name
+            Display().display(f"Waiting for another run to finish changing the cluster: {holder.name}")
+        time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
 
 
 def _user() -> str:

@@ -7,6 +7,7 @@ import re
 import shutil
 import stat
 
+import pytest
 import yaml
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.manifest import manifest_text, read_manifest
@@ -14,7 +15,7 @@ from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
-from tests.support.paths import ROOT
+from tests.support.paths import FIXTURES, ROOT
 from tests.support.run import play
 
 STATE = "/var/lib/slurm/slurmctld"
@@ -30,8 +31,8 @@ userdel slurm || true
 """
 
 
-def run(site, playbook, *options, succeeds=True, **variables):
-    return play(playbook, site.inventory(), *options, variables=variables, succeeds=succeeds)
+def run(site, playbook, *options, succeeds=True, groups=None, **variables):
+    return play(playbook, site.inventory(groups), *options, variables=variables, succeeds=succeeds)
 
 
 def restore(site, *options, **variables):
@@ -148,6 +149,8 @@ def test_external_database_backup_host_faults_and_kills(release):
         job = site.submit(script=UNTIL_TOLD)
         site.wait_for_job(job, "RUNNING")
         store = hosts.root("sql") / "home/admin/hpcops-backups"
+        assert "runs the cluster lab" in run(site, "backup.yml", succeeds=False, slurm_cluster_name="other").text
+        assert hosts.attempt("dbd", "which", "mariadb").returncode, "a refused backup has installed the client"
         assert "hunter2" not in run(site, "backup.yml", "-vvv").output
         (first,) = store.iterdir()
         whole = contents(first)
@@ -162,7 +165,9 @@ def test_external_database_backup_host_faults_and_kills(release):
         assert [path for path in store.iterdir() if not path.name.startswith(".")] == [first]
 
         site.slurm("sacctmgr", "-i", "add", "account", "kept")
-        assert f"Pruned: {first.name}" in run(site, "backup.yml").text
+        # The retired host has no slurmdbd.conf, so a run that took it for the database host would fail.
+        with_a_retired_database = {"slurm_database": ["sql", "dbd"], "slurm_retired": ["sql"]}
+        assert f"Pruned: {first.name}" in run(site, "backup.yml", groups=with_a_retired_database).text
         (backup,) = store.iterdir()
         assert json.loads(site.file("ctl1", ".hpcops-backup.json").read_text())["name"] == backup.name
         assert hosts.run("dbd", "ls", "/var/tmp").count("hpcops") == 0
@@ -184,7 +189,7 @@ def test_external_database_backup_host_faults_and_kills(release):
         assert "has another checksum" in restore(site, succeeds=False, restore_from="damaged").text
         assert "is a backup of the cluster other" in restore(site, succeeds=False, restore_from="foreign").text
         assert "set restore_confirm to the cluster's name" in run(site, "restore.yml", succeeds=False).text
-        assert "Jobs submitted since: 1." in restore(site, "--check").text
+        assert "Jobs submitted since: 1." in restore(site, "--check", groups=with_a_retired_database).text
         assert (
             site.pid("ctl1", "slurmctld"),
             site.pid("dbd", "slurmdbd"),
@@ -221,19 +226,41 @@ def test_two_controllers_without_slurmdbd_and_another_role_as_the_caller(release
         assert not list(tmp_path.iterdir())
         lock.unlink()
 
-        data = {"name": "hpcops.cluster.restore", "tasks_from": "data"}
+        restoring = {"name": "hpcops.cluster.restore"}
         tasks = [
             {"ansible.builtin.include_role": {"name": "hpcops.cluster.backup"}},
             {"ansible.builtin.command": f"scancel {held}", "run_once": True},
-            {"ansible.builtin.include_role": data, "vars": {"restore_from": "{{ backup_result.name }}"}},
+            {"ansible.builtin.include_role": restoring, "vars": {"restore_from": "{{ backup_result.name }}"}},
         ]
         playbook = hosts.base / "caller.yml"
         playbook.write_text(yaml.safe_dump([{"hosts": "all", "gather_facts": False, "become": True, "tasks": tasks}]))
         assert "It has no database." in run(site, playbook, restore_confirm="lab", restore_parts="state").text
-        assert {site.pid(host, "slurmctld") for host in ("ctl1", "ctl2")} == {"0"}
+        assert site.job_state(held) == "PENDING"
 
         hosts.power_off("n1")
         assert "Not asked for their jobs, since they are off or left out: n1." in restore(site).text
         assert site.slurm("scontrol", "ping").count(" is UP") == 2
         assert site.job_state(held) == "PENDING"
         assert not lock.exists()
+
+
+@pytest.mark.parametrize("release", ["24.11"], indirect=True)
+def test_backup_that_the_released_collection_took_during_an_upgrade_gives_a_working_cluster(release, tmp_path):
+    """The backup holds the upgrade's progress, which would make every playbook refuse the restored cluster."""
+    backups = shutil.copytree(FIXTURES / "formats/backups-1", tmp_path / "backups")
+    (archive,) = backups.glob("*/controller.tar.gz.0000")
+    assert b"etc/slurm/.hpcops-upgrade.json" in gzip.decompress(archive.read_bytes())
+    with Hosts(release, ["ctl1", "n1"], preinstalled=True) as hosts:
+        site = Site(
+            hosts,
+            {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1"]},
+            slurm_hardware=NODE,
+            slurm_config={"SlurmdParameters": "config_overrides"},
+            backup_dir=str(backups),
+        )
+        restore(site)
+        site.run()
+        assert site.slurm("sacct", "-nPX", "-j", "1", "-o", "User,Account,State") == "admin|physics|COMPLETED"
+        site.slurm("scontrol", "release", "2")
+        site.wait_for_job("2", "COMPLETED")
+        assert (hosts.root("n1") / "tmp/held.out").read_text() == "from the backup\n"

@@ -11,7 +11,7 @@ from tests.cluster.harness.marks import on_oldest_release, on_one_release
 from tests.cluster.harness.running import PARTITIONS, assert_nothing_is_lost, config_files, entry_in, refused, setting
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.paths import ROOT
-from tests.support.run import ansible_env, playbook_argv
+from tests.support.run import ansible_env, play, playbook_argv
 
 STATE = "/var/lib/slurm/slurmctld"
 RESTART_ALL = {"CommunicationParameters": "keepaliveinterval=60"}
@@ -194,6 +194,25 @@ def test_second_run_is_refused_until_the_first_has_died(site):
             os.killpg(first.pid, signal.SIGKILL)
     site.run()
     assert (setting(site, "KillWait"), site.file("ctl1", ".hpcops-lock.json").exists()) == ("61", False)
+
+
+@on_one_release
+def test_node_that_is_resumed_during_a_change_is_not_drained_again(site):
+    resuming = {"drain_nodes": "n3", "drain_state": "resumed"}
+    play("hpcops.cluster.drain", site.inventory(), variables={"drain_nodes": "n3", "drain_reason": "new fan"})
+    inventory, env = site.inventory(slurm_config={"KillWait": 61}), ansible_env(PYTHONUNBUFFERED="1")
+    options = {"cwd": ROOT, "env": env, "text": True, "stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(playbook_argv("site.yml", inventory), stdout=subprocess.PIPE, **options) as change:
+        # By now site.yml has noted the drains that must remain.
+        wait_until(lambda: "KillWait=61" in site.file("ctl1").read_text(), "the new slurm.conf")
+        change.send_signal(signal.SIGSTOP)
+        argv = playbook_argv("hpcops.cluster.drain", inventory, variables=resuming)
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, **options) as resume:
+            has_waited = any("Waiting for another run" in line for line in resume.stdout)
+            change.send_signal(signal.SIGCONT)
+            outputs = change.communicate()[0] + resume.communicate()[0]
+    assert (has_waited, change.returncode, resume.returncode) == (True, 0, 0), outputs
+    assert site.slurm("sinfo", "-h", "-t", "drain", "-o", "%N") == "n2"
 
 
 @on_one_release

@@ -195,6 +195,9 @@ def test_refusals_change_nothing_and_killed_runs_are_completed(running_site, rel
         upgrade.run_and_kill(stage.title)
         if stage.key == "convert":
             assert "The upgrade to Slurm 22.05.99 is not finished" in site.run(succeeds=False).text
+            backups = sorted((site.hosts.base / "backups").iterdir())
+            assert "22.05.99 is not finished" in play("backup.yml", site.inventory(backup_keep=1), succeeds=False).text
+            assert sorted((site.hosts.base / "backups").iterdir()) == backups
             # The old slurmdbd must not start on the converted database.
             site.hosts.power_off("ctl1")
             site.hosts.power_on("ctl1")

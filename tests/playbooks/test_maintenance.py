@@ -1,9 +1,12 @@
 """The role maintenance's loop, with stand-ins for Slurm and systemd. tests/cluster has it on hosts that reboot."""
 
+import subprocess
 import sys
 
 from tests.support.captures import node_line
-from tests.support.run import play, write_inventory
+from tests.support.operations import hold_lock
+from tests.support.paths import ROOT
+from tests.support.run import ansible_env, play, playbook_argv, write_inventory
 
 # Each node is a file that holds its line of `scontrol show nodes`.
 SCONTROL = r"""#!/bin/sh
@@ -57,3 +60,24 @@ def test_nodes_are_updated_in_turn_past_the_first_loop_until_one_fails(tmp_path)
     lines = {path.name: path.read_text() for path in (tmp_path / "nodes").iterdir()}
     assert [name for name, line in lines.items() if "DRAIN" in line] == ["n5"]
     assert "Reason=health check failed: scratch is full [maintenance k]" in lines["n5"]
+
+
+def test_node_is_not_resumed_while_site_yml_runs(tmp_path):
+    inventory = stand_in_cluster(tmp_path, 1)
+    # site.yml takes the lock while the node's health check runs.
+    lock = hold_lock(tmp_path, "site")
+    lock.rename(tmp_path / "staged")
+    variables = {"maintenance_check_command": f"mv {tmp_path}/staged {lock}"}
+    argv = playbook_argv(tmp_path / "maintain.yml", inventory, variables=variables)
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(argv, cwd=ROOT, env=ansible_env(PYTHONUNBUFFERED="1"), text=True, **pipes) as update:
+        try:
+            assert any("Waiting for another run to finish changing the cluster: ann@" in line for line in update.stdout)
+            assert "DRAIN" in (tmp_path / "nodes/n1").read_text()
+            assert len(list(tmp_path.glob(".hpcops-lock-maintain-*.json"))) == 1
+        finally:
+            lock.unlink(missing_ok=True)
+        output = update.communicate()[0]
+    assert update.returncode == 0, output
+    assert "DRAIN" not in (tmp_path / "nodes/n1").read_text()
+    assert not list(tmp_path.glob(".hpcops-lock*"))

@@ -7,14 +7,15 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change impor
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.difference import read_change
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.primary import Primary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.config_folder import ConfigFolder
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.lock import Claim, Run
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.admission import Claim
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.lock import Run
 from tests.support.fake_slurm import FakeService, FakeSlurm
 from tests.support.planning import MANAGED, declared, planned
 
 MAIN, CLOSED = {"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}
 NODES = {"n1": declared(), "n2": declared()}
 FATAL = {"JobSubmitPlugins": "lua"}
-THIS_RUN = Claim(Run("ann@admin, process 7", "admin", "7:100", 600))
+THIS_RUN = Claim(Run("ann@admin, process 7", "admin", "7:100", 600, "site"))
 
 
 class Lab:

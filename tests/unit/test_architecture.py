@@ -26,7 +26,7 @@ MAY_IMPORT = {
 SYSTEMS = {"_slurm", "_cray", "_moab", "_aws"}
 # A subpackage imports only from those before it. "" stands for the files beside them.
 LAYERS = {
-    "module_utils._slurm": ["", "conf", "daemons", "host", "trial", "change"],
+    "module_utils._slurm": ["", "conf", "daemons", "host", "operations", "trial", "change"],
     "plugin_utils": ["", "_accounting", "_planning", "_steps"],
 }
 # What Ansible's developer guide tells plugins and modules to use, though the names begin with an underscore.

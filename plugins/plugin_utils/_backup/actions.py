@@ -6,6 +6,7 @@ from typing import Any
 from ...module_utils._errors import CommandError
 from .._actions import Action
 from .._hostvars import plain
+from .._this_run import this_run
 from .variables import read_server, variables_of
 
 
@@ -17,12 +18,14 @@ class HostAction(Action):
             raise CommandError(f"`id -u` failed on the host: {errors.decode(errors='replace')[-500:]}")
         return int(output.split()[-1])
 
-    def on_server(self, module: str, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        """Runs the module with the variables of the request's host, to which the task is delegated."""
+    def on_server(
+        self, operation: str, options: Mapping[str, Any], task_vars: Mapping[str, Any]
+    ) -> Mapping[str, object]:
+        """Run the operation's module with the variables of the request's host, to which the task is delegated."""
         host = options["request"]["host"]
         server = read_server(host, variables_of(host, self._templar, task_vars), self.login_uid())
-        arguments = {**options, "server": server._asdict()}
-        return dict(self._execute_module(f"hpcops.cluster.{module}", arguments, task_vars=task_vars))
+        run = this_run(operation)._asdict()
+        return self.run_module(f"_{operation}_host", {**options, "server": server._asdict(), "run": run}, task_vars)
 
 
 def found_by_host(result: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,13 +15,13 @@ from ...module_utils._slurm.backup.manifest import SNAPSHOTS, Manifest, Part
 from ...module_utils._slurm.backup.space import Disk, Need, check_space, in_words
 from ...module_utils._slurm.backup.store import name_for
 from ...module_utils._slurm.backup.taking import files_part
+from .._cluster_layout import ClusterLayout
 from .._hostvars import Variables, plain
 from .._planning.values import whole_number
 from .actions import found_by_host
-from .locking import claim_to_take
-from .moves import local_folder, moves, need_of_passing
+from .moves import local_folder, moves, need_of_passing, seconds_to_process
 from .snapshots import snapshot_folder
-from .variables import Place, read_place, read_server, variables_of
+from .variables import Place, read_place, variables_of
 
 # A compressed dump is far smaller than its rows. Were it not, packing would stop before the disk is full.
 _DUMP_SHARE = 2
@@ -34,8 +34,8 @@ class Backup:
         self._variables = Variables(templar, task_vars)
         self._place = read_place(self._variables, groups)
         self._keep = whole_number(self._variables, "backup_keep", ", or 0 to keep all")
-        self._primary = str(groups["slurm_controller"][0])
-        self._database = str(next(iter(groups.get("slurm_database", ())), ""))
+        layout = ClusterLayout(groups)
+        self._primary, self._database = layout.controllers[0], next(iter(layout.databases), "")
         self._of_primary = variables_of(self._primary, templar, task_vars)
 
     def hosts(self) -> Result:
@@ -50,9 +50,9 @@ class Backup:
             }
             for host in dict.fromkeys(filter(None, (self._primary, self._database)))
         ]
-        return {"requests": requests}
+        return {"requests": requests, "primary": self._primary, "database": self._database}
 
-    def lock(self) -> Result:
+    def name(self) -> Result:
         controller = self._inspected()[self._primary]["controller"]
         cluster, declared = controller["cluster"], str(self._of_primary.get("slurm_cluster_name") or "").lower()
         if declared not in ("", cluster):
@@ -60,9 +60,6 @@ class Backup:
         if controller["has_slurmdbd"] and not self._database:
             self._warn("The accounting database is not in this backup, since no host is in the group slurm_database.")
         return {
-            "primary": self._primary,
-            "config_dir": read_server(self._primary, self._of_primary, 0).config_dir,
-            "claim": claim_to_take(controller["lock_holder"], sum(self._sizes().values()) * _DUMP_SHARE),
             "store_host": self._place.host or self._primary,
             "store": {
                 "host": self._place.host,
@@ -84,11 +81,8 @@ class Backup:
         needs.append(Need(self._place.host_in_words, disk, sum(sizes.values()) + snapshots, "set backup_dir"))
         check_space([*needs, need_of_passing(snapshots)] if self._place.host else needs)
         cluster = self._store()["cluster"]
-        return {
-            "requests": [
-                {**request, "cluster": cluster} for request in plain(self._task_vars["__backup_hosts"]["requests"])
-            ]
-        }
+        requests = [{**request, "cluster": cluster} for request in plain(self._task_vars["__backup_hosts"]["requests"])]
+        return {"requests": requests, "extra_lease": seconds_to_process(sum(sizes.values()) * _DUMP_SHARE)}
 
     def moves(self) -> Result:
         packed = found_by_host(self._task_vars["__backup_packed"])
@@ -111,7 +105,7 @@ class Backup:
         return {"moves": steps, "store": {**self._store(), "manifest": manifest.as_dict(), "keep": self._keep or 0}}
 
     def end(self) -> Result:
-        """Also after a failure."""
+        """This stage also runs after a failure."""
         name, finished = self._store()["name"], plain(self._task_vars.get("__backup_finished", {}).get("found", {}))
         result: Result = {"name": "", "path": "", "host": self._place.host, "bytes": 0, "pruned": []}
         last, summary = None, "A backup can be taken. There is room for it."
@@ -121,16 +115,15 @@ class Backup:
             last = LastBackup(name, manifest.time, manifest.size, where)._asdict()
             result.update(name=name, path=finished["path"], bytes=manifest.size, pruned=finished["pruned"])
             summary = _summary(manifest, where, finished["pruned"])
-        own = {"last": last, "claim": plain(self._task_vars["__backup_lock"]["claim"])}
-        # The primary comes last, since it releases the lock.
-        requests = [
-            {"host": host, **(own if host == self._primary else dict.fromkeys(own))}
-            for host in reversed(self._inspected())
-        ]
+        requests = [{"host": host, "last": last if host == self._primary else None} for host in self._inspected()]
         return {"requests": requests, "result": result, "summary": summary}
 
     def _inspected(self) -> dict[str, Any]:
-        return found_by_host(self._task_vars["__backup_inspected"])
+        """What was found on each host. The database is absent until it has been measured."""
+        found = {self._primary: plain(self._task_vars["__backup_controller"]["found"])}
+        if database := self._task_vars.get("__backup_database", {}).get("found"):
+            found.setdefault(self._database, {}).update(plain(database))
+        return found
 
     def _sizes(self) -> dict[str, int]:
         return {
@@ -142,7 +135,7 @@ class Backup:
         return files.outermost([snapshot_folder(self._variables)])
 
     def _store(self) -> Any:
-        return plain(self._task_vars["__backup_lock"]["store"])
+        return plain(self._task_vars["__backup_named"]["store"])
 
 
 def _summary(manifest: Manifest, where: str, pruned: list[str]) -> str:
@@ -150,8 +143,11 @@ def _summary(manifest: Manifest, where: str, pruned: list[str]) -> str:
     sentences = [
         f"The backup is {where} ({in_words(manifest.size)}, Slurm {manifest.release}).",
         f"Jobs: {running:,} running, {waiting:,} waiting.",
-        "An isolated slurmctld has loaded its state." * manifest.is_proven,
-        "It has no database." * (not manifest.clusters),
-        f"Pruned: {', '.join(pruned)}." * bool(pruned),
     ]
-    return " ".join(filter(None, sentences))
+    if manifest.is_proven:
+        sentences.append("An isolated slurmctld has loaded its state.")
+    if not manifest.clusters:
+        sentences.append("It has no database.")
+    if pruned:
+        sentences.append(f"Pruned: {', '.join(pruned)}.")
+    return " ".join(sentences)

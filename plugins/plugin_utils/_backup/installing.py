@@ -13,7 +13,7 @@ from .._planning.hosts import Hosts, Surveyed
 from .._planning.packages import choose
 from .._steps.preparing import preparation_steps
 from .._steps.step import Observed, Step
-from .case import Case
+from .context import RestoreContext
 from .refusals import release_refusal
 
 
@@ -23,27 +23,27 @@ class Key(NamedTuple):
 
 
 def installation(
-    case: Case, hosts: Hosts, primary: Surveyed, key: Key, check_mode: bool
+    context: RestoreContext, hosts: Hosts, primary: Surveyed, key: Key, check_mode: bool
 ) -> tuple[list[Step], list[str]]:
     """The steps, and what forbids them. `hosts` are the controllers and slurmdbd's."""
     surveyed = {name: host.survey for name, host in hosts.by_name.items() if host.survey}
     found = {name: host.installation for name, host in hosts.by_name.items() if host.installation}
-    if missing := [name for name in case.hosts if name not in surveyed]:
+    if missing := [name for name in context.hosts if name not in surveyed]:
         return [], [f"--limit leaves out {fold(missing)}. A restore needs every controller and slurmdbd host."]
     if unmanaged := [name for name, host in surveyed.items() if not host.options.manage_services]:
         return [], [
             f"A restore stops and starts the daemons, and slurm_manage_services is false for {fold(unmanaged)}."
         ]
     in_use = {name: host.key_digest for name, host in found.items() if host.key_in_use}
-    in_use.update({name: node.key_digest for name, node in case.nodes.items() if node.key_digest})
+    in_use.update({name: node.key_digest for name, node in context.nodes.items() if node.key_digest})
     if others := [name for name, digest in in_use.items() if digest != key.digest]:
-        return [], [_foreign_key(case, fold(others))]
+        return [], [_foreign_key(context, fold(others))]
 
-    manifest, controller = case.manifest, cast(Controller, primary.found.controller)
+    manifest, controller = context.manifest, cast(Controller, primary.found.controller)
     choice = choose(hosts, controller, parse_release(manifest.release) if manifest.release else None)
     uid = preflight.wanted_uid(manifest.uid, found.values())
     problems = choice.problems + preflight.problems(found, primary.found.installation, uid, key.digest)
-    problems += by_finding((name, _release_refusals(case, name, choice.packages.get(name), hosts)) for name in found)
+    problems += by_finding((name, _release_refusals(context, name, choice.packages.get(name), hosts)) for name in found)
     plan = Plan(
         files=[],
         known_hardware="",
@@ -61,21 +61,23 @@ def installation(
         unprepared={name: name for name, host in found.items() if not preflight.is_prepared(host, key.digest)},
         must_register={},
     )
-    steps = preparation_steps(Observed(check_mode, case.controllers, primary, surveyed), plan)
+    steps = preparation_steps(Observed(check_mode, context.controllers, primary, surveyed), plan)
     return [step for step in steps if not step.is_empty], problems
 
 
-def _release_refusals(case: Case, name: str, packages: list[str] | None, hosts: Hosts) -> list[str]:
-    found, manifest = hosts.by_name[name].installation, case.manifest
+def _release_refusals(context: RestoreContext, name: str, packages: list[str] | None, hosts: Hosts) -> list[str]:
+    found, manifest = hosts.by_name[name].installation, context.manifest
     release = next((offer.release for offer in found.offers if offer.packages == packages), "") if found else ""
     wanted: Mapping[str, str] = {"slurmctld": manifest.release, "slurmdbd": manifest.database_release}
     return [
-        text for daemon in case.daemons(name) for text in release_refusal(daemon, "would get", release, wanted[daemon])
+        text
+        for daemon in context.daemons(name)
+        for text in release_refusal(daemon, "would get", release, wanted[daemon])
     ]
 
 
-def _foreign_key(case: Case, hosts: str) -> str:
-    if "munge_key" in case.allow or "configuration" not in case.parts:
+def _foreign_key(context: RestoreContext, hosts: str) -> str:
+    if "munge_key" in context.allow or "configuration" not in context.parts:
         return f"The munge key in use on {hosts} is not the primary's. Point slurm_munge_key to the key in use."
     return (
         f"The munge key in use on {hosts} is not the backup's, so the backup may be of another cluster of this name. "

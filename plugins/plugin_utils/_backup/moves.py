@@ -10,6 +10,9 @@ from ...module_utils._slurm.backup.pieces import PIECE_BYTES, Piece
 from ...module_utils._slurm.backup.space import Need, disk_of
 from .variables import Place
 
+# This is slower than any dump, load or transfer that was measured.
+_BYTES_A_SECOND = 1 << 20
+
 
 class Move(TypedDict):
     direction: str  # fetch or put
@@ -23,6 +26,11 @@ def local_folder() -> str:
     folder = os.path.join(constants.DEFAULT_LOCAL_TMP, "hpcops-backup")
     os.makedirs(folder, 0o700, exist_ok=True)
     return folder
+
+
+def seconds_to_process(size: int) -> int:
+    """How long the cluster's lock must last while other hosts than the primary controller work on this many bytes."""
+    return size // _BYTES_A_SECOND
 
 
 def need_of_passing(size: int = 0) -> Need:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.backup.history import LOCAL_ID, Since
-from .case import Case
+from .context import RestoreContext
 from .refusals import doomed_in_words
 
 _SMALLEST_GAP = 10_000
@@ -14,26 +14,26 @@ _DAY = 86400
 _BUDGETS_NAMED = 20
 
 
-def highest_known_id(case: Case) -> int:
-    counters = [case.manifest.next_job_id, *(server.next_job_id for server in case.servers.values())]
+def highest_known_id(context: RestoreContext) -> int:
+    counters = [context.manifest.next_job_id, *(server.next_job_id for server in context.servers.values())]
     ids = [number - 1 for number in counters if number]
-    ids += [server.since["highest_id"] for server in case.servers.values() if server.since]
-    ids += [job & LOCAL_ID for node in case.nodes.values() for job in node.known]
+    ids += [server.since["highest_id"] for server in context.servers.values() if server.since]
+    ids += [job & LOCAL_ID for node in context.nodes.values() for job in node.known]
     return max(ids, default=0)
 
 
-def gap(case: Case) -> int:
+def gap(context: RestoreContext) -> int:
     """For the ids of which nothing is left, such as those of jobs that were still waiting."""
-    days = math.ceil(max(case.now - case.manifest.time, 1) / _DAY)
-    return _SMALLEST_GAP + 2 * case.manifest.busiest_day * days
+    days = math.ceil(max(context.now - context.manifest.time, 1) / _DAY)
+    return _SMALLEST_GAP + 2 * context.manifest.busiest_day * days
 
 
-def in_words(case: Case) -> Iterator[str]:
-    manifest, primary = case.manifest, case.servers[case.controllers[0]]
+def in_words(context: RestoreContext) -> Iterator[str]:
+    manifest, primary = context.manifest, context.servers[context.controllers[0]]
     taken = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(manifest.time))
-    hours = (case.now - manifest.time) / 3600
-    yield f"{case.name} was taken at {taken}, {hours:,.1f} hours ago, of Slurm {manifest.release}."
-    since = next((server.since for server in case.servers.values() if server.since), None)
+    hours = (context.now - manifest.time) / 3600
+    yield f"{context.name} was taken at {taken}, {hours:,.1f} hours ago, of Slurm {manifest.release}."
+    since = next((server.since for server in context.servers.values() if server.since), None)
     if since:
         yield history_in_words(Since(**since))
     elif primary.next_job_id and manifest.next_job_id and primary.next_job_id >= manifest.next_job_id:
@@ -47,14 +47,14 @@ def in_words(case: Case) -> Iterator[str]:
     }
     if spent:
         yield f"Spent of budgets: {budgets_in_words(spent)}."
-    if case.doomed_jobs():
-        yield doomed_in_words(case)
-    if "state" in case.parts and case.nodes and not case.unasked:
-        on_nodes = {job for node in case.nodes.values() for job in node.known}
+    if context.doomed_jobs():
+        yield doomed_in_words(context)
+    if "state" in context.parts and context.nodes and not context.unasked:
+        on_nodes = {job for node in context.nodes.values() for job in node.known}
         if gone := set(map(int, manifest.running_jobs.split())) - on_nodes:
             yield f"Jobs that ran then and are on no node now, which Slurm requeues if it may: {len(gone):,}."
-    if "state" in case.parts and case.unasked:
-        yield f"Not asked for their jobs, since they are off or left out: {fold(case.unasked)}."
+    if "state" in context.parts and context.unasked:
+        yield f"Not asked for their jobs, since they are off or left out: {fold(context.unasked)}."
 
 
 def history_in_words(since: Since) -> str:

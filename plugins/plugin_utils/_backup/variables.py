@@ -28,8 +28,6 @@ def read_place(variables: Mapping[str, object], groups: Mapping[str, Sequence[st
         str(variables.get("backup_host") or "").strip(),
         str(variables.get("backup_dir", DEFAULT_DIR) or "").strip(),
     )
-    if not groups.get("slurm_controller"):
-        raise InputError("The group slurm_controller is empty. Put the host that runs slurmctld in it.")
     if not folder:
         raise InputError("backup_dir is empty. Give the folder of the backups.")
     if host and host != "localhost" and host not in groups["all"]:

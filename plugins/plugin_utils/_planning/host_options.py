@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.daemons.daemon import ROLE_GROUPS
 from ...module_utils._slurm.host.options import HostOptions
-from .groups import RETIRED
+from .._cluster_layout import RETIRED
 from .rest import controllers_key, databases_key, read_address
 from .values import flag, whole_number
 

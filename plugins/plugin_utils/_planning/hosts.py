@@ -10,7 +10,8 @@ from ...module_utils._hostlist import expand
 from ...module_utils._slurm.daemons.daemon import ROLE_GROUPS
 from ...module_utils._slurm.host.observed import Installation, RetiredNode, Survey
 from ...module_utils._slurm.host.options import HostOptions
-from .groups import RETIRED, without_retired
+from .._cluster_layout import RETIRED
+from .groups import without_retired
 from .values import name_of, text_of
 
 GROUPS = tuple(dict.fromkeys(ROLE_GROUPS.values()))
@@ -64,6 +65,10 @@ class Hosts(NamedTuple):
     staying: Mapping[str, RetiredNode] = {}  # the retired hosts that are still nodes
     gone_nodes: frozenset[str] = frozenset()  # the names of the others, unless another host has taken one over
     retired_controllers: Sequence[str] = ()  # those of slurm_controller
+
+    @property
+    def primary(self) -> str:
+        return self.groups["slurm_controller"][0]
 
     def of(self, group: str) -> list[Host]:
         return [self.by_name[name] for name in self.groups.get(group, ())]

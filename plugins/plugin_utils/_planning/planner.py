@@ -32,11 +32,6 @@ def make_plan(
     key_digest: str | None = None,
 ) -> Plan:
     """`limit` has the play's hosts, `primary` is the controller's software, and `key_digest` that of a supplied key."""
-    if controller.upgrading_to:
-        raise RefusedError(
-            f"Nothing was changed. The upgrade to Slurm {controller.upgrading_to} is not finished. Wait for its run, "
-            f"or run upgrade.yml with upgrade_version={controller.upgrading_to}."
-        )
     if refusals := list(retired.refusals(hosts, spec.allowed)):
         raise RefusedError("Nothing was changed. " + " ".join(refusals))
     hardware = resolve_hardware(hosts, _known_hardware.load(controller.known_hardware), spec.allowed)
@@ -48,7 +43,7 @@ def make_plan(
     needed = needed_settings(spec, hosts, choice.oldest)
     cluster = describe_cluster(spec, hosts, hardware, choice.release, list(filter(None, standing)), needed)
     files = render_files(dataclasses.replace(cluster, has_slurm_user=bool(primary or controller.release)))
-    groups_of, first = _groups_with_files(files, hosts), hosts.groups["slurm_controller"][0]
+    groups_of, first = _groups_with_files(files, hosts), hosts.primary
     primary_groups = [group for group in GROUPS if first in hosts.groups.get(group, ())]
     primary_roles = [*roles_of(primary_groups, is_primary=True), *groups_of.get(first, ())]
     files = as_named(files, cluster, primary_roles)

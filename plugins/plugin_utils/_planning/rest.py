@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.host.jwt_key import DEFAULT_PATH, SLURMS_NAME, named_key
-from .groups import active_members
+from .._cluster_layout import ClusterLayout
 from .needed import Needed
 from .profile import Profile
 from .values import Settings, flag, settings_of, value_of
@@ -18,7 +18,7 @@ _FIRST_PORT = 1024
 
 
 def has_rest(groups: Mapping[str, Sequence[str]]) -> bool:
-    return bool(active_members(groups, "slurm_rest"))
+    return bool(ClusterLayout(groups).members("slurm_rest"))
 
 
 def read_address(value: object) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict
 
 from ...module_utils._errors import InputError
-from .groups import active_members
+from .._cluster_layout import ClusterLayout
 from .hosts import HostVars, read_hosts
 from .needed import with_needed
 from .rest import controllers_key, has_rest, jwt_settings
@@ -33,9 +33,9 @@ def conf_in_cluster(
     """`own` has the play's slurm_config and slurm_use_defaults, over which those of the primary controller win."""
     jwt_key = ""
     if has_rest(groups) and groups.get("slurm_controller"):
-        primary = hostvars[groups["slurm_controller"][0]]
+        primary = hostvars[ClusterLayout(groups).primary]
         jwt_key = controllers_key({**own, **{name: primary[name] for name in own if name in primary}})
-    return slurmdbd_conf(config, password, hostvars, active_members(groups, "slurm_database"), jwt_key)
+    return slurmdbd_conf(config, password, hostvars, ClusterLayout(groups).databases, jwt_key)
 
 
 def slurmdbd_conf(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...module_utils._slurm.change.results import HostResult, Outcome, Problem, Review
-from .._planning.groups import active_members
+from .._cluster_layout import ClusterLayout
 from .._planning.hosts import Surveyed
 from .scope import Scope
 from .step import Observed
@@ -25,7 +25,7 @@ _REGISTERED = {
 
 def observe(task_vars: Mapping[str, Any], scope: Scope, taken: Collection[str], check_mode: bool) -> Observed:
     """`taken` has the tasks of this run's steps so far. What others registered is from an earlier use of the role."""
-    present, controllers = set(task_vars["ansible_play_hosts"]), active_members(task_vars["groups"], "slurm_controller")
+    present, controllers = set(task_vars["ansible_play_hosts"]), ClusterLayout(task_vars["groups"]).controllers
     variables = {name: task_vars["hostvars"][name] for name in scope.hosts if name in present}
 
     def registered(tasks: str, key: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """From the variables, the inventory and the primary's progress to the start of a run."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 from ...module_utils._errors import InputError, RefusedError
 from ...module_utils._hostlist import fold
@@ -8,6 +8,7 @@ from ...module_utils._slurm.host.observed import Controller
 from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.settings import parse_release
 from ...module_utils._slurm.upgrade.task import UpgradeOptions
+from .._cluster_layout import ClusterLayout
 from .._planning.values import flag, whole_number
 from .run import Layout, Run
 from .window import check_step, read_version
@@ -30,23 +31,17 @@ def read_upgrade_options(variables: Mapping[str, object]) -> UpgradeOptions:
 
 def begin(
     options: UpgradeOptions,
-    groups: Mapping[str, Sequence[str]],
+    cluster: ClusterLayout,
     limit: Collection[str],
     controller: Controller,
     progress: Progress | None,
     check_mode: bool,
 ) -> Run:
     """`limit` has the play's hosts. Raises what can be refused without a look at the hosts."""
-    seen = set(groups.get("slurm_retired", ()))
-
-    def members(*names: str) -> list[str]:
-        return [*dict.fromkeys(str(host) for name in names for host in groups.get(name, ()) if host not in seen)]
-
-    controllers, databases = members("slurm_controller"), members("slurm_database")
-    seen.update(controllers, databases)
-    nodes = members("slurm_compute")
-    seen.update(nodes)
-    clients, inside = members("slurm_rest", "slurm_login"), set(limit)
+    controllers, databases, inside = cluster.controllers, cluster.databases, set(limit)
+    nodes = [host for host in cluster.nodes if host not in cluster.servers]
+    earlier = {*cluster.servers, *nodes}
+    clients = [host for host in cluster.members("slurm_rest", "slurm_login") if host not in earlier]
     if outside := [host for host in (*controllers, *databases) if host not in inside]:
         raise RefusedError(f"--limit leaves out {fold(outside)}. Add slurm_controller and slurm_database to it.")
     if progress and progress.version != options.version:
@@ -56,8 +51,6 @@ def begin(
     if not progress:
         if not controller.release:
             raise RefusedError(f"{controllers[0]} has no slurmctld to upgrade. site.yml installs a new cluster.")
-        if controller.has_journal:
-            raise RefusedError("A run of site.yml was interrupted. Run it again first.")
         check_step(parse_release(controller.release), options.release)
     layout = Layout(controllers, databases, *([host for host in kind if host in inside] for kind in (nodes, clients)))
     left_out = [host for host in (*nodes, *clients) if host not in inside]

@@ -7,6 +7,7 @@ from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.settings import parse_release
 from ...module_utils._slurm.upgrade.task import Answer
+from .._cluster_layout import other_cluster_refusals
 from .._planning.findings import by_finding
 from .._planning.releases import oldest_peer
 from .run import Run
@@ -39,6 +40,8 @@ def _refusals(run: Run, answers: Mapping[str, Answer]) -> Iterator[str]:
     if silent := [host for host in run.layout.core if host not in answers]:
         yield f"{fold(silent)} did not answer, and every controller and database host must be upgraded together."
     yield from by_finding((host, [answer.error]) for host, answer in answers.items() if answer.error)
+    names = {host: answers[host].led_cluster for host in run.layout.controllers if host in answers}
+    yield from other_cluster_refusals(names, "ClusterName is")
     primary = answers.get(run.layout.controllers[0], Answer())
     too_old = {
         *((hosts, own) for own, hosts in primary.node_releases.items()),

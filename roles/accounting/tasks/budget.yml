@@ -9,17 +9,29 @@
     only: "{{ accounting_budget }}"
   register: __accounting_plan
 
-- name: Apply it
+- name: Apply the budget
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
       timeout: "{{ slurm_timeout | default(omit, true) }}"
       option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
   block:
+    - name: Take the cluster's lock
+      hpcops.cluster._operation:
+        name: budget
+        step: begin
+        config_dir: &config_dir "{{ slurm_config_dir | default('/etc/slurm', true) }}"
+
     - name: Set the budget
       ansible.builtin.include_tasks: set_budgets.yml
       vars:
         __accounting_task: "{{ __accounting_plan.budget_tasks[0] }}"
+  always:
+    - name: Release the cluster's lock
+      hpcops.cluster._operation:
+        name: budget
+        step: end
+        config_dir: *config_dir
 
 - name: Show the budget
   ansible.builtin.debug:

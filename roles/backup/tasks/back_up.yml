@@ -4,53 +4,72 @@
     stage: hosts
   register: __backup_hosts
 
-- name: Measure the state and the database
+- name: Check that no other operation is in the way
+  hpcops.cluster._operation:
+    name: backup
+    step: check
+  delegate_to: "{{ __backup_hosts.primary }}"
+
+- name: Measure the controller's state and files
   hpcops.cluster._backup_host:
-    step: inspect
-    request: "{{ item }}"
-  loop: "{{ __backup_hosts.requests }}"
-  loop_control: &by_host
-    label: "{{ item.host }}"
-  delegate_to: "{{ item.host }}"
-  register: __backup_inspected
+    step: inspect_controller
+    request: "{{ __backup_hosts.requests[0] }}"
+  delegate_to: "{{ __backup_hosts.primary }}"
+  register: __backup_controller
 
 - name: Name the backup
   hpcops.cluster._backup_plan:
-    stage: lock
-  register: __backup_lock
+    stage: name
+  register: __backup_named
 
 - name: Take the cluster's lock
-  hpcops.cluster._slurm_lock:
-    config_dir: "{{ __backup_lock.config_dir }}"
-    claim: "{{ __backup_lock.claim }}"
-    state: present
-  delegate_to: "{{ __backup_lock.primary }}"
-  when: __backup_lock.claim is truthy
+  hpcops.cluster._operation:
+    name: backup
+    step: begin
+  delegate_to: "{{ __backup_hosts.primary }}"
 
 - name: Take the backup
   block:
-    - name: Begin it in backup_dir
+    - name: Create the backup's folder in backup_dir
       hpcops.cluster._backup_store:
         step: begin
-        request: "{{ __backup_lock.store }}"
-      delegate_to: "{{ __backup_lock.store_host }}"
+        request: "{{ __backup_named.store }}"
+      delegate_to: "{{ __backup_named.store_host }}"
       become: false
       register: __backup_begun
 
-    - name: Check the room on each disk
+    # This may install a database client, so it follows every check that can do without one.
+    - name: Measure the database
+      hpcops.cluster._backup_host:
+        step: inspect_database
+        request: "{{ __backup_hosts.requests[-1] }}"
+      delegate_to: "{{ __backup_hosts.requests[-1].host }}"
+      register: __backup_database
+      when: __backup_hosts.database | length > 0
+
+    - name: Check the free space on each disk
       hpcops.cluster._backup_plan:
         stage: space
       register: __backup_space
 
-    - name: Pack, move and verify it
+    - name: Pack, move and verify the backup
       when: not ansible_check_mode
       block:
+        - name: Extend the lock for a large backup
+          hpcops.cluster._operation:
+            name: backup
+            step: begin
+            extra_lease: "{{ __backup_space.extra_lease }}"
+          delegate_to: "{{ __backup_hosts.primary }}"
+          when: __backup_space.extra_lease > 60
+
         - name: Pack the state, the files and the database
           hpcops.cluster._backup_host:
             step: pack
             request: "{{ item }}"
           loop: "{{ __backup_space.requests }}"
-          loop_control: *by_host
+          loop_control: &by_host
+            label: "{{ item.host }}"
           delegate_to: "{{ item.host }}"
           register: __backup_packed
 
@@ -68,32 +87,40 @@
           hpcops.cluster._backup_store:
             step: finish
             request: "{{ __backup_moves.store }}"
-          delegate_to: "{{ __backup_lock.store_host }}"
+          delegate_to: "{{ __backup_named.store_host }}"
           become: false
           register: __backup_finished
   always:
-    - name: Sum up
+    - name: Summarize the backup
       hpcops.cluster._backup_plan:
         stage: end
       register: __backup_end
 
-    - name: Remove what is unfinished
+    - name: Remove the unfinished backup
       hpcops.cluster._backup_store:
         step: abandon
-        request: "{{ __backup_lock.store }}"
-      delegate_to: "{{ __backup_lock.store_host }}"
+        request: "{{ __backup_named.store }}"
+      delegate_to: "{{ __backup_named.store_host }}"
       become: false
       failed_when: false
       ignore_unreachable: true
       when: not __backup_end.result.name
 
-    - name: Clear the hosts, note the backup, and release the lock
-      hpcops.cluster._backup_host:
-        step: end
-        request: "{{ item }}"
-      loop: "{{ __backup_end.requests }}"
-      loop_control: *by_host
-      delegate_to: "{{ item.host }}"
+    - name: Clean up
+      block:
+        - name: Remove the temporary files, and record the backup on the controller
+          hpcops.cluster._backup_host:
+            step: end
+            request: "{{ item }}"
+          loop: "{{ __backup_end.requests }}"
+          loop_control: *by_host
+          delegate_to: "{{ item.host }}"
+      always:
+        - name: Release the cluster's lock
+          hpcops.cluster._operation:
+            name: backup
+            step: end
+          delegate_to: "{{ __backup_hosts.primary }}"
 
 - name: Keep the result
   ansible.builtin.set_fact:

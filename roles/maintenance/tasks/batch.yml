@@ -3,7 +3,6 @@
   hpcops.cluster._slurm_maintenance:
     step: next
     run: "{{ __maintenance_plan.run }}"
-    config_dir: "{{ __maintenance_config_dir }}"
   delegate_to: "{{ maintenance_controller }}"
   run_once: true
   register: __maintenance_batch

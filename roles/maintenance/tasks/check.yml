@@ -11,7 +11,7 @@
     run: "{{ __maintenance_plan.run }}"
     node: "{{ __maintenance_node }}"
     hardware: "{{ __maintenance_after.ansible_facts.node_hardware }}"
-    config_dir: "{{ __maintenance_config_dir if __maintenance_known else omit }}"
+    is_hardware_known: "{{ __maintenance_known | bool }}"
     wait_timeout: "{{ maintenance_check_timeout }}"
   delegate_to: "{{ maintenance_controller }}"
   throttle: 8

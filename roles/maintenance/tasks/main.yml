@@ -16,6 +16,7 @@
     hpcops.cluster._slurm_maintenance:
       name: "{{ maintenance_name }}"
       state_dir: "{{ maintenance_state_dir }}"
+      config_dir: "{{ __maintenance_config_dir }}"
   block:
     - name: Plan the run
       ansible.builtin.import_tasks: begin.yml
@@ -33,3 +34,11 @@
     - name: Close the run
       ansible.builtin.import_tasks: end.yml
       when: not ansible_check_mode
+  always:
+    - name: Release the cluster's lock # noqa: run-once[task]
+      hpcops.cluster._operation:
+        name: maintain
+        step: end
+        config_dir: "{{ __maintenance_config_dir }}"
+      delegate_to: "{{ maintenance_controller }}"
+      run_once: true

@@ -8,6 +8,12 @@
 - name: Close the month
   any_errors_fatal: true
   block:
+    - name: Check that no other operation is in the way
+      hpcops.cluster._operation:
+        name: close
+        step: check
+        config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
+
     - name: Find out which hosts are one cluster
       hpcops.cluster.slurm_facts:
         bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"

@@ -9,9 +9,8 @@
     msg: "{{ __restore_checked.said }}"
 
 - name: Take the cluster's lock
-  hpcops.cluster._slurm_lock:
-    config_dir: "{{ __restore_checked.config_dir }}"
-    claim: "{{ __restore_checked.claim }}"
-    state: present
-  delegate_to: "{{ __restore_checked.primary }}"
-  when: __restore_checked.claim is truthy
+  hpcops.cluster._operation:
+    name: restore
+    step: begin
+    extra_lease: "{{ __restore_checked.extra_lease }}"
+  delegate_to: "{{ __restore_wanted.primary }}"

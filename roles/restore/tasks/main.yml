@@ -1,8 +1,6 @@
 ---
 - name: Restore the cluster
   any_errors_fatal: true
-  vars:
-    __restore_is_whole: true
   block:
     - name: Open the backup
       ansible.builtin.import_tasks: open.yml
@@ -12,11 +10,13 @@
       ansible.builtin.import_role:
         name: hpcops.cluster.slurm
         tasks_from: survey_primary
+      vars:
+        __slurm_operation: restore
 
     - name: Survey the host
       hpcops.cluster._slurm_survey:
       register: __slurm_survey
-      when: "'slurm_controller' in group_names or 'slurm_database' in group_names"
+      when: inventory_hostname in __restore_hosts.requests | map(attribute='host')
 
     - name: Ask the nodes which jobs they run
       hpcops.cluster._restore_host:
@@ -33,7 +33,7 @@
       ansible.builtin.import_tasks: check.yml
       run_once: true
 
-    - name: Carry it out
+    - name: Restore the data
       block:
         - name: Stop the daemons
           ansible.builtin.import_tasks: stop.yml
@@ -53,7 +53,7 @@
               failed_when: false
               when: "'found' in __restore_node"
 
-            - name: Check their jobs again
+            - name: Check the nodes' jobs again
               hpcops.cluster._restore_plan:
                 stage: recheck
               run_once: true
@@ -72,7 +72,7 @@
           run_once: true
           when: not ansible_check_mode
           block:
-            - name: Replace what the daemons read
+            - name: Replace the database, the files and the state
               ansible.builtin.import_tasks: replace.yml
 
             - name: Start the daemons
@@ -82,17 +82,17 @@
                 loop_var: __restore_start
                 label: "{{ __restore_start.daemon }} on {{ __restore_start.host }}"
 
-            - name: Ask the controller what it has
+            - name: Ask the controller for its jobs and budgets
               hpcops.cluster._restore_host:
                 step: confirm
                 request: "{{ __restore_controllers.requests[0] }}"
-              delegate_to: "{{ __restore_checked.primary }}"
+              delegate_to: "{{ __restore_wanted.primary }}"
               register: __restore_confirmed
 
-            - name: Report
+            - name: Confirm and report the restore
               ansible.builtin.import_tasks: report.yml
       always:
-        - name: Clear up
+        - name: Clean up
           ansible.builtin.import_tasks: end.yml
           run_once: true
           when: not ansible_check_mode

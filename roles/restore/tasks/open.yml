@@ -4,6 +4,12 @@
     stage: find
   register: __restore_wanted
 
+- name: Check that no other operation is in the way
+  hpcops.cluster._operation:
+    name: restore
+    step: check
+  delegate_to: "{{ __restore_wanted.primary }}"
+
 - name: Find the backup and verify it
   hpcops.cluster._backup_store:
     step: open
@@ -12,19 +18,19 @@
   become: false
   register: __restore_opened
 
-- name: Share it out among the hosts
+- name: Decide which parts each host receives
   hpcops.cluster._restore_plan:
     stage: hosts
   register: __restore_hosts
 
-- name: Fetch what the control node needs
+- name: Fetch the parts that the control node needs
   ansible.builtin.import_role:
     name: hpcops.cluster.backup
     tasks_from: move
   vars:
     __backup_moving: "{{ __restore_hosts.moves }}"
 
-- name: Look at what is there
+- name: Inspect the existing state and database
   hpcops.cluster._restore_host:
     step: inspect
     request: "{{ item }}"

@@ -1,5 +1,5 @@
 ---
-- name: Keep and replace the database
+- name: Save and replace the database
   hpcops.cluster._restore_host:
     step: replace_database
     request: "{{ item }}"
@@ -14,7 +14,7 @@
     stage: controllers
   register: __restore_controllers
 
-- name: Keep and replace the controllers' files and state
+- name: Save and replace the controllers' files and state
   hpcops.cluster._restore_host:
     step: replace_controller
     request: "{{ item }}"

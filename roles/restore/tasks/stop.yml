@@ -21,7 +21,7 @@
   vars:
     __backup_moving: "{{ __restore_moves.moves | default([]) }}"
 
-- name: Verify them there
+- name: Verify the pieces on the hosts
   hpcops.cluster._restore_host:
     step: verify
     request: "{{ item }}"
@@ -30,7 +30,7 @@
     label: "{{ item.host }}"
   delegate_to: "{{ item.host }}"
 
-- name: Stop the daemons, and keep the files
+- name: Stop the daemons, and save the existing files
   hpcops.cluster._restore_host:
     step: hold
     request: "{{ item }}"

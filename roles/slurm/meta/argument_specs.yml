@@ -108,7 +108,7 @@ argument_specs:
         description: Seconds to wait for the jobs of the nodes in C(slurm_retired), before leaving them to a later run. Unset is 600.
         type: int
       slurm_other_variables:
-        description: Names or patterns of the C(slurm_) variables that are meant for other roles, and are no slips.
+        description: Names or patterns of the C(slurm_) variables that are meant for other roles, and are no typos.
         type: list
         elements: str
       slurm_munge_key:

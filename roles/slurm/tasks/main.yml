@@ -21,10 +21,9 @@
       run_once: true
   always:
     - name: Release the cluster's lock
-      hpcops.cluster._slurm_lock:
-        config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
-        claim: "{{ __slurm_plan.claim }}"
-        state: absent
+      hpcops.cluster._operation:
+        name: site
+        step: end
       delegate_to: "{{ __slurm_primary }}"
       run_once: true
       # A review that has failed may be the second, after one that took the lock.

@@ -1,7 +1,7 @@
 ---
-- name: Read the controller's release and the last known hardware
+- name: Check for other runs, and survey the primary controller
   hpcops.cluster._slurm_survey:
-    primary: true
+    operation: "{{ __slurm_operation | default('site') }}"
   register: __slurm_primary_survey
   delegate_to: "{{ __slurm_primary }}"
   run_once: true

@@ -4,11 +4,8 @@
     name: hpcops.cluster.slurm
     tasks_from: survey_primary
     rolespec_validate: false
-
-- name: Name this run for the cluster's lock
-  hpcops.cluster._slurm_claim:
-  register: __slurm_claim
-  run_once: true
+  vars:
+    __slurm_operation: upgrade
 
 - name: Read the progress, check the step between the releases, and take the cluster's lock
   hpcops.cluster._upgrade_next:

@@ -1,9 +1,8 @@
 ---
 - name: Release the cluster's lock
-  hpcops.cluster._slurm_lock:
-    config_dir: "{{ __slurm_primary_survey.host.config_dir }}"
-    claim: "{{ __slurm_claim.claim }}"
-    state: absent
+  hpcops.cluster._operation:
+    name: upgrade
+    step: end
   delegate_to: "{{ __upgrade_primary }}"
   run_once: true
 

@@ -9,16 +9,17 @@ from typing import IO, Callable, Iterable, Iterator, List, Sequence, Tuple
 from ..._errors import InputError
 from ..._files import replacing
 from ..conf.lines import read_lines
-from ..host import jwt_key, lock
+from ..host import jwt_key, upgrade_progress
 from ..host.file_records import FileRecords
 from ..host.files import make_folder
+from ..operations import lock
 from . import last
 from .archive import archiving, is_under, members, owner_of
 from .pieces import Piece, packing
 from .rights import as_user
 
-# They describe the moment, and not the cluster.
-_NEVER = (lock.FILE_NAME, last.FILE_NAME)
+# The files whose names begin with these describe the runs in progress, not the cluster. None is saved or restored.
+_NEVER = (lock.PREFIX, last.FILE_NAME, upgrade_progress.FILE_NAME)
 _OF_SLURMDBD = ("slurmdbd.conf", ".hpcops-slurmdbd.json")
 # Slurm or site.yml would read such a file beside slurm.conf, although nothing names it.
 _READ_UNASKED = (".conf", ".yaml", ".lua", ".hpcops-change.json", ".hpcops-reservations.json")
@@ -74,6 +75,9 @@ def unpack_files(folder: str, pieces: Sequence[Piece], roots: Sequence[str], wan
         path, mode = f"/{member.name}", member.mode & 0o777
         owner = (-1, -1) if os.geteuid() else owner_of(member)
         paths.append(path)
+        if _describes_a_run(path):
+            # A backup of an earlier release may hold the progress of an upgrade.
+            continue
         if wanted(path) and content:
             _replace(os.path.realpath(path), content, mode, owner)
         elif wanted(path) and not os.path.isdir(path):
@@ -90,9 +94,13 @@ def remove_newer_files(config_dir: str, restored: Sequence[str], wanted: Filter)
             os.unlink(path)
 
 
+def _describes_a_run(path: str) -> bool:
+    return os.path.basename(path).startswith(_NEVER)
+
+
 def _walk(paths: Sequence[str], parents: Tuple[str, ...] = ()) -> Iterator[str]:
     for path in paths:
-        if os.path.isfile(path) and os.path.basename(path) not in _NEVER:
+        if os.path.isfile(path) and not _describes_a_run(path):
             yield path
         elif os.path.isdir(path) and os.path.realpath(path) not in parents:
             yield path

@@ -5,9 +5,8 @@ import os
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional
 
 from ..._errors import ClusterError, CommandError
-from ..host import keys, upgrade_progress
+from ..host import keys
 from ..host.installation import installed_release
-from ..host.lock import read_lock
 from ..host.services import Service
 from . import files, history, state
 from .database import Database
@@ -25,7 +24,6 @@ class Found(NamedTuple):
     has_slurmdbd_conf: bool
     releases: Dict[str, str]  # of each daemon that is installed
     unfinished: List[str]  # the parts that a killed restore was replacing
-    lock_holder: Optional[Dict[str, Any]]
     disks: Dict[str, Any]  # for work, kept, files, state, and database unless that is elsewhere
     sizes: Dict[str, int]  # of the files, state and database that are there now
     next_job_id: Optional[int] = None
@@ -33,12 +31,11 @@ class Found(NamedTuple):
     spent: Mapping[str, str] = {}
     clusters: Optional[List[str]] = None  # in a database that can be read
     since: Optional[Dict[str, Any]] = None
-    is_upgrading: bool = False
 
 
 def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
     settings, runner = readable_settings(server), server.runner()
-    journal, lock = read_journal(), read_lock(server.config_dir)
+    journal = read_journal()
     state_dir = state_dir_for(server, request)
     places = {"work": server.work_dir, "kept": KEPT, "files": server.config_dir, "state": state_dir}
     releases = {}
@@ -52,10 +49,8 @@ def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
         has_slurmdbd_conf=os.path.exists(server.path("slurmdbd.conf")),
         releases=releases,
         unfinished=journal.parts if journal else [],
-        lock_holder=lock.run._asdict() if lock else None,
         disks={name: disk_of(path)._asdict() for name, path in places.items()},
         sizes={"files": files.size_of(paths_to_keep(server, request)), "state": 0, "database": 0},
-        is_upgrading=os.path.exists(server.path(upgrade_progress.FILE_NAME)),
     )
     if request["is_primary"]:
         found.sizes["state"] = state.state_size(state_dir)

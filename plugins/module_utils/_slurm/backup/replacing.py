@@ -17,6 +17,7 @@ from ..host.options import HostOptions
 from ..host.services import Service
 from ..host.surroundings import surroundings_changes
 from ..host.units import unit_changes
+from ..operations.unfinished import RESTORE_JOURNAL
 from . import files, history, state, unfinished
 from . import manifest as names
 from .database import Database
@@ -186,7 +187,7 @@ class Restore:
     def _journal(self) -> Journal:
         journal = read_journal()
         if not journal:
-            raise InputError(f"{unfinished.JOURNAL} has gone during the restore. Run restore.yml again.")
+            raise InputError(f"{RESTORE_JOURNAL} has gone during the restore. Run restore.yml again.")
         return journal
 
 

@@ -12,7 +12,6 @@ from ..budget.status import read_budgets
 from ..client import SlurmClient
 from ..host import keys
 from ..host.installation import installed_release, slurm_uid
-from ..host.lock import read_lock
 from . import files, history, proof, state, unfinished
 from . import manifest as parts
 from .database import has_client
@@ -28,15 +27,13 @@ def inspect_controller(server: Server, stored: Sequence[str]) -> Dict[str, objec
     settings = server.settings()
     if "clustername" not in settings:
         raise InputError(f"{server.path('slurm.conf')} is missing or names no cluster, so there is nothing to back up.")
-    state_dir, lock = state_dir_in(settings), read_lock(server.config_dir)
-    unfinished.refuse_if_unfinished()
+    state_dir = state_dir_in(settings)
     if not state.has_state(state_dir) and not is_up(server.slurm()):
         raise RefusedError(f"{state_dir} holds no state, and slurmctld does not answer. Start it, or run restore.yml.")
     paths = [*files.configuration_paths(server.config_dir, server.name, "slurm.conf"), *stored_paths(server, stored)]
     return {
         "cluster": settings["clustername"].lower(),
         "has_slurmdbd": "slurmdbd" in settings.get("accountingstoragetype", ""),
-        "lock_holder": lock and lock.run._asdict(),
         "size": state.state_size(state_dir) + files.size_of(paths),
         "disk": disk_of(server.work_dir)._asdict(),
         # The isolated slurmctld gets a copy of a copy.

@@ -10,8 +10,8 @@ from ..._runner import Runner
 from ..._stored_format import StoredFormat
 from ..host.files import make_folder
 from ..host.services import Service
+from ..operations.unfinished import RESTORE_JOURNAL
 
-JOURNAL = "/var/lib/hpcops/restore.json"
 KEPT = "/var/lib/hpcops/replaced"
 _DROP_IN = "/etc/systemd/system/{}.service.d/hpcops-restore.conf"
 # On a state or a database that is half there, the daemon would end the jobs that it does not find.
@@ -35,13 +35,13 @@ _FORMAT = StoredFormat(
 )
 
 
-def read_journal(path: str = JOURNAL) -> Optional[Journal]:
+def read_journal(path: str = RESTORE_JOURNAL) -> Optional[Journal]:
     return _FORMAT.read(path)
 
 
 def write_journal(journal: Journal) -> None:
-    make_folder(os.path.dirname(JOURNAL))
-    _FORMAT.write(JOURNAL, journal._asdict())
+    make_folder(os.path.dirname(RESTORE_JOURNAL))
+    _FORMAT.write(RESTORE_JOURNAL, journal._asdict())
 
 
 def refuse_if_unfinished() -> None:
@@ -66,4 +66,4 @@ def release(runner: Runner, daemons: Sequence[str]) -> None:
         with contextlib.suppress(OSError):
             os.rmdir(os.path.dirname(_DROP_IN.format(name)))
     runner.run(["systemctl", "daemon-reload"])
-    remove_file(JOURNAL)
+    remove_file(RESTORE_JOURNAL)

@@ -8,9 +8,9 @@ from ..._errors import ClusterError, RefusedError
 from ..._files import write_atomically
 from ..._known_hardware import FILE_NAME, MAX_MIB
 from ..host.files import make_folder, read_text
-from ..host.lock import Claim, check_lock, take_lock
 from ..host.managed_file import NOTHING, RESTART_ALL, texts_of
 from ..host.survey import survey_files
+from ..operations.admission import Claim, admit, check_admission
 from . import confirmation, partition_states
 from .difference import Change
 from .journal import NO_JOURNAL, Journal, remove_journal, staged_path, write_journal
@@ -60,7 +60,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     is_change = change.pending or hardware_differs or action != NOTHING
     locks = (is_change or staging.changes_hosts) and not check_mode
     if locks:
-        take_lock(primary.folder.path, staging.claim)
+        admit(primary.folder.path, staging.claim, manage_services)
     if is_change and not check_mode and not staging.is_preview:
         _begin(primary, change, verdict)
 
@@ -134,7 +134,7 @@ def undo(primary: Primary, change: Change, error: str, warn: Warn) -> Outcome:
 
 def _refuse_at_once(primary: Primary, change: Change, staging: Staging) -> None:
     try:
-        check_lock(primary.folder.path, staging.claim)
+        check_admission(primary.folder.path, staging.claim, primary.options.manage_services)
     except RefusedError as error:
         raise RefusedError(f"Nothing was changed. {error}") from error
     now = survey_files(primary.options, change.plan.survey_key).files

@@ -7,9 +7,9 @@ from ..._files import remove_file, write_atomically
 from ..._stored_format import Document, StoredFormat
 from ..conf.includes import inlined
 from ..host.files import make_folder
+from ..operations.unfinished import CHANGE_JOURNAL
 from .losses import NONE_AT_RISK, AtRisk
 
-FILE_NAME = ".hpcops-change.json"
 _MAX_MIB = 1024
 
 
@@ -49,16 +49,16 @@ _FORMAT = StoredFormat(
 
 
 def read_journal(folder: str) -> Optional[Journal]:
-    return _FORMAT.read(os.path.join(folder, FILE_NAME), _MAX_MIB)
+    return _FORMAT.read(os.path.join(folder, CHANGE_JOURNAL), _MAX_MIB)
 
 
 def write_journal(folder: str, journal: Journal) -> None:
     make_folder(folder)
     document = {**journal._asdict(), "must_remain": journal.must_remain.as_dict()}
-    _FORMAT.write(os.path.join(folder, FILE_NAME), document, 0o600, indent=None)
+    _FORMAT.write(os.path.join(folder, CHANGE_JOURNAL), document, 0o600, indent=None)
     write_atomically(staged_path(folder), inlined(folder, journal.approved), 0o600)
 
 
 def remove_journal(folder: str) -> None:
     remove_file(staged_path(folder))
-    remove_file(os.path.join(folder, FILE_NAME))
+    remove_file(os.path.join(folder, CHANGE_JOURNAL))

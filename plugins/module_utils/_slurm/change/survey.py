@@ -9,7 +9,6 @@ from ..host.apt import Apt
 from ..host.config_folder import ConfigFolder
 from ..host.files import read_text
 from ..host.installation_survey import slurmctld_release, survey_installation
-from ..host.lock import read_lock
 from ..host.managed_file import ManagedFile
 from ..host.observed import Controller, Survey
 from ..host.options import HostOptions
@@ -17,7 +16,7 @@ from ..host.package_manager import WantedSoftware
 from ..host.standing import standing_objections
 from ..host.survey import files_in_use
 from ..host.upgrade_progress import read_progress
-from . import journal
+from ..operations.unfinished import CHANGE_JOURNAL
 from .host import HostUpdate
 from .host_files import HostFiles
 
@@ -49,11 +48,8 @@ def _controller(host: HostOptions) -> Controller:
     upgrade = read_progress(host.config_dir)
     release = slurmctld_release(runner, upgrade is not None)
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
-    has_journal, lock = os.path.exists(os.path.join(host.config_dir, journal.FILE_NAME)), read_lock(host.config_dir)
-    objections = standing_objections(host, only_own_node=False)
-    holder = lock.run._asdict() if lock else None
-    found = Controller(known, str(release or ""), vendor, has_journal, objections, holder)
-    return found._replace(upgrading_to=upgrade.version if upgrade else "")
+    has_journal = os.path.exists(os.path.join(host.config_dir, CHANGE_JOURNAL))
+    return Controller(known, str(release or ""), vendor, has_journal, standing_objections(host, only_own_node=False))
 
 
 def _follows_its_files(host: HostOptions) -> bool:

@@ -70,9 +70,7 @@ class Controller(NamedTuple):
     vendor: str
     has_journal: bool
     objections: Optional[Dict[str, str]] = None  # ours to the files in place
-    lock_holder: Optional[Dict[str, Any]] = None  # a Run
     retired_nodes: Mapping[str, Mapping[str, Any]] = {}  # a RetiredNode for each
-    upgrading_to: str = ""  # the version of an upgrade that is not finished
 
 
 class Survey(NamedTuple):
@@ -85,6 +83,7 @@ class Survey(NamedTuple):
     objections: Optional[Dict[str, str]] = None  # ours to a node's own gres.conf, until it is adopted
     recorded: Sequence[Mapping[str, Any]] = ()  # a ManagedFile without its text, for each of the host's records
     remains: Optional[Remains] = None
+    led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
 
     def as_dict(self) -> Dict[str, object]:
         return {
@@ -106,4 +105,5 @@ class Survey(NamedTuple):
             data["objections"],
             data["recorded"],
             Remains(**data["remains"]) if data["remains"] else None,
+            data["led_cluster"],
         )

@@ -13,6 +13,7 @@ from ..conf.slurm_conf import read_slurm_conf
 from ..host.config_folder import FETCHED_FILES
 from ..host.files import read_text
 from ..host.packages import release_in
+from ..operations.identity import cluster_led_by
 from ..settings import parse_release
 from ..trial.plugins import missing_on_node
 from ..trial.spank import stack_lines
@@ -49,7 +50,7 @@ def survey(task: Task) -> Answer:
 def _survey(task: Task, program: str) -> Answer:
     manager, packages = task.manager(), software.new_packages(task)
     release = release_in(manager.installed()[manager.owner(program) or ""])
-    answer = Answer(release=release, needs_upgrade=bool(packages))
+    answer = Answer(release=release, needs_upgrade=bool(packages), led_cluster=cluster_led_by(task.host))
     if parse_release(release) > task.options.release:
         raise RefusedError(f"it has Slurm {release}, and Slurm cannot be downgraded.")
     if "primary" in task.host.roles:

@@ -75,6 +75,7 @@ class Answer(NamedTuple):
     has_old_packages: bool = True
     node_releases: Mapping[str, str] = {}  # the primary's hostlist of the nodes of each
     slurmdbd_release: str = ""
+    led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
     backup: str = ""  # the name of the one that was taken
     # Of a new slurmctld that has failed: `yes` or `no`, and empty where that was not found out.
     has_scheduled: str = ""

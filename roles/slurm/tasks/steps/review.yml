@@ -4,7 +4,7 @@
     host: "{{ __slurm_primary_survey.host }}"
     step: stage
     plan: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/plan.json') | string }}"
-    claim: "{{ __slurm_plan.claim }}"
+    claim: "{{ __slurm_primary_survey.claim }}"
     own_gres: "{{ __slurm_step.options.own_gres }}"
     released: "{{ __accounting_checked.released | default([]) }}"
     found: "{{ __slurm_step.options.found }}"

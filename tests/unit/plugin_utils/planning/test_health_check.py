@@ -86,7 +86,7 @@ def test_groups_and_hosts_become_their_nodes():
         ("{groups: {gpu: {interval: 5}}}", "slurm_health_check.groups.gpu has the key interval"),
     ],
 )
-def test_slips_are_named(typed, said):
+def test_typos_are_named(typed, said):
     with pytest.raises(InputError, match=re.escape(said)):
         plan_of(typed)
 

@@ -1,8 +1,5 @@
-"""What site.yml plans during an upgrade, and for the mixed releases after one."""
+"""What site.yml plans for the mixed releases after an upgrade."""
 
-import pytest
-
-from ansible_collections.hpcops.cluster.plugins.module_utils._errors import RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import read_hosts
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
@@ -12,12 +9,12 @@ from tests.support.planning import MANAGED, READY, Sources, as_registered, decla
 CONTROLLER = Controller("", "26.05", "", False)
 
 
-def plan_with_a_node_of(release, controller=CONTROLLER):
+def plan_with_a_node_of(release):
     node = surveyed(MANAGED._replace(name="n1", roles=["compute"]), READY._replace(release=release))
     hostvars = {"head": {}, "n1": {**declared(), **as_registered(node)}}
     hosts = read_hosts(hostvars, {"all": list(hostvars), "slurm_controller": ["head"], "slurm_compute": ["n1"]})
     spec = read_spec({"slurm_cluster_name": "lab", "slurm_private_tmp": "/local"}, Sources())
-    return make_plan(spec, hosts, controller, list(hostvars), READY)
+    return make_plan(spec, hosts, CONTROLLER, list(hostvars), READY)
 
 
 def test_settings_are_those_that_the_oldest_host_can_read():
@@ -26,8 +23,3 @@ def test_settings_are_those_that_the_oldest_host_can_read():
     assert lines(alike, ("Namespace", "JobContainer")) == ["NamespaceType=namespace/tmpfs"]
     assert "n1: it has Slurm 24.11, and the controller has 26.05." in " ".join(mixed.warnings)
     assert "upgrade.yml" not in " ".join(alike.warnings)
-
-
-def test_unfinished_upgrade_is_a_refusal():
-    with pytest.raises(RefusedError, match=r"upgrade_version=26\.05"):
-        plan_with_a_node_of("24.11", CONTROLLER._replace(upgrading_to="26.05"))

@@ -1,16 +1,22 @@
 """Whole runs against a model of the hosts, which raises when a step would do harm. A run can be killed at any step."""
 
 import itertools
+import shutil
 
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.upgrade_progress import read_progress
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.baseline import Baseline
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.task import Answer, UpgradeOptions
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.workspace import Workspace
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._cluster_layout import ClusterLayout
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade import outcome, stages
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.begin import begin
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.decide import after, next_step
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.window import read_version
+from tests.support.paths import FIXTURES
 
 OLD, NEW = "24.11", "26.05"
 GROUPS = {
@@ -41,7 +47,14 @@ class Cluster:
         """`kill_at` counts the moments before each step, after each of its hosts, and so before it is noted."""
         moments = itertools.count()
         controller = Controller("", self.release["ctl1"], "", False)
-        run = begin(UpgradeOptions(version, 3600, False, False), GROUPS, HOSTS, controller, self.progress, check_mode)
+        run = begin(
+            UpgradeOptions(version, 3600, False, False),
+            ClusterLayout(GROUPS),
+            HOSTS,
+            controller,
+            self.progress,
+            check_mode,
+        )
         for phase, batch in PLAYS:
             while step := next_step(run, phase, batch):
                 answers = {}
@@ -228,3 +241,28 @@ def test_version_as_users_type_it():
     for wrong in (None, "", "latest", "26.5", "25.03", 26):
         with pytest.raises(InputError, match="upgrade_version"):
             read_version(wrong)
+
+
+def test_upgrade_that_the_released_collection_left_unfinished_is_completed(tmp_path):
+    stored = FIXTURES / "formats/interrupted-upgrade-1"
+    shutil.copy(stored / "progress.json", tmp_path / ".hpcops-upgrade.json")
+    notes = Workspace(str(stored)).notes
+    assert (notes.database, list(Baseline.from_dict(notes.before).must_remain.jobs)) == ("converted", ["2"])
+    progress = read_progress(str(tmp_path))
+    controller, groups = Controller("", OLD, "", False), {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"]}
+    options = UpgradeOptions("24.11.99", 3600, False, False)
+    run, taken = begin(options, ClusterLayout(groups), ["ctl1"], controller, progress, False), []
+    for phase in ("check", "core", "end"):
+        while step := next_step(run, phase, ["ctl1"]):
+            taken.append(step.stage.key)
+            run = after(run, step, {"ctl1": Answer()})
+    assert taken == [
+        "install",
+        "start_slurmdbd",
+        "start_primary",
+        "start_daemons",
+        "restore_timeouts",
+        "confirm",
+        "clean",
+    ]
+    assert run.ended.backup == "lab-20270102T103755Z"

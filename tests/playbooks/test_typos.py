@@ -8,7 +8,7 @@ from tests.support.run import LOCAL, LOCAL_FILES_ONLY, play, write_inventory
 FILES_ONLY = {**LOCAL_FILES_ONLY, "slurm_cluster_name": "lab"}
 
 
-def test_slips_of_groups_hosts_and_the_command_line_stop_site_yml_with_one_message(tmp_path):
+def test_typos_of_groups_hosts_and_the_command_line_stop_site_yml_with_one_message(tmp_path):
     groups = {"slurm_controller": {"head": {}}, "slurm_compute": {"n1": {}, "n2": {"slurm_node_adr": "10.0.0.2"}}}
     theirs = {"slurm_exporter_token": f"{{{{ lookup('password', '{tmp_path}/token') }}}}"}
     inventory = write_inventory(
@@ -20,8 +20,8 @@ def test_slips_of_groups_hosts_and_the_command_line_stop_site_yml_with_one_messa
     (tmp_path / "own.yml").write_text(yaml.safe_dump([before, {"import_playbook": "hpcops.cluster.site"}]))
 
     played = play(tmp_path / "own.yml", inventory, "--limit=head,n1", "-e", "slurm_adpot=true", succeeds=False)
-    for slip in ("slurm_enforce_limit on head", "slurm_node_adr on n2", "slurm_adpot"):
-        assert f"{slip} is not a variable of ours" in played.text
+    for typo in ("slurm_enforce_limit on head", "slurm_node_adr on n2", "slurm_adpot"):
+        assert f"{typo} is not a variable of ours" in played.text
     assert played.text.count("does not read slurm_exporter_token (nearest") == 1
     assert "slurm_partition " not in played.text
     assert not (tmp_path / "etc").exists()

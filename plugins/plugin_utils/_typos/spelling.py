@@ -5,10 +5,10 @@ from collections.abc import Collection
 from itertools import takewhile
 
 
-def is_one_slip(given: str, ours: str) -> bool:
+def is_one_typo(given: str, ours: str) -> bool:
     """A letter is missing, added, wrong or swapped with the next. Letter case and separators do not count."""
     stem = ours.partition("_")[2]
-    # In so short a word, another first letter makes another word: slurm_gid is no slip of slurm_uid.
+    # In so short a word, another first letter makes another word: slurm_gid is no typo of slurm_uid.
     if len(stem) <= 3 and given.lower().startswith("slurm_") and given.lower()[6:7] != stem[0]:
         return sorted(given.lower()) == sorted(ours)
     first, second = _letters(given), _letters(ours)
@@ -20,7 +20,7 @@ def is_one_slip(given: str, ours: str) -> bool:
 
 def nearest(given: str, names: Collection[str]) -> str:
     def likeness(name: str) -> tuple[bool, float]:
-        return is_one_slip(given, name), difflib.SequenceMatcher(None, given.lower(), name).ratio()
+        return is_one_typo(given, name), difflib.SequenceMatcher(None, given.lower(), name).ratio()
 
     return max(sorted(names), key=likeness)
 

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._slips.check import WatchedHostVars, check_variables
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._slips.known import known_variables
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._typos.check import WatchedHostVars, check_variables
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._typos.known import known_variables
 from tests.support.paths import ROOT
 
 
@@ -36,7 +36,7 @@ def warnings_of(hosts, play=None, others=None, roles=None):
         ("slurm_oqs", "slurm_qos"),
     ],
 )
-def test_one_slip_is_refused_unless_ours_is_set(given, meant):
+def test_one_typo_is_refused_unless_ours_is_set(given, meant):
     with pytest.raises(InputError, match=f"{given} is not a variable of ours, and {meant} is not set"):
         warnings_of({"head": {given: "hunter2"}})
     [warning] = warnings_of({"head": {given: "hunter2", meant: 1}})
@@ -51,7 +51,7 @@ def test_variables_of_other_roles_get_one_warning():
     assert "slurm_start_services (nearest: slurm_manage_services)" in warning
 
 
-def test_slip_names_the_hosts_on_which_ours_is_unset():
+def test_typo_names_the_hosts_on_which_ours_is_unset():
     hosts = {"head": {}, "n1": {"slurm_node_name": "a"}, "n2": {"slurm_nodename": "b"}, "n3": {"slurm_nodename": "c"}}
     with pytest.raises(InputError, match=r"slurm_nodename on n\[2-3\] is not"):
         warnings_of(hosts)
@@ -64,7 +64,7 @@ def test_roles_default_does_not_count_as_set_and_a_plays_value_does():
     assert warnings_of(hosts, play={"slurm_manage_services": False})
 
 
-def test_results_facts_and_listed_names_are_no_slips():
+def test_results_facts_and_listed_names_are_no_typos():
     variables = {
         "slurm_partition": {"changed": False, "stdout": "main"},
         "slurm_node": {"name": "n1", "base_state": "idle"},
@@ -77,7 +77,7 @@ def test_results_facts_and_listed_names_are_no_slips():
     assert warnings_of({"head": variables}, others=["slurm_account", "slurm_exporter_*"]) == []
 
 
-def test_slip_stops_only_a_role_that_reads_the_variable():
+def test_typo_stops_only_a_role_that_reads_the_variable():
     hosts = {"head": {"slurm_rate": {"cpu_hour": 1}}}
     assert warnings_of(hosts, roles=["maintenance"])
     with pytest.raises(InputError, match="slurm_rates is not set"):

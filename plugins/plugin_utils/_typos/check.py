@@ -8,21 +8,11 @@ from typing import Any
 
 from ...module_utils._errors import InputError
 from ...module_utils._hostlist import fold
+from .._cluster_layout import ClusterLayout
 from .._hostvars import OTHERS as OTHERS
 from .._hostvars import SITE_VARIABLES, other_patterns
 from .known import PREFIXES, known_variables
-from .spelling import is_one_slip, nearest
-
-# An inventory that ran before these were ours must still run, whatever it has that is spelt almost like one.
-_ONLY_WARNED_OF = {
-    *SITE_VARIABLES,
-    "slurm_switch",
-    "slurm_block",
-    "slurm_block_sizes",
-    "slurm_restrict_ssh",
-    "slurm_ssh_users",
-    "slurm_usage_store",
-}
+from .spelling import is_one_typo, nearest
 
 
 class WatchedHostVars(Mapping[str, Mapping[str, Any]]):
@@ -56,9 +46,9 @@ def check_variables(
     roles: Collection[str] | None,
     warn: Callable[[str], None],
 ) -> None:
-    """Refuse a slip of a variable that is unset and that these roles (None for all) read. Warn of the rest."""
+    """Refuse a typo of a variable that is unset and that these roles (None for all) read. Warn of the rest."""
     known = known_variables()
-    ours, needed = known.read_by(), known.read_by(roles) - _ONLY_WARNED_OF
+    ours, needed = known.read_by(), known.read_by(roles)
     # hostvars lacks what the play and the roles set. A role's default does not count as set.
     own = hostvars[task_vars["inventory_hostname"]]
     of_play = {
@@ -69,11 +59,11 @@ def check_variables(
     patterns = other_patterns(others)
 
     if roles is None and any(not names.isdisjoint(SITE_VARIABLES) for names in hostvars.hosts_with):
-        _refuse_misplaced(hostvars, {*of_play, *hostvars[task_vars["groups"]["slurm_controller"][0]]}, patterns)
+        _refuse_misplaced(hostvars, {*of_play, *hostvars[ClusterLayout(task_vars["groups"]).primary]}, patterns)
 
     @cache
     def is_unknown(name: str) -> bool:
-        looks_ours = name.lower().startswith(PREFIXES) or any(is_one_slip(name, other) for other in ours)
+        looks_ours = name.lower().startswith(PREFIXES) or any(is_one_typo(name, other) for other in ours)
         return looks_ours and name not in ours and not any(fnmatchcase(name, pattern) for pattern in patterns)
 
     found: dict[tuple[bool, str, str], set[str]] = defaultdict(set)
@@ -83,21 +73,21 @@ def check_variables(
         values = {**of_play, **hostvars.untemplated(hosts[0])} if unknown else {}
         for name in (name for name in unknown if not _is_found_out(name, values)):
             meant = nearest(name, ours)
-            found[is_one_slip(name, meant) and meant in needed - present, name, meant].update(hosts)
+            found[is_one_typo(name, meant) and meant in needed - present, name, meant].update(hosts)
 
     everywhere = {host for hosts in hostvars.hosts_with.values() for host in hosts}
-    slips, doubts = [], []
-    for (is_slip, name, meant), affected in sorted(found.items()):
+    typos, doubts = [], []
+    for (is_typo, name, meant), affected in sorted(found.items()):
         where = "" if affected == everywhere else f" on {_short(fold(affected))}"
-        if is_slip:
-            slips.append(f"{name}{where} is not a variable of ours, and {meant} is not set.")
+        if is_typo:
+            typos.append(f"{name}{where} is not a variable of ours, and {meant} is not set.")
         else:
             doubts.append(f"{name}{where} (nearest: {meant})")
     if doubts:
         warn(f"hpcops.cluster does not read {', '.join(doubts)}. Correct each name, or list it in {OTHERS}.")
-    if slips:
+    if typos:
         raise InputError(
-            f"Nothing was changed. {' '.join(slips)} Correct the name. If it is meant for another role, "
+            f"Nothing was changed. {' '.join(typos)} Correct the name. If it is meant for another role, "
             f"list it in {OTHERS}."
         )
 

@@ -1,4 +1,4 @@
-"""All that is known of one restore before its first write."""
+"""Everything that is known about one restore before its first write."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ ALLOWED = ("jobs", "munge_key", "other_clusters")
 
 
 @dataclass(frozen=True)
-class Case:
+class RestoreContext:
     name: str
     manifest: Manifest
     parts: Sequence[str]
@@ -27,7 +27,7 @@ class Case:
 
     @property
     def hosts(self) -> list[str]:
-        """In the order in which they stop. A backup controller would take over from a primary that stopped first."""
+        """The servers in the order of stopping. A backup controller would take over if the primary stopped first."""
         return list(dict.fromkeys([*reversed(self.controllers), *reversed(self.databases)]))
 
     @property
@@ -39,12 +39,12 @@ class Case:
         return names.DATABASE in self.manifest.parts and not {"database", "configuration"}.isdisjoint(self.parts)
 
     def daemons(self, host: str) -> list[str]:
-        return ["slurmctld"] * (host in self.controllers) + ["slurmdbd"] * (
-            host in self.databases and self.stops_slurmdbd
-        )
+        """The daemons that the restore stops on the host."""
+        stops = {"slurmctld": host in self.controllers, "slurmdbd": host in self.databases and self.stops_slurmdbd}
+        return [daemon for daemon, is_stopped in stops.items() if is_stopped]
 
     def archives(self, host: str) -> dict[str, Part]:
-        """Those that the host gets."""
+        """The archives that the host receives."""
         is_primary, has_files = host == self.controllers[0], "configuration" in self.parts
         wanted = {
             names.STATE: is_primary and "state" in self.parts,
@@ -56,7 +56,7 @@ class Case:
         return {name: part for name, part in self.manifest.parts.items() if wanted.get(name)}
 
     def doomed_jobs(self) -> dict[int, list[str]]:
-        """With their nodes. slurmctld ends a job that runs on a node and, as far as it knows, should not."""
+        """The jobs that the restored slurmctld would kill because it does not know them, with their nodes."""
         known = set(map(int, self.manifest.running_jobs.split()))
         doomed: dict[int, list[str]] = {}
         for name, node in self.nodes.items() if "state" in self.parts else ():
