@@ -1,17 +1,17 @@
-"""Taking the other accounts out of a report that is limited by report_accounts."""
+"""Removes other accounts' data from a report that is limited by report_accounts."""
 
 from collections.abc import Collection, Sequence
 
 from ...module_utils._slurm.facts.reasons import understand
 from .lookups import usage_of
-from .schema.document import Cluster
+from .schema.document import ClusterReport
 from .schema.facts import Facts
 
 
-def limit(cluster: Cluster, accounts: Sequence[str]) -> None:
-    """Usage is limited already. Nodes, partitions, utilization and the queue's counts are of no account, and stay."""
+def limit(cluster: ClusterReport, accounts: Sequence[str]) -> None:
+    """Usage is already limited. Nodes, partitions, utilization and queue counts belong to no account, and are kept."""
     usage, slurm = usage_of(cluster), cluster["slurm"]
-    # Only usage knows the tree. Without it, the accounts under those given are left out too.
+    # Only the usage result has the account tree. Without it, sub-accounts of the given accounts are removed too.
     branch = set((usage.get("branch") or ()) if usage else (name.strip().lower() for name in accounts))
     if not branch or (not usage and "root" in branch):
         return
@@ -19,7 +19,7 @@ def limit(cluster: Cluster, accounts: Sequence[str]) -> None:
     cluster["budget_notes"] = [note for note in cluster["budget_notes"] if note["account"] in (*branch, None)]
     if slurm:
         _limit_jobs(slurm, branch)
-        _limit_holders(slurm, branch)
+        _limit_shares_and_reservations(slurm, branch)
 
 
 def _limit_jobs(slurm: Facts, branch: Collection[str]) -> None:
@@ -29,11 +29,11 @@ def _limit_jobs(slurm: Facts, branch: Collection[str]) -> None:
     for job in slurm["pending_jobs"]:
         if job["limit"] and job["limit"]["set_on"] == "account" and job["limit"]["owner"] not in branch:
             job["limit"], job["explanation"] = None, understand(job["reason"]).meaning
-    # A user's row has the jobs of all accounts.
+    # A user's row counts jobs of all accounts, so it cannot be limited.
     slurm["users"] = []
 
 
-def _limit_holders(slurm: Facts, branch: Collection[str]) -> None:
+def _limit_shares_and_reservations(slurm: Facts, branch: Collection[str]) -> None:
     if "fair_share" in slurm:
         slurm["fair_share"] = [row for row in slurm["fair_share"] if row["account"] in branch]
         for row in slurm["fair_share"]:

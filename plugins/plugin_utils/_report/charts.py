@@ -8,13 +8,13 @@ from typing import NamedTuple
 from . import words
 from .schema.usage import PeriodBounds
 
-_MOST_BARS = 100
-_MOST_LABELS = 6
+_MAX_BARS = 100
+_MAX_LABELS = 6
 
 
 class Bar(NamedTuple):
-    heights: Sequence[float]  # shares of the axis, one for each of the chart's series
-    label: str  # under the axis; empty for most
+    heights: Sequence[float]  # fractions of the axis height, one for each series
+    label: str  # shown under the axis; empty for most bars
     tip: str
 
 
@@ -23,9 +23,9 @@ class Chart(NamedTuple):
     total: str
     ticks: list[str]  # from the top down
     bars: list[Bar]
-    series: Sequence[tuple[str, str]] = (("used", ""),)  # each one's class in the style sheet, and its name
-    is_stacked: bool = True  # or side by side
-    line: tuple[float, str] | None = None  # a level across it, and its name
+    series: Sequence[tuple[str, str]] = (("used", ""),)  # the CSS class and name of each series
+    is_stacked: bool = True  # if False, the series are side by side
+    line: tuple[float, str] | None = None  # the height and name of a horizontal reference line
 
 
 class Charts(NamedTuple):
@@ -55,7 +55,7 @@ def shares_over_time(
     by_day: Mapping[str, Sequence[float]],
     period: PeriodBounds,
 ) -> Chart:
-    """Each bar is a whole, of which each series has its part."""
+    """Return a chart in which each bar is 100%, divided between the series."""
     span, sums = _over_time(by_day, len(series), period)
     bars = []
     for label, (when, values) in zip(_labels(sums), sums.items(), strict=True):
@@ -68,7 +68,7 @@ def shares_over_time(
 def side_by_side(
     name: str, total: str, series: Sequence[tuple[str, str]], shares: Mapping[str, Sequence[float]]
 ) -> Chart:
-    """`shares` has one for each series, by its label."""
+    """Return a grouped bar chart. `shares` maps each label to one value for each series."""
     top = min(1, _round_up(max(map(max, shares.values()))))
     bars = []
     for label, values in shares.items():
@@ -80,7 +80,7 @@ def side_by_side(
 def _over_time(
     by_day: Mapping[str, Sequence[float]], width: int, period: PeriodBounds
 ) -> tuple[str, dict[str, list[float]]]:
-    """The sums of each day, or of each month or year where the days are too many."""
+    """Sum by day, or by month or year if there are too many days. Return the unit and the sums."""
     days = list(_days(period))
     span, length = next(pair for pair in (("day", 10), ("month", 7), ("year", 4)) if _fits(days, pair[1]))
     sums: dict[str, list[float]] = {}
@@ -92,19 +92,19 @@ def _over_time(
 
 
 def _labels(times: Collection[str]) -> list[str]:
-    every = math.ceil(len(times) / _MOST_LABELS)
+    every = math.ceil(len(times) / _MAX_LABELS)
     return [_label(when) if index % every == every // 2 else "" for index, when in enumerate(times)]
 
 
 def _days(period: PeriodBounds) -> Iterator[str]:
-    """Every day of the period, so that one without usage is a gap."""
+    """Return every day of the period, so that a day without usage appears as a gap."""
     first = datetime.fromisoformat(period["since"]).date()
     last = (datetime.fromisoformat(period["until"]) - timedelta(seconds=1)).date()
     return (str(first + timedelta(days=offset)) for offset in range(max((last - first).days, 0) + 1))
 
 
 def _fits(days: list[str], length: int) -> bool:
-    return length == len("2025") or len({day[:length] for day in days}) <= _MOST_BARS
+    return length == len("2025") or len({day[:length] for day in days}) <= _MAX_BARS
 
 
 def _label(name: str) -> str:

@@ -1,4 +1,4 @@
-"""report.json: everything that the other formats show."""
+"""Builds report.json, which holds all the data that the other formats show."""
 
 from collections.abc import Mapping, Sequence
 from typing import cast, get_args
@@ -7,7 +7,7 @@ from ...module_utils._slurm.facts.size import unpack
 from .._hostvars import plain
 from .branch import limit
 from .registry import SECTIONS
-from .schema.document import Cluster, Document, Finding, MoabServer, Severity
+from .schema.document import ClusterReport, Document, Finding, MoabServer, Severity
 from .sources import ClusterHosts, clusters_of, task_result
 from .words import iso
 
@@ -17,7 +17,7 @@ SCHEMA_VERSION = 1
 def build(
     hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]], now: int, accounts: Sequence[str] = ()
 ) -> Document:
-    # What our own modules returned is taken to have the shape that they document.
+    # The results of this collection's modules are trusted to match their documentation.
     clusters = [_cluster(found, hostvars[found.host]) for found in clusters_of(hosts, hostvars)]
     moab: list[MoabServer] = plain([server for host in hosts if (server := _moab(host, hostvars[host]))])
     for cluster in clusters:
@@ -28,14 +28,14 @@ def build(
 
 
 def failures(document: Document) -> list[str]:
-    """What could not be read. The run fails for these, once the files are written."""
+    """Return the errors from collecting data. The run fails for these errors after the files are written."""
     return [
         *(f"{cluster['name']}: {error}" for cluster in document["clusters"] for error in cluster["errors"].values()),
         *(f"Moab on {server['host']}: {server['error']}" for server in document["moab"] if server["error"]),
     ]
 
 
-def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> Cluster:
+def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> ClusterReport:
     results = {
         "slurm": hosts.slurm,
         "usage": task_result(variables, "usage", "available"),
@@ -54,7 +54,7 @@ def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> Cluster:
         "budget_notes": (results["budgets"].data or {}).get("notes", []),
         "backup": backup.data or (backup.error and {"last": None, "counters": None, "unread": {"last": backup.error}}),
     }
-    return cast(Cluster, {**plain(entry), **({"slurm": unpack(str(hosts.packed))} if hosts.packed else {})})
+    return cast(ClusterReport, {**plain(entry), **({"slurm": unpack(str(hosts.packed))} if hosts.packed else {})})
 
 
 def _moab(host: str, variables: Mapping[str, object]) -> dict[str, object] | None:
@@ -65,7 +65,7 @@ def _moab(host: str, variables: Mapping[str, object]) -> dict[str, object] | Non
     return {"host": host, "error": error, "account": variables.get("moab_account") or None, **lists}
 
 
-def _findings(cluster: Cluster, now: int) -> list[Finding]:
-    """The most severe first."""
+def _findings(cluster: ClusterReport, now: int) -> list[Finding]:
+    """Return the findings, most severe first."""
     found = (finding for section in SECTIONS for finding in section.findings(cluster, now))
     return sorted(found, key=lambda finding: get_args(Severity).index(finding["severity"]))

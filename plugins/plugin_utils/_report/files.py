@@ -1,4 +1,4 @@
-"""Which files a report is, and putting them in its folder."""
+"""Renders the report's files and writes them to the report folder."""
 
 import json
 import re
@@ -33,7 +33,7 @@ class Options(NamedTuple):
 
 
 def render(document: Document, options: Options) -> dict[str, str]:
-    """Each file's text, by its path in the folder."""
+    """Return each file's text, by its path in the report folder."""
     formats = options.formats
     files = {}
     if "html" in formats:
@@ -62,7 +62,7 @@ def write(folder: Path, files: Mapping[str, str]) -> None:
 
 
 def prune_snapshots(folder: Path, before: int) -> None:
-    """Remove the snapshots that are named for a time before this, and nothing else."""
+    """Remove the snapshots whose file name has a time earlier than `before`. Other files are kept."""
     oldest = _snapshot_name(max(before, 0))
     for path in folder.glob("snapshots/*"):
         name = f"snapshots/{path.name}"
@@ -79,7 +79,7 @@ def _json(document: Document) -> str:
 
 
 def _indented(value: object, line: str) -> str:
-    """With a line for each job or other row, which suits grep and is many times faster than `indent`."""
+    """Format JSON with one line for each job or other row. This suits grep and is much faster than `indent`."""
     inner = line + " "
     if isinstance(value, dict) and value:
         members = (f"{inner}{_one_line(key)}: {_indented(item, inner)}" for key, item in value.items())

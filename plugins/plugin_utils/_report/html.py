@@ -11,16 +11,16 @@ from .charts import Charts
 from .node_map import NodeMap
 from .page_data import page_data
 from .registry import PAGE_ROWS, SECTIONS
-from .schema.document import Cluster, Document
+from .schema.document import ClusterReport, Document
 from .summary import counts
 from .table import Table
 
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = ("search.js", "tables.js", "map.js", "report.js")
-# The script draws the others when they are asked for.
+# The page's script renders the remaining rows on demand.
 _FIRST_ROWS = 100
 
-_Panel = tuple[str, Table | Charts | NodeMap]  # with the name of the macro in parts.html.j2 that draws it
+_Panel = tuple[str, Table | Charts | NodeMap]  # the string names the macro in parts.html.j2 that renders it
 
 
 def template(name: str) -> jinja2.Template:
@@ -59,7 +59,7 @@ def render(document: Document, title: str, refresh_seconds: int) -> str:
     )
 
 
-def _cluster(cluster: Cluster, panels: dict[str, _Panel]) -> dict[str, object]:
+def _cluster(cluster: ClusterReport, panels: dict[str, _Panel]) -> dict[str, object]:
     placed = {key for row in PAGE_ROWS for key in row}
     rows = [*PAGE_ROWS, *((key,) for key in panels if key not in placed)]
     return {
@@ -70,7 +70,7 @@ def _cluster(cluster: Cluster, panels: dict[str, _Panel]) -> dict[str, object]:
     }
 
 
-def _panels(cluster: Cluster) -> dict[str, _Panel]:
+def _panels(cluster: ClusterReport) -> dict[str, _Panel]:
     panels: dict[str, _Panel] = {}
     for block in (block for section in SECTIONS for block in section.blocks(cluster)):
         if isinstance(block, Table) and block.on_page and block.length:

@@ -1,35 +1,35 @@
-"""What several parts of the report read from a cluster's entry."""
+"""Lookups in a cluster's entry that several parts of the report share."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Literal
 
 from ...module_utils._slurm.nodes import PROBLEMS
-from .schema.document import Cluster
+from .schema.document import ClusterReport
 from .schema.facts import Facts, NodeCounts, Nodes
 from .schema.usage import Previous, Usage, UsageRow
 
 CAPACITY_STATES: tuple[Literal["allocated", "free", "unavailable"], ...] = ("allocated", "free", "unavailable")
 
 
-def nodes_of(cluster: Cluster) -> Nodes | None:
+def nodes_of(cluster: ClusterReport) -> Nodes | None:
     return cluster["slurm"].get("nodes") if cluster["slurm"] else None
 
 
-def usage_of(cluster: Cluster) -> Usage | None:
-    """None unless usage was counted."""
+def usage_of(cluster: ClusterReport) -> Usage | None:
+    """Return the usage, or None if it was not counted."""
     usage = cluster["usage"]
     return usage if usage is not None and usage["available"] is True else None
 
 
 def previous_of(usage: Usage) -> Previous | None:
-    """None unless the period before was counted."""
+    """Return the previous period, or None if it was not counted."""
     previous = usage.get("previous")
     return previous if previous is not None and previous["available"] is True else None
 
 
-def both_periods(cluster: Cluster) -> Iterator[tuple[str, Usage | Previous]]:
-    """With the names that CSV and Prometheus have for them."""
+def both_periods(cluster: ClusterReport) -> Iterator[tuple[str, Usage | Previous]]:
+    """Yield the current and the previous period, with the names used in CSV and Prometheus."""
     usage = usage_of(cluster)
     if usage and "waits" in usage:
         yield "current", usage
@@ -38,7 +38,7 @@ def both_periods(cluster: Cluster) -> Iterator[tuple[str, Usage | Previous]]:
 
 
 def rounded_cost(totals: UsageRow) -> str | None:
-    """The sum of the accounts' rounded costs, so that the page has one total and not two that differ by a cent."""
+    """Return the sum of the accounts' rounded costs, so that the page never shows two totals that differ by a cent."""
     return totals["charge"] and str(Decimal(totals["charge"]) - Decimal(totals.get("adjustment") or 0))
 
 
@@ -51,7 +51,7 @@ def count_problem_nodes(nodes: NodeCounts) -> int:
 
 
 def count_failed_nodes(nodes: NodeCounts) -> int:
-    """With those that have not registered since the controller started."""
+    """Count the problem nodes and the nodes that have not registered since the controller started."""
     return count_problem_nodes(nodes) + nodes["by_state"].get("unknown", 0)
 
 
@@ -64,5 +64,5 @@ def count_long_running_jobs(slurm: Facts) -> int:
 
 
 def count_omitted(slurm: Facts, path: str, listed: int) -> int:
-    """How many entries were cut from one of the facts' lists."""
+    """Return how many entries were truncated from a list in the facts."""
     return slurm["truncated"].get(path, listed) - listed

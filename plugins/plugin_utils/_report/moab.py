@@ -1,4 +1,4 @@
-"""What the report shows of a Moab server, after the clusters."""
+"""The report's part for a Moab server, which follows the clusters."""
 
 from collections.abc import Iterator
 

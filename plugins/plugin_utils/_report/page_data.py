@@ -1,4 +1,4 @@
-"""Every row of the page's tables, for its script to search, sort and draw."""
+"""All rows of the page's tables, as data for the page's script to search, sort and render."""
 
 import base64
 import gzip
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from .table import Column, Table
 
-# Mail filters distrust a page that decodes itself, so the data is compressed only where the page would pass 3 MB.
-_MOST_PLAIN_BYTES = 1_700_000
+# Mail filters distrust a page that decodes itself, so the data is compressed only if the page would exceed 3 MB.
+_MAX_PLAIN_BYTES = 1_700_000
 
 
 class PageData(NamedTuple):
@@ -18,7 +18,7 @@ class PageData(NamedTuple):
 
 
 def page_data(tables: Mapping[str, Table], maps: Mapping[str, object]) -> PageData:
-    """Both are by the id of their panel."""
+    """Encode the tables and maps, which are both keyed by the id of their panel."""
     described = {
         name: {
             "length": table.length,
@@ -29,14 +29,14 @@ def page_data(tables: Mapping[str, Table], maps: Mapping[str, object]) -> PageDa
     }
     text = json.dumps({"tables": described, "maps": maps}, separators=(",", ":"), ensure_ascii=False)
     data = text.encode()
-    if len(data) > _MOST_PLAIN_BYTES:
+    if len(data) > _MAX_PLAIN_BYTES:
         return PageData(base64.b64encode(gzip.compress(data, 4, mtime=0)).decode(), True)
-    # Without "<", no job's name can end the script element.
+    # With "<" escaped, a job name cannot close the script element.
     return PageData(text.replace("<", "\\u003c"), False)
 
 
 def _column(column: Column[Any], table: Table) -> dict[str, object]:
-    """Each text once, and for each row the place of its text. Where they are `ranked`, the texts are in order."""
+    """Encode a column as its distinct texts and an index for each row. If `ranked`, the texts are sorted."""
     values = column.values(table.rows)
     distinct = [value for value in dict.fromkeys(values) if value is not None]
     if column.has_own_order:
@@ -52,6 +52,6 @@ def _column(column: Column[Any], table: Table) -> dict[str, object]:
         "opens": column.opens,
         "folded": column.folded,
         "texts": list(places),
-        # Most often each row has a text of its own, or all have the same.
+        # Two common cases are shortened: every row has its own text, or all rows have the same text.
         "rows": None if rows == list(range(len(rows))) else rows[:1] if len(set(rows)) == 1 else rows,
     }

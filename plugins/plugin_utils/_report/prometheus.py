@@ -9,7 +9,7 @@ from .section import Metric
 
 
 def render(document: Document) -> str:
-    # A metric's samples stand together, under one heading, whichever cluster they are of.
+    # All samples of a metric must be together under one heading, even if they come from different clusters.
     lines: dict[tuple[str, str], list[str]] = {}
     for common, metric in _metrics(document):
         samples = lines.setdefault((f"hpcops_{metric.name}", metric.help), [])
@@ -22,7 +22,7 @@ def render(document: Document) -> str:
 
 
 def _metrics(document: Document) -> Iterator[tuple[Mapping[str, str], Metric]]:
-    """Each with the labels that all of its samples have."""
+    """Yield each metric with the labels that all of its samples share."""
     yield {}, Metric("report_timestamp_seconds", "When the report was made.", [({}, document["time"])])
     for section in SECTIONS:
         for cluster in document["clusters"]:

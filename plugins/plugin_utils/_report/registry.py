@@ -1,10 +1,10 @@
-"""The report's sections, and where the page puts what they give."""
+"""The report's sections, and the layout of their panels on the page."""
 
 from importlib import import_module
 
 from .section import Section
 
-# Files in sections/, in the order of the text, the metrics, and the findings of one severity.
+# The files in sections/. This order applies to the text, the metrics, and findings of equal severity.
 _NAMES = (
     "reachability",
     "nodes",
@@ -36,7 +36,7 @@ _NAMES = (
 )
 SECTIONS: list[Section] = [import_module(f".sections.{name}", __package__).SECTION for name in _NAMES]
 
-# The keys of tables and charts, a row of the page each. One that is not here gets a row after these.
+# Each entry is a row of the page, with the keys of its panels. A panel that is not listed gets a row at the end.
 PAGE_ROWS = (
     ("map",),
     ("utilization",),

@@ -1,22 +1,22 @@
-"""What a section of the report is made of. Each is a file in sections/ and a line in registry.py."""
+"""The interface of a report section. Each section is a file in sections/ and a line in registry.py."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .charts import Charts
 from .node_map import NodeMap
-from .schema.document import Cluster, Finding, Severity
+from .schema.document import ClusterReport, Finding, Severity
 from .table import Table
 
 
 class Headline(NamedTuple):
-    """One of the few figures that open a cluster's report."""
+    """A key figure at the top of a cluster's report."""
 
     label: str
     figure: str
     unit: str
     detail: str
-    used: float | None = None  # the shares of a bar
+    used: float | None = None  # `used` and `unavailable` are fractions of a bar
     unavailable: float = 0
     is_critical: bool = False
 
@@ -27,13 +27,13 @@ class TextForm(NamedTuple):
 
 
 class TextLines(NamedTuple):
-    """For the text alone."""
+    """Lines that appear only in the text report."""
 
     lines: Callable[[TextForm], Iterable[str]]
 
 
 class Metric(NamedTuple):
-    """A Prometheus gauge. `hpcops_` goes before its name, and a cluster's name among its labels."""
+    """A Prometheus gauge. The renderer adds the prefix `hpcops_` and a label with the cluster's name."""
 
     name: str
     help: str
@@ -41,12 +41,12 @@ class Metric(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """A CSV file, after a first column `cluster`. Its columns are fixed, so that what reads them keeps working."""
+    """A CSV file whose first column is `cluster`. The columns are fixed, so that scripts that read it keep working."""
 
     name: str
     columns: Sequence[str]
-    rows: Callable[[Cluster], Iterable[Mapping[str, object]]]
-    needs_usage: bool = False  # left alone where report_usage is false
+    rows: Callable[[ClusterReport], Iterable[Mapping[str, object]]]
+    needs_usage: bool = False  # if True, the file is not written when report_usage is false
     times: Sequence[str] = ()  # the columns of seconds since the epoch, which are written in ISO 8601
 
 
@@ -55,12 +55,12 @@ Block = Table | TextLines | Charts | NodeMap
 
 
 class Section(NamedTuple):
-    """Each function is called for every cluster, also for one that cannot be reached or has no usage."""
+    """Each function is called for every cluster, including one that is unreachable or has no usage."""
 
-    headlines: Callable[[Cluster], Iterable[Headline]] = lambda cluster: ()
-    findings: Callable[[Cluster, int], Iterable[Finding]] = lambda cluster, now: ()
-    blocks: Callable[[Cluster], Iterable[Block]] = lambda cluster: ()
-    metrics: Callable[[Cluster], Iterable[Metric]] = lambda cluster: ()
+    headlines: Callable[[ClusterReport], Iterable[Headline]] = lambda cluster: ()
+    findings: Callable[[ClusterReport, int], Iterable[Finding]] = lambda cluster, now: ()
+    blocks: Callable[[ClusterReport], Iterable[Block]] = lambda cluster: ()
+    metrics: Callable[[ClusterReport], Iterable[Metric]] = lambda cluster: ()
     sheets: Sequence[Sheet] = ()
 
 

@@ -1,4 +1,4 @@
-"""What each host answered, and which hosts are one cluster."""
+"""Reads each host's task results, and groups the hosts into clusters."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +8,7 @@ _ANSIBLE_KEYS = ("changed", "failed", "failed_when_result", "invocation", "warni
 
 
 class TaskResult(NamedTuple):
-    """One task's result on one host. Both are None if the task was skipped."""
+    """One task's result on one host. Both fields are None if the task was skipped."""
 
     data: Mapping[str, object] | None = None
     error: str | None = None
@@ -16,15 +16,15 @@ class TaskResult(NamedTuple):
 
 class ClusterHosts(NamedTuple):
     name: str
-    host: str  # the one that is asked
+    host: str  # the host that is queried
     slurm: TaskResult
     controllers: Sequence[str]
-    unanswered: dict[str, str]  # its other hosts that gave no facts, with the cause
-    packed: str = ""  # the facts with no list cut short
+    unanswered: dict[str, str]  # the cluster's other hosts that returned no facts, each with the cause
+    packed: str = ""  # the compressed facts, with no list truncated
 
 
 def task_result(variables: Mapping[str, object], task: str, key: str) -> TaskResult:
-    """The result that the role registered for `task`. It succeeded if it has `key`."""
+    """Return the result that the role registered for `task`. The task succeeded if the result has `key`."""
     result = variables.get(f"__report_{task}")
     if not isinstance(result, Mapping) or not result or result.get("skipped"):
         return TaskResult()
@@ -34,11 +34,11 @@ def task_result(variables: Mapping[str, object], task: str, key: str) -> TaskRes
 
 
 def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, object]]) -> list[ClusterHosts]:
-    """Each cluster once, in the order of `hosts`.
+    """Return each cluster once, in the order of `hosts`.
 
-    Hosts that answer are one cluster if Slurm gives them the same name and controllers, and the inventory does not
-    name them apart. One that does not answer belongs to the cluster that has it as a controller or shares its
-    `slurm_cluster_name`.
+    Hosts that answer are one cluster if Slurm reports the same name and controllers, and the inventory does not give
+    them different cluster names. A host that does not answer belongs to the cluster that has it as a controller, or
+    that has the same `slurm_cluster_name`.
     """
     found: dict[tuple[object, ...], ClusterHosts] = {}
     unanswered: list[tuple[str, str, str]] = []
@@ -59,9 +59,9 @@ def clusters_of(hosts: Iterable[str], hostvars: Mapping[str, Mapping[str, object
         packed = result.get("packed", "")
         found.setdefault(key, ClusterHosts(name, host, TaskResult(data=facts), facts["controllers"], {}, packed))
     for host, declared, cause in unanswered:
-        homes = [key for key in found if key[0] == declared and (declared or _is_controller(host, found[key]))]
-        if len(homes) == 1:
-            found[homes[0]].unanswered[host] = cause
+        matches = [key for key in found if key[0] == declared and (declared or _is_controller(host, found[key]))]
+        if len(matches) == 1:
+            found[matches[0]].unanswered[host] = cause
         else:
             found[declared, None, host] = ClusterHosts(declared or host, host, TaskResult(error=cause), (), {})
     uses = Counter(cluster.name for cluster in found.values())

@@ -12,7 +12,7 @@ from .section import Sheet
 
 
 def render(document: Document, with_usage: bool) -> dict[str, str]:
-    """A file with nothing to say has its header, so that an earlier run's rows are never taken for today's."""
+    """Render every sheet, even an empty one, so that an earlier run's rows are never mistaken for current rows."""
     sheets = (sheet for section in SECTIONS for sheet in section.sheets)
     return {sheet.name: _csv(sheet, document) for sheet in sheets if with_usage or not sheet.needs_usage}
 
@@ -32,7 +32,7 @@ def _csv(sheet: Sheet, document: Document) -> str:
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """An amount that may be negative must be a number, since text that begins with a minus gets a quote."""
+    """Pass amounts that may be negative as numbers, because text that begins with a minus is prefixed with a quote."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
@@ -42,5 +42,5 @@ def csv_text(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def _as_text(value: str) -> str:
-    # A spreadsheet runs a cell that begins as a formula does, and shows one that begins with a quote as text.
+    # A spreadsheet evaluates a cell that looks like a formula. A leading quote makes the cell plain text.
     return "'" + value if value.lstrip().startswith(("=", "+", "-", "@")) or value.startswith(("\t", "\r")) else value

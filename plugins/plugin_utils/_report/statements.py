@@ -1,6 +1,6 @@
-"""A page and a CSV for each account, with its branch and nothing else.
+"""An HTML page and a CSV file for each account, covering only that account and its sub-accounts.
 
-Nothing in them comes from the time of the run or from the report's settings, so a closed month's never change.
+Nothing in a statement depends on the run's time or the report's settings, so those of a closed month never change.
 """
 
 import hashlib
@@ -24,7 +24,7 @@ _COLUMNS = (
 
 class Statement(NamedTuple):
     account: str
-    members: list[StatementAccount]  # of its branch, those with something to show
+    members: list[StatementAccount]  # the accounts of the branch that have something to show
     items: list[StatementItem]
     total: Decimal | None
     adjustment: Decimal | None
@@ -34,7 +34,7 @@ class Statement(NamedTuple):
 
 
 def render(document: Document) -> dict[str, str]:
-    """Each file's text, by its path in the report's folder."""
+    """Return each file's text, by its path in the report folder."""
     files = {}
     page = html.template("statement.html.j2")
     for cluster in document["clusters"]:
@@ -49,14 +49,14 @@ def render(document: Document) -> dict[str, str]:
             if data["budgets"] is None and "budgets" in cluster["errors"]:
                 statement.notes.append("The budgets could not be read.")
             path = f"{folder}/{file_name(statement.account)}"
-            files[f"{path}.html"] = page.render(data=data, statement=statement, price=_price, doubt=_doubt)
+            files[f"{path}.html"] = page.render(data=data, statement=statement, price=_price, doubt=_budget_warning)
             rows = ([row.get(column) for column in _COLUMNS] for row in _rows(statement, data))
             files[f"{path}.csv"] = csv_text(_COLUMNS, rows)
     return files
 
 
 def file_name(name: str) -> str:
-    """Another for each name, and never a path or a hidden file. Jobs with no account are under `%`."""
+    """Return a unique file name that is never a path or a hidden file. Jobs with no account use `%`."""
     escaped = re.sub(r"[^\w.+-]|^[.-]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), name)
     if len(escaped.encode()) > _LONGEST_NAME:
         return f"{escaped[:30]}%%{hashlib.sha256(name.encode()).hexdigest()[:16]}"
@@ -64,7 +64,7 @@ def file_name(name: str) -> str:
 
 
 def _branches(accounts: Sequence[StatementAccount]) -> Iterable[list[StatementAccount]]:
-    """Each account, followed by those under it."""
+    """Return one list for each account: the account followed by its sub-accounts."""
     parents = {row["account"]: row["parent"] for row in accounts}
     branches: dict[str, list[StatementAccount]] = {name: [] for name in parents}
     for row in accounts:
@@ -77,7 +77,7 @@ def _branches(accounts: Sequence[StatementAccount]) -> Iterable[list[StatementAc
 
 def _statement(branch: list[StatementAccount], data: Statements, budgets: Sequence[BudgetLeft]) -> Statement:
     names = {row["account"] for row in branch}
-    items = _joined(item for row in branch for item in row["items"])
+    items = _merge_items(item for row in branch for item in row["items"])
     notes = list(data["notes"])
     if runaways := sum(row["runaway_jobs"] for row in branch):
         notes.append(f"Not counted: {words.count(runaways, 'runaway job')}, for which Slurm has recorded no end.")
@@ -101,8 +101,8 @@ def _sum(amounts: Iterable[str | None]) -> Decimal | None:
     return None if None in known else sum(filter(None, known), Decimal("0.00"))
 
 
-def _joined(items: Iterable[StatementItem]) -> list[StatementItem]:
-    """The accounts' rounded lines are added, so that a department's add up to the sum of their totals."""
+def _merge_items(items: Iterable[StatementItem]) -> list[StatementItem]:
+    """Add up the accounts' rounded lines, so that a department's lines match the sum of the accounts' totals."""
     groups: dict[tuple[str, str, str, str], list[StatementItem]] = {}
     for item in items:
         groups.setdefault((item["partition"], item["gpu_type"] or "", item["since"], item["price"] or ""), []).append(
@@ -119,13 +119,13 @@ def _joined(items: Iterable[StatementItem]) -> list[StatementItem]:
 
 
 def _price(text: str) -> str:
-    """With all its decimals, and two at least."""
+    """Format a price with all its decimals, and at least two."""
     whole, _, decimals = text.partition(".")
     return f"{int(whole):,}.{decimals.rstrip('0'):0<2}"
 
 
 def _rows(statement: Statement, data: Statements) -> Iterator[dict[str, object]]:
-    """`charge` is only on the lines that add up to the total, and on the total. Other money is in `amount`."""
+    """Only the total and the lines that add up to it use `charge`. Other money is in `amount`."""
 
     def row(line: str, **cells: object) -> dict[str, object]:
         money = {key: Decimal(text) for key in ("charge", "amount") if isinstance(text := cells.get(key), str)}
@@ -143,10 +143,10 @@ def _rows(statement: Statement, data: Statements) -> Iterator[dict[str, object]]
         yield row("price", **cells, price=item["price"], hours=item["hours"], amount=item["charge"])
     yield row("previous_month", month=data["previous_month"], amount=statement.previous)
     for budget in statement.budgets:
-        left = {"account": budget["account"], "currency": budget["currency"], "note": _doubt(budget)}
+        left = {"account": budget["account"], "currency": budget["currency"], "note": _budget_warning(budget)}
         yield row("budget_left", **left, amount=Decimal(words.money(budget["remaining"]).replace(",", "")))
 
 
-def _doubt(budget: BudgetLeft) -> str:
-    """The problems themselves may name other accounts."""
+def _budget_warning(budget: BudgetLeft) -> str:
+    """Return a generic warning, because the actual problems may name other accounts."""
     return "May be wrong or not enforced: ask the administrators." if budget["problems"] or budget.get("notes") else ""

@@ -2,11 +2,11 @@
 
 from .document import failures
 from .lookups import count_problem_nodes, nodes_of, usage_of
-from .schema.document import Cluster, Document
+from .schema.document import ClusterReport, Document
 
 
 def summary(document: Document) -> dict[str, object]:
-    """Counts only. AWX hands artifacts to later jobs as variables, where users' text would be run as Jinja."""
+    """Return only counts. AWX passes artifacts to later jobs as variables, where user text would be run as Jinja."""
     return {
         "generated": document["generated"],
         "complete": not failures(document),
@@ -18,7 +18,7 @@ def summary(document: Document) -> dict[str, object]:
     }
 
 
-def counts(cluster: Cluster) -> dict[str, object]:
+def counts(cluster: ClusterReport) -> dict[str, object]:
     slurm, nodes, usage = cluster["slurm"], nodes_of(cluster), usage_of(cluster)
     gpus = slurm.get("gpus") if slurm else None
     jobs = slurm["queue"]["by_state"] if slurm else {}

@@ -1,4 +1,4 @@
-"""A table, said once for the page and for the text."""
+"""A table definition that the HTML page and the text report share."""
 
 import copy
 import operator
@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from . import words
 
-# `long` always may wrap. The page's search knows what the kinds of the second line name; `node` is a hostlist.
+# A `long` cell may always wrap. The page's search can filter by the kinds on the second line. `node` is a hostlist.
 Kind = Literal[
     "text", "long", "state", "moment", "count", "hours", "money", "memory", "duration", "share", "ratio",
     "job", "user", "account", "partition", "qos", "node",
@@ -38,9 +38,9 @@ class Column(Generic[_Row]):
     label: str
     kind: Kind
     value: str | Callable[[_Row], object]  # a row's key, or a function of the row; None is unknown
-    order: Callable[[Any], Any] | None = None  # what a value is sorted by, for text that stands for an amount
+    order: Callable[[Any], Any] | None = None  # the sort key, for text that represents an amount
     opens: bool = False  # a click on its cell shows the folded columns
-    folded: bool = False  # only the page has these
+    folded: bool = False  # shown only on the HTML page, after a click
 
     @property
     def numeric(self) -> bool:
@@ -62,7 +62,7 @@ class Column(Generic[_Row]):
 
 
 class Table:
-    """One without rows is not shown."""
+    """A table without rows is not shown."""
 
     def __init__(
         self,
@@ -78,7 +78,7 @@ class Table:
         in_terminal: bool = False,
         on_page: bool = True,
     ) -> None:
-        """`omitted` counts the rows that there are beyond these. `total` is read by the numeric columns."""
+        """`omitted` is the number of rows not included in `rows`. Only the numeric columns read `total`."""
         self.key, self.title, self.subtitle, self.note = key, title, subtitle, note
         self.in_terminal, self.on_page = in_terminal, on_page
         self.columns: Sequence[Column[Any]] = columns
@@ -101,11 +101,11 @@ class Table:
         return table
 
     def cells(self) -> Iterator[tuple[Cell, ...]]:
-        """Each row's, under `headings`."""
+        """Return each row's cells, in the order of `headings`."""
         return zip(*(_cells(column, self.rows) for column in self.headings), strict=True)
 
     def details(self, index: int) -> list[tuple[str, str]]:
-        """The labels and texts of a row's folded columns."""
+        """Return the labels and texts of a row's folded columns."""
         cells = ((column, _cells(column, [self.rows[index]])[0]) for column in self.columns if column.folded)
         return [(column.label, cell.text) for column, cell in cells if cell.value is not None]
 

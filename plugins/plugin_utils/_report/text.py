@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from . import moab, words
 from .lookups import usage_of
 from .registry import SECTIONS
-from .schema.document import Cluster, Document
+from .schema.document import ClusterReport, Document
 from .section import TextForm, TextLines
 from .table import Table
 
@@ -25,7 +25,7 @@ def render(document: Document, title: str, form: TextForm) -> str:
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
-def _cluster(cluster: Cluster, form: TextForm) -> Iterator[str]:
+def _cluster(cluster: ClusterReport, form: TextForm) -> Iterator[str]:
     slurm, usage = cluster["slurm"], usage_of(cluster)
     yield from _heading(f"Cluster {cluster['name']}: " + (f"Slurm {slurm['version']}" if slurm else "UNREACHABLE"))
     for headline in (headline for section in SECTIONS for headline in section.headlines(cluster)):

@@ -1,4 +1,4 @@
-"""The columns that the tables and CSV files of usage share."""
+"""The columns that usage tables and usage CSV files share."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from . import words
 from .lookups import has_gpu_time, usage_of
-from .schema.document import Cluster
+from .schema.document import ClusterReport
 from .schema.usage import Usage, UsageRow
 from .section import Sheet
 from .table import Column, Table
@@ -20,7 +20,7 @@ _MoneyKey = Literal["cost", "charge"]
 
 
 def usage_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
-    """Jobs, hours, money and the share of the whole."""
+    """Return the columns for jobs, hours, cost and share of the total."""
 
     def size(row: UsageRow) -> float:
         if usage["currency"]:
@@ -28,14 +28,15 @@ def usage_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
         return row["gpu_hours"] if has_gpu_time(usage) else row["cpu_hours"]
 
     share: Column[UsageRow] = Column("Share", "share", lambda row: words.share(size(row), size(usage["totals"])))
-    return [JOBS, _CPU_HOURS, *[GPU_HOURS] * has_gpu_time(usage), *cost_columns(usage, money), share]
+    gpu_hours = [GPU_HOURS] if has_gpu_time(usage) else []
+    return [JOBS, _CPU_HOURS, *gpu_hours, *cost_columns(usage, money), share]
 
 
 def cost_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
-    """One, or none without prices."""
+    """Return the cost column, or no column if there are no prices."""
 
     def amount(row: UsageRow) -> Decimal | None:
-        # Without a price it is not known to be free.
+        # Usage without a price has an unknown cost, not a cost of zero.
         unpriced = row["unpriced_cpu_hours"] or row["unpriced_gpu_hours"]
         return (
             None
@@ -47,9 +48,9 @@ def cost_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
 
 
 def usage_sheet(name: str, keys: Sequence[str], money: _MoneyKey, table: Callable[[Usage], list[UsageRow]]) -> Sheet:
-    """A sheet of charges also has their adjustments, and the notes on what limits them."""
+    """A sheet of charges also has columns for adjustments and notes."""
 
-    def rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
+    def rows(cluster: ClusterReport) -> Iterator[Mapping[str, object]]:
         if usage := usage_of(cluster):
             unknown = {"gpu_hours": None, "unpriced_gpu_hours": None} if usage["gpus_tracked"] is False else {}
             common = {**usage["period"], **unknown, "currency": usage["currency"], "notes": " ".join(usage["notes"])}
@@ -64,7 +65,7 @@ def usage_sheet(name: str, keys: Sequence[str], money: _MoneyKey, table: Callabl
 def money_table(
     usage: Usage, key: str, title: str, columns: Sequence[Column[UsageRow]], rows: Sequence[UsageRow], **options: Any
 ) -> Table:
-    """With the period, the total of all accounts in the report, and what limits the figures."""
+    """Return a table with the period, the total of all accounts in the report, and the notes on the figures."""
     options["note"] = " ".join(filter(None, [options.get("note"), _bill_note(usage)]))
     return Table(
         key, title, columns, rows, subtitle=words.period(usage["period"]), **{"total": usage["totals"], **options}
@@ -72,7 +73,7 @@ def money_table(
 
 
 def _bill_note(usage: Usage) -> str:
-    """What a reader of a table of charges must know."""
+    """Return the note under a table of charges: closed months, adjustments and usage notes."""
     parts = [
         f"Closed: {', '.join(closed)}." if (closed := usage.get("closed_months")) else "",
         "The charges of accounts and departments hold adjustments of closed months."

@@ -1,4 +1,4 @@
-"""Numbers, times and users' text as a reader sees them. Times are in the zone that is in force."""
+"""Formats numbers, times and user text for readers. Times are in the active time zone."""
 
 import math
 import re
@@ -14,7 +14,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\
 
 
 def visible(text: object) -> str:
-    """Text that cannot move a terminal's cursor or turn the line around: a newline reads \\n."""
+    """Escape characters that could move a terminal's cursor or reverse the text. A newline becomes \\n."""
     return _UNSAFE.sub(_escape, str(text))
 
 
@@ -35,7 +35,7 @@ def money(amount: str) -> str:
 
 
 def percent(share: float) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """Show 0% only for exactly 0, and 100% only for exactly 1."""
     if 0 < share < 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
@@ -78,7 +78,7 @@ def state(name: str) -> str:
 
 
 def period(bounds: PeriodBounds) -> str:
-    """Whole days are named by their first and last, since a reader takes "to 1 April" to include it."""
+    """For full days, show the last included day, because readers assume that "to 1 April" includes 1 April."""
     since, until = datetime.fromisoformat(bounds["since"]), datetime.fromisoformat(bounds["until"])
     first, last = (f"{when:%Y-%m-%d %H:%M}".removesuffix(" 00:00") for when in (since, until))
     if len(last) == len("2025-03-01"):

@@ -1,4 +1,4 @@
-"""The shape of report.json. What the keys mean is in the documentation of the modules that return them."""
+"""The schema of report.json. The modules that return these keys document their meaning."""
 
 from typing import Literal, TypedDict
 
@@ -15,7 +15,7 @@ class BudgetLimit(TypedDict):
 
 
 class _BudgetNotes(TypedDict, total=False):
-    """Older snapshots lack them."""
+    """Older snapshots do not have this key."""
 
     notes: list[str]
 
@@ -61,7 +61,7 @@ class Counters(TypedDict):
 class Backup(TypedDict):
     last: LastBackup | None
     counters: Counters | None
-    unread: dict[str, str]  # why one of those two could not be read
+    unread: dict[str, str]  # why `last` or `counters` could not be read
 
 
 class Finding(TypedDict):
@@ -76,7 +76,7 @@ class _LaterKeys(TypedDict, total=False):
     budget_notes: list[BudgetNote]
 
 
-class Cluster(_LaterKeys):
+class ClusterReport(_LaterKeys):
     name: str
     host: str
     reachable: bool
@@ -112,5 +112,5 @@ class Document(TypedDict):
     schema_version: int
     generated: str
     time: int
-    clusters: list[Cluster]
+    clusters: list[ClusterReport]
     moab: list[MoabServer]

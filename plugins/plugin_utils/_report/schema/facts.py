@@ -1,4 +1,4 @@
-"""What `slurm_facts` gives. A key that older snapshots lack is optional."""
+"""The result of `slurm_facts`. Keys that older snapshots do not have are optional."""
 
 from typing import TypedDict
 
@@ -193,7 +193,7 @@ class OtherRelease(TypedDict):
 
 
 class _OptionalFacts(TypedDict, total=False):
-    """PrivateData may hide the partitions, or the nodes and all that comes from them."""
+    """PrivateData may hide the partitions, or the nodes and every key that is derived from nodes."""
 
     nodes: Nodes
     health_check: HealthCheck

@@ -1,4 +1,4 @@
-"""The keys of `slurm_usage_info` that say how the cluster is doing."""
+"""The keys of `slurm_usage_info` for utilization, waits and efficiency."""
 
 from typing import TypedDict
 
@@ -27,7 +27,7 @@ class Utilization(TypedDict):
 
 
 class _WaitKeys(TypedDict, total=False):
-    """A row has those of its table."""
+    """A row has only the keys that its table is grouped by."""
 
     partition: str | None
     qos: str | None
@@ -57,7 +57,7 @@ class Waits(WaitRow):
 
 
 class _EfficiencyKeys(TypedDict, total=False):
-    """A row has those of its table."""
+    """A row has only the keys that its table is grouped by."""
 
     account: str | None
     user: str | None

@@ -1,4 +1,4 @@
-"""What `slurm_usage_info` gives. A key that older snapshots lack is optional."""
+"""The result of `slurm_usage_info`. Keys that older snapshots do not have are optional."""
 
 from typing import Literal, TypedDict
 
@@ -12,7 +12,7 @@ class PeriodBounds(TypedDict):
 
 
 class _UsageKeys(TypedDict, total=False):
-    """A row has those of its table."""
+    """A row has only the keys that apply to its table."""
 
     account: str | None
     user: str | None
@@ -160,7 +160,7 @@ class Previous(TypedDict):
 
 
 class _LaterKeys(TypedDict, total=False):
-    """`statements` and `previous` are there only if asked for."""
+    """`statements` and `previous` are present only if requested."""
 
     departments: list[UsageRow]
     branch: list[str] | None

@@ -1,11 +1,11 @@
-"""The corrections of closed months that the period's bill holds."""
+"""The corrections of closed months that are billed in this period."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 
 from .. import words
 from ..lookups import usage_of
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.usage import Adjustment
 from ..section import Section, Sheet, finding
 from ..table import Column, Table
@@ -13,7 +13,7 @@ from ..table import Column, Table
 _CSV_COLUMNS = ("since", "until", "month", "account", "cpu_hours", "gpu_hours", "charge", "currency")
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     usage = usage_of(cluster)
     if usage and (rows := usage.get("adjustments")):
         months = ", ".join(sorted({row["month"] for row in rows}))
@@ -22,7 +22,7 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
         yield finding("info", f"{words.count(len(rows), 'adjustment')} of closed months", detail, "adjustments")
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     if usage := usage_of(cluster):
         columns: list[Column[Adjustment]] = [
             Column("Month", "text", "month"),
@@ -43,7 +43,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         yield Table("adjustments", title, columns, rows, subtitle=billed, total=total, in_terminal=True)
 
 
-def _rows(cluster: Cluster) -> Iterator[dict[str, object]]:
+def _rows(cluster: ClusterReport) -> Iterator[dict[str, object]]:
     if usage := usage_of(cluster):
         for row in usage.get("adjustments", []):
             yield {**row, **usage["period"], "charge": Decimal(row["charge"]), "currency": usage["currency"]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from .. import words
-from ..schema.document import Backup, Cluster, Finding
+from ..schema.document import Backup, ClusterReport, Finding
 from ..section import Metric, Section, finding
 from ..table import Column, Table
 
@@ -11,11 +11,11 @@ from ..table import Column, Table
 _OLD_SECONDS = 2 * 86400
 
 
-def _backup_of(cluster: Cluster) -> Backup:
+def _backup_of(cluster: ClusterReport) -> Backup:
     return cluster.get("backup") or Backup(last=None, counters=None, unread={})
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     backup = _backup_of(cluster)
     if (last := backup["last"]) and last["age_seconds"] > _OLD_SECONDS:
         title = f"The last backup is {words.duration(last['age_seconds'])} old"
@@ -40,7 +40,7 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
         )
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     columns: list[Column[Mapping[str, object]]] = [
         Column("Age", "duration", "age_seconds"),
         Column("Taken", "moment", "time"),
@@ -50,7 +50,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         yield Table("backup", "Last backup", columns, [last], in_terminal=True)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     backup = _backup_of(cluster)
     if last := backup["last"]:
         yield Metric("backup_timestamp_seconds", "When the last backup was taken.", [({}, last["time"])])

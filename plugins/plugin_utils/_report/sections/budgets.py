@@ -1,4 +1,4 @@
-"""What is left of each budget."""
+"""The remaining amount of each budget."""
 
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from .. import words
-from ..schema.document import Budget, BudgetNote, Cluster, Finding
+from ..schema.document import Budget, BudgetNote, ClusterReport, Finding
 from ..section import Metric, Section, Sheet, finding
 from ..table import Column, Table
 
@@ -18,7 +18,7 @@ _CSV_COLUMNS = (
 )
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     budgets, soon = cluster["budgets"], str(date.fromtimestamp(now) + _NOTICE)
     if spent := [budget["account"] for budget in budgets if not Decimal(budget["remaining"])]:
         yield finding("critical", f"{words.count(len(spent), 'budget')} used up", words.some(spent), "budgets")
@@ -37,8 +37,8 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
     if unreadable := [note["text"] for note in _unreadable(cluster)]:
         title = f"{words.count(len(unreadable), 'budget')} cannot be read"
         yield finding("warning", title, words.some([text.rstrip(".") for text in unreadable], 3), "budgets")
-    told = {text for budget in budgets for text in budget.get("notes", [])}.union(unreadable)
-    if others := [note["text"].rstrip(".") for note in cluster["budget_notes"] if note["text"] not in told]:
+    reported = {text for budget in budgets for text in budget.get("notes", [])}.union(unreadable)
+    if others := [note["text"].rstrip(".") for note in cluster["budget_notes"] if note["text"] not in reported]:
         yield finding("warning", "Budgets may be incomplete", words.some(others, 3), "budgets")
 
 
@@ -46,12 +46,12 @@ def _soonest_first(budgets: list[Budget]) -> list[Budget]:
     return sorted(budgets, key=lambda budget: budget["runs_out"] or "never")
 
 
-def _unreadable(cluster: Cluster) -> list[BudgetNote]:
+def _unreadable(cluster: ClusterReport) -> list[BudgetNote]:
     return [note for note in cluster.get("budget_notes", []) if note["left_out"]]
 
 
-def _rows(cluster: Cluster) -> Iterator[Mapping[str, Any]]:
-    """A budget that is hidden or damaged has a row too, with every figure unknown."""
+def _rows(cluster: ClusterReport) -> Iterator[Mapping[str, Any]]:
+    """Yield a row for each budget. A hidden or damaged budget gets a row in which every figure is unknown."""
     notes: dict[str | None, list[str]] = {}
     for note in cluster.get("budget_notes", []):
         notes.setdefault(note["account"], []).append(note["text"])
@@ -72,7 +72,7 @@ def _used(row: Mapping[str, Any]) -> float | None:
     return None if row["remaining"] is None else 1 - words.share(float(row["remaining"]), float(row["spendable"]))
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     def money(label: str, key: str) -> Column[Mapping[str, Any]]:
         return Column(label, "money", lambda row: row[key] and Decimal(row[key]))
 
@@ -96,10 +96,10 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
 
 
 def _warning(row: Mapping[str, Any]) -> str:
-    return "Not enforced. " * (row["enforced"] is False) + str(row["notes"])
+    return f"Not enforced. {row['notes']}" if row["enforced"] is False else str(row["notes"])
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     samples = [({"account": note["account"]}, 1) for note in _unreadable(cluster)]
     yield Metric("budget_unreadable", "1 for a budget that is hidden or damaged.", samples)
     for budget in cluster["budgets"]:

@@ -5,14 +5,14 @@ from datetime import datetime
 
 from .. import words
 from ..lookups import has_gpu_time, usage_of
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.usage import UsageRow
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
 from ..usage_columns import money_table, usage_columns, usage_sheet
 
 
-def _headlines(cluster: Cluster) -> Iterator[Headline]:
+def _headlines(cluster: ClusterReport) -> Iterator[Headline]:
     usage = usage_of(cluster)
     if not usage:
         return
@@ -27,14 +27,14 @@ def _headlines(cluster: Cluster) -> Iterator[Headline]:
         yield Headline("Usage in the period", amount, unit, jobs)
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     if usage := usage_of(cluster):
         title = "Cost per account" if usage["currency"] else "Usage per account"
         columns: list[Column[UsageRow]] = [Column("Account", "account", "account"), *usage_columns(usage, "charge")]
         yield money_table(usage, "accounts", title, columns, usage["accounts"], in_terminal=True)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     usage = usage_of(cluster)
     if not usage:
         return

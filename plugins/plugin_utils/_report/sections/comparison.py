@@ -1,11 +1,11 @@
-"""The period's main figures beside those of the period before."""
+"""The period's main figures compared with the previous period."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
 
 from .. import words
 from ..lookups import previous_of, rounded_cost, usage_of
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.performance import EfficiencyRow
 from ..schema.usage import Previous, Usage
 from ..section import Section, finding
@@ -45,13 +45,19 @@ def _change(now: float | None, before: float | None, show: Callable[[float], str
         return None
     if show is words.percent:
         points = round(100 * now) - round(100 * before)
-        return "+" * (points > 0) + "-" * (points < 0) + words.count(abs(points), "point")
+        return _sign(points) + words.count(abs(points), "point")
     if show is words.duration:
-        return "+" * (now > before) + "-" * (now < before) + words.duration(abs(now - before))
+        return _sign(now - before) + words.duration(abs(now - before))
     return f"{now / before - 1:+.0%}" if before else None
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _sign(difference: float) -> str:
+    if difference == 0:
+        return ""
+    return "+" if difference > 0 else "-"
+
+
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     usage = usage_of(cluster)
     if not usage or "waits" not in usage:
         return
@@ -76,7 +82,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     )
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     usage = usage_of(cluster)
     previous = usage.get("previous") if usage else None
     if previous and previous["notes"]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .. import words
 from ..lookups import CAPACITY_STATES
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import Capacity
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
@@ -14,7 +14,7 @@ class _GpuType(Capacity):
     type: str
 
 
-def _headlines(cluster: Cluster) -> Iterator[Headline]:
+def _headlines(cluster: ClusterReport) -> Iterator[Headline]:
     slurm = cluster["slurm"]
     if not slurm or "nodes" not in slurm:
         return
@@ -27,7 +27,7 @@ def _headlines(cluster: Cluster) -> Iterator[Headline]:
             yield Headline(label, f"{use['allocated']:,}", f"of {use['total']:,}", detail, used, unavailable)
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     slurm = cluster["slurm"]
     if not slurm or "nodes" not in slurm:
         return
@@ -43,7 +43,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     yield Table("gpus", "GPUs by type", columns, rows, in_terminal=True)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     slurm = cluster["slurm"]
     if not slurm or "nodes" not in slurm:
         return

@@ -1,16 +1,16 @@
-"""The period's totals for each account that has others under it."""
+"""The period's totals for each account that has sub-accounts."""
 
 from collections.abc import Iterator
 
 from ..lookups import usage_of
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.usage import UsageRow
 from ..section import Metric, Section
 from ..table import Column, Table
 from ..usage_columns import money_table, usage_columns, usage_sheet
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     if usage := usage_of(cluster):
         title = "Cost per department" if usage["currency"] else "Usage per department"
         names: list[Column[UsageRow]] = [
@@ -22,7 +22,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         yield money_table(usage, "departments", title, columns, rows, note=note, in_terminal=True)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     if usage := usage_of(cluster):
         rows = (row for row in usage.get("departments", []) if row["cost"])
         samples = [({"account": row["account"], "currency": usage["currency"]}, row["cost"] or 0) for row in rows]

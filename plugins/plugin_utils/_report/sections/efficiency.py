@@ -1,4 +1,4 @@
-"""What each account and user made of what their jobs asked for."""
+"""How much of the requested resources the jobs of each account and user used."""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -6,7 +6,7 @@ from typing import Literal
 
 from .. import words
 from ..lookups import both_periods, has_gpu_time, previous_of, usage_of
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.performance import EfficiencyRow
 from ..schema.usage import Usage
 from ..section import Metric, Section, Sheet, finding
@@ -24,14 +24,14 @@ _METRICS = {
 }
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
-    """Without rows there is no table to hold the notes."""
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
+    """Report unknown efficiency as a finding, because there is then no table to show the notes."""
     usage = usage_of(cluster)
     if usage and not usage["efficiency"]["known"]:
         yield finding("info", "Efficiency is unknown", " ".join(usage["efficiency"]["notes"]))
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     usage = usage_of(cluster)
     if usage and "efficiency" in usage:
         account: Column[EfficiencyRow] = Column("Account", "account", "account")
@@ -78,13 +78,13 @@ def _unused(row: EfficiencyRow) -> float | None:
     return None if used is None or allocated is None else max(0, allocated - used)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
-    """What is unknown has no sample."""
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
+    """An unknown value has no sample."""
     for period, usage in both_periods(cluster):
         levels: dict[str, _Rows] = {"efficiency": "by_account", "user_efficiency": "by_user"}
         for prefix, level in levels.items():
             rows: list[Mapping[str, object]] = [*usage["efficiency"][level]]
-            labels = [{"period": period, **{name: str(row[name] or "") for name in _named(row)}} for row in rows]
+            labels = [{"period": period, **{name: str(row[name] or "") for name in _name_keys(row)}} for row in rows]
             for key, (name, scale, meaning) in _METRICS.items():
                 known = ((own, row[key]) for own, row in zip(labels, rows, strict=True) if row[key] is not None)
                 more = {"currency": usage["currency"]} if key == "failed_cost" else {}
@@ -92,12 +92,12 @@ def _metrics(cluster: Cluster) -> Iterator[Metric]:
                 yield Metric(f"{prefix}_{name}", meaning, samples)
 
 
-def _named(row: Mapping[str, object]) -> list[str]:
+def _name_keys(row: Mapping[str, object]) -> list[str]:
     return [name for name in ("account", "user") if name in row]
 
 
 def _sheet(rows: _Rows, names: tuple[str, ...]) -> Sheet:
-    def cells(cluster: Cluster) -> Iterator[Mapping[str, object]]:
+    def cells(cluster: ClusterReport) -> Iterator[Mapping[str, object]]:
         for period, usage in both_periods(cluster):
             notes = " ".join([*usage["efficiency"]["notes"], *usage["notes"]])
             common = {"period": period, **usage["period"], "currency": usage["currency"], "notes": notes}

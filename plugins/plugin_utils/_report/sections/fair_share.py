@@ -1,9 +1,9 @@
-"""Each account's and user's share, beside what they have used of late."""
+"""Each account's and user's fair share, compared with recent usage."""
 
 from collections.abc import Iterator
 
 from ..lookups import count_omitted
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import FairShare
 from ..section import Metric, Section, Sheet
 from ..table import Column, Table
@@ -11,11 +11,11 @@ from ..table import Column, Table
 _NOTE = "From sshare. With Fair Tree, share and usage are parts of the account above. A higher factor starts sooner."
 
 
-def _rows(cluster: Cluster) -> list[FairShare]:
+def _rows(cluster: ClusterReport) -> list[FairShare]:
     return cluster["slurm"].get("fair_share", []) if cluster["slurm"] else []
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     rows = _rows(cluster)
     columns: list[Column[FairShare]] = [
         Column("Account", "account", "account"),
@@ -34,7 +34,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
         yield Table("fair_share", "Fair share", columns, rows, omitted=omitted, note=_NOTE)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     for row in _rows(cluster):
         labels = {"account": row["account"], "user": row["user"], "partition": row["partition"]}
         for name, meaning, value in (

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping
 
 from ....module_utils._hostlist import fold
 from .. import words
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.facts import DrainedNode, HealthCheck
 from ..section import Metric, Section, finding
 from ..table import Column, Table
 
 
-def _health_of(cluster: Cluster) -> HealthCheck | None:
+def _health_of(cluster: ClusterReport) -> HealthCheck | None:
     return cluster["slurm"].get("health_check") if cluster["slurm"] else None
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
-    """While it runs, its drains are in the finding for all drained nodes."""
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
+    """While the health check is enabled, the general finding for drained nodes covers its nodes."""
     health = _health_of(cluster)
     if health and health["drained"] and not health["enabled"]:
         names = words.short(fold(node["name"] for node in health["nodes"]), 200)
@@ -27,13 +27,13 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
         )
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     health = _health_of(cluster)
     if not health:
         return
-    alike: dict[str, list[DrainedNode]] = {}
+    by_fault: dict[str, list[DrainedNode]] = {}
     for node in health["nodes"]:
-        alike.setdefault(node["fault"], []).append(node)
+        by_fault.setdefault(node["fault"], []).append(node)
     rows = [
         {
             "nodes": fold(node["name"] for node in same),
@@ -41,7 +41,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
             "fault": fault,
             "time": min((node["time"] for node in same if node["time"]), default=None),
         }
-        for fault, same in sorted(alike.items(), key=lambda pair: -len(pair[1]))
+        for fault, same in sorted(by_fault.items(), key=lambda pair: -len(pair[1]))
     ]
     columns: list[Column[Mapping[str, object]]] = [
         Column("Nodes", "node", "nodes"),
@@ -54,7 +54,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     yield Table("health_check", "Drained by the health check", columns, rows, note=note, in_terminal=True)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     health = _health_of(cluster)
     if health and (health["enabled"] or health["drained"]):
         yield Metric("health_check_enabled", "1 while Slurm runs the health check.", [({}, int(health["enabled"]))])

@@ -1,15 +1,15 @@
-"""Each running job's command, folder and output file, which are too wide for a table of text."""
+"""Each running job's command, folder and output file, which are too wide for a text table."""
 
 import functools
 from collections.abc import Iterator
 
 from .. import words
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import RunningJob
 from ..section import Section, TextForm, TextLines
 
 
-def _blocks(cluster: Cluster) -> Iterator[TextLines]:
+def _blocks(cluster: ClusterReport) -> Iterator[TextLines]:
     if cluster["slurm"] and cluster["slurm"]["running_jobs"]:
         yield TextLines(functools.partial(_lines, cluster["slurm"]["running_jobs"]))
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from .. import words
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import License
 from ..section import Metric, Section, Sheet
 from ..table import Column, Table
 
 
-def _rows(cluster: Cluster) -> list[License]:
+def _rows(cluster: ClusterReport) -> list[License]:
     return cluster["slurm"].get("licenses", []) if cluster["slurm"] else []
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     columns: list[Column[License]] = [
         Column("Licence", "text", "name"),
         *(Column(key.capitalize(), "count", key) for key in ("used", "free", "reserved", "total")),
@@ -22,7 +22,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     yield Table("licenses", "Licences", columns, _rows(cluster))
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     for row in _rows(cluster):
         counts = {"used": row["used"], "free": row["free"], "reserved": row["reserved"]}
         samples = [({"license": row["name"], "state": state}, count) for state, count in counts.items()]

@@ -9,7 +9,7 @@ from ....module_utils._slurm.nodes import PROBLEMS
 from .. import words
 from ..lookups import count_problem_nodes, is_outage, nodes_of
 from ..node_map import NodeMap
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import Nodes
 from ..section import Block, Headline, Metric, Section, TextForm, TextLines
 from ..table import Column, Table
@@ -20,7 +20,7 @@ class _State(TypedDict):
     nodes: int
 
 
-def _headlines(cluster: Cluster) -> Iterator[Headline]:
+def _headlines(cluster: ClusterReport) -> Iterator[Headline]:
     if nodes := nodes_of(cluster):
         total, problems = nodes["total"], count_problem_nodes(nodes)
         detail = f"{nodes['by_state'].get('idle', 0):,} idle, {problems:,} with a problem"
@@ -28,7 +28,7 @@ def _headlines(cluster: Cluster) -> Iterator[Headline]:
         yield Headline("Healthy nodes", f"{total - problems:,}", f"of {total:,}", detail, *shares, is_outage(nodes))
 
 
-def _blocks(cluster: Cluster) -> Iterator[Block]:
+def _blocks(cluster: ClusterReport) -> Iterator[Block]:
     nodes = nodes_of(cluster)
     if not nodes or not nodes["total"]:
         return
@@ -51,9 +51,9 @@ def _idle(nodes: Nodes, form: TextForm) -> Iterator[str]:
         yield f"  Idle: {words.visible(words.short(names, 110) if form.brief else names)}"
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     if nodes := nodes_of(cluster):
-        # A series that is 0, not absent, lets an alert clear.
+        # Report 0 rather than omitting the series, so that an alert can clear.
         states = {**dict.fromkeys(("allocated", "mixed", "idle", *PROBLEMS), 0), **nodes["by_state"]}
         yield Metric("nodes", "Nodes by state, each node once.", [({"state": key}, n) for key, n in states.items()])
         yield Metric(

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from ....module_utils._slurm.jobs import seconds_in
 from ..lookups import CAPACITY_STATES, count_omitted
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.facts import Capacity, PartitionFacts
 from ..section import Metric, Section, finding
 from ..table import Column, Table
 
 
-def _partitions(cluster: Cluster) -> list[PartitionFacts]:
+def _partitions(cluster: ClusterReport) -> list[PartitionFacts]:
     return cluster["slurm"].get("partitions", []) if cluster["slurm"] else []
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     for partition in _partitions(cluster):
         if partition["state"] != "UP":
             effect = "Its jobs do not start." if partition["state"] == "DOWN" else "It takes no new jobs."
@@ -24,7 +24,7 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
             )
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     columns: list[Column[PartitionFacts]] = [
         Column("Partition", "partition", "name", opens=True),
         Column("Nodes", "node", lambda row: row["hostlist"] or None, folded=True),
@@ -44,14 +44,15 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
 
 
 def _state(partition: PartitionFacts) -> str:
-    return partition["state"].lower() + ", default" * partition["default"] + ", hidden" * partition["hidden"]
+    flags = [flag for flag in ("default", "hidden") if partition.get(flag)]
+    return ", ".join([partition["state"].lower(), *flags])
 
 
 def _share_in_use(use: Capacity) -> float | None:
     return use["allocated"] / use["total"] if use["total"] else None
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     for partition in _partitions(cluster):
         labels = {"partition": partition["name"]}
         up = int(partition["state"] == "UP")

@@ -1,4 +1,4 @@
-"""Each job that waits, and why."""
+"""Each pending job, and the reason why it is waiting."""
 
 import functools
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....module_utils._slurm.facts.reasons import understand
 from .. import words
 from ..lookups import count_omitted
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.facts import PendingJob
 from ..section import Metric, Section, Sheet, finding
 from ..table import Column, Table
@@ -21,11 +21,11 @@ _CSV_COLUMNS = (
 )
 
 
-def _jobs(cluster: Cluster) -> list[PendingJob]:
+def _jobs(cluster: ClusterReport) -> list[PendingJob]:
     return cluster["slurm"].get("pending_jobs", []) if cluster["slurm"] else []
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     if never := [job for job in _jobs(cluster) if job["never_starts"]]:
         yield finding("warning", f"{_count(never, 'pending job')} cannot start", _causes(never), "never_starting")
     if over := [job for job in _jobs(cluster) if not job["never_starts"] and _is_over_budget(job["reason"])]:
@@ -46,7 +46,7 @@ def _causes(jobs: Sequence[PendingJob]) -> str:
     return " ".join(named) + (f" And {len(jobs) - 2:,} more." if jobs[2:] else "")
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     if not cluster["slurm"]:
         return
     start: Column[PendingJob] = Column("Expected start", "moment", "expected_start")
@@ -87,11 +87,11 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
 
 def _request(job: PendingJob) -> str:
     size = job["nodes"], job["cpus"], job["memory_mb"], job["gpus"]
-    return _in_words(job["tasks"], *size, job["gpu_type"], job["time_limit_seconds"])
+    return _describe_request(job["tasks"], *size, job["gpu_type"], job["time_limit_seconds"])
 
 
 @functools.lru_cache(1 << 12)
-def _in_words(
+def _describe_request(
     tasks: int, nodes: int, cpus: int, memory_mb: int, gpus: int | None, gpu_type: str | None, seconds: int | None
 ) -> str:
     gpu = f"{gpu_type} GPU" if gpu_type else "GPU"
@@ -102,10 +102,11 @@ def _in_words(
         words.memory(memory_mb) if memory_mb else "",
         words.duration(seconds) if seconds else "no time limit",
     ]
-    return f"{tasks:,} tasks, each " * (tasks > 1) + ", ".join(filter(None, parts))
+    request = ", ".join(filter(None, parts))
+    return f"{tasks:,} tasks, each {request}" if tasks > 1 else request
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     if not cluster["slurm"] or "pending_jobs" not in cluster["slurm"]:
         return
     never = sum(job["tasks"] for job in _jobs(cluster) if job["never_starts"])
@@ -120,7 +121,7 @@ def _metrics(cluster: Cluster) -> Iterator[Metric]:
     yield Metric("pending_longest_wait_seconds", "How long a partition's oldest eligible job has waited.", samples)
 
 
-def _rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
+def _rows(cluster: ClusterReport) -> Iterator[Mapping[str, object]]:
     for job in _jobs(cluster):
         limit = {f"limit_{key}": value for key, value in job["limit"].items()} if job["limit"] else _NO_LIMIT
         yield {**job, **limit}

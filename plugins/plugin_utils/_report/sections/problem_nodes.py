@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ....module_utils._hostlist import fold
 from .. import words
 from ..lookups import count_failed_nodes, count_problem_nodes, is_outage, nodes_of
-from ..schema.document import Cluster, Finding, Severity
+from ..schema.document import ClusterReport, Finding, Severity
 from ..schema.facts import NodeCounts, Nodes, ProblemNode
 from ..section import Section, Sheet, finding
 from ..table import Column, Table
@@ -20,7 +20,7 @@ _PROBLEMS: Sequence[tuple[Severity, Sequence[str], str]] = (
 )
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     if nodes := nodes_of(cluster):
         yield from _outages(cluster, nodes)
         for severity, states, problem in _PROBLEMS:
@@ -29,8 +29,8 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
                 yield finding(severity, f"{words.count(total, 'node')} {problem}", _by_reason(listed), "problems")
 
 
-def _outages(cluster: Cluster, nodes: Nodes) -> Iterator[Finding]:
-    """However calm the state of each node, such as drained."""
+def _outages(cluster: ClusterReport, nodes: Nodes) -> Iterator[Finding]:
+    """Report an outage as critical, even if each node's own state, such as drained, is only a warning."""
 
     def count(own: NodeCounts) -> str:
         return f"{count_failed_nodes(own):,} of {words.count(own['total'], 'node')} out of service"
@@ -40,7 +40,7 @@ def _outages(cluster: Cluster, nodes: Nodes) -> Iterator[Finding]:
         yield finding("critical", f"Outage: {count(nodes)}", left, "problems")
         return
     partitions = cluster["slurm"].get("partitions", []) if cluster["slurm"] else []
-    # One drained node of a tiny partition is no outage.
+    # One drained node in a very small partition is not an outage.
     out = [one for one in partitions if is_outage(one["nodes"]) and count_failed_nodes(one["nodes"]) > 1]
     if out:
         detail = words.some([f"{one['name']} has {count(one['nodes'])}" for one in out])
@@ -58,15 +58,15 @@ def _by_reason(nodes: Sequence[ProblemNode]) -> str:
     return "; ".join([*parts, *more])
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
-    """Nodes that one command or one event took out share a row."""
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
+    """Nodes with the same state, reason, user and minute share a row."""
     nodes = nodes_of(cluster)
     if not nodes:
         return
-    alike: dict[tuple[object, ...], list[ProblemNode]] = {}
+    by_event: dict[tuple[object, ...], list[ProblemNode]] = {}
     for node in nodes["problems"]:
-        alike.setdefault((node["state"], node["reason"], node["user"], (node["time"] or 0) // 60), []).append(node)
-    rows = [{**same[0], "name": fold(node["name"] for node in same), "count": len(same)} for same in alike.values()]
+        by_event.setdefault((node["state"], node["reason"], node["user"], (node["time"] or 0) // 60), []).append(node)
+    rows = [{**same[0], "name": fold(node["name"] for node in same), "count": len(same)} for same in by_event.values()]
     columns: list[Column[Mapping[str, object]]] = [
         Column("Nodes", "node", "name"),
         Column("Count", "count", "count"),
@@ -80,7 +80,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     yield Table("problems", "Problem nodes", columns, rows, note=note, in_terminal=True)
 
 
-def _rows(cluster: Cluster) -> list[ProblemNode]:
+def _rows(cluster: ClusterReport) -> list[ProblemNode]:
     return nodes["problems"] if (nodes := nodes_of(cluster)) else []
 
 

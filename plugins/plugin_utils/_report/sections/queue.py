@@ -1,4 +1,4 @@
-"""The jobs counted by state, by user and by the reason that they wait for."""
+"""Job counts by state, by user and by pending reason."""
 
 from collections.abc import Iterator
 from typing import TypedDict
@@ -6,7 +6,7 @@ from typing import TypedDict
 from ....module_utils._slurm.facts.reasons import understand
 from .. import words
 from ..lookups import count_long_running_jobs, count_omitted
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import Facts, Queue, UserJobs
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
@@ -17,14 +17,14 @@ class _Reason(TypedDict):
     jobs: int
 
 
-def _headlines(cluster: Cluster) -> Iterator[Headline]:
+def _headlines(cluster: ClusterReport) -> Iterator[Headline]:
     if slurm := cluster["slurm"]:
         jobs = slurm["queue"]["by_state"]
         others = (f"{number:,} {words.state(state.lower())}" for state, number in jobs.items() if state != "RUNNING")
         yield Headline("Jobs", f"{jobs['RUNNING']:,}", "running", ", ".join(others))
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     if slurm := cluster["slurm"]:
         yield _users(slurm)
         yield _pending(slurm["queue"])
@@ -50,7 +50,7 @@ def _pending(queue: Queue) -> Table:
     return Table("pending", "Why jobs wait", columns, rows, in_terminal=True)
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     slurm = cluster["slurm"]
     if not slurm:
         return

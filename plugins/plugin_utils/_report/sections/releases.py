@@ -1,13 +1,13 @@
-"""Nodes that an upgrade has yet to reach."""
+"""Nodes that run a different Slurm release than the controller."""
 
 from collections.abc import Iterator
 
 from .. import words
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..section import Section, finding
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     slurm = cluster["slurm"]
     for other in slurm.get("other_releases", ()) if slurm else ():
         yield finding(

@@ -1,25 +1,25 @@
-"""The reservations that are in force or to come."""
+"""Active and future reservations."""
 
 from collections.abc import Iterator, Mapping
 
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.facts import Reservation
 from ..section import Metric, Section, Sheet
 from ..table import Column, Table
 
 
-def _reservations(cluster: Cluster) -> list[Reservation]:
+def _reservations(cluster: ClusterReport) -> list[Reservation]:
     return cluster["slurm"].get("reservations", []) if cluster["slurm"] else []
 
 
-def _rows(cluster: Cluster) -> list[Mapping[str, object]]:
+def _rows(cluster: ClusterReport) -> list[Mapping[str, object]]:
     return [
         {key: ",".join(value) if isinstance(value, list) else value for key, value in reservation.items()}
         for reservation in _reservations(cluster)
     ]
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     columns: list[Column[Mapping[str, object]]] = [
         Column("Name", "long", "name", opens=True),
         Column("Groups", "text", lambda row: row["groups"] or None, folded=True),
@@ -37,7 +37,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     yield Table("reservations", "Reservations", columns, _rows(cluster))
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     for one in _reservations(cluster):
         labels = {"reservation": one["name"]}
         yield Metric("reservation_nodes", "A reservation's nodes.", [(labels, one["nodes"])])

@@ -1,4 +1,4 @@
-"""The jobs that have started, and those of them that have run for long."""
+"""Jobs that have started, including the long-running jobs."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import Literal
 
 from .. import words
 from ..lookups import count_long_running_jobs, count_omitted
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.facts import RunningJob
 from ..section import Section, Sheet, finding
 from ..table import Column, Table
@@ -17,7 +17,7 @@ _CSV_COLUMNS = (
 )
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     slurm = cluster["slurm"]
     if slurm and (long := count_long_running_jobs(slurm)):
         title = f"{words.count(long, 'job')} running for over {slurm['long_running_days']:g} days"
@@ -28,8 +28,8 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
         yield finding("info", title, "".join(longest), "long")
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
-    """No job is in two tables."""
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
+    """Each job appears in only one table."""
     slurm = cluster["slurm"]
     if not slurm:
         return
@@ -54,7 +54,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
     title = f"Jobs running for over {slurm['long_running_days']:g} days"
     omitted = count_omitted(slurm, "long_running_jobs", len(long))
     yield Table("long", title, columns, long, omitted=omitted, in_terminal=True)
-    # The longest come first.
+    # Jobs are sorted longest first, so `running` begins with the jobs in `long`.
     omitted = count_omitted(slurm, "running_jobs", len(running)) - omitted
     title = "Other running jobs" if long else "Running jobs"
     yield Table("running", title, columns, running[len(long) :], omitted=omitted)
@@ -65,7 +65,7 @@ def _blocks(cluster: Cluster) -> Iterator[Table]:
 
 
 def _sheet(key: Literal["running_jobs", "suspended_jobs"]) -> Sheet:
-    def rows(cluster: Cluster) -> list[RunningJob]:
+    def rows(cluster: ClusterReport) -> list[RunningJob]:
         return cluster["slurm"].get(key, []) if cluster["slurm"] else []
 
     return Sheet(f"{key}.csv", _CSV_COLUMNS, rows, times=["start_time"])

@@ -1,4 +1,4 @@
-"""The period's usage by day, by user and by type of GPU, and whether it is whole."""
+"""The period's usage by day, user and GPU type, with warnings if it may be incomplete."""
 
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -6,14 +6,14 @@ from decimal import Decimal
 from .. import words
 from ..charts import Chart, Charts, chart_over_time
 from ..lookups import has_gpu_time, rounded_cost, usage_of
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.usage import Usage, UsageRow
 from ..section import Block, Section, finding
 from ..table import Column
 from ..usage_columns import GPU_HOURS, JOBS, cost_columns, money_table, usage_columns, usage_sheet
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     usage = cluster["usage"]
     if usage and not usage["available"]:
         yield finding("info", "No usage or cost", " ".join(usage["notes"]))
@@ -21,7 +21,7 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
         yield from (finding("warning", "Usage may be incomplete", note) for note in usage["notes"])
 
 
-def _blocks(cluster: Cluster) -> Iterator[Block]:
+def _blocks(cluster: ClusterReport) -> Iterator[Block]:
     usage = usage_of(cluster)
     if not usage:
         return
@@ -32,10 +32,10 @@ def _blocks(cluster: Cluster) -> Iterator[Block]:
     total, omitted = {**usage["totals"], "cost": rounded_cost(usage["totals"])}, usage["omitted"]["groups"]
     yield money_table(usage, "spenders", "Usage per user", columns, usage["groups"], total=total, omitted=omitted)
     columns = [Column("Type", "text", "gpu_type"), JOBS, GPU_HOURS, *cost_columns(usage, "cost")]
-    yield money_table(usage, "gpu_time", "GPU time by type", columns, usage["gpu_types"], total=_of_gpus(usage))
+    yield money_table(usage, "gpu_time", "GPU time by type", columns, usage["gpu_types"], total=_gpu_total(usage))
 
 
-def _of_gpus(usage: Usage) -> UsageRow:
+def _gpu_total(usage: Usage) -> UsageRow:
     rows, total = usage["gpu_types"], usage["totals"].copy()
     total["jobs"], total["unpriced_cpu_hours"] = sum(row["jobs"] for row in rows), 0
     total["cost"] = str(sum(Decimal(row["cost"] or 0) for row in rows))

@@ -1,4 +1,4 @@
-"""How full the cluster was, day by day."""
+"""The cluster's utilization on each day."""
 
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -6,7 +6,7 @@ from typing import Literal
 from .. import words
 from ..charts import Chart, Charts, shares_over_time
 from ..lookups import both_periods, previous_of, usage_of
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.performance import ResourceUse
 from ..schema.usage import Usage
 from ..section import Block, Metric, Section, Sheet
@@ -15,7 +15,7 @@ from ..table import Column, Table
 _Resource = Literal["cpu", "gpu"]
 _RESOURCES: tuple[_Resource, ...] = ("gpu", "cpu")
 _Hours = Literal["allocated_hours", "reserved_hours", "idle_hours", "planned_down_hours", "down_hours"]
-# From the bottom of a bar up, each with its class in the style sheet and its name.
+# The CSS class and name of each state, from the bottom of a bar to the top.
 _STATES: dict[_Hours, tuple[str, str]] = {
     "allocated_hours": ("used", "allocated"),
     "reserved_hours": ("mixed", "reserved for waiting jobs"),
@@ -26,7 +26,7 @@ _STATES: dict[_Hours, tuple[str, str]] = {
 _CSV_COLUMNS = ("period", "day", "resource", *_STATES, "total_hours", "allocated_share")
 
 
-def _blocks(cluster: Cluster) -> Iterator[Block]:
+def _blocks(cluster: ClusterReport) -> Iterator[Block]:
     usage = usage_of(cluster)
     if not usage or "utilization" not in usage:
         return
@@ -51,7 +51,7 @@ def _chart(usage: Usage, resource: _Resource, use: ResourceUse) -> Chart:
     return chart._replace(line=(before["allocated_share"], f"{words.percent(before['allocated_share'])} before"))
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     samples = [
         ({"period": period, "resource": resource, "state": key.removesuffix("_hours")}, round(use[key] * 3600))
         for period, usage in both_periods(cluster)
@@ -62,7 +62,7 @@ def _metrics(cluster: Cluster) -> Iterator[Metric]:
     yield Metric("utilization_seconds", "The cluster's CPU and GPU time by state, as sreport has it.", samples)
 
 
-def _rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
+def _rows(cluster: ClusterReport) -> Iterator[Mapping[str, object]]:
     for period, usage in both_periods(cluster):
         yield from ({"period": period, **row} for row in usage["utilization"]["days"])
 

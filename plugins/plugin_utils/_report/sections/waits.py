@@ -6,7 +6,7 @@ from typing import Literal
 from .. import words
 from ..charts import Chart, Charts, side_by_side
 from ..lookups import both_periods, previous_of, usage_of
-from ..schema.document import Cluster
+from ..schema.document import ClusterReport
 from ..schema.performance import WaitRow, Waits
 from ..section import Block, Metric, Section, Sheet
 from ..table import Column, Table
@@ -16,7 +16,7 @@ _STATISTICS: dict[_Statistic, str] = {"median_seconds": "Median", "p95_seconds":
 _CSV_COLUMNS = ("period", "since", "until", "partition", "qos", "jobs", *_STATISTICS)
 
 
-def _blocks(cluster: Cluster) -> Iterator[Block]:
+def _blocks(cluster: ClusterReport) -> Iterator[Block]:
     usage = usage_of(cluster)
     if not usage or "waits" not in usage:
         return
@@ -34,7 +34,8 @@ def _blocks(cluster: Cluster) -> Iterator[Block]:
         medians = {_key(row): row["median_seconds"] for row in (before, *before["groups"])}
         columns.append(Column("Median before", "duration", lambda row: medians.get(_key(row))))
     notes = ["From when a job became eligible until it started."]
-    notes += ["Each wait is kept to three digits."] * waits["rounded"]
+    if waits["rounded"]:
+        notes.append("Each wait is kept to three digits.")
     if waits["unknown_jobs"]:
         notes.append(f"{words.count(waits['unknown_jobs'], 'job')} with no such time, left out.")
     rows: list[WaitRow] = waits["groups"]
@@ -66,7 +67,7 @@ def _label(under: int | None) -> str:
     return f"<{under // size} {unit}"
 
 
-def _metrics(cluster: Cluster) -> Iterator[Metric]:
+def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     rows = [
         ({"period": period, "partition": row["partition"], "qos": row["qos"]}, row)
         for period, usage in both_periods(cluster)
@@ -78,8 +79,8 @@ def _metrics(cluster: Cluster) -> Iterator[Metric]:
         yield Metric(f"wait_{key}", meaning, [(labels, row[key] or 0) for labels, row in rows])
 
 
-def _rows(cluster: Cluster) -> Iterator[Mapping[str, object]]:
-    """An empty partition or QOS stands for all, since medians do not add up."""
+def _rows(cluster: ClusterReport) -> Iterator[Mapping[str, object]]:
+    """Yield total rows too, because medians cannot be added up. An empty partition or QOS means all."""
     for period, usage in both_periods(cluster):
         waits = usage["waits"]
         for row in (waits, *waits["by_partition"], *waits["by_qos"], *waits["groups"]):

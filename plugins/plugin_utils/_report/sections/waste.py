@@ -1,11 +1,11 @@
-"""GPU time that went to jobs that did not finish, or that left their GPUs idle."""
+"""GPU time of jobs that did not finish, or that left their GPUs idle."""
 
 from collections.abc import Iterator
 from typing import TypedDict
 
 from .. import words
 from ..lookups import has_gpu_time, usage_of
-from ..schema.document import Cluster, Finding
+from ..schema.document import ClusterReport, Finding
 from ..schema.usage import IdleGpuJob, Usage
 from ..section import Section, finding
 from ..table import Column, Table
@@ -20,7 +20,7 @@ class _Cause(TypedDict):
     gpu_hours: float | None
 
 
-def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
+def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     if usage := usage_of(cluster):
         lost = usage["waste"]["gpu_hours"] or 0
         if (share := words.share(lost, usage["totals"]["gpu_hours"])) >= _NOTABLE_SHARE:
@@ -29,7 +29,7 @@ def _findings(cluster: Cluster, now: int) -> Iterator[Finding]:
             yield finding("info", title, detail, "waste")
 
 
-def _blocks(cluster: Cluster) -> Iterator[Table]:
+def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     usage = usage_of(cluster)
     if usage and has_gpu_time(usage):
         yield _causes(usage)

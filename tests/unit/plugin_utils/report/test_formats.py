@@ -35,7 +35,7 @@ def test_users_text_cannot_drive_the_terminal(odd):
     assert "\\x1b[2J" in text
 
 
-def test_users_text_is_no_formula_in_csv_and_is_whole_in_json(odd):
+def test_users_text_is_not_a_formula_in_csv_and_is_unchanged_in_json(odd):
     written = rendered(odd)
     (job,) = csv.DictReader(io.StringIO(written["running_jobs.csv"]))
     (node,) = csv.DictReader(io.StringIO(written["problem_nodes.csv"]))
@@ -96,7 +96,7 @@ def test_a_month_is_named_by_its_last_day():
     assert words.period(bounds) == "2025-03-01 to 2025-03-31, Europe/Berlin"
 
 
-def test_only_none_and_all_are_rounded_to_the_ends():
+def test_only_exact_shares_are_shown_as_0_or_100_percent():
     assert [words.percent(share) for share in (0, 0.0001, 0.5, 0.9999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
@@ -107,14 +107,14 @@ def test_only_old_snapshots_are_removed(tmp_path):
     assert sorted(path.name for path in (tmp_path / "snapshots").iterdir()) == sorted(names[1:])
 
 
-def test_doubt_about_a_budget_stands_beside_it():
+def test_budget_warning_is_shown_beside_the_budget():
     written = rendered(report(facts(), budgets={"budgets": [budget("physics", notes=["Its jobs could not be read."])]}))
     page = lxml.html.fromstring(written["report.html"])
     assert page.xpath("//tr[td='physics']/td[@data-label='Warning']/text()") == ["Its jobs could not be read."]
     assert written["budgets.csv"].endswith(",Its jobs could not be read.\r\n")
 
 
-def test_how_the_cluster_is_doing_reaches_every_format():
+def test_performance_figures_reach_every_format():
     march, february = utc("2025-03-02"), utc("2025-02-02")
     jobs = [
         Job(1, march, march + 372 * HOUR, submit=march - 600, cpu_time="3-21:00:00"),

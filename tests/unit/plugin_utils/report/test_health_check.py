@@ -50,17 +50,17 @@ def test_each_format_names_the_nodes_and_the_fault():
     ]
 
 
-def test_drains_that_nothing_will_lift_need_attention():
+def test_nodes_that_nothing_will_resume_need_attention():
     for settings in (ENABLED.replace("300", "0"), ENABLED.replace("hpcops-health-check", "nhc")):
         assert "Nothing will resume n[1-2]." in rendered(settings, NODES)["report.txt"]
 
 
-def test_count_is_zero_where_it_runs_and_absent_elsewhere():
+def test_count_is_zero_where_the_check_runs_and_absent_elsewhere():
     assert metrics(rendered(ENABLED, NODES[2:]))[1] == 'hpcops_health_check_drained_nodes{cluster="lab"} 0'
     assert metrics(rendered("", NODES[2:])) == []
 
 
-def test_count_stays_whole_when_the_list_is_cut():
+def test_count_stays_complete_when_the_list_is_truncated():
     report = rendered(ENABLED, [(f"n{number}", "IDLE+DRAIN", "x [health check]") for number in range(1003)])
     assert metrics(report)[1].endswith(" 1003")
     assert "3 more nodes, not listed" in report["report.txt"]

@@ -23,31 +23,33 @@ def snapshot():
     return json.loads((FIXTURES / "formats/report-1.json").read_text())
 
 
-def misfits(value, kind, path=""):
-    """The paths at which a value is not of its type."""
+def type_errors(value, kind, path=""):
+    """Return the paths at which a value does not match its declared type."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
-        return min((misfits(value, one, path) for one in arguments), key=lambda found: (found == [path], len(found)))
+        return min(
+            (type_errors(value, one, path) for one in arguments), key=lambda found: (found == [path], len(found))
+        )
     if typing.is_typeddict(kind) and isinstance(value, dict):
         hints = typing.get_type_hints(kind)
         wrong = [f"{path}.{key}" for key in sorted(kind.__required_keys__ - value.keys() | value.keys() - hints.keys())]
         return wrong + [
-            one for key in hints if key in value for one in misfits(value[key], hints[key], f"{path}.{key}")
+            one for key in hints if key in value for one in type_errors(value[key], hints[key], f"{path}.{key}")
         ]
     if origin in (list, dict) and isinstance(value, origin):
         items = value.values() if origin is dict else value
-        return [one for item in items for one in misfits(item, arguments[-1], f"{path}[]")]
+        return [one for item in items for one in type_errors(item, arguments[-1], f"{path}[]")]
     fits = value in arguments if origin is typing.Literal else type(value) is kind
     return [] if fits else [path]
 
 
 def test_a_snapshot_of_the_first_release_fits_todays_types(snapshot):
-    assert misfits(snapshot, Document) == []
+    assert type_errors(snapshot, Document) == []
 
 
 def test_missing_unknown_and_mistyped_keys_are_noticed():
     value = {"total": "4", "allocated": 1, "free": 3, "spare": 0}
-    assert misfits([value], list[Capacity]) == ["[].spare", "[].unavailable", "[].total"]
+    assert type_errors([value], list[Capacity]) == ["[].spare", "[].unavailable", "[].total"]
 
 
 def test_a_snapshot_of_the_first_release_gives_every_format(snapshot):
