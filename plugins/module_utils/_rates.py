@@ -1,7 +1,7 @@
-"""The one price list behind chargeback, budgets and billing weights.
+"""The price list that chargeback, budgets and billing weights share.
 
-A change of prices has a date, and no time of day. The date begins at midnight in the time zone of the process that
-asks: in usage, that of `timezone`, and everywhere else the host's own.
+A price change has a date and no time of day. The date begins at midnight in the time zone of the current process. For
+usage that is the `timezone` option, and everywhere else it is the host's time zone.
 """
 
 import datetime
@@ -17,7 +17,7 @@ _DATE = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2})(?:[T ]00:00
 
 
 class Prices(NamedTuple):
-    """Prices for one hour. None is no price, which is not the same as free."""
+    """Hourly prices. None means that no price is set, which is not the same as free."""
 
     cpu_hour: Optional[Decimal]
     gpu_hour: Optional[Decimal]
@@ -34,48 +34,50 @@ class PriceList(NamedTuple):
 
 
 class Rates(NamedTuple):
-    """`default`, `partitions` and `prices` are those of one day: today, or the one given to `on`."""
+    """All price lists. `default`, `partitions` and `prices` apply to today, or to the day passed to `on`."""
 
     currency: str
     default: Prices
     partitions: Dict[str, Prices]
-    history: Tuple[PriceList, ...] = ()  # every list, the earliest first; empty if prices never change
+    history: Tuple[PriceList, ...] = ()  # oldest first; empty if prices never change
 
     def prices(self, partition: Optional[str]) -> Prices:
         return self.partitions.get(partition or "", self.default)
 
     def on(self, day: datetime.date) -> "Rates":
-        """The prices of that day. For an instant, pass `datetime.date.fromtimestamp(instant)`."""
+        """Return the rates of that day. For a timestamp, pass `datetime.date.fromtimestamp(timestamp)`."""
         for prices in reversed(self.history):
             if prices.since <= day:
                 return self._replace(default=prices.default, partitions=prices.partitions)
         return self
 
     def prices_on(self, day: datetime.date, partition: str) -> Prices:
-        """As `on(day).prices(partition)`, and faster."""
+        """A faster equivalent of `on(day).prices(partition)`."""
         for prices in reversed(self.history):
             if prices.since <= day:
                 return prices.partitions.get(partition, prices.default)
         return self.partitions.get(partition, self.default)
 
     def change_dates(self) -> List[datetime.date]:
-        """The first day of each change, past and future, the earliest first."""
+        """Return the first day of each price change, past and future, oldest first."""
         return [prices.since for prices in self.history[1:]]
 
 
 def parse_rates(value: object) -> Rates:
-    """Read `slurm_rates`, and give the prices of today.
+    """Parse `slurm_rates`, and return the rates of today.
 
-    A partition inherits the prices that it does not set. Its own `gpu_hour` wins over the cluster's `gpu_types`.
-    Each of `changes` is read as if its keys were edited into the list before it, where null takes a key out.
+    A partition inherits the prices that it does not set. A partition's `gpu_hour` overrides the cluster's `gpu_types`.
+    Each entry of `changes` is merged into the previous price list, and a null value removes a key.
     """
     data = _mapping(value, "rates", (*_KEYS, "changes"))
     currency = str(data.get("currency") or "USD")
     history = [_price_list(datetime.date.min, data, currency, "rates")]
     for since, where, change in _changes(data.get("changes")):
         if change.get("currency", currency) != currency:
-            raise InputError(f"{where} is in {change['currency']} and the rest in {currency}. Use one currency.")
-        data = _edited(data, change)
+            raise InputError(
+                f"{where} is in {change['currency']}, but other prices are in {currency}. Use one currency."
+            )
+        data = _merge_change(data, change)
         history.append(_price_list(since, data, currency, where))
     first = history[0]
     return Rates(currency, first.default, first.partitions, tuple(history) if history[1:] else ()).on(
@@ -110,14 +112,18 @@ def _date(value: object, where: str) -> datetime.date:
         ) from None
 
 
-def _edited(data: Mapping[object, object], change: Mapping[object, object], fold: bool = False) -> Dict[object, object]:
-    """`fold` is for GPU types, whose letter case does not count."""
-    edited: Dict[object, object] = {str(key).lower() if fold else str(key): value for key, value in data.items()}
+def _merge_change(
+    data: Mapping[object, object], change: Mapping[object, object], ignore_case: bool = False
+) -> Dict[object, object]:
+    """Return `data` with `change` applied. `ignore_case` is for GPU types, which are case-insensitive."""
+    edited: Dict[object, object] = {str(key).lower() if ignore_case else str(key): value for key, value in data.items()}
     for given, value in change.items():
-        key = str(given).lower() if fold else str(given)
+        key = str(given).lower() if ignore_case else str(given)
         before = edited.pop(key, None)
         if isinstance(value, Mapping):
-            edited[key] = _edited(before if isinstance(before, Mapping) else {}, value, fold=key == "gpu_types")
+            edited[key] = _merge_change(
+                before if isinstance(before, Mapping) else {}, value, ignore_case=key == "gpu_types"
+            )
         elif value is not None:
             edited[key] = value
     return edited
@@ -130,13 +136,15 @@ def _price_list(since: datetime.date, data: Mapping[object, object], currency: s
         where = f"{origin}.partitions.{name}"
         entry = _mapping(given, where, (*_PRICE_KEYS, "currency"))
         if entry.get("currency", currency) != currency:
-            raise InputError(f"{where} is in {entry['currency']} and the rest in {currency}. Use one currency.")
+            raise InputError(
+                f"{where} is in {entry['currency']}, but other prices are in {currency}. Use one currency."
+            )
         partitions[str(name)] = _prices(entry, default, where)
     return PriceList(since, default, partitions)
 
 
 def money(value: object, where: str) -> Decimal:
-    """An exact amount, zero or more. A YAML float is taken as it was written."""
+    """Parse an exact, non-negative amount. A YAML float keeps the digits that were written."""
     text = str(value).strip()
     if not re.fullmatch(r"([0-9]{1,18}\.?[0-9]{0,24}|\.[0-9]{1,24})([eE][-+]?[0-9]{1,2})?", text):
         raise InputError(
