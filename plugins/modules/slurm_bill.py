@@ -4,18 +4,18 @@
 
 DOCUMENTATION = r"""
 module: slurm_bill
-short_description: Close a month, so that its bill reads the same ever after
+short_description: Close a month, so that its bill no longer changes
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
   - Reads the month from slurmdbd once more, and freezes its usage, prices, account tree and budgets in O(store).
-    M(hpcops.cluster.slurm_usage_info) then gives those, and bills later corrections in the next open month.
-  - A month that has not ended, or has runaway jobs, is refused. One that is closed already stays as it is.
+    M(hpcops.cluster.slurm_usage_info) then returns the frozen data, and bills later corrections in the next open month.
+  - The module refuses a month that has not ended or has runaway jobs. A month that is already closed is not changed.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
   check_mode:
-    description: Gives the charge and the refusals, and writes nothing.
+    description: Runs the same checks and returns the charge, but writes nothing.
     support: full
 options:
   period:
@@ -23,17 +23,17 @@ options:
     type: str
     required: true
   store:
-    description: The folder, as O(hpcops.cluster.slurm_usage_info#module:store) takes it.
+    description: The folder of the usage store. See O(hpcops.cluster.slurm_usage_info#module:store).
     type: path
     required: true
   rates:
-    description: The prices, as O(hpcops.cluster.slurm_usage_info#module:rates) takes them.
+    description: The prices, in the format of O(hpcops.cluster.slurm_usage_info#module:rates).
     type: dict
   timezone:
-    description: The zone of the month. The default is that of O(store), or for a new one the host's own.
+    description: The time zone of the month. The default is the zone of O(store), or the host's zone for a new store.
     type: str
   timeout:
-    description: Seconds after which a command that has not ended, or the wait for another run, fails the task.
+    description: The task fails if a command, or the wait for another run's lock, takes longer than this many seconds.
     type: int
     default: 1800
 """
@@ -52,15 +52,15 @@ month:
   returned: success
   type: str
 timezone:
-  description: Its zone.
+  description: The month's time zone.
   returned: success
   type: str
 currency:
-  description: The currency that it was closed in.
+  description: The currency that the month was closed in.
   returned: success
   type: str
 charge:
-  description: The sum of its accounts' charges.
+  description: The sum of all accounts' charges for the month.
   returned: success
   type: str
 adjustment:
@@ -68,7 +68,7 @@ adjustment:
   returned: success
   type: str
 notes:
-  description: What limits its figures. Each is also a warning.
+  description: Limitations of the month's figures. Each note is also a warning.
   returned: success
   type: list
   elements: str
@@ -81,7 +81,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.budget.status import read_budgets
 from ..module_utils._slurm.client import SlurmClient
-from ..module_utils._slurm.usage.closing import Request, close_month
+from ..module_utils._slurm.usage.closing import CloseRequest, close_month
 
 ARGUMENT_SPEC = {
     **command_options(timeout=1800),
@@ -95,7 +95,7 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        request = Request._make(module.params[name] for name in Request._fields)
+        request = CloseRequest._make(module.params[name] for name in CloseRequest._fields)
         slurm = SlurmClient(runner_for(module))
         result = close_month(request, slurm, lambda: read_budgets(slurm, 30)[0], int(time.time()), module.check_mode)
         for note in result["notes"]:

@@ -10,11 +10,11 @@ author: The hpcops.cluster maintainers
 description:
   - Reads C(sacct), or a saved export of it, and returns jobs, hours and cost by account, department, user, partition,
     GPU type and day, with wasted GPU time and usage that has no price.
-  - It also tells how full the cluster was, how long jobs waited, and how much they used of what they asked for.
-  - Jobs are clipped to the period, so adjoining periods add up. Each run of a requeued job counts.
-    Steps, suspended time and runaway jobs do not. Shards and MPS count as their share of a GPU.
-  - It writes nothing but O(store), and never reports a change.
-  - On a cluster without slurmdbd the task succeeds with RV(available=false). Every other fault fails it.
+  - It also returns the cluster's utilization, the wait times of jobs, and how much of their requests jobs used.
+  - Jobs are clipped to the period, so consecutive periods add up. Each run of a requeued job counts.
+    Steps, suspended time and runaway jobs do not count. Shards and MPS count as their share of a GPU.
+  - It writes only to O(store), and never reports a change.
+  - On a cluster without slurmdbd the task succeeds with RV(available=false). Every other error fails the task.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
@@ -25,59 +25,59 @@ options:
   since:
     description:
       - The start of the period, as a date (V(2025-03-01)), a time (V(2025-03-01T08:00), with or without an offset),
-        a month (V(2025-03)), V(now-7days) or a word.
-      - The words are V(today), V(yesterday), and V(this-) or V(last-) with V(week) (from Monday), V(month),
-        V(quarter) or V(year). With no O(until), a word or a month is the whole of that span.
-      - The default is V(this-month). With O(src) or O(job_ids) it is no bound.
+        a month (V(2025-03)), V(now-7days) or a keyword.
+      - The keywords are V(today), V(yesterday), and V(this-) or V(last-) with V(week) (from Monday), V(month),
+        V(quarter) or V(year). With no O(until), a keyword or a month means that entire span.
+      - The default is V(this-month). With O(src) or O(job_ids) the default is no lower bound.
     type: str
   until:
     description:
       - The first moment that does not count, in the forms of O(since) or V(now).
-        A date, a month or a word stands for its beginning.
+        A date, a month or a keyword means its beginning.
       - On a live cluster the period ends now at the latest.
     type: str
   timezone:
     description:
-      - The zone, such as V(Europe/Berlin), of O(since), O(until), the days, and the times in a text export.
-      - The default is that of O(store), or else the host's own.
+      - The time zone, such as V(Europe/Berlin), of O(since), O(until), the days, and the times in a text export.
+      - The default is the time zone of O(store), or else the host's time zone.
     type: str
   group_by:
-    description: What RV(groups) has a row for each combination of. The default is the account.
+    description: RV(groups) has a row for each combination of these fields. The default is V(account).
     type: list
     elements: str
     choices: [account, user, partition, qos, gpu_type, day]
   rates:
     description:
-      - Prices for an hour, shaped as the C(slurm_rates) variable, with the keys C(currency), C(cpu_hour), C(gpu_hour),
+      - Hourly prices, in the format of C(slurm_rates), with the keys C(currency), C(cpu_hour), C(gpu_hour),
         C(gpu_types) (a price for each type) and C(partitions) (the same keys for each partition that differs).
-      - C(changes) is a list of mappings with C(from), a date in O(timezone), and any of those keys. Each holds from
-        that date and inherits the rest. Each second of a job costs what it did on its day.
-      - Without it, every cost is null. A closed month has the prices that it was closed with.
+      - C(changes) is a list of mappings with C(from), a date in O(timezone), and any of those keys. Each change applies
+        from that date and inherits the other prices. Each second of a job is charged at the price of its day.
+      - Without this option, every cost is null. A closed month keeps the prices that it was closed with.
     type: dict
   accounts:
-    description: Count only these accounts and those under them.
+    description: Count only these accounts and their sub-accounts.
     type: list
     elements: str
   statements:
-    description: Whether to return RV(statements). That counts the month before the period too.
+    description: Whether to return RV(statements). This also reads the usage of the month before the period.
     type: bool
     default: false
   store:
     description:
       - A folder on the host, which keeps each finished day's usage and the months that
-        M(hpcops.cluster.slurm_bill) has closed. It is made, with the mode 0700, if it is missing.
-      - slurmdbd is then asked for each day once, within its C(MaxQueryTimeRange), and again only if its own sums for
-        that day change. Days whose jobs it has purged stay as they are.
+        M(hpcops.cluster.slurm_bill) has closed. The folder is created with the mode 0700 if it is missing.
+      - Each day is then queried from slurmdbd once, within C(MaxQueryTimeRange), and again only if slurmdbd's rollup
+        for that day changes. A stored day is kept when slurmdbd purges its jobs.
     type: path
   reread:
     description:
-      - Read the stored days of the period again, and those of the closed months that it may have adjustments for.
-      - This is for a correction that slurmdbd's sums do not show, such as a job moved to another account in SQL.
+      - Read the stored days of the period again, and the days of closed months that may need adjustments.
+      - Use this after a correction that does not change slurmdbd's rollups, such as moving a job to another account.
     type: bool
     default: false
   job_ids:
     description:
-      - Count only these jobs, and list them in RV(jobs). An array's or a heterogeneous job's id picks all its parts.
+      - Count only these jobs, and list them in RV(jobs). An array's or a heterogeneous job's id selects all parts.
       - Quote an array task's id, since YAML reads C(123_4) as the number 1234.
     type: list
     elements: str
@@ -92,23 +92,23 @@ options:
   low_gpu_utilization:
     description:
       - The percentage below which a job's GPUs count as idle.
-      - V(0) turns this off, and by default O(steps) too.
+      - V(0) turns off the idle GPU check, and changes the default of O(steps) to false.
     type: int
     default: 10
   steps:
     description:
       - Whether to read the jobs' steps, which makes C(sacct) several times slower.
-      - Without them, the CPU time and memory used and the idle GPUs are unknown.
+      - Without steps, the CPU time and memory used and the idle GPUs are unknown.
       - The default is true unless O(low_gpu_utilization=0).
     type: bool
   previous:
-    description: Whether to return RV(previous). Without O(store), that asks slurmdbd for as much again.
+    description: Whether to return RV(previous). Without O(store), this doubles the data that is read from slurmdbd.
     type: bool
     default: false
   max_rows:
     description:
-      - The most rows in each of RV(users), RV(days), RV(groups) and RV(jobs). V(0) is no limit.
-      - The lists of RV(efficiency) get a fifth as many.
+      - The maximum number of rows in each of RV(users), RV(days), RV(groups) and RV(jobs). V(0) is no limit.
+      - The lists of RV(efficiency) are limited to a fifth of this number.
     type: int
     default: 500
   timeout:
@@ -118,7 +118,7 @@ options:
 """
 
 EXAMPLES = r"""
-- name: Work out last month's bill
+- name: Calculate last month's bill
   hpcops.cluster.slurm_usage_info:
     since: last-month
     timezone: Europe/Berlin
@@ -144,11 +144,11 @@ EXAMPLES = r"""
 
 RETURN = r"""
 available:
-  description: False if the cluster has no slurmdbd. Only RV(period) and RV(notes) are returned with it then.
+  description: False if the cluster has no slurmdbd. The only other keys are then RV(period) and RV(notes).
   returned: success
   type: bool
 notes:
-  description: What limits these figures, and the setting that mends it. Each is also a warning.
+  description: Limitations of these figures, with the setting that fixes each. Each note is also a warning.
   returned: success
   type: list
   elements: str
@@ -157,8 +157,8 @@ period:
   returned: success
   type: dict
   contains:
-    since: {description: "Its start in ISO 8601, with the offset. Null for no bound.", type: str}
-    until: {description: "The first moment after it. Null for no bound.", type: str}
+    since: {description: "The start in ISO 8601, with the offset. Null for no bound.", type: str}
+    until: {description: "The first moment after the period. Null for no bound.", type: str}
     timezone: {description: The zone's name., type: str}
 gpus_tracked:
   description:
@@ -171,15 +171,15 @@ currency:
   returned: when available
   type: str
 totals:
-  description: The whole period. The rows of the other tables have these keys too, except the last three.
+  description: The totals of the period. The rows of the other tables have these keys too, except the last three.
   returned: when available
   type: dict
   contains:
     jobs: {description: "Jobs that ran. Each array task, and each run of a requeued job, is one.", type: int}
     cpu_hours: {description: Allocated CPUs times hours., type: float}
     gpu_hours: {description: Allocated GPUs times hours., type: float}
-    node_hours: {description: "Nodes times hours. A shared node counts whole for each job.", type: float}
-    cost: {description: "The cost of what has a price, to 6 decimal places. Null without O(rates).", type: str}
+    node_hours: {description: "Nodes times hours. Each job counts all of a shared node.", type: float}
+    cost: {description: "The cost of priced usage, to 6 decimal places. Null without O(rates).", type: str}
     unpriced_cpu_hours: {description: The CPU-hours that have no price., type: float}
     unpriced_gpu_hours: {description: The GPU-hours that have no price., type: float}
     charge: {description: "The sum of the accounts' charges. Null without O(rates).", type: str}
@@ -188,7 +188,7 @@ totals:
       description: GPU-hours that jobs held while suspended. They are not charged, but C(sreport) counts them.
       type: float
 accounts:
-  description: The bill. Every account, the largest first, with the keys of RV(totals). Never cut short.
+  description: The bill. Every account, the largest first, with the keys of RV(totals). Never truncated.
   returned: when available
   type: list
   elements: dict
@@ -200,16 +200,16 @@ accounts:
     gpu_hours_by_type: {description: GPU-hours for each type., type: dict}
 departments:
   description:
-    - Each account, other than root, that has accounts under it, in the order of the tree. Its figures are the sum of
-      theirs and its own, with the keys of RV(totals) but the last. Empty for an export.
+    - Each account other than root that has sub-accounts, in tree order. The figures sum the account and all its
+      sub-accounts, with the keys of RV(totals) except C(suspended_gpu_hours). Empty for an export.
   returned: when available
   type: list
   elements: dict
   contains:
     account: {description: The account., type: str}
-    parent: {description: "The account above it, or null if that is outside O(accounts).", type: str}
+    parent: {description: "The parent account, or null if the parent is outside O(accounts).", type: str}
 branch:
-  description: The accounts that O(accounts) stands for, or null for all.
+  description: The accounts that O(accounts) selects, or null for all accounts.
   returned: when available
   type: list
   elements: str
@@ -226,16 +226,16 @@ adjustments:
   contains:
     month: {description: The closed month., type: str}
     account: {description: The account., type: str}
-    charge: {description: What it pays more. A refund is negative., type: str}
+    charge: {description: The additional charge. A refund is negative., type: str}
     cpu_hours: {description: The change in CPU-hours., type: float}
     gpu_hours: {description: The change in GPU-hours., type: float}
 runaway_jobs:
-  description: Jobs that have no end in slurmdbd and are not in the controller. They are in no figure.
+  description: Jobs that have no end time in slurmdbd and that the controller does not know. No figure includes them.
   returned: when available
   type: dict
   contains:
-    count: {description: How many there are. Null for an export., type: int}
-    ids: {description: The first 100., type: list, elements: str}
+    count: {description: The number of runaway jobs. Null for an export., type: int}
+    ids: {description: The first 100 job ids., type: list, elements: str}
 unmatched_prices:
   description: The names in O(rates) that match nothing. Each is also in RV(notes).
   returned: when available
@@ -244,9 +244,9 @@ unmatched_prices:
   contains:
     kind: {description: V(partition) or V(gpu_type)., type: str}
     name: {description: The name in O(rates)., type: str}
-    near: {description: Slurm's names that are like it., type: list, elements: str}
+    near: {description: Similar names that Slurm has., type: list, elements: str}
 statements:
-  description: What each account's statement is made of. For a closed month it never changes.
+  description: The data for each account's statement. For a closed month, the data never changes.
   returned: when available, with O(statements)
   type: dict
   contains:
@@ -255,10 +255,10 @@ statements:
     closed: {description: Whether the period is one closed month., type: bool}
     currency: {description: As RV(currency)., type: str}
     previous_month: {description: The month before the one in which the period begins., type: str}
-    notes: {description: Those of RV(notes) that name no account or job., type: list, elements: str}
+    notes: {description: The entries of RV(notes) that name no account or job., type: list, elements: str}
     budgets:
       description:
-        - Each budget's C(account), C(currency), C(amount), C(remaining) and C(problems) at the closing. Else null.
+        - Each budget's C(account), C(currency), C(amount), C(remaining) and C(problems) at closing. Null if open.
       type: list
       elements: dict
     accounts:
@@ -266,7 +266,7 @@ statements:
         - Each account in the order of the tree, with C(account), C(parent), and its own C(charge), C(previous_charge)
           (null if unknown), number of C(runaway_jobs), C(adjustments), C(users) and C(items).
         - An item is a C(partition) and C(gpu_type) at one C(price), with C(since), C(hours) and C(charge).
-          The charges of the users, and those of the items, each add up to the account's less its adjustments.
+          The charges of the users add up to the account's charge without adjustments. So do the charges of the items.
       type: list
       elements: dict
 users:
@@ -281,7 +281,7 @@ partitions:
   elements: dict
 gpu_types:
   description:
-    - Every GPU type, the largest first, each with C(gpu_type) and the keys of RV(totals). Its cost is the GPUs' alone.
+    - Every GPU type, the largest first, each with C(gpu_type) and the keys of RV(totals). The cost excludes CPUs.
     - GPUs whose type Slurm does not record are V(untyped).
   returned: when available
   type: list
@@ -308,12 +308,12 @@ groups:
 omitted:
   description:
     - How many rows O(max_rows) left out of C(users), C(days), C(groups) and, with O(job_ids), C(jobs).
-    - The smallest rows, the earliest days and the last jobs go first.
+    - The smallest rows, the earliest days and the last jobs are dropped first.
   returned: when available
   type: dict
   sample: {users: 0, days: 0, groups: 0}
 unpriced:
-  description: Usage that O(rates) has no price for, and that is therefore in no cost. Without rates, all of it.
+  description: Usage that O(rates) has no price for, and that no cost includes. Without rates, this is all usage.
   returned: when available
   type: list
   elements: dict
@@ -323,7 +323,7 @@ unpriced:
     gpu_type: {description: "The type, or null for CPUs.", type: str}
     hours: {description: Hours of that resource., type: float}
 waste:
-  description: GPU time that bought nothing. A figure that cannot be known is null, never 0.
+  description: Wasted GPU time. A figure that cannot be known is null, never 0.
   returned: when available
   type: dict
   contains:
@@ -341,18 +341,18 @@ waste:
         reason: {description: "Why it is not known, or null.", type: str}
         threshold: {description: The percentage used., type: int}
         measured_jobs: {description: Jobs that could be judged., type: int}
-        jobs: {description: Those below the threshold., type: int}
+        jobs: {description: The measured jobs below the threshold., type: int}
         gpu_hours: {description: Their GPU-hours in the period., type: float}
         worst:
           description:
-            - The 20 with the most GPU-hours, each with C(id), C(account), C(user), C(gpus), C(gpu_hours)
+            - The 20 idle jobs with the most GPU-hours, each with C(id), C(account), C(user), C(gpus), C(gpu_hours)
               and C(utilization).
           type: list
           elements: dict
 utilization:
   description:
-    - The whole cluster's, whatever O(accounts) is, as C(sreport cluster Utilization) gives it.
-    - It counts from and to the nearest hour, and ends with the last hour that slurmdbd has summed.
+    - The entire cluster's utilization, from C(sreport cluster Utilization). O(accounts) does not limit it.
+    - The period is rounded to the nearest hours, and ends with the last hour that slurmdbd has rolled up.
   returned: when available
   type: dict
   contains:
@@ -366,29 +366,29 @@ utilization:
         down_hours: {description: On nodes that were down or drained., type: float}
         planned_down_hours: {description: "In a maintenance reservation, or powered down.", type: float}
         reserved_hours: {description: "Free while eligible jobs waited. sreport calls it Planned.", type: float}
-        idle_hours: {description: The rest., type: float}
-        total_hours: {description: "Their sum, which sreport calls Reported.", type: float}
-        allocated_share: {description: "The part of it that was allocated, from 0 to 1.", type: float}
+        idle_hours: {description: The remaining hours., type: float}
+        total_hours: {description: "The sum of all states, which sreport calls Reported.", type: float}
+        allocated_share: {description: "The share of the total that was allocated, from 0 to 1.", type: float}
     gpu: {description: "The same for GPUs. Null if C(AccountingStorageTRES) lacks them.", type: dict}
     days:
       description: The same keys for each C(day) and C(resource), which is V(cpu) or V(gpu).
       type: list
       elements: dict
 waits:
-  description: The time from Eligible to Start of the jobs that started in the period, each run by itself.
+  description: The time from Eligible to Start of the jobs that started in the period, counted for each run.
   returned: when available
   type: dict
   contains:
-    known: {description: Whether the export or the store has what this takes., type: bool}
+    known: {description: Whether the export or the store has the necessary data., type: bool}
     reason: {description: "Why it is not known, or null.", type: str}
     jobs: {description: The jobs counted., type: int}
     median_seconds: {description: "The middle wait, or the mean of the middle two. Null without jobs.", type: float}
     p95_seconds: {description: The shortest wait that 95% of the jobs did not exceed., type: int}
-    max_seconds: {description: The longest., type: int}
-    rounded: {description: "True above 20,000 jobs, where each wait is kept to three digits.", type: bool}
-    unknown_jobs: {description: Jobs left out for lack of a time at which they were eligible., type: int}
+    max_seconds: {description: The longest wait., type: int}
+    rounded: {description: "True above 20,000 jobs, where each wait is rounded to three digits.", type: bool}
+    unknown_jobs: {description: Jobs left out because they have no valid Eligible time., type: int}
     histogram:
-      description: The C(jobs) that waited C(under_seconds), and are in no earlier entry. The last has null there.
+      description: Buckets with the number of C(jobs) and the upper bound C(under_seconds), which is null in the last.
       type: list
       elements: dict
     by_partition:
@@ -398,30 +398,30 @@ waits:
     by_qos: {description: The same for each C(qos)., type: list, elements: dict}
     groups: {description: The same for each C(partition) and C(qos)., type: list, elements: dict}
 efficiency:
-  description: What jobs used of what they asked for. What Slurm did not measure is null, and in no share.
+  description: How much of their requests jobs used. Unmeasured values are null, and are left out of the ratios.
   returned: when available
   type: dict
   contains:
-    known: {description: False if the store lacks it for days that cannot be read again., type: bool}
+    known: {description: False if the store lacks the data for days that cannot be read again., type: bool}
     notes: {description: "What is not measured, and why.", type: list, elements: str}
     total:
-      description: Of the jobs that ended in the period, each whole. Idle GPUs and failed jobs are as in RV(waste).
+      description: The full run time of jobs that ended in the period. Idle GPUs and failed jobs are as in RV(waste).
       type: dict
       contains:
         jobs: {description: The jobs that ended., type: int}
-        cpu_jobs: {description: Those whose CPU time was measured., type: int}
+        cpu_jobs: {description: The jobs whose CPU time was measured., type: int}
         cpu_hours_used: {description: Their TotalCPU., type: float}
         cpu_hours_allocated: {description: Their CPUs times hours., type: float}
-        cpu_efficiency: {description: The first as a part of the second., type: float}
-        memory_jobs: {description: Those whose memory was measured., type: int}
+        cpu_efficiency: {description: CPU-hours used divided by CPU-hours allocated., type: float}
+        memory_jobs: {description: The jobs whose memory was measured., type: int}
         memory_efficiency:
-          description: The peak of each job's largest step as a part of its memory, weighted by size and time.
+          description: The peak of each job's largest step divided by the job's memory, weighted by size and time.
           type: float
         idle_gpu_jobs: {description: Jobs that stayed below O(low_gpu_utilization)., type: int}
         idle_gpu_hours: {description: Their GPU-hours in the period., type: float}
-        time_limit_used: {description: The time of completed jobs as a part of their time limits., type: float}
+        time_limit_used: {description: The run time of completed jobs divided by their time limits., type: float}
         overlong_limit_jobs:
-          description: Those that took under a quarter of their limit, and left an hour or more.
+          description: Completed jobs that used under a quarter of their time limit, and left an hour or more unused.
           type: int
         failed_jobs: {description: "Jobs that failed, timed out or ran out of memory.", type: int}
         failed_cost: {description: The cost of their CPUs and GPUs in the period., type: str}
@@ -430,10 +430,11 @@ efficiency:
       type: list
       elements: dict
     by_user: {description: The same for each C(account) and C(user)., type: list, elements: dict}
-    omitted: {description: The rows that O(max_rows) left out of each of those two., type: dict}
+    omitted: {description: The rows that O(max_rows) left out of C(by_account) and C(by_user)., type: dict}
 previous:
   description:
-    - The period before, of as many months, days or seconds. While this one is under way, as much of that as has passed.
+    - The preceding period, with the same number of months, days or seconds. If the requested period is still in
+      progress, the preceding period is cut to the same elapsed time.
     - It has C(period), C(available) and C(notes), and if available C(currency), C(totals), C(utilization), C(waits)
       and C(efficiency).
   returned: when available, with O(previous)
@@ -467,7 +468,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.usage.collectors.groups import GROUPS
-from ..module_utils._slurm.usage.query import DEFAULT_LOW_GPU_UTILIZATION, Options, query_usage
+from ..module_utils._slurm.usage.query import DEFAULT_LOW_GPU_UTILIZATION, UsageOptions, query_usage
 
 ARGUMENT_SPEC = {
     **command_options(timeout=1800),
@@ -491,10 +492,10 @@ ARGUMENT_SPEC = {
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    # Records and sums have no cycles, and looking for some among them takes a fifth of the time.
+    # Records and sums have no reference cycles, and garbage collection would take a fifth of the run time.
     gc.disable()
     with failing_cleanly(module):
-        options = Options._make(module.params[name] for name in Options._fields)
+        options = UsageOptions._make(module.params[name] for name in UsageOptions._fields)
         usage, notes = query_usage(options, SlurmClient(runner_for(module)), int(time.time()), module.check_mode)
         for note in notes:
             module.warn(note)

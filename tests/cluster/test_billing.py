@@ -37,7 +37,7 @@ def add(cluster, *jobs):
     history, rows = History(cluster), cluster.sql("SELECT acct, user, id_assoc FROM lab_assoc_table WHERE user != ''")
     associations = {(account, user): number for account, user, number in map(str.split, rows.splitlines())}
     statements = []
-    history.cluster = types.SimpleNamespace(sql=statements.append)  # one client for all
+    history.cluster = types.SimpleNamespace(sql=statements.append)  # collected, to run all statements in one client
     for job in jobs:
         row = job.start * 100 + job.id
         state = {**STATES, "REQUEUED": 1024}[job.state] if job.end else 1
@@ -97,7 +97,7 @@ def test_any_split_gives_the_same_totals_and_those_of_sreport(lab, tmp_path):
     )
     theirs = {(row[0], row[2]): int(row[3]) for row in (line.split("|") for line in text.splitlines()) if not row[1]}
     for row in whole["accounts"]:
-        # sreport takes suspended time off CPUs only.
+        # sreport subtracts suspended time only for CPUs.
         ours = [round(hours * 3600) for hours in (row["cpu_hours"], row["gpu_hours"] + row["suspended_gpu_hours"])]
         assert ours == [theirs[row["account"], tres] for tres in ("cpu", "gres/gpu")]
     assert [(row["account"], round(row["cpu_hours"] * 3600)) for row in whole["departments"]] == [
@@ -143,7 +143,7 @@ def test_closed_month_outlives_prices_partitions_the_tree_and_the_purge(lab, tmp
         "True",
     )
 
-    # A record comes late, and slurmdbd sums its day again.
+    # A record arrives late, and slurmdbd repeats the rollup of that day.
     add(lab, past(6, "2025-02-14", 4, "arts"))
     roll_up(lab, "2025-02-14", "2025-02-15")
     dearer = {"currency": "EUR", "cpu_hour": 9}
@@ -185,7 +185,7 @@ def test_ordinary_user_fills_the_store_within_the_longest_query(lab, tmp_path):
 
     result = json.loads((tmp_path / "report.json").read_text())["clusters"][0]["usage"]
     assert {row["account"]: row["cpu_hours"] for row in result["accounts"]} == {"physics": 60, "biology": 1}
-    # Three days, and the three before them.
+    # Three days, and the three days of the previous period.
     assert len(list((lab.work / "store").glob("day-*"))) == 6
     assert result["notes"] == []
 

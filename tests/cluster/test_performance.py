@@ -1,4 +1,4 @@
-"""Utilization, waits and efficiency on real Slurm, beside what sreport and sacct say."""
+"""Utilization, waits and efficiency on real Slurm, compared with sreport and sacct."""
 
 import math
 import statistics
@@ -19,7 +19,7 @@ COLUMNS = ("allocated_hours", "down_hours", "planned_down_hours", "reserved_hour
 
 
 def add_past(cluster):
-    """Twelve days around Berlin's change of the clocks: jobs that waited, a node that was down, and one off."""
+    """Add twelve days around Berlin's clock change, with jobs that waited, a down node and a powered-off node."""
     event = f"UPDATE lab_event_table SET time_start={FIRST - DAY} WHERE node_name=''; SELECT ROW_COUNT()"
     wait_until(lambda: int(cluster.sql(event)), "the controller to register")
     history, start = History(cluster), f"{FIRST} + seq * 104729 % {11 * DAY}"
@@ -84,7 +84,7 @@ def test_utilization_equals_sreport_by_day_and_in_all(lab, zone, tmp_path):
 
     found = plain["utilization"]
     assert all(found["cpu"][key] for key in ("allocated_hours", "reserved_hours", "idle_hours"))
-    # Each node was out for 30 hours with 8 CPUs. To 22.05, one that is off is down unless it is a cloud node.
+    # Each node was out for 30 hours with 8 CPUs. Up to 22.05, only cloud nodes count as planned down when off.
     out = (480, 0) if lab.release == "22.05" else (240, 240)
     assert (found["cpu"]["down_hours"], found["cpu"]["planned_down_hours"]) == out
     for resource, tres in (("cpu", "cpu"), ("gpu", "gres/gpu")):

@@ -103,7 +103,7 @@ def test_time_per_account_equals_sreport(cluster, past, since, until):
     rows = [line.split("|") for line in text.splitlines()]
     theirs = {(account, tres): int(used) for account, user, tres, used in rows if not user and account != "root"}
 
-    # sreport takes suspended time off CPUs only.
+    # sreport subtracts suspended time only for CPUs.
     accounts = usage(cluster, since=at(since), until=at(until))["accounts"]
     ours = {row["account"]: (row["cpu_hours"], row["gpu_hours"] + row["suspended_gpu_hours"]) for row in accounts}
 
@@ -171,7 +171,7 @@ def test_suspension_that_has_not_ended_is_not_charged(cluster, past):
     wait_until(lambda: recorded(cluster, job) == ["RUNNING"], "the start to be recorded")
     cluster.run("scontrol", "suspend", job)
     wait_until(lambda: recorded(cluster, job) == ["SUSPENDED"], "the suspension to be recorded")
-    # It began 5 hours ago and has been suspended for the last 3. Meanwhile the column holds when that began.
+    # The job began 5 hours ago and was suspended 3 hours ago. Until it resumes, the column has that time.
     now = int(time.time())
     cluster.edit_job_records(
         f"UPDATE lab_job_table SET time_eligible={now - 18000}, time_start={now - 18000}, "
@@ -230,7 +230,7 @@ def test_ordinary_user_who_sees_every_job_gets_no_note(cluster, past, tmp_path):
 
 @pytest.fixture
 def slurmdbd_conf(cluster):
-    """The file, for a test to change. slurmdbd runs on the usual one again afterwards."""
+    """Yield slurmdbd.conf for a test to change, and restart slurmdbd with the original file afterwards."""
     path = cluster.etc / "slurmdbd.conf"
     usual = path.read_text()
     yield path

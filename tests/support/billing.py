@@ -1,4 +1,4 @@
-"""Random jobs around two changes of prices and one of the clocks, and their cost worked out hour by hour."""
+"""Random jobs around two price changes and the start of summer time, with their cost calculated hour by hour."""
 
 import collections
 import itertools
@@ -25,15 +25,18 @@ def midnight(day, zone):
 
 
 def random_runs(random, count, zone):
-    """The keywords of a `Job`. Some begin or end at midnight, and a requeued one has two runs."""
+    """Yield keyword arguments for `Job`. Some runs begin or end at midnight, and a requeued job has two runs."""
     midnights = [midnight(day, zone) for day in DAYS]
     for number in range(1, count + 1):
         start = random.choice(midnights) + random.choice([0, random.randrange(-90000, 90000)])
         gpus = random.choice([0, 0, 1, 3])
         job = {"id": number, "partition": "gpu" if gpus else "all", "user": random.choice(["daemon", "bin"])}
         job["account"] = random.choice(["physics", "biology", "arts"])
-        job["tres"] = f"cpu={random.randint(1, 3)},node=1" + f",gres/gpu={gpus},gres/gpu:a100={gpus}" * bool(gpus)
-        for state in ["REQUEUED"] * (number % 4 == 0) + [random.choice(["COMPLETED", "FAILED"])]:
+        job["tres"] = f"cpu={random.randint(1, 3)},node=1"
+        if gpus:
+            job["tres"] += f",gres/gpu={gpus},gres/gpu:a100={gpus}"
+        final_state = random.choice(["COMPLETED", "FAILED"])
+        for state in ["REQUEUED", final_state] if number % 4 == 0 else [final_state]:
             later = [instant for instant in midnights if instant > start + 10][:1]
             end = random.choice([start + random.randint(10, 600), start + random.randint(600, 200000), *later])
             suspended = tuple(sorted(random.sample(range(start + 1, end), 2))) if number % 3 == 0 else ()
@@ -42,7 +45,7 @@ def random_runs(random, count, zone):
 
 
 def costs(jobs, zone):
-    """Each account's exact cost, from the first of `DAYS` up to the last."""
+    """Return each account's exact cost, from the first day of `DAYS` until the start of the last day."""
     total = collections.Counter()
     for hour in range(midnight(DAYS[0], zone), midnight(DAYS[-1], zone), 3600):
         day = datetime.fromtimestamp(hour, ZoneInfo(zone)).date()

@@ -1,4 +1,4 @@
-"""A stand-in for slurmdbd and the queue, behind the runner. tests/cluster/test_billing.py asks real Slurm the same."""
+"""A runner that fakes slurmdbd and the queue. tests/cluster/test_billing.py runs the same checks on real Slurm."""
 
 import calendar
 import dataclasses
@@ -6,8 +6,8 @@ import time
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Result, Runner
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.closing import Request, close_month
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.query import Options, query_usage
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.closing import CloseRequest, close_month
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.query import UsageOptions, query_usage
 from tests.support.captures import node_line
 
 HOUR, DAY = 3600, 86400
@@ -27,10 +27,10 @@ class Job:
     partition: str = "cpu"
     tres: str = "cpu=1,node=1"
     state: str = "COMPLETED"
-    suspended: tuple = ()  # from and to
+    suspended: tuple = ()  # the start and end of the suspension
     utilization: int | None = None
     nodes: str = "n1"
-    lost: bool = False  # by the controller
+    lost: bool = False  # the controller no longer knows the job
     submit: int = 0
     limit: str = "UNLIMITED"
     cpu_time: str = "00:00:00"
@@ -53,25 +53,25 @@ class FakeAccounting(Runner):
         self.tree = {"root": "", "science": "root", "physics": "science", "biology": "science", "arts": "root"}
         self.settings = {"ClusterName": "lab", "AccountingStorageTRES": "gres/gpu,gres/gpu:a100,gres/gpuutil"}
         self.dbd_settings, self.gres = {}, {}
-        self.windows = []  # that sacct was asked for
-        self.utilization_windows = []  # that sreport was
-        self.sums_since = 0  # what PurgeUsageAfter has left
+        self.windows = []  # the time windows of sacct queries
+        self.utilization_windows = []  # the time windows of sreport queries
+        self.sums_since = 0  # PurgeUsageAfter has removed the rollups before this time
         self.summed = None  # the jobs at slurmdbd's last rollup, if it is behind
 
     def usage(self, check_mode=False, **options):
         given = {
-            **dict.fromkeys(Options._fields),
+            **dict.fromkeys(UsageOptions._fields),
             "low_gpu_utilization": 10,
             "max_rows": 0,
             "timezone": "UTC",
             **options,
         }
         given["store"] = given["store"] and str(given["store"])
-        figures, notes = query_usage(Options(**given), SlurmClient(self), self.now, check_mode)
+        figures, notes = query_usage(UsageOptions(**given), SlurmClient(self), self.now, check_mode)
         return {**figures, "notes": notes}
 
     def close(self, month, store, rates, check_mode=False, budgets=(), timezone="UTC"):
-        request = Request(month, str(store), rates, timezone)
+        request = CloseRequest(month, str(store), rates, timezone)
         return close_month(request, SlurmClient(self), lambda: budgets, self.now, check_mode)
 
     def attempt(self, argv, stdin="", env=None):
@@ -104,7 +104,7 @@ class FakeAccounting(Runner):
         return [sum(job.seconds(utc(options["start"]), utc(options["end"])) for job in jobs)]
 
     def _utilization(self, question):
-        """Of 100 CPUs, of which each job has one. Times are local."""
+        """Answer for a cluster with 100 CPUs, in which each job has one CPU. Times are local."""
         options = dict(word.partition("=")[::2] for word in question.split())
         since, until = (int(time.mktime(time.strptime(options[key], "%Y-%m-%dT%H:%M:%S"))) for key in ("start", "end"))
         self.utilization_windows.append((since, until))
@@ -145,8 +145,9 @@ class FakeAccounting(Runner):
                     "ElapsedRaw": job.seconds(*((since, until) if "--truncate" in options else (0, self.now))),
                     "Suspended": f"{idle // HOUR:02}:{idle // 60 % 60:02}:{idle % 60:02}",
                 }
-                usage = [f"gres/gpuutil={job.utilization}"] * (job.utilization is not None)
-                usage += [f"mem={job.peak}"] * bool(job.peak)
+                usage = [] if job.utilization is None else [f"gres/gpuutil={job.utilization}"]
+                if job.peak:
+                    usage.append(f"mem={job.peak}")
                 step = {**row, "JobID": f"{job.id}.0", "TRESUsageInTot": ",".join(usage)}
                 for one in [row, step] if usage and "--allocations" not in options else [row]:
                     yield options["--delimiter"].join(str(one.get(name, "")) for name in options["--format"].split(","))

@@ -1,4 +1,4 @@
-"""Adding up time and money without rounding, and rounding once for the result."""
+"""Adds up time and money exactly, and rounds only once, for the result."""
 
 import datetime
 import decimal
@@ -8,22 +8,22 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple, Union
 
 from ..._rates import Rates
 
-# Wide enough for the product of any price that can be written and any count of seconds.
+# This precision holds the product of any valid price and any number of seconds.
 _EXACT = decimal.Context(prec=300)
 
-# A fraction only for shares of a GPU.
+# A Fraction is used only for shares of a GPU.
 Seconds = Union[int, Fraction]
 
 
-class Use(NamedTuple):
-    """Seconds of one resource: GPUs of one type, or CPUs and nodes if `gpu_type` is None."""
+class ResourceTime(NamedTuple):
+    """The time used of one resource: GPUs of one type, or CPUs and nodes if `gpu_type` is None."""
 
     partition: str
     gpu_type: Optional[str]
     jobs: int
     seconds: Seconds
     node_seconds: int
-    day: datetime.date  # one that has the prices of this use
+    day: datetime.date  # a day on which the prices for this usage apply
 
     def price(self, rates: Optional[Rates]) -> Optional[Decimal]:
         if rates is None:
@@ -33,9 +33,18 @@ class Use(NamedTuple):
 
 
 class Amount:
-    """One row of a result."""
+    """The jobs, time and cost of one result row."""
 
-    __slots__ = ("_of_shares", "_of_whole", "_rates", "_unpriced", "cpu_seconds", "gpu_seconds", "jobs", "node_seconds")
+    __slots__ = (
+        "_integer_cost",
+        "_rates",
+        "_share_cost",
+        "_unpriced",
+        "cpu_seconds",
+        "gpu_seconds",
+        "jobs",
+        "node_seconds",
+    )
 
     def __init__(self, rates: Optional[Rates]) -> None:
         self._rates = rates
@@ -43,11 +52,11 @@ class Amount:
         self.cpu_seconds: Seconds = 0
         self.gpu_seconds: Seconds = 0
         # Seconds times price. Decimals are many times faster than fractions, but cannot hold a third of a GPU.
-        self._of_whole = Decimal(0)
-        self._of_shares: Seconds = 0
+        self._integer_cost = Decimal(0)
+        self._share_cost: Seconds = 0
         self._unpriced: List[Seconds] = [0, 0]
 
-    def add(self, use: Use, count_jobs: bool) -> None:
+    def add(self, use: ResourceTime, count_jobs: bool) -> None:
         self.jobs += use.jobs if count_jobs else 0
         self.node_seconds += use.node_seconds
         seconds = use.seconds
@@ -59,21 +68,21 @@ class Amount:
         if price is None:
             self._unpriced[use.gpu_type is not None] += seconds
         elif isinstance(seconds, int):
-            self._of_whole = _EXACT.fma(price, seconds, self._of_whole)
+            self._integer_cost = _EXACT.fma(price, seconds, self._integer_cost)
         else:
-            self._of_shares += Fraction(price) * seconds
+            self._share_cost += Fraction(price) * seconds
 
     def include(self, other: "Amount") -> None:
-        for name in ("jobs", "cpu_seconds", "gpu_seconds", "node_seconds", "_of_shares"):
+        for name in ("jobs", "cpu_seconds", "gpu_seconds", "node_seconds", "_share_cost"):
             setattr(self, name, getattr(self, name) + getattr(other, name))
-        self._of_whole = _EXACT.add(self._of_whole, other._of_whole)
+        self._integer_cost = _EXACT.add(self._integer_cost, other._integer_cost)
         self._unpriced = [own + more for own, more in zip(self._unpriced, other._unpriced)]
 
     def exact(self) -> Fraction:
-        return (Fraction(self._of_whole) + self._of_shares) / 3600
+        return (Fraction(self._integer_cost) + self._share_cost) / 3600
 
     def money(self, places: int) -> Decimal:
-        """Rounded half up."""
+        """Return the cost, rounded half up."""
         exact = self.exact()
         return _EXACT.scaleb((exact.numerator * 2 * 10**places // exact.denominator + 1) // 2, -places)
 
@@ -84,11 +93,11 @@ class Amount:
         return text[:-4] + text[-4:].rstrip("0")
 
     def is_priced(self) -> bool:
-        """False if all of it lacks a price, and so is not known to be free."""
-        return not any(self._unpriced) or bool(self._of_whole or self._of_shares)
+        """Return False if none of the usage has a price. The cost is then unknown, not zero."""
+        return not any(self._unpriced) or bool(self._integer_cost or self._share_cost)
 
     def size(self) -> Tuple[Decimal, Seconds, Seconds]:
-        """Sorts the largest first."""
+        """Return a sort key that puts the largest amount first."""
         return -self.money(12), -self.gpu_seconds, -self.cpu_seconds
 
     def as_dict(self) -> Dict[str, object]:
@@ -108,7 +117,7 @@ def hours(seconds: Seconds) -> float:
 
 
 def rounded_to_add_up(lines: Sequence[Amount], total: Decimal) -> List[Decimal]:
-    """Each line rounded down to a cent. The cents that `total` has beyond those go to the lines that lost the most."""
+    """Round each line down to a cent, then give the remaining cents of `total` to the largest remainders."""
     parts = [divmod(line.exact() * 100, 1) for line in lines]
     spare = int(_EXACT.scaleb(total, 2)) - sum(cents for cents, _ in parts)
     raised = set(sorted(range(len(parts)), key=lambda index: -parts[index][1])[:spare])

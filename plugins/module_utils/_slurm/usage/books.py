@@ -1,4 +1,4 @@
-"""A live cluster's usage and bill for a period, with or without a store."""
+"""Calculates a live cluster's usage and bill for a period, with or without a store."""
 
 import collections
 import contextlib
@@ -13,41 +13,41 @@ from .collector import Query
 from .history import Adjustment, History
 from .live import Live
 from .period import Period
-from .price_check import Names, price_note, unmatched_prices
+from .price_check import PriceNames, price_note, unmatched_prices
 from .privacy import WAY_OUT
 from .records import Run, Source
 from .statements import add_adjustments, departments, statement_lines
-from .store import Store
+from .store import Store, StoreInfo
 from .summary import Summary
 from .tree import ROOT, Tree, read_parents
 from .utilization import Utilization
 
-_NAMED = 5
-_LISTED = 100
+_MAX_NAMES_IN_NOTE = 5
+_MAX_RUNAWAY_IDS = 100
 _ONE_DAY = datetime.timedelta(days=1)
 
 
-class Storage(NamedTuple):
+class StoreOptions(NamedTuple):
     store: Store
-    settled: int  # the days that end by then are stored
+    settled: int  # only days that end by this time are stored
     reread: bool
 
 
-class Counted(NamedTuple):
+class PeriodUsage(NamedTuple):
     figures: Dict[str, Any]
-    notes: List[str]  # fit for any account's statement
-    own_notes: List[str]  # the others
+    notes: List[str]  # safe to show in any account's statement
+    admin_notes: List[str]  # these may name accounts or jobs, so statements leave them out
     runaways: List[Run]
     summary: Summary
     tree: Tree
 
 
-class NotForTheStoreError(InputError):
+class StoreUnusableError(InputError):
     """The period can be counted, but only without the store."""
 
 
-class Books:
-    def __init__(self, slurm: SlurmClient, query: Query, now: int, storage: Optional[Storage] = None) -> None:
+class Billing:
+    def __init__(self, slurm: SlurmClient, query: Query, now: int, storage: Optional[StoreOptions] = None) -> None:
         self._slurm, self._query, self._zone, self._now = slurm, query, query.zone, now
         self._store = storage.store if storage else None
         self._live: Optional[Live] = None
@@ -57,7 +57,7 @@ class Books:
 
     @property
     def live(self) -> Live:
-        """Slurm is first asked here, which a closed month never comes to."""
+        """Connect to Slurm on first use. A report of closed months never needs the connection."""
         if self._live is None:
             self._live = Live(self._slurm, Summary(self._query).columns())
         return self._live
@@ -66,32 +66,32 @@ class Books:
         return Period(self._zone.midnight(month.first()), self._zone.midnight(month.plus(1).first()))
 
     def cluster(self) -> str:
-        """Its name, or empty if neither the store nor the controller tells."""
-        head = self._store and self._store.head("store")
-        return str(head["cluster"]) if head else self._live_cluster()
+        """Return the cluster's name, or an empty string if neither the store nor the controller has it."""
+        info = self._store and self._store.info()
+        return info.cluster if info else self._live_cluster()
 
-    def count(self, period: Period, accounts: Sequence[str] = ()) -> Counted:
+    def count(self, period: Period, accounts: Sequence[str] = ()) -> PeriodUsage:
         months = self._months(period)
         frozen = [self.closed[month] for month in months if month in self.closed]
         is_frozen = bool(months) and len(frozen) == len(months)
-        own_notes: List[str] = []
-        tree = self._frozen_tree(months) if is_frozen else self._tree(bool(accounts), own_notes)
+        admin_notes: List[str] = []
+        tree = self._frozen_tree(months) if is_frozen else self._tree(bool(accounts), admin_notes)
         branch = tree.branches(accounts)
         summary, notes = self._summary(period, branch)
         rates = summary.query.rates
-        notes += (note for head in frozen for note in head["notes"])
-        tracked = frozen[-1]["gpus_tracked"] if is_frozen else self.live.gpus_tracked
+        notes += (note for head in frozen for note in head.notes)
+        tracked = frozen[-1].gpus_tracked if is_frozen else self.live.gpus_tracked
         adjustments = [one for one in self._adjustments(period, summary) if summary.query.counts(one.account)]
         notes += self.history.notes() if self.history else []
         figures, notes = summary.result(
             Source(iter(()), [*([] if is_frozen else self.live.notes), *notes], gpus_tracked=tracked)
         )
         add_adjustments(figures, adjustments, rates)
-        counted = Counted(figures, notes, own_notes, [], summary, tree)
-        unmatched = [one for head in frozen for one in head["unmatched_prices"]]
+        counted = PeriodUsage(figures, notes, admin_notes, [], summary, tree)
+        unmatched = [one for head in frozen for one in head.unmatched_prices]
         if not is_frozen:
             counted = counted._replace(
-                tree=self._with_deleted(tree, figures, own_notes), runaways=self._runaways(period, summary)
+                tree=self._with_deleted(tree, figures, admin_notes), runaways=self._runaways(period, summary)
             )
             unmatched += self._unmatched_prices(period, summary)
         figures["unmatched_prices"] = list({price_note(one): one for one in unmatched}.values())
@@ -99,23 +99,23 @@ class Books:
         figures["branch"] = branch and sorted(branch)
         figures["closed_months"] = [str(month) for month in months if month in self.closed]
         ids = [run.id for run in counted.runaways]
-        figures["runaway_jobs"] = {"count": len(ids), "ids": ids[:_LISTED]}
-        own_notes += [f"Runaway jobs are not counted: {runaway_text(counted.runaways)}"] if ids else []
+        figures["runaway_jobs"] = {"count": len(ids), "ids": ids[:_MAX_RUNAWAY_IDS]}
+        admin_notes += [f"Runaway jobs are not counted: {runaway_text(counted.runaways)}"] if ids else []
         return counted._replace(notes=list(dict.fromkeys([*notes, *map(price_note, unmatched)])))
 
     def utilization(self, period: Period) -> Dict[str, object]:
-        """After `count`, which brings the store's days up to date."""
+        """Call this after `count`, which updates the stored days."""
         return self._utilization.figures(period, self.cluster())
 
-    def comparison(self, period: Period, counted: Counted) -> Dict[str, object]:
-        """The figures of another period, for the same accounts."""
+    def comparison(self, period: Period, counted: PeriodUsage) -> Dict[str, object]:
+        """Return the figures of another period, for the same accounts."""
         summary, notes = self._summary(period, counted.summary.query.accounts)
         figures, _ = summary.result(Source(iter(()), [], gpus_tracked=counted.figures["gpus_tracked"]))
         kept = {key: figures[key] for key in ("currency", "totals", "waits", "efficiency")}
         return {"notes": notes, **kept, "utilization": self.utilization(period)}
 
-    def statements(self, period: Period, counted: Counted) -> Dict[str, Any]:
-        """All that the statements are made of, but the budgets of a month that is open."""
+    def statements(self, period: Period, counted: PeriodUsage) -> Dict[str, Any]:
+        """Return the data for the statements. For an open month, the budgets are not included."""
         month, branch, tree = self._months(period)[0], counted.summary.query.accounts, counted.tree
         if self._store and month in self.closed and period == self.bounds(month):
             frozen = self._store.body(closed_name(month))["statements"]
@@ -159,7 +159,7 @@ class Books:
         }
 
     def _summary(self, period: Period, branch: Optional[FrozenSet[str]]) -> Tuple[Summary, List[str]]:
-        """With a note if jobs may have been purged."""
+        """Return the period's summary, and a note if jobs may have been purged."""
         rates = rates_of(self._months(period), self._query.rates, self.closed)
         summary = Summary(self._query._replace(rates=rates, accounts=branch))
         if self.history:
@@ -175,7 +175,7 @@ class Books:
         ]
 
     def _adjustments(self, period: Period, summary: Summary) -> List[Adjustment]:
-        """They fall on the first instant of their month, so that adjoining periods add up."""
+        """An adjustment is dated at the start of its month, so that consecutive periods add up."""
         rates = summary.query.rates
         if not self.history or not rates:
             return []
@@ -185,7 +185,7 @@ class Books:
     def _charges(
         self, month: Month, branch: Optional[FrozenSet[str]], currency: Optional[str]
     ) -> Optional[Dict[str, str]]:
-        """Each account's own. None if they are not known in full, or not in this currency."""
+        """Return each account's charge, or None if the month is incomplete or uses another currency."""
         rates = rates_of([month], self._query.rates, self.closed)
         if not rates or rates.currency != currency:
             return None
@@ -213,33 +213,33 @@ class Books:
         return ((self.live.settings and self.live.settings.get("ClusterName")) or "").lower()
 
     def _connect(self) -> Tuple[Live, str]:
-        """For the store, which must get every job of one cluster and nothing else."""
+        """Connect for the store, and check that all jobs are visible and belong to the store's cluster."""
         store, live, name = self._store, self.live, self._live_cluster()
         if live.viewer.may_miss_jobs():
-            raise NotForTheStoreError(f"PrivateData may hide jobs from {live.viewer.name}. {WAY_OUT}")
+            raise StoreUnusableError(f"PrivateData may hide jobs from {live.viewer.name}. {WAY_OUT}")
         if store is not None:
             if not live.sees_queue:
                 store.stop_writing("The controller does not show which jobs are running.")
-            if name and not store.head("store"):
-                store.put("store", {"cluster": name, "timezone": self._zone.name}, None)
+            if name and not store.info():
+                store.put("store", StoreInfo(name, self._zone.name)._asdict(), None)
             if name and name != self.cluster():
                 raise InputError(
-                    f"The usage store {store.path} is of the cluster {self.cluster()}, and this is {name}. "
-                    "Give each cluster its own."
+                    f"The usage store {store.path} belongs to the cluster {self.cluster()}, but this is {name}. "
+                    "Give each cluster its own store."
                 )
         return live, self.cluster()
 
     def _frozen_tree(self, months: Sequence[Month]) -> Tree:
-        """Each account where it was last."""
+        """Return the tree in which each account has its most recent parent."""
         bodies = (self._store.body(closed_name(month)) for month in months if self._store)
         return Tree({account: parent for body in bodies for account, parent in body["tree"].items()})
 
     def _tree(self, is_needed: bool, notes: List[str]) -> Tree:
-        """`is_needed` to find a branch, which has the accounts that were deleted from it too."""
+        """Read the account tree. `is_needed` means that a branch is selected, which includes deleted accounts."""
         cluster = "" if self._query.job_ids and not is_needed else self.cluster()
         if is_needed and not cluster:
             raise CommandError(
-                "The account tree cannot be read, since the controller does not give the cluster's name."
+                "The account tree cannot be read, because the controller does not report the cluster's name."
             )
         try:
             return Tree(read_parents(self._slurm, cluster, deleted=is_needed) if cluster else {})
@@ -250,17 +250,18 @@ class Books:
             return Tree({})
 
     def _with_deleted(self, tree: Tree, figures: Dict[str, Any], notes: List[str]) -> Tree:
-        """An account that was deleted stays where it was."""
+        """Add the deleted accounts that have usage, each under its former parent."""
         used = {row["account"] for row in figures["accounts"]} - {None}
         if not tree.parents or used <= tree.parents.keys():
             return tree
         deleted = Tree(read_parents(self._slurm, self.cluster(), deleted=True))
-        lines = {name for account in used for name in deleted.line(account)}
+        lines = {name for account in used for name in deleted.ancestry(account)}
         parents = {**{name: parent for name, parent in deleted.parents.items() if name in lines}, **tree.parents}
         lost = sorted(used - parents.keys())
         if lost and set(parents.values()) - {"", ROOT}:
             notes.append(
-                f"Accounts that Slurm's tree lacks, or that PrivateData hides, are in no department: {_some(lost)}."
+                f"These accounts are in no department, because Slurm's account tree does not have them "
+                f"or PrivateData hides them: {_name_list(lost)}."
             )
         return Tree(parents)
 
@@ -275,24 +276,29 @@ class Books:
         first = max(self._zone.date(period.since), min(set(self._months(period)) - self.closed.keys()).first())
         lists = lists_between(rates, first, self._zone.date(period.until - 1) + _ONE_DAY)
 
-        def in_cluster() -> Names:
+        def in_cluster() -> PriceNames:
             tracked = settings.words("AccountingStorageTRES") if settings else []
             partitions = set()
             if any(prices.partitions for prices in lists):
-                # PrivateData may hide them.
+                # PrivateData may hide the partitions.
                 with contextlib.suppress(CommandError):
                     partitions = {partition.name for partition in self._slurm.partitions()}
-            return Names(partitions, {name[len("gres/gpu:") :] for name in tracked if name.startswith("gres/gpu:")})
+            return PriceNames(
+                partitions, {name[len("gres/gpu:") :] for name in tracked if name.startswith("gres/gpu:")}
+            )
 
         return unmatched_prices(lists, summary.ledger, in_cluster if settings else None)
 
 
 def runaway_text(runs: Sequence[Run]) -> str:
     return (
-        f"{_some([run.id for run in runs])}. slurmdbd has no end for them, and the controller does not have them. "
+        f"{_name_list([run.id for run in runs])}. "
+        "slurmdbd has no end time for these jobs, and the controller no longer knows them. "
         "Run `sacctmgr show runawayjobs` to end them."
     )
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if names[_NAMED:] else "")
+def _name_list(names: Sequence[str]) -> str:
+    text = ", ".join(names[:_MAX_NAMES_IN_NOTE])
+    omitted = len(names) - _MAX_NAMES_IN_NOTE
+    return f"{text} and {omitted} more" if omitted > 0 else text

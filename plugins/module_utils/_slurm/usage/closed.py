@@ -1,12 +1,12 @@
-"""The months that are closed, and the prices that they keep."""
+"""Closed months and their frozen prices."""
 
 import datetime
 from decimal import Decimal
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._rates import PriceList, Prices, Rates
-from .store import Json, Store
+from .store import JsonObject, Store
 from .zone import parse_day
 
 
@@ -32,36 +32,50 @@ class Month(NamedTuple):
         return [self.first().replace(day=1 + index) for index in range((self.plus(1).first() - self.first()).days)]
 
 
-def closed_name(what: object) -> str:
-    """Of a month, or of one of its days."""
-    return f"closed-{what}"
+class ClosedMonthHead(NamedTuple):
+    """The head of a closed month's file. The field names are the stored keys."""
+
+    currency: str
+    charge: str
+    adjustment: str
+    prices: List[JsonObject]
+    adjustments: Sequence[Sequence[Any]]  # each has the fields of `Adjustment`
+    notes: List[str]
+    gpus_tracked: Optional[bool]
+    unmatched_prices: List[JsonObject]
 
 
-def closed_months(store: Optional[Store]) -> Dict[Month, Json]:
-    """The head of each: currency, prices, adjustments, notes, gpus_tracked and unmatched_prices."""
+def closed_name(month_or_day: object) -> str:
+    return f"closed-{month_or_day}"
+
+
+def closed_months(store: Optional[Store]) -> Dict[Month, ClosedMonthHead]:
     if store is None:
         return {}
-    names = store.names(closed_name("[0-9]{4}-[0-9]{2}"))
-    return {Month(*map(int, name.split("-")[1:])): store.head(name) for name in names}
+    heads = {name: store.required_head(name) for name in store.names(closed_name("[0-9]{4}-[0-9]{2}"))}
+    return {
+        Month(*map(int, name.split("-")[1:])): ClosedMonthHead._make(head[key] for key in ClosedMonthHead._fields)
+        for name, head in heads.items()
+    }
 
 
 def lists_between(rates: Rates, first: datetime.date, after: datetime.date) -> List[PriceList]:
-    """The price lists of these days, each with the first of them on which it holds."""
+    """Return the price lists that apply in this date range, each dated with its first day in the range."""
     days = [first, *(day for day in rates.change_dates() if first < day < after)]
     return [PriceList(day, rates.on(day).default, rates.on(day).partitions) for day in days]
 
 
-def rates_of(months: Sequence[Month], given: Optional[Rates], closed: Dict[Month, Json]) -> Optional[Rates]:
-    """The prices of these months: the frozen ones where they are closed, and else those given."""
+def rates_of(months: Sequence[Month], given: Optional[Rates], closed: Dict[Month, ClosedMonthHead]) -> Optional[Rates]:
+    """Return the rates of these months: the frozen prices for closed months, and `given` for the others."""
     frozen = [month for month in months if month in closed]
     if not frozen or (given is None and frozen != list(months)):
         return given
-    currency = given.currency if given and frozen != list(months) else closed[frozen[0]]["currency"]
+    currency = given.currency if given and frozen != list(months) else closed[frozen[0]].currency
     lists: List[PriceList] = []
     for month in months:
         if month in closed:
             check_currency(month, closed[month], currency)
-            own = [_price_list(saved) for saved in closed[month]["prices"]]
+            own = [_price_list(saved) for saved in closed[month].prices]
         else:
             own = lists_between(given, month.first(), month.plus(1).first()) if given else []
         for prices in own:
@@ -70,16 +84,16 @@ def rates_of(months: Sequence[Month], given: Optional[Rates], closed: Dict[Month
     return Rates(currency, lists[0].default, lists[0].partitions, tuple(lists))
 
 
-def check_currency(month: Month, head: Json, currency: str) -> None:
-    if head["currency"] != currency:
+def check_currency(month: Month, head: ClosedMonthHead, currency: str) -> None:
+    if head.currency != currency:
         raise InputError(
-            f"{month} was closed in {head['currency']}, and other prices of this period are in {currency}. "
+            f"{month} was closed in {head.currency}, and other prices of this period are in {currency}. "
             "Give a period that has one currency."
         )
 
 
-def saved_prices(rates: Rates, month: Month) -> Json:
-    def saved(prices: Prices) -> Json:
+def saved_prices(rates: Rates, month: Month) -> List[JsonObject]:
+    def saved(prices: Prices) -> JsonObject:
         own = {"cpu_hour": prices.cpu_hour, "gpu_hour": prices.gpu_hour}
         texts = {key: None if price is None else str(price) for key, price in own.items()}
         return {**texts, "gpu_types": {name: str(price) for name, price in prices.gpu_types.items()}}
@@ -94,8 +108,8 @@ def saved_prices(rates: Rates, month: Month) -> Json:
     ]
 
 
-def _price_list(saved: Json) -> PriceList:
-    def prices(one: Json) -> Prices:
+def _price_list(saved: JsonObject) -> PriceList:
+    def prices(one: JsonObject) -> Prices:
         cpu, gpu = (None if one[key] is None else Decimal(one[key]) for key in ("cpu_hour", "gpu_hour"))
         return Prices(cpu, gpu, {name: Decimal(price) for name, price in one["gpu_types"].items()})
 

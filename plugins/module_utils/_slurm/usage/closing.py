@@ -1,12 +1,12 @@
-"""Freezing a month's bill."""
+"""Closes a month, which freezes its bill."""
 
 from typing import Any, Callable, Dict, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import ClusterError, InputError, RefusedError
 from ..._rates import parse_rates
 from ..client import SlurmClient
-from .books import Books, Storage, runaway_text
-from .closed import Month, closed_name, saved_prices
+from .books import Billing, StoreOptions, runaway_text
+from .closed import ClosedMonthHead, Month, closed_name, saved_prices
 from .collector import Query
 from .history import Adjustment
 from .period import parse_period
@@ -18,7 +18,7 @@ from .zone import Zone, time_zone
 _BUDGET_KEYS = ("account", "currency", "amount", "remaining")
 
 
-class Request(NamedTuple):
+class CloseRequest(NamedTuple):
     period: str
     store: str
     rates: object
@@ -28,8 +28,10 @@ class Request(NamedTuple):
 Budgets = Callable[[], Sequence[Mapping[str, Any]]]
 
 
-def close_month(request: Request, slurm: SlurmClient, budgets: Budgets, now: int, check_mode: bool) -> Dict[str, Any]:
-    """A month that is closed already stays as it is."""
+def close_month(
+    request: CloseRequest, slurm: SlurmClient, budgets: Budgets, now: int, check_mode: bool
+) -> Dict[str, Any]:
+    """Close the month. A month that is already closed is not changed."""
     if not request.store:
         raise InputError("A closed month is kept in the usage store. Set slurm_usage_store to a folder on this host.")
     rates = parse_rates(request.rates) if request.rates else None
@@ -40,11 +42,11 @@ def close_month(request: Request, slurm: SlurmClient, budgets: Budgets, now: int
         with time_zone(zone_name(store, request.timezone)) as zone:
             month = _month(request.period, zone, now)
             query = Query([], rates, (), DEFAULT_LOW_GPU_UTILIZATION, 1, zone)
-            books = Books(slurm, query, now, Storage(store, now, reread=False))
+            books = Billing(slurm, query, now, StoreOptions(store, now, reread=False))
             changed = month not in books.closed
             if changed:
                 _freeze(month, books, query, store, budgets)
-            head = store.head(closed_name(month))
+            head = store.required_head(closed_name(month))
             kept = {key: head[key] for key in ("currency", "charge", "adjustment", "notes")}
             return {"changed": changed, "month": str(month), "timezone": zone.name, **kept}
 
@@ -62,21 +64,21 @@ def _month(text: str, zone: Zone, now: int) -> Month:
     return month
 
 
-def _freeze(month: Month, books: Books, query: Query, store: Store, budgets: Budgets) -> None:
+def _freeze(month: Month, books: Billing, query: Query, store: Store, budgets: Budgets) -> None:
     if query.rates is None or books.history is None:
         raise InputError(f"{month} cannot be closed without prices. Set slurm_rates.")
     if not books.live.sees_queue:
         cause = WAY_OUT if books.live.settings else "Start slurmctld."
-        raise RefusedError(f"{month} is not closed, since the controller does not show which jobs run away. {cause}")
+        raise RefusedError(f"{month} is not closed, because runaway jobs cannot be detected without the queue. {cause}")
     _check_saved(month, store)
     period = books.bounds(month)
     books.history.reread(month)
     counted = books.count(period)
     if counted.runaways:
-        raise RefusedError(f"{month} is not closed, since it has runaway jobs: {runaway_text(counted.runaways)}")
+        raise RefusedError(f"{month} is not closed, because it has runaway jobs: {runaway_text(counted.runaways)}")
     if not counted.tree.parents:
         raise ClusterError(
-            f"{month} is not closed, since the account tree cannot be read. {' '.join(counted.own_notes)}"
+            f"{month} is not closed, because the account tree cannot be read. {' '.join(counted.admin_notes)}"
         )
     figures = counted.figures
     notes = list(counted.notes)
@@ -87,21 +89,21 @@ def _freeze(month: Month, books: Books, query: Query, store: Store, budgets: Bud
         for one in budgets()
     ]
     statements = {**books.statements(period, counted), "closed": True, "budgets": left}
-    head = {
-        "currency": figures["currency"],
-        "charge": figures["totals"]["charge"],
-        "adjustment": figures["totals"]["adjustment"],
-        "prices": saved_prices(query.rates, month),
-        "adjustments": [Adjustment(**{**one, "account": one["account"] or ""}) for one in figures["adjustments"]],
-        "notes": notes,
-        "gpus_tracked": figures["gpus_tracked"],
-        "unmatched_prices": figures["unmatched_prices"],
-    }
-    # This stores it, so that a closed month is reported without Slurm.
+    head = ClosedMonthHead(
+        currency=figures["currency"],
+        charge=figures["totals"]["charge"],
+        adjustment=figures["totals"]["adjustment"],
+        prices=saved_prices(query.rates, month),
+        adjustments=[Adjustment(**{**one, "account": one["account"] or ""}) for one in figures["adjustments"]],
+        notes=notes,
+        gpus_tracked=figures["gpus_tracked"],
+        unmatched_prices=figures["unmatched_prices"],
+    )
+    # This call stores the utilization, so that a closed month can be reported without Slurm.
     books.utilization(period)
     books.history.freeze_days(month)
-    # This file closes the month, so it comes last. After a write that failed, the store makes no other.
-    store.put(closed_name(month), head, {"tree": counted.tree.parents, "statements": statements})
+    # This file marks the month as closed, so it is written last. The store stops writing after any failed write.
+    store.put(closed_name(month), head._asdict(), {"tree": counted.tree.parents, "statements": statements})
     _check_saved(month, store)
 
 

@@ -1,4 +1,4 @@
-"""What a usage figure is made of. Each is a file in collectors/ and a line in registry.py."""
+"""The interface of a usage figure. Each collector is a file in collectors/ and a line in registry.py."""
 
 import datetime
 from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Type, TypeVar
@@ -16,9 +16,9 @@ class Query(NamedTuple):
     low_gpu_utilization: int
     max_rows: int
     zone: Zone
-    accounts: Optional[FrozenSet[str]] = None  # only these count
-    steps: bool = True  # whether they may be read
-    day: Optional[datetime.date] = None  # where all is of one day, which is to be saved
+    accounts: Optional[FrozenSet[str]] = None  # count only these accounts; None means all
+    steps: bool = True  # whether job steps may be read
+    day: Optional[datetime.date] = None  # set when the query covers exactly one day that will be stored
 
     def price_changes(self) -> List[PriceChange]:
         days = self.rates.change_dates() if self.rates else []
@@ -29,10 +29,10 @@ class Query(NamedTuple):
 
 
 class Span(NamedTuple):
-    """The saved figures of a day, of a part of one, or of a month with one price list. Spans come in their order."""
+    """The saved figures of a day, a part of a day, or months with one price list. Spans are loaded oldest first."""
 
-    day: datetime.date  # its first
-    is_first: bool  # the period begins with it. A day may come in several spans, each with other jobs
+    day: datetime.date  # the first day of the span
+    is_first: bool  # whether the period begins with this span; one day may have several spans with different jobs
     figures: Mapping[str, Any]  # by `Collector.figure`; `usage` has the rows of the shared ledger
 
 
@@ -40,60 +40,60 @@ _Other = TypeVar("_Other", bound="Collector")
 
 
 class Collector:
-    """Sees each record once, from slurmdbd or an export alike, and keeps sums rather than records.
+    """Sees each record once, from slurmdbd or an export, and keeps sums rather than records.
 
-    With a store, it sees each day's records once, and later only what it saved of them.
+    With a store, a collector sees each day's records once. Later runs load the sums that it saved.
     """
 
-    is_billed = True  # False keeps a gap in the store out of the bill's notes: its result then tells of that
+    is_billed = True  # if False, the collector reports gaps in the store in its own result, not in the bill's notes
     others: Sequence["Collector"] = ()
 
     def __init__(self, query: Query, ledger: Ledger) -> None:
-        """All collectors share `ledger`: the usage by account, user and QOS, whole when `result` is called."""
+        """All collectors share `ledger`, the usage by account, user and QOS. It is complete when `result` runs."""
         self.query = query
         self.ledger = ledger
 
     def other(self, kind: Type[_Other]) -> Optional[_Other]:
-        """A collector of this query that stands earlier in the registry, and so has given its result."""
+        """Return a collector that is earlier in the registry, whose `result` has therefore already run."""
         return next((collector for collector in self.others if isinstance(collector, kind)), None)
 
     def is_wanted(self) -> bool:
-        """False leaves it, its columns and its keys out of this query."""
+        """Return False to leave this collector, its columns and its result keys out of the query."""
         return True
 
     def columns(self) -> Sequence[Column]:
-        """What it needs of sacct beyond the columns that every query has."""
+        """Return the sacct columns that this collector needs in addition to the standard columns."""
         return ()
 
     def add(self, run: Run) -> None:
-        """A run that held CPUs in the period."""
+        """Add a run that held CPUs in the period."""
 
     def add_record(self, record: Record) -> None:
-        """For one that has `columns`: every run, also one that never started, and its steps if a column asks."""
+        """Add any run, started or not, or a step if a column needs steps. Called only if `columns` is not empty."""
 
     def figure(self) -> str:
-        """The name that the store keeps `save` under. Give a new one when the shape or the meaning changes.
+        """Return the key under which the store keeps `save`. Use a new key when the format or meaning changes.
 
-        A stored day that lacks it is read again. Where Slurm has purged such a day, or a collector that adds records
-        has no name, its name and columns are in `Source.lacks`, and a note says so.
+        A stored day without this key is read again. If Slurm has purged that day, or a collector with columns has no
+        key, then `Source.lacks` has the collector's key and columns, and a note reports the gap.
         """
         return ""
 
     def save(self) -> object:
-        """What was added and loaded, as JSON: by account, with no money, and such that spans can be joined."""
+        """Return the sums as JSON. They must be by account, contain no money, and be mergeable across spans."""
         return None
 
     def load(self, span: Span) -> None:
-        """Join a span, of those accounts that the query counts."""
+        """Merge a saved span, keeping only the accounts that the query counts."""
 
     def needs_days(self) -> bool:
-        """Whether `load` cannot do with a whole month as one span."""
+        """Return True if `load` needs a span for each day rather than one span for a month."""
         return False
 
     def result(self, source: Source) -> Dict[str, object]:
-        """Its keys of the module's result. Mappings that several collectors give under one key are joined."""
+        """Return this collector's keys of the module result. Mappings from several collectors are merged by key."""
         raise NotImplementedError
 
     def notes(self, source: Source) -> List[str]:
-        """Why its figures may be incomplete. They name no account, user or job, since every statement has them."""
+        """Explain gaps in the figures. Every statement shows these notes, so never name an account, user or job."""
         return []

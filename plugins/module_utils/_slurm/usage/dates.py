@@ -1,4 +1,4 @@
-"""Dates as a spreadsheet rewrites them."""
+"""Parses dates that a spreadsheet has reformatted."""
 
 import re
 
@@ -21,7 +21,7 @@ def year_first(text: str) -> str:
 
 
 def _number(word: str) -> int:
-    """0 for a word that is no month."""
+    """Return the number, the month's number for a month name, or 0 for any other word."""
     if word.isdigit():
         return int(word)
     return _MONTHS.index(word[:3].lower()) + 1 if word[:3].lower() in _MONTHS else 0

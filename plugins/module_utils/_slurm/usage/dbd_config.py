@@ -11,7 +11,7 @@ from .zone import DAY
 
 
 class DbdConfig:
-    """The output of `sacctmgr show config`. Every key is empty where that fails: sacct may answer all the same."""
+    """The output of `sacctmgr show config`. If that command fails, all keys are empty, since sacct may still work."""
 
     def __init__(self, slurm: SlurmClient) -> None:
         try:
@@ -27,12 +27,12 @@ class DbdConfig:
         return match.group(1).strip() if match else ""
 
     def longest_query(self) -> Optional[int]:
-        """MaxQueryTimeRange in seconds."""
+        """Return MaxQueryTimeRange in seconds."""
         match = re.fullmatch(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)", self.get("MaxQueryTimeRange"))
         return match and sum(int(part or 0) * unit for part, unit in zip(match.groups(), (DAY, 3600, 60, 1)))
 
     def purged_until(self, now: int) -> int:
-        """The time before which PurgeJobAfter may have removed jobs, or 0."""
+        """Return the time before which PurgeJobAfter may have removed jobs, or 0."""
         match = re.match(r"([0-9]+) (hour|day|month)", self.get("PurgeJobAfter"))
         if not match:
             return 0

@@ -1,4 +1,4 @@
-"""A saved sacct export: opening it, checking that it has jobs to bill, and clipping it to a period."""
+"""Opens a saved sacct export, checks that it has jobs to bill, and clips the jobs to a period."""
 
 import itertools
 import os
@@ -19,7 +19,7 @@ _MAX_LINE = 1 << 20
 def read_export(
     path: str, period: Period, zone: Zone, columns: Sequence[Column], required: Mapping[str, str]
 ) -> Source:
-    """`required` maps the columns that the caller cannot do without to the reason."""
+    """`required` maps each column that the caller needs to the reason why it is needed."""
     notes: List[str] = []
     pieces = _pieces(path)
     head = _head(pieces)
@@ -40,7 +40,7 @@ def read_export(
 
 
 def _pieces(path: str) -> Iterator[str]:
-    """The file's lines. One longer than the limit comes in pieces."""
+    """Yield the file's lines. A line longer than the limit is yielded in pieces."""
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             if os.fstat(file.fileno()).st_size > MAX_GIB << 30:
@@ -51,7 +51,7 @@ def _pieces(path: str) -> Iterator[str]:
 
 
 def _head(pieces: Iterator[str]) -> List[str]:
-    """Enough of the file to tell its format and find its header."""
+    """Return enough lines to detect the file's format and find its header."""
     head = []
     for piece in itertools.islice(pieces, 100):
         head.append(piece)
@@ -61,7 +61,7 @@ def _head(pieces: Iterator[str]) -> List[str]:
 
 
 def _with_resources(records: Iterable[Record], path: str, notes: List[str]) -> Iterator[Record]:
-    """A job that ran has CPUs, and a step has a job. Without them, the bill would be for nothing."""
+    """Check that the export has jobs and that jobs that ran have CPUs. Otherwise the bill would be empty."""
     runs = steps = billed = empty = 0
     first = ""
     for record in records:
@@ -76,13 +76,13 @@ def _with_resources(records: Iterable[Record], path: str, notes: List[str]) -> I
         yield record
     if steps and not runs:
         raise InputError(
-            f"{path} has only steps, and no job's own row: one with an id such as 12, its User, Partition and "
-            "AllocTRES. Export it again, and leave no rows or cells out."
+            f"{path} has only steps and no job rows. A job row has an id such as 12, a User, a Partition and "
+            "AllocTRES. Export it again, and do not remove any rows or cells."
         )
     if empty and not billed:
         raise InputError(
             f"AllocTRES is empty for every job that ran in {path}, so nothing could be billed. Export it again on a "
-            "host that reaches slurmdbd: without it, as with sacct --completion, sacct does not know what a job had."
+            "host that reaches slurmdbd. Without slurmdbd, or with --completion, sacct has no AllocTRES."
         )
     if empty:
         notes.append(
@@ -113,5 +113,5 @@ def _clipped(records: Iterable[Record], period: Period, notes: List[str]) -> Ite
     if estimated:
         notes.append(
             f"Suspended jobs that cross an edge of the period have an estimated share in it: {estimated}. "
-            "An export does not say when a job was suspended. Export with sacct -T, -S and -E to be exact."
+            "An export does not say when a job was suspended. Export with sacct -T, -S and -E for exact figures."
         )

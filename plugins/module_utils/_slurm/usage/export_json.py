@@ -1,4 +1,4 @@
-"""`sacct --json`, from Slurm 21.08 on, read one job at a time."""
+"""Reads the output of `sacct --json` (Slurm 21.08 or later) one job at a time."""
 
 import json
 import re
@@ -20,7 +20,7 @@ def json_lacks(columns: Sequence[Column]) -> FrozenSet[str]:
 
 
 def json_records(pieces: Iterable[str], where: str, columns: Sequence[Column] = ()) -> Iterator[Tuple[str, Record]]:
-    """Each record with its cluster's name."""
+    """Yield each record with its cluster's name."""
     for position, entry in enumerate(_jobs(iter(pieces), where), 1):
         try:
             job = _mapping(entry)
@@ -30,7 +30,7 @@ def json_records(pieces: Iterable[str], where: str, columns: Sequence[Column] = 
         except (KeyError, TypeError, ValueError, OverflowError, ParseError) as error:
             cause = f"lacks {error}" if isinstance(error, KeyError) else f"has a wrong value ({error})"
             raise InputError(
-                f"Job number {position} in {where} {cause}. Give the output of sacct --json; squeue's is different."
+                f"Job number {position} in {where} {cause}. Give the output of sacct --json, not of squeue."
             ) from error
         yield from ((cluster, record) for record in records)
 
@@ -76,12 +76,14 @@ def _check_envelope(text: str, where: str) -> None:
     except (ValueError, RecursionError) as error:
         raise _damaged(where, error) from error
     if errors:
-        raise InputError(f"{where} is incomplete, because sacct met an error: {str(errors)[:300]}. Export it again.")
+        raise InputError(
+            f"{where} is incomplete, because sacct reported an error: {str(errors)[:300]}. Export it again."
+        )
 
 
 def _damaged(where: str, error: Exception) -> InputError:
     cause = getattr(error, "msg", "nested too deeply")
-    return InputError(f"{where} is not one whole JSON document ({cause}). It may be cut short: export it again.")
+    return InputError(f"{where} is not one complete JSON document ({cause}). It may be cut short: export it again.")
 
 
 def _run(job: Mapping[str, object], columns: Sequence[Column]) -> Run:
@@ -125,7 +127,7 @@ def _step(job: str, step: Mapping[str, object], columns: Sequence[Column]) -> St
     if isinstance(name, dict):
         name = name["step_id"]
     gpus = allocation(_tres(tres.get("allocated"))).gpus
-    # What sacct calls TRESUsageIn is "requested" here.
+    # sacct's JSON calls TRESUsageIn "requested".
     usage = _tres(_mapping(tres.get("requested") or {}).get("total"))
     return Step(job, str(name).rpartition(".")[2], gpus, gpu_utilization(usage, gpus), _cells(step, columns))
 
@@ -137,7 +139,7 @@ def _cells(record: Mapping[str, object], columns: Sequence[Column]) -> Dict[str,
 
 
 def _cell(record: Mapping[str, object], path: Sequence[str]) -> str:
-    """The value under these keys, as text. Empty where there is none."""
+    """Return the value at `path` as text, or an empty string if there is none."""
     value: object = record
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
@@ -154,7 +156,7 @@ def _tres(entries: object) -> str:
 
 
 def _number(value: object) -> Optional[int]:
-    """Up to 22.05 a number is plain or null. From 23.02 some are {set, infinite, number}."""
+    """Up to Slurm 22.05 a number is plain or null. From 23.02, some numbers are {set, infinite, number}."""
     if isinstance(value, dict):
         value = value["number"] if value["set"] and not value.get("infinite") else None
     if value is None or value in _NO_VALUE:

@@ -1,17 +1,18 @@
-"""Which columns the fields of a row belong to, when texts that sacct does not escape hold the delimiter.
+"""Assigns a row's fields to columns when free-text columns, which sacct does not escape, contain the delimiter.
 
-Between two such texts stands a block of other columns, which the surplus delimiters shift as a whole. So each block is
-tried at each shift, and the work grows with the number of delimiters, not with the ways to share them out.
+Between two free-text columns is a block of fixed-format columns, and extra delimiters shift the entire block. Each
+block is tried at each shift, so the work grows with the number of delimiters rather than with their combinations. A
+"reading" is one possible assignment of fields to columns.
 """
 
 import itertools
 import re
 from typing import Dict, List, Sequence, Set, Tuple
 
-# sacct does not escape these, so they may hold the delimiter or a line break.
+# sacct does not escape these columns, so they may contain the delimiter or a line break.
 FREE_TEXT = {"jobname", "comment", "admincomment", "systemcomment", "submitline", "workdir", "constraints", "extra"}
 FREE_TEXT |= {"container", "stdin", "stdout", "stderr", "wckey", "licenses", "mcslabel"}
-# What sacct prints in the other columns. It decides only which text a surplus delimiter belongs to.
+# The formats of the other columns. They are used only to decide which free text an extra delimiter belongs to.
 _SHAPES = {
     "jobid jobidraw": r"[0-9]+(?:[_+.,]\S+)?",
     "account cluster group partition qos user reservation": r"(?![0-9]{4}-[0-9]{2}-[0-9]{2}T)\S*",
@@ -27,29 +28,29 @@ _SHAPES = {
     "tresusageintot tresusageinave": r"[a-z]\S*=[0-9]\S*|",
 }
 _SHAPE = {name: re.compile(shape) for names, shape in _SHAPES.items() for name in names.split()}
-# A job that ran has these wherever the cluster records them. A step has only some.
+# A job that ran has a value in these columns if the cluster records them. A step has only some of them.
 _NAMES = ("account", "alloctres", "cluster", "partition", "qos", "user")
 _MAX_READINGS = 5000
 
 Fields = List[str]
 
 
-class Layout:
+class ColumnLayout:
     def __init__(self, columns: Sequence[str], read: Set[str]) -> None:
-        """Readings that differ only in columns outside `read` count as one."""
+        """Readings that differ only in columns outside `read` are treated as the same reading."""
         self._columns = columns
         self._read = read
         groups = itertools.groupby(range(len(columns)), lambda index: columns[index] in FREE_TEXT)
         self._blocks = [list(indexes) for is_free, indexes in groups if not is_free]
-        self.seen_empty: Set[str] = set()  # the names that a job without surplus delimiters left empty
+        self.seen_empty: Set[str] = set()  # columns that were empty in a job without extra delimiters
 
     def fits(self, fields: Fields, named: bool = False) -> bool:
-        """Whether some reading gives each column a value of its shape, and with `named` those of a job that ran."""
+        """Return whether some reading matches every column's format. `named` also requires values for _NAMES."""
         return len(fields) >= len(self._columns) and all(self._shifts(fields, named, shaped=True))
 
     def readings(self, fields: Fields) -> List[Fields]:
-        """Each has the columns that are read. There is none if they are too many to try."""
-        # A spreadsheet may have rewritten the values, so the demands are dropped one by one.
+        """Return the possible readings, with only the needed columns filled. Return none if there are too many."""
+        # A spreadsheet may have rewritten the values, so the requirements are relaxed one by one.
         bare = [field.strip() for field in fields]
         demands = [(fields, True, True), (fields, False, True), (bare, True, True), (bare, False, False)]
         tries = itertools.starmap(self._shifts, demands)
@@ -68,7 +69,7 @@ class Layout:
         return [values.get(index, "") for index in range(len(self._columns))]
 
     def _shifts(self, fields: Fields, named: bool, shaped: bool) -> List[List[int]]:
-        """For each block, the shifts at which it fits and leaves room for the others."""
+        """For each block, return the shifts at which the block fits and leaves room for the other blocks."""
         extra, least = len(fields) - len(self._columns), 0
         found = []
         for block in self._blocks:

@@ -1,4 +1,4 @@
-"""A period's figures from the store: closed months as they were frozen, other days as they are, the rest live."""
+"""Loads a period's figures from closed months, stored days and, for the remainder, the live cluster."""
 
 import datetime
 import itertools
@@ -10,18 +10,18 @@ from .closed import Month, check_currency, closed_months, closed_name, rates_of
 from .collector import Query, Span
 from .live import Live
 from .period import Period
-from .store import Json, Store, checksum
-from .stored_days import StoredDays, day_name, seconds_checksum
+from .store import JsonObject, Store, checksum
+from .stored_days import FiguresHead, StoredDays, day_name, figures_head, required_day_head, seconds_checksum
 from .summary import Summary
 
-_MOST_DAYS = 7500
+_MAX_DAYS = 7500
 _ONE_DAY = datetime.timedelta(days=1)
 
 _Naming = Callable[[datetime.date], str]
 
 
 class Adjustment(NamedTuple):
-    """What a closed month would now cost an account at its frozen prices, beyond what was billed for it."""
+    """The difference between an account's current usage of a closed month, at frozen prices, and its bill."""
 
     month: str
     account: str
@@ -34,27 +34,27 @@ class History:
     def __init__(
         self, store: Store, connect: Callable[[], Tuple[Live, str]], query: Query, now: int, settled: int, reread: bool
     ) -> None:
-        """Days that end after `settled` are not stored yet. Slurm is asked only for what is not closed."""
+        """Days that end after `settled` are not stored yet. Slurm is queried only for months that are open."""
         self._store, self._connect, self._query, self._zone = store, connect, query, query.zone
         self._now, self._settled, self._reread = now, settled, reread
         self.closed = closed_months(store)
         self._stored: Optional[StoredDays] = None
 
     def load(self, summary: Summary, period: Period) -> List[str]:
-        """Returns a note if days that are not closed may lack jobs."""
+        """Load the period into `summary`. Return a note if days of open months may be missing jobs."""
         since, until = period.since or 0, period.until or 0
         first = self._zone.date(since)
         days = [first + _ONE_DAY * index for index in range((self._zone.date(until - 1) - first).days + 1)]
-        if len(days) > _MOST_DAYS:
+        if len(days) > _MAX_DAYS:
             raise InputError(
-                f"The period has {len(days)} days, and the limit with a store is {_MOST_DAYS}. Check since."
+                f"The period has {len(days)} days, and the limit with a store is {_MAX_DAYS}. Check since."
             )
-        whole = {day for day in days if since <= self._zone.midnight(day) and self._end(day) <= until}
-        frozen = {day for day in whole if Month.of(day) in self.closed}
-        stored = sorted(day for day in whole - frozen if self._end(day) <= self._settled)
+        full_days = {day for day in days if since <= self._zone.midnight(day) and self._end(day) <= until}
+        frozen = {day for day in full_days if Month.of(day) in self.closed}
+        stored = sorted(day for day in full_days - frozen if self._end(day) <= self._settled)
         if stored:
             self._days().update(stored, self._reread)
-        incomplete = [day for day in stored if self._store.head(day_name(day))["incomplete"]]
+        incomplete = [day for day in stored if required_day_head(self._store, day).incomplete]
         names: Dict[datetime.date, _Naming] = {**dict.fromkeys(stored, day_name), **dict.fromkeys(frozen, closed_name)}
         for (name, *_), group in itertools.groupby(days, lambda day: (names.get(day), day.year, (day.month - 1) // 3)):
             if name:
@@ -73,16 +73,16 @@ class History:
         return [f"Records that came late to the stored days were not looked for. {failure}"] if failure else []
 
     def adjustments(self, month: Month, currency: str) -> List[Adjustment]:
-        """Those that the month's bill has. An open month has them for the closed months that lie right before it."""
+        """Return the adjustments in the month's bill. An open month corrects the closed months directly before it."""
         if month in self.closed:
-            return [Adjustment(*row) for row in self.closed[month]["adjustments"]]
+            return [Adjustment(*row) for row in self.closed[month].adjustments]
         earlier = list(
             itertools.takewhile(self.closed.__contains__, (month.plus(-back) for back in itertools.count(1)))
         )
         days = [day for one in earlier for day in one.days()]
         for day in (day for day in days if not self._store.head(day_name(day))):
-            # Read anew after a purge, it would be empty, and the month be refunded.
-            self._days().restore(day, self._head(closed_name(day))["witnesses"], self._store.body(closed_name(day)))
+            # Reading the day again after a purge would find no jobs, and the month would be refunded.
+            self._days().restore(day, self._head(closed_name(day)).witnesses, self._store.body(closed_name(day)))
         if days:
             self._days().update(days, self._reread)
         adjustments = []
@@ -97,19 +97,19 @@ class History:
         self._days().update(month.days(), reread=True)
 
     def freeze_days(self, month: Month) -> None:
-        """They count only once the month's own file is there."""
+        """Write the frozen copy of each day. The copies take effect only when the month's file exists."""
         for day in month.days():
             figures = self._store.body(day_name(day))
             if self._days().has_running(day):
                 spans = [Span(day, True, figures), Span(day, True, self._days().running(day))]
                 figures = self._days().figures(day, (), *spans)
-            head = {"figures": list(figures), "seconds": seconds_checksum(figures)}
-            self._store.put(closed_name(day), {**head, "witnesses": self._head(day_name(day))["witnesses"]}, figures)
+            head = FiguresHead(list(figures), seconds_checksum(figures), self._head(day_name(day)).witnesses)
+            self._store.put(closed_name(day), head._asdict(), figures)
 
     def _adjustments_of(self, month: Month) -> List[Adjustment]:
-        rows = (Adjustment(*row) for head in self.closed.values() for row in head["adjustments"])
+        rows = (Adjustment(*row) for head in self.closed.values() for row in head.adjustments)
         billed = [row for row in rows if row.month == str(month)]
-        if not billed and all(self._is_as_closed(day) for day in month.days()):
+        if not billed and all(self._is_unchanged(day) for day in month.days()):
             return []
         rates = rates_of([month], None, self.closed)
         sums: Dict[str, List[Decimal]] = {}
@@ -125,23 +125,23 @@ class History:
                 row = amount.as_dict()
                 add(account or "", sign, amount.money(2), row["cpu_hours"], row["gpu_hours"])
         for row_billed in billed:
-            add(row_billed.account, -1, *row_billed[2:])
+            add(row_billed.account, -1, row_billed.charge, row_billed.cpu_hours, row_billed.gpu_hours)
         return [
             Adjustment(str(month), account, f"{charge:f}", float(cpu_hours), float(gpu_hours))
             for account, (charge, cpu_hours, gpu_hours) in sorted(sums.items())
             if charge
         ]
 
-    def _is_as_closed(self, day: datetime.date) -> bool:
-        now, then = (self._head(name(day))["seconds"] for name in (day_name, closed_name))
-        return bool(now == then) and not self._days().has_running(day)
+    def _is_unchanged(self, day: datetime.date) -> bool:
+        now, then = (self._head(name(day)).seconds for name in (day_name, closed_name))
+        return now == then and not self._days().has_running(day)
 
     def _load_days(self, summary: Summary, days: Sequence[datetime.date], first: datetime.date, name: _Naming) -> None:
-        """Days in a row, of one quarter."""
+        """Load consecutive days that all belong to one quarter."""
         changes = {change.day for change in summary.query.price_changes()}
         months = [list(group) for _, group in itertools.groupby(days, Month.of)]
-        is_whole = days[0].day == (days[-1] + _ONE_DAY).day == 1 and len(months) in (1, 3)
-        if is_whole and not summary.needs_days() and changes.isdisjoint(days[1:]):
+        is_month_or_quarter = days[0].day == (days[-1] + _ONE_DAY).day == 1 and len(months) in (1, 3)
+        if is_month_or_quarter and not summary.needs_days() and changes.isdisjoint(days[1:]):
             summary.load(Span(days[0], days[0] == first, self._sum(months, name)))
         elif months[1:]:
             for month in months:
@@ -155,34 +155,33 @@ class History:
             if self._days().has_running(day):
                 summary.load(Span(day, day == first, self._days().running(day)))
 
-    def _sum(self, months: Sequence[Sequence[datetime.date]], name: _Naming) -> Json:
-        """Of a month, or of a quarter."""
+    def _sum(self, months: Sequence[Sequence[datetime.date]], name: _Naming) -> JsonObject:
+        """Return the summed figures of a month or a quarter, from the cache file if that is current."""
         first = months[0][0]
         names = [name(day) for month in months for day in month]
         summary = Summary(self._query._replace(group_by=[], rates=None, accounts=None))
         heads = [self._head(one) for one in names]
-        figures = [figure for figure in summary.figures() if all(figure in head["figures"] for head in heads)]
-        head = {"days": checksum(" ".join(map(self._store.digest, names)).encode()), "figures": figures}
-        own = f"sum-{names[0][: -len('-01')]}" + "-quarter" * (len(months) > 1)
-        if self._store.head(own) == head:
-            return self._store.body(own)
-        # The months' own sums are made first, so that no more than two are in memory at once.
+        figures = [figure for figure in summary.figures() if all(figure in head.figures for head in heads)]
+        head = {"days": checksum(" ".join(map(self._store.body_checksum, names)).encode()), "figures": figures}
+        cache_name = f"sum-{names[0][: -len('-01')]}"
+        if len(months) > 1:
+            cache_name += "-quarter"
+        if self._store.head(cache_name) == head:
+            return self._store.body(cache_name)
+        # The monthly sums are cached first, so that no more than two sums are in memory at once.
         for month in months if months[1:] else ():
             self._sum([month], name)
         for days in months if months[1:] else [[day] for day in months[0]]:
             summary.load(Span(days[0], days[0] == first, self._part(days, name)))
         saved = summary.save()
-        self._store.put(own, head, saved)
+        self._store.put(cache_name, head, saved)
         return saved
 
-    def _part(self, days: Sequence[datetime.date], name: _Naming) -> Json:
+    def _part(self, days: Sequence[datetime.date], name: _Naming) -> JsonObject:
         return self._sum([days], name) if days[1:] else self._store.body(name(days[0]))
 
-    def _head(self, name: str) -> Json:
-        head = self._store.head(name)
-        if head is None:
-            raise self._store.damaged(name, "missing")
-        return head
+    def _head(self, name: str) -> FiguresHead:
+        return figures_head(self._store.required_head(name))
 
     def _days(self) -> StoredDays:
         if self._stored is None:

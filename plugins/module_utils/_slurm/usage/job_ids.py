@@ -1,4 +1,4 @@
-"""Picking jobs by id."""
+"""Selects jobs by id."""
 
 import re
 from typing import Iterable, Iterator, List, Sequence, Set
@@ -20,7 +20,7 @@ def parse_job_ids(values: Iterable[str]) -> List[str]:
 
 
 class JobFilter:
-    """An array's or a heterogeneous job's own id picks all of its parts."""
+    """The id of an array or a heterogeneous job selects all of its parts."""
 
     def __init__(self, job_ids: Sequence[str]) -> None:
         self._wanted = set(job_ids)

@@ -1,4 +1,4 @@
-"""A period's jobs from slurmdbd: clipped to it, without runaways, and with their shares of GPUs."""
+"""Reads a period's jobs from slurmdbd, clips them to the period, removes runaway jobs and sizes GPU shares."""
 
 import itertools
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence
@@ -43,7 +43,7 @@ def flattened(jobs: Iterable[Job]) -> Iterator[Record]:
 
 
 class Live:
-    """One cluster, for the time of one task."""
+    """Access to one cluster's accounting for the duration of one task."""
 
     def __init__(self, slurm: SlurmClient, columns: Sequence[Column]) -> None:
         self.slurm, self._columns = slurm, columns
@@ -58,7 +58,7 @@ class Live:
             # slurmdbd can answer while the controller is down.
             self.notes.append(f"Runaway jobs, and whether AccountingStorageTRES holds GPUs, were not checked. {error}")
         else:
-            self._follow(self.settings)
+            self._apply_settings(self.settings)
         self.config = DbdConfig(slurm)
         self.viewer = Viewer(slurm, self.config)
         self.sees_queue = self.settings is not None and (
@@ -72,13 +72,13 @@ class Live:
     def records(
         self, period: Period, job_ids: Sequence[str] = (), exact_at: Sequence[int] = (), in_windows: bool = False
     ) -> Iterator[Record]:
-        """`exact_at` are instants at which the share of a suspended job must not be an estimate."""
+        """Return the period's records. At the times in `exact_at`, a suspended job is split exactly."""
 
         def everything() -> Iterator[Record]:
             still_open: List[Job] = []
             yield from self.ended(period, still_open, job_ids, in_windows)
             yield from flattened(self.without_runaways(still_open))
-            # One that is asked for by id is listed, and counts nothing.
+            # A runaway job that was requested by id is listed, with no usage.
             lost = (job.run for job in still_open if job_ids and job.run.key in self.runaways)
             yield from (run._replace(end=run.start, seconds=0, suspended=0, repeat=True) for run in lost)
 
@@ -87,14 +87,14 @@ class Live:
     def ended(
         self, period: Period, still_open: List[Job], job_ids: Sequence[str] = (), in_windows: bool = True
     ) -> Iterator[Record]:
-        """Whole runs. Those that have no end go to `still_open`. Each window keeps within MaxQueryTimeRange."""
+        """Yield ended runs, unclipped, and add open runs to `still_open`. Windows respect MaxQueryTimeRange."""
         windows = [period]
         longest = self.config.longest_query() if in_windows else None
         if longest and period.since and period.until:
             starts = range(period.since, period.until, longest)
             windows = [Period(start, min(start + longest, period.until)) for start in starts]
         for window in windows:
-            # A run is taken from the window in which it begins, or else from the first.
+            # A run is taken from the window in which it starts, or from the first window if it started earlier.
             first, last = 0 if window is windows[0] else window.since or 0, _NO_END if job_ids else window.until
             steps: Optional[List[Step]] = None
             for record in sacct.read_records(self.slurm, window, job_ids, self._columns):
@@ -113,7 +113,7 @@ class Live:
                     yield self._sized(record) if record.allocated.shares else record
 
     def look_up(self, keys: Iterable[RunKey]) -> Dict[RunKey, Job]:
-        """What slurmdbd has now of these runs, and of the other runs of their jobs."""
+        """Return slurmdbd's current records of these runs, and of the other runs of the same jobs."""
         jobs: Dict[RunKey, Job] = {}
         steps: List[Step] = []
         for record in sacct.read_jobs(self.slurm, keys, self._columns):
@@ -125,7 +125,7 @@ class Live:
         return jobs
 
     def without_runaways(self, jobs: Sequence[Job]) -> List[Job]:
-        """Of open runs, those that the controller has too, and those that have ended meanwhile."""
+        """Return the open runs that the controller also knows, or that have ended in the meantime."""
         if not jobs or self.settings is None:
             return list(jobs)
         if self._queue is None:
@@ -137,13 +137,13 @@ class Live:
         if not self.sees_queue and any(job.run.user != self.viewer.name for job in jobs):
             self.notes.append(f"Runaway jobs were not looked for: PrivateData in slurm.conf hides jobs. {WAY_OUT}")
             return list(jobs)
-        doubts = {job.run.key for job in jobs if queue.get(job.run.raw_id, [""])[0] != str(job.run.submit)}
-        again = self.look_up(doubts - self.runaways.keys())
+        suspects = {job.run.key for job in jobs if queue.get(job.run.raw_id, [""])[0] != str(job.run.submit)}
+        again = self.look_up(suspects - self.runaways.keys())
         latest = dict(sorted(again))
-        for run in (again[key].run for key in doubts & again.keys()):
-            # A job that was resized has another time of submission in the database, and is no runaway.
-            waits = queue.get(run.raw_id, ["", "PENDING"])[1] == "PENDING"
-            if run.is_open and (waits or latest[run.raw_id] > run.submit):
+        for run in (again[key].run for key in suspects & again.keys()):
+            # A resized job has a different submit time in the database, and is not a runaway job.
+            is_pending = queue.get(run.raw_id, ["", "PENDING"])[1] == "PENDING"
+            if run.is_open and (is_pending or latest[run.raw_id] > run.submit):
                 self.runaways[run.key] = run
         return [again.get(job.run.key, job) for job in jobs if job.run.key not in self.runaways]
 
@@ -180,21 +180,21 @@ class Live:
         yield from flattened(self._clipped_suspended(suspended, edges))
 
     def _clipped_suspended(self, jobs: Sequence[Job], edges: Sequence[int]) -> Iterator[Job]:
-        """Only slurmdbd knows when a job was suspended, and it tells that only by truncating."""
+        """Only slurmdbd knows when a job was suspended, and only `sacct --truncate` reveals it."""
         asked = {}
         for edge in edges:
             crossing = [run for run, _ in jobs if (run.start or 0) < edge < (run.end or 0)]
             asked[edge] = sacct.seconds_until(self.slurm, crossing, edge) if crossing else {}
         for run, steps in jobs:
             start, end = run.start or 0, run.end or 0
-            # The upper bound mends a suspension that has not ended, and one whose record is purged.
+            # The upper bound corrects for a suspension that has not ended, or whose record was purged.
             so_far = [
                 0 if edge <= start else min(run.seconds, asked[edge].get(run.key, edge - start)) for edge in edges
             ]
             marks = tuple((edge, own - so_far[0]) for edge, own in zip(edges[1:-1], so_far[1:]) if start < edge < end)
             yield Job(_clip(run, edges[0], edges[-1], so_far[-1] - so_far[0])._replace(marks=marks), steps)
 
-    def _follow(self, settings: Settings) -> None:
+    def _apply_settings(self, settings: Settings) -> None:
         if not settings.has_slurmdbd:
             raise NoAccountingError
         tracked = ("", *settings.words("AccountingStorageTRES"))

@@ -1,4 +1,4 @@
-"""The period that usage is counted in, from dates, times and words."""
+"""Parses the usage period from dates, times and keywords."""
 
 import calendar
 import datetime
@@ -22,14 +22,14 @@ _EPOCH = re.compile(r"[0-9]{9,10}")
 
 
 class Period(NamedTuple):
-    """From `since` up to, but not including, `until`. None is no bound."""
+    """The time from `since` up to, but not including, `until`. None means no bound."""
 
     since: Optional[int] = None
     until: Optional[int] = None
 
 
 def parse_period(since: Optional[str], until: Optional[str], zone: Zone, now: int) -> Period:
-    """A word or a month stands for its first instant. As `since` with no `until`, it stands for its whole span."""
+    """A keyword or a month means its start. As `since` with no `until`, it means its entire span."""
     start, end = _span("since", since, zone, now) if since else (None, None)
     if until:
         end = _span("until", until, zone, now)[0]
@@ -37,13 +37,13 @@ def parse_period(since: Optional[str], until: Optional[str], zone: Zone, now: in
         raise InputError(
             f"The period is empty: since is {zone.text(start)} and until is {zone.text(end)}. "
             "until is the first moment that does not count, so give the day or month after the last one, "
-            "or leave it out for the whole of a span such as last-month."
+            "or leave it out to count all of a span such as last-month."
         )
     return Period(start, end)
 
 
 def period_before(period: Period, zone: Zone, now: int) -> Period:
-    """The one of as many months, days or seconds that ends as this begins. Of it, as much as has passed of this."""
+    """Return the preceding period of equal length. If `period` is in progress, cut it to the same elapsed time."""
     since, until = period.since or 0, min(period.until or now, 1 << 35)
     first, after = zone.date(since), zone.date(until)
     start = since - (until - since)
@@ -57,7 +57,7 @@ def period_before(period: Period, zone: Zone, now: int) -> Period:
 
 
 def parse_time(text: str, zone: Zone) -> Tuple[int, ...]:
-    """The instants that a date or time, year first, or seconds since 1970 can mean. Empty if it is neither."""
+    """Return the timestamps that a year-first date or time, or an epoch number, can mean. Empty if invalid."""
     if _EPOCH.fullmatch(text):
         return (int(text),)
     match = _TIME.fullmatch(text)

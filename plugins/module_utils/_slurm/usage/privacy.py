@@ -1,4 +1,4 @@
-"""Slurm leaves out the jobs that a user may not see, without a word."""
+"""Detects whether PrivateData hides jobs from the user, because Slurm omits those jobs silently."""
 
 import os
 import pwd
@@ -10,19 +10,19 @@ from ..settings import Release, parse_release
 from .dbd_config import DbdConfig
 from .records import Record, Run
 
-# From here on, sacctmgr shows the PrivateData of slurm.conf as if it were slurmdbd's.
+# From this release on, sacctmgr shows the PrivateData of slurm.conf in place of that of slurmdbd.conf.
 _UNREPORTED_FROM = Release(26, 5)
 WAY_OUT = "Run this as root, or as a user with AdminLevel=Operator."
 
 
 class Viewer:
-    """The user who asks."""
+    """The user who runs the query."""
 
     def __init__(self, slurm: SlurmClient, config: DbdConfig) -> None:
         self._slurm, self._config = slurm, config
         version = config.get("SLURMDBD_VERSION")
         self._unreported = bool(version) and parse_release(version) >= _UNREPORTED_FROM
-        self._standing: Optional[List[str]] = None
+        self._privileges: Optional[List[str]] = None
 
     @property
     def name(self) -> str:
@@ -34,7 +34,7 @@ class Viewer:
         return self._level_and_accounts()[0] in ("Operator", "Administrator")
 
     def may_miss_jobs(self) -> bool:
-        """In slurmdbd."""
+        """Return whether slurmdbd may hide jobs from this user."""
         return (self._unreported or "jobs" in self._config.get("PrivateData").split(",")) and not self.is_operator()
 
     def misses_accounts(self) -> bool:
@@ -43,7 +43,7 @@ class Viewer:
         )
 
     def noting_hidden_jobs(self, records: Iterator[Record], notes: List[str]) -> Iterator[Record]:
-        """The same records. When they are used up, `notes` says if some may be missing."""
+        """Pass the records through. Once they are consumed, `notes` says whether some may be missing."""
         if not self.may_miss_jobs():
             return records
         cause = f"PrivateData in slurmdbd.conf hides them from {self.name}. {WAY_OUT}"
@@ -52,23 +52,25 @@ class Viewer:
             return records
         note = f"Other users' jobs may be missing: this Slurm does not tell whether {cause}"
         notes.append(note)
-        # A coordinator sees some of them in any case.
-        return records if self._level_and_accounts()[1] else _until_anothers_job(records, self.name, notes, note)
+        # A coordinator always sees some jobs of other users, so seeing one proves nothing.
+        return (
+            records if self._level_and_accounts()[1] else _drop_note_if_others_visible(records, self.name, notes, note)
+        )
 
     def _level_and_accounts(self) -> List[str]:
-        """The AdminLevel, and the accounts that the user coordinates. Empty where slurmdbd does not tell."""
-        if self._standing is None:
+        """Return the AdminLevel and the accounts that the user coordinates. Both are empty if unavailable."""
+        if self._privileges is None:
             try:
                 rows = self._slurm.show(["user", f"name={self.name}", "withcoord"], ["Admin", "Coord"])
             except CommandTimeoutError:
                 raise
             except (CommandError, ParseError):
                 rows = []
-            self._standing = rows[0] if rows else ["", ""]
-        return self._standing
+            self._privileges = rows[0] if rows else ["", ""]
+        return self._privileges
 
 
-def _until_anothers_job(records: Iterator[Record], user: str, notes: List[str], note: str) -> Iterator[Record]:
+def _drop_note_if_others_visible(records: Iterator[Record], user: str, notes: List[str], note: str) -> Iterator[Record]:
     for record in records:
         yield record
         if isinstance(record, Run) and record.user not in ("", user):

@@ -1,4 +1,4 @@
-"""From the options of slurm_usage_info to its result."""
+"""Builds the result of slurm_usage_info from its options."""
 
 import datetime
 import time
@@ -7,7 +7,7 @@ from typing import Dict, List, NamedTuple, Optional, Tuple
 from ..._errors import ClusterError, InputError
 from ..._rates import parse_rates
 from ..client import SlurmClient
-from .books import Books, Counted, NotForTheStoreError, Storage
+from .books import Billing, PeriodUsage, StoreOptions, StoreUnusableError
 from .closed import lists_between
 from .collector import Query
 from .export import read_export
@@ -22,13 +22,13 @@ from .utilization import unknown
 from .zone import Zone, time_zone
 
 DEFAULT_LOW_GPU_UTILIZATION = 10
-# By then slurmdbd has summed the day's last hour, which the store compares later.
+# This long after midnight, slurmdbd has rolled up the day's last hour. The store compares that rollup later.
 _SETTLING_SECONDS = 3600
-_NOT_ALL_JOBS = "Utilization is that of a whole live cluster, and not of src or job_ids."
+_NOT_ALL_JOBS = "Utilization is available only for an entire live cluster, not with src or job_ids."
 _COLUMN_OF_GROUP = {"account": "Account", "user": "User", "partition": "Partition", "qos": "QOS", "day": "Start"}
 
 
-class Options(NamedTuple):
+class UsageOptions(NamedTuple):
     since: Optional[str]
     until: Optional[str]
     timezone: Optional[str]
@@ -47,38 +47,40 @@ class Options(NamedTuple):
 
 
 def query_usage(
-    options: Options, slurm: SlurmClient, now: int, check_mode: bool = False
+    options: UsageOptions, slurm: SlurmClient, now: int, check_mode: bool = False
 ) -> Tuple[Dict[str, object], List[str]]:
-    """The figures, and the notes on what limits them."""
+    """Return the figures, and notes on their limitations."""
     if not options.store:
         return _answer(options, slurm, now, None)
     if options.src or options.job_ids:
-        raise InputError("store keeps whole days of a live cluster. Leave it out with src or job_ids.")
+        raise InputError("store keeps complete days of a live cluster. Do not set store with src or job_ids.")
     with open_store(options.store, not check_mode, slurm.runner.timeout) as store:
         cause = zone_mismatch(store, options.timezone, now)
         options = options if cause else options._replace(timezone=zone_name(store, options.timezone))
         try:
             if not cause:
-                result, notes = _answer(options, slurm, now, Storage(store, now - _SETTLING_SECONDS, options.reread))
+                result, notes = _answer(
+                    options, slurm, now, StoreOptions(store, now - _SETTLING_SECONDS, options.reread)
+                )
                 if store.unsaved and store.has_unsaved_days():
-                    notes.append(f"The figures are whole, but new days were not stored. {store.unsaved}")
+                    notes.append(f"The totals are correct, but new days were not stored. {store.unsaved}")
                 return result, notes
-        except NotForTheStoreError as error:
+        except StoreUnusableError as error:
             cause = str(error)
     result, notes = _answer(options, slurm, now, None)
     return result, [
         *notes,
-        f"The usage store is not used, so closed months and purged jobs are not as it has them. {cause}",
+        f"The usage store is not used, so closed months are recalculated and purged jobs are missing. {cause}",
     ]
 
 
 def zone_name(store: Store, given: Optional[str]) -> Optional[str]:
-    head = store.head("store")
-    return given or (head and str(head["timezone"]))
+    info = store.info()
+    return given or (info.timezone if info else None)
 
 
 def zone_mismatch(store: Store, given: Optional[str], now: int) -> str:
-    """Why the store's days are not those of this zone. Two names, such as UTC and Etc/UTC, may mean one."""
+    """Return an error message if the store uses another time zone. Aliases such as UTC and Etc/UTC are equal."""
     own = zone_name(store, None)
     if not given or not own or given == own:
         return ""
@@ -89,11 +91,11 @@ def zone_mismatch(store: Store, given: Optional[str], now: int) -> str:
             midnights.append([zone.midnight(today - datetime.timedelta(days=back)) for back in range(0, 1500, 5)])
     if midnights[0] == midnights[1]:
         return ""
-    return f"The days in {store.path} are those of {own}, not of {given}. Give that zone, or none."
+    return f"The days in {store.path} use the time zone {own}, not {given}. Set timezone to {own}, or omit it."
 
 
 def _answer(
-    options: Options, slurm: SlurmClient, now: int, storage: Optional[Storage]
+    options: UsageOptions, slurm: SlurmClient, now: int, storage: Optional[StoreOptions]
 ) -> Tuple[Dict[str, object], List[str]]:
     with time_zone(options.timezone) as zone:
         query = _query(options, zone)
@@ -102,12 +104,12 @@ def _answer(
         accounts = [name.strip() for name in options.accounts or () if name.strip()]
         for name, is_given in (("statements", options.statements), ("previous", options.previous)):
             if is_given and (options.src or options.job_ids):
-                raise InputError(f"{name} needs all jobs of a live cluster. Leave it out with src or job_ids.")
+                raise InputError(f"{name} needs all jobs of a live cluster. Do not set {name} with src or job_ids.")
         if options.src:
             figures, notes = _from_export(options.src, options, query, period, accounts)
             return {**heading, "available": True, **figures}, notes
         try:
-            books = Books(slurm, query, now, storage)
+            books = Billing(slurm, query, now, storage)
             counted = books.count(period, accounts)
             more = {"utilization": unknown(_NOT_ALL_JOBS) if options.job_ids else books.utilization(period)}
             if options.statements:
@@ -117,7 +119,7 @@ def _answer(
                 more["previous"] = _previous(books, period_before(asked, zone, now), counted, zone)
         except NoAccountingError as error:
             return {**heading, "available": False}, [str(error)]
-        return {**heading, "available": True, **counted.figures, **more}, [*counted.notes, *counted.own_notes]
+        return {**heading, "available": True, **counted.figures, **more}, [*counted.notes, *counted.admin_notes]
 
 
 def _bounds(period: Period, zone: Zone) -> Dict[str, object]:
@@ -125,19 +127,19 @@ def _bounds(period: Period, zone: Zone) -> Dict[str, object]:
     return {"since": since, "until": until, "timezone": zone.name}
 
 
-def _previous(books: Books, period: Period, counted: Counted, zone: Zone) -> Dict[str, object]:
-    """The period that was asked for is whole without it."""
+def _previous(books: Billing, period: Period, counted: PeriodUsage, zone: Zone) -> Dict[str, object]:
+    """Return the previous period's figures. A failure here does not affect the requested period."""
     heading = {"period": _bounds(period, zone)}
     try:
         if period.since == period.until:
-            raise InputError("The period before is empty.")
+            raise InputError("The previous period is empty.")
         return {**heading, "available": True, **books.comparison(period, counted)}
     except ClusterError as error:
         return {**heading, "available": False, "notes": [str(error)]}
 
 
 def _from_export(
-    path: str, options: Options, query: Query, period: Period, accounts: List[str]
+    path: str, options: UsageOptions, query: Query, period: Period, accounts: List[str]
 ) -> Tuple[Dict[str, object], List[str]]:
     summary = Summary(query._replace(accounts=frozenset(name.lower() for name in accounts) or None))
     source = read_export(path, period, query.zone, summary.columns(), _required_columns(options, query))
@@ -151,14 +153,14 @@ def _from_export(
         unmatched = unmatched_prices(lists_between(query.rates, first, after), summary.ledger, None)
     notes += map(price_note, unmatched)
     if accounts:
-        notes.append("An export has no account tree, so the accounts under those given are not counted.")
+        notes.append("An export has no account tree, so the sub-accounts of the given accounts are not counted.")
     branch = summary.query.accounts and sorted(summary.query.accounts)
     lacking: Dict[str, object] = {"departments": [], "closed_months": [], "runaway_jobs": {"count": None, "ids": []}}
     lacking["utilization"] = unknown(_NOT_ALL_JOBS)
     return {**figures, **lacking, "branch": branch, "unmatched_prices": unmatched}, notes
 
 
-def _query(options: Options, zone: Zone) -> Query:
+def _query(options: UsageOptions, zone: Zone) -> Query:
     if options.max_rows < 0:
         raise InputError(f"max_rows is {options.max_rows}. Give a number of rows, or 0 for all.")
     if not 0 <= options.low_gpu_utilization <= 100:
@@ -174,7 +176,7 @@ def _query(options: Options, zone: Zone) -> Query:
     )
 
 
-def _period(options: Options, zone: Zone, now: int) -> Period:
+def _period(options: UsageOptions, zone: Zone, now: int) -> Period:
     since, until = options.since, options.until
     if options.src or (options.job_ids and not since and not until):
         return parse_period(since, until, zone, now)
@@ -186,7 +188,7 @@ def _period(options: Options, zone: Zone, now: int) -> Period:
     return Period(period.since, min(period.until or now, now))
 
 
-def _required_columns(options: Options, query: Query) -> Dict[str, str]:
+def _required_columns(options: UsageOptions, query: Query) -> Dict[str, str]:
     required = {_COLUMN_OF_GROUP[name]: "group_by" for name in options.group_by or () if name != "gpu_type"}
     if query.rates and (query.rates.partitions or any(prices.partitions for prices in query.rates.history)):
         required["Partition"] = "the partitions in rates"

@@ -1,4 +1,4 @@
-"""A ledger's sums as the rows of a result, in order."""
+"""Converts a ledger's sums into sorted result rows."""
 
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
@@ -13,7 +13,7 @@ class Ranking(NamedTuple):
 
 
 def rank(ledger: Ledger, by: Sequence[str], rates: Optional[Rates], limit: int = 0) -> Ranking:
-    """The largest first, or by day. The limit leaves out the smallest, or the earliest days."""
+    """Sort by size, largest first, or by day. `limit` drops the smallest rows, or the earliest days."""
     amounts = ledger.amounts(by, rates)
     keys = largest_first(amounts)
     if "day" in by:

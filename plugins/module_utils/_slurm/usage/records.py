@@ -1,4 +1,4 @@
-"""What every source of accounting data gives: runs of jobs, each followed by its steps."""
+"""The records that every source of accounting data yields: runs of jobs, each followed by its steps."""
 
 import functools
 import re
@@ -15,16 +15,16 @@ _TRES = re.compile(r"[^=,]+=-?[0-9][0-9.]*[A-Za-z]?(,[^=,]+=-?[0-9][0-9.]*[A-Za-
 
 
 class Column(NamedTuple):
-    """A column of sacct that a collector needs. Each record then has its text in `columns`, under its name.
+    """A sacct column that a collector needs. Each record has the column's text in `columns`, under its name.
 
-    The text is empty where an export lacks the column. A time is in either form that `parse_time` reads, and from
-    JSON a duration is in seconds. Never ask for what users write freely, such as JobName: it may hold a line break.
+    The text is empty if an export lacks the column. A time is in a format that `parse_time` reads, and a duration from
+    JSON is in seconds. Never request a free-text column such as JobName, because it may contain a line break.
     """
 
     name: str  # as in sacct --format
-    json_path: Tuple[str, ...] = ()  # the keys that lead to it in a job, or a step, of sacct --json
-    of_steps: bool = False  # steps make a query several times slower, so they are read only for such a column
-    tres: str = ""  # it is of use only for this TRES: slurmdbd is not asked unless AccountingStorageTRES has it
+    json_path: Tuple[str, ...] = ()  # the path to the value in a job or step of sacct --json
+    of_steps: bool = False  # whether steps must be read, which makes a query several times slower
+    tres: str = ""  # if set, the column is requested only if AccountingStorageTRES has this TRES
 
 
 class Allocation(NamedTuple):
@@ -38,7 +38,7 @@ class Allocation(NamedTuple):
 
 
 class Run(NamedTuple):
-    """One stay of a job on its nodes. A requeued job has several; one that never started has no CPUs."""
+    """One execution of a job. A requeued job has several runs, and a job that never started has no CPUs."""
 
     id: str
     account: str
@@ -48,24 +48,24 @@ class Run(NamedTuple):
     state: str
     start: Optional[int]
     end: Optional[int]
-    seconds: int  # from start to end, less the time suspended
+    seconds: int  # from start to end, minus the time suspended
     allocated: Allocation
     suspended: int = 0  # seconds
     gpus_requested: Optional[int] = None
-    raw_id: str = ""  # the plain number that an array task or a component also has
-    repeat: bool = False  # seen before; `seconds` is only what it has run since
+    raw_id: str = ""  # the numeric id, which array tasks and heterogeneous components also have
+    repeat: bool = False  # the run was seen before, so `seconds` is only the additional time
     columns: Mapping[str, str] = MappingProxyType({})
-    # Only slurmdbd gives these two, and the marks.
+    # Only slurmdbd provides `submit`, `is_open` and `marks`.
     submit: int = 0
-    is_open: bool = False  # no end is recorded, and `end` is the time of asking
-    began_earlier: bool = False  # than `start`, to which it is clipped
-    goes_on: bool = False  # after `end`
-    marks: Tuple[Tuple[int, int], ...] = ()  # instants within a run that was suspended, each with its seconds so far
-    seconds_outside: int = 0  # those that clipping took
+    is_open: bool = False  # no end is recorded, and `end` is the time of the query
+    began_earlier: bool = False  # the run started before `start` and was clipped
+    goes_on: bool = False  # the run continued after `end` and was clipped
+    marks: Tuple[Tuple[int, int], ...] = ()  # for a suspended run: timestamps, each with the run time until then
+    seconds_outside: int = 0  # the run time that clipping removed
 
     @property
     def key(self) -> Tuple[str, int]:
-        """What slurmdbd tells runs apart by."""
+        """The job id and submit time, which identify a run in slurmdbd."""
         return self.raw_id, self.submit
 
     def clipped(self, start: int, end: int, seconds: int, suspended: int) -> "Run":
@@ -93,8 +93,8 @@ Record = Union[Run, Step]
 
 class Source(NamedTuple):
     records: Iterator[Record]
-    notes: List[str]  # complete only when `records` is used up
-    lacks: FrozenSet[str] = frozenset()  # the columns that it does not have, by sacct's names
+    notes: List[str]  # complete only after `records` is consumed
+    lacks: FrozenSet[str] = frozenset()  # the sacct columns that the source does not have
     gpus_tracked: Optional[bool] = None
 
 
@@ -114,12 +114,12 @@ def allocation(text: str) -> Allocation:
 
 
 def gpus_requested(text: str) -> Optional[int]:
-    """Every job requests CPUs, so an empty request is one that is not recorded, or not yet."""
+    """Every job requests CPUs, so an empty request means that it is not recorded yet, or at all."""
     return allocation(text).gpus if text else None
 
 
 def gpu_utilization(usage: str, gpus: int) -> Optional[float]:
-    """From a step's TRESUsageInTot, where Slurm adds up the percentages of all its GPUs."""
+    """Return the percentage per GPU from a step's TRESUsageInTot, which is the sum over all the step's GPUs."""
     match = _GPU_UTILIZATION.search(usage) if gpus else None
     return min(100.0, _percentage(match.group(1)) / gpus) if match else None
 
@@ -128,13 +128,13 @@ _percentage = functools.lru_cache(maxsize=1 << 10)(parse_count)
 
 
 def has_ended(run: Run) -> bool:
-    """Whether it ran and ended in the period, and is seen for the first time."""
+    """Return whether the run ended in the period and is seen for the first time."""
     is_over = not (run.goes_on or run.is_open or run.state in ("RUNNING", "SUSPENDED"))
     return is_over and not run.repeat and run.allocated.cpus > 0
 
 
 def seconds_before(run: Run, instant: int) -> int:
-    """The part of a run's seconds before an instant. Between its marks, suspended time is taken as spread evenly."""
+    """Return the run time before `instant`. Between marks, suspended time is assumed to be spread evenly."""
     start, end = run.start or 0, run.end or 0
     if instant <= start:
         return 0

@@ -1,6 +1,6 @@
-"""slurmdbd's own hourly sums, as a cheap sign that a day's records have changed.
+"""Uses slurmdbd's hourly rollups as a cheap way to detect that a day's records have changed.
 
-slurmdbd sums an hour again when a record for it comes late, or a runaway job is fixed.
+slurmdbd repeats an hour's rollup when a record arrives late or a runaway job is fixed.
 """
 
 import time
@@ -10,7 +10,7 @@ from ..._errors import CommandError, CommandTimeoutError
 from ..client import SlurmClient
 
 
-class Known(NamedTuple):
+class DayRollup(NamedTuple):
     since: int
     until: int
     allocated: Optional[int]
@@ -22,7 +22,7 @@ class Rollups:
         self.failure = ""
 
     def allocated(self, since: int, until: int) -> Optional[int]:
-        """The allocated seconds of all TRES, added up. None if sreport does not tell."""
+        """Return the allocated seconds, summed over all TRES, or None if sreport fails."""
         if self.failure:
             return None
         start, end = (time.strftime("%FT%H:00:00", time.gmtime(instant)) for instant in (since, until))
@@ -49,19 +49,19 @@ class Rollups:
             return None
         return sum(map(int, words))
 
-    def changed(self, days: Sequence[Known]) -> Dict[int, int]:
-        """The new sums of those that differ, by their start. Days in a row that are unchanged take two commands."""
+    def changed(self, days: Sequence[DayRollup]) -> Dict[int, int]:
+        """Return the new sums of changed days, by start time. Consecutive unchanged days take only two commands."""
         changed: Dict[int, int] = {}
         first = 0
         for index, day in enumerate(days):
             if index + 1 == len(days) or days[index + 1].since != day.until:
-                # For whole months, sreport takes sums that are made only once a month.
+                # The first day is queried separately, because for a full month sreport uses the monthly rollup.
                 changed.update(self._changed(days[first : first + 1]))
                 changed.update(self._changed(days[first + 1 : index + 1]))
                 first = index + 1
         return changed
 
-    def _changed(self, days: Sequence[Known]) -> Dict[int, int]:
+    def _changed(self, days: Sequence[DayRollup]) -> Dict[int, int]:
         now = self.allocated(days[0].since, days[-1].until) if days else None
         if now is None or (
             all(day.allocated is not None for day in days) and now == sum(day.allocated or 0 for day in days)

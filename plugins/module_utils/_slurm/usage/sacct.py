@@ -1,7 +1,7 @@
-"""The sacct commands, and their lines as records.
+"""Builds sacct commands and parses their output into records.
 
-Runs are asked for whole and clipped here. With --truncate, slurmdbd makes one more SQL query for each job, and sacct no
-longer tells a job that has ended from one that has not.
+Runs are requested untruncated and clipped later. With --truncate, slurmdbd makes an extra SQL query for each job, and
+the output no longer shows whether a job has ended.
 """
 
 import re
@@ -14,13 +14,16 @@ from .job_ids import MAX_JOB_IDS
 from .period import Period
 from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
 
-# No field that users can write freely is asked for, so none can hold this or a line break.
+# No free-text field is requested, so no field can contain this delimiter or a line break.
 _DELIMITER = "@7f3a@"
 _SACCT = ("sacct", "--allusers", "--local", "--duplicates", "--parsable2", "--noheader", "--noconvert")
-# sacct reads -S and -E in the local zone, where an hour can come twice.
+# sacct reads -S and -E in local time, which is ambiguous when summer time ends.
 _ENVIRONMENT = {"TZ": "UTC"}
 # The columns that every query begins with.
-_OWN = "JobID Account User Partition QOS State Start End ElapsedRaw AllocTRES JobIDRaw Submit Suspended".split()  # noqa: SIM905
+_STANDARD_COLUMNS = (
+    *("JobID", "Account", "User", "Partition", "QOS", "State", "Start", "End", "ElapsedRaw", "AllocTRES"),
+    *("JobIDRaw", "Submit", "Suspended"),
+)
 _DURATION = re.compile(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)")
 
 RunKey = Tuple[str, int]
@@ -45,18 +48,18 @@ def sacct_argv(period: Period, job_ids: Sequence[str], columns: Sequence[Column]
 def read_records(
     slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]
 ) -> Iterator[Record]:
-    """Every run that was eligible in the period, whole, each followed by its steps."""
+    """Yield every run that was eligible in the period, unclipped, each followed by its steps."""
     return _records(slurm, sacct_argv(period, job_ids, columns), columns)
 
 
 def read_jobs(slurm: SlurmClient, keys: Iterable[RunKey], columns: Sequence[Column]) -> Iterator[Record]:
-    """These runs, and the others of their jobs and arrays. MaxQueryTimeRange does not apply to a query by id."""
+    """Yield these runs and the other runs of the same jobs and arrays. MaxQueryTimeRange does not apply to ids."""
     for job_ids in _batches(keys):
         yield from read_records(slurm, Period(), job_ids, columns)
 
 
 def seconds_until(slurm: SlurmClient, runs: Sequence[Run], instant: int) -> Dict[RunKey, int]:
-    """How long each had run by then, less its suspensions. sacct counts one that has not ended as run time."""
+    """Return each run's run time until `instant`. sacct counts a suspension that has not ended as run time."""
     window = Period(min(run.start or 0 for run in runs), instant)
     seconds = {}
     for job_ids in _batches(run.key for run in runs):
@@ -71,31 +74,31 @@ def _batches(keys: Iterable[RunKey]) -> List[List[str]]:
 
 
 def _names(columns: Sequence[Column]) -> List[str]:
-    return list(dict.fromkeys([*_OWN, *(column.name for column in columns)]))
+    return list(dict.fromkeys([*_STANDARD_COLUMNS, *(column.name for column in columns)]))
 
 
 def _window(period: Period) -> List[str]:
     if period == Period():
         return []
-    # To sacct, a start of 0 is no start at all, and it then takes today's midnight.
+    # sacct treats a start time of 0 as not set, and then uses today's midnight.
     start, end = (time.gmtime(max(1, instant)) for instant in (period.since or 0, period.until or int(time.time())))
     return [time.strftime("--starttime=%FT%T", start), time.strftime("--endtime=%FT%T", end)]
 
 
 def _lines(slurm: SlurmClient, argv: Sequence[str]) -> Iterator[List[str]]:
-    """Many at a time."""
+    """Yield sacct's output lines in batches."""
     rest = b""
     try:
         for chunk in slurm.runner.stream(argv, _ENVIRONMENT):
-            whole, _, rest = (rest + chunk).rpartition(b"\n")
-            if whole:
-                yield whole.decode("utf-8", "replace").split("\n")
+            complete, _, rest = (rest + chunk).rpartition(b"\n")
+            if complete:
+                yield complete.decode("utf-8", "replace").split("\n")
     except CommandError as error:
         if "accounting storage is disabled" in str(error):
             raise NoAccountingError from error
         if "Too wide of a date range" in str(error):
-            way_out = "Set slurm_usage_store, which asks for a day at a time and only once, or give a shorter period."
-            raise CommandError(f"{error}. That is slurmdbd's MaxQueryTimeRange. {way_out}") from error
+            advice = "Set slurm_usage_store, which queries each day separately and only once, or give a shorter period."
+            raise CommandError(f"{error}. That is slurmdbd's MaxQueryTimeRange. {advice}") from error
         raise
     if rest:
         raise ParseError(f"sacct stopped in the middle of a line: {rest[:200]!r}")
@@ -121,7 +124,7 @@ def _records(slurm: SlurmClient, argv: Sequence[str], columns: Sequence[Column])
 
 
 def _holds_any(cells: Sequence[str], wanted: Sequence[Tuple[str, int]]) -> bool:
-    # Most steps hold nothing of use, and any() with a generator would cost more than the rest of reading them.
+    # Most steps have no useful data, and any() with a generator would take longer than parsing them.
     for tres, position in wanted:  # noqa: SIM110
         if tres in cells[position]:
             return True
@@ -163,5 +166,5 @@ def _seconds(duration: str) -> int:
 
 def _step(cells: Sequence[str], columns: Mapping[str, str]) -> Step:
     job, _, step = cells[0].partition(".")
-    gpus = allocation(cells[_OWN.index("AllocTRES")]).gpus
+    gpus = allocation(cells[_STANDARD_COLUMNS.index("AllocTRES")]).gpus
     return Step(job, step, gpus, gpu_utilization(columns.get("TRESUsageInTot", ""), gpus), columns)

@@ -1,4 +1,4 @@
-"""Shards and MPS as their share of a GPU, by the hardware of the job's nodes."""
+"""Converts shards and MPS into fractions of a GPU, using the hardware of the job's nodes."""
 
 import collections
 import functools
@@ -10,7 +10,7 @@ from ..gres import UNTYPED, parse_gres
 from ..nodes import Node
 from .records import Allocation
 
-# The type of GPU, and the share of it that one shard, or one unit of MPS, is.
+# A GPU type, and the fraction of that GPU that one shard or one MPS unit represents.
 _Unit = Tuple[str, Fraction]
 
 
@@ -21,7 +21,7 @@ class GpuShares:
         self.sized = functools.lru_cache(maxsize=1 << 13)(self._sized)
 
     def _sized(self, allocated: Allocation, hostlist: str) -> Allocation:
-        """Slurm records only a job's sum, so each of its nodes is taken to have given the same number."""
+        """Slurm records only a job's total, so each node is assumed to have provided the same number."""
         names = expand(hostlist) if hostlist and " " not in hostlist else [""]
         gpus: DefaultDict[str, Fraction] = collections.defaultdict(Fraction)
         unknown = []
@@ -39,14 +39,14 @@ class GpuShares:
         own = _units(self._gres.get(node, ""), name).get(gpu_type)
         if own:
             return own
-        # A node that is gone was like the others, if those are all alike.
+        # Assume that a removed node was like the other nodes, if those are all the same.
         others = {_units(gres, name).get(gpu_type) for gres in self._kinds} - {None}
         return others.pop() if len(others) == 1 else None
 
 
 @functools.lru_cache(maxsize=None)
 def _units(gres: str, name: str) -> Dict[str, _Unit]:
-    """For each type that a job's record may give to this node's shards, or its MPS."""
+    """Return the size of one shard or MPS unit on this node, for each GPU type that a job record may name."""
     gpus: Dict[str, int] = collections.Counter()
     parts: Dict[str, int] = collections.Counter()
     for entry in parse_gres(gres):

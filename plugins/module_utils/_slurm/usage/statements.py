@@ -1,4 +1,4 @@
-"""What the tree and the adjustments add to a bill: departments, and the lines of each account's statement."""
+"""Adds adjustments, departments and each account's statement lines to a bill."""
 
 import collections
 import datetime
@@ -18,7 +18,7 @@ _NOTHING = Decimal("0.00")
 
 
 def add_adjustments(figures: Row, adjustments: Sequence[Adjustment], rates: Optional[Rates]) -> None:
-    """An account's charge is what it is to pay, so it holds them."""
+    """Add the adjustments to the charges, because an account's charge is the amount that it must pay."""
     rows = {row["account"] or "": row for row in figures["accounts"]}
     for account in sorted({one.account for one in adjustments} - rows.keys()):
         idle = {"charge": "0.00", "suspended_gpu_hours": 0.0, "gpu_hours_by_type": {}}
@@ -35,7 +35,7 @@ def add_adjustments(figures: Row, adjustments: Sequence[Adjustment], rates: Opti
 def departments(
     figures: Row, ledger: Ledger, rates: Optional[Rates], tree: Tree, branch: Optional[AbstractSet[str]]
 ) -> List[Row]:
-    """A row for each account that has others under it. Its charge is the sum of theirs and its own."""
+    """Return a row for each account that has sub-accounts. The row sums the account and all its sub-accounts."""
     names = {parent for parent in tree.parents.values() if branch is None or parent in branch} - {"", ROOT}
     if not names:
         return []
@@ -43,7 +43,7 @@ def departments(
     amounts = {name: Amount(rates) for name in names}
     money = {key: dict.fromkeys(names, _NOTHING) for key in ("charge", "adjustment")}
     for row in figures["accounts"]:
-        for name in names.intersection(tree.line(row["account"] or "")):
+        for name in names.intersection(tree.ancestry(row["account"] or "")):
             amounts[name].include(own.get((row["account"],), Amount(rates)))
             for key, sums in money.items():
                 sums[name] += Decimal(row[key] or 0)
@@ -59,7 +59,7 @@ def departments(
 
 
 def statement_lines(ledger: Ledger, rates: Optional[Rates], first: datetime.date) -> Dict[str, Row]:
-    """For each account, its usage by user and by price. Each of the two adds up to its cost, rounded once."""
+    """Return each account's usage by user and by price. Both lists add up to the account's rounded cost."""
     users: DefaultDict[str, Dict[str, Amount]] = collections.defaultdict(dict)
     items: DefaultDict[str, Dict[_Item, Amount]] = collections.defaultdict(dict)
     since: Dict[Tuple[str, _Item], datetime.date] = {}
@@ -111,7 +111,7 @@ def statement_lines(ledger: Ledger, rates: Optional[Rates], first: datetime.date
 
 
 def _in_force_since(rates: Optional[Rates], item: _Item, day: datetime.date, first: datetime.date) -> datetime.date:
-    """The first day of the period from which on, up to `day`, the item had its price."""
+    """Return the first day in the period from which the item's price stayed the same until `day`."""
     partition, gpu_type, price = item
     for change in reversed(rates.change_dates() if rates else []):
         if rates and first < change <= day:

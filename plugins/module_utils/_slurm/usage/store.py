@@ -1,14 +1,14 @@
-"""The store's folder: files that are each whole, checked, and replaced atomically.
+"""The usage store: a folder of self-contained files that are checksummed and replaced atomically.
 
-    store.jsonl                the cluster, and the time zone of the days
-    day-2025-03-01.jsonl       a day's figures, as slurmdbd last had them
-    closed-2025-03.jsonl       a closed month's prices, tree and bill
-    closed-2025-03-01.jsonl    a day's figures when its month was closed
-    utilization-2025-03.jsonl  sreport's figures for each of a month's days, in the head
-    sum-*.jsonl                a month or a quarter added up; only to be fast, and made again when a day changes
+    store.jsonl                the cluster's name, and the time zone of the days
+    day-2025-03-01.jsonl       a day's figures, as last read from slurmdbd
+    closed-2025-03.jsonl       a closed month's prices, account tree and bill
+    closed-2025-03-01.jsonl    a day's figures at the time when its month was closed
+    utilization-2025-03.jsonl  sreport's figures for each day of a month, in the head
+    sum-*.jsonl                a cached sum of a month or a quarter, rebuilt when a day changes
 
-Each has a line of JSON with its version and two checksums, a short line (the head), and a long one (the body).
-There is no index, so a copy that takes the files one by one is consistent too.
+Each file has three lines of JSON: the format version with two checksums, a short head, and a long body.
+There is no index file, so a copy that is made file by file is also consistent.
 """
 
 import contextlib
@@ -17,7 +17,7 @@ import hashlib
 import json
 import os
 import re
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from ..._errors import ClusterError, InputError
 from ..._files import write_atomically
@@ -25,19 +25,36 @@ from ..._waiting import wait_until
 
 FORMAT_VERSION = 1
 _SUFFIX = ".jsonl"
-_LEFT_BY_A_KILL = re.compile(r"\.(store|(day|closed|sum|utilization)-[a-z0-9-]+)\.jsonl\.\w+")
+_STALE_TEMPORARY_FILE = re.compile(r"\.(store|(day|closed|sum|utilization)-[a-z0-9-]+)\.jsonl\.\w+")
 
-Json = Any
+JsonObject = Dict[str, Any]
+
+
+class StoreInfo(NamedTuple):
+    """The head of store.jsonl. The field names are the stored keys."""
+
+    cluster: str
+    timezone: str
+
+
+class _Checksums(NamedTuple):
+    head: str
+    body: str
+
+
+class _CachedHead(NamedTuple):
+    head: JsonObject
+    body_checksum: str
 
 
 class Store:
-    """Where it cannot or may not write, it keeps new files in memory, and `unsaved` says why."""
+    """If writing fails or is not allowed, new files are kept in memory, and `unsaved` has the reason."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.may_write = False
         self.unsaved = ""
-        self._heads: Dict[str, Optional[Tuple[Json, str]]] = {}
+        self._heads: Dict[str, Optional[_CachedHead]] = {}
         self._in_memory: Dict[str, str] = {}
 
     def names(self, pattern: str) -> List[str]:
@@ -46,30 +63,42 @@ class Store:
         names = {name[: -len(_SUFFIX)] for name in files if name.endswith(_SUFFIX)} | self._in_memory.keys()
         return sorted(name for name in names if re.fullmatch(pattern, name))
 
-    def head(self, name: str) -> Json:
-        """None if there is no such file."""
-        return (self._head_and_digest(name) or (None,))[0]
+    def info(self) -> Optional[StoreInfo]:
+        head = self.head("store")
+        return StoreInfo(head["cluster"], head["timezone"]) if head else None
 
-    def digest(self, name: str) -> str:
-        """Changes with the body."""
-        return (self._head_and_digest(name) or ("", ""))[1]
+    def head(self, name: str) -> Optional[JsonObject]:
+        """Return the file's head, or None if the file does not exist."""
+        cached = self._cached_head(name)
+        return cached.head if cached else None
 
-    def body(self, name: str) -> Json:
+    def required_head(self, name: str) -> JsonObject:
+        head = self.head(name)
+        if head is None:
+            raise self._damaged(name, "missing")
+        return head
+
+    def body_checksum(self, name: str) -> str:
+        cached = self._cached_head(name)
+        return cached.body_checksum if cached else ""
+
+    def body(self, name: str) -> JsonObject:
         if name in self._in_memory:
-            return json.loads(self._in_memory[name])
+            body: JsonObject = json.loads(self._in_memory[name])
+            return body
         with self._reading(self.file(name)), open(self.file(name), "rb") as file:
-            sums = self._sums(name, file.readline())
+            checksums = self._parse_checksums(name, file.readline())
             file.readline()
-            return self._checked(name, file.readline(), sums["body"])
+            return self._parse_verified(name, file.readline(), checksums.body)
 
-    def put(self, name: str, head: Json, body: Json) -> None:
+    def put(self, name: str, head: JsonObject, body: Optional[JsonObject]) -> None:
         lines = [json.dumps(value, separators=(",", ":")) for value in (head, body)]
-        sums = dict(zip(("head", "body"), (checksum(line.encode()) for line in lines)))
-        self._heads[name] = json.loads(lines[0]), sums["body"]
+        checksums = _Checksums._make(checksum(line.encode()) for line in lines)
+        self._heads[name] = _CachedHead(json.loads(lines[0]), checksums.body)
         if self.may_write:
-            text = "\n".join([json.dumps({"format_version": FORMAT_VERSION, **sums}), *lines, ""])
+            text = "\n".join([json.dumps({"format_version": FORMAT_VERSION, **checksums._asdict()}), *lines, ""])
             try:
-                write_atomically(self.file(name), text, *_like_folder(self.path))
+                write_atomically(self.file(name), text, *_mode_and_owner(self.path))
                 self._in_memory.pop(name, None)
                 return
             except OSError as error:
@@ -85,16 +114,17 @@ class Store:
     def file(self, name: str) -> str:
         return os.path.join(self.path, name + _SUFFIX)
 
-    def _head_and_digest(self, name: str) -> Optional[Tuple[Json, str]]:
+    def _cached_head(self, name: str) -> Optional[_CachedHead]:
         if name not in self._heads:
             path = self.file(name)
             self._heads[name] = None
             with self._reading(path), contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-                sums = self._sums(name, file.readline(1000))
-                self._heads[name] = self._checked(name, file.readline(), sums["head"]), sums["body"]
+                checksums = self._parse_checksums(name, file.readline(1000))
+                head = self._parse_verified(name, file.readline(), checksums.head)
+                self._heads[name] = _CachedHead(head, checksums.body)
         return self._heads[name]
 
-    def _sums(self, name: str, line: bytes) -> Dict[str, str]:
+    def _parse_checksums(self, name: str, line: bytes) -> _Checksums:
         try:
             first = json.loads(line.decode("utf-8-sig"))
             if first["format_version"] != FORMAT_VERSION:
@@ -102,22 +132,23 @@ class Store:
                     f"{self.file(name)} has the format_version {first['format_version']}, and this release reads "
                     f"{FORMAT_VERSION}. Upgrade hpcops.cluster."
                 )
-            return {"head": first["head"], "body": first["body"]}
+            return _Checksums(first["head"], first["body"])
         except (ValueError, KeyError, TypeError):
-            raise self.damaged(name) from None
+            raise self._damaged(name) from None
 
-    def _checked(self, name: str, line: bytes, expected: str) -> Json:
+    def _parse_verified(self, name: str, line: bytes, expected: str) -> JsonObject:
         if checksum(line.rstrip(b"\r\n")) != expected:
-            raise self.damaged(name)
-        return json.loads(line.decode())
+            raise self._damaged(name)
+        parsed: JsonObject = json.loads(line.decode())
+        return parsed
 
-    def damaged(self, name: str, how: str = "damaged or was edited") -> InputError:
-        way_out = {
-            "sum": "Remove it: it is made again from the days.",
-            "utilization": "Restore it from a backup, or remove it to have sreport asked again.",
+    def _damaged(self, name: str, how: str = "damaged or was edited") -> InputError:
+        advice = {
+            "sum": "Remove the file. It is rebuilt from the stored days.",
+            "utilization": "Restore it from a backup, or remove it so that sreport is queried again.",
             "day": "Restore it from a backup, or remove it to have the day read again, if Slurm still has its jobs.",
         }.get(name.partition("-")[0], "Restore it from a backup.")
-        return InputError(f"{self.file(name)} is {how}. {way_out}")
+        return InputError(f"{self.file(name)} is {how}. {advice}")
 
     @contextlib.contextmanager
     def _reading(self, path: str) -> Iterator[None]:
@@ -131,26 +162,26 @@ class Store:
 
 @contextlib.contextmanager
 def open_store(path: str, write: bool, patience: float) -> Iterator[Store]:
-    """Runs that write take turns, so the second finds what the first has read. The lock ends with its process."""
+    """Open the store. Writers take turns, so a later run reuses the stored days. The lock ends with its process."""
     if not os.path.isabs(path):
-        raise InputError(f'The usage store is "{path}". Give a whole path, such as /var/lib/hpcops/usage.')
+        raise InputError(f'The usage store is "{path}". Give an absolute path, such as /var/lib/hpcops/usage.')
     store = Store(path)
     with contextlib.ExitStack() as stack:
         try:
             if write:
                 os.makedirs(path, 0o700, exist_ok=True)
-                mode, owner = _like_folder(path)
+                mode, owner = _mode_and_owner(path)
                 lock = os.open(os.path.join(path, "lock"), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, mode)
                 stack.callback(os.close, lock)
                 if owner:
                     os.fchown(lock, *owner)
                 if os.fstat(lock).st_uid == os.geteuid() or owner:
                     os.fchmod(lock, mode)
-                if not wait_until(lambda: _take(lock), patience):
+                if not wait_until(lambda: _try_lock(lock), patience):
                     raise ClusterError(
-                        f"Another run has had the usage store {path} for {patience:g} seconds. Try later."
+                        f"Another run has locked the usage store {path} for {patience:g} seconds. Try later."
                     )
-                for name in filter(_LEFT_BY_A_KILL.fullmatch, os.listdir(path)):
+                for name in filter(_STALE_TEMPORARY_FILE.fullmatch, os.listdir(path)):
                     os.unlink(os.path.join(path, name))
                 store.may_write = True
         except OSError as error:
@@ -162,7 +193,7 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _take(lock: int) -> bool:
+def _try_lock(lock: int) -> bool:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -170,7 +201,7 @@ def _take(lock: int) -> bool:
     return True
 
 
-def _like_folder(path: str) -> Tuple[int, Optional[Tuple[int, int]]]:
-    """The mode and owner for a file, so that the folder's alone decide who may use the store."""
+def _mode_and_owner(path: str) -> Tuple[int, Optional[Tuple[int, int]]]:
+    """Return the mode and owner for a file. They follow the folder, so the folder alone controls access."""
     status = os.stat(path)
     return status.st_mode & 0o664, (status.st_uid, status.st_gid) if os.geteuid() == 0 else None

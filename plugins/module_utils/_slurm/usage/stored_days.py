@@ -1,47 +1,95 @@
-"""Keeping the store's days as slurmdbd has them, while asking it for each only once.
+"""Keeps the stored days in step with slurmdbd, while querying each day only once.
 
-A day's body has the figures of the runs that had ended when it was read. Its head has:
-
-    open        the other runs. They are asked for by id until they have ended, and then join the body
-    allocated   slurmdbd's own sum for the day. When that changes, the day is read again
-    witnesses   the runs that a purge would take first. If they are gone, what is stored is better than what is left
-    seconds     a checksum of all that a bill depends on
+A day's body has the figures of the runs that had ended when the day was read. `DayHead` describes its head.
 """
 
 import datetime
 import itertools
 import json
 from concurrent.futures import ThreadPoolExecutor
-from typing import Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .collector import Query, Span
 from .live import Job, Live, flattened
 from .period import Period
 from .records import Allocation, Record, Run
-from .rollups import Known, Rollups
+from .rollups import DayRollup, Rollups
 from .sacct import RunKey
-from .store import Json, Store, checksum
+from .store import JsonObject, Store, checksum
 from .summary import Summary
 
 _ONE_DAY = datetime.timedelta(days=1)
-# How many days before one are asked whether they still have their jobs.
+# The number of earlier days that are checked for purged jobs.
 _DAYS_BEFORE = 31
 
 
-class _Answer(NamedTuple):
+class PurgeMarker(NamedTuple):
+    """A run that a purge would remove first. If it is gone, the stored day is more complete than slurmdbd."""
+
+    job_id: str
+    submit: int
+    end: int
+
+
+class OpenRun(NamedTuple):
+    """A run that had not ended. It is queried by id until it ends, and is then added to the day's body."""
+
+    job_id: str
+    submit: int
+    last_seen: Optional[Sequence[Any]]  # the result of `_save_run`, or None for a runaway job
+
+
+class DayHead(NamedTuple):
+    """The head of a stored day. The field names are the stored keys."""
+
+    allocated: Optional[int]  # slurmdbd's rollup for the day; when it changes, the day is read again
+    witnesses: List[PurgeMarker]
+    purged: bool
+    incomplete: bool
+    open: Sequence[OpenRun] = ()
+    figures: Sequence[str] = ()  # the keys of the body
+    seconds: str = ""  # a checksum of everything that a bill depends on
+
+
+class FiguresHead(NamedTuple):
+    """The head of a day in a closed month. `DayHead` has these fields too."""
+
+    figures: Sequence[str]
+    seconds: str
+    witnesses: List[PurgeMarker]
+
+
+class _DayQuery(NamedTuple):
     day: datetime.date
     allocated: Optional[int]
     ended: Iterator[Record]
-    still_open: List[Job]  # whole when `ended` is used up
+    still_open: List[Job]  # complete only after `ended` is consumed
 
 
 def day_name(day: datetime.date) -> str:
     return f"day-{day}"
 
 
-def seconds_checksum(figures: Mapping[str, Json]) -> str:
+def figures_head(head: JsonObject) -> FiguresHead:
+    return FiguresHead(head["figures"], head["seconds"], list(map(PurgeMarker._make, head["witnesses"])))
+
+
+def day_head(store: Store, day: datetime.date) -> Optional[DayHead]:
+    return required_day_head(store, day) if store.head(day_name(day)) else None
+
+
+def required_day_head(store: Store, day: datetime.date) -> DayHead:
+    head = store.required_head(day_name(day))
+    figures, seconds, markers = figures_head(head)
+    open_runs = list(map(OpenRun._make, head["open"]))
+    return DayHead(head["allocated"], markers, head["purged"], head["incomplete"], open_runs, figures, seconds)
+
+
+def seconds_checksum(figures: JsonObject) -> str:
     rows = sorted(
-        [*names, resource, counts[2]] for names, cell in figures["usage"] for resource, counts in cell.items()
+        [*names, resource, seconds]
+        for names, cell in figures["usage"]
+        for resource, (_, _, seconds, *_) in cell.items()
     )
     return checksum(json.dumps(rows).encode())
 
@@ -60,19 +108,16 @@ class StoredDays:
 
     def update(self, days: Iterable[datetime.date], reread: bool = False) -> None:
         days = sorted(set(days) - self._running.keys())
-        heads = {day: self._store.head(day_name(day)) for day in days}
-        stored = [day for day in days if heads[day]]
-        changed = self.rollups.changed([Known(*self.bounds(day), heads[day]["allocated"]) for day in stored])
+        heads = {day: day_head(self._store, day) for day in days}
+        stored = [DayRollup(*self.bounds(day), head.allocated) for day, head in heads.items() if head]
+        changed = self.rollups.changed(stored)
         figures = set(Summary(self._query).figures())
         outdated = [
             day
             for day, head in heads.items()
-            if not head
-            or reread
-            or self.bounds(day)[0] in changed
-            or not (head["purged"] or figures <= set(head["figures"]))
+            if not head or reread or self.bounds(day)[0] in changed or not (head.purged or figures <= set(head.figures))
         ]
-        # slurmdbd works on the next day while this one is summed, and so still has one query at a time.
+        # slurmdbd prepares the next day while this day is summed. It still handles only one query at a time.
         with ThreadPoolExecutor(1) as pool:
             asked = (pool.submit(self._ask, day, changed) for day in outdated)
             following = next(asked, None)
@@ -81,17 +126,16 @@ class StoredDays:
                 self._read(answer, heads[answer.day])
         self._follow_open_runs([day for day in days if day not in self._running])
 
-    def restore(self, day: datetime.date, witnesses: Json, figures: Json) -> None:
-        """Put back a day whose file is lost. It is read again unless Slurm has purged it."""
-        head = {"allocated": None, "witnesses": witnesses, "purged": False, "incomplete": False}
-        self._put(day, head, figures, [], [])
+    def restore(self, day: datetime.date, markers: List[PurgeMarker], figures: JsonObject) -> None:
+        """Restore a day whose file is lost. The day is then read again, unless Slurm has purged it."""
+        self._put(day, DayHead(None, markers, purged=False, incomplete=False), figures, [], [])
         del self._running[day]
 
     def has_running(self, day: datetime.date) -> bool:
         return bool(self._running[day])
 
     def running(self, day: datetime.date) -> Dict[str, object]:
-        """The figures of the day's runs that have not ended."""
+        """Return the figures of the day's runs that have not ended."""
         return self.figures(day, self._live.clipped(flattened(self._running[day]), Period(*self.bounds(day))))
 
     def figures(self, day: datetime.date, records: Iterable[Record], *spans: Span) -> Dict[str, object]:
@@ -102,56 +146,56 @@ class StoredDays:
         return summary.save()
 
     def is_purged(self, day: datetime.date) -> bool:
-        """Slurm purges by the time of a job's end, or in 22.05 of its submission, so the oldest go first.
+        """Slurm purges by a job's end time (in 22.05, its submit time), so the oldest jobs go first.
 
-        A job that is gone while one that is older in both still exists was deleted by hand, which is a correction.
+        If a job is gone while a job that is older by both times still exists, it was deleted by hand as a correction.
         """
-        head = self._store.head(day_name(day))
+        head = day_head(self._store, day)
         if not head:
             return False
-        were_running = [[job_id, submit, self.bounds(day)[1]] for job_id, submit, seen in head["open"] if seen]
-        gone = self._gone(head["witnesses"] + were_running)
+        were_running = [PurgeMarker(run.job_id, run.submit, self.bounds(day)[1]) for run in head.open if run.last_seen]
+        gone = self._gone(head.witnesses + were_running)
         if not gone:
             return False
-        heads = (self._store.head(day_name(day - _ONE_DAY * back)) for back in range(_DAYS_BEFORE + 1))
-        earlier = [witness for head in heads if head for witness in head["witnesses"]]
+        heads = (day_head(self._store, day - _ONE_DAY * back) for back in range(_DAYS_BEFORE + 1))
+        earlier = [marker for head in heads if head for marker in head.witnesses]
         also_gone = self._gone(earlier)
-        left = [witness for witness in earlier if witness not in also_gone]
-        return not all(any(other[1] <= submit and other[2] <= end for other in left) for _, submit, end in gone)
+        left = [marker for marker in earlier if marker not in also_gone]
+        return not all(any(other.submit <= lost.submit and other.end <= lost.end for other in left) for lost in gone)
 
-    def _gone(self, witnesses: Sequence[Json]) -> List[Json]:
-        found = self._live.look_up((job_id, submit) for job_id, submit, _ in witnesses)
-        return [witness for witness in witnesses if (witness[0], witness[1]) not in found]
+    def _gone(self, markers: Sequence[PurgeMarker]) -> List[PurgeMarker]:
+        found = self._live.look_up((marker.job_id, marker.submit) for marker in markers)
+        return [marker for marker in markers if (marker.job_id, marker.submit) not in found]
 
-    def _ask(self, day: datetime.date, known_sums: Mapping[int, int]) -> _Answer:
-        """Returns with the first record, by when sacct has them all."""
+    def _ask(self, day: datetime.date, known_sums: Mapping[int, int]) -> _DayQuery:
+        """Start the day's query and wait for the first record. By then, sacct has received all records."""
         since, until = self.bounds(day)
-        # Taken first, so that a record which comes during the reading changes it.
+        # The rollup is read first, so that a record that arrives during the query shows up as a change later.
         allocated = known_sums[since] if since in known_sums else self.rollups.allocated(since, until)
         still_open: List[Job] = []
         records = self._live.ended(Period(since, until), still_open)
-        return _Answer(day, allocated, itertools.chain(list(itertools.islice(records, 1)), records), still_open)
+        return _DayQuery(day, allocated, itertools.chain(list(itertools.islice(records, 1)), records), still_open)
 
-    def _read(self, answer: _Answer, before: Json) -> None:
+    def _read(self, answer: _DayQuery, before: Optional[DayHead]) -> None:
         day, allocated, records, still_open = answer
         since, until = self.bounds(day)
-        witnesses: List[Json] = []
-        ended = _noting_witnesses(records, since, witnesses)
+        markers: List[PurgeMarker] = []
+        ended = _collecting_markers(records, since, markers)
         figures = self.figures(day, self._live.clipped(ended, Period(since, until)))
         if before and self.is_purged(day):
-            grew = None not in (allocated, before["allocated"]) and allocated > before["allocated"]
-            head = {**before, "allocated": allocated, "purged": True, "incomplete": before["incomplete"] or grew}
+            grew = allocated is not None and before.allocated is not None and allocated > before.allocated
+            head = before._replace(allocated=allocated, purged=True, incomplete=before.incomplete or grew)
             if head != before:
-                self._store.put(day_name(day), head, self._store.body(day_name(day)))
+                self._store.put(day_name(day), head._asdict(), self._store.body(day_name(day)))
             return
-        incomplete = before["incomplete"] if before else since < self._purged_until
-        head = {"allocated": allocated, "witnesses": witnesses, "purged": False, "incomplete": incomplete}
+        incomplete = before.incomplete if before else since < self._purged_until
+        head = DayHead(allocated, markers, purged=False, incomplete=incomplete)
         counted = self._live.without_runaways(still_open)
         self._put(day, head, figures, counted, [job for job in still_open if job.run.key in self._live.runaways])
 
     def _follow_open_runs(self, days: Sequence[datetime.date]) -> None:
-        entries = {day: self._store.head(day_name(day))["open"] for day in days}
-        keys: Set[RunKey] = {(entry[0], entry[1]) for day in days for entry in entries[day]}
+        entries = {day: required_day_head(self._store, day).open for day in days}
+        keys: Set[RunKey] = {(entry.job_id, entry.submit) for day in days for entry in entries[day]}
         found = self._live.look_up(keys)
         still_open = [found[key] for key in sorted(keys & found.keys()) if found[key].run.is_open]
         found.update((job.run.key, job) for job in self._live.without_runaways(still_open))
@@ -161,53 +205,56 @@ class StoredDays:
                 job = found.get((job_id, submit))
                 if job and job.run.key in self._live.runaways:
                     runaways.append(job)
-                elif job or last_seen:
-                    # One that has ended and was purged since the last run counts as it was last seen.
-                    counted.append(job or Job(_run_from(job_id, submit, last_seen), []))
+                elif job:
+                    counted.append(job)
+                elif last_seen:
+                    # A run that ended and was purged since the last update counts as it was last seen.
+                    counted.append(Job(_load_run(job_id, submit, last_seen), []))
             self._running[day] = [job for job in counted if job.run.is_open]
-            was_lost = sum(not entry[2] for entry in entries[day])
-            if len(self._running[day]) + len(runaways) < len(entries[day]) or len(runaways) != was_lost:
-                name = day_name(day)
-                self._put(day, self._store.head(name), self._store.body(name), counted, runaways)
+            known_runaways = sum(not entry.last_seen for entry in entries[day])
+            if len(self._running[day]) + len(runaways) < len(entries[day]) or len(runaways) != known_runaways:
+                self._put(day, required_day_head(self._store, day), self._store.body(day_name(day)), counted, runaways)
 
-    def _put(self, day: datetime.date, head: Json, figures: Json, counted: List[Job], runaways: List[Job]) -> None:
-        """`counted` are runs that were open, of which some may have ended."""
+    def _put(
+        self, day: datetime.date, head: DayHead, figures: JsonObject, counted: List[Job], runaways: List[Job]
+    ) -> None:
+        """Store the day. `counted` has the runs that were open before, some of which may have ended since."""
         period = Period(*self.bounds(day))
         ended = [job for job in counted if not job.run.is_open]
-        witnesses = list(head["witnesses"])
+        markers = list(head.witnesses)
         if ended:
-            records = _noting_witnesses(flattened(ended), period.since or 0, witnesses)
+            records = _collecting_markers(flattened(ended), period.since or 0, markers)
             figures = self.figures(day, self._live.clipped(records, period), Span(day, True, figures))
         self._running[day] = [job for job in counted if job.run.is_open]
         running = self._live.clipped((job.run for job in self._running[day]), period)
-        entries = [[*run.key, _saved(run)] for run in running if isinstance(run, Run)]
-        entries += [[*job.run.key, None] for job in runaways]
-        own = {"open": entries, "witnesses": witnesses, "figures": list(figures), "seconds": seconds_checksum(figures)}
-        self._store.put(day_name(day), {**head, **own}, figures)
+        entries = [OpenRun(*run.key, _save_run(run)) for run in running if isinstance(run, Run)]
+        entries += [OpenRun(*job.run.key, None) for job in runaways]
+        head = head._replace(witnesses=markers, open=entries, figures=list(figures), seconds=seconds_checksum(figures))
+        self._store.put(day_name(day), head._asdict(), figures)
 
 
-def _noting_witnesses(records: Iterable[Record], since: int, witnesses: List[Json]) -> Iterator[Record]:
-    """The same records. When they are used up, `witnesses` has the first submitted and the first ended."""
-    first_submit, first_end = (witnesses[0][1], witnesses[1][2]) if witnesses else (1 << 62, 1 << 62)
+def _collecting_markers(records: Iterable[Record], since: int, markers: List[PurgeMarker]) -> Iterator[Record]:
+    """Pass the records through. Afterwards `markers` has the run submitted first and the run that ended first."""
+    first_submit, first_end = (markers[0].submit, markers[1].end) if markers else (1 << 62, 1 << 62)
     for record in records:
         if isinstance(record, Run) and record.start and record.end and record.end > since:
             if record.submit < first_submit:
                 first_submit = record.submit
-                witnesses[:1] = [[*record.key, record.end]]
+                markers[:1] = [PurgeMarker(*record.key, record.end)]
             if record.end < first_end:
                 first_end = record.end
-                witnesses[1:] = [[*record.key, record.end]]
+                markers[1:] = [PurgeMarker(*record.key, record.end)]
         yield record
 
 
-def _saved(run: Run) -> Json:
+def _save_run(run: Run) -> List[object]:
     names = [run.id, run.account, run.user, run.partition, run.qos]
-    # A start before the day's is all that is kept of a run's earlier days.
-    start = (run.start or 0) - run.began_earlier
-    return [names, start, run.end, run.seconds + run.began_earlier, run.allocated, dict(run.columns)]
+    # A run that began on an earlier day is saved as starting one second before this day.
+    earlier = 1 if run.began_earlier else 0
+    return [names, (run.start or 0) - earlier, run.end, run.seconds + earlier, run.allocated, dict(run.columns)]
 
 
-def _run_from(job_id: str, submit: int, saved: Json) -> Run:
+def _load_run(job_id: str, submit: int, saved: Sequence[Any]) -> Run:
     (name, account, user, partition, qos), start, end, seconds, held, columns = saved
     cpus, nodes, gpus, gpu_types, memory_mb, shares = held
     allocated = Allocation(cpus, nodes, gpus, tuple(map(tuple, gpu_types)), memory_mb, tuple(map(tuple, shares)))

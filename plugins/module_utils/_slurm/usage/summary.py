@@ -1,4 +1,4 @@
-"""One pass over the records, or over the stored spans, for every collector."""
+"""Feeds the records, or the stored spans, to every collector in one pass."""
 
 from typing import Dict, Iterable, Iterator, List, Set, Tuple
 
@@ -24,7 +24,7 @@ class Summary:
         return [column for collector in self._collectors for column in collector.columns()]
 
     def figures(self) -> List[str]:
-        """The keys of `save`."""
+        """Return the keys that `save` produces."""
         return ["usage", *(one.figure() for one in self._collectors if one.figure() and one not in self._not_stored)]
 
     def needs_days(self) -> bool:
@@ -35,9 +35,9 @@ class Summary:
             records = self._jobs.pick(records)
         if self.query.accounts is not None:
             records = self._of_accounts(records)
-        # At a million jobs, even a call that does nothing counts.
-        for_runs = [self.ledger.add, *(one.add for one in self._collectors if _has_own(one, "add"))]
-        for_records = [one.add_record for one in self._collectors if _has_own(one, "add_record") and one.columns()]
+        # With a million jobs, even empty method calls take noticeable time.
+        for_runs = [self.ledger.add, *(one.add for one in self._collectors if _overrides(one, "add"))]
+        for_records = [one.add_record for one in self._collectors if _overrides(one, "add_record") and one.columns()]
         for record in records:
             for add_record in for_records:
                 add_record(record)
@@ -52,13 +52,13 @@ class Summary:
     def load(self, span: Span) -> None:
         self.ledger.load(span.figures["usage"], span.day, span.is_first, self.query.accounts)
         for collector in self._collectors:
-            if collector.figure() in span.figures or (not collector.figure() and _has_own(collector, "load")):
+            if collector.figure() in span.figures or (not collector.figure() and _overrides(collector, "load")):
                 collector.load(span)
             elif collector.figure() or collector.columns():
                 self._not_stored.add(collector)
 
     def result(self, source: Source) -> Tuple[Dict[str, object], List[str]]:
-        """The figures, and the notes on what limits them."""
+        """Return the figures, and notes on their limitations."""
         figures: Dict[str, object] = {}
         notes = [*source.notes, *self._jobs.notes()]
         for collector in self._collectors:
@@ -82,5 +82,5 @@ class Summary:
                 yield record
 
 
-def _has_own(collector: Collector, method: str) -> bool:
+def _overrides(collector: Collector, method: str) -> bool:
     return getattr(type(collector), method) is not getattr(Collector, method)

@@ -10,28 +10,30 @@ ROOT = "root"
 
 
 def read_parents(slurm: SlurmClient, cluster: str, deleted: bool = False) -> Dict[str, str]:
-    """Each account's parent. That of root is empty."""
-    # The empty user leaves out the users' associations, which are most of the time that this takes.
-    what = ["association", f"cluster={cluster}", "user=", "woplimits", *["withdeleted"] * deleted]
+    """Return each account's parent. The parent of root is an empty string."""
+    # "user=" leaves out the user associations, which would take most of the query's time.
+    what = ["association", f"cluster={cluster}", "user=", "woplimits"]
+    if deleted:
+        what.append("withdeleted")
     return {row[0]: row[1] for row in slurm.show(what, ["Account", "ParentName"])}
 
 
 class Tree:
-    """An account that it does not have stands right under root."""
+    """An account that is not in the tree is treated as a direct child of root."""
 
     def __init__(self, parents: Mapping[str, str]) -> None:
         self.parents = parents
 
-    def line(self, account: str) -> List[str]:
-        """The account and those above it, up to root."""
-        line = [account]
-        while line[-1] != ROOT:
-            parent = self.parents.get(line[-1])
-            line.append(parent if parent and parent not in line else ROOT)
-        return line
+    def ancestry(self, account: str) -> List[str]:
+        """Return the account and its ancestors, up to root."""
+        ancestry = [account]
+        while ancestry[-1] != ROOT:
+            parent = self.parents.get(ancestry[-1])
+            ancestry.append(parent if parent and parent not in ancestry else ROOT)
+        return ancestry
 
     def branches(self, names: Sequence[str]) -> Optional[FrozenSet[str]]:
-        """These accounts and all under them. None is every account."""
+        """Return these accounts and all their sub-accounts. None means every account."""
         by_lower_case = {account.lower(): account for account in self.parents}
         tops = set()
         for name in names:
@@ -41,11 +43,11 @@ class Tree:
             tops.add(by_lower_case[name.lower()])
         if not tops or ROOT in tops:
             return None
-        return frozenset(account for account in self.parents if tops.intersection(self.line(account)))
+        return frozenset(account for account in self.parents if tops.intersection(self.ancestry(account)))
 
     def parent_within(self, account: str, branch: Optional[AbstractSet[str]]) -> Optional[str]:
-        return next((parent for parent in self.line(account)[1:2] if branch is None or parent in branch), None)
+        return next((parent for parent in self.ancestry(account)[1:2] if branch is None or parent in branch), None)
 
     def in_order(self, accounts: AbstractSet[str]) -> Iterator[str]:
-        """Each before those under it, and else by name."""
-        return iter(sorted(accounts, key=lambda account: self.line(account)[::-1]))
+        """Sort the accounts depth-first, and siblings by name."""
+        return iter(sorted(accounts, key=lambda account: self.ancestry(account)[::-1]))

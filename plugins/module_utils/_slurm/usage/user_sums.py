@@ -1,4 +1,4 @@
-"""Whole numbers added up for each account and user."""
+"""Integer sums for each account and user."""
 
 import operator
 from typing import Any, Callable, Dict, List, Sequence, Tuple

@@ -1,4 +1,4 @@
-"""How full the cluster was on each day, as `sreport cluster Utilization` has it."""
+"""The cluster's utilization on each day, from `sreport cluster Utilization`."""
 
 import datetime
 import re
@@ -10,17 +10,17 @@ from ..client import SlurmClient
 from .amounts import hours
 from .period import Period
 from .store import Store
-from .stored_days import day_name
+from .stored_days import day_head
 from .zone import Zone
 
 COMMAND = ("sreport", "--parsable2", "--tres=ALL", "-t", "seconds", "--local")
-# To 22.05, Planned is short for PlannedDown, so that column is asked for by its older name.
+# Up to Slurm 22.05, Planned is read as short for PlannedDown, so the column is requested by its old name Reserved.
 _FORMAT = "format=TresName,Allocated,Down,PlannedDown,Reserved,Idle"
 _STATES = ("allocated", "down", "planned_down", "reserved", "idle")
 _RESOURCES = {"cpu": "cpu", "gres/gpu": "gpu"}
 _HEADING = re.compile(r"^Cluster Utilization .*$", re.MULTILINE)
 _ROW = re.compile(r"^(cpu|gres/gpu)((?:\|[0-9]+){5})$", re.MULTILINE)
-_MOST_DAYS = 7500
+_MAX_DAYS = 7500
 
 Seconds = Dict[str, List[int]]  # by resource, in the order of _STATES
 
@@ -34,13 +34,13 @@ class Utilization:
         self._slurm, self._zone, self._store, self._reread = slurm, zone, store, reread
 
     def figures(self, period: Period, cluster: str) -> Dict[str, object]:
-        """A failure is no failure of the bill, so it is only the reason why these are unknown."""
+        """A failure here must not fail the bill, so it is returned as the reason why utilization is unknown."""
         if not cluster:
-            return unknown("The controller does not give the cluster's name.")
-        if (period.until or 0) - (period.since or 0) > _MOST_DAYS * 86400:
-            return unknown(f"The period has more than the limit of {_MOST_DAYS} days.")
+            return unknown("The controller does not report the cluster's name.")
+        if (period.until or 0) - (period.since or 0) > _MAX_DAYS * 86400:
+            return unknown(f"The period has more than the limit of {_MAX_DAYS} days.")
         parts = self._parts(period)
-        stored = {day: self._stored(day) for day, part in parts.items() if part == self._whole(day)}
+        stored = {day: self._stored(day) for day, part in parts.items() if part == self._full_day(day)}
         days = {day: entry[1] for day, entry in stored.items() if entry and self._is_current(day, entry[0])}
         missing = [day for day in parts if day not in days]
         try:
@@ -48,7 +48,7 @@ class Utilization:
         except CommandError as error:
             return unknown(str(error))
         for day, seconds in zip(missing, asked):
-            # What PurgeUsageAfter has taken stays as it was stored.
+            # Keep the stored figures if PurgeUsageAfter has removed them from slurmdbd.
             days[day] = max(seconds, (stored.get(day) or (None, {}))[1], key=lambda one: sum(one.get("cpu", ())))
         self._keep({day: days[day] for day in missing if day in stored})
         if not any(days.values()):
@@ -66,7 +66,7 @@ class Utilization:
         }
 
     def _parts(self, period: Period) -> Dict[datetime.date, Period]:
-        """Each day's. sreport takes a time for the nearest hour, and would make an hour of what is then empty."""
+        """Split the period into days. sreport rounds to the nearest hour, and turns an empty span into an hour."""
         since, until = (_nearest_hour(instant or 0) for instant in period)
         parts = {}
         while since < until:
@@ -75,11 +75,11 @@ class Utilization:
             since = parts[day].until or until
         return parts
 
-    def _whole(self, day: datetime.date) -> Period:
+    def _full_day(self, day: datetime.date) -> Period:
         return Period(self._zone.midnight(day), self._zone.midnight(day + datetime.timedelta(days=1)))
 
     def _ask(self, cluster: str, parts: Sequence[Period]) -> List[Seconds]:
-        """In one command, which reads its questions from its input. It reads the times in the zone in force."""
+        """Query all parts through the standard input of one sreport command, which reads times as local time."""
         spans = ([time.strftime("%FT%T", time.localtime(instant)) for instant in part] for part in parts)
         lines = [f"cluster Utilization cluster={cluster} start={start} end={end} {_FORMAT}\n" for start, end in spans]
         result = self._slurm.runner.attempt(COMMAND, stdin="".join(lines))
@@ -92,21 +92,21 @@ class Utilization:
         return [{_RESOURCES[tres]: seconds for tres, seconds in day if any(seconds)} for day in rows]
 
     def _stored(self, day: datetime.date) -> Optional[Tuple[Optional[int], Seconds]]:
-        """With slurmdbd's sum for the day at the time."""
+        """Return slurmdbd's rollup at the time when the day was stored, and the stored seconds."""
         head = self._store and self._store.head(_name(day))
         return (head or {}).get(str(day))
 
     def _is_current(self, day: datetime.date, allocated: Optional[int]) -> bool:
-        head = self._store and self._store.head(day_name(day))
-        return bool(head) and not self._reread and (head or {})["allocated"] == allocated
+        head = day_head(self._store, day) if self._store else None
+        return head is not None and not self._reread and head.allocated == allocated
 
     def _keep(self, days: Mapping[datetime.date, Seconds]) -> None:
         store = self._store
         months: Dict[str, Dict[str, object]] = {}
         for day, seconds in days.items():
-            head = store and store.head(day_name(day))
+            head = store and day_head(store, day)
             if head:
-                months.setdefault(_name(day), {})[str(day)] = [head["allocated"], seconds]
+                months.setdefault(_name(day), {})[str(day)] = [head.allocated, seconds]
         for name, new in months.items():
             before = store and store.head(name)
             if store and {**(before or {}), **new} != before:

@@ -16,7 +16,7 @@ _QUARTER = 900
 
 
 class Zone:
-    """The zone in force in this process. Get one from `time_zone`."""
+    """The time zone that is active in this process. Use `time_zone` to get an instance."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -24,14 +24,14 @@ class Zone:
         self._day = functools.lru_cache(maxsize=1 << 14)(self._find_day)
 
     def instants(self, wall: int) -> Tuple[int, ...]:
-        """When the clocks show `wall`, counted as if they were in UTC. In the hour that repeats, there are two."""
+        """Return the timestamps of a local time, given as if it were UTC. The repeated hour has two timestamps."""
         return tuple(wall - offset for offset in self._offsets(wall // _QUARTER))
 
     def midnight(self, day: datetime.date) -> int:
         return self.instants(calendar.timegm(day.timetuple()))[0]
 
     def day(self, instant: int) -> Tuple[str, int]:
-        """The date of an instant, and the instant at which that day ends."""
+        """Return the date of a timestamp, and the timestamp at which that day ends."""
         return self._day(instant // _QUARTER)
 
     def date(self, instant: int) -> datetime.date:
@@ -49,14 +49,14 @@ class Zone:
 
 @contextlib.contextmanager
 def time_zone(name: Optional[str]) -> Iterator[Zone]:
-    """Put a zone in force for a while. None is the host's own."""
+    """Activate a time zone for the duration of the block. None means the host's time zone."""
     if not name:
         yield Zone(_host_zone())
         return
     if name.upper() == "UTC":
         name = "UTC"
     elif not _is_installed(name):
-        # The C library would take it for UTC without a word.
+        # The C library would silently treat an unknown name as UTC.
         raise InputError(
             f'timezone is "{name}", which this host does not know. '
             "Give a name such as Europe/Berlin, in its exact letter case, or install tzdata."
@@ -75,7 +75,7 @@ def time_zone(name: Optional[str]) -> Iterator[Zone]:
 
 @functools.lru_cache(maxsize=1 << 12)
 def parse_day(text: str) -> datetime.date:
-    """The reverse of `isoformat`."""
+    """Parse a date in the form 2025-03-01."""
     return datetime.date(*map(int, text.split("-")))
 
 

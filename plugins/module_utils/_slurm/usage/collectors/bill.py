@@ -72,7 +72,7 @@ class Bill(Collector):
             notes.append("The export has no Account column, so all usage is under one account without a name.")
         if self._estimated:
             notes.append(
-                f"Suspended jobs that cross a change of prices have an estimated share at each: {self._estimated}. "
+                f"Suspended jobs that cross a price change have an estimated share at each price: {self._estimated}. "
                 "An export does not say when a job was suspended."
             )
         return notes

@@ -15,7 +15,7 @@ class Days(Collector):
         self._days = Ledger([])
 
     def add(self, run: Run) -> None:
-        # One day's are in the shared ledger already.
+        # For a single day, the shared ledger already has the usage.
         if self.query.day is None:
             self._days.add_by_day(run, self.query.zone)
 
@@ -36,7 +36,7 @@ class Days(Collector):
                 self._days.load_day(rows, parse_day(day))
 
     def needs_days(self) -> bool:
-        # What is saved has no accounts, which keeps a month small.
+        # The saved figure is not split by account, which keeps a month's file small.
         return self.query.accounts is not None
 
     def result(self, source: Source) -> Dict[str, object]:

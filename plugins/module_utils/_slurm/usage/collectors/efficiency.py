@@ -1,4 +1,4 @@
-"""How much of what jobs asked for they used, by account and by user."""
+"""How much of the requested resources jobs used, by account and by user."""
 
 import functools
 import operator
@@ -14,15 +14,15 @@ from ..user_sums import UserSums
 from .idle_gpus import IdleGpus
 from .job_use import JobUse
 
-# A time limit is far above need if the job took less than this part of it, and left at least this long.
-_FAR_ABOVE, _SPARE_SECONDS = 4, 3600
+# A time limit is overlong if the job used less than 1/_OVERLONG_FACTOR of it and left _SPARE_SECONDS or more.
+_OVERLONG_FACTOR, _SPARE_SECONDS = 4, 3600
 
 
 class _Sums(NamedTuple):
     jobs: int
     limited_jobs: int
     overlong_jobs: int
-    seconds: int  # of the jobs that completed within a limit
+    seconds: int  # run time of the completed jobs that had a time limit
     limit_seconds: int
     cpu_jobs: int
     cpu_used_ms: int
@@ -35,17 +35,17 @@ class _Sums(NamedTuple):
     idle_gpu_seconds: int
 
 
-_OWN = _Sums._fields.index("cpu_jobs")
+_OWN_SUMS = _Sums._fields.index("cpu_jobs")
 
 
 class Efficiency(Collector):
-    """It counts the time limits and the failed jobs itself, and joins what `JobUse` and `IdleGpus` have."""
+    """Counts time limits and failed jobs, and merges in the sums of `JobUse` and `IdleGpus`."""
 
     is_billed = False
 
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
-        self._sums = UserSums(_OWN)
+        self._sums = UserSums(_OWN_SUMS)
         self._failed = Ledger(["account", "user"], query.price_changes())
 
     def columns(self) -> Sequence[Column]:
@@ -62,7 +62,7 @@ class Efficiency(Collector):
         if limit:
             seconds = run.seconds + run.seconds_outside
             sums[1] += 1
-            sums[2] += seconds * _FAR_ABOVE < limit and limit - seconds >= _SPARE_SECONDS
+            sums[2] += seconds * _OVERLONG_FACTOR < limit and limit - seconds >= _SPARE_SECONDS
             sums[3] += seconds
             sums[4] += limit
 
@@ -97,13 +97,13 @@ class Efficiency(Collector):
         total = self._joined(list(accounts.values()))
         has_states = "State" not in source.lacks
         # These rows are wide, and by default the result must stay within the 700 KB that AWX keeps.
-        most = -(-self.query.max_rows // 5) or None
+        limit = -(-self.query.max_rows // 5) or None
 
         def rows(fields: Sequence[str], keyed: Sequence[Tuple[Tuple[str, ...], Tuple[_Sums, Amount]]]) -> List[object]:
             ordered = sorted(keyed, key=lambda item: (item[1][0].cpu_used_ms - 1000 * item[1][0].cpu_seconds, item[0]))
             return [
                 {**{field: name or None for field, name in zip(fields, key)}, **_row(*pair, has_states)}
-                for key, pair in ordered[:most]
+                for key, pair in ordered[:limit]
             ]
 
         figures = {
@@ -113,7 +113,7 @@ class Efficiency(Collector):
             "by_account": rows(["account"], list(accounts.items())),
             "by_user": rows(["account", "user"], list(by_user.items())),
             "omitted": {
-                name: max(0, len(keyed) - most) if most else 0
+                name: max(0, len(keyed) - limit) if limit else 0
                 for name, keyed in (("by_account", accounts), ("by_user", by_user))
             },
         }
@@ -148,10 +148,10 @@ class Efficiency(Collector):
 
 @functools.lru_cache(maxsize=1 << 12)
 def _limit_seconds(text: str) -> int:
-    """0 for none. JSON has minutes."""
+    """Return the time limit in seconds, or 0 if there is none. A plain number comes from JSON and is in minutes."""
     if re.fullmatch("[0-9]{1,9}", text):
         return int(text) * 60
-    # A spreadsheet may have cut the seconds off, which would make minutes of hours.
+    # A spreadsheet may have removed the seconds. Hours would then be misread as minutes.
     return (seconds_in(text) or 0) if text.count(":") == 2 else 0
 
 

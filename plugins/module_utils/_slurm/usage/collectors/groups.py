@@ -13,7 +13,7 @@ GROUPS = ("account", "user", "partition", "qos", "gpu_type", "day")
 class Groups(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
-        # The shared ledger has every group but the day.
+        # The shared ledger has every group except the day.
         self._daily = Ledger(query.group_by) if "day" in query.group_by else None
 
     def add(self, run: Run) -> None:

@@ -10,7 +10,7 @@ from ..records import Column, Record, Run, Source
 from ..user_sums import UserSums
 
 _MAX_WORST = 20
-# Slurm samples every 30 seconds by default, so it records 0 for a short job whatever that did.
+# Slurm samples every 30 seconds by default, so it records 0 for a short job even if the GPU was busy.
 _MIN_SECONDS = 300
 _UNKNOWN = (
     "Slurm recorded no GPU utilization for these jobs. That needs Slurm 23.02 or later, AutoDetect=nvml or rsmi in "
@@ -29,20 +29,20 @@ class _Job(NamedTuple):
     goes_on: bool
 
     def rank(self) -> Tuple[int, int, str, int]:
-        """Sorts the worst first."""
+        """Return a sort key that puts the job with the most GPU time first."""
         return -self.seconds * self.gpus, len(self.id), self.id, self.submit
 
 
 class _Tally:
-    """One account's measured jobs on one type, or mix of types, of GPU."""
+    """The totals of one account's measured jobs on one GPU type, or on one mix of types."""
 
     def __init__(self, threshold: int) -> None:
         self._threshold = threshold
         self.ever_busy = False
         self.measured = self.low = self.low_gpu_seconds = 0
-        self.users: Dict[str, List[int]] = {}  # the same three for each
+        self.users: Dict[str, List[int]] = {}  # measured, low and low_gpu_seconds for each user
         self.worst: List[_Job] = []
-        # Jobs with more time in other spans, which wait to be judged as a whole.
+        # Jobs that continue in other spans. Each is judged once all of its time is known.
         self.partial: Dict[Tuple[str, int], _Job] = {}
 
     def add(self, job: _Job) -> None:
@@ -71,7 +71,7 @@ class _Tally:
         return [self.ever_busy, self.measured, self.low, self.low_gpu_seconds, *jobs, self.users]
 
     def load(self, saved: Any) -> None:
-        """A day that lacks the users lacks the figure `efficiency` too, which is all that shows them."""
+        """Older days have no per-user sums. Only `efficiency` shows those sums, and these days lack it too."""
         busy, measured, low, seconds, worst, partial, *users = saved
         self.ever_busy |= busy
         self.measured += measured
@@ -90,7 +90,7 @@ class _Tally:
 
 
 class IdleGpus(Collector):
-    """A job is judged by its busiest step, so that a batch script that only waits for srun does not count."""
+    """A job is judged by its busiest step, so a batch script that only waits for srun does not make it idle."""
 
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
@@ -98,7 +98,7 @@ class IdleGpus(Collector):
         self._tallies: Dict[Tuple[str, str], _Tally] = {}
         self._run: Optional[Run] = None
         self._busiest: Optional[float] = None
-        # With the result: the jobs measured, the idle ones and their GPU-seconds.
+        # `result` fills this with the measured jobs, the idle jobs and the idle GPU-seconds.
         self.by_user = UserSums(3)
 
     def columns(self) -> Sequence[Column]:
@@ -134,23 +134,20 @@ class IdleGpus(Collector):
                 tally.judge(tally.partial.popitem()[1])
         return {"waste": {"low_utilization": self._figures(self.figure() not in source.lacks)}}
 
-    def _figures(self, is_whole: bool) -> Dict[str, object]:
+    def _figures(self, is_complete: bool) -> Dict[str, object]:
         # Slurm also records 0 for GPUs that it cannot measure, such as MIG instances.
         measurable = {types for (_, types), tally in self._tallies.items() if tally.ever_busy}
         tallies = {key: tally for key, tally in self._tallies.items() if key[1] in measurable and tally.measured}
-        known = bool(tallies and self._threshold and is_whole)
+        known = bool(tallies and self._threshold and is_complete)
         for (account, _), tally in tallies.items() if known else ():
             for user, values in tally.users.items():
                 self.by_user.add(account, user, values)
         jobs = ((job, account) for (account, _), tally in tallies.items() for job in tally.worst)
         worst = sorted(jobs, key=lambda entry: entry[0].rank())[:_MAX_WORST] if known else []
+        reason = _UNKNOWN if self._threshold else "low_gpu_utilization is 0, or steps is false."
         return {
             "known": known,
-            "reason": None
-            if known
-            else _UNKNOWN
-            if self._threshold
-            else "low_gpu_utilization is 0, or steps is false.",
+            "reason": None if known else reason,
             "threshold": self._threshold,
             "measured_jobs": sum(tally.measured for tally in tallies.values()) if known else None,
             "jobs": sum(tally.low for tally in tallies.values()) if known else None,

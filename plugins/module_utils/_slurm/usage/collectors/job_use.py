@@ -14,10 +14,10 @@ _MEMORY = re.compile(r"(?:^|,)mem=([0-9]+(?:\.[0-9]+)?[KMGTP]?)(?:,|$)", re.IGNO
 
 
 class JobUse(Collector):
-    """A job counts whole in the period in which it ends, since Slurm has only one figure for it.
+    """A job counts entirely in the period in which it ends, because Slurm has only one figure for the job.
 
-    `sums` has the jobs, the milliseconds used and the seconds allocated of CPUs, and then the jobs, the peak times
-    seconds and the request times seconds of memory, in KiB.
+    `sums` has three CPU values: jobs, milliseconds used and seconds allocated. Three memory values follow: jobs, peak
+    KiB times seconds, and requested KiB times seconds.
     """
 
     is_billed = False
@@ -35,7 +35,7 @@ class JobUse(Collector):
     def columns(self) -> Sequence[Column]:
         return [
             Column("TotalCPU", json_path=("time", "total", "seconds")),
-            # What sacct calls TRESUsageIn is "requested" in its JSON.
+            # sacct's JSON calls TRESUsageIn "requested".
             Column("TRESUsageInTot", json_path=("tres", "requested", "total"), of_steps=True),
         ]
 
@@ -59,7 +59,7 @@ class JobUse(Collector):
         self.sums.load(span.figures[self.figure()], self.query.counts)
 
     def result(self, source: Source) -> Dict[str, object]:
-        """`Efficiency` gives them."""
+        """Return nothing, because `Efficiency` reports these sums."""
         self._end_run()
         self.lacks = sorted(source.lacks & {self.figure(), "TotalCPU", "TRESUsageInTot"})
         return {}
@@ -71,7 +71,7 @@ class JobUse(Collector):
             return
         used = _milliseconds(run.columns.get("TotalCPU", ""))
         cpu = memory = (0, 0, 0)
-        # Slurm records 0 for what it did not measure. JSON has whole seconds, so there a peak shows that it did.
+        # Slurm records 0 when it measured nothing. JSON rounds down to seconds, so 0 with a memory peak is measured.
         if used or (used == 0 and peak):
             cpu = 1, used or 0, seconds * run.allocated.cpus
         if peak and run.allocated.memory_mb:
@@ -81,13 +81,13 @@ class JobUse(Collector):
 
 
 def _milliseconds(text: str) -> Optional[int]:
-    """From 1-02:03:04, 02:03:04, 03:04.500 or seconds."""
+    """Parse 1-02:03:04, 02:03:04, 03:04.500 or a number of seconds."""
     match = _CPU_TIME.fullmatch(text)
     if not match:
         return None
     days, hours, minutes, seconds, part = match.groups()
     if minutes and not hours and not part:
-        # sacct writes no such time. A spreadsheet has cut the seconds off.
+        # sacct never writes this format, so a spreadsheet has removed the seconds.
         return None
     whole = ((int(days or 0) * 24 + int(hours or 0)) * 60 + int(minutes or 0)) * 60 + int(seconds)
     return whole * 1000 + int((part or "").ljust(3, "0"))

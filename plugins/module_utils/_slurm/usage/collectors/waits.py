@@ -1,4 +1,4 @@
-"""How long the jobs that started in the period had waited, from when each became eligible."""
+"""How long jobs waited between becoming eligible and starting, for the jobs that started in the period."""
 
 import bisect
 import collections
@@ -12,8 +12,8 @@ from ..ledger import Ledger
 from ..period import parse_time
 from ..records import Column, Run, Source
 
-# Beyond this many jobs, each wait is kept to three digits, so that memory does not follow the number of jobs.
-_MOST_EXACT = 20_000
+# Above this many jobs, waits are rounded to three significant digits, which limits memory use.
+_MAX_EXACT = 20_000
 _BATCH = 50_000
 _BOUNDS = (60, 600, 3600, 4 * 3600, 12 * 3600, 86400, 3 * 86400)
 
@@ -30,7 +30,7 @@ class Waits(Collector):
 
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
-        # The number of jobs for each wait. Only a day that is to be saved has accounts, which keeps a month small.
+        # The number of jobs for each wait time. Only stored days are split by account, which keeps a month small.
         self._waits: DefaultDict[_Key, Counter[int]] = collections.defaultdict(collections.Counter)
         self._new: DefaultDict[_Key, List[int]] = collections.defaultdict(list)
         self._unknown: Counter[str] = collections.Counter()
@@ -46,7 +46,7 @@ class Waits(Collector):
         if start is None or run.began_earlier or run.repeat:
             return
         text = run.columns.get("Eligible", "")
-        seconds = start - (int(text) if len(text) == 10 and text.isdigit() else self._spelled(text, start))
+        seconds = start - (int(text) if len(text) == 10 and text.isdigit() else self._parse_eligible(text, start))
         account = run.account if self._is_day else ""
         if seconds < 0:
             self._unknown[account] += 1
@@ -104,21 +104,21 @@ class Waits(Collector):
         }
         return {"waits": {**figures, "jobs": None, "unknown_jobs": None, "histogram": []} if reason else figures}
 
-    def _spelled(self, text: str, start: int) -> int:
-        """An export's time: in the hour that repeats, the later one that is not after the start. Else one that is."""
+    def _parse_eligible(self, text: str, start: int) -> int:
+        """Parse an exported time. Return the latest meaning not after `start`, or `start + 1` if there is none."""
         instants = parse_time(text, self.query.zone) or parse_time(year_first(text), self.query.zone)
         has_time = text.isdigit() or ":" in text
         return max((instant for instant in instants if instant <= start and has_time), default=start + 1)
 
     def _count_new(self) -> None:
-        """A Counter counts many at once far faster than one at a time."""
+        """Count in batches, because Counter.update is much faster than counting one value at a time."""
         self._round_if_many()
         while self._new:
             key, seconds = self._new.popitem()
             self._waits[key].update(map(_rounded, seconds) if self._is_rounded else seconds)
 
     def _round_if_many(self) -> None:
-        if self._jobs > _MOST_EXACT and not self._is_day and not self._is_rounded:
+        if self._jobs > _MAX_EXACT and not self._is_day and not self._is_rounded:
             self._is_rounded = True
             for key, exact in self._waits.items():
                 self._waits[key] = collections.Counter(_add({}, map(_rounded, exact), exact.values()))

@@ -103,7 +103,7 @@ def test_shards_and_mps_cost_their_share_of_a_gpu(slurm, tmp_path, tres, nodes, 
         assert (
             [row["resource"] for row in result["unpriced"]]
             == ["shard"] * len(result["notes"])
-            == ["shard"] * (not hours_by_type)
+            == ([] if hours_by_type else ["shard"])
         )
 
 
@@ -158,7 +158,7 @@ def test_correction_is_billed_once_in_the_next_open_month_at_the_old_price(slurm
     assert (previous["physics"], previous["arts"], previous["biology"]) == ("2.00", "7.00", "0.00")
 
 
-def test_job_that_runs_on_is_closed_with_its_part_and_needs_no_adjustment(slurm, tmp_path):
+def test_running_job_is_billed_up_to_the_end_of_the_month_and_needs_no_adjustment(slurm, tmp_path):
     slurm.jobs.append(running := Job(9, utc("2025-03-31"), None))
     assert slurm.close("2025-03", tmp_path, RATES)["charge"] == "40.00"
 
@@ -166,7 +166,7 @@ def test_job_that_runs_on_is_closed_with_its_part_and_needs_no_adjustment(slurm,
         assert slurm.usage(since="2025-04", store=tmp_path, rates=RATES)["adjustments"] == []
 
 
-def test_lost_day_of_a_purged_month_is_no_refund(slurm, tmp_path):
+def test_lost_day_of_a_purged_month_causes_no_refund(slurm, tmp_path):
     slurm.close("2025-03", tmp_path, RATES)
     del slurm.jobs[:3]
     (tmp_path / "day-2025-03-02.jsonl").unlink()

@@ -78,7 +78,7 @@ def test_export_without_elapsed_time_says_that_running_jobs_are_missing(usage, r
         ("sacct-23.02.json", 1, 4 * 83853331, 2 * 83853331),
         ("sacct-23.11.json", 1, 4 * 102228976, 2 * 102228976),
         ("rest-slurmdb-job-24.05.json", 1, 1, 0),
-        # Its CPUTimeRAW column. One job is in it three times, and one step has no job.
+        # Expected: the capture's CPUTimeRAW column. One job appears three times, and one step has no job.
         ("sacct-all-multiline.txt", 2, 975618048 + 178905088, 1024 * 79396 + 256 * 87356),
     ],
 )
@@ -139,7 +139,7 @@ def test_numbered_date_is_read_where_only_one_order_fits(usage, date):
 JSON = (WORKLOAD / "24.11/sacct.json").read_text()
 REFUSED = {
     "has no header line": CLEAN.partition("\n")[2],
-    "columns of fixed width": CLEAN.replace("|", "   "),
+    "fixed-width columns": CLEAN.replace("|", "   "),
     "lacks the column AllocTRES": columns(0, 1, 6),
     "lacks the column JobID": columns(1, 6, 7),
     "lacks the column ElapsedRaw": columns(0, 4, 7),
@@ -154,10 +154,10 @@ REFUSED = {
     "Line 5 .* is not a list of resources": CLEAN[:-3],
     "Line 2 .* a value holds the delimiter": CLEAN.replace("|", ","),
     "Line 2 .* cannot be told apart": "JobID|JobName|Account|Comment|Elapsed|AllocTRES\n1|a|b|c|d|00:01:00|cpu=1\n",
-    "not one whole JSON document": JSON[: len(JSON) // 2],
+    "not one complete JSON document": JSON[: len(JSON) // 2],
     "Extra data": JSON + JSON,
-    "squeue's is different": (WORKLOAD / "24.11/squeue.json").read_text(),
-    "sacct met an error": json.dumps({"jobs": [], "errors": [{"description": "Connection refused"}]}),
+    "not of squeue": (WORKLOAD / "24.11/squeue.json").read_text(),
+    "sacct reported an error": json.dumps({"jobs": [], "errors": [{"description": "Connection refused"}]}),
 }
 
 

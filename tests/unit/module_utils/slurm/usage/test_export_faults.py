@@ -1,4 +1,4 @@
-"""Exports that overlap, are cut short, lack values or have the delimiter in their texts."""
+"""Exports that overlap, are truncated, lack values or have the delimiter in a free-text column."""
 
 import json
 import random
@@ -27,7 +27,7 @@ def test_two_days_in_two_exports_that_share_one_are_two_days(usage):
     result = usage(HEADER + row(0, 36) + HEADER + row(12, 48))
     assert billed(result) == (1, 192)
     assert [day["cpu_hours"] for day in result["days"]] == [96, 96]
-    assert result["notes"] == ["Rows that repeat time which an earlier row of the same job has were counted once: 1."]
+    assert result["notes"] == ["Rows that overlap an earlier row of the same job were counted once: 1."]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -60,7 +60,7 @@ def test_overlap_of_suspended_or_different_jobs(usage, rows, hours, note):
 def test_repeat_without_times_is_named(usage):
     result = usage("JobID|ElapsedRaw|AllocTRES\n" + "7|3600|cpu=1\n" * 2)
     assert billed(result) == (2, 2)
-    assert "Without Start, a requeued job cannot be told" in result["notes"][0]
+    assert "Without Start, a requeued job looks the same" in result["notes"][0]
 
 
 CELLS = {
@@ -79,7 +79,7 @@ def ending_in(last):
 
 
 @pytest.mark.parametrize("last", CELLS)
-def test_no_cut_inside_the_last_line_passes_without_a_word(usage, last):
+def test_every_cut_inside_the_last_line_is_reported(usage, last):
     export = ending_in(last)
     assert usage(export)["notes"] == []
     for length in range(export.rindex("\n", 0, -1) + 2, len(export) - 1):
@@ -93,7 +93,7 @@ def test_no_cut_inside_the_last_line_passes_without_a_word(usage, last):
 @pytest.mark.parametrize(
     "export", [HEADER + row(0, 2), ending_in("ElapsedRaw"), ending_in("End"), (HEADER + row(0, 2)).replace("\n", "|\n")]
 )
-def test_whole_last_value_needs_no_line_break(usage, export):
+def test_complete_last_value_needs_no_line_break(usage, export):
     assert usage(export.rstrip("\n")) == usage(export)
 
 
@@ -140,7 +140,7 @@ def test_empty_cell_that_a_figure_needs_is_named(usage, export, note):
     assert note in usage(export, group_by=["account"])["notes"][0]
 
 
-def test_jobs_that_never_started_are_no_fault(usage):
+def test_jobs_that_never_started_are_not_an_error(usage):
     result = usage(HEADER + "7|a|Unknown|Unknown|0|\n" + row(5, 5, job=8, tres=""))
     assert (billed(result), result["notes"]) == ((0, 0), [])
 
@@ -170,10 +170,10 @@ def test_any_number_of_pipes_in_four_texts(usage, seed):
     assert [(row["account"], row["user"], row["cpu_hours"]) for row in result["groups"]] == [("proj", "ann", 4)]
 
 
-def test_doubt_about_an_unbilled_column_or_a_step_stops_no_bill(usage):
+def test_ambiguous_unbilled_column_or_step_does_not_stop_the_bill(usage):
     result = usage("JobID|Account|JobName|QOS|Comment|ElapsedRaw|AllocTRES\n1|p|a|b|c|d|3600|cpu=1\n", group_by=["qos"])
     assert [(row["qos"], row["cpu_hours"]) for row in result["groups"]] == [(None, 1)]
-    assert "billed, but counted without that column: 1" in result["notes"][0]
+    assert "ambiguous and is ignored: 1" in result["notes"][0]
     rows = "1|a|p|false || true|3600|cpu=1\n1.0|a|b|p|c|3600|cpu=1\n"
     result = usage(f"JobID|JobName|Account|SubmitLine|ElapsedRaw|AllocTRES\n{rows}")
     assert ([(row["account"], row["cpu_hours"]) for row in result["accounts"]], result["notes"]) == ([("p", 1)], [])

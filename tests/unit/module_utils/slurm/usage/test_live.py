@@ -1,4 +1,4 @@
-"""The collectors' columns decide what sacct is asked."""
+"""The collectors' columns determine the sacct command."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Waits, efficiency, utilization and the period before. tests/cluster/test_performance.py asks real Slurm."""
+"""Waits, efficiency, utilization and the previous period. tests/cluster/test_performance.py uses real Slurm."""
 
 import json
 import random
@@ -45,7 +45,7 @@ def test_above_20000_jobs_waits_have_three_digits_with_and_without_the_store(tmp
     assert (plain["rounded"], plain["median_seconds"], plain["p95_seconds"]) == (True, 110_000, 119_000)
 
 
-def test_a_job_waits_where_it_starts_and_is_judged_whole_where_it_ends(tmp_path):
+def test_wait_counts_when_a_job_starts_and_efficiency_when_it_ends(tmp_path):
     start = utc("2025-02-28T22:00:00")
     used = {"cpu_time": "06:00:00", "peak": GIB, "limit": "1-00:00:00", "tres": "cpu=2,mem=4096M,node=1"}
     slurm = FakeAccounting(NOW, [Job(1, start, start + 4 * HOUR, submit=start - 90, **used)])
@@ -110,12 +110,12 @@ def test_no_hour_of_utilization_counts_twice():
         ("now-2days", None, ("2025-04-06T14:00", "2025-04-08T14:00")),
     ],
 )
-def test_the_period_before(since, until, before):
+def test_previous_period(since, until, before):
     period = FakeAccounting(NOW).usage(since=since, until=until, timezone="Europe/Berlin", previous=True)["previous"]
     assert (period["period"]["since"][:16], period["period"]["until"][:16]) == before
 
 
-def test_the_period_before_has_its_own_figures_of_the_same_branch():
+def test_previous_period_has_its_own_figures_of_the_same_branch():
     february = utc("2025-02-10")
     slurm = FakeAccounting(NOW, [waited(1, 10), waited(2, 700, february), waited(3, 9, february, account="arts")])
     result = slurm.usage(since="2025-03", previous=True, accounts=["science"])
@@ -171,8 +171,8 @@ def test_json_of_each_release_gives_waits_and_time_limits(usage, release):
     assert total["cpu_efficiency"] == pytest.approx(0.5 / cpus, abs=1e-6)
 
 
-def test_a_store_of_the_first_format_gives_them_after_slurm_has_purged_everything(tmp_path):
-    """It has 1 and 2 March 2025, with a job of one hour that waited 90 seconds and used half of its CPU."""
+def test_a_store_of_the_first_format_gives_performance_figures_after_slurm_has_purged_everything(tmp_path):
+    """A store of 1 and 2 March 2025, with a one-hour job that waited 90 seconds and used half of its CPU."""
     shutil.unpack_archive(FIXTURES / "formats/usage-store-1/performance.tar.gz", tmp_path)
     slurm = FakeAccounting(utc("2031-01-01"))
     slurm.sums_since = slurm.now
@@ -183,7 +183,7 @@ def test_a_store_of_the_first_format_gives_them_after_slurm_has_purged_everythin
     assert (result["utilization"]["cpu"]["allocated_hours"], result["utilization"]["cpu"]["total_hours"]) == (1, 4800)
 
 
-def test_a_month_that_was_closed_without_them_says_so_and_its_bill_has_no_note(tmp_path):
+def test_a_month_that_was_closed_without_performance_figures_says_so_and_its_bill_has_no_note(tmp_path):
     shutil.unpack_archive(FIXTURES / "formats/usage-store-1/store.tar.gz", tmp_path)
     result = FakeAccounting(utc("2031-01-01")).usage(since="2025-02", store=tmp_path)
     assert (result["waits"]["known"], result["efficiency"]["known"], result["notes"]) == (False, False, [])

@@ -41,7 +41,7 @@ def test_spellings_of_a_period(since, until, start, end):
 @pytest.mark.parametrize(
     "text", ["03/01/2025", "2025-02-30", "2025-13", "next-month", "2025-03-01T24:00", "2025", "1969-12"]
 )
-def test_what_is_no_time_is_refused(text):
+def test_invalid_time_is_refused(text):
     with pytest.raises(InputError, match=f'since is "{text}", which is not a time'):
         period(text)
 
@@ -57,7 +57,7 @@ def test_unknown_zone_is_not_taken_for_utc(name):
         period("today", zone=name)
 
 
-def test_zone_is_put_back():
+def test_zone_is_restored():
     before = os.environ.get("TZ")
     period("today", zone="Asia/Tokyo")
     assert os.environ.get("TZ") == before

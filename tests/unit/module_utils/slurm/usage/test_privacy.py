@@ -14,7 +14,7 @@ from tests.support.paths import FIXTURES
 
 
 @pytest.mark.parametrize(
-    ("standing", "owners", "noted"),
+    ("privileges", "owners", "noted"),
     [
         ("None|", [], True),
         ("None|", ["bin", "bin"], True),
@@ -24,10 +24,10 @@ from tests.support.paths import FIXTURES
     ],
     ids=["no jobs", "own jobs", "others' jobs", "coordinator", "operator"],
 )
-def test_note_stands_unless_hidden_jobs_are_ruled_out(tmp_path, monkeypatch, standing, owners, noted):
+def test_note_is_kept_unless_hidden_jobs_are_ruled_out(tmp_path, monkeypatch, privileges, owners, noted):
     monkeypatch.setattr(os, "geteuid", lambda: pwd.getpwnam("bin").pw_uid)
     config = FIXTURES / "workload/26.05/sacctmgr-config.txt"
-    (tmp_path / "sacctmgr").write_text(f"#!/bin/sh\n[ $2 = config ] && cat '{config}' || echo '{standing}'\n")
+    (tmp_path / "sacctmgr").write_text(f"#!/bin/sh\n[ $2 = config ] && cat '{config}' || echo '{privileges}'\n")
     (tmp_path / "sacctmgr").chmod(0o755)
     runs = [Run("1", "physics", owner, "all", "normal", "COMPLETED", 1, 2, 1, allocation("cpu=1")) for owner in owners]
     notes, slurm = [], SlurmClient(Runner(str(tmp_path)))

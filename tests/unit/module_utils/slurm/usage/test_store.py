@@ -1,4 +1,4 @@
-"""The stored days, against a stand-in for slurmdbd."""
+"""The stored days, tested against a fake slurmdbd."""
 
 import errno
 import os
@@ -199,7 +199,7 @@ def test_two_runs_at_once_read_each_day_once(slurm, tmp_path):
     results = []
 
     def run():
-        # With no zone, since that is one for the whole process.
+        # No time zone is given, because the zone is shared by the entire process.
         results.append(slurm.usage(since="2025-03", timezone=None, store=tmp_path))
 
     threads = [threading.Thread(target=run) for _ in range(2)]
@@ -237,9 +237,9 @@ def test_store_keeps_its_zone_and_its_cluster(slurm, march):
 
     assert march(timezone=None)["period"]["since"] == "2025-03-01T00:00:00+01:00"
     assert march(timezone="Europe/Paris")["notes"] == []
-    assert "those of Europe/Berlin, not of UTC" in march()["notes"][0]
+    assert "time zone Europe/Berlin, not UTC" in march()["notes"][0]
     slurm.settings["ClusterName"] = "other"
-    with pytest.raises(InputError, match="of the cluster lab, and this is other"):
+    with pytest.raises(InputError, match="belongs to the cluster lab, but this is other"):
         march(timezone=None)
 
 
