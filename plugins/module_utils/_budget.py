@@ -10,7 +10,7 @@ from ._rates import parse_rates
 from ._slurm.budget.apply import apply
 from ._slurm.budget.audit import audited
 from ._slurm.budget.cluster import read_cluster
-from ._slurm.budget.config import Setup, live_setup, planned_setup
+from ._slurm.budget.config import Setup, live_setup
 from ._slurm.budget.limits import BudgetPlan, make_plan
 from ._slurm.budget.pricing import Pricing, from_cpu_prices, from_rates
 from ._slurm.budget.repricing import reprice
@@ -18,7 +18,6 @@ from ._slurm.budget.request import Request, check_has_prices
 from ._slurm.budget.stored import readable_notes
 from ._slurm.budget.weights import parse_unit
 from ._slurm.client import SlurmClient
-from ._slurm.conf.slurm_conf import read_slurm_conf
 
 
 class PriceOptions(NamedTuple):
@@ -34,9 +33,8 @@ class PriceOptions(NamedTuple):
 
 
 def set_budgets(
-    slurm: SlurmClient, requests: Sequence[Request], prices: PriceOptions, check_mode: bool, planned_conf: Optional[str]
+    slurm: SlurmClient, requests: Sequence[Request], prices: PriceOptions, check_mode: bool
 ) -> Tuple[BudgetPlan, Optional[Pricing]]:
-    """`planned_conf` is the text of the slurm.conf that a real run would find live. Only check mode goes by it."""
     check_has_prices(requests, prices.rates or prices.fleet_config)
     settings = slurm.settings()
     if not settings.has_slurmdbd:
@@ -44,10 +42,7 @@ def set_budgets(
             "Slurm keeps no accounts here, so it can enforce no budget. Set up slurmdbd, with "
             "AccountingStorageType=accounting_storage/slurmdbd; site.yml does for a host in slurm_database."
         )
-    # Slurm looks for an included file beside slurm.conf.
-    path = settings.get("SLURM_CONF") or "/etc/slurm/slurm.conf"
-    conf = read_slurm_conf(path, planned_conf) if check_mode and planned_conf else None
-    setup = planned_setup(conf, settings.release) if conf else live_setup(slurm, settings)
+    setup = live_setup(slurm, settings)
     pricing = find_pricing(requests, prices, setup)
     accounts = [request.account for request in requests]
     cluster = read_cluster(slurm, settings.get("ClusterName") or "", setup.config, accounts)

@@ -115,11 +115,6 @@ options:
       - Raise it only for a currency in which a budget passes ten thousand million.
     type: raw
     default: "0.00001"
-  planned_conf:
-    description:
-      - The text of a C(slurm.conf) that an earlier task would have made live, had it not run in check mode.
-      - Check mode then judges the budgets by its settings and partitions. A real run always goes by the live ones.
-    type: str
 seealso:
   - module: hpcops.cluster.slurm_accounts
 """
@@ -246,7 +241,6 @@ ARGUMENT_SPEC = {
     "region": {"type": "str"},
     "endpoint_url": {"type": "str"},
     "unit": {"type": "raw", "default": DEFAULT_UNIT},
-    "planned_conf": {"type": "str", "no_log": True},
     **command_options(),
 }
 
@@ -263,7 +257,7 @@ def main() -> None:
         requests = parse_requests(options, options["budgets"])
         prices = PriceOptions(*(options[name] for name in PriceOptions._fields))
         try:
-            plan, pricing = set_budgets(slurm, requests, prices, module.check_mode, options["planned_conf"])
+            plan, pricing = set_budgets(slurm, requests, prices, module.check_mode)
         except UnenforcedError as error:
             module.fail_json(msg=str(error), settings=error.settings)
         for warning in plan.warnings:
