@@ -7,10 +7,10 @@ short_description: Look up the on-demand Linux price of EC2 instance types
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Asks the AWS Price List service, and finds exactly one hourly price above 0 for each type, or says why not.
+  - Gets exactly one hourly price above 0 for each type from the AWS Price List service, or fails with the reason.
     Licensed software, dedicated hosts, capacity blocks and reserved terms never count.
   - Credentials come from wherever boto3 finds them, such as E(AWS_PROFILE), and need C(pricing:GetProducts).
-    A ParallelCluster's head node lacks that by default, so delegate the task to a host that has it.
+    A ParallelCluster's head node lacks this permission by default, so delegate the task to a host that has it.
 requirements:
   - boto3
 attributes:
@@ -26,7 +26,7 @@ options:
   region:
     description:
       - The region whose prices are wanted. The service is asked in us-east-1, or in the region's own AWS partition,
-        such as China or the European Sovereign Cloud. The credentials must be of that partition.
+        such as China or the European Sovereign Cloud. The credentials must belong to that partition.
       - GovCloud has no such service. Its prices come from us-east-1, with the credentials of a standard account.
     type: str
     required: true

@@ -1,4 +1,4 @@
-"""AWS ParallelCluster's fleet-config.json, and the price of a CPU in each partition that follows from it."""
+"""Read AWS ParallelCluster's fleet-config.json, and derive the price of a CPU in each partition."""
 
 import json
 import os
@@ -11,11 +11,11 @@ from .._errors import InputError
 from .._files import read_bytes
 from .._rates import money
 
-# ParallelCluster keeps this beside fleet-config.json, which names no region.
+# ParallelCluster keeps this file next to fleet-config.json, which does not name the region.
 REGION_FILE = "parallelcluster_clustermgtd.conf"
 
 
-class Resource(NamedTuple):
+class ComputeResource(NamedTuple):
     queue: str
     name: str
     capacity_type: str
@@ -27,11 +27,11 @@ class Resource(NamedTuple):
         return f"{self.queue}/{self.name}"
 
 
-def read_fleet(path: str) -> List[Resource]:
+def read_fleet(path: str) -> List[ComputeResource]:
     return parse_fleet(read_bytes(path, limit_mib=16), path)
 
 
-def parse_fleet(data: bytes, path: str) -> List[Resource]:
+def parse_fleet(data: bytes, path: str) -> List[ComputeResource]:
     try:
         queues = json.loads(data)
     except (ValueError, RecursionError) as error:
@@ -50,11 +50,11 @@ def parse_fleet(data: bytes, path: str) -> List[Resource]:
                     None if entry.get("MaxPrice") is None else money(entry["MaxPrice"], f"{path}: MaxPrice of {where}")
                 )
                 capacity = entry.get("CapacityType", "on-demand").strip().lower()
-                resources.append(Resource(queue, name, capacity, types, cap))
+                resources.append(ComputeResource(queue, name, capacity, types, cap))
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(
-            f"{path} is not laid out as a fleet-config.json at {where}. It maps each queue to its compute resources, "
-            "and each of those has Instances with an InstanceType."
+            f"{path} is not a valid fleet-config.json at {where}. The file must map each queue to its compute "
+            "resources, and each compute resource must have Instances with an InstanceType."
         ) from error
     if not resources:
         raise InputError(f"{path} has no compute resources. Give ParallelCluster's fleet-config.json.")
@@ -73,21 +73,21 @@ def parse_region(data: bytes, path: str) -> str:
     return match.group(1).decode()
 
 
-def unpriced_types(resources: Sequence[Resource], given: Mapping[str, object]) -> List[str]:
+def unpriced_types(resources: Sequence[ComputeResource], given: Mapping[str, object]) -> List[str]:
     types = {name for resource in resources if resource.label not in given for name in resource.instance_types}
     return sorted(types - given.keys())
 
 
 def parse_prices(
-    given: Mapping[str, object], resources: Sequence[Resource]
+    given: Mapping[str, object], resources: Sequence[ComputeResource]
 ) -> Tuple[Dict[str, Decimal], Optional[str]]:
-    """Each is a number, or an entry of ec2_price_info's result. Also returns their currency, if any names one."""
+    """Return the prices, and their currency if given. Each price is a number or an entry from ec2_price_info."""
     labels = [resource.label for resource in resources]
     prices = {}
     currencies = set()
     for name, entry in given.items():
         if "/" in name and name not in labels:
-            raise InputError(f"prices names {name}, which is not in the fleet. It has {', '.join(labels)}.")
+            raise InputError(f"prices names {name}, which is not in the fleet. The fleet has {', '.join(labels)}.")
         if isinstance(entry, Mapping):
             currencies.update([str(entry["currency"])] if entry.get("currency") else [])
             entry = entry.get("hourly")
@@ -98,14 +98,14 @@ def parse_prices(
 
 
 def cpu_prices(
-    resources: Sequence[Resource], prices: Mapping[str, Decimal], partitions: Mapping[str, Mapping[str, int]]
+    resources: Sequence[ComputeResource], prices: Mapping[str, Decimal], partitions: Mapping[str, Mapping[str, int]]
 ) -> Tuple[Dict[str, Fraction], List[str]]:
-    """The price of a CPU-hour in each partition, and warnings.
+    """Return the price of a CPU-hour in each partition, and any warnings.
 
-    `partitions` has the CPUs of each one's nodes. They are Slurm's: without multithreading, or among types of several
-    sizes, they are fewer than the vCPUs.
+    `partitions` has Slurm's CPU count for each node. The count is lower than the vCPUs if multithreading is off, or if
+    a compute resource mixes instance types of different sizes.
     """
-    # Both names may hold hyphens, so a node's name cannot be taken apart.
+    # Queue and resource names may both contain hyphens, so a node name cannot be split into them.
     by_prefix = {f"{each.queue}-{kind}-{each.name}".lower(): each for each in resources for kind in ("st", "dy")}
     found: Dict[str, Set[Tuple[Fraction, str]]] = {name: set() for name in partitions}
     for name, nodes in partitions.items():
@@ -127,13 +127,13 @@ def cpu_prices(
         if len(dict(offers)) > 1:
             price, source = max(offers)
             warnings.append(
-                f'Partition "{name}" mixes prices. All of it is charged as the dearest, {source}, '
+                f'Partition "{name}" mixes prices. All of its nodes are charged as the most expensive, {source}, '
                 f"at {float(price):.6g} a CPU-hour."
             )
     return {name: max(dict(offers), default=Fraction(0)) for name, offers in found.items()}, warnings
 
 
-def _offers(resource: Resource, prices: Mapping[str, Decimal]) -> List[Tuple[str, Decimal]]:
+def _offers(resource: ComputeResource, prices: Mapping[str, Decimal]) -> List[Tuple[str, Decimal]]:
     if resource.label in prices:
         return [(resource.label, prices[resource.label])]
     cap = resource.max_price if resource.capacity_type == "spot" else None

@@ -9,7 +9,7 @@ from ansible.module_utils.basic import missing_required_lib
 
 from .._errors import CommandError, InputError, ParseError
 
-# Other software, tenancies, capacity blocks and unused reservations have rows that differ only in these.
+# These attributes exclude the rows for other software, other tenancies, capacity blocks and unused reservations.
 _ON_DEMAND_LINUX = {
     "operatingSystem": "Linux",
     "tenancy": "Shared",
@@ -20,8 +20,8 @@ _ON_DEMAND_LINUX = {
     "operation": "RunInstances",
 }
 _ATTEMPTS = 8
-# Each partition of AWS has its own credentials, and a service that knows the prices of all its regions. By how those
-# regions' names begin. GovCloud has no service: it is billed through a standard account, whose service has its prices.
+# Each AWS partition has its own credentials and one Price List service for all its regions, found here by region
+# prefix. GovCloud has no service. It is billed through a standard account, so the standard service has its prices.
 _STANDARD_SERVICE = "us-east-1"
 _OTHER_SERVICES = {
     "cn-": "cn-northwest-1",
@@ -31,7 +31,7 @@ _OTHER_SERVICES = {
     "us-isob-": "us-isob-east-1",
     "us-isof-": "us-isof-south-1",
 }
-_OWN_PRICES = "give the prices yourself, in prices (slurm_budget_prices)"
+_MANUAL_PRICES = "give the prices yourself, in prices (slurm_budget_prices)"
 
 
 class Price(NamedTuple):
@@ -48,9 +48,8 @@ def fetch_prices(
 ) -> Dict[str, Price]:
     for kind, word in (("region", region), *(("instance type", name) for name in instance_types)):
         if not re.fullmatch(r"[a-z0-9]+([-.][a-z0-9]+)+", word.lower()):
-            raise InputError(
-                f'"{word[:80]}" is no {kind}. Give one such as {"eu-west-1" if kind == "region" else "c5.xlarge"}.'
-            )
+            example = "eu-west-1" if kind == "region" else "c5.xlarge"
+            raise InputError(f'"{word[:80]}" is not a valid {kind}. Give one such as {example}.')
     try:
         import boto3
         from botocore.config import Config
@@ -75,12 +74,12 @@ def fetch_prices(
         cause = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else type(error).__name__
         raise CommandError(
             f"The AWS Price List in {service} gave no prices for {region}: {str(error).rstrip('.')}. "
-            f"{_way_out(cause, region)}, or {_OWN_PRICES}."
+            f"{_advice(cause, region)}, or {_MANUAL_PRICES}."
         ) from error
 
 
 def select_price(items: Iterable[str], instance_type: str, region: str) -> Price:
-    """The rows are checked again here, so that the answer does not rest on how the service matches."""
+    """Filter the rows again here, so that the result does not depend on how the service applies filters."""
     wanted = _filters(instance_type, region)
     prices: Set[Price] = set()
     rows = 0
@@ -104,7 +103,7 @@ def select_price(items: Iterable[str], instance_type: str, region: str) -> Price
     if rows:
         raise InputError(f"{start} no on-demand hourly price above 0. Give its price yourself.")
     raise InputError(
-        f"{start} no on-demand Linux offer. Check both names and that the region has that type, or {_OWN_PRICES}."
+        f"{start} no on-demand Linux offer. Check both names and that the region has that type, or {_MANUAL_PRICES}."
     )
 
 
@@ -112,14 +111,14 @@ def _service_region(region: str) -> str:
     return next((service for start, service in _OTHER_SERVICES.items() if region.startswith(start)), _STANDARD_SERVICE)
 
 
-def _way_out(cause: str, region: str) -> str:
+def _advice(cause: str, region: str) -> str:
     if region.startswith("us-gov-"):
         return (
-            "GovCloud has no Price List, and its credentials are not valid at the one that has its prices. Use a host "
+            "GovCloud has no Price List, and its credentials are not valid in the standard partition. Use a host "
             f"that reaches {_STANDARD_SERVICE}, with credentials of a standard AWS account that has pricing:GetProducts"
         )
     if cause in ("AccessDeniedException", "NoCredentialsError"):
-        return "It needs pricing:GetProducts; delegate ec2_price_info to a host that has it"
+        return "The lookup needs pricing:GetProducts; delegate ec2_price_info to a host that has this permission"
     if cause == "UnrecognizedClientException":
         return f"Use credentials of an account in the same AWS partition as {region}"
     return "Check that this host reaches the service"

@@ -86,8 +86,8 @@ def test_govcloud_is_priced_with_a_standard_account_and_says_so_to_its_own():
     rows = [M5, row("m5.xlarge", "0.242", 4, "us-gov-west-1")]
     with price_list(rows, account_in="eu-west-1") as server:
         assert look_up(server, region="us-gov-west-1")["hourly"] == "0.242"
-    way_out = "GovCloud has no Price List.*a standard AWS account.*slurm_budget_prices"
-    with price_list(rows, account_in="us-gov-west-1") as server, pytest.raises(ClusterError, match=way_out):
+    advice = "GovCloud has no Price List.*a standard AWS account.*slurm_budget_prices"
+    with price_list(rows, account_in="us-gov-west-1") as server, pytest.raises(ClusterError, match=advice):
         look_up(server, region="us-gov-west-1")
 
 
@@ -108,6 +108,6 @@ def test_anything_but_one_price_is_an_error(rows, errors, message):
 
 
 def test_a_place_name_is_not_sent_as_a_region():
-    with price_list([M5]) as server, pytest.raises(ClusterError, match="is no region"):
+    with price_list([M5]) as server, pytest.raises(ClusterError, match="is not a valid region"):
         look_up(server, region="EU (Ireland)")
     assert not server.requests

@@ -19,7 +19,7 @@ def prices_of(resources, given, **cpus):
     return fleet.cpu_prices(resources, fleet.parse_prices(given, resources)[0], partitions)
 
 
-def test_every_queue_of_the_generators_output_is_charged_at_its_dearest():
+def test_every_queue_of_the_generators_output_is_charged_at_its_highest_price():
     resources = fleet.read_fleet(public_sample("aws/fleet_config_generator_output.json"))
     assert fleet.unpriced_types(resources, {}) == sorted(PRICES)
     given = {**PRICES, "capacity-block-mixed/single-res": 1}
@@ -31,7 +31,8 @@ def test_every_queue_of_the_generators_output_is_charged_at_its_dearest():
         "capacity-block-mixed": Fraction("1.008") / 16,
     }
     assert sum("priced as on-demand" in warning for warning in warnings) == 4
-    assert 'Partition "ondemand-mixed" mixes prices. All of it is charged as the dearest, r5n.4xlarge' in str(warnings)
+    mixed = 'Partition "ondemand-mixed" mixes prices. All of its nodes are charged as the most expensive, r5n.4xlarge'
+    assert mixed in str(warnings)
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_spot_costs_on_demand_up_to_its_cap_unless_it_has_a_price(given, hourly)
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_file_saved_on_windows_reads_the_same(encoding):
     data = json.dumps(SMALL, indent=1).replace("\n", "\r\n").encode(encoding)
-    assert fleet.parse_fleet(data, "f") == [fleet.Resource("q", "r", "spot", ["c5.large"], Decimal("0.2"))]
+    assert fleet.parse_fleet(data, "f") == [fleet.ComputeResource("q", "r", "spot", ["c5.large"], Decimal("0.2"))]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_file_saved_on_windows_reads_the_same(encoding):
         ('{"q": {"r": {"Instances": []}}}', "at q/r"),
     ],
 )
-def test_another_kind_of_file_is_named_as_such(text, message):
+def test_file_that_is_not_a_fleet_config_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         fleet.parse_fleet(text.encode(), "f")
 
