@@ -1,4 +1,4 @@
-"""Setting budgets: the one place where Slurm meets the prices from AWS."""
+"""Set budgets. This is the only module that combines Slurm with the prices from AWS."""
 
 from fractions import Fraction
 from typing import Mapping, NamedTuple, Optional, Sequence, Tuple
@@ -10,18 +10,18 @@ from ._rates import parse_rates
 from ._slurm.budget.apply import apply
 from ._slurm.budget.audit import audited
 from ._slurm.budget.cluster import read_cluster
-from ._slurm.budget.config import Setup, live_setup
+from ._slurm.budget.config import ClusterSetup, live_setup
 from ._slurm.budget.limits import BudgetPlan, make_plan
 from ._slurm.budget.pricing import Pricing, from_cpu_prices, from_rates
 from ._slurm.budget.repricing import reprice
-from ._slurm.budget.request import Request, check_has_prices
+from ._slurm.budget.request import BudgetRequest, check_has_prices
 from ._slurm.budget.stored import readable_notes
 from ._slurm.budget.weights import parse_unit
 from ._slurm.client import SlurmClient
 
 
 class PriceOptions(NamedTuple):
-    """As the module slurm_budget names them."""
+    """The price options of the module slurm_budget, under the same names."""
 
     rates: Optional[Mapping[str, object]]
     fleet_config: Optional[str]
@@ -33,14 +33,14 @@ class PriceOptions(NamedTuple):
 
 
 def set_budgets(
-    slurm: SlurmClient, requests: Sequence[Request], prices: PriceOptions, check_mode: bool
+    slurm: SlurmClient, requests: Sequence[BudgetRequest], prices: PriceOptions, check_mode: bool
 ) -> Tuple[BudgetPlan, Optional[Pricing]]:
     check_has_prices(requests, prices.rates or prices.fleet_config)
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         raise RefusedError(
-            "Slurm keeps no accounts here, so it can enforce no budget. Set up slurmdbd, with "
-            "AccountingStorageType=accounting_storage/slurmdbd; site.yml does for a host in slurm_database."
+            "Slurm does not use slurmdbd here, so it cannot enforce a budget. Set up slurmdbd, with "
+            "AccountingStorageType=accounting_storage/slurmdbd. site.yml does this for a host in slurm_database."
         )
     setup = live_setup(slurm, settings)
     pricing = find_pricing(requests, prices, setup)
@@ -54,8 +54,8 @@ def set_budgets(
     return plan, pricing
 
 
-def find_pricing(requests: Sequence[Request], prices: PriceOptions, setup: Setup) -> Optional[Pricing]:
-    """None where budgets are only removed."""
+def find_pricing(requests: Sequence[BudgetRequest], prices: PriceOptions, setup: ClusterSetup) -> Optional[Pricing]:
+    """Return the pricing, or None if budgets are only removed."""
     wanted = [request for request in requests if request.amount is not None]
     if not wanted:
         return None
@@ -65,8 +65,10 @@ def find_pricing(requests: Sequence[Request], prices: PriceOptions, setup: Setup
     return from_rates(parse_rates(prices.rates), setup.gpu_types(), unit, setup.shares())
 
 
-def _fleet_pricing(setup: Setup, path: str, options: PriceOptions, unit: Fraction, currency: Optional[str]) -> Pricing:
-    """`currency` is for prices that name none."""
+def _fleet_pricing(
+    setup: ClusterSetup, path: str, options: PriceOptions, unit: Fraction, currency: Optional[str]
+) -> Pricing:
+    """`currency` is used if the prices do not name a currency."""
     resources = fleet.read_fleet(path)
     given = dict(options.prices or {})
     missing = fleet.unpriced_types(resources, given)

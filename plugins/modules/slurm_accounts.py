@@ -7,11 +7,11 @@ short_description: Manage Slurm's accounts, users, limits and QOS
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Brings Slurm's database in line with the given accounts and QOS through C(sacctmgr). It checks everything before
-    the first write, and reads the result back.
-  - What is not declared is left alone and listed in RV(drift), unless O(purge) is set. Usage and budgets survive
+  - Uses C(sacctmgr) to make Slurm's database match the given accounts and QOS. The module checks everything before
+    the first write, and verifies the result.
+  - Anything that is not declared is kept and listed in RV(drift), unless O(purge) is set. Usage and budgets survive
     every change.
-  - A setting may be spelt as here or as Slurm does, so C(max_jobs) is C(MaxJobs). C(-1) takes a limit away.
+  - A setting can use the name given here or Slurm's name, such as C(max_jobs) or C(MaxJobs). C(-1) removes a limit.
     Times are strings in Slurm's format, and TRES are a mapping or a string such as C(cpu=64,mem=1T).
   - "Accounts, users and QOS all take C(priority), C(grp_jobs), C(grp_jobs_accrue), C(grp_submit_jobs), C(grp_tres),
     C(grp_tres_mins), C(grp_tres_run_mins), C(grp_wall), C(max_tres_per_job), C(max_tres_mins_per_job),
@@ -21,7 +21,7 @@ extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
   check_mode:
-    description: Returns the whole plan and writes nothing.
+    description: Returns the complete plan and writes nothing.
     support: full
   diff_mode:
     description: Shows each setting that changes.
@@ -34,26 +34,26 @@ options:
       - Each of C(users) is a name, or a mapping with C(name) and any of C(partition), C(default), C(admin_level)
         and C(state). A new user's default account is the one with C(default) set, or else the first that lists them.
       - Accounts and users also take C(fairshare), C(qos), C(default_qos), C(max_jobs), C(max_jobs_accrue) and
-        C(max_submit_jobs). C(qos) is the whole list, or changes to the parent's, such as C([+long, -normal]).
+        C(max_submit_jobs). C(qos) is a complete list, or changes to the parent's list, such as C([+long, -normal]).
       - An account's C(budget) is for the role C(hpcops.cluster.accounting). This module does not set it.
     type: list
     elements: raw
   qos:
     description:
       - The QOS. Each has a C(name), and may have C(description) and C(state).
-      - They also take C(flags), C(preempt), C(preempt_mode), C(preempt_exempt_time), C(grace_time), C(usage_factor),
+      - A QOS also takes C(flags), C(preempt), C(preempt_mode), C(preempt_exempt_time), C(grace_time), C(usage_factor),
         C(usage_threshold), C(limit_factor) and C(min_tres_per_job); and C(max_jobs), C(max_jobs_accrue),
         C(max_submit_jobs), C(max_tres) and C(max_tres_run_mins), each ending in C(_per_account) or C(_per_user).
       - The flag C(Relative) needs Slurm 23.11, C(max_tres_run_mins) 24.05, and the preempt mode C(priority) 25.05.
-        On an earlier release they are refused before anything is written.
+        On an earlier release, these settings are refused before anything is written.
     type: list
     elements: raw
   purge:
     description:
       - Remove the accounts, users, coordinators and limits that O(accounts) does not declare, and the QOS and their
         limits that O(qos) does not. A list that is not given is not purged.
-      - C(root), C(normal), any C(grp_tres_mins), an account with a budget, whatever has jobs and a QOS that is still
-        named somewhere always stay.
+      - A purge never removes C(root), C(normal), a C(grp_tres_mins) limit, an account with a budget, anything that has
+        jobs, or a QOS that is still referenced.
     type: bool
     default: false
   cluster:
@@ -63,9 +63,9 @@ options:
     description:
       - For a controller that has not yet started on its new configuration. The cluster is added to the database if it
         is missing, and limits on a TRES that Slurm does not track yet are left out instead of refused.
-      - From Slurm 24.11, a controller that ran without slurmdbd has an id of its own, and would not start beside the
-        database's. When the cluster is added, that id is taken out of the file C(clustername) in the
-        C(StateSaveLocation) of E(SLURM_CONF), so run this on the controller.
+      - From Slurm 24.11, a controller that ran without slurmdbd has its own cluster id, and does not start if the
+        database has another id. When the cluster is added, the controller's id is removed from the file C(clustername)
+        in the C(StateSaveLocation) of E(SLURM_CONF), so run the module on the controller.
     type: bool
     default: false
   timeout:
@@ -118,22 +118,22 @@ plan:
       description: The partition of an association that has one.
       type: str
     before:
-      description: The settings that change, as they were. An empty string is one that is not set.
+      description: The old values of the settings that change. An empty string means not set.
       type: dict
     after:
-      description: The same settings as they become.
+      description: The new values of the same settings.
       type: dict
       sample: {"max_jobs": "10", "grp_tres.cpu": "64"}
 kept:
-  description: A sentence for each thing that was to be removed and had to stay.
+  description: A message for each item that could not be removed, with the reason.
   returned: success
   type: list
   elements: str
   sample: ['The account "chemistry" stays: it has jobs.']
 drift:
   description:
-    - A line for each account, user and QOS that is in the database afterwards and is not declared, and for the limits
-      of a declared one that are not. A list that is not given has none, and a budget's limit is none.
+    - A line for each undeclared account, user, QOS or limit that is in the database after the task. A list that is not
+      given is not compared, and a budget's limit is not drift.
     - Drift does not make the task changed.
   returned: success
   type: list

@@ -7,9 +7,9 @@ short_description: Read Slurm's accounts, users and QOS in the form that declare
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Returns what M(hpcops.cluster.slurm_accounts) would need to build the same database. Applied to this one, it
-    changes nothing.
-  - What Slurm makes by itself is left out, and so are the limits that budgets set.
+  - Returns the options that M(hpcops.cluster.slurm_accounts) needs to build the same database. Applying them to this
+    database changes nothing.
+  - The entries that Slurm creates automatically, and the limits that budgets set, are omitted.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:

@@ -3,22 +3,22 @@
 
 DOCUMENTATION = r"""
 module: slurm_budget
-short_description: Hold a Slurm account to a budget in money
+short_description: Limit a Slurm account to a budget in money
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Sets the account's C(GrpTRESMins) to amount x padding / the price of one minute, rounded down, and reads it back.
-    The limit covers the accounts under it too.
-  - With one CPU price the limit is on C(cpu). With GPU prices, or prices that differ by partition, it is on
+  - Sets the account's C(GrpTRESMins) to amount x padding / the price of one minute, rounded down, and verifies it.
+    The limit also covers the sub-accounts.
+  - With one CPU price, the limit is on C(cpu). With GPU prices, or prices that differ by partition, the limit is on
     C(billing), and each partition needs the C(TRESBillingWeights) in RV(weights). This module never edits
     C(slurm.conf).
-  - It refuses a budget that Slurm would not enforce, and names the setting to change.
-  - The amount and price are noted at the end of the account's description, so that what is spent keeps its value when
-    prices change, and so that M(hpcops.cluster.slurm_budget_info) can show money.
-  - What is spent also stays when C(RawUsage) is set to 0 or an account is moved. The limit then makes up for it.
+  - The module refuses a budget that Slurm would not enforce, and names the setting to change.
+  - The amount and the price are stored in a note at the end of the account's description. Past spending thus keeps its
+    value when prices change, and M(hpcops.cluster.slurm_budget_info) can report money.
+  - Past spending is also kept when C(RawUsage) is set to 0 or an account is moved. The limit is adjusted to compensate.
   - Needs root or Slurm's own user.
 requirements:
-  - boto3, only to look up what O(prices) lacks
+  - boto3, only to look up prices that are missing from O(prices)
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
@@ -40,12 +40,12 @@ options:
     type: raw
     default: 0.9
   state:
-    description: V(absent) removes the budget, and leaves usage and all other limits alone.
+    description: V(absent) removes the budget. Usage and all other limits are not changed.
     type: str
     choices: [present, absent]
     default: present
   allow:
-    description: The refusals to go on through.
+    description: The safety checks to override.
     type: list
     elements: str
     default: []
@@ -60,59 +60,59 @@ options:
       currency: Money has been spent in another currency.
   budgets:
     description:
-      - Several budgets, in place of O(account) and O(amount). Slurm is read once, and nothing is written if any of
-        them is refused.
+      - Several budgets, instead of O(account) and O(amount). Slurm is read once, and nothing is written if any budget
+        is refused.
     type: list
     elements: dict
     suboptions:
       account:
-        description: As O(account).
+        description: The same as O(account).
         type: str
       amount:
-        description: As O(amount).
+        description: The same as O(amount).
         type: raw
       padding:
-        description: In place of O(padding).
+        description: Overrides O(padding).
         type: raw
       state:
-        description: In place of O(state).
+        description: Overrides O(state).
         type: str
         choices: [present, absent]
       allow:
-        description: In addition to O(allow).
+        description: Is added to O(allow).
         type: list
         elements: str
         choices: [enforcement, priority, decay, qos, weights, overspent, zero, currency]
   rates:
     description:
-      - The price list, shaped as C(slurm_rates), with C(currency), C(cpu_hour), C(gpu_hour), C(gpu_types),
+      - The price list, in the format of C(slurm_rates), with C(currency), C(cpu_hour), C(gpu_hour), C(gpu_types),
         C(partitions) and C(changes).
-      - A change whose date has passed is charged from that date, by slurmdbd's records of the jobs.
+      - A price change with a past date is charged from that date, using slurmdbd's job records.
       - A shard, or a unit of MPS, costs its share of a GPU.
     type: dict
   fleet_config:
     description:
-      - In place of O(rates), the path of AWS ParallelCluster's C(fleet-config.json), usually in
+      - Instead of O(rates), the path of AWS ParallelCluster's C(fleet-config.json), usually in
         C(/etc/parallelcluster/slurm_plugin).
       - A CPU costs its instance's price divided by the CPUs that Slurm has for the node. A partition that mixes prices
-        is charged at the dearest.
+        is charged at the highest price.
     type: path
   prices:
     description:
       - Hourly prices for O(fleet_config), by instance type or by C(queue/compute-resource). Each is a number or an
-        entry from M(hpcops.cluster.ec2_price_info). The rest are looked up from this host.
+        entry from M(hpcops.cluster.ec2_price_info). Missing prices are looked up from this host.
       - Spot and capacity blocks are priced as on-demand unless their compute resource is given here.
     type: dict
   region:
-    description: The region to look prices up for. By default the cluster's own, from ParallelCluster's files.
+    description: The region to look up prices for. The default is the cluster's region, from ParallelCluster's files.
     type: str
   endpoint_url:
     description: Another address for the AWS Price List service.
     type: str
   unit:
     description:
-      - What one C(billing) unit costs for an hour. Prices are rounded up to a whole number of these.
-      - Raise it only for a currency in which a budget passes ten thousand million.
+      - The price of one C(billing) unit for an hour. Prices are rounded up to a multiple of this unit.
+      - Raise the unit only for a currency in which a budget exceeds 10,000,000,000.
     type: raw
     default: "0.00001"
 seealso:
@@ -127,7 +127,7 @@ EXAMPLES = r"""
     amount: 5000 USD
     rates: {currency: USD, cpu_hour: 0.04}
 
-- name: Hold a ParallelCluster's default account to 1000 USD
+- name: Limit a ParallelCluster's default account to 1000 USD
   become: true
   hpcops.cluster.slurm_budget:
     amount: 1000
@@ -160,21 +160,21 @@ amount:
   type: str
   sample: "1000.00"
 padding:
-  description: The share of it that jobs may spend.
+  description: The share of the amount that jobs may spend.
   returned: for one budget that is present
   type: str
   sample: "0.9"
 spendable:
-  description: What the limit is worth.
+  description: The value of the limit in money.
   returned: for one budget that is present
   type: str
   sample: "899.9991"
 spent:
-  description: What its jobs have spent since the last reset.
+  description: What the account's jobs have spent since the last usage reset.
   returned: for one budget that is present
   type: str
 remaining:
-  description: RV(spendable) less RV(spent), and never below 0.
+  description: RV(spendable) minus RV(spent), and never below 0.
   returned: for one budget that is present
   type: str
 limit:
@@ -183,7 +183,7 @@ limit:
   type: dict
   sample: {"tres": "cpu", "minutes": 972972, "used_minutes": 0}
 arithmetic:
-  description: How the limit follows from the amount.
+  description: The calculation that gives the limit.
   returned: for one budget that is present
   type: str
   sample: 1000 USD x 0.9 / (0.0555 an hour / 60) = 972972 cpu minutes
@@ -198,14 +198,14 @@ rounding:
   type: dict
   contains:
     relative:
-      description: The most by which a job is overcharged as a share of its cost, through whole-number weights or
-        through one weight for shards of different sizes.
+      description: The largest overcharge of a job, as a fraction of its cost. It comes from integer weights, or from
+        one weight for shards of different sizes.
       type: str
     absolute:
-      description: The worth of one minute, to which the limit and the counter are rounded down.
+      description: The price of one minute. The limit and the counter are rounded down to whole minutes.
       type: str
 settings:
-  description: What C(slurm.conf) lacks for the budget to hold.
+  description: The C(slurm.conf) settings that are still needed to enforce the budget.
   returned: success, and on a refusal
   type: list
   elements: str

@@ -9,8 +9,8 @@ author: The hpcops.cluster maintainers
 description:
   - Reads every budget that M(hpcops.cluster.slurm_budget) set on this cluster. It needs no prices and no privilege,
     though Slurm's C(PrivateData) can hide accounts from an ordinary user.
-  - It checks each of Slurm's counters against the account tree and slurmdbd's records, so that what is spent stays
-    the same when C(RawUsage) is set to 0, an account is moved or a description is replaced.
+  - Checks each of Slurm's usage counters against the account tree and slurmdbd's records. The reported spending
+    therefore stays correct when C(RawUsage) is set to 0, an account is moved or a description is replaced.
   - A cluster without slurmdbd has no budgets, which is not an error.
 extends_documentation_fragment:
   - hpcops.cluster.commands
@@ -22,7 +22,7 @@ options:
   rate_days:
     description:
       - The current rate of spending is the average over this many days, from 1 to 366.
-      - For a budget that was set or reset more recently, it is the average since then, if that is higher.
+      - For a budget that was set or reset more recently, the average since that time is used if it is higher.
     type: int
     default: 30
 """
@@ -40,9 +40,9 @@ notes:
   type: list
   elements: dict
   contains:
-    account: {description: "The account that it is about, or null.", type: str}
+    account: {description: "The account that the warning is about, or null.", type: str}
     text: {description: The warning., type: str}
-    left_out: {description: "Whether RV(budgets) lacks that account's, which is hidden or damaged.", type: bool}
+    left_out: {description: "Whether RV(budgets) omits this account's budget, as it is hidden or damaged.", type: bool}
 budgets:
   description: The budgets, by account name. Money is in decimal strings, and dates are in the host's time zone.
   returned: success
@@ -50,7 +50,7 @@ budgets:
   elements: dict
   contains:
     account:
-      description: The account. Its budget covers the accounts under it too.
+      description: The account. The budget also covers its sub-accounts.
       type: str
     currency:
       description: The currency of this budget's sums.
@@ -61,19 +61,19 @@ budgets:
       type: str
       sample: "5000.00"
     padding:
-      description: The share of it that jobs may spend.
+      description: The share of the amount that jobs may spend.
       type: str
       sample: "0.9"
     spendable:
-      description: What Slurm's limit is worth, which is the amount times the padding, rounded down to a minute.
+      description: The value of Slurm's limit in money. This is the amount times the padding, rounded down to a minute.
       type: str
       sample: "4500.00"
     spent:
-      description: What its jobs have spent since the last reset. Without C(problems), that is Slurm's counter in money.
+      description: The spending since the last reset. If C(problems) is empty, this is Slurm's counter in money.
       type: str
       sample: "1234.5675"
     remaining:
-      description: What jobs can still spend, which is C(spendable) less C(spent), and never below 0.
+      description: What jobs can still spend, which is C(spendable) minus C(spent), and never below 0.
       type: str
       sample: "3265.4325"
     daily_spend:
@@ -82,7 +82,7 @@ budgets:
       sample: "41.15"
     runs_out:
       description:
-        - The date on which nothing is left at that rate, or today's if nothing is left now.
+        - The date on which the budget runs out at that rate. This is today if the budget is already used up.
         - Null if nothing is being spent, or if the budget lasts until C(resets) or for a century.
       type: str
       sample: "2027-03-14"
@@ -90,14 +90,14 @@ budgets:
       description: The date on which Slurm next sets all usage to zero, or null for never.
       type: str
     enforced:
-      description: Whether Slurm holds the account to this budget, that is, whether C(problems) is empty.
+      description: Whether Slurm enforces this budget, that is, whether C(problems) is empty.
       type: bool
     problems:
-      description: Each reason why it does not, such as a change of prices that the budget has not taken yet.
+      description: The reasons why the budget is not enforced, such as a price change that has not been applied yet.
       type: list
       elements: str
     notes:
-      description: Why C(spent) may be too low, where that could not be settled. Each is also a warning.
+      description: The reasons why C(spent) may be too low and could not be corrected. Each is also a warning.
       type: list
       elements: str
     limit:
@@ -110,7 +110,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import InputError
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.budget.status import Note, read_budgets
+from ..module_utils._slurm.budget.status import BudgetWarning, read_budgets
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.usage.dbd_config import DbdConfig
 from ..module_utils._slurm.usage.privacy import WAY_OUT, Viewer
@@ -127,7 +127,9 @@ def main() -> None:
         slurm = SlurmClient(runner_for(module))
         budgets, notes = read_budgets(slurm, days)
         if Viewer(slurm, DbdConfig(slurm)).misses_accounts():
-            notes.append(Note(None, f"PrivateData in slurmdbd.conf may hide budgets from this user. {WAY_OUT}"))
+            notes.append(
+                BudgetWarning(None, f"PrivateData in slurmdbd.conf may hide budgets from this user. {WAY_OUT}")
+            )
         for note in notes:
             module.warn(note.text)
         module.exit_json(changed=False, budgets=budgets, notes=[dict(note._asdict()) for note in notes])

@@ -3,14 +3,14 @@
 
 DOCUMENTATION = r"""
 module: slurm_reservation
-short_description: Make, change or delete a Slurm reservation
+short_description: Create, change or delete a Slurm reservation
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Brings one reservation to what is given, reads it back from Slurm, and names the running jobs that overlap it.
-  - The options describe the whole reservation, so one that is left out is taken off.
-  - A reservation that the collection did not make is left alone. A file in O(config_dir) says which it made, so run
-    the module on the primary controller, as root.
+  - Makes one reservation match the options, verifies it in Slurm, and lists the running jobs that overlap it.
+  - The options describe the complete reservation, so omitting an option removes that setting.
+  - A reservation that the collection did not create is not changed. A file in O(config_dir) records the collection's
+    reservations, so run the module on the primary controller, as root.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 options:
@@ -19,20 +19,20 @@ options:
     type: str
     required: true
   state:
-    description: Whether it is to exist. Slurm deletes none that a running or pending job uses.
+    description: Whether the reservation should exist. Slurm cannot delete it while a running or pending job uses it.
     type: str
     choices: [present, absent]
     default: present
   nodes:
     description:
       - A hostlist such as V(gpu[01-04]), or a list of names and hostlists.
-      - V(ALL) is every node, or every node of O(partition), also those that are added later.
+      - V(ALL) is every node, or every node of O(partition), including nodes that are added later.
     type: raw
   node_count:
-    description: In place of O(nodes), how many Slurm is to pick from O(partition) or the default partition.
+    description: Instead of O(nodes), the number of nodes that Slurm picks from O(partition) or the default partition.
     type: int
   partition:
-    description: Without O(nodes) and O(node_count), all its nodes are reserved.
+    description: The partition. Without O(nodes) and O(node_count), all of its nodes are reserved.
     type: str
   licenses:
     description: Such as V(matlab:2,ansys:1), or a list or mapping. Without nodes, the flag V(ANY_NODES) is added.
@@ -41,10 +41,10 @@ options:
   start:
     description:
       - Such as V(2031-03-01T08:00), V(2031-03-01T08:00+01:00), V(now), V(now+2hours), V(tomorrow 08:00) or V(22:00).
-      - A time that depends on when it is read keeps its first meaning for as long as the reservation lasts.
+      - A relative time is evaluated once, and keeps that value for as long as the reservation lasts.
     type: raw
   end:
-    description: Written as O(start) is. Give this or O(duration). A window that has passed gives only a warning.
+    description: The end, in the format of O(start). Give this or O(duration). A past window gives only a warning.
     type: raw
   duration:
     description: A quoted time in Slurm's form such as V(02:00:00), or V(90 minutes), V(2 days) or V(UNLIMITED), a year.
@@ -53,13 +53,13 @@ options:
     description: The zone of a O(start) or O(end) without an offset, such as V(Europe/Berlin). By default the host's.
     type: str
   users:
-    description: Who may use it. With a minus before each name, who may not. Slurm needs users, groups or accounts.
+    description: The allowed users, or the denied users with a minus before each. Slurm needs users, groups or accounts.
     type: raw
   groups:
-    description: The Unix groups that may use it, in place of O(users).
+    description: The allowed Unix groups, instead of O(users).
     type: raw
   accounts:
-    description: The accounts that may use it. With a minus before each name, those that may not.
+    description: The allowed accounts, or the denied accounts with a minus before each name.
     type: raw
   flags:
     description:
@@ -69,11 +69,11 @@ options:
       - Without V(IGNORE_JOBS), the task fails and names the jobs if any would still run on the nodes at the start.
     type: raw
   force:
-    description: Also change or delete a reservation of this name that somebody else made.
+    description: Also change or delete a reservation of this name that somebody else created.
     type: bool
     default: false
   config_dir:
-    description: The folder of Slurm's files, where C(.hpcops-reservations.json) is kept.
+    description: Slurm's configuration directory, where C(.hpcops-reservations.json) is kept.
     type: path
     default: /etc/slurm
 attributes:
@@ -96,11 +96,11 @@ EXAMPLES = r"""
     flags: [MAINT, IGNORE_JOBS]
   register: window
 
-- name: Show whom to tell
+- name: List the users to notify
   ansible.builtin.debug:
     msg: "{{ window.overlapping_jobs | map(attribute='user') | unique }}"
 
-- name: End it early
+- name: End the maintenance window early
   hpcops.cluster.slurm_reservation:
     name: cooling
     state: absent
@@ -115,17 +115,17 @@ reservation:
     name: {description: Its name., type: str}
     start: {description: The start of its current or next window in ISO 8601., type: str}
     end: {description: The end of that window., type: str}
-    nodes: {description: A hostlist. In check mode it is V(ALL) or empty where Slurm has yet to say., type: str}
+    nodes: {description: A hostlist. In check mode it is V(ALL) or empty if Slurm has yet to pick nodes., type: str}
 overlapping_jobs:
-  description: The running and suspended jobs that may still be on its nodes when it starts, the last to end first.
-  returned: success, and when they are why the task fails
+  description: The running and suspended jobs that may still use the reserved nodes at the start, the last to end first.
+  returned: success, and when these jobs make the task fail
   type: list
   elements: dict
   contains:
     id: {description: The job's id., type: str}
     user: {description: Its user., type: str}
     nodes: {description: A hostlist of its nodes., type: str}
-    end: {description: When its time limit is up in ISO 8601; null if it has none., type: str}
+    end: {description: When its time limit expires in ISO 8601; null if it has no limit., type: str}
 """
 
 from typing import Dict, List, Optional, Sequence
@@ -135,7 +135,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.reservations.checks import OverlapError
-from ..module_utils._slurm.reservations.cluster import Job
+from ..module_utils._slurm.reservations.cluster import QueuedJob
 from ..module_utils._slurm.reservations.converge import converge
 from ..module_utils._slurm.reservations.request import KEYS, parse_requests
 from ..module_utils._slurm.reservations.times import iso
@@ -161,7 +161,7 @@ ARGUMENT_SPEC = {
 }
 
 
-def described(jobs: Sequence[Job]) -> List[Dict[str, Optional[str]]]:
+def described(jobs: Sequence[QueuedJob]) -> List[Dict[str, Optional[str]]]:
     return [
         {"id": job.id, "user": job.user, "nodes": job.nodes, "end": iso(job.end) if job.end else None} for job in jobs
     ]

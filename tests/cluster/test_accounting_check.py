@@ -1,4 +1,4 @@
-"""The check before site.yml's first write, on real Slurm: it must foresee what applying the accounts then does."""
+"""The check before site.yml's first write, on real Slurm: it must predict what applying the accounts then does."""
 
 import pytest
 
@@ -27,7 +27,7 @@ def check(cluster, settings=None, lines=(WEIGHTED,), accounting=True, pending=Tr
     cluster.configure({**(ENFORCING if accounting else {}), **(settings or {})}, lines=lines, accounting=accounting)
     planned = path.read_text()
     path.write_text(current)
-    # The module runs outside the sandbox, and Slurm's commands inside. Both see /tmp, which this is under.
+    # The module runs outside the sandbox, and Slurm's commands inside. Both can see this path, which is under /tmp.
     folder = cluster.work / "etc"
     folder.mkdir(exist_ok=True)
     (folder / "slurm.conf").write_text(current)
@@ -63,7 +63,7 @@ def test_refusals_and_changes_are_those_of_applying_the_accounts(cluster):
     tracked = {"AccountingStorageTRES": "gres/gpu,gres/gpu:a100,license/x"}
     assert check(cluster, tracked, slurm_accounts=accounts)["differs"]
 
-    # A budget is judged by the accounts and QOS as the same run leaves them.
+    # A budget is checked against the accounts and QOS that the same run creates.
     accounts = [{"name": "a", "parent": "paid", "qos": ["+free"]}]
     site = {"slurm_accounts": accounts, "slurm_rates": CPU_RATES, "slurm_budgets": [{"account": "paid", "amount": 9}]}
     assert "UsageFactor of 0" in check(cluster, **site)

@@ -1,4 +1,4 @@
-"""slurm_accounts on real Slurm. What it did is read with Slurm's own commands."""
+"""slurm_accounts on real Slurm. The results are read with Slurm's own commands."""
 
 import re
 import shlex
@@ -47,7 +47,7 @@ def writes(cluster):
 
 @pytest.fixture
 def cluster(release):
-    """A new database for each test, which costs less than undoing what one did."""
+    """A new database for each test, which is faster than undoing a test's changes."""
     with SlurmCluster(release) as slurm:
         slurm.configure()
         yield slurm.start(nodes=[])
@@ -123,7 +123,7 @@ class TestDeclared:
         apply(cluster, accounts=ACCOUNTS, qos=QOS, purge=True)
         assert foreseen == apply(cluster, accounts=ACCOUNTS, qos=QOS)["drift"] != result["drift"]
 
-    def test_a_fault_in_the_last_entry_stops_the_first_write(self, cluster):
+    def test_error_in_the_last_entry_prevents_the_first_write(self, cluster):
         before = writes(cluster)
         accounts = [{"name": "early"}, {"name": "late", "max_tres": {"gres/gpu:v100": 1}}]
         assert "gres/gpu:v100" in apply(cluster, accounts=accounts, qos=[{"name": "new"}], succeeds=False)["msg"]
@@ -184,7 +184,7 @@ class TestDeclared:
             assert re.search("needs Slurm|at most one", result["msg"])
             assert writes(cluster) == before
 
-    def test_tree_and_qos_can_be_turned_around(self, cluster):
+    def test_tree_and_qos_can_be_reversed(self, cluster):
         first = [
             {
                 "name": "upper",
@@ -199,7 +199,7 @@ class TestDeclared:
             {"name": "upper", "parent": "lower", "qos": "urgent", "users": [{"name": "eve", "default_qos": "urgent"}]},
             {"name": "lower", "parent": "root", "coordinators": "dave", "users": [{"name": "dave", "qos": "+long"}]},
         ]
-        # 22.05's daemons do not hear that a list of QOS to preempt has become empty.
+        # The daemons of 22.05 are not told when a preempt list becomes empty.
         dove = {"name": "dove", "preempt": "long" if cluster.release == "22.05" else "hawk"}
         result = apply(cluster, accounts=[*ACCOUNTS, *second], qos=[*QOS, "hawk", dove], purge=True)
         assert ('"hawk" may go on preempting' in str(result.get("warnings"))) == (cluster.release == "22.05")
@@ -264,7 +264,7 @@ class TestDeclared:
         assert "theirs" in show(cluster, "qos", "format=Name")
 
 
-def test_limit_on_running_minutes_is_refused_where_slurm_would_hold_no_job_to_it(release):
+def test_limit_on_running_minutes_is_refused_where_slurm_would_not_enforce_it(release):
     """Every release stores it under its short name."""
     with SlurmCluster(release) as cluster:
         cluster.configure({"AccountingStorageEnforce": "limits,qos"}, nodes={"c01": None}, lines=PARTITIONS[:1])

@@ -59,7 +59,7 @@ def modify(cluster, account, *settings):
 
 
 def seconds_of(cluster, *jobs):
-    """Once the jobs' ends are in the database, and in the past."""
+    """Return the elapsed seconds of each job, once the end times are in the database and in the past."""
     asked = ("sacct", "-nXP", "-j", ",".join(jobs), "-o", "End,ElapsedRaw")
     wait_until(lambda: [line[:2] for line in cluster.run(*asked).split()] == ["20"] * len(jobs), "the jobs' records")
     time.sleep(1)
@@ -74,7 +74,7 @@ def spend(cluster, account):
 
 
 def backdate(cluster, account, days, more=""):
-    """As if the budget had been set that many days ago."""
+    """Make the budget look as if it had been set that many days ago."""
     text = cluster.run("sacctmgr", "-nP", "show", "account", account, "format=Descr").strip()
     text = re.sub("since=[0-9]+", f"since={int(time.time()) - days * 86400}", text)
     modify(cluster, account, f"Description={text[:-1]}{more}]")
@@ -105,7 +105,7 @@ def test_spending_stays_with_its_budget(cluster):
     assert (stored(cluster, "dept"), stored(cluster, "other")) == (f"cpu={200 - used}|", f"cpu={200 + used}|")
     assert cluster.run("sacctmgr", "-nP", "show", "account", "dept", "format=Descr").startswith("physics [budget v2 ")
 
-    # An account that was added below has not moved there.
+    # Creating a sub-account does not count as a move.
     cluster.run("sacctmgr", "-i", "add", "account", "new", "parent=dept")
     cluster.run("sacctmgr", "-i", "add", "user", "root", "account=new")
     wait_until(
@@ -124,7 +124,7 @@ def test_spending_stays_with_its_budget(cluster):
     assert stored(cluster, "dept") == f"cpu={200 - used}|"
     assert not budget(cluster, "dept", 200)["changed"]
 
-    # A limit of the site's own is no budget, though it is the same as one that was ended.
+    # A limit that the site set itself is not a budget, even if it equals the limit of a removed budget.
     budget(cluster, "dept", None, state="absent")
     modify(cluster, "dept", f"GrpTRESMins=cpu={200 - used}")
     assert [each["account"] for each in run_module("slurm_budget_info", bin_dir=cluster.bin_dir)["budgets"]] == [

@@ -1,4 +1,4 @@
-"""Budgets on real Slurm: jobs are held and released, and every refusal stands for something that Slurm does."""
+"""Budgets on real Slurm: jobs are held and released, and every refusal matches real Slurm behaviour."""
 
 import struct
 import time
@@ -28,7 +28,7 @@ ACCOUNTS = ("cpu", "gpu", "used", "limits", "guards")
 
 @pytest.fixture
 def cluster(release):
-    """A new one for each test, since Slurm cannot be made to forget all that was spent."""
+    """A new cluster for each test, because Slurm's recorded usage cannot be fully erased."""
     with SlurmCluster(release) as slurm:
         slurm.configure(ENFORCING, lines=[WEIGHTED])
         slurm.start()
@@ -70,7 +70,7 @@ def stored(cluster, account):
 
 
 def counter(cluster, account):
-    """CPU-minutes, by sshare."""
+    """Return the CPU-minutes that sshare reports."""
     row = cluster.run("sshare", "-nP", "-A", account, "-o", "GrpTRESRaw").splitlines()[0]
     return int(row.split(",")[0].removeprefix("cpu="))
 
@@ -113,7 +113,7 @@ def test_cpu_budget_holds_the_job_that_does_not_fit_until_it_is_raised(cluster):
     wait_for_reason(cluster, too_much, "AssocGrpCPUMinutesLimit")
     budget(cluster, "cpu", "103 USD")
     cluster.wait_for_job(too_much, "RUNNING")
-    # With `safe`, even a budget of nothing kills no job.
+    # With `safe`, even a budget of zero kills no job.
     assert "stops all of its jobs" in budget(cluster, "cpu", 0, succeeds=False)["msg"]
     budget(cluster, "cpu", 0, allow=["zero"])
     assert stored(cluster, "cpu") == "cpu=0|"
@@ -168,7 +168,7 @@ def test_limit_is_the_documented_one_and_leaves_the_rest_alone(cluster):
     assert cluster.run("sacctmgr", "-nP", "show", "account", "limits", "format=Descr") == "still ours\n"
 
 
-def test_description_of_several_lines_is_kept_whole_beside_a_budget(cluster):
+def test_description_of_several_lines_is_kept_intact_with_a_budget(cluster):
     # The later lines look like sacctmgr's rows, and one like that of another account.
     text = "fusion group\npi: a. smith | room 4\n\nused|ask first\n\tgrant 12"
 
@@ -210,7 +210,7 @@ def test_settings_under_which_slurm_would_not_enforce_are_refused_together(clust
     assert writes(cluster) == before
     budget(cluster, "guards", 1, GPU_RATES, allow=["enforcement", "priority", "decay", "weights"])
     assert not info(cluster, "guards")["enforced"]
-    # As the refusal said.
+    # As the refusal predicted, Slurm runs a job that exceeds the budget.
     job = cluster.submit("-A", "guards", "-n", "8", "-t", "7-0")
     cluster.wait_for_job(job, "RUNNING")
     end(cluster, job)
@@ -240,7 +240,7 @@ def test_spent_agrees_with_the_usage_report_and_keeps_its_value_when_prices_chan
     assert (Decimal(halved["spent"]), Decimal(halved["remaining"])) == (used, 100 - used)
     assert stored(cluster, "used") == f"cpu={used + 2 * (100 - used)}|"
     assert (
-        "one for one in EUR" in budget(cluster, "used", 100, {"cpu_hour": 30, "currency": "EUR"}, succeeds=False)["msg"]
+        "in EUR unconverted" in budget(cluster, "used", 100, {"cpu_hour": 30, "currency": "EUR"}, succeeds=False)["msg"]
     )
 
     budget(cluster, "used", 100, GPU_RATES)
@@ -280,7 +280,7 @@ def test_purge_keeps_a_budget_and_what_a_removed_account_spent(cluster, restart)
 
 
 @pytest.mark.usefixtures("spending")
-def test_monthly_reset_gives_the_whole_budget_back(cluster, restart):
+def test_monthly_reset_restores_the_full_budget(cluster, restart):
     budget(cluster, "used", 100)
     budget(cluster, "used", 100, {"cpu_hour": 30})
     state = cluster.root / "var/lib/slurm/slurmctld/priority_last_decay_ran"

@@ -1,4 +1,4 @@
-"""slurm_reservation and the list behind slurm_reservations, on real Slurm. What they did is read with scontrol."""
+"""slurm_reservation and the list behind slurm_reservations, on real Slurm. The results are read with scontrol."""
 
 import calendar
 import re
@@ -16,13 +16,13 @@ MONDAY = calendar.timegm((2036, 3, 3, 8, 0, 0))
 
 @pytest.fixture(scope="module")
 def cluster(release):
-    """Without slurmdbd."""
+    """A cluster without slurmdbd."""
     with SlurmCluster(release) as slurm:
         slurm.configure({"Licenses": "matlab:8,ansys:4"}, accounting=False)
         yield slurm.start()
 
 
-class Desk:
+class ReservationClient:
     def __init__(self, cluster, folder):
         self.cluster, self.options = cluster, {"bin_dir": cluster.bin_dir, "config_dir": folder}
 
@@ -43,26 +43,26 @@ class Desk:
         self.cluster.run("scontrol", verb, f"ReservationName={name}", *words.split())
 
     def creations(self):
-        """How many Slurm has made, which tells an update from a new one."""
+        """Count the reservations that Slurm has created, to distinguish an update from a recreation."""
         return len(re.findall("Created reservation", (self.cluster.log / "slurmctld.log").read_text()))
 
 
 @pytest.fixture
-def desk(cluster, tmp_path):
-    desk = Desk(cluster, tmp_path)
-    yield desk
+def client(cluster, tmp_path):
+    client = ReservationClient(cluster, tmp_path)
+    yield client
     cluster.attempt("scancel", "--partition=all")
     wait_until(lambda: not cluster.run("squeue", "-h"), "the jobs to end")
-    for name in desk.shown():
-        desk.by_hand("delete", name)
+    for name in client.shown():
+        client.by_hand("delete", name)
 
 
 def warnings(result):
     return str(result.get("warnings", ""))
 
 
-def test_each_change_shows_in_slurm_and_is_made_once(desk):
-    """Each step's options replace the one before's. Its last value says whether Slurm must make it anew."""
+def test_each_change_shows_in_slurm_and_is_made_once(client):
+    """Each step replaces the previous options. Its last value says whether the reservation must be recreated."""
     steps = [
         ({"nodes": "c02, c01"}, {"Nodes": "c[01-02]", "StartTime": str(MONDAY), "Duration": "02:00:00"}, True),
         ({"nodes": ["c[01-01]", "g01"], "users": "root,daemon"}, {"NodeCnt": "2", "Users": "daemon,root"}, False),
@@ -93,50 +93,50 @@ def test_each_change_shows_in_slurm_and_is_made_once(desk):
         ({"licenses": "ansys:4", "duration": "UNLIMITED"}, {"Licenses": "ansys:4", "Duration": "365-00:00:00"}, False),
     ]
     for options, expected, is_anew in steps:
-        made = desk.creations()
-        assert desk.one(**{**LATER, **options})["changed"], options
-        assert {key: desk.shown()["r"][key] for key in expected} == expected
-        assert desk.creations() - made == is_anew, options
-        assert not desk.one(**{**LATER, **options})["changed"], options
-    assert desk.one(state="absent", check_mode=True)["changed"]
-    assert desk.one(state="absent")["changed"]
-    assert desk.shown() == {}
-    assert list(desk.options["config_dir"].iterdir()) == []
+        made = client.creations()
+        assert client.one(**{**LATER, **options})["changed"], options
+        assert {key: client.shown()["r"][key] for key in expected} == expected
+        assert client.creations() - made == is_anew, options
+        assert not client.one(**{**LATER, **options})["changed"], options
+    assert client.one(state="absent", check_mode=True)["changed"]
+    assert client.one(state="absent")["changed"]
+    assert client.shown() == {}
+    assert list(client.options["config_dir"].iterdir()) == []
 
 
-def test_now_keeps_its_meaning_and_a_listed_window_that_is_over_does_not_come_back(desk):
+def test_now_keeps_its_meaning_and_a_listed_window_that_is_over_does_not_come_back(client):
     short = {"name": "short", "nodes": "c02", "start": "now", "duration": "2s", "users": "root"}
     long = {**short, "name": "long", "nodes": "c01", "duration": "1h"}
-    desk.listed(short, long)
-    start = int(desk.shown()["long"]["StartTime"])
+    client.listed(short, long)
+    start = int(client.shown()["long"]["StartTime"])
     wait_until(lambda: time.time() > start + 2, "the short one to end")
-    desk.cluster.attempt("scontrol", "delete", "ReservationName=short")  # as Slurm does within a minute
-    again = desk.listed(short, long)
+    client.cluster.attempt("scontrol", "delete", "ReservationName=short")  # as Slurm does within a minute
+    again = client.listed(short, long)
     assert not again["changed"]
     assert "is over" in warnings(again)
-    desk.listed(short, {**long, "duration": "2h"})
-    assert {name: (r["StartTime"], r["Duration"]) for name, r in desk.shown().items()} == {
+    client.listed(short, {**long, "duration": "2h"})
+    assert {name: (r["StartTime"], r["Duration"]) for name, r in client.shown().items()} == {
         "long": (str(start), "02:00:00")
     }
 
 
 @pytest.mark.parametrize(("flag", "step"), [("DAILY", 86400), ("WEEKLY", 7 * 86400), ("HOURLY", 3600)])
-def test_repeating_one_that_slurm_has_moved_on_is_still_right_and_ours(desk, flag, step):
+def test_repeating_reservation_that_slurm_has_advanced_is_unchanged_and_ours(client, flag, step):
     entry = {"name": "r", "nodes": "c01", **LATER, "duration": "30", "flags": flag}
-    desk.listed(entry)
-    desk.by_hand("update", "r", "Skip")
-    assert desk.shown()["r"]["StartTime"] == str(MONDAY + step)
-    assert not desk.listed(entry)["changed"]
-    # A first start in the past stands for its next occurrence.
-    assert desk.listed({**entry, "start": "2020-01-06T08:00"})["changed"]
-    assert -400 < int(desk.shown()["r"]["StartTime"]) - time.time() <= step + 3600
-    assert not desk.listed({**entry, "start": "2020-01-06T08:00"})["changed"]
-    desk.listed()
-    assert desk.shown() == {}
+    client.listed(entry)
+    client.by_hand("update", "r", "Skip")
+    assert client.shown()["r"]["StartTime"] == str(MONDAY + step)
+    assert not client.listed(entry)["changed"]
+    # A first start in the past means its next occurrence.
+    assert client.listed({**entry, "start": "2020-01-06T08:00"})["changed"]
+    assert -400 < int(client.shown()["r"]["StartTime"]) - time.time() <= step + 3600
+    assert not client.listed({**entry, "start": "2020-01-06T08:00"})["changed"]
+    client.listed()
+    assert client.shown() == {}
 
 
-def test_maintenance_names_the_jobs_that_overlap_it(desk):
-    cluster = desk.cluster
+def test_maintenance_names_the_jobs_that_overlap_it(client):
+    cluster = client.cluster
     week = cluster.submit("-w", "c01", "-t", "7-0", "-o", "/dev/null", user="daemon")
     others = cluster.submit("-w", "c02", "-t", "5"), cluster.submit("-w", "g01", "-t", "7-0")
     for job in (week, *others):
@@ -146,11 +146,11 @@ def test_maintenance_names_the_jobs_that_overlap_it(desk):
     words = ("Nodes=c[01-02]", "StartTime=now+1day", "Duration=240", "Users=root", "Flags=MAINT")
     assert "busy" in cluster.attempt("scontrol", "create", "ReservationName=r", *words).stderr
 
-    refused = desk.one(**window, flags="MAINT", check_mode=True, succeeds=False)
+    refused = client.one(**window, flags="MAINT", check_mode=True, succeeds=False)
     assert f"overlaps 1 running job: {week} (daemon, on c01, until {end}" in refused["msg"]
     for check_mode, changed, exists in ((True, True, False), (False, True, True), (False, False, True)):
-        result = desk.one(**window, flags="MAINT,IGNORE_JOBS", check_mode=check_mode)
-        assert (result["changed"], "r" in desk.shown()) == (changed, exists)
+        result = client.one(**window, flags="MAINT,IGNORE_JOBS", check_mode=check_mode)
+        assert (result["changed"], "r" in client.shown()) == (changed, exists)
         assert f"{week} (daemon, on c01, until {end}" in warnings(result)
         assert [(job["id"], job["user"], job["end"][:19]) for job in result["overlapping_jobs"]] == [
             (week, "daemon", end)
@@ -159,50 +159,50 @@ def test_maintenance_names_the_jobs_that_overlap_it(desk):
     assert cluster.job_state(week) == "RUNNING"
 
 
-def test_only_what_the_list_made_goes_with_its_entry(desk):
+def test_removing_an_entry_deletes_only_a_reservation_that_the_list_created(client):
     entries = [{"name": name, "nodes": node, **LATER} for name, node in (("a", "c01"), ("b", "c02"), ("same", "g01"))]
-    desk.by_hand("create", "same", f"Nodes=g01 StartTime=uts{MONDAY} Duration=120 Users=root")
-    desk.one("task", nodes="g02", **LATER)
-    before = desk.shown()
-    taken = desk.listed(*entries[:2], {**entries[2], "users": "daemon"}, succeeds=False)
+    client.by_hand("create", "same", f"Nodes=g01 StartTime=uts{MONDAY} Duration=120 Users=root")
+    client.one("task", nodes="g02", **LATER)
+    before = client.shown()
+    taken = client.listed(*entries[:2], {**entries[2], "users": "daemon"}, succeeds=False)
     assert '"same" in Slurm was not made by hpcops.cluster' in taken["msg"]
-    assert "It stays" in warnings(desk.one("same", state="absent"))
-    clash = desk.listed(entries[0], {**entries[1], "nodes": "g02"}, succeeds=False)
+    assert "It stays" in warnings(client.one("same", state="absent"))
+    clash = client.listed(entries[0], {**entries[1], "nodes": "g02"}, succeeds=False)
     assert '"b" and "task" would have g02 at the same time' in clash["msg"]
-    assert desk.shown() == before
+    assert client.shown() == before
 
-    assert desk.listed(*entries)["changed_reservations"] == ["a", "b"]
-    desk.by_hand("delete", "b")
-    desk.by_hand("create", "b", f"Nodes=c02 StartTime=uts{MONDAY} Duration=120 Users=daemon")
-    job = desk.cluster.submit("--reservation=a")
-    assert f"Slurm deletes none that jobs use: {job} (root, pending)" in desk.listed(succeeds=False)["msg"]
-    assert "in use" in desk.cluster.attempt("scontrol", "delete", "ReservationName=a").stderr
-    desk.cluster.run("scancel", job)
-    assert desk.listed()["changed_reservations"] == ["a"]
-    assert desk.shown().keys() == {"b", "same", "task"}
+    assert client.listed(*entries)["changed_reservations"] == ["a", "b"]
+    client.by_hand("delete", "b")
+    client.by_hand("create", "b", f"Nodes=c02 StartTime=uts{MONDAY} Duration=120 Users=daemon")
+    job = client.cluster.submit("--reservation=a")
+    assert f"cannot delete it while these jobs use it: {job} (root, pending)" in client.listed(succeeds=False)["msg"]
+    assert "in use" in client.cluster.attempt("scontrol", "delete", "ReservationName=a").stderr
+    client.cluster.run("scancel", job)
+    assert client.listed()["changed_reservations"] == ["a"]
+    assert client.shown().keys() == {"b", "same", "task"}
 
-    desk.listed({**entries[2], "users": "daemon", "force": True})
-    assert desk.shown()["same"]["Users"] == "daemon"
-    desk.listed()
-    assert desk.shown().keys() == {"b", "task"}
+    client.listed({**entries[2], "users": "daemon", "force": True})
+    assert client.shown()["same"]["Users"] == "daemon"
+    client.listed()
+    assert client.shown().keys() == {"b", "task"}
 
 
-def test_reservation_that_slurm_refuses_to_make_anew_comes_back(desk):
-    desk.by_hand("create", "other", f"Nodes=g01 StartTime=uts{MONDAY} Duration=120 Users=root")
-    desk.one(nodes="c01", **LATER)
-    before = desk.shown()
-    assert "Slurm did not take" in desk.one(node_count=2, partition="gpu", **LATER, succeeds=False)["msg"]
-    assert desk.shown() == before
-    assert desk.one(state="absent")["changed"]
+def test_reservation_that_slurm_refuses_to_recreate_is_restored(client):
+    client.by_hand("create", "other", f"Nodes=g01 StartTime=uts{MONDAY} Duration=120 Users=root")
+    client.one(nodes="c01", **LATER)
+    before = client.shown()
+    assert "Slurm did not accept" in client.one(node_count=2, partition="gpu", **LATER, succeeds=False)["msg"]
+    assert client.shown() == before
+    assert client.one(state="absent")["changed"]
 
 
 def test_names_that_slurm_enforces_are_checked_as_slurm_checks_them(release, tmp_path):
     with SlurmCluster(release) as cluster:
         cluster.configure({"AccountingStorageEnforce": "associations"})
-        desk = Desk(cluster.start(nodes=[]), tmp_path)
+        client = ReservationClient(cluster.start(nodes=[]), tmp_path)
         for key, name, cause in (("accounts", "nope", "no account nope"), ("users", "daemon", "is in no account")):
             options = {**LATER, "nodes": "c01", "users": None, key: name}
-            assert cause in desk.one(**options, check_mode=True, succeeds=False)["msg"]
+            assert cause in client.one(**options, check_mode=True, succeeds=False)["msg"]
             words = ("ReservationName=r", "Nodes=c01", "StartTime=now", "Duration=5", f"{key}={name}")
             assert cluster.attempt("scontrol", "create", *words).returncode
-        assert desk.one(**LATER, nodes="c01", accounts="root")["changed"]
+        assert client.one(**LATER, nodes="c01", accounts="root")["changed"]

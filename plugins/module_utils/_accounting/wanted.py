@@ -1,28 +1,28 @@
-"""What the inventory declares, from the options of the role accounting's tasks."""
+"""Parse what the inventory declares from the task options of the accounting role."""
 
 from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
 
 from .._budget import PriceOptions
 from .._slurm.accounts.declared import Declared
-from .._slurm.budget.request import Request, parse_requests
+from .._slurm.budget.request import BudgetRequest, parse_requests
 
 
-class Budgets(NamedTuple):
-    """Those with the same prices."""
+class BudgetGroup(NamedTuple):
+    """A group of budgets that share the same prices."""
 
-    requests: List[Request]
+    requests: List[BudgetRequest]
     prices: PriceOptions
 
 
-class Wanted(NamedTuple):
+class WantedState(NamedTuple):
     declared: Declared
     early: Declared  # the part that is created before slurm.conf is live
-    budgets: List[Budgets]
+    budgets: List[BudgetGroup]
     allow: Sequence[str]
-    price_lists: Sequence[object]  # those that weights may follow, as they were written
+    price_lists: Sequence[object]  # the unparsed price lists that billing weights may be based on
 
     @property
-    def requests(self) -> Dict[str, Request]:
+    def requests(self) -> Dict[str, BudgetRequest]:
         return {request.account: request for group in self.budgets for request in group.requests}
 
     @property
@@ -30,13 +30,13 @@ class Wanted(NamedTuple):
         return not (self.declared.has_accounts or self.declared.has_qos or self.budgets)
 
 
-def read_wanted(tasks: Mapping[str, Any], timeout: int) -> Wanted:
+def read_wanted(tasks: Mapping[str, Any], timeout: int) -> WantedState:
     budgets = []
     for task in tasks["budget_tasks"]:
         options = task["options"]
         prices = PriceOptions._make({**options, "timeout": timeout}.get(name) for name in PriceOptions._fields)
-        budgets.append(Budgets(parse_requests(options, task["budgets"]), prices))
-    return Wanted(
+        budgets.append(BudgetGroup(parse_requests(options, task["budgets"]), prices))
+    return WantedState(
         Declared(tasks["accounts"], tasks["qos"], tasks["purge"]),
         Declared(tasks["early_accounts"], tasks["early_qos"]),
         budgets,

@@ -1,4 +1,4 @@
-"""The control node's part in checking the accounts and budgets before site.yml's first write."""
+"""The control node's part of the check of accounts and budgets that precedes the first write of site.yml."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,18 +12,18 @@ from .spec import read_accounting
 from .tasks import AccountingTasks, plan_tasks
 
 _ARGUMENT_SPECS = Path(__file__).parents[3] / "roles/accounting/meta/argument_specs.yml"
-# What a budget or a reservation depends on, and what Slurm's commands need to reach the daemons.
+# The settings that budgets and reservations depend on, or that Slurm's commands need to reach the daemons.
 _NEEDED = re.compile(
     r"(Include |(NodeName|NodeSet|PartitionName|Priority\w+|AccountingStorage\w+|ClusterName|SlurmctldHost|"
     r"SlurmctldAddr|SlurmctldPort|ControlMachine|ControlAddr|SlurmUser|AuthType|AuthInfo|PluginDir|HashPlugin|"
     r"Licenses|MaxNodeCount|TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
     re.IGNORECASE,
 )
-_NAMED = 20
+_MAX_LISTED = 20
 
 
 def checked_tasks(variables: Mapping[str, object]) -> AccountingTasks:
-    """Raises for all that the role accounting would refuse without asking Slurm, its argument spec included."""
+    """Run every check of the accounting role that does not need Slurm, including its argument spec."""
     spec = read_accounting(variables)
     tasks = plan_tasks(spec)
     options = yaml.safe_load(_ARGUMENT_SPECS.read_text())["argument_specs"]["main"]["options"]
@@ -31,13 +31,13 @@ def checked_tasks(variables: Mapping[str, object]) -> AccountingTasks:
     for message in ArgumentSpecValidator(options).validate(given).error_messages:
         raise InputError(f"A variable of the role accounting is wrong: {message}")
     if spec.is_skipped:
-        # The new slurm.conf must then suit the database as it is.
+        # This run skips the accounts, so the new slurm.conf must work with the database as it is now.
         return {**tasks, "accounts": None, "qos": None, "early_accounts": [], "early_qos": [], "budget_tasks": []}
     return tasks
 
 
 def accounting_lines(slurm_conf: str) -> str:
-    """The other lines may hold secrets. They are left empty, so that an error has the right line number."""
+    """Blank all unneeded lines, which may contain secrets. Blanking keeps the line numbers in errors correct."""
     return "\n".join(line if _NEEDED.match(line) else "" for line in slurm_conf.split("\n"))
 
 
@@ -51,6 +51,8 @@ def with_fleet_prices(tasks: AccountingTasks, looked_up: Mapping[str, Mapping[st
 
 
 def warning_of_undeclared(accounts: Sequence[str]) -> list[str]:
-    more = f" and {len(accounts) - _NAMED} more" if len(accounts) > _NAMED else ""
-    names = ", ".join(accounts[:_NAMED])
-    return [f"Drift: budgets that are in Slurm's database and not in the inventory: {names}{more}."] * bool(accounts)
+    if not accounts:
+        return []
+    more = f" and {len(accounts) - _MAX_LISTED} more" if len(accounts) > _MAX_LISTED else ""
+    names = ", ".join(accounts[:_MAX_LISTED])
+    return [f"Drift: budgets that are in Slurm's database and not in the inventory: {names}{more}."]

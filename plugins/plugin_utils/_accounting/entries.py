@@ -1,4 +1,4 @@
-"""The lists slurm_accounts, slurm_qos and slurm_budgets, in the forms in which an inventory may write them."""
+"""Normalise the forms in which an inventory can write slurm_accounts, slurm_qos and slurm_budgets."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,13 +10,13 @@ _OWN_KEYS = ("name", "state", "users", "budget")
 
 
 def named_entries(value: object, variable: str) -> tuple[Entry, ...]:
-    """A plain name stands for a mapping with only that."""
+    """Return the entries as mappings. A plain string is short for a mapping with only `name`."""
     items = _items(value, variable)
     return tuple({"name": item} if isinstance(item, str) else _entry(item, variable) for item in items)
 
 
 def budget_entries(accounts: Sequence[Entry], listed: object) -> tuple[Entry, ...]:
-    return (*_budgets_beside(accounts), *(_entry(item, "slurm_budgets") for item in _items(listed, "slurm_budgets")))
+    return (*_account_budgets(accounts), *(_entry(item, "slurm_budgets") for item in _items(listed, "slurm_budgets")))
 
 
 def is_absent(item: object) -> bool:
@@ -27,7 +27,7 @@ def without(entry: Entry, *keys: str) -> dict[str, object]:
     return {key: value for key, value in entry.items() if key not in keys}
 
 
-def _budgets_beside(accounts: Sequence[Entry]) -> Iterator[Entry]:
+def _account_budgets(accounts: Sequence[Entry]) -> Iterator[Entry]:
     for account in accounts:
         budget = account.get("budget")
         if isinstance(budget, Mapping):
@@ -53,7 +53,7 @@ def _entry(item: object, variable: str) -> Entry:
 
 
 def _own_keys_lowered(entry: Entry) -> Entry:
-    """slurm_accounts takes a key in any letter case. One that is there twice stays so, and is refused later."""
+    """Convert our own keys to lower case. A key given in two spellings is left unchanged, and is rejected later."""
     lowered = {key: str(key).lower() for key in entry if str(key).lower() in _OWN_KEYS}
     if len(set(lowered.values())) < len(lowered):
         return dict(entry)

@@ -1,4 +1,4 @@
-"""Which prices to look up for a ParallelCluster."""
+"""Decide which prices must be looked up for a ParallelCluster."""
 
 import base64
 import os
@@ -23,7 +23,7 @@ def price_lookup(
     fleet_file: Mapping[str, str],
     region_file: Mapping[str, str],
 ) -> PriceLookup:
-    """The two files are results of slurp."""
+    """`fleet_file` and `region_file` are results of the slurp module."""
     if "content" not in fleet_file:
         raise InputError(f"Cannot read {path}: {fleet_file.get('msg')}. Check slurm_budget_fleet_config.")
     types = fleet.unpriced_types(fleet.parse_fleet(base64.b64decode(fleet_file["content"]), path), prices)

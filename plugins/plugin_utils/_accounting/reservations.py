@@ -1,4 +1,4 @@
-"""The variable slurm_reservations, as entries that can be sent to the controller."""
+"""Convert the variable slurm_reservations to entries that can be sent to the controller."""
 
 import datetime
 from collections.abc import Callable, Mapping, Sequence
@@ -7,21 +7,21 @@ from ...module_utils._errors import InputError
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.accounts.fields import listed
 from ...module_utils._slurm.reservations.record import FILE_NAME
-from ...module_utils._slurm.reservations.request import naming, parse_requests
+from ...module_utils._slurm.reservations.request import parse_requests, reservation_errors
 from .entries import Entry, without
 
-# From inventory hosts to their names in Slurm.
+# A function that maps inventory hosts to their Slurm node names.
 NodeNames = Callable[[Sequence[str]], Sequence[str]]
 
 
 def concerns_reservations(variables: Mapping[str, object], files: Sequence[str] | None) -> bool:
-    """`files` are those in the controller's folder, if it was surveyed. The record there means that some are ours."""
+    """`files` lists the controller's directory, if it was surveyed. A record file there marks managed reservations."""
     value = variables.get("slurm_reservations")
     return value is not None if files is None else bool(value) or FILE_NAME in files
 
 
 def read_reservations(value: object, groups: Mapping[str, Sequence[str]], node_names: NodeNames) -> list[Entry]:
-    """Raises for all that can be seen to be wrong without the cluster."""
+    """Return the entries. Raise for every error that can be found without contacting the cluster."""
     if value in (None, ""):
         return []
     if not isinstance(value, list) or not all(isinstance(item, Mapping) for item in value):
@@ -36,7 +36,7 @@ def _entry(item: Entry, groups: Mapping[str, Sequence[str]], node_names: NodeNam
     if entry.get("node_groups") is None or entry.get("state") == "absent":
         return without(entry, "node_groups")
     nodes, hosts = set(groups.get("slurm_compute", ())) - set(groups.get("slurm_retired", ())), []
-    with naming(str(entry.get("name"))):
+    with reservation_errors(str(entry.get("name"))):
         for group in map(str, listed(entry["node_groups"])):
             if group not in groups:
                 raise InputError(f"node_groups has {group}, which is not a group of the inventory.")

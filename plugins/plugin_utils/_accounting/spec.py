@@ -1,4 +1,4 @@
-"""The inventory's accounts, QOS, prices and budgets. Nothing else reads those variables to configure a cluster."""
+"""The inventory's accounts, QOS, prices and budgets. No other code reads these variables to configure a cluster."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,9 +16,9 @@ from .entries import Entry, budget_entries, named_entries
 
 @dataclass(frozen=True)
 class AccountingSpec:
-    """A field of the type `object` is as it was written, or None where it is not set.
+    """The accounting variables. A field of type `object` is the unparsed value, or None if the variable is not set.
 
-    Each is checked where it is used, since a run that only writes files has no use for most of them.
+    Each value is validated where it is used, because a run that only writes files does not need most of the values.
     """
 
     accounts: tuple[Entry, ...]
@@ -35,11 +35,11 @@ class AccountingSpec:
     region: object
     endpoint_url: object
     price_host: object
-    is_skipped: bool  # by site.yml's tags, so that this run creates none of it
+    is_skipped: bool  # the tags of site.yml skip accounting, so this run creates none of these
 
     @cached_property
     def budgets(self) -> tuple[Entry, ...]:
-        """Those beside the accounts and those of slurm_budgets, each as options of the module slurm_budget."""
+        """The budgets from slurm_accounts and slurm_budgets, each as options of the module slurm_budget."""
         return budget_entries(self.accounts, self.listed_budgets)
 
     @property
@@ -48,14 +48,14 @@ class AccountingSpec:
 
     @property
     def user_accounts(self) -> tuple[str, ...]:
-        """Each `user:account` that is to exist."""
+        """Each `user:account` pair that should exist."""
         keys = () if self.is_skipped else self._declared.associations
         return tuple(sorted({f"{key.user}:{key.account}" for key in keys if key.user}))
 
     def billing_weights(self, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()) -> str | None:
-        """The TRESBillingWeights that the budgets need, or None where counting CPUs is enough.
+        """Return the TRESBillingWeights that the budgets need, or None if counting CPUs is enough.
 
-        Weights also steer fair share, so a price list that only serves the report leaves them alone.
+        Weights also affect fair share, so a price list that is used only by the report does not change the weights.
         """
         budgets = [budget for budget in self.budgets if budget.get("state") != "absent"]
         try:

@@ -1,4 +1,4 @@
-"""From the declared accounts, QOS and budgets to the options of the role accounting's tasks."""
+"""Convert the declared accounts, QOS and budgets to the task options of the accounting role."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
@@ -8,7 +8,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ...module_utils._errors import InputError
 from ...module_utils._rates import parse_rates
 from ...module_utils._slurm.accounts.declared import suggestion
-from ...module_utils._slurm.accounts.fields import check_no_number_is_cut, listed
+from ...module_utils._slurm.accounts.fields import check_no_split_number, listed
 from ...module_utils._slurm.budget.guards import GUARDS
 from ...module_utils._slurm.budget.request import (
     DEFAULT_PADDING,
@@ -21,7 +21,7 @@ from ...module_utils._slurm.budget.weights import parse_unit
 from .entries import Entry, is_absent, without
 from .spec import AccountingSpec
 
-# Budgets that agree in these are set by one task.
+# Budgets with the same values for these options are set by one task.
 _PRICE_OPTIONS = ("rates", "fleet_config", "prices", "region", "endpoint_url", "unit")
 _BUDGET_OPTIONS = ("account", "amount", "padding", "state", "allow")
 
@@ -30,21 +30,21 @@ class BudgetTask(TypedDict):
     """One call of the module slurm_budget."""
 
     budgets: list[Entry]
-    options: dict[str, object]  # the others that are set
+    options: dict[str, object]  # the module's other options, if they are set
     needs_fleet_prices: bool
     price_host: object
 
 
 class AccountingTasks(TypedDict):
-    # None where the list is empty: to purge by that is more often an accident than a wish.
+    # None if the list is empty, because a purge against an empty list is usually an accident.
     accounts: list[Entry] | None
     qos: list[Entry] | None
     purge: bool
-    # What may be created before slurm.conf is live.
+    # The entries that can be created before the new slurm.conf is live.
     early_accounts: list[Entry]
     early_qos: list[Entry]
     budget_tasks: list[BudgetTask]
-    # For the budgets that are in the database alone.
+    # `allow` and `rates` apply to budgets that are in the database but not in the inventory.
     allow: list[str]
     rates: object
     database_may_be_missing: bool
@@ -54,14 +54,14 @@ class AccountingTasks(TypedDict):
 def plan_tasks(spec: AccountingSpec, previews_site: bool = False, only: Entry | None = None) -> AccountingTasks:
     """`previews_site` is true in check mode on a cluster that site.yml sets up.
 
-    `only` is one budget to set, in place of all that are declared.
+    `only` is a single budget to set instead of the declared budgets.
     """
     accounts = [without(entry, "budget") for entry in spec.accounts]
     budgets, overridden = spec.budgets, False
     if only is not None:
         given = {key: value for key, value in only.items() if value not in (None, "", [])}
         declared = next((budget for budget in budgets if _account(budget) == _account(given)), {})
-        # An amount that was left out by mistake must not pass for the inventory's.
+        # If the amount was omitted by mistake, it must not default to the inventory's amount.
         budgets, overridden = ({**without(declared, "amount", "state"), **given},), bool(declared)
     return {
         "accounts": list(accounts) or None,
@@ -82,7 +82,7 @@ def _budget_tasks(spec: AccountingSpec, budgets: Sequence[Entry]) -> list[Budget
     tasks: list[BudgetTask] = []
     price_host = spec.price_host or "localhost"
     for budget in budgets:
-        check_no_number_is_cut(budget, f'The budget of account "{_account(budget)}"')
+        check_no_split_number(budget, f'The budget of account "{_account(budget)}"')
         for key in budget.keys() - {*_PRICE_OPTIONS, *_BUDGET_OPTIONS}:
             known = ", ".join((*_BUDGET_OPTIONS, *_PRICE_OPTIONS))
             raise InputError(
@@ -94,10 +94,10 @@ def _budget_tasks(spec: AccountingSpec, budgets: Sequence[Entry]) -> list[Budget
             task = {"budgets": [], "options": options, "needs_fleet_prices": False, "price_host": price_host}
             tasks.append(task)
         own = {option: budget[option] for option in _BUDGET_OPTIONS if budget.get(option) is not None}
-        allow = _allowed(own.get("allow"), f'The allow of the budget of account "{_account(budget)}"')
+        allow = _allowed(own.get("allow"), f'The allow list of the budget of account "{_account(budget)}"')
         task["budgets"].append({**own, "allow": allow})
         task["needs_fleet_prices"] |= "fleet_config" in options and "amount" in own
-    # Found here, a mistake stops the run before any account is changed.
+    # Validate now, so that a mistake stops the run before any account is changed.
     for task in tasks:
         _check(task)
     accounts = [_account(budget) for budget in budgets]
@@ -125,7 +125,7 @@ def _check(task: BudgetTask) -> None:
 def _allowed(value: object, where: str) -> list[str]:
     words = [] if value is None else [str(word) for word in listed(value)]
     for word in (word for word in words if word not in GUARDS):
-        raise InputError(f'{where} has "{word}".{suggestion(word, GUARDS)} Its words are {", ".join(GUARDS)}.')
+        raise InputError(f'{where} has "{word}".{suggestion(word, GUARDS)} Valid values are {", ".join(GUARDS)}.')
     return words
 
 
@@ -139,7 +139,7 @@ def _purge(value: object) -> bool:
 def _shared_options(spec: AccountingSpec, budget: Entry) -> dict[str, object]:
     options = {"prices": spec.prices, "region": spec.region, "endpoint_url": spec.endpoint_url, "unit": spec.unit}
     if not budget.keys() & {"rates", "fleet_config"}:
-        # On a ParallelCluster, slurm_rates may be there for the report.
+        # On a ParallelCluster, slurm_rates may be set only for the report, so fleet_config takes precedence.
         options.update({"fleet_config": spec.fleet_config} if spec.fleet_config else {"rates": spec.rates})
     options.update((option, budget[option]) for option in _PRICE_OPTIONS if option in budget)
     return {

@@ -1,4 +1,4 @@
-"""What site.yml refuses before its first write, from two slurm.conf and a database."""
+"""The checks that site.yml runs before its first write, given an old and a new slurm.conf and a database."""
 
 import re
 from fractions import Fraction
@@ -6,13 +6,13 @@ from fractions import Fraction
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._accounting.judge import judge
-from ansible_collections.hpcops.cluster.plugins.module_utils._accounting.observe import Observed, Planned
+from ansible_collections.hpcops.cluster.plugins.module_utils._accounting.observe import ObservedState, Planned
 from ansible_collections.hpcops.cluster.plugins.module_utils._accounting.wanted import read_wanted
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.budget_note import BudgetNote, with_note
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Key, new_database
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.removal import InUse
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.cluster import Counter
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.cluster import UsageCounter
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.config import planned_setup
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.conf.slurm_conf import read_slurm_conf
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
@@ -50,14 +50,14 @@ def setup(text):
 
 def verdict(new=CONF, old=CONF, used=1, seen=None, **variables):
     stored = database(with_note("", "lab", NOTE))
-    counters = {"a": {"billing": Counter(LIMIT, used)}}
+    counters = {"a": {"billing": UsageCounter(LIMIT, used)}}
     planned = Planned("slurm.conf", new, RELEASE, True)
-    usual = Observed("lab", planned, setup(old), setup(new), set(), stored, stored, "", counters, InUse(set(), {}))
+    usual = ObservedState("lab", planned, setup(old), setup(new), set(), stored, stored, "", counters, InUse(set(), {}))
     return judge(usual._replace(**(seen or {})), read_wanted(checked_tasks(variables), 60), 1)
 
 
 def guards(*arguments, **options):
-    """The words that the refusal offers."""
+    """Return the `allow` values that the error message suggests."""
     try:
         verdict(*arguments, **options)
     except ClusterError as error:
@@ -89,7 +89,7 @@ def guards(*arguments, **options):
 def test_change_that_breaks_a_budget_of_the_database_is_refused_and_no_other(new, guard):
     assert guards(new) == guard
     assert guards(new, slurm_budget_allow=guard) is None
-    # What was so before is not this change's doing.
+    # A problem that existed before the change is not reported.
     assert guards(new + "KillWait=1\n", new) is None
     assert guards(new, seen={"database": database(""), "old_database": database("")}) is None
 
@@ -99,24 +99,24 @@ def test_change_that_breaks_a_budget_of_the_database_is_refused_and_no_other(new
     [
         (CONF.replace("CPU=5000", "CPU=6000"), {**RATES, "cpu_hour": 0.06}, None),
         (CONF.replace("CPU=5000", "CPU=6000"), {**RATES, "cpu_hour": 0.06, "currency": "EUR"}, "weights"),
-        (CONF.replace("CPU=5000", "CPU=6000"), {"cpu_hour": "dear"}, "weights"),
+        (CONF.replace("CPU=5000", "CPU=6000"), {"cpu_hour": "expensive"}, "weights"),
         (CONF + "KillWait=60\n", {**RATES, "cpu_hour": 0.06}, None),
         (CONF.replace("Nodes=c1", "Nodes=ALL"), RATES, "weights"),
         (CONF.replace("Nodes=c1", "Nodes=ALL").replace("=5000", "=5000,GRES/gpu=200000"), RATES, None),
     ],
 )
-def test_weights_may_follow_the_prices_while_a_unit_keeps_its_worth(new, rates, guard):
+def test_weights_may_follow_the_prices_while_a_unit_keeps_its_price(new, rates, guard):
     assert guards(new, slurm_rates=rates) == guard
 
 
 @pytest.mark.parametrize("budget", [None, 1000, "absent"])
-def test_safe_is_not_dropped_under_a_spent_budget_whatever_the_run_then_does_to_it(budget):
+def test_safe_cannot_be_dropped_while_a_budget_is_used_up_even_if_the_run_changes_the_budget(budget):
     site = {"slurm_accounts": [{"name": "a", "budget": budget}], "slurm_rates": RATES}
     assert guards(CONF.replace(",safe", ""), used=LIMIT, **site) == "overspent"
     assert guards(CONF.replace(",safe", ""), used=LIMIT - 1, **site) is None
 
 
-def test_budget_on_its_way_out_holds_nothing_back():
+def test_budget_that_is_being_removed_blocks_no_change():
     bare = "AccountingStorageType=accounting_storage/slurmdbd\nNodeName=c1\nPartitionName=p Nodes=c1\n"
     (diff,) = verdict(bare, slurm_accounts=[{"name": "a", "budget": "absent"}]).diffs()
     assert diff["after"] == "a: no budget\n"
@@ -145,7 +145,7 @@ def test_note_that_cannot_be_read_still_counts_as_a_budget():
         ({"amount": 10, "rates": {**RATES, "currency": "EUR"}}, "currency"),
     ],
 )
-def test_what_depends_on_usage_waits_for_the_controller(budget, guard):
+def test_change_that_depends_on_usage_is_refused_while_the_controller_is_down(budget, guard):
     unsafe = CONF.replace(",safe", "")
     site = {"slurm_budgets": [{"account": "a", "padding": 1, **budget}], "slurm_rates": RATES}
     assert guards(unsafe, unsafe, seen={"counters": None}, **site) == guard
@@ -158,8 +158,8 @@ FIRST_RUN = {"before": None, "database": None, "old_database": None, "counters":
 @pytest.mark.parametrize(
     ("new", "variables", "message"),
     [
-        (CONF, {"slurm_accounts": [{"name": "b", "parent": "c"}]}, "is no account"),
-        (CONF, {"slurm_accounts": [{"name": "b", "qos": "long"}]}, "is no QOS"),
+        (CONF, {"slurm_accounts": [{"name": "b", "parent": "c"}]}, "is not an account"),
+        (CONF, {"slurm_accounts": [{"name": "b", "qos": "long"}]}, "is not a QOS"),
         (CONF, {"slurm_qos": [{"name": "b", "max_tres": "gres/gpu=1"}]}, "does not track"),
         (CONF, {"slurm_qos": [{"name": "b", "preempt_mode": "priority"}]}, "needs Slurm 25.05"),
         (CONF, {"slurm_budgets": [{"account": "b", "amount": 1}]}, 'no account "b"'),
@@ -169,7 +169,7 @@ FIRST_RUN = {"before": None, "database": None, "old_database": None, "counters":
         ("NodeName=c1\n", {"slurm_accounts": ["b"]}, "need slurmdbd"),
     ],
 )
-def test_first_run_is_judged_as_on_an_empty_database(new, variables, message):
+def test_first_run_is_checked_against_an_empty_database(new, variables, message):
     with pytest.raises(ClusterError, match=message):
         verdict(new, seen=FIRST_RUN, slurm_rates=RATES, **variables)
 
@@ -181,7 +181,7 @@ def test_first_run_shows_all_that_it_would_create():
     assert diffs[1]["after"] == "b: 10.00 USD x 0.9, GrpTRESMins=billing=54000000\n"
 
 
-def test_what_only_the_purge_would_make_right_is_refused_since_it_comes_last():
+def test_state_that_is_valid_only_after_the_purge_is_refused():
     looping = database("")._replace(qos={"normal": {}, "x": {"preempt": "y"}, "y": {}})
     site = {"slurm_qos": ["x", {"name": "y", "preempt": "x"}], "slurm_accounts_purge": True}
     with pytest.raises(ClusterError, match="preempt one another"):

@@ -1,7 +1,7 @@
-"""What a budget's minutes stand for. It is kept at the end of the account's description.
+"""The budget note, which records the money value of a budget's minutes at the end of the account's description.
 
-Slurm stores only minutes. The database is the one place that every host can read, that outlives a rebuilt head node
-and that one `sacctmgr` command changes together with the limit; the description is its only free text in 22.05.
+Slurm stores only minutes. The note is in the database because every host can read it, it survives a rebuilt head node,
+and one `sacctmgr` command changes it together with the limit. In 22.05 the description is the only free-text field.
 """
 
 import math
@@ -14,9 +14,9 @@ from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
 
 _VERSION = 2
-_FIRST_FIELDS = 8  # those of version 1
+_FIRST_FIELDS = 8  # the number of fields in version 1
 _ENDED = "ended"
-# An account has one description, and a budget on each cluster that shares the database.
+# An account has only one description, but it can have a budget on each cluster that shares the database.
 _TAG = re.compile(r" ?\[budget v([0-9]+) cluster=([^ \]]+) ([^\[\]]*)\]")
 
 
@@ -25,25 +25,28 @@ class BudgetNote(NamedTuple):
     currency: str
     padding: Fraction
     tres: str
-    price: Fraction  # of one of that TRES for an hour
-    # At the time `since`, Slurm's counter stood at `minutes`, and they had cost `spent`.
+    price: Fraction  # per TRES-hour
+    # At the time `since`, Slurm's counter read `minutes`, and those minutes had cost `spent`.
     since: int
     minutes: int
     spent: Fraction
-    # Version 1 has none of the rest.
-    period: str = ""  # PriorityUsageResetPeriod in lower case, or `decays` where the counter is no sum of usage
-    under: Optional[Tuple[str, ...]] = None  # the accounts below; None where they are not known
-    priced: int = 0  # when the dated prices that it has began
-    until: int = 0  # when the next begin, if any do
-    stale: int = 0  # since when jobs that began under earlier weights are counted by those, if any are
+    # Version 2 added the remaining fields.
+    period: str = ""  # PriorityUsageResetPeriod in lower case, or `decays` if the counter is not a plain sum of usage
+    under: Optional[Tuple[str, ...]] = None  # the sub-accounts; None if unknown
+    priced: int = 0  # the start of the latest price change that was applied
+    until: int = 0  # the start of the next price change, or 0
+    stale: int = 0  # the time since which running jobs have been counted with earlier weights, or 0
 
     @property
     def limit(self) -> int:
         return max(0, self.minutes + math.floor((self.amount * self.padding - self.spent) * 60 / self.price))
 
+    def restarted_at(self, since: int) -> "BudgetNote":
+        return self._replace(since=since, minutes=0, spent=Fraction(0))
+
 
 def split_description(description: str) -> Tuple[str, str]:
-    """The site's own words, and the notes of all clusters."""
+    """Split a description into the site's own text and the budget notes of all clusters."""
     return _TAG.sub("", description), "".join(f" {match.group().strip()}" for match in _TAG.finditer(description))
 
 
@@ -52,7 +55,7 @@ def has_note(description: str, cluster: str) -> bool:
 
 
 def ended_note(cluster: str) -> str:
-    """It tells slurmdbd's log that a budget was ended, where a description without a note could be a slip."""
+    """Return a marker for slurmdbd's log. It shows that the budget was removed on purpose, not lost by accident."""
     return f" [budget v{_VERSION} cluster={_encode(cluster)} {_ENDED}]"
 
 
@@ -65,15 +68,13 @@ def find_note(budget_notes: str, cluster: str, account: str) -> Optional[BudgetN
         if owner != _encode(cluster) or body == _ENDED:
             continue
         if int(version) > _VERSION:
-            raise RefusedError(
-                f'The budget of account "{account}" was set by a newer release of hpcops.cluster. Upgrade it.'
-            )
+            raise RefusedError(f'The budget of account "{account}" was set by a newer release. Upgrade hpcops.cluster.')
         try:
             return _parse(body)
         except (KeyError, ValueError, ZeroDivisionError) as error:
             raise ParseError(
                 f'The [budget ...] note in the description of account "{account}" is damaged. '
-                "Take it out with `sacctmgr modify account`, and set the budget again."
+                "Remove the note with `sacctmgr modify account`, then set the budget again."
             ) from error
     return None
 
@@ -84,7 +85,7 @@ def with_note(budget_notes: str, cluster: str, note: Optional[BudgetNote]) -> st
         return others
     fields = list(note._asdict().items())
     later = [(key, value) for key, value in fields[_FIRST_FIELDS:] if value or value == ()]
-    body = " ".join(f"{key}={_written(value)}" for key, value in fields[:_FIRST_FIELDS] + later)
+    body = " ".join(f"{key}={_format_value(value)}" for key, value in fields[:_FIRST_FIELDS] + later)
     return f"{others} [budget v{_VERSION if later else 1} cluster={_encode(cluster)} {body}]"
 
 
@@ -116,7 +117,7 @@ def _number(text: str) -> Fraction:
     return Fraction(text)
 
 
-def _written(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, tuple):
         return ",".join(map(_encode, value))
     if not isinstance(value, Fraction):

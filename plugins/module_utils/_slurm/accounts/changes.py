@@ -1,22 +1,22 @@
-"""The changes that bring the database to what is declared."""
+"""Plan the changes that make the database match the declared accounts and QOS."""
 
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Set
 
 from ..._errors import InputError
 from . import checks
-from .database import MADE_BY_SLURM, ROOT, Database, Key, path_to_root
+from .database import DEFAULT_ASSOCIATIONS, ROOT, Database, Key, path_to_root
 from .declared import Declared
 from .fields import TEXTS, Values
 from .removal import InUse, unwanted_associations, unwanted_qos
 
-_NEVER_CLEARED = (*TEXTS, "parent", "grp_tres_mins.")  # the last are budgets, whoever set them
+_NEVER_CLEARED = (*TEXTS, "parent", "grp_tres_mins.")  # grp_tres_mins counts as a budget, whoever set it
 
 
-class Change(NamedTuple):
+class AccountChange(NamedTuple):
     action: str  # add, modify or remove
     kind: str  # cluster, qos, account, association, user or coordinator
     name: str
-    account: str = ""  # of an association or a coordinator
+    account: str = ""  # set only for an association or a coordinator
     partition: str = ""
     before: Values = {}  # noqa: RUF012
     after: Values = {}  # noqa: RUF012
@@ -31,13 +31,15 @@ class Change(NamedTuple):
 
 
 class AccountsPlan(NamedTuple):
-    changes: List[Change]  # in an order in which they can be made
-    kept: List[str]  # what was to go and must stay, and why
+    changes: List[AccountChange]  # in an order in which they can be applied
+    kept: List[str]  # a message for each item that cannot be removed, with the reason
     notes: List[str]
-    after: Database  # of which the associations, parents and QOS are as they will be
+    after: Database  # the database with the planned associations, parents and QOS
 
     def warnings(self) -> List[str]:
-        more = [f"{len(self.kept) - 10} more stay; the result's `kept` lists all."] if len(self.kept) > 10 else []
+        more = (
+            [f"{len(self.kept) - 10} more were not removed. See `kept` in the result."] if len(self.kept) > 10 else []
+        )
         return [*self.notes, *self.kept[:10], *more]
 
     def diff(self) -> Dict[str, str]:
@@ -55,8 +57,8 @@ def make_plan(database: Database, declared: Declared, in_use: InUse, prepare: bo
                 f'The cluster "{database.cluster}" is not in Slurm\'s database, which has '
                 f"{', '.join(database.clusters) or 'none'}. Correct the name, start its controller, or set prepare."
             )
-        changes.append(Change("add", "cluster", database.cluster))
-        database = database._replace(associations=dict(MADE_BY_SLURM), default_accounts={ROOT: ROOT})
+        changes.append(AccountChange("add", "cluster", database.cluster))
+        database = database._replace(associations=dict(DEFAULT_ASSOCIATIONS), default_accounts={ROOT: ROOT})
     if not prepare:
         checks.check_tres(database, declared)
     unknown = checks.unknown_tres(database, declared)
@@ -89,26 +91,26 @@ class _Planner:
         checks.check_default_qos(database, self._final, self._parents)
         self._unwanted_qos = unwanted_qos(database, declared, in_use, self._final)
 
-    def qos(self) -> Iterator[Change]:
+    def qos(self) -> Iterator[AccountChange]:
         for name, values in sorted(self._declared.qos.items()):
             current = self._database.qos.get(name)
             after = self._difference(current or {}, values, self._declared.purge_qos)
             if current is None:
-                yield Change("add", "qos", name, after=after)
+                yield AccountChange("add", "qos", name, after=after)
             elif after:
-                yield Change("modify", "qos", name, before=_picked(current, after), after=after)
+                yield AccountChange("modify", "qos", name, before=_old_values(current, after), after=after)
 
-    def associations(self) -> Iterator[Change]:
-        """From the top down, so that a parent is in its place before anything goes under it."""
+    def associations(self) -> Iterator[AccountChange]:
+        """Yield changes from the top of the tree down, so that a parent is in place before its children."""
         for key in sorted(self._differences, key=lambda key: (bool(key.user), self._depth(key.account), key)):
             after = self._differences[key]
             if key not in self._database.associations:
                 parent = {} if key.user else {"parent": self._parents[key.account]}
                 yield _change("add", key, {}, {**parent, **after})
             elif after:
-                yield _change("modify", key, _picked(self._current(key), after), after)
+                yield _change("modify", key, _old_values(self._current(key), after), after)
 
-    def users(self) -> Iterator[Change]:
+    def users(self) -> Iterator[AccountChange]:
         accounts: Dict[str, List[str]] = {}
         for key in self._final:
             if key.user:
@@ -127,35 +129,35 @@ class _Planner:
             if not after or not (user in self._declared.spellings or current["default_account"]):
                 continue
             if user in self._database.admin_levels:
-                yield Change("modify", "user", user, before=_picked(current, after), after=after)
+                yield AccountChange("modify", "user", user, before=_old_values(current, after), after=after)
             else:
-                yield Change("add", "user", user, after=after)
+                yield AccountChange("add", "user", user, after=after)
 
-    def coordinators(self) -> Iterator[Change]:
-        """Slurm does not tell an account's own coordinators from those that it has from above."""
+    def coordinators(self) -> Iterator[AccountChange]:
+        """Slurm does not distinguish an account's own coordinators from inherited coordinators."""
         final: Dict[str, Set[str]] = {}
         for account in sorted((key.account for key in self._final if not key.user), key=self._depth):
             own = self._coordinators(account) - self._coordinators(self._database.parents.get(account, ""))
             inherited = final.get(self._parents.get(account, ""), set())
             wanted = self._declared.coordinators.get(account, set())
-            yield from (Change("add", "coordinator", user, account) for user in sorted(wanted - own - inherited))
+            yield from (AccountChange("add", "coordinator", user, account) for user in sorted(wanted - own - inherited))
             # Coordinators belong to the account on every cluster.
             if self._declared.purge_accounts and account in self._declared.coordinators and self._is_only_cluster():
-                yield from (Change("remove", "coordinator", user, account) for user in sorted(own - wanted))
+                yield from (AccountChange("remove", "coordinator", user, account) for user in sorted(own - wanted))
                 own = set()
             final[account] = own | wanted | inherited
 
-    def removals(self) -> Iterator[Change]:
-        going = [key for key, reason in self._unwanted.items() if not reason]
+    def removals(self) -> Iterator[AccountChange]:
+        removable = [key for key, reason in self._unwanted.items() if not reason]
         staying = {key.user for key in self._final}
-        for key in sorted(going, key=lambda key: (not key.user, -self._depth(key.account), key)):
+        for key in sorted(removable, key=lambda key: (not key.user, -self._depth(key.account), key)):
             default = key.user not in staying and self._database.default_accounts.get(key.user) == key.account
             yield _change(
                 "remove", key, {**self._database.associations[key], **({"default": "true"} if default else {})}, {}
             )
         for name, reason in sorted(self._unwanted_qos.items()):
             if not reason:
-                yield Change("remove", "qos", name, before=self._database.qos[name])
+                yield AccountChange("remove", "qos", name, before=self._database.qos[name])
 
     def kept(self) -> List[str]:
         reasons = [(str(key), reason) for key, reason in sorted(self._unwanted.items())]
@@ -199,15 +201,15 @@ class _Planner:
         return set(self._database.clusters) <= {self._database.cluster}
 
 
-def _change(action: str, key: Key, before: Values, after: Values) -> Change:
+def _change(action: str, key: Key, before: Values, after: Values) -> AccountChange:
     if key.user:
-        return Change(action, "association", key.user, key.account, key.partition, before, after)
-    return Change(action, "account", key.account, before=before, after=after)
+        return AccountChange(action, "association", key.user, key.account, key.partition, before, after)
+    return AccountChange(action, "account", key.account, before=before, after=after)
 
 
 def _stored(values: Values, *others: str) -> Values:
     return {key: value for key, value in values.items() if value and key not in others}
 
 
-def _picked(current: Values, changed: Mapping[str, str]) -> Values:
+def _old_values(current: Values, changed: Mapping[str, str]) -> Values:
     return {key: current.get(key, "") for key in changed}

@@ -1,18 +1,18 @@
-"""Everything that Slurm would reject halfway through, found before the first write."""
+"""Find everything that Slurm would reject partway through a change, before the first write."""
 
 from typing import Iterator, List, Mapping, Optional, Tuple
 
 from ..._errors import InputError
 from ..settings import Release
-from .budget_note import BudgetNote, find_note
+from .budget_note import BudgetNote
 from .database import ROOT, Database, Key, path_to_root, usable_qos
 from .declared import Declared, suggestion
 from .fields import Values, words
 
-# The first release with each setting of a QOS, or with one word of a setting. 22.05 has all the others.
+# The first release that supports a QOS setting, or one value of a setting. 22.05 supports everything not listed.
 _FIRST_RELEASE = {
     ("flags", "Relative"): Release(23, 11),
-    # Earlier ones store these two, as MaxTRESRunMinsPA and MaxTRESRunMinsPU, but hold no job to them.
+    # Earlier releases store these two limits, as MaxTRESRunMinsPA and MaxTRESRunMinsPU, but do not enforce them.
     ("max_tres_run_mins_per_account", ""): Release(24, 5),
     ("max_tres_run_mins_per_user", ""): Release(24, 5),
     ("preempt_mode", "priority"): Release(25, 5),
@@ -20,8 +20,10 @@ _FIRST_RELEASE = {
 
 
 def unknown_tres(database: Database, declared: Declared) -> List[Tuple[str, str]]:
-    """Each as the TRES and who names it."""
-    named = ((key.partition(".")[2], where) for where, values in _all(declared) for key in values if "." in key)
+    """Return each TRES that Slurm does not track, with the account, user or QOS that has a limit on it."""
+    named = (
+        (key.partition(".")[2], where) for where, values in _declared_settings(declared) for key in values if "." in key
+    )
     return [(tres, where) for tres, where in named if tres not in database.tres]
 
 
@@ -43,12 +45,12 @@ def check_release(release: Release, declared: Declared) -> None:
                     what = f"{word} in its {setting}" if word else setting
                     raise InputError(
                         f'The QOS "{name}" has {what}, which needs Slurm {first} or later, '
-                        f"and this is {release}. Take it out, or upgrade Slurm."
+                        f"and this is {release}. Remove the setting, or upgrade Slurm."
                     )
 
 
 def without_unenforced_limits(release: Release, database: Database) -> Database:
-    """A limit that this release stores and never applies is none, so there is nothing to clear."""
+    """Drop the limits that this release stores but never enforces, so that no plan tries to clear them."""
 
     def applies(key: str) -> bool:
         return release >= _FIRST_RELEASE.get((key.partition(".")[0], ""), release)
@@ -63,10 +65,10 @@ def check_tree(declared: Declared, parents: Mapping[str, str]) -> None:
             continue
         parent = values["parent"]
         if Key(parent) in declared.absent:
-            raise InputError(f'The parent of {key}, "{parent}", is declared absent. Give it another parent.')
+            raise InputError(f'The parent of {key}, "{parent}", is declared absent. Choose another parent.')
         if parent != ROOT and parent not in parents:
             raise InputError(
-                f'The parent of {key}, "{parent}", is no account.{suggestion(parent, parents)} Declare it.'
+                f'The parent of {key}, "{parent}", is not an account.{suggestion(parent, parents)} Declare it.'
             )
         line = path_to_root(parents, key.account)
         if line[-1] in parents:
@@ -74,28 +76,28 @@ def check_tree(declared: Declared, parents: Mapping[str, str]) -> None:
 
 
 def check_references(database: Database, declared: Declared, associations: Mapping[Key, Values]) -> None:
-    """`associations` are as they will be."""
+    """`associations` is the state after the planned changes."""
     qos = (database.qos.keys() | declared.qos.keys()) - declared.absent_qos
-    for where, values in _all(declared):
+    for where, values in _declared_settings(declared):
         for name in words(",".join(values.get(key, "") for key in ("qos", "default_qos", "preempt"))):
             name = name.lstrip("+-")
             if name not in qos:
-                raise InputError(f'The {where} names "{name}", which is no QOS.{suggestion(name, qos)} Declare it.')
+                raise InputError(f'The {where} names "{name}", which is not a QOS.{suggestion(name, qos)} Declare it.')
     kept = {} if declared.purge_qos else database.qos
     _check_preemption({name: {**kept.get(name, {}), **declared.qos.get(name, {})} for name in qos})
-    # A user goes with their last association, but may have others on another cluster.
+    # A user is deleted with their last association, but may have associations on another cluster.
     elsewhere = database.admin_levels.keys() - {key.user for key in database.associations}
     users = {key.user for key in associations} | elsewhere
     for account, coordinators in declared.coordinators.items():
         for user in sorted(coordinators - users):
-            raise InputError(f'The coordinator "{user}" of {Key(account)} is in no account. Add them to its users.')
+            raise InputError(
+                f'The coordinator "{user}" of {Key(account)} is in no account. Add the user to an account.'
+            )
     for key, values in declared.associations.items():
-        known = database.accounts.get(key.account)
-        note = find_note(known.budget_notes, database.cluster, key.account) if known and not key.user else None
-        check_limit_is_free(key, values, note)
+        check_no_budget_conflict(key, values, None if key.user else database.budget_note(key.account))
 
 
-def check_limit_is_free(key: Key, values: Values, note: Optional[BudgetNote]) -> None:
+def check_no_budget_conflict(key: Key, values: Values, note: Optional[BudgetNote]) -> None:
     if note and f"grp_tres_mins.{note.tres}" in values:
         raise InputError(
             f"The {key} has a budget, which sets its grp_tres_mins for {note.tres}. Remove one of the two."
@@ -108,7 +110,7 @@ def check_default_qos(database: Database, associations: Mapping[Key, Values], pa
         if default and default not in names and before.get(key) != (names, default):
             raise InputError(
                 f'The default QOS of {key} would be "{default}", but its QOS would be {", ".join(sorted(names))}. '
-                "Add it to qos, or set another default_qos."
+                "Add the default QOS to qos, or set another default_qos."
             )
 
 
@@ -117,10 +119,10 @@ def _check_preemption(qos: Mapping[str, Values]) -> None:
     while remaining:
         looping = {name: victims for name, victims in remaining.items() if not victims.isdisjoint(remaining)}
         if len(looping) == len(remaining):
-            raise InputError(f"The QOS {', '.join(sorted(looping))} preempt one another in a loop. Break it.")
+            raise InputError(f"The QOS {', '.join(sorted(looping))} preempt one another in a loop. Break the loop.")
         remaining = looping
 
 
-def _all(declared: Declared) -> Iterator[Tuple[str, Values]]:
+def _declared_settings(declared: Declared) -> Iterator[Tuple[str, Values]]:
     yield from ((f'QOS "{name}"', values) for name, values in declared.qos.items())
     yield from ((str(key), values) for key, values in declared.associations.items() if values)

@@ -1,7 +1,7 @@
-"""A plan as sacctmgr's commands and load file.
+"""Convert a plan to sacctmgr commands and a load file.
 
-One command costs Slurm 22.05 over half a second, so new accounts and users go in one load, and like changes share a
-command. Nothing is modified or removed by a load, which is no transaction and skips what it cannot do.
+On Slurm 22.05 each command takes over half a second. So new accounts and users are added in one load, and identical
+changes share a command. A load never modifies or removes anything: it is not a transaction, and it skips failures.
 """
 
 import re
@@ -9,17 +9,17 @@ from typing import Dict, Iterator, List, Mapping, Sequence, Tuple
 
 from ..client import DatabaseCommand
 from . import fields
-from .changes import Change
+from .changes import AccountChange
 from .database import Database
 from .fields import Values
 
 _NAMES = "name="
-_NAMES_A_COMMAND = 200
+_NAMES_PER_COMMAND = 200
 _UNLOADABLE = re.compile(r"[:#\\\n\t]")
 
 
-def load_file(changes: Sequence[Change], database: Database, spellings: Mapping[str, str]) -> str:
-    """The accounts and associations to add. What the format cannot hold is left for the next plan."""
+def load_file(changes: Sequence[AccountChange], database: Database, spellings: Mapping[str, str]) -> str:
+    """Return a load file with the new accounts and associations. Values that it cannot hold wait for the next pass."""
     new_users = {change.name: change.after for change in changes if (change.action, change.kind) == ("add", "user")}
     lines = [f"Cluster - '{database.cluster}'"]
     parent = None
@@ -40,12 +40,14 @@ def load_file(changes: Sequence[Change], database: Database, spellings: Mapping[
     return "".join(f"{line}\n" for line in lines)
 
 
-def is_loaded(change: Change) -> bool:
+def is_loaded(change: AccountChange) -> bool:
     return change.action == "add" and change.kind in ("account", "association")
 
 
-def commands(changes: Sequence[Change], database: Database, spellings: Mapping[str, str]) -> Iterator[DatabaseCommand]:
-    here = f"cluster={database.cluster}"
+def commands(
+    changes: Sequence[AccountChange], database: Database, spellings: Mapping[str, str]
+) -> Iterator[DatabaseCommand]:
+    cluster_filter = f"cluster={database.cluster}"
     # Slurm rejects a command that leaves any association with a default QOS outside its list, even for a moment.
     lists_change = any(change.action == "modify" and change.after.keys() & {"qos", "parent"} for change in changes)
     steps: Dict[Tuple[Tuple[int, ...], DatabaseCommand], List[str]] = {}
@@ -56,7 +58,7 @@ def commands(changes: Sequence[Change], database: Database, spellings: Mapping[s
         elif change.kind in ("account", "association"):
             own = _association(change, database, lists_change)
         else:
-            own = _other(change, here)
+            own = _other_commands(change, cluster_filter)
         for stage, command in own:
             # Accounts that are added, moved, removed or given other QOS depend on one another.
             ordered = change.kind == "account" and (
@@ -65,12 +67,12 @@ def commands(changes: Sequence[Change], database: Database, spellings: Mapping[s
             steps.setdefault(((stage, position if ordered else len(changes)), command), []).append(name)
     for (_, command), repeated in sorted(steps.items(), key=lambda step: step[0][0]):
         names = list(dict.fromkeys(repeated))
-        for start in range(0, len(names), _NAMES_A_COMMAND):
-            some = ",".join(names[start : start + _NAMES_A_COMMAND])
-            yield command._replace(where=_naming(command.where, some), values=_naming(command.values, some))
+        for start in range(0, len(names), _NAMES_PER_COMMAND):
+            some = ",".join(names[start : start + _NAMES_PER_COMMAND])
+            yield command._replace(where=_with_names(command.where, some), values=_with_names(command.values, some))
 
 
-def _naming(words: Sequence[str], names: str) -> Tuple[str, ...]:
+def _with_names(words: Sequence[str], names: str) -> Tuple[str, ...]:
     return tuple(word + names if word == _NAMES else word for word in words)
 
 
@@ -78,14 +80,14 @@ _CLUSTER, _NEW_QOS, _QOS, _PREEMPT, _NO_DEFAULT, _ACCOUNTS, _MEMBERS, _USERS, _C
 _REMOVE_MEMBERS, _REMOVE_DEFAULTS, _REMOVE_ACCOUNTS, _REMOVE_QOS = range(9, 13)
 
 
-def _qos(change: Change) -> Iterator[Tuple[int, DatabaseCommand]]:
+def _qos(change: AccountChange) -> Iterator[Tuple[int, DatabaseCommand]]:
     if change.action == "remove":
         yield _REMOVE_QOS, DatabaseCommand("delete", "qos", (_NAMES,))
         return
     values = dict(change.after)
     preempt = values.pop("preempt", None)
     settings = [f"Description={values.pop('description')}"] if "description" in values else []
-    # The old list goes first and the new one last: it may name a new QOS, or turn a pair around.
+    # Clear the old preempt list first and set the new list last, because it may name a new QOS or reverse a pair.
     if change.before.get("preempt"):
         values["preempt"] = ""
     settings += fields.arguments(fields.QOS, values)
@@ -97,7 +99,9 @@ def _qos(change: Change) -> Iterator[Tuple[int, DatabaseCommand]]:
         yield _PREEMPT, DatabaseCommand("modify", "qos", (f"name={change.name}",), (f"Preempt={preempt}",))
 
 
-def _association(change: Change, database: Database, lists_change: bool) -> Iterator[Tuple[int, DatabaseCommand]]:
+def _association(
+    change: AccountChange, database: Database, lists_change: bool
+) -> Iterator[Tuple[int, DatabaseCommand]]:
     is_user = change.kind == "association"
     entity, stage = ("user", _MEMBERS) if is_user else ("account", _ACCOUNTS)
     which = [_NAMES, f"cluster={database.cluster}", *([f"account={change.account}"] if is_user else [])]
@@ -110,20 +114,20 @@ def _association(change: Change, database: Database, lists_change: bool) -> Iter
         # Without the quotes, an empty partition matches every partition.
         which.append(f'partition="{change.partition}"')
     if change.action == "remove":
-        # Slurm lets a default association go only as the user's last, in all partitions at once.
+        # Slurm deletes a default association only if it is the user's last, and only in all partitions at once.
         stage = _REMOVE_DEFAULTS if "default" in change.before else _REMOVE_MEMBERS if is_user else _REMOVE_ACCOUNTS
         yield stage, DatabaseCommand("delete", entity, tuple(which))
         return
     modify = DatabaseCommand("modify", entity, tuple(which))
     if lists_change and change.before.get("default_qos") and "qos" not in change.after:
         yield _NO_DEFAULT, modify._replace(values=("DefaultQOS=-1",))
-    # Slurm adds a list of changes to the one that is there.
+    # Slurm merges a relative list (+name, -name) into the existing list, so clear the existing list first.
     if change.before.get("qos") and change.after["qos"][:1] in ("+", "-"):
         yield stage, modify._replace(values=("QOS=",))
     yield stage, modify._replace(values=tuple(settings))
 
 
-def _other(change: Change, here: str) -> Iterator[Tuple[int, DatabaseCommand]]:
+def _other_commands(change: AccountChange, cluster_filter: str) -> Iterator[Tuple[int, DatabaseCommand]]:
     if change.kind == "cluster":
         yield _CLUSTER, DatabaseCommand("add", "cluster", values=(_NAMES,))
     elif change.kind == "coordinator":
@@ -132,7 +136,7 @@ def _other(change: Change, here: str) -> Iterator[Tuple[int, DatabaseCommand]]:
     else:
         if "default_account" in change.after:
             default = f"DefaultAccount={change.after['default_account']}"
-            yield _USERS, DatabaseCommand("modify", "user", (_NAMES, here), (default,))
+            yield _USERS, DatabaseCommand("modify", "user", (_NAMES, cluster_filter), (default,))
         if "admin_level" in change.after:
             yield _USERS, DatabaseCommand("modify", "user", (_NAMES,), (f"AdminLevel={change.after['admin_level']}",))
 
@@ -142,7 +146,7 @@ def _settings(values: Values) -> List[str]:
     return fields.arguments(fields.ASSOCIATION, own)
 
 
-def _account_settings(change: Change, database: Database) -> List[str]:
+def _account_settings(change: AccountChange, database: Database) -> List[str]:
     values = {key: change.after[key] for key in ("parent", *sorted(fields.TEXTS)) if key in change.after}
     if "description" in values and change.name in database.accounts:
         values["description"] += database.accounts[change.name].budget_notes

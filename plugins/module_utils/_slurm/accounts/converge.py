@@ -1,4 +1,4 @@
-"""Read, plan, write and read again, until the database is as declared."""
+"""Read, plan, write and read again, until the database matches the declared accounts and QOS."""
 
 import os
 import stat
@@ -9,14 +9,14 @@ from ..._files import read_bytes, write_atomically
 from ..client import SlurmClient
 from ..conf.slurm_conf import read_slurm_conf
 from ..settings import Release
-from .changes import AccountsPlan, Change, make_plan
+from .changes import AccountChange, AccountsPlan, make_plan
 from .checks import check_release, without_unenforced_limits
 from .commands import commands, is_loaded, load_file
 from .database import Database, read_database
 from .declared import Declared
 from .removal import InUse, read_in_use
 
-# A pass can uncover more to do: a coordinator whom a parent's hid, or what a load skipped.
+# A pass can reveal more work, such as a coordinator hidden by an inherited coordinator, or entries that a load skipped.
 _PASSES = 8
 
 
@@ -54,15 +54,15 @@ def converge(slurm: SlurmClient, cluster: str, declared: Declared, prepare: bool
         raise IncompleteError(f"{error}\nPart of the plan may be applied; the next run does the rest.") from error
     first = pending[0]
     raise IncompleteError(
-        f"sacctmgr reported no error, yet {len(pending)} of the changes are not in the database. The first is to "
+        f"sacctmgr reported no error, but {len(pending)} of the changes are not in the database. The first is to "
         f"{first.action} {first.line(first.after).strip()}. Check that this release of Slurm has that setting."
     )
 
 
 def _remove_cluster_id(cluster: str) -> None:
-    """The database gives a new cluster a random id, and slurmctld dies if its state holds another.
+    """Remove the cluster id from the saved state. slurmctld exits if the id differs from the database's random id.
 
-    With the name alone, as releases before 24.11 wrote the file, it takes the database's and keeps its jobs.
+    If the file has only the name, as it did before 24.11, slurmctld adopts the database's id and keeps its jobs.
     """
     conf = os.environ.get("SLURM_CONF", "/etc/slurm/slurm.conf")
     if not os.path.exists(conf):
@@ -75,12 +75,12 @@ def _remove_cluster_id(cluster: str) -> None:
             write_atomically(path, name, stat.S_IMODE(status.st_mode), (status.st_uid, status.st_gid))
 
 
-def _write(slurm: SlurmClient, changes: Sequence[Change], database: Database, declared: Declared) -> None:
+def _write(slurm: SlurmClient, changes: Sequence[AccountChange], database: Database, declared: Declared) -> None:
     for command in commands(changes, database, {**declared.spellings, **database.spellings}):
         slurm.change_database(command)
 
 
-def _load(slurm: SlurmClient, changes: Sequence[Change], database: Database, declared: Declared) -> None:
+def _load(slurm: SlurmClient, changes: Sequence[AccountChange], database: Database, declared: Declared) -> None:
     _write(
         slurm,
         [change for change in changes if change.kind in ("cluster", "qos") and change.action != "remove"],

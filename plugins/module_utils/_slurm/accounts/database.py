@@ -1,14 +1,14 @@
-"""What Slurm's database holds for one cluster, read with a fixed number of commands."""
+"""Read one cluster's part of Slurm's database, with a fixed number of commands."""
 
 import contextlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import Dict, FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Set, Tuple
 
-from ..._errors import InputError, ParseError, RefusedError
+from ..._errors import ParseError, RefusedError
 from ..client import SlurmClient
 from . import fields
-from .budget_note import find_note, has_note, split_description, with_note
+from .budget_note import BudgetNote, find_note, has_note, split_description, with_note
 from .fields import Field, Values, ascii_lower, trimmed
 from .transactions import last_descriptions_with_notes
 
@@ -17,7 +17,7 @@ _BUDGET_LIMITS = ("grp_tres_mins.cpu", "grp_tres_mins.billing")
 
 
 class Key(NamedTuple):
-    """An association, in lower case. An account's own has no user."""
+    """The key of an association, in lower case. An account's own association has no user."""
 
     account: str
     user: str = ""
@@ -29,66 +29,66 @@ class Key(NamedTuple):
         return f'user "{self.user}" of account "{self.account}"' + (self.partition and f" in {self.partition}")
 
 
-# What a new cluster has.
-MADE_BY_SLURM: Mapping[Key, Values] = {Key(ROOT): {"qos": "normal"}, Key(ROOT, ROOT): {}}
+# The associations that Slurm creates for a new cluster.
+DEFAULT_ASSOCIATIONS: Mapping[Key, Values] = {Key(ROOT): {"qos": "normal"}, Key(ROOT, ROOT): {}}
 
 
 class Account(NamedTuple):
-    """What all clusters share."""
+    """The account data that all clusters share."""
 
     description: str
     organization: str
-    budget_notes: str  # they follow the description
-    coordinators: Set[str]  # Slurm lists those of the accounts above too
+    budget_notes: str  # stored at the end of the description
+    coordinators: Set[str]  # includes the coordinators inherited from parent accounts
 
 
 class Database(NamedTuple):
     cluster: str
     clusters: List[str]
-    associations: Dict[Key, Values]  # each one's own settings, not those that it inherits
-    parents: Dict[str, str]  # of every account on the cluster but root
+    associations: Dict[Key, Values]  # each association's own settings, without inherited settings
+    parents: Dict[str, str]  # by account, for every account on the cluster except root
     accounts: Dict[str, Account]
     default_accounts: Dict[str, str]
-    admin_levels: Dict[str, str]  # of every user
-    spellings: Dict[str, str]  # of users' names, for a database that keeps their case
+    admin_levels: Dict[str, str]  # has an entry for every user
+    spellings: Dict[str, str]  # each user name in its original case, for a database that preserves case
     qos: Dict[str, Values]
     tres: Set[str]
-    lost_notes: FrozenSet[str] = frozenset()  # accounts whose budget's note is only in slurmdbd's log
+    lost_notes: FrozenSet[str] = frozenset()  # the accounts whose budget note exists only in slurmdbd's log
+
+    def budget_note(self, account: str) -> Optional[BudgetNote]:
+        known = self.accounts.get(account)
+        return find_note(known.budget_notes, self.cluster, account) if known else None
 
     def has_limit_like_a_budget(self, account: str) -> bool:
         return account != ROOT and not self.associations.get(Key(account), {}).keys().isdisjoint(_BUDGET_LIMITS)
 
 
 def cluster_name(slurm: SlurmClient, given: Optional[str]) -> str:
-    name = given or slurm.settings().get("ClusterName")
-    try:
-        return fields.name(name)
-    except ValueError as error:
-        raise InputError(f"cluster is {name!r}. Give {error}.") from error
+    return fields.parse_value(fields.name, given or slurm.settings().get("ClusterName"), "cluster")
 
 
 def new_database(cluster: str) -> Database:
-    """As slurmdbd creates it, before the cluster is added."""
+    """Return the database as slurmdbd creates it, before the cluster is added."""
     tres = {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}
     return Database(cluster, [], {}, {}, {}, {}, {ROOT: "administrator"}, {ROOT: ROOT}, {"normal": {}}, tres)
 
 
 def read_database(slurm: SlurmClient, cluster: str) -> Database:
-    here = f"cluster={cluster}"
+    cluster_filter = f"cluster={cluster}"
     queries = [
         (["cluster"], ["Cluster"]),
         (
-            ["association", here, "woplimits", "withrawqos"],
+            ["association", cluster_filter, "woplimits", "withrawqos"],
             ["Account", "User", "Partition", "ParentName", *_columns(fields.ASSOCIATION)],
         ),
-        (["association", here, "onlydefaults", "wolimits"], ["User", "Account"]),
+        (["association", cluster_filter, "onlydefaults", "wolimits"], ["User", "Account"]),
         (["account"], ["Account", "Description"]),
         (["account", "withcoord"], ["Account", "Coordinators", "Organization"]),
         (["user"], ["User", "AdminLevel"]),
         (["qos"], ["Name", *_columns(fields.QOS), "Description"]),
         (["tres"], ["Type", "Name"]),
     ]
-    # Before 23.02 each command spends most of its time waiting for the network's timers.
+    # Before 23.02, each command spends most of its time waiting for network timers, so run them in parallel.
     with ThreadPoolExecutor(len(queries)) as pool:
         tables = list(pool.map(lambda query: slurm.show(*query), queries))
     clusters, associations, defaults, descriptions, accounts, users, qos, tres = tables
@@ -114,16 +114,16 @@ def read_database(slurm: SlurmClient, cluster: str) -> Database:
 
 
 def _with_lost_notes(slurm: SlurmClient, database: Database) -> Database:
-    """Replacing a description takes the note and leaves the limit. The last note counts if that limit is its own."""
+    """Recover notes lost when a description was replaced. The last logged note is used if it matches the limit."""
     cluster, accounts = database.cluster, dict(database.accounts)
-    bare = [
+    without_note = [
         name
         for name, account in accounts.items()
         if database.has_limit_like_a_budget(name) and not has_note(account.budget_notes, cluster)
     ]
-    logged = last_descriptions_with_notes(slurm, cluster) if bare else {}
+    logged = last_descriptions_with_notes(slurm, cluster) if without_note else {}
     lost = set()
-    for name in bare:
+    for name in without_note:
         with contextlib.suppress(ParseError, RefusedError):
             note = find_note(logged.get(name, ""), cluster, name)
             if note and database.associations[Key(name)].get(f"grp_tres_mins.{note.tres}") == str(note.limit):
@@ -134,7 +134,7 @@ def _with_lost_notes(slurm: SlurmClient, database: Database) -> Database:
 
 
 def path_to_root(parents: Mapping[str, str], account: str) -> List[str]:
-    """The account and those above it, ending at root, or before the first repeat."""
+    """Return the account and its ancestors. The list ends at root, or before the first repeat if there is a loop."""
     line = [account]
     while line[-1] in parents and parents[line[-1]] not in line:
         line.append(parents[line[-1]])
@@ -144,7 +144,7 @@ def path_to_root(parents: Mapping[str, str], account: str) -> List[str]:
 def usable_qos(
     associations: Mapping[Key, Values], parents: Mapping[str, str]
 ) -> Dict[Key, Tuple[Set[str], Optional[str]]]:
-    """Each association's QOS and default QOS, with what it inherits."""
+    """Return each association's QOS list and default QOS, including inherited values."""
     depths = {account: len(path_to_root(parents, account)) for account in {key.account for key in associations}}
     usable: Dict[Key, Tuple[Set[str], Optional[str]]] = {}
     for key in sorted(associations, key=lambda key: (depths[key.account], bool(key.user))):
@@ -162,7 +162,7 @@ def _columns(table: Mapping[str, Field]) -> List[str]:
 
 
 def _descriptions(rows: List[List[str]], names: List[str]) -> Dict[str, str]:
-    """A later line of a description that holds the separator looks like a row. `names` are the real rows, in order."""
+    """Rejoin multi-line descriptions, where a line with `|` looks like a row. `names` has the real rows, in order."""
     counts, previous = Counter(name for name, _ in rows), dict(zip(names, ["", *names]))
     descriptions: Dict[str, str] = {}
     account = ""

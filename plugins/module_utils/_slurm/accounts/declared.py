@@ -1,8 +1,8 @@
-"""Checking the accounts and QOS that a user declares, without asking Slurm."""
+"""Validate the declared accounts and QOS without contacting Slurm."""
 
 import difflib
 import functools
-from typing import Callable, Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
@@ -21,7 +21,7 @@ _ADMIN_LEVELS = {"none": "none", "operator": "operator", "admin": "administrator
 
 
 class Declared:
-    """An account's values also hold its `parent`, `description` and `organization`, and a QOS's its `description`."""
+    """The parsed declarations. Values also hold `parent`, `description` and `organization`, if these are given."""
 
     def __init__(
         self, accounts: Optional[Sequence[object]], qos: Optional[Sequence[object]], purge: bool = False
@@ -52,9 +52,9 @@ class Declared:
         name, own, values = _entry(entry, "QOS")
         where = f'QOS "{name}"'
         if name in self.qos or name in self.absent_qos:
-            raise InputError(f"The {where} is declared twice. Merge the two.")
+            raise InputError(f"The {where} is declared twice. Merge the two entries.")
         if name.isdigit():
-            raise InputError(f"Slurm would take the name of {where} for an id. Put a letter in it.")
+            raise InputError(f"Slurm would read the name of {where} as an id. Add a letter to the name.")
         if _is_absent(own, where, name == "normal"):
             self.absent_qos.add(name)
         else:
@@ -66,40 +66,42 @@ class Declared:
         self.has_budgets |= "budget" in own
         if "parent" in own:
             if name == ROOT:
-                raise InputError("The account root is the top of the tree. Take its parent out.")
-            values["parent"] = _checked(fields.name, own["parent"], f"{key}: parent")
+                raise InputError("The account root is the top of the tree. Remove its parent key.")
+            values["parent"] = fields.parse_value(fields.name, own["parent"], f"{key}: parent")
         if not self._add(key, own, {**values, **_texts(own, str(key))}):
             return
         for user in fields.listed(own.get("users", [])):
             self._add_user(name, user)
         names = fields.listed(own.get("coordinators", []))
-        self.coordinators[name] = {_checked(fields.name, user, f"{key}: a coordinator") for user in names}
+        self.coordinators[name] = {fields.parse_value(fields.name, user, f"{key}: a coordinator") for user in names}
 
     def _add_user(self, account: str, entry: object) -> None:
         name, own, values = _entry(entry, "user", f' of account "{account}"')
         where = str(Key(account, name))
-        # A directory can have names with a space, but more often it is a list without its commas.
+        # A directory service can have names with a space, but a list with missing commas is more likely.
         if " " in name and not isinstance(entry, Mapping):
             raise InputError(f"The {where} has a space. Put a comma between two names, or write {{name: {name}}}.")
-        partition = _checked(fields.name, own["partition"], f"{where}: partition") if "partition" in own else ""
+        partition = (
+            fields.parse_value(fields.name, own["partition"], f"{where}: partition") if "partition" in own else ""
+        )
         if not self._add(Key(account, name, partition), own, values):
             return
         self.spellings.setdefault(name, str(own["name"]).strip())
-        if _checked(_flag, own.get("default", False), f"{where}: default"):
+        if fields.parse_value(_flag, own.get("default", False), f"{where}: default"):
             _set_once(self.default_accounts, name, account, "default accounts")
         if "admin_level" in own:
-            level = _checked(_admin_level, own["admin_level"], f"{where}: admin_level")
+            level = fields.parse_value(_admin_level, own["admin_level"], f"{where}: admin_level")
             if name == ROOT and level != "administrator":
-                raise InputError("The user root is always an administrator. Take its admin_level out.")
+                raise InputError("The user root is always an administrator. Remove its admin_level key.")
             _set_once(self.admin_levels, name, level, "admin levels")
 
     def _add(self, key: Key, own: Mapping[str, object], values: Values) -> bool:
         absent = _is_absent(own, str(key), key in (Key(ROOT), Key(ROOT, ROOT)))
-        # A user who is in two lists that were joined is no contradiction.
+        # Two lists that were concatenated may contain the same user with the same settings.
         if key.user and not absent and self.associations.get(key) == values:
             return True
         if key in self.associations or key in self.absent:
-            raise InputError(f"The {key} is declared twice. Merge the two.")
+            raise InputError(f"The {key} is declared twice. Merge the two entries.")
         if absent:
             self.absent.add(key)
         else:
@@ -112,15 +114,15 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _entry(entry: object, kind: str, within: str = "") -> Tuple[str, Dict[str, object], Values]:
-    """Its name, its keys that are ours, and its settings. A null is as good as no key."""
+    """Return an entry's name, the keys that this collection defines, and the Slurm settings. Nulls are ignored."""
     items = entry.items() if isinstance(entry, Mapping) else [("name", entry)]
     given = [(key, value) for key, value in items if value is not None]
     names = [value for key, value in given if fields.normalized_key(key) == "name"]
     if not names:
         raise InputError(f"The {kind} {entry!r}{within} has no name. Give it one, as in `- name: physics`.")
-    name = _checked(fields.name, names[0], f"The name of one {kind}{within}")
+    name = fields.parse_value(fields.name, names[0], f"The name of one {kind}{within}")
     where = f'{kind} "{name}"{within}'
-    fields.check_no_number_is_cut(entry, f"The {where}")
+    fields.check_no_split_number(entry, f"The {where}")
     table, spellings = _TABLES[kind], _spellings(kind)
     found: Dict[str, object] = {}
     for written, value in given:
@@ -145,7 +147,7 @@ def _spellings(kind: str) -> Dict[str, str]:
 
 
 def _texts(own: Mapping[str, object], where: str) -> Values:
-    return {key: _checked(fields.text, own[key], f"{where}: {key}") for key in own.keys() & fields.TEXTS}
+    return {key: fields.parse_value(fields.text, own[key], f"{where}: {key}") for key in own.keys() & fields.TEXTS}
 
 
 def _is_absent(own: Mapping[str, object], where: str, essential: bool) -> bool:
@@ -155,13 +157,6 @@ def _is_absent(own: Mapping[str, object], where: str, essential: bool) -> bool:
     if state == "absent" and essential:
         raise InputError(f"Slurm needs the {where}, so it cannot be absent.")
     return state == "absent"
-
-
-def _checked(parse: Callable[[object], str], value: object, where: str) -> str:
-    try:
-        return parse(value)
-    except ValueError as error:
-        raise InputError(f"{where} is {value!r}. Give {error}.") from error
 
 
 def _flag(value: object) -> str:

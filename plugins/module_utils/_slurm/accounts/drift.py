@@ -1,16 +1,15 @@
-"""What the database has and the inventory lacks."""
+"""Find what is in the database but not in the inventory."""
 
 from collections import Counter
 from typing import Iterator, List
 
-from .budget_note import find_note
-from .database import MADE_BY_SLURM, Database, Key
+from .database import DEFAULT_ASSOCIATIONS, Database, Key
 from .declared import Declared
 from .fields import TEXTS, Values
 
 
 def find_drift(database: Database, declared: Declared) -> List[str]:
-    """A line for each thing. Of a list that is not given, nothing is drift."""
+    """Return one line for each undeclared item. A list that is not given is not compared."""
     return [
         *(_associations(database, declared) if declared.has_accounts else ()),
         *(_qos(database, declared) if declared.has_qos else ()),
@@ -18,20 +17,20 @@ def find_drift(database: Database, declared: Declared) -> List[str]:
 
 
 def _associations(database: Database, declared: Declared) -> Iterator[str]:
-    known = MADE_BY_SLURM.keys() | declared.associations.keys()
+    known = DEFAULT_ASSOCIATIONS.keys() | declared.associations.keys()
     users = Counter(account for account, user in {key[:2] for key in database.associations} if user)
     for key, values in sorted(database.associations.items()):
         if key in known:
-            usual = MADE_BY_SLURM.get(key, {})
+            usual = DEFAULT_ASSOCIATIONS.get(key, {})
             own = {name: value for name, value in values.items() if usual.get(name) != value}
-            account = None if key.user else database.accounts.get(key.account)
-            note = find_note(account.budget_notes, database.cluster, key.account) if account else None
+            note = None if key.user else database.budget_note(key.account)
             if note:
                 own.pop(f"grp_tres_mins.{note.tres}", None)
             yield from _limits(str(key), own, declared.associations.get(key, {}))
         elif not key.user:
             count = users[key.account]
-            yield str(key) + (f", with {count} user{'s' * (count > 1)}" if count else "")
+            noun = "users" if count > 1 else "user"
+            yield f"{key}, with {count} {noun}" if count else str(key)
         elif Key(key.account) in known:
             yield str(key)
 

@@ -1,14 +1,13 @@
-"""The database as the variables that would declare it."""
+"""Export the database as the inventory variables that would declare it."""
 
 from typing import Dict, List
 
 from . import fields
-from .budget_note import find_note
 from .database import ROOT, Database, Key, path_to_root
 
 
 def export_accounts(database: Database) -> List[Dict[str, object]]:
-    """Parents come before their children. A budget's limit is left to the budget."""
+    """Return the accounts, parents first. A limit that a budget sets is omitted."""
     members: Dict[str, List[Key]] = {}
     accounts_of: Dict[str, List[str]] = {}
     for key in sorted(database.associations):
@@ -20,7 +19,7 @@ def export_accounts(database: Database) -> List[Dict[str, object]]:
     for name in sorted(names, key=lambda name: path_to_root(database.parents, name)[::-1]):
         users = [_user(database, key, len(set(accounts_of[key.user])) > 1) for key in members.get(name, ())]
         entry = _account(database, name)
-        # The root account, as Slurm makes it, says nothing.
+        # Omit the root account if it is still as Slurm created it.
         if name != ROOT or users != [ROOT] or entry != {"name": ROOT, "qos": ["normal"]}:
             entries.append({**entry, "users": users} if users else entry)
     return entries
@@ -49,7 +48,7 @@ def _account(database: Database, name: str) -> Dict[str, object]:
         above = database.accounts.get(parent)
         coordinators = sorted(account.coordinators - (above.coordinators if above else set()))
         entry.update({"coordinators": coordinators} if coordinators else {})
-        note = find_note(account.budget_notes, database.cluster, name)
+        note = database.budget_note(name)
         if note:
             values.pop(f"grp_tres_mins.{note.tres}", None)
     return {**entry, **fields.nested(values)}
@@ -68,7 +67,7 @@ def _user(database: Database, key: Key, has_several_accounts: bool) -> object:
 
 
 def _text(key: str, value: str, *defaults: str) -> Dict[str, str]:
-    """Nothing for what Slurm fills in by itself, or for a text that would not be stored the same way again."""
+    """Omit a text that is Slurm's default, or that would be stored differently if it were applied again."""
     try:
         return {key: value} if value not in defaults and fields.text(value) == value else {}
     except ValueError:

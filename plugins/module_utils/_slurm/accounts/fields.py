@@ -1,4 +1,4 @@
-"""The settings of associations and QOS: how users write them, how Slurm prints them, and one form to compare."""
+"""Parse association and QOS settings, as users write them and as Slurm prints them, into one comparable form."""
 
 import math
 import re
@@ -7,12 +7,12 @@ from typing import Callable, Dict, List, Mapping, NamedTuple, Sequence
 from ..._errors import InputError, ParseError
 from ..gres import parse_count
 
-# A setting's value in its one form. Empty is not set. Each TRES is a setting of its own: `grp_tres.cpu`.
+# Settings in normalised form. An empty value means not set. Each TRES is a separate setting, such as `grp_tres.cpu`.
 Values = Dict[str, str]
 
 TEXTS = {"description", "organization"}
 
-_LARGEST = 2**32 - 3  # the two numbers above mean "no value" and "no limit" to Slurm
+_LARGEST = 2**32 - 3  # Slurm reserves the next two numbers for "no value" and "no limit"
 _FLAGS = (
     *("DenyOnLimit", "EnforceUsageThreshold", "NoDecay", "NoReserve", "OverPartQOS", "PartitionMaxNodes"),
     *("PartitionMinNodes", "PartitionTimeLimit", "Relative", "RequiresReservation", "UsageFactorSafe"),
@@ -25,15 +25,22 @@ _TIME = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{
 
 class Field(NamedTuple):
     slurm: str
-    parse: Callable[[object], str]  # raises a ValueError that says what to give
-    default: str = ""  # what Slurm prints where it is not set
-    clear: str = "-1"  # what unsets it
-    also: str = ""  # Slurm's other name for it
+    parse: Callable[[object], str]  # raises a ValueError that describes the expected value
+    default: str = ""  # the value that Slurm prints if the setting is not set
+    clear: str = "-1"  # the value that unsets the setting
+    also: str = ""  # Slurm's alias for the setting
 
 
 def ascii_lower(text: str) -> str:
-    """Lower case as Slurm makes it."""
+    """Convert only ASCII letters to lower case, as Slurm does."""
     return text.encode().lower().decode()
+
+
+def parse_value(parse: Callable[[object], str], value: object, where: str) -> str:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise InputError(f"{where} is {value!r}. Give {error}.") from error
 
 
 def name(value: object) -> str:
@@ -50,7 +57,7 @@ def words(text: str) -> List[str]:
 
 
 def listed(value: object) -> Sequence[object]:
-    """A list, or a string with commas."""
+    """Accept a list, a comma-separated string or a single value."""
     if isinstance(value, (list, tuple)):
         return list(value)
     return words(value) if isinstance(value, str) else [value]
@@ -61,10 +68,10 @@ def text(value: object) -> str:
     if isinstance(value, (Mapping, list, bool)) or re.search(r"[\x00-\x08\x0b-\x1f\x7f]", lines):
         raise ValueError("text without control characters")
     if "[budget v" in lines:
-        raise ValueError("it without the [budget ...] note, which stays by itself")
+        raise ValueError("the text without the [budget ...] note, which is kept automatically")
     if not 0 < len(lines) <= 1000:
         raise ValueError("from 1 to 1000 characters")
-    # Slurm would do the same to quotes, or else cut the text at one.
+    # Slurm either replaces a quote with a backtick or truncates the text at the quote.
     return re.sub("['\"]", "`", lines)
 
 
@@ -72,11 +79,11 @@ def trimmed(lines: str) -> str:
     return lines.replace("\r\n", "\n").strip()
 
 
-def check_no_number_is_cut(entry: object, where: str) -> None:
+def check_no_split_number(entry: object, where: str) -> None:
     """YAML reads {budget: 5,000} as a budget of 5 and a key 000 that has no value."""
     items = entry.items() if isinstance(entry, Mapping) else ()
     if any(value is None and str(key)[:1].isdigit() for key, value in items):
-        raise InputError(f"{where} has a number with a comma, at which YAML cuts it inside {{ }}. Leave the comma out.")
+        raise InputError(f"{where} has a number with a comma, which YAML splits inside {{ }}. Remove the comma.")
 
 
 def _count(value: object) -> str:
@@ -98,7 +105,7 @@ def _factor(value: object) -> str:
 def _seconds(value: object) -> int:
     match = _TIME.fullmatch(value) if isinstance(value, str) else None
     if not match:
-        raise ValueError('a time in quotes, such as "2-00:00:00": unquoted, YAML makes 24:00:00 the number 86400')
+        raise ValueError('a time in quotes, such as "2-00:00:00". Without quotes, YAML reads 24:00:00 as 86400')
     days, *parts = match.groups()
     numbers = [int(part) for part in parts if part is not None]
     # Without days, one number is minutes and two are minutes and seconds.
@@ -106,17 +113,17 @@ def _seconds(value: object) -> int:
     return ((int(days or 0) * 24 + hours) * 60 + minutes) * 60 + seconds
 
 
-def _clock(seconds: int) -> str:
+def format_duration(seconds: int) -> str:
     days, rest = divmod(seconds, 86400)
     return f"{f'{days}-' if days else ''}{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
 
 
 def _wall(value: object) -> str:
-    return _clock(math.ceil(_seconds(value) / 60) * 60)
+    return format_duration(math.ceil(_seconds(value) / 60) * 60)
 
 
 def _time(value: object) -> str:
-    return _clock(_seconds(value))
+    return format_duration(_seconds(value))
 
 
 def _grace(value: object) -> str:
@@ -134,7 +141,7 @@ def _qos_list(value: object) -> str:
     if not relative:
         return _names(value)
     if relative != items:
-        raise ValueError("either the whole list, or only changes to the parent's list, as in [+long, -normal]")
+        raise ValueError("either the complete list, or only changes to the parent's list, as in [+long, -normal]")
     return ",".join(sorted({item[0] + name(item[1:]) for item in items}))
 
 
@@ -152,10 +159,10 @@ def _choices(known: Sequence[str]) -> Callable[[object], str]:
 
 def _preempt_mode(value: object) -> str:
     chosen = set(words(_choices((*_MODES, *_MODE_OPTIONS))(value)))
-    # Slurm stores within and priority together, but then prints neither the second nor the mode.
+    # Slurm stores `within` and `priority` together, but then prints neither `priority` nor the mode.
     if len(chosen.intersection(_MODES)) > 1 or len(chosen.intersection(_MODE_OPTIONS)) > 1:
         raise ValueError(f"at most one of {', '.join(_MODES)}, with at most one of {', '.join(_MODE_OPTIONS)}")
-    # To Slurm, cluster is the lack of a mode.
+    # In Slurm, `cluster` means that no mode is set.
     return ",".join(sorted(chosen - {"cluster"}))
 
 
@@ -175,7 +182,7 @@ def _tres_count(value: object, tres: str = "") -> str:
 
 
 def _table(*fields: Field) -> Dict[str, Field]:
-    """By the name that inventories use: GrpTRESMins is grp_tres_mins."""
+    """Index the fields by their inventory names. For example, GrpTRESMins becomes grp_tres_mins."""
     return {"_".join(re.findall("TRES|QOS|[A-Z][a-z]+", field.slurm)).lower(): field for field in fields}
 
 
@@ -224,7 +231,7 @@ QOS = _table(
 
 
 def normalized_key(key: object) -> str:
-    """So that MaxJobs, maxjobs and max_jobs are one key."""
+    """Make MaxJobs, maxjobs and max_jobs compare equal."""
     return str(key).replace("_", "").lower()
 
 
@@ -236,7 +243,7 @@ def parse_setting(key: str, field: Field, value: object, where: str) -> Values:
         if not all(equals for _, equals, _ in items):
             raise InputError(f"{where}: {key} is {value!r}. Give a count for each TRES, as in {{cpu: 64, mem: 1T}}.")
         value = {tres: count.strip() for tres, _, count in items}
-    check_no_number_is_cut(value, f"The {key} of {where}")
+    check_no_split_number(value, f"The {key} of {where}")
     values = {}
     for tres, count in value.items():
         tres = str(tres).strip().lower()
@@ -252,13 +259,13 @@ def parse_printed(table: Mapping[str, Field], cells: Sequence[str]) -> Values:
             try:
                 values.update(parse_setting(key, field, cell, "sacctmgr"))
             except InputError:
-                # A flag or a name that only Slurm knows must not keep the rest from being managed.
+                # An unrecognised flag or name must not prevent the other settings from being managed.
                 values[key] = cell
     return {key: value for key, value in values.items() if value}
 
 
 def nested(values: Values) -> Dict[str, object]:
-    """As an inventory has them."""
+    """Convert settings to the nested form that an inventory uses."""
     result: Dict[str, object] = {}
     by_tres: Dict[str, Dict[str, object]] = {}
     for key, value in values.items():
@@ -273,7 +280,7 @@ def nested(values: Values) -> Dict[str, object]:
 
 
 def arguments(table: Mapping[str, Field], values: Values) -> List[str]:
-    """`Key=value` words for sacctmgr."""
+    """Return the `Key=value` arguments for sacctmgr."""
     grouped: Dict[str, List[str]] = {}
     for key, value in sorted(values.items()):
         setting, _, tres = key.partition(".")
@@ -285,8 +292,5 @@ def arguments(table: Mapping[str, Field], values: Values) -> List[str]:
 def _parsed(field: Field, value: object, where: str, tres: str = "") -> str:
     if str(value).strip().lower() in _NO_LIMIT and (field.parse is not name or str(value) in ("-1", "")):
         return ""
-    try:
-        parsed = _tres_count(value, tres) if tres else field.parse(value)
-    except ValueError as error:
-        raise InputError(f"{where} is {value!r}. Give {error}.") from error
+    parsed = parse_value((lambda count: _tres_count(count, tres)) if tres else field.parse, value, where)
     return "" if parsed == field.default else parsed

@@ -1,18 +1,17 @@
-"""Which associations and QOS may go, and why the others stay."""
+"""Decide which associations and QOS can be removed, and why the others must stay."""
 
 from typing import Dict, Mapping, NamedTuple, Set
 
 from ..._errors import CommandError
 from ..client import SlurmClient
-from .budget_note import find_note
 from .database import ROOT, Database, Key, path_to_root
 from .declared import Declared
 from .fields import Values, ascii_lower, words
 
 
 class InUse(NamedTuple):
-    members: Set[Key]  # accounts and their users, with jobs that are queued or running
-    qos: Dict[str, str]  # and by what
+    members: Set[Key]  # the accounts and users that have queued or running jobs
+    qos: Dict[str, str]  # each QOS that is in use, with the reason
 
 
 def read_in_use(slurm: SlurmClient) -> InUse:
@@ -38,20 +37,19 @@ def read_jobs_in_use(slurm: SlurmClient) -> InUse:
 def unwanted_associations(
     database: Database, declared: Declared, in_use: InUse, parents: Mapping[str, str]
 ) -> Dict[Key, str]:
-    """Each with the reason why it must stay, which is empty where it may go."""
+    """Map each unwanted association to the reason why it must stay, or to "" if it can be removed."""
     unwanted: Dict[Key, str] = {}
     for key in database.associations.keys() - declared.associations.keys() - {Key(ROOT), Key(ROOT, ROOT)}:
         if not (declared.purge_accounts or key in declared.absent or Key(key.account) in declared.absent):
             continue
-        account = database.accounts.get(key.account)
-        has_budget = account and find_note(account.budget_notes, database.cluster, key.account)
+        has_budget = database.budget_note(key.account)
         if Key(key.account, key.user) in in_use.members:
             unwanted[key] = "it has jobs"
         elif has_budget and Key(key.account) not in declared.associations:
             unwanted[key] = f"{'its account' if key.user else 'it'} has a budget, which must be removed first"
         elif _may_have_a_budget(database, declared, key):
             owner = "its account" if key.user else "it"
-            unwanted[key] = f"{owner} has a GrpTRESMins, which may be a budget's. Give the account `state: absent`"
+            unwanted[key] = f"{owner} has a GrpTRESMins, which may be a budget. Give the account `state: absent`"
         else:
             unwanted[key] = ""
     staying = {key[:2] for key in (*database.associations, *declared.associations) if unwanted.get(key, "stays")}
@@ -70,7 +68,7 @@ def unwanted_associations(
 
 
 def _may_have_a_budget(database: Database, declared: Declared, key: Key) -> bool:
-    """A note can be lost for good, so a purge alone takes no account whose limit may be a budget's."""
+    """A budget note can be lost permanently, so a purge does not remove an account whose limit may be a budget."""
     account = Key(key.account)
     is_named = account in declared.associations or account in declared.absent
     return not is_named and database.has_limit_like_a_budget(key.account)
@@ -79,7 +77,7 @@ def _may_have_a_budget(database: Database, declared: Declared, key: Key) -> bool
 def unwanted_qos(
     database: Database, declared: Declared, in_use: InUse, associations: Mapping[Key, Values]
 ) -> Dict[str, str]:
-    """The same for QOS. `associations` are as they will be."""
+    """Like `unwanted_associations`, for QOS. `associations` is the state after the planned changes."""
     reasons = dict(in_use.qos)
     for key, values in associations.items():
         for name in words(f"{values.get('qos', '')},{values.get('default_qos', '')}"):

@@ -1,4 +1,4 @@
-"""What slurmdbd's log of transactions remembers of the accounts, after the accounts themselves have changed."""
+"""Read the history of accounts from slurmdbd's transaction log."""
 
 import re
 import time
@@ -15,7 +15,7 @@ class Creation(NamedTuple):
 
 
 def last_descriptions_with_notes(slurm: SlurmClient, cluster: str) -> Dict[str, str]:
-    """For each account, the last description that set or ended a budget on this cluster."""
+    """Return, for each account, the last description that set or removed a budget on this cluster."""
     found = {}
     for _, where, info in _transactions(slurm, "Modify Accounts"):
         if mentions(info, cluster):
@@ -24,7 +24,7 @@ def last_descriptions_with_notes(slurm: SlurmClient, cluster: str) -> Dict[str, 
 
 
 def creations(slurm: SlurmClient, cluster: str, since: int) -> Dict[str, Creation]:
-    """Where the accounts that were added from about then were put. Slurm does not log a move."""
+    """Return the original parent of each account created since about `since`. Slurm does not log moves."""
     found = {}
     start = time.strftime("start=%Y-%m-%d", time.localtime(max(since - 86400, 86400)))
     for owner, _, info in _transactions(slurm, "Add Associations", start):
@@ -35,7 +35,7 @@ def creations(slurm: SlurmClient, cluster: str, since: int) -> Dict[str, Creatio
 
 
 def _transactions(slurm: SlurmClient, action: str, *where: str) -> Iterator[Tuple[str, str, str]]:
-    """The cluster, the condition and the values of each, the oldest first. The last two may hold `|` or lines."""
+    """Return each transaction's cluster, condition and values, oldest first. The last two may hold `|` or newlines."""
     words = ["show", "transaction", f"action={action}", *where, "format=ID,Action,Cluster,Where,Info"]
     text = slurm.sacctmgr("--noheader", "--parsable2", *words)
     parts = re.split(rf"^([0-9]+)\|{action}\|([^|\n]*)\|(\(.*?'\)|[^|\n]*)\|", text, flags=re.MULTILINE)

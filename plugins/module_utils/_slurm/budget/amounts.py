@@ -1,4 +1,4 @@
-"""An amount of money as people type it."""
+"""Parse an amount of money in the formats that people type."""
 
 import re
 from fractions import Fraction
@@ -10,11 +10,11 @@ from ..._rates import money
 _CURRENCY = r"[^\W\d_]+|[A-Za-z]{0,2}\$|[€£¥₹]"
 _AMOUNT = re.compile(rf"({_CURRENCY})? ?([-+0-9.](?:.*[0-9.])?)(?:([kKM])\b)? ?({_CURRENCY})?")
 _FACTORS = {None: 1, "k": 10**3, "K": 10**3, "M": 10**6}
-# Groups of three, or India's groups of two before the last.
+# Digits are in groups of three, or in the Indian style: groups of two before the last group.
 _GROUPED = re.compile(
     r"([1-9][0-9]{0,2}([,. '\u2019_])(?:(?:[0-9]{3}\2)*|(?:[0-9]{2}\2)+)[0-9]{3})(?:(?!\2)[.,]([0-9]+))?"
 )
-_SIGNS = {
+_SYMBOLS = {
     "$": ("usd", "aud", "cad", "hkd", "mxn", "nzd", "sgd", "twd"),
     "us$": ("usd",),
     "€": ("eur",),
@@ -25,17 +25,17 @@ _SIGNS = {
 
 
 def parse_amount(value: object, where: str) -> Tuple[Fraction, Optional[str]]:
-    """The number, and the currency where one stands before or after it."""
+    """Return the number, and the currency if one is written before or after the number."""
     match = _AMOUNT.fullmatch(" ".join(str(value).split()))
     if not match or (match.group(1) and match.group(4)):
-        raise _no_amount(value, where)
+        raise _invalid_amount(value, where)
     before, number, factor, after = match.groups()
-    unclear = re.fullmatch(r"([1-9][0-9]{0,2})([.,])([0-9]{3})", number)
-    if unclear and isinstance(value, str):
-        whole, mark, rest = unclear.groups()
+    ambiguous = re.fullmatch(r"([1-9][0-9]{0,2})([.,])([0-9]{3})", number)
+    if ambiguous and isinstance(value, str):
+        integer, mark, rest = ambiguous.groups()
         raise InputError(
             f"{where} is {value!r}, whose {'comma' if mark == ',' else 'point'} may be a thousands separator or a "
-            f"decimal mark. Write {whole}{rest} or {whole}.{rest}0."
+            f"decimal mark. Write {integer}{rest} or {integer}.{rest}0."
         )
     grouped = _GROUPED.fullmatch(number)
     if grouped:
@@ -45,14 +45,14 @@ def parse_amount(value: object, where: str) -> Tuple[Fraction, Optional[str]]:
     try:
         return Fraction(money(number, where)) * _FACTORS[factor], before or after
     except InputError as error:
-        raise _no_amount(value, where) from error
+        raise _invalid_amount(value, where) from error
 
 
 def is_currency(written: str, currency: str) -> bool:
-    """Whether a code or a sign can stand for the currency of the prices."""
+    """Return whether a currency code or symbol can mean the currency of the prices."""
     one, other = written.lower(), currency.lower()
-    return one == other or other in _SIGNS.get(one, ()) or one in _SIGNS.get(other, ())
+    return one == other or other in _SYMBOLS.get(one, ()) or one in _SYMBOLS.get(other, ())
 
 
-def _no_amount(value: object, where: str) -> InputError:
+def _invalid_amount(value: object, where: str) -> InputError:
     return InputError(f"{where} is {value!r}. Give a number, zero or more, and at most one currency, as in 5000 USD.")

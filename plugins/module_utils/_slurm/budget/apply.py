@@ -1,4 +1,4 @@
-"""Writing budgets, and reading them back from the database and from the controller."""
+"""Write budgets, then verify them in the database and on the controller."""
 
 from typing import Iterator, List, Sequence
 
@@ -7,12 +7,11 @@ from ..._waiting import wait_until
 from ..accounts.budget_note import ended_note, with_note
 from ..accounts.database import Database, read_database
 from ..client import DatabaseCommand, SlurmClient
-from .cluster import Cluster, read_counters
+from .cluster import BudgetCluster, read_counters
 from .limits import BudgetChange
-from .minutes import stored_note
 
 
-def apply(slurm: SlurmClient, cluster: Cluster, changes: Sequence[BudgetChange]) -> None:
+def apply(slurm: SlurmClient, cluster: BudgetCluster, changes: Sequence[BudgetChange]) -> None:
     changes = [change for change in changes if change.changed]
     if not changes:
         return
@@ -23,18 +22,19 @@ def apply(slurm: SlurmClient, cluster: Cluster, changes: Sequence[BudgetChange])
     for change in changes:
         found = {tres: written.limit(change.account, tres) for tres in change.limits}
         has_note = (
-            stored_note(written, change.account) is not None and change.account not in written.database.lost_notes
+            written.database.budget_note(change.account) is not None
+            and change.account not in written.database.lost_notes
         )
         if found != change.limits or has_note != (change.after is not None):
             raise CommandError(
-                f'sacctmgr reported no error, yet the budget of account "{change.account}" is not in the database as '
-                "it was written. Check slurmdbd's log, and run this again."
+                f"sacctmgr reported no error, but the database does not have the new budget of account "
+                f'"{change.account}". Check the slurmdbd log, then run this again.'
             )
     _wait_for_controller(slurm, changes)
 
 
 def _commands(database: Database, change: BudgetChange) -> Iterator[DatabaseCommand]:
-    """One command is one transaction, so the limit and its note are never out of step."""
+    """Set the limit and the note in one command, which is one transaction, so that they always agree."""
     account = database.accounts[change.account]
     notes = with_note(account.budget_notes, database.cluster, change.after)
     limits = ",".join(f"{tres}={-1 if limit is None else limit}" for tres, limit in change.limits.items())
@@ -47,7 +47,7 @@ def _commands(database: Database, change: BudgetChange) -> Iterator[DatabaseComm
 
 
 def _wait_for_controller(slurm: SlurmClient, changes: Sequence[BudgetChange]) -> None:
-    """slurmdbd passes a change on in its own time, and only the controller enforces it."""
+    """slurmdbd forwards a change asynchronously, and only the controller enforces a limit."""
     behind: List[str] = []
 
     def has_caught_up() -> bool:
@@ -62,7 +62,7 @@ def _wait_for_controller(slurm: SlurmClient, changes: Sequence[BudgetChange]) ->
 
     if not wait_until(has_caught_up, slurm.runner.timeout):
         raise CommandError(
-            f'The budget of account "{behind[0]}" is in the database, but the controller has not heard of it in '
+            f'The budget of account "{behind[0]}" is in the database, but it did not reach the controller within '
             f"{slurm.runner.timeout:g} seconds. Check that slurmdbd can reach slurmctld (`sacctmgr show cluster`), "
             f"or raise {slurm.runner.called['timeout']}."
         )

@@ -1,4 +1,4 @@
-"""What a budget depends on: the controller's settings, partitions and counters, and the database."""
+"""The cluster state that budgets depend on: the controller's settings, partitions and counters, and the database."""
 
 import re
 import time
@@ -16,38 +16,38 @@ from .config import BudgetConfig
 _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
 
 
-class Counter(NamedTuple):
+class UsageCounter(NamedTuple):
     limit: Optional[int]
     used: int
 
 
 class Audit(NamedTuple):
-    """What a budget has spent, where Slurm's counter alone may not tell."""
+    """What a budget has really spent, which can differ from Slurm's usage counter."""
 
-    note: BudgetNote  # since the last reset
-    minutes: int  # where the counter would stand, had no usage been wiped or moved
-    before_move: FrozenSet[str] = frozenset()  # its accounts as they were, if one has come under it or left it
-    causes: Tuple[str, ...] = ()  # of the difference between the two
+    note: BudgetNote  # adjusted for the last usage reset
+    minutes: int  # the value that the counter would have if no usage had been wiped or moved
+    before_move: FrozenSet[str] = frozenset()  # the budget's original accounts; empty unless an account was moved
+    causes: Tuple[str, ...] = ()  # why `minutes` differs from the counter
     warnings: Tuple[str, ...] = ()
 
 
-class Cluster(NamedTuple):
+class BudgetCluster(NamedTuple):
     config: BudgetConfig
     database: Database
-    counters: Dict[str, Dict[str, Counter]]  # by account and TRES, in minutes
-    now: int  # no later than the counters
+    counters: Dict[str, Dict[str, UsageCounter]]  # by account and TRES, in minutes
+    now: int  # taken before the counters were read
     audits: Mapping[str, Audit] = MappingProxyType({})
 
     def limit(self, account: str, tres: str) -> Optional[int]:
-        """As the database has it."""
+        """Return the account's GrpTRESMins limit from the database."""
         minutes = self.database.associations.get(Key(account), {}).get(f"grp_tres_mins.{tres}")
         return int(minutes) if minutes else None
 
     def used(self, account: str, tres: str) -> int:
-        return self.counters.get(account, {}).get(tres, Counter(None, 0)).used
+        return self.counters.get(account, {}).get(tres, UsageCounter(None, 0)).used
 
-    def below(self, account: str) -> List[str]:
-        """The accounts under it, at any depth."""
+    def sub_accounts(self, account: str) -> List[str]:
+        """Return the account's sub-accounts, at any depth."""
         found: List[str] = []
         level = {account}
         while level:
@@ -56,26 +56,30 @@ class Cluster(NamedTuple):
         return sorted(found)
 
     @property
-    def resets(self) -> Tuple[Optional[int], Optional[int]]:
-        return resets(self.config.reset_period, self.now)
+    def last_reset(self) -> Optional[int]:
+        return resets(self.config.reset_period, self.now)[0]
+
+    @property
+    def next_reset(self) -> Optional[int]:
+        return resets(self.config.reset_period, self.now)[1]
 
 
-def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: Sequence[str]) -> Cluster:
+def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: Sequence[str]) -> BudgetCluster:
     database = read_database(slurm, ascii_lower(name))
     now = int(time.time())
-    return Cluster(config, database, read_counters(slurm, accounts), now)
+    return BudgetCluster(config, database, read_counters(slurm, accounts), now)
 
 
-def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, Counter]]:
-    """The very figures by which the controller admits jobs. Unlike sshare, this works with any priority plugin."""
-    # One argument may not pass 128 KiB, and with that many accounts the filter saves little.
+def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, UsageCounter]]:
+    """Read the counters that the controller uses to admit jobs. Unlike sshare, this works with any priority plugin."""
+    # One argument is limited to 128 KiB, and with that many accounts the filter saves little.
     only = [f"accounts={','.join(accounts)}"] if len(accounts) <= 200 else []
     text = slurm.runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc", *only])
     if "Association Manager state" not in text:
         raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
     return {
         ascii_lower(account): {
-            tres: Counter(None if limit == "N" else int(limit), int(used))
+            tres: UsageCounter(None if limit == "N" else int(limit), int(used))
             for tres, limit, used in re.findall(r"([^,=]+)=(N|[0-9]+)\(([0-9]+)\)", counters)
         }
         for account, counters in re.findall(
@@ -85,7 +89,7 @@ def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict
 
 
 def resets(period: str, now: int) -> Tuple[Optional[int], Optional[int]]:
-    """When Slurm last set usage to zero by the calendar, and when it next will. It goes by local midnight."""
+    """Return the times of the last and the next periodic usage reset. Slurm resets usage at local midnight."""
     period = period.lower()
     today = datetime.fromtimestamp(now).replace(hour=0, minute=0, second=0)
     if period in _MONTHS:

@@ -1,4 +1,4 @@
-"""The part of slurm.conf that decides whether a budget holds: as the controller runs it, or as it is planned."""
+"""The slurm.conf settings that decide whether a budget is enforced, from the running controller or a planned file."""
 
 import functools
 import re
@@ -18,7 +18,7 @@ MULTIFACTOR = "priority/multifactor"
 DECAYS = "decays"
 _Item = TypeVar("_Item")
 
-# What Slurm makes of a word of AccountingStorageEnforce. `scontrol show config` prints the result.
+# The values that each AccountingStorageEnforce value implies. `scontrol show config` prints the expanded list.
 _IMPLIED = {
     "1": ("associations",),
     "2": ("associations", "limits"),
@@ -34,7 +34,7 @@ class BudgetPartition(NamedTuple):
     name: str
     weights: Optional[str]  # TRESBillingWeights
     qos: Optional[str]  # in lower case
-    limits_time: bool  # whether a job that gives no time limit gets one
+    limits_time: bool  # whether a job submitted without a time limit gets one
 
 
 class BudgetConfig(NamedTuple):
@@ -52,17 +52,17 @@ class BudgetConfig(NamedTuple):
 
     @property
     def period(self) -> str:
-        """As a budget's note has it."""
+        """The reset period in the form that a budget note stores."""
         return DECAYS if self.decays or self.priority_type != MULTIFACTOR else self.reset_period.lower()
 
     @property
     def lag(self) -> int:
-        """The most seconds by which a counter is taken to be behind a running job, or a reset behind the calendar."""
+        """The longest expected delay, in seconds, of a counter update or of a periodic reset."""
         return 2 * self.calc_period
 
 
-class Setup(NamedTuple):
-    """With the partitions' hardware, which takes long to read on a large cluster and which only prices need."""
+class ClusterSetup(NamedTuple):
+    """The settings, with lazy readers for the hardware. Only prices need the hardware, which is slow to read."""
 
     has_slurmdbd: bool
     config: BudgetConfig
@@ -71,7 +71,7 @@ class Setup(NamedTuple):
     shares: Callable[[], Dict[str, Set[Share]]]  # by partition
 
 
-def live_setup(slurm: SlurmClient, settings: Settings) -> Setup:
+def live_setup(slurm: SlurmClient, settings: Settings) -> ClusterSetup:
     config = live_config(settings, slurm.partitions())
     nodes = functools.lru_cache(maxsize=1)(lambda: _nodes_with_shares(slurm))
 
@@ -80,13 +80,13 @@ def live_setup(slurm: SlurmClient, settings: Settings) -> Setup:
         names = (partition.name for partition in config.partitions)
         return {name: {node.name: node.cpus for node in found if name in node.partitions} for name in names}
 
-    return Setup(
+    return ClusterSetup(
         settings.has_slurmdbd, config, lambda: live_gpu_types(config, nodes()), cpus, lambda: live_shares(nodes())
     )
 
 
 def _nodes_with_shares(slurm: SlurmClient) -> List[Node]:
-    """After a restart, 22.05 shows `shard:0` for a node whose shards are in use, until that node has registered."""
+    """Read the nodes. After a restart, 22.05 shows `shard:0` for a node with busy shards until the node registers."""
     nodes: List[Node] = []
 
     def are_shown() -> bool:
@@ -98,7 +98,7 @@ def _nodes_with_shares(slurm: SlurmClient) -> List[Node]:
     return nodes
 
 
-def planned_setup(conf: SlurmConf, release: Release) -> Setup:
+def planned_setup(conf: SlurmConf, release: Release) -> ClusterSetup:
     def cpus() -> Dict[str, Dict[str, int]]:
         return {
             name: {node: layout(node, conf.nodes[node]).cpus for node in partition.nodes if node in conf.nodes}
@@ -106,7 +106,7 @@ def planned_setup(conf: SlurmConf, release: Release) -> Setup:
         }
 
     has_slurmdbd = conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
-    return Setup(
+    return ClusterSetup(
         has_slurmdbd, planned_config(conf, release), lambda: planned_gpu_types(conf), cpus, lambda: planned_shares(conf)
     )
 
@@ -124,7 +124,7 @@ def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetCo
 
 
 def planned_config(conf: SlurmConf, release: Release) -> BudgetConfig:
-    """What a controller of that release will make of the file."""
+    """Return the settings that a controller of this release would derive from the file."""
     settings = conf.settings
     enforce = [implied for word in _words(conf, "accountingstorageenforce") for implied in _IMPLIED.get(word, [word])]
     return BudgetConfig(
@@ -138,7 +138,7 @@ def planned_config(conf: SlurmConf, release: Release) -> BudgetConfig:
 
 
 def live_gpu_types(config: BudgetConfig, nodes: Sequence[Node]) -> Dict[str, Set[str]]:
-    """By partition. A GPU without a type has the empty one."""
+    """Return the GPU types of each partition. An untyped GPU has the type ""."""
     types: Dict[str, Set[str]] = {partition.name: set() for partition in config.partitions}
     for node in nodes:
         for name in types.keys() & node.partitions:
@@ -163,7 +163,7 @@ def planned_shares(conf: SlurmConf) -> Dict[str, Set[Share]]:
 
 
 def _by_partition(conf: SlurmConf, read: Callable[[str], Set[_Item]]) -> Dict[str, Set[_Item]]:
-    """What `read` finds in the Gres of each partition's nodes."""
+    """Apply `read` to the Gres of every node, and collect the results by partition."""
     found: Dict[str, Set[_Item]] = {name: set() for name in conf.partitions}
     for name, partition in conf.partitions.items():
         for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
@@ -172,7 +172,7 @@ def _by_partition(conf: SlurmConf, read: Callable[[str], Set[_Item]]) -> Dict[st
 
 
 def _seconds(shown: str) -> int:
-    """Of `[days-]hours:minutes:seconds`."""
+    """Parse `[days-]hours:minutes:seconds`."""
     parts = reversed(re.findall("[0-9]+", shown))
     return sum(int(part) * scale for part, scale in zip(parts, (1, 60, 3600, 86400)))
 

@@ -1,21 +1,21 @@
-"""The reasons why Slurm would not hold an account to its budget, or would do harm in holding it."""
+"""Safety checks: the reasons why Slurm would not enforce a budget, or would cause harm by enforcing it."""
 
 import time
 from typing import Dict, Iterator, List, NamedTuple, Set
 
 from ..accounts.database import path_to_root, usable_qos
-from .cluster import Cluster
+from .cluster import BudgetCluster
 from .config import MULTIFACTOR, BudgetConfig
 from .pricing import Pricing
 from .weights import share_charges, underrated_types, weights_match
 
 GUARDS = ["enforcement", "priority", "decay", "qos", "weights", "overspent", "zero", "currency"]
-MAX_TRES = "Slurm bills only a job's largest resource. Take MAX_TRES out of PriorityFlags."
-_ZONES_APART = 26 * 3600
+MAX_TRES = "Slurm bills only a job's largest resource. Remove MAX_TRES from PriorityFlags."
+_MAX_TIME_ZONE_GAP = 26 * 3600
 
 
 class Problem(NamedTuple):
-    guard: str  # the word in `allow` that lets it pass
+    guard: str  # the value of `allow` that overrides this check
     message: str
     settings: List[str] = []  # noqa: RUF012
 
@@ -33,7 +33,7 @@ def bills_largest(config: BudgetConfig) -> bool:
 
 
 def common_problems(config: BudgetConfig, pricing: Pricing) -> List[Problem]:
-    """Those that every budget with these prices has."""
+    """Return the problems that affect every budget with these prices."""
     return [*setting_problems(config), *weight_problems(config, pricing)]
 
 
@@ -43,7 +43,7 @@ def setting_problems(config: BudgetConfig) -> Iterator[Problem]:
         line = (
             f"AccountingStorageEnforce={','.join(dict.fromkeys([*enforced, 'associations', 'limits', 'qos', 'safe']))}"
         )
-        message = f"Slurm enforces no limits. Set {line}; site.yml does with slurm_enforce_limits: true."
+        message = f"Slurm enforces no limits. Set {line}, or run site.yml with slurm_enforce_limits: true."
         yield Problem("enforcement", message, [line])
     if config.priority_type != MULTIFACTOR:
         line = f"PriorityType={MULTIFACTOR}"
@@ -68,10 +68,12 @@ def weight_problems(config: BudgetConfig, pricing: Pricing) -> Iterator[Problem]
             setting = f'TRESBillingWeights="{wanted[partition.name]}"'
             message = (
                 f'The billing weights of partition "{partition.name}" ({partition.weights or "none"}) do not match '
-                f"the prices. Set {setting} on it; site.yml does for the budgets in its inventory."
+                f"the prices. Set {setting} on the partition. site.yml does this for the budgets in its inventory."
             )
-            if any(abs(time.time() - change) < _ZONES_APART for change in (pricing.since, pricing.until)):
-                message += " Prices change about now, so check that the control node and this host have the same date."
+            if any(abs(time.time() - change) < _MAX_TIME_ZONE_GAP for change in (pricing.since, pricing.until)):
+                message += (
+                    " A price change is due about now. Check that the control node and this host agree on the date."
+                )
             yield Problem("weights", message, [f"PartitionName={partition.name} {setting}"])
     adds_up = any(
         (hourly.cpu and any(hourly.gpus.values()))
@@ -83,8 +85,8 @@ def weight_problems(config: BudgetConfig, pricing: Pricing) -> Iterator[Problem]
         yield Problem("weights", MAX_TRES)
 
 
-def reachable_qos(cluster: Cluster) -> Dict[str, Set[str]]:
-    """For each account, the QOS that its jobs or those of the accounts under it can run with."""
+def reachable_qos(cluster: BudgetCluster) -> Dict[str, Set[str]]:
+    """Return, for each account, the QOS that jobs of the account or its sub-accounts can use."""
     database = cluster.database
     everywhere = {partition.qos for partition in cluster.config.partitions if partition.qos}
     if "qos" not in cluster.config.enforce:
@@ -96,31 +98,31 @@ def reachable_qos(cluster: Cluster) -> Dict[str, Set[str]]:
     return reachable
 
 
-def qos_problems(cluster: Cluster, names: Set[str], account: str, tres: str) -> Iterator[Problem]:
+def qos_problems(cluster: BudgetCluster, names: Set[str], account: str, tres: str) -> Iterator[Problem]:
     for name in sorted(names & cluster.database.qos.keys()):
         values = cluster.database.qos[name]
         start = f'Jobs of account "{account}" can run with the QOS "{name}", whose'
         if f"grp_tres_mins.{tres}" in values:
             yield Problem("qos", f"{start} GrpTRESMins for {tres} replaces the budget. Set it to {tres}=-1.")
         if values.get("usage_factor") == "0":
-            yield Problem("qos", f"{start} UsageFactor of 0 makes them free. Set it to 1.")
+            yield Problem("qos", f"{start} UsageFactor of 0 makes them free. Set UsageFactor to 1.")
 
 
-def warnings(cluster: Cluster, pricing: Pricing, qos: Set[str]) -> Iterator[str]:
-    """What an administrator should know, though the budget holds."""
+def warnings(cluster: BudgetCluster, pricing: Pricing, qos: Set[str]) -> Iterator[str]:
+    """Yield warnings that do not prevent the budget from being enforced."""
     if kills_jobs(cluster.config):
         yield "AccountingStorageEnforce lacks safe, so Slurm kills running jobs when a budget is used up."
-    endless = ", ".join(partition.name for partition in cluster.config.partitions if not partition.limits_time)
-    if endless and is_safe(cluster.config):
-        yield f"In {endless}, a job without --time may run for ever, so it never fits a budget. Set DefaultTime there."
+    unlimited = ", ".join(partition.name for partition in cluster.config.partitions if not partition.limits_time)
+    if unlimited and is_safe(cluster.config):
+        yield f"Set DefaultTime in {unlimited}. A job without --time is unlimited there, so it never fits a budget."
     for name in sorted(qos & cluster.database.qos.keys()):
         factor = cluster.database.qos[name].get("usage_factor", "0")
         if factor != "0":
-            yield f'Jobs with the QOS "{name}" take {factor} times their cost from a budget, by its UsageFactor.'
+            yield f'The QOS "{name}" has a UsageFactor, so a budget is charged {factor} times the cost of its jobs.'
     for partition in cluster.config.partitions:
         types = ", ".join(underrated_types(partition.weights))
         if types and pricing.tres == "billing":
             yield (
-                f'In partition "{partition.name}", a job that names no GPU type is admitted at less than {types} '
-                "costs, and so can overspend."
+                f'In partition "{partition.name}", a job that requests no GPU type is admitted at a lower price than '
+                f"that of {types}, so the job can exceed the budget."
             )

@@ -1,4 +1,4 @@
-"""The limit and the note that each budget needs, and whether it is safe to set them."""
+"""Compute the limit and the note for each budget, and check that setting them is safe."""
 
 from fractions import Fraction
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
@@ -9,18 +9,18 @@ from ..accounts.budget_note import BudgetNote
 from ..accounts.database import Key
 from ..accounts.declared import suggestion
 from . import guards, minutes
-from .cluster import Cluster
+from .cluster import BudgetCluster
 from .continuing import at_reset, continued
 from .guards import Problem
 from .pricing import Pricing
 from .repricing import Repricing
-from .request import Request, check_currency
+from .request import BudgetRequest, check_currency
 from .weights import weight
 
 # Slurm keeps usage in seconds, in 64 bits.
-_MOST_MINUTES = 2**63 // 60
-# A description holds 64 KiB, for the notes of all clusters.
-_MOST_CHARACTERS_OF_NAMES = 10_000
+_MAX_MINUTES = 2**63 // 60
+# An account's description is limited to 64 KiB, which the notes of all clusters share.
+_MAX_NAMES_LENGTH = 10_000
 
 
 class UnenforcedError(RefusedError):
@@ -29,7 +29,7 @@ class UnenforcedError(RefusedError):
         names = ", ".join(dict.fromkeys(problem.guard for problem in problems))
         lines = [heading, *(f"- {message}" for message in messages[:20])]
         lines += [f"- And {len(messages) - 20} more."] if len(messages) > 20 else []
-        super().__init__("\n".join([*lines, f"To go on regardless, add to allow (slurm_budget_allow): {names}."]))
+        super().__init__("\n".join([*lines, f"To override these checks, add to allow (slurm_budget_allow): {names}."]))
         self.problems = problems
         self.settings = _settings(problems)
 
@@ -51,24 +51,24 @@ class BudgetChange(NamedTuple):
 class BudgetPlan(NamedTuple):
     changes: List[BudgetChange]
     warnings: List[str]
-    settings: List[str]  # that slurm.conf lacks
+    settings: List[str]  # the lines that slurm.conf is missing
 
     def diff(self) -> Dict[str, str]:
         changed = [change for change in self.changes if change.changed]
         return {
-            "before": "".join(_line(change.account, change.before, change.old_limits) for change in changed),
-            "after": "".join(_line(change.account, change.after, change.limits) for change in changed),
+            "before": "".join(_diff_line(change.account, change.before, change.old_limits) for change in changed),
+            "after": "".join(_diff_line(change.account, change.after, change.limits) for change in changed),
         }
 
 
 def make_plan(
-    cluster: Cluster,
-    requests: Sequence[Request],
+    cluster: BudgetCluster,
+    requests: Sequence[BudgetRequest],
     pricing: Optional[Pricing],
     check_mode: bool,
     repricings: Optional[Mapping[str, Repricing]] = None,
 ) -> BudgetPlan:
-    """`pricing` is needed only where a budget is set."""
+    """Plan the budget changes. `pricing` may be None if budgets are only removed."""
     changes: List[BudgetChange] = []
     warnings: List[str] = []
     allowed: List[Problem] = []
@@ -77,17 +77,19 @@ def make_plan(
     common = guards.common_problems(cluster.config, pricing) if pricing else []
     for request in requests:
         if request.amount is None or pricing is None:
-            changes.append(_removal(cluster, request.account, warnings))
+            changes.append(_plan_removal(cluster, request.account, warnings))
             continue
         if Key(request.account) not in cluster.database.associations:
             missing = (
                 f'Slurm has no account "{request.account}".{suggestion(request.account, cluster.database.parents)}'
             )
-            # In check mode, the task that would have made it did not.
+            # In check mode, an earlier task may have skipped creating the account.
             if not check_mode:
                 raise InputError(f"{missing} Declare it in slurm_accounts.")
-            warnings.append(f"{missing} Its budget can be set only once it exists.")
-        change = _setting(cluster, request, request.amount, pricing, (repricings or {}).get(request.account), warnings)
+            warnings.append(f"{missing} The budget can be set only after the account is created.")
+        change = _plan_budget(
+            cluster, request, request.amount, pricing, (repricings or {}).get(request.account), warnings
+        )
         changes.append(change)
         qos = reachable.get(request.account, set())
         own = [
@@ -105,17 +107,17 @@ def make_plan(
     return BudgetPlan(changes, list(dict.fromkeys(warnings)), _settings(allowed))
 
 
-def _removal(cluster: Cluster, account: str, warnings: List[str]) -> BudgetChange:
-    before = minutes.stored_note(cluster, account)
+def _plan_removal(cluster: BudgetCluster, account: str, warnings: List[str]) -> BudgetChange:
+    before = cluster.database.budget_note(account)
     if before is None and any(cluster.limit(account, tres) is not None for tres in ("cpu", "billing")):
-        warnings.append(f'The GrpTRESMins of account "{account}" is not that of a budget, so it is left alone.')
+        warnings.append(f'The GrpTRESMins of account "{account}" was not set by a budget, so it is not removed.')
     old = {before.tres: cluster.limit(account, before.tres)} if before else {}
     return BudgetChange(account, before, None, old, dict.fromkeys(old), {"account": account})
 
 
-def _setting(
-    cluster: Cluster,
-    request: Request,
+def _plan_budget(
+    cluster: BudgetCluster,
+    request: BudgetRequest,
     amount: Fraction,
     pricing: Pricing,
     repricing: Optional[Repricing],
@@ -123,7 +125,7 @@ def _setting(
 ) -> BudgetChange:
     account = request.account
     check_currency(request, pricing.currency)
-    before = minutes.stored_note(cluster, account)
+    before = cluster.database.budget_note(account)
     used = cluster.used(account, pricing.tres)
     note = BudgetNote(
         amount,
@@ -135,7 +137,7 @@ def _setting(
         used,
         used * pricing.price / 60,
         cluster.config.period,
-        _below(cluster, account, warnings),
+        _sub_accounts(cluster, account, warnings),
         pricing.since,
         pricing.until,
     )
@@ -143,19 +145,19 @@ def _setting(
         warnings.extend(_earlier_usage(cluster, account, pricing))
     else:
         note = continued(cluster, account, before, note, repricing)
-        warnings.extend(_findings(cluster, account, before, repricing))
+        warnings.extend(_audit_warnings(cluster, account, before, repricing))
     note = at_reset(cluster, note)
     if note.stale:
         warnings.append(minutes.stale_jobs(note))
     limit = note.limit
-    if limit > _MOST_MINUTES:
+    if limit > _MAX_MINUTES:
         raise InputError(
-            f'The budget of account "{account}" comes to more than the {_MOST_MINUTES} minutes that Slurm can count. '
+            f'The budget of account "{account}" exceeds the {_MAX_MINUTES} minutes that Slurm can count. '
             "Check the amount and the prices, or raise unit (slurm_budget_unit)."
         )
-    if minutes.carries_over(note) and cluster.resets[1] and (before is None or note.since != before.since):
+    if minutes.carries_over(note) and cluster.next_reset and (before is None or note.since != before.since):
         warnings.append(
-            "A budget's limit allows for earlier prices, or for usage that was wiped or moved. "
+            "A budget's limit was adjusted for earlier prices, or for usage that was wiped or moved. "
             "Run this again after the next reset of usage."
         )
     limits: Dict[str, Optional[int]] = {**({before.tres: None} if before else {}), note.tres: limit}
@@ -164,39 +166,41 @@ def _setting(
     return BudgetChange(account, before, note, old_limits, limits, result, account in cluster.database.lost_notes)
 
 
-def _below(cluster: Cluster, account: str, warnings: List[str]) -> Optional[Tuple[str, ...]]:
-    names = cluster.below(account)
-    if sum(map(len, names)) + len(names) <= _MOST_CHARACTERS_OF_NAMES:
+def _sub_accounts(cluster: BudgetCluster, account: str, warnings: List[str]) -> Optional[Tuple[str, ...]]:
+    names = cluster.sub_accounts(account)
+    if sum(map(len, names)) + len(names) <= _MAX_NAMES_LENGTH:
         return tuple(names)
     warnings.append(
-        f'The {len(names)} accounts under "{account}" are too many for its budget\'s note, so moving one away takes '
-        "its usage along, unnoticed."
+        f'The account "{account}" has {len(names)} sub-accounts, too many to list in its budget note. If a '
+        "sub-account is moved away, its usage will no longer count against the budget, without a warning."
     )
     return None
 
 
-def _findings(cluster: Cluster, account: str, before: BudgetNote, repricing: Optional[Repricing]) -> Iterator[str]:
+def _audit_warnings(
+    cluster: BudgetCluster, account: str, before: BudgetNote, repricing: Optional[Repricing]
+) -> Iterator[str]:
     audit = minutes.audit_of(cluster, account, before)
     yield from (*audit.warnings, *(repricing.warnings if repricing else ()))
     if audit.causes:
-        yield f'The budget of account "{account}" keeps what it has spent. {" ".join(audit.causes)}'
+        yield f'The spending of account "{account}" was carried over. {" ".join(audit.causes)}'
     if account in cluster.database.lost_notes:
-        yield f'The description of account "{account}" was replaced. Its note is put back from slurmdbd\'s log.'
+        yield f'The description of account "{account}" was replaced. The budget note is restored from slurmdbd\'s log.'
 
 
-def _earlier_usage(cluster: Cluster, account: str, pricing: Pricing) -> Iterator[str]:
+def _earlier_usage(cluster: BudgetCluster, account: str, pricing: Pricing) -> Iterator[str]:
     if cluster.limit(account, pricing.tres) is not None:
         yield (
-            f'The account "{account}" had a GrpTRESMins and no budget\'s note. If its description was replaced, '
-            "what it spent is now taken from Slurm's counter, at today's price."
+            f'The account "{account}" had a GrpTRESMins but no budget note, perhaps because its description was '
+            "replaced. Its spending is now computed from Slurm's usage counter, at today's price."
         )
     if pricing.tres == "billing":
         lightest = min(weight(hourly.cpu, pricing.price) for hourly in pricing.by_partition.values())
         if cluster.used(account, "billing") * 2 < cluster.used(account, "cpu") * lightest:
-            yield f'What account "{account}" used before the billing weights were set counts for next to nothing.'
+            yield f'Usage of account "{account}" from before the billing weights were set costs almost nothing.'
 
 
-def _limit_problems(cluster: Cluster, change: BudgetChange, pricing: Pricing) -> Iterator[Problem]:
+def _limit_problems(cluster: BudgetCluster, change: BudgetChange, pricing: Pricing) -> Iterator[Problem]:
     old, limit, used = (
         change.old_limits[pricing.tres],
         change.limits[pricing.tres] or 0,
@@ -219,7 +223,7 @@ def _limit_problems(cluster: Cluster, change: BudgetChange, pricing: Pricing) ->
         and minutes.money_spent(change.after, used)
     ):
         message = (
-            f"{start} was in {change.before.currency}. What it spent would count one for one in {pricing.currency}. "
+            f"{start} was in {change.before.currency}. Its spending would count in {pricing.currency} unconverted. "
             "Change the currency after a reset of usage."
         )
         yield Problem("currency", message)
@@ -229,7 +233,7 @@ def _settings(problems: Sequence[Problem]) -> List[str]:
     return list(dict.fromkeys(line for problem in problems for line in problem.settings))
 
 
-def _line(account: str, note: Optional[BudgetNote], limits: Dict[str, Optional[int]]) -> str:
+def _diff_line(account: str, note: Optional[BudgetNote], limits: Dict[str, Optional[int]]) -> str:
     money = (
         f"{decimal_text(note.amount)} {note.currency} x {decimal_text(note.padding, 12, 0)}" if note else "no budget"
     )

@@ -1,41 +1,36 @@
-"""Between money and Slurm's minutes, in exact arithmetic."""
+"""Convert between money and Slurm's TRES-minutes, in exact arithmetic."""
 
 import time
 from fractions import Fraction
 from typing import Dict, Optional
 
 from ..._decimal_text import decimal_text
-from ..accounts.budget_note import BudgetNote, find_note
-from .cluster import Audit, Cluster
-
-
-def stored_note(cluster: Cluster, account: str) -> Optional[BudgetNote]:
-    known = cluster.database.accounts.get(account)
-    return find_note(known.budget_notes, cluster.database.cluster, account) if known else None
+from ..accounts.budget_note import BudgetNote
+from .cluster import Audit, BudgetCluster
 
 
 def after_resets(note: BudgetNote, used: int, last_reset: Optional[int], now: int) -> BudgetNote:
-    """A reset also ends what was carried over from earlier prices."""
+    """Restart the note from zero if usage was reset. This also drops what was carried over from earlier prices."""
     if last_reset is not None and last_reset > note.since:
-        return note._replace(since=last_reset, minutes=0, spent=Fraction(0))
+        return note.restarted_at(last_reset)
     if used < note.minutes:
-        return note._replace(since=now, minutes=0, spent=Fraction(0))
+        return note.restarted_at(now)
     return note
 
 
-def audit_of(cluster: Cluster, account: str, stored: BudgetNote) -> Audit:
-    """Without an audit, the counter is taken at its word."""
+def audit_of(cluster: BudgetCluster, account: str, stored: BudgetNote) -> Audit:
+    """Return the account's audit. If it has none, trust Slurm's counter."""
     used = cluster.used(account, stored.tres)
-    return cluster.audits.get(account) or Audit(after_resets(stored, used, cluster.resets[0], cluster.now), used)
+    return cluster.audits.get(account) or Audit(after_resets(stored, used, cluster.last_reset, cluster.now), used)
 
 
 def money_spent(note: BudgetNote, minutes: int) -> Fraction:
-    """The money spent when Slurm's counter stands at `minutes`."""
+    """Return the money spent when Slurm's counter reads `minutes`."""
     return note.spent + (minutes - note.minutes) * note.price / 60
 
 
 def carries_over(note: BudgetNote) -> bool:
-    """Whether some of the counter's minutes were bought at another price, or are not this budget's own."""
+    """Return whether some minutes in the counter had another price, or do not belong to this budget."""
     return money_spent(note, 0) != 0
 
 

@@ -1,4 +1,4 @@
-"""Which TRES a budget counts, and what one of it costs."""
+"""Choose the TRES that a budget counts, and compute its price."""
 
 import contextlib
 import time
@@ -16,12 +16,12 @@ from .weights import HourlyPrices, hourly_prices, needs_billing, render_weights,
 class Pricing(NamedTuple):
     currency: str
     tres: str  # cpu or billing
-    price: Fraction  # of one of that TRES for an hour
+    price: Fraction  # per TRES-hour
     by_partition: Dict[str, HourlyPrices]
     warnings: List[str]
-    # Each dated change that has begun, with the prices of the partitions that it has all prices for.
+    # Each price change that has taken effect: its start time, and the prices of every fully priced partition.
     changes: Tuple[Tuple[int, Dict[str, HourlyPrices]], ...] = ()
-    until: int = 0  # when the next begins, if one does
+    until: int = 0  # the start of the next price change, or 0
 
     @property
     def since(self) -> int:
@@ -47,7 +47,7 @@ def from_rates(
     shares: Optional[Mapping[str, Set[Share]]] = None,
     now: Optional[int] = None,
 ) -> Pricing:
-    """`gpu_types` has every partition. A change of prices begins at this host's midnight."""
+    """`gpu_types` must list every partition. A price change takes effect at midnight on this host."""
 
     def hourly(day: date, name: str) -> HourlyPrices:
         return hourly_prices(rates.on(day), name, sorted(gpu_types[name]), (shares or {}).get(name, ()))
@@ -60,14 +60,14 @@ def from_rates(
             changes[day][name] = hourly(day, name)
     current = rates.on(today)
     warnings = [
-        f'The rates name the partition "{name}", which Slurm lacks.'
+        f'The rates name the partition "{name}", which does not exist in Slurm.'
         for name in current.partitions
         if name not in by_partition
     ]
     warnings += [
-        f'The nodes of partition "{name}" differ in what one {share} is worth, and Slurm has one weight for it. '
-        f"A budget pays the dearest, {decimal_text(charged)} {rates.currency} an hour, also where it is worth "
-        f"{decimal_text(price)}. To be exact, give such nodes partitions of their own."
+        f'The price of one {share} differs between the nodes of partition "{name}", but Slurm has only one weight. '
+        f"A budget is charged the highest price, {decimal_text(charged)} {rates.currency} an hour, even where the "
+        f"price is {decimal_text(price)}. For exact charges, put these nodes in separate partitions."
         for name, prices in by_partition.items()
         for share, price, charged in sorted(share_charges(prices))
         if price != charged
@@ -83,7 +83,7 @@ def _midnight(day: date) -> int:
 
 
 def from_cpu_prices(currency: str, prices: Mapping[str, Fraction], unit: Fraction, warnings: List[str]) -> Pricing:
-    """`prices` are for a CPU-hour in each partition."""
+    """`prices` has the price of a CPU-hour in each partition."""
     by_partition = {name: HourlyPrices(price, {}) for name, price in prices.items()}
     if len(set(prices.values())) > 1:
         return _checked(Pricing(currency, "billing", unit, by_partition, warnings))
@@ -95,9 +95,9 @@ def _checked(pricing: Pricing) -> Pricing:
         hourly.cpu or any(hourly.gpus.values()) for hourly in pricing.by_partition.values()
     ):
         raise InputError(
-            "Nothing in the cluster's partitions has a price above 0, so no budget could run out. Set one."
+            "No resource in any partition has a price above 0, so a budget could never run out. Set a price."
         )
     free = ", ".join(name for name, hourly in pricing.by_partition.items() if not hourly.cpu)
     if free:
-        pricing.warnings.append(f"CPUs are free in {free}, so no budget holds a job there that uses no priced GPU.")
+        pricing.warnings.append(f"CPUs are free in {free}, so budgets limit only the jobs there that use a priced GPU.")
     return pricing

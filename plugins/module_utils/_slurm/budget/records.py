@@ -1,4 +1,4 @@
-"""What slurmdbd has recorded of the accounts' usage. Unlike the controller's counters, nothing wipes or moves it."""
+"""Read the usage that slurmdbd has recorded. Unlike the controller's counters, it is never wiped or moved."""
 
 import time
 from fractions import Fraction
@@ -8,32 +8,32 @@ from ..._errors import ParseError
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..gres import parse_tres
-from .cluster import Cluster
+from .cluster import BudgetCluster
 
 Sums = Mapping[Tuple[str, str], int]  # seconds by account and TRES
 
 _SACCT = ["sacct", "--allusers", "--local", "--allocations", "--duplicates", "--parsable2", "--noheader", "--noconvert"]
 _FORMAT = "--format=JobIDRaw,Account,Partition,QOS,Start,End,ElapsedRaw,AllocTRES"
-_MOST_NAMED = 200
+_MAX_FILTER_ACCOUNTS = 200
 
 
-class Job(NamedTuple):
+class JobRecord(NamedTuple):
     account: str
     partition: str
     start: int
-    end: int  # now, for one that runs
+    end: int  # the current time for a running job
     is_running: bool
     is_runaway: bool  # running in the database, and unknown to the controller
     tres: Mapping[str, int]
-    running: float  # the share of its time in which it was not suspended
+    running: float  # the fraction of the time in which the job was not suspended
     factor: Fraction  # its QOS's UsageFactor
 
     def seconds(self, since: int, until: int) -> int:
         return round(max(0, min(self.end, until) - max(self.start, since)) * self.running)
 
 
-def read_sums(slurm: SlurmClient, cluster: Cluster, since: int) -> Sums:
-    """From slurmdbd's hourly sums, in which an account includes those under it. No job is read."""
+def read_sums(slurm: SlurmClient, cluster: BudgetCluster, since: int) -> Sums:
+    """Read slurmdbd's hourly totals, which needs no job records. An account's total includes its sub-accounts."""
     span = [
         f"{key}={time.strftime('%Y-%m-%dT%H:%M:%S', time.localtime(at - at % 3600))}"
         for key, at in (("start", since), ("end", cluster.now))
@@ -45,16 +45,16 @@ def read_sums(slurm: SlurmClient, cluster: Cluster, since: int) -> Sums:
         rows = (line.split("|") for line in text.splitlines())
         return {(ascii_lower(account), tres): int(used) for account, user, tres, used in rows if not user}
     except ValueError as error:
-        raise ParseError(f"`sreport` printed something other than usage. It began: {text[:200]!r}") from error
+        raise ParseError(f"Cannot parse the output of `sreport`. It began: {text[:200]!r}") from error
 
 
-def read_jobs(slurm: SlurmClient, cluster: Cluster, accounts: Collection[str], since: int) -> Iterator[Job]:
-    """Each run since then, and perhaps those of other accounts too."""
+def read_jobs(slurm: SlurmClient, cluster: BudgetCluster, accounts: Collection[str], since: int) -> Iterator[JobRecord]:
+    """Yield each job run since `since`. With many accounts, the jobs of other accounts are included too."""
     span = [
         f"--{key}time={time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(max(1, at)))}"
         for key, at in (("start", since), ("end", cluster.now + 1))
     ]
-    only = [f"--accounts={','.join(sorted(accounts))}"] if len(accounts) <= _MOST_NAMED else []
+    only = [f"--accounts={','.join(sorted(accounts))}"] if len(accounts) <= _MAX_FILTER_ACCOUNTS else []
     factors = {name: Fraction(own.get("usage_factor") or 1) for name, own in cluster.database.qos.items()}
     allocations: Dict[str, Mapping[str, int]] = {}
     known: Optional[Set[str]] = None
@@ -69,13 +69,13 @@ def read_jobs(slurm: SlurmClient, cluster: Cluster, accounts: Collection[str], s
             start, end = int(began), int(ended) if ended.isdigit() else None
             running = min(1.0, int(elapsed) / max(1, (end or cluster.now) - start))
         except ValueError as error:
-            raise ParseError(f"sacct printed something other than a job: {line[:200]!r}") from error
+            raise ParseError(f"Cannot parse this line from `sacct` as a job: {line[:200]!r}") from error
         if end is None and known is None:
             argv = ["squeue", "--all", "--local", "--noheader", "--states=all", "--format=%A"]
             known = set(slurm.runner.run(argv).split())
         is_running = end is None or end >= cluster.now
         is_runaway = end is None and job not in (known or ())
-        yield Job(
+        yield JobRecord(
             ascii_lower(account),
             partition,
             start,

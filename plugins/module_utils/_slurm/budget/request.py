@@ -1,4 +1,4 @@
-"""Checking the budgets that a user asks for, without asking Slurm."""
+"""Validate the requested budgets without contacting Slurm."""
 
 from fractions import Fraction
 from typing import FrozenSet, List, Mapping, NamedTuple, Optional, Sequence
@@ -13,16 +13,18 @@ DEFAULT_PADDING = 0.9
 PARALLELCLUSTER_ACCOUNT = "pcdefault"
 
 
-class Request(NamedTuple):
+class BudgetRequest(NamedTuple):
     account: str
     amount: Optional[Fraction]  # None removes the budget
-    currency: Optional[str]  # where the amount names one
+    currency: Optional[str]  # None unless the amount names a currency
     padding: Fraction
     allow: FrozenSet[str]
 
 
-def parse_requests(options: Mapping[str, object], budgets: Optional[Sequence[Mapping[str, object]]]) -> List[Request]:
-    """From the options of slurm_budget. An entry of `budgets` takes what it does not set from the top."""
+def parse_requests(
+    options: Mapping[str, object], budgets: Optional[Sequence[Mapping[str, object]]]
+) -> List[BudgetRequest]:
+    """Parse the options of slurm_budget. The top-level options are the defaults for each entry of `budgets`."""
     requests = []
     for entry in [{}] if budgets is None else budgets:
         own = {**options, **{key: value for key, value in entry.items() if value is not None}}
@@ -36,35 +38,34 @@ def parse_requests(options: Mapping[str, object], budgets: Optional[Sequence[Map
     return requests
 
 
-def check_has_prices(requests: Sequence[Request], source: object) -> None:
+def check_has_prices(requests: Sequence[BudgetRequest], source: object) -> None:
     if not source and any(request.amount is not None for request in requests):
         raise InputError("A budget needs prices. Give rates (slurm_rates) or fleet_config (slurm_budget_fleet_config).")
 
 
-def check_currency(request: Request, currency: str) -> None:
+def check_currency(request: BudgetRequest, currency: str) -> None:
     if request.currency and not is_currency(request.currency, currency):
         raise InputError(
             f'The budget of account "{request.account}" is in "{request.currency}", and the prices are in {currency}. '
-            f"Write the amount out in {currency}."
+            f"Convert the amount to {currency}."
         )
 
 
-def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> Request:
+def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> BudgetRequest:
     given = options.get("account") or (PARALLELCLUSTER_ACCOUNT if options.get("fleet_config") else None)
     if given is None:
-        raise InputError("A budget has no account. Name one.")
-    try:
-        account = fields.name(given)
-    except ValueError as error:
-        raise InputError(f"account is {given!r}. Give {error}.") from error
+        raise InputError("A budget has no account. Set account.")
+    account = fields.parse_value(fields.name, given, "account")
     if options.get("state") not in (None, "present", "absent"):
         raise InputError(
             f'The budget of account "{account}" has the state {options["state"]!r}. Give present or absent.'
         )
     if options.get("state") == "absent":
-        return Request(account, None, None, Fraction(1), allow)
+        return BudgetRequest(account, None, None, Fraction(1), allow)
     if account == ROOT:
-        raise InputError("Slurm ignores a budget on the account root. Put the accounts under one of your own.")
+        raise InputError(
+            "Slurm ignores a budget on the account root. Create a parent account and set the budget on it."
+        )
     where = f'of the budget of account "{account}"'
     if options.get("amount") is None:
         raise InputError(f"The amount {where} is missing. Give one, such as 5000 USD.")
@@ -74,4 +75,4 @@ def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> Request:
             f"The padding {where} is {options['padding']}. Give the share of the amount that jobs may spend, "
             "above 0 and at most 1."
         )
-    return Request(account, *parse_amount(options["amount"], f"The amount {where}"), padding, allow)
+    return BudgetRequest(account, *parse_amount(options["amount"], f"The amount {where}"), padding, allow)

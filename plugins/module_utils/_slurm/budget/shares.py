@@ -1,4 +1,4 @@
-"""How much of a GPU one shard, or one unit of MPS, is."""
+"""Compute the fraction of a GPU that one shard, or one MPS unit, represents."""
 
 from fractions import Fraction
 from typing import Dict, NamedTuple, Sequence, Set
@@ -11,11 +11,11 @@ SHARED = ("mps", "shard")
 class Share(NamedTuple):
     name: str  # mps or shard
     gpu_type: str  # in lower case; empty for a GPU without one
-    fraction: Fraction  # of such a GPU
+    fraction: Fraction  # the fraction of one GPU of that type
 
 
 def shares_in(gres: Sequence[GresCount]) -> Set[Share]:
-    """Of one node. Those that name no type of its GPUs are spread evenly over the others, as Slurm does."""
+    """Return one node's shares. Like Slurm, spread shares without a matching type evenly over the remaining GPUs."""
     gpus = _amounts(gres, "gpu")
     shares: Set[Share] = set()
     for name in SHARED:

@@ -1,4 +1,4 @@
-"""Where each budget stands, and when it runs out."""
+"""Report how much of each budget is spent, and when the budget will run out."""
 
 import time
 from fractions import Fraction
@@ -6,14 +6,14 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from ..._decimal_text import decimal_text
 from ..._errors import ParseError, RefusedError
-from ..accounts.budget_note import BudgetNote, find_note, has_note
+from ..accounts.budget_note import BudgetNote, has_note
 from ..accounts.database import Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..settings import Settings
 from . import guards, minutes
 from .audit import audited
-from .cluster import Audit, Cluster, read_counters
+from .cluster import Audit, BudgetCluster, read_counters
 from .config import BudgetConfig, live_config, live_shares
 from .records import Sums, read_sums
 from .shares import SHARED
@@ -23,17 +23,17 @@ _DAY = 86400
 _HORIZON_DAYS = 36525
 _REPLACED = (
     'The description of account "{}" was replaced, so its budget is read from slurmdbd\'s log. '
-    "Set the budget again, which puts its note back."
+    "Set the budget again to restore its note."
 )
 
 
-class Note(NamedTuple):
+class BudgetWarning(NamedTuple):
     account: Optional[str]
     text: str
-    left_out: bool = False  # the account has a budget that cannot be given
+    left_out: bool = False  # the account has a budget that cannot be reported
 
 
-def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[Note]]:
+def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[BudgetWarning]]:
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         return [], []
@@ -42,21 +42,21 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
         return [], []
     database = read_database(slurm, name)
     budgets, warnings = {}, []
-    for account, known in sorted(database.accounts.items()):
+    for account in sorted(database.accounts):
         try:
-            note = find_note(known.budget_notes, database.cluster, account)
+            note = database.budget_note(account)
         except (ParseError, RefusedError) as error:
-            # One account's note must not keep the others out of the report.
-            warnings.append(Note(account, str(error), left_out=True))
+            # One unreadable note must not keep the other budgets out of the report.
+            warnings.append(BudgetWarning(account, str(error), left_out=True))
         else:
             budgets.update({account: note} if note else {})
     if not budgets:
         return [], warnings
     config = live_config(settings, slurm.partitions())
     now = int(time.time())
-    cluster = audited(slurm, Cluster(config, database, read_counters(slurm, list(budgets)), now), budgets)
-    warnings += [Note(account, text) for account, audit in cluster.audits.items() for text in audit.warnings]
-    warnings += [Note(account, _REPLACED.format(account)) for account in sorted(database.lost_notes)]
+    cluster = audited(slurm, BudgetCluster(config, database, read_counters(slurm, list(budgets)), now), budgets)
+    warnings += [BudgetWarning(account, text) for account, audit in cluster.audits.items() for text in audit.warnings]
+    warnings += [BudgetWarning(account, _REPLACED.format(account)) for account in sorted(database.lost_notes)]
     history = read_sums(slurm, cluster, now - days * _DAY)
     free = _free_shares(slurm, settings, config)
     reachable = guards.reachable_qos(cluster)
@@ -66,12 +66,12 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
             results.append(budget_status(cluster, account, note, reachable[account], history, days, free))
         elif settings.words("PrivateData"):
             text = f"PrivateData hides the usage of {account} from this user. Its budget is left out."
-            warnings.append(Note(account, text, left_out=True))
+            warnings.append(BudgetWarning(account, text, left_out=True))
     return results, warnings
 
 
 def budget_status(
-    cluster: Cluster,
+    cluster: BudgetCluster,
     account: str,
     stored: BudgetNote,
     qos: Set[str],
@@ -79,15 +79,15 @@ def budget_status(
     days: int,
     free: Sequence[str] = (),
 ) -> Dict[str, object]:
-    """`free` are the partitions whose shards or MPS cost nothing."""
+    """`free` lists the partitions whose shards or MPS cost nothing."""
     audit, counter = minutes.audit_of(cluster, account, stored), cluster.used(account, stored.tres)
-    note, used, next_reset = audit.note, audit.minutes, cluster.resets[1]
+    note, used, next_reset = audit.note, audit.minutes, cluster.next_reset
     limit = cluster.limit(account, note.tres)
     problems = [problem.message for problem in guards.setting_problems(cluster.config)]
     problems += [problem.message for problem in guards.qos_problems(cluster, qos, account, note.tres)]
-    problems += [*_drift(cluster, note, limit), *_doubts(cluster, audit, counter)]
+    problems += [*_drift(cluster, note, limit), *_spending_problems(cluster, audit, counter)]
     if free and note.tres == "billing":
-        problems.append(f"Shards or MPS in {', '.join(free)} cost nothing, for lack of a weight. Run site.yml.")
+        problems.append(f"Shards or MPS in {', '.join(free)} cost nothing, because they have no weight. Run site.yml.")
     limit = note.limit if limit is None else limit
 
     start = cluster.now - days * _DAY
@@ -114,34 +114,34 @@ def budget_status(
     }
 
 
-def _drift(cluster: Cluster, note: BudgetNote, limit: Optional[int]) -> Iterator[str]:
+def _drift(cluster: BudgetCluster, note: BudgetNote, limit: Optional[int]) -> Iterator[str]:
     wanted = note.limit
     if limit != wanted:
         found = "not set" if limit is None else f"{limit} minutes"
-        yield f"The limit is {found}, and the amount comes to {wanted} minutes. Set the budget again."
+        yield f"The limit is {found}, but the amount corresponds to {wanted} minutes. Set the budget again."
     unweighted = ", ".join(partition.name for partition in cluster.config.partitions if not partition.weights)
     if unweighted and note.tres == "billing":
-        yield f"Jobs in {unweighted} cost next to nothing, for lack of TRESBillingWeights."
+        yield f"Jobs in {unweighted} cost almost nothing, because TRESBillingWeights is not set there."
 
 
-def _doubts(cluster: Cluster, audit: Audit, used: int) -> Iterator[str]:
+def _spending_problems(cluster: BudgetCluster, audit: Audit, used: int) -> Iterator[str]:
     note = audit.note
     if audit.causes:
         yield (
-            f"{' '.join(audit.causes)} These figures leave that as it was, but Slurm goes by its counter of "
+            f"{' '.join(audit.causes)} These figures are corrected for that, but Slurm enforces its own counter of "
             f"{used} minutes. Set the budget again."
         )
     if 0 < note.until <= cluster.now:
         yield (
-            f"Prices changed on {minutes.day(note.until)}, and these figures and Slurm still have the old ones. "
-            "Set the budget again, as site.yml does, which charges the difference since then."
+            f"Prices changed on {minutes.day(note.until)}, but these figures and Slurm still use the old prices. "
+            "Set the budget again, or run site.yml, to charge the difference since that date."
         )
     if note.stale:
         yield minutes.stale_jobs(note)
 
 
 def _free_shares(slurm: SlurmClient, settings: Settings, config: BudgetConfig) -> List[str]:
-    """The partitions in which GPUs have a weight, and their shards or MPS none."""
+    """Return the partitions in which GPUs have a weight but their shards or MPS do not."""
     shares = live_shares(slurm.nodes()) if set(SHARED) & set(settings.words("GresTypes")) else {}
     free = []
     for partition in config.partitions:
@@ -152,7 +152,7 @@ def _free_shares(slurm: SlurmClient, settings: Settings, config: BudgetConfig) -
 
 
 def _has_budgets(slurm: SlurmClient, cluster: str) -> bool:
-    """Most clusters have none, and are spared the reading of their whole database."""
+    """A quick test that avoids reading the entire database on the many clusters that have no budget."""
     if any(has_note("|".join(row), cluster) for row in slurm.show(["account"], ["Account", "Description"])):
         return True
     return any(row[0] for row in slurm.show(["association", f"cluster={cluster}", "woplimits"], ["GrpTRESMins"]))

@@ -1,4 +1,4 @@
-"""Turning prices into TRESBillingWeights, and judging the weights that a partition has."""
+"""Convert prices to TRESBillingWeights, and check a partition's existing weights."""
 
 import math
 from decimal import Decimal
@@ -9,7 +9,7 @@ from ..._errors import InputError
 from ..._rates import Prices, Rates, money
 from .shares import SHARED, Share
 
-# What one billing unit costs for an hour. It does not follow the rates, so that usage keeps the value it had.
+# The price of one billing unit for an hour. It is independent of the rates, so that past usage keeps its value.
 DEFAULT_UNIT = "0.00001"
 
 
@@ -17,15 +17,15 @@ class HourlyPrices(NamedTuple):
     """The hourly prices in one partition."""
 
     cpu: Fraction
-    gpus: Dict[str, Fraction]  # by lower-case type; "" is a GPU without one
-    shares: FrozenSet[Share] = frozenset()  # of those GPUs
+    gpus: Dict[str, Fraction]  # by lower-case type; "" is an untyped GPU
+    shares: FrozenSet[Share] = frozenset()  # the shards and MPS of these GPUs
 
     def share_prices(self, name: str) -> List[Tuple[str, Fraction]]:
-        """What one shard, or one unit of MPS, costs on each kind of node, with the type of its GPU."""
+        """Return the GPU type and the price of one shard or MPS unit, for each kind of node."""
         return [(one.gpu_type, one.fraction * self.gpus[one.gpu_type]) for one in self.shares if one.name == name]
 
     def charged_shares(self, name: str) -> Dict[str, Fraction]:
-        """By type. Slurm's weights tell types apart and not nodes, so each is the dearest of those that it may be."""
+        """Return the highest price for each type, because Slurm's weights distinguish types but not nodes."""
         prices = self.share_prices(name)
         return {kind: max(price for other, price in prices if kind in ("", other)) for kind, _ in prices}
 
@@ -38,7 +38,7 @@ def parse_unit(value: object, where: str) -> Fraction:
 
 
 def needs_billing(rates: Rates) -> bool:
-    """Whether counting CPU minutes is not enough to know the cost."""
+    """Return whether the cost depends on more than CPU minutes."""
     lists = [rates.default, *rates.partitions.values()]
     return len({prices.cpu_hour for prices in lists}) > 1 or any(map(_charges_for_gpus, lists))
 
@@ -47,8 +47,8 @@ def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str], shares
     prices = rates.prices(partition)
     if prices.cpu_hour is None and not _charges_for_gpus(prices):
         raise InputError(
-            f'The rates have no price for partition "{partition}", so no budget could hold its jobs. '
-            "Set cpu_hour, to 0 if they are free."
+            f'The rates have no price for partition "{partition}", so a budget could not limit its jobs. '
+            "Set cpu_hour. Use 0 if the jobs are free."
         )
     gpus = {}
     for gpu_type in gpu_types:
@@ -56,40 +56,40 @@ def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str], shares
         if price is None and _charges_for_gpus(prices):
             raise InputError(
                 f'The rates have no price for the {gpu_type or "untyped"} GPUs of partition "{partition}". '
-                f"Set gpu_hour{f' or gpu_types.{gpu_type}' if gpu_type else ''}, to 0 if they are free."
+                f"Set gpu_hour{f' or gpu_types.{gpu_type}' if gpu_type else ''}. Use 0 if the GPUs are free."
             )
         gpus[gpu_type.lower()] = Fraction(price or 0)
     return HourlyPrices(Fraction(prices.cpu_hour or 0), gpus, frozenset(one for one in shares if one.gpu_type in gpus))
 
 
 def weight(price: Fraction, unit: Fraction) -> int:
-    """Whole numbers leave Slurm nothing to truncate, and rounding up makes nothing free."""
+    """Round up to an integer, so that Slurm truncates nothing and no priced resource becomes free."""
     return math.ceil(price / unit)
 
 
 def rounding_error(hourly: HourlyPrices, unit: Fraction) -> Fraction:
-    """The most by which a job is overcharged, as a share of its cost."""
+    """Return the largest overcharge of a job, as a fraction of the job's cost."""
     prices = [price for price in (hourly.cpu, *hourly.gpus.values()) if price]
     pairs = [*zip(prices, prices), *((price, charged) for _, price, charged in share_charges(hourly) if price)]
     return max((weight(charged, unit) * unit / price - 1 for price, charged in pairs), default=Fraction(0))
 
 
 def share_charges(hourly: HourlyPrices) -> Iterator[Tuple[str, Fraction, Fraction]]:
-    """For each kind of share, its name, its price and what it is charged at."""
+    """Yield the name, the real price and the charged price of each kind of share."""
     for name in SHARED:
         charged = hourly.charged_shares(name)
         yield from ((name, price, charged[kind]) for kind, price in hourly.share_prices(name))
 
 
 def render_weights(hourly: HourlyPrices, unit: Fraction) -> str:
-    """Every GPU weighs as much as the dearest, and a cheaper type takes the difference off again. Shares too.
+    """Give all GPUs the weight of the most expensive type, and cheaper types a negative offset. Shares work alike.
 
-    Slurm admits a job by what it asks for. One that names no type is thus judged at the price that it may come to.
+    Slurm admits a job by its request, so a job that requests no type is admitted at the highest price it could incur.
     """
     terms = [f"CPU={weight(hourly.cpu, unit)}"]
     for name, prices in _gres_prices(hourly):
         by_type = {kind: weight(price, unit) for kind, price in prices.items()}
-        # One without a type has only the common weight to be charged by.
+        # An untyped GPU can be charged only through the common weight.
         common = by_type.get("", max(by_type.values(), default=0))
         if common:
             terms.append(f"GRES/{name}={common}")
@@ -102,7 +102,7 @@ def _gres_prices(hourly: HourlyPrices) -> List[Tuple[str, Mapping[str, Fraction]
 
 
 def weights_match(text: Optional[str], hourly: HourlyPrices, unit: Fraction) -> bool:
-    """Whether these weights, however they are spelt, charge every job as `render_weights` would."""
+    """Return whether these weights, in any notation, charge every job as `render_weights` would."""
     weights = parse_weights(text)
     if weights is None or weights.pop("cpu", 0) != weight(hourly.cpu, unit):
         return False
@@ -116,13 +116,13 @@ def weights_match(text: Optional[str], hourly: HourlyPrices, unit: Fraction) -> 
 
 
 def underrated_types(text: Optional[str]) -> List[str]:
-    """GPU types that cost more than a request without a type is admitted at."""
+    """Return the GPU types that cost more than the price at which an untyped request is admitted."""
     weights = parse_weights(text) or {}
     return sorted(name.partition(":")[2] for name, value in weights.items() if "gres/gpu:" in name and value > 0)
 
 
 def parse_weights(text: Optional[str]) -> Optional[Dict[str, Fraction]]:
-    """None for weights that are not plain numbers, such as memory by the gigabyte. No weights means one a CPU."""
+    """Return None unless all weights are plain numbers (Mem=1G is not). Without weights, each CPU weighs 1."""
     weights = {}
     for item in (text or "cpu=1").strip('"').lower().split(","):
         name, _, value = item.partition("=")

@@ -1,4 +1,4 @@
-"""One reservation, in a form in which what is asked for and what Slurm shows can be compared."""
+"""A reservation in a normalised form, so that a request can be compared with what Slurm shows."""
 
 import re
 from typing import Dict, List, NamedTuple, Optional
@@ -9,21 +9,21 @@ from ..licenses import license_counts
 
 ALL = "ALL"
 REPEATS = ("HOURLY", "DAILY", "WEEKDAY", "WEEKEND", "WEEKLY")
-# These follow from how the nodes were given.
-SLURMS_OWN_FLAGS = ("SPEC_NODES", "ALL_NODES", "PART_NODES")
+# Slurm sets these flags itself, depending on how the nodes were specified.
+AUTOMATIC_FLAGS = ("SPEC_NODES", "ALL_NODES", "PART_NODES")
 HOLDERS = ("users", "groups", "accounts")
 
 _LINE = re.compile(r"^ReservationName=(.*?) StartTime=(\d+) EndTime=(\d+) (.*)", re.MULTILINE)
 
 
 class Booking(NamedTuple):
-    """The texts after `partition` are sorted lists with commas."""
+    """A reservation. The fields after `partition` are sorted, comma-separated lists."""
 
     name: str
     start: int  # in seconds since the epoch
     end: int
-    nodes: str  # a folded hostlist, or ALL; empty where Slurm picks them
-    node_count: int  # 0 unless Slurm picks them
+    nodes: str  # a folded hostlist, or ALL; empty if Slurm picks the nodes
+    node_count: int  # 0 unless Slurm picks the nodes
     partition: str
     users: str
     groups: str
@@ -32,7 +32,7 @@ class Booking(NamedTuple):
     flags: str
 
     def has(self, *flags: str) -> bool:
-        """Any of these."""
+        """Return whether any of these flags is set."""
         return any(flag.partition("=")[0] in flags for flag in items(self.flags))
 
     @property
@@ -42,7 +42,7 @@ class Booking(NamedTuple):
 
 class Existing(NamedTuple):
     booking: Booking
-    held: str  # a hostlist of the nodes that it has now
+    held: str  # a hostlist of the nodes that are currently reserved
     has_whole_nodes: bool
 
 
@@ -55,17 +55,17 @@ def joined(words: List[str]) -> str:
 
 
 def parse_existing(text: str) -> Dict[str, Existing]:
-    """From `scontrol --oneliner show reservations`."""
+    """Parse the output of `scontrol --oneliner show reservations`."""
     found = {}
     for name, start, end, rest in _LINE.findall(text):
-        # The first of a key counts, since a comment at the end can hold anything.
+        # Use the first occurrence of a key, because the comment at the end of the line can contain anything.
         keys = dict(reversed(re.findall(r"(?:^| )(\w+)=(\S*)", rest.replace("=(null)", "="))))
         try:
             found[name] = _existing(name, int(start), int(end), keys)
         except (KeyError, ValueError) as error:
-            raise ParseError(f"`scontrol show reservations` printed {name} in an unknown way: {rest[:300]}") from error
+            raise ParseError(f"Cannot parse {name} in `scontrol show reservations`: {rest[:300]}") from error
     if not found and text.strip() != "No reservations in the system":
-        raise ParseError(f"`scontrol show reservations` printed something else. It began: {text[:200]!r}")
+        raise ParseError(f"Cannot parse the output of `scontrol show reservations`. It began: {text[:200]!r}")
     return found
 
 
@@ -78,12 +78,12 @@ def _existing(name: str, start: int, end: int, keys: Dict[str, str]) -> Existing
         end=end,
         nodes=nodes,
         node_count=0 if nodes else int(keys["NodeCnt"]),
-        # With ALL_NODES it has the nodes outside its partition too.
+        # With ALL_NODES, the reservation also has the nodes outside its partition.
         partition="" if "ALL_NODES" in flags and "PART_NODES" not in flags else keys["PartitionName"],
         users=joined(items(keys["Users"])),
         groups=joined(items(keys["Groups"])),
         accounts=joined(items(keys["Accounts"].lower())),
         licenses=joined([f"{kind}:{count}" for kind, count in license_counts(keys["Licenses"])]),
-        flags=joined([flag for flag in flags if flag not in SLURMS_OWN_FLAGS]),
+        flags=joined([flag for flag in flags if flag not in AUTOMATIC_FLAGS]),
     )
     return Existing(booking, held, "CoreIDs" not in keys)

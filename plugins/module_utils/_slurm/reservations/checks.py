@@ -1,4 +1,4 @@
-"""What Slurm would refuse a reservation for, found before anything is changed and said with names."""
+"""Find the reasons why Slurm would refuse a reservation, before anything is changed."""
 
 from typing import AbstractSet, Dict, Iterable, List, Sequence
 
@@ -8,26 +8,26 @@ from ..accounts.declared import suggestion
 from ..licenses import license_counts
 from ..settings import Release
 from .booking import ALL, Booking, Existing, items
-from .cluster import Cluster, Job, is_known_here
+from .cluster import QueuedJob, ReservationCluster, is_known_here
 from .times import shown
 
-_MOST_NAMED = 20
+_MAX_LISTED = 20
 
 
 class OverlapError(RefusedError):
-    """Slurm would refuse the reservation for these running jobs."""
+    """Slurm would refuse the reservation because it overlaps these running jobs."""
 
-    def __init__(self, booking: Booking, jobs: List[Job]) -> None:
+    def __init__(self, booking: Booking, jobs: List[QueuedJob]) -> None:
         ends = [job.end for job in jobs if job.end]
-        later = f"Start it at {shown(max(ends))} or later, or add" if len(ends) == len(jobs) else "Add"
+        later = f"Start the reservation at {shown(max(ends))} or later, or add" if len(ends) == len(jobs) else "Add"
         super().__init__(
-            f"{overlap_in_words(booking, jobs)} Slurm refuses that. "
-            f"{later} the flag IGNORE_JOBS, which lets them run on."
+            f"{describe_overlap(booking, jobs)} Slurm refuses such a reservation. "
+            f"{later} the flag IGNORE_JOBS, which lets the jobs keep running."
         )
         self.jobs = jobs
 
 
-def check_names(booking: Booking, cluster: Cluster) -> None:
+def check_names(booking: Booking, cluster: ReservationCluster) -> None:
     if booking.partition and booking.partition not in cluster.partitions:
         raise InputError(
             f"there is no partition {booking.partition}.{suggestion(booking.partition, cluster.partitions)}"
@@ -47,19 +47,19 @@ def check_names(booking: Booking, cluster: Cluster) -> None:
             has = f"{cluster.licenses.get(name, 0)}.{suggestion(name, cluster.licenses.keys() - {name})}"
             raise InputError(f"it needs {count} of the licence {name}, and Slurm has {has} See Licenses in slurm.conf.")
     if booking.has("USER_DELETE") and cluster.release and cluster.release < Release(24, 5):
-        raise InputError(f"the flag USER_DELETE needs Slurm 24.05, and this is {cluster.release}. Leave it out.")
+        raise InputError(f"the flag USER_DELETE needs Slurm 24.05, and this is {cluster.release}. Remove the flag.")
     _check_holders(booking, cluster)
 
 
-def nodes_of(booking: Booking, cluster: Cluster) -> AbstractSet[str]:
-    """Empty where Slurm is to pick them."""
+def nodes_of(booking: Booking, cluster: ReservationCluster) -> AbstractSet[str]:
+    """Return the reservation's nodes, or an empty set if Slurm picks them."""
     if booking.nodes != ALL:
         return set(expand(booking.nodes))
     return cluster.partitions.get(booking.partition, frozenset()) if booking.partition else cluster.nodes
 
 
-def overlapping_jobs(booking: Booking, nodes: AbstractSet[str], jobs: Sequence[Job]) -> List[Job]:
-    """Those that may still be on its nodes when it starts, and are not its own. The last to end is first."""
+def overlapping_jobs(booking: Booking, nodes: AbstractSet[str], jobs: Sequence[QueuedJob]) -> List[QueuedJob]:
+    """Return the jobs outside the reservation that may still use its nodes at its start, the last to end first."""
     found = [
         job
         for job in jobs
@@ -71,29 +71,30 @@ def overlapping_jobs(booking: Booking, nodes: AbstractSet[str], jobs: Sequence[J
     return sorted(found, key=lambda job: (job.end is not None, -(job.end or 0), job.id))
 
 
-def overlap_in_words(booking: Booking, jobs: Sequence[Job]) -> str:
-    def described(job: Job) -> str:
+def describe_overlap(booking: Booking, jobs: Sequence[QueuedJob]) -> str:
+    def described(job: QueuedJob) -> str:
         end = "suspended" if job.state == "SUSPENDED" else f"until {shown(job.end)}" if job.end else "no time limit"
         return f"{job.id} ({job.user}, on {job.nodes}, {end})"
 
+    noun = "jobs" if len(jobs) > 1 else "job"
     return (
         f'The reservation "{booking.name}", from {shown(booking.start)}, overlaps {len(jobs):,} running '
-        f"job{'s' * (len(jobs) > 1)}: {_first([described(job) for job in jobs])}."
+        f"{noun}: {_abbreviated([described(job) for job in jobs])}."
     )
 
 
-def check_is_unused(name: str, why: str, jobs: Iterable[Job]) -> None:
+def check_is_unused(name: str, why: str, jobs: Iterable[QueuedJob]) -> None:
     using = [job for job in jobs if name in job.reservations and job.state != "COMPLETING"]
     if using:
-        named = _first([f"{job.id} ({job.user}, {job.state.lower()})" for job in using])
+        named = _abbreviated([f"{job.id} ({job.user}, {job.state.lower()})" for job in using])
         raise RefusedError(
-            f'The reservation "{name}" {why}, and Slurm deletes none that jobs use: {named}. '
-            "Wait for them, or move them out with `scontrol update JobId=ID ReservationName=`."
+            f'The reservation "{name}" {why}, but Slurm cannot delete it while these jobs use it: {named}. '
+            "Wait for the jobs, or move them out with `scontrol update JobId=ID ReservationName=`."
         )
 
 
-def check_is_free(name: str, after: Dict[str, Existing]) -> None:
-    """Of the windows as they stand. Slurm also compares the later occurrences of a repeating one."""
+def check_no_conflict(name: str, after: Dict[str, Existing]) -> None:
+    """Check the current windows for conflicts. Slurm also compares the later occurrences of a repeating reservation."""
 
     def excludes_others(each: Existing) -> bool:
         return each.has_whole_nodes and not each.booking.has("MAINT", "OVERLAP")
@@ -105,16 +106,16 @@ def check_is_free(name: str, after: Dict[str, Existing]) -> None:
         if shared and excludes_others(other):
             raise RefusedError(
                 f'The reservations "{name}" and "{other.booking.name}" would have {fold(shared)} at the same time. '
-                "Change one, or give it the flag MAINT or OVERLAP."
+                "Change one of the reservations, or give one the flag MAINT or OVERLAP."
             )
 
 
-def _check_holders(booking: Booking, cluster: Cluster) -> None:
+def _check_holders(booking: Booking, cluster: ReservationCluster) -> None:
     def names(text: str) -> List[str]:
         return [name.lstrip("-") for name in items(text)]
 
     for name in names(booking.users):
-        if name not in cluster.users_to_come and not is_known_here("users", name):
+        if name not in cluster.planned_users and not is_known_here("users", name):
             raise InputError(f"the controller has no user {name}. Correct the name, or create the user.")
     for name in names(booking.groups):
         if not is_known_here("groups", name):
@@ -127,9 +128,10 @@ def _check_holders(booking: Booking, cluster: Cluster) -> None:
             raise InputError(f"there is no account {name}.{suggestion(name, accounts)} See slurm_accounts.")
     for name in items(booking.users):
         if name.lower() not in users and not name.isdigit() and not name.startswith("-"):
-            raise InputError(f"the user {name} is in no account, and Slurm enforces them. Add the user to one.")
+            raise InputError(f"the user {name} is in no account, but Slurm enforces associations. Add the user to one.")
 
 
-def _first(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+def _abbreviated(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_LISTED
+    listed = ", ".join(names[:_MAX_LISTED])
+    return f"{listed} and {more:,} more" if more > 0 else listed

@@ -1,4 +1,4 @@
-"""What a reservation can name, and what is in its way: as the controller has it, or as a slurm.conf will make it."""
+"""The cluster state that reservations depend on, from the running controller or from a planned slurm.conf."""
 
 import contextlib
 import grp
@@ -17,37 +17,37 @@ from .booking import Existing, parse_existing
 _JOB_FIELDS = ("JobArrayID", "UserName", "State", "NodeList", "EndTime", "TimeLimit", "Reservation")
 _ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all"))
 
-Associations = Set[Tuple[str, str]]  # each an account, and a user or nothing
+Associations = Set[Tuple[str, str]]  # (account, user) pairs; the user is empty for an account's own association
 
 
-class Job(NamedTuple):
+class QueuedJob(NamedTuple):
     id: str
     user: str
     state: str
     nodes: str  # a hostlist
-    end: Optional[int]  # when its time limit is up; None if it has none
+    end: Optional[int]  # when the time limit expires; None if the job has no limit
     reservations: List[str]
 
 
-class Cluster(NamedTuple):
+class ReservationCluster(NamedTuple):
     nodes: FrozenSet[str]
     partitions: Dict[str, FrozenSet[str]]
     default_partition: str
     licenses: Dict[str, int]
     release: Optional[Release]
-    associations: Optional[Associations]  # None where Slurm does not ask for one, or they are not known
+    associations: Optional[Associations]  # None if Slurm does not enforce associations, or if they are unknown
     existing: Dict[str, Existing]
-    jobs: List[Job]
-    users_to_come: FrozenSet[str] = frozenset()
+    jobs: List[QueuedJob]
+    planned_users: FrozenSet[str] = frozenset()
 
 
-def read_cluster(slurm: SlurmClient, with_accounts: bool = True) -> Cluster:
+def read_cluster(slurm: SlurmClient, with_accounts: bool = True) -> ReservationCluster:
     settings, partitions = slurm.settings(), slurm.partitions()
     associations = None
     if with_accounts and settings.has_slurmdbd and enforces(settings.words("AccountingStorageEnforce")):
         rows = slurm.show(["assoc", f"cluster={settings.get('ClusterName')}"], ["Account", "User"])
         associations = {(account, user) for account, user in rows}
-    return Cluster(
+    return ReservationCluster(
         frozenset(node.name for node in slurm.nodes()),
         {partition.name: frozenset(expand(partition.nodes)) for partition in partitions},
         next((partition.name for partition in partitions if partition.default), ""),
@@ -60,12 +60,15 @@ def read_cluster(slurm: SlurmClient, with_accounts: bool = True) -> Cluster:
 
 
 def planned_cluster(
-    conf: SlurmConf, release: Optional[Release], associations: Optional[Associations], live: Optional[Cluster]
-) -> Cluster:
-    """Dynamic nodes and remote licences are in no file, so the `live` cluster's count too."""
+    conf: SlurmConf,
+    release: Optional[Release],
+    associations: Optional[Associations],
+    live: Optional[ReservationCluster],
+) -> ReservationCluster:
+    """Dynamic nodes and remote licences are not in slurm.conf, so they are taken from the `live` cluster."""
     enforced = enforces(conf.settings.get("accountingstorageenforce", "").lower().split(","))
     remote = {name: count for name, count in live.licenses.items() if "@" in name} if live else {}
-    return Cluster(
+    return ReservationCluster(
         frozenset(conf.nodes).union(live.nodes if live and "maxnodecount" in conf.settings else ()),
         {name: frozenset(partition.nodes) for name, partition in conf.partitions.items()},
         next((name for name, partition in conf.partitions.items() if is_default(partition.keys)), ""),
@@ -83,12 +86,12 @@ def read_existing(slurm: SlurmClient) -> Dict[str, Existing]:
 
 
 def enforces(words: Iterable[str]) -> bool:
-    """Of AccountingStorageEnforce: whether a user needs an association."""
+    """Return whether these AccountingStorageEnforce values require a user to have an association."""
     return not _ENFORCING.isdisjoint(words)
 
 
 def is_known_here(key: str, name: str) -> bool:
-    """Whether this host has the name, or the number, among its `users` or its `groups`."""
+    """Return whether this host knows the name or numeric id. `key` is "users" or "groups"."""
     with contextlib.suppress(KeyError, OverflowError, ValueError):
         return bool(pwd.getpwnam(name) if key == "users" else grp.getgrnam(name))
     with contextlib.suppress(KeyError, OverflowError, ValueError):
@@ -96,7 +99,7 @@ def is_known_here(key: str, name: str) -> bool:
     return False
 
 
-def _read_jobs(slurm: SlurmClient) -> List[Job]:
+def _read_jobs(slurm: SlurmClient) -> List[QueuedJob]:
     mark = new_mark()
     columns = ",".join(f"{field}:{mark}" for field in _JOB_FIELDS)
     text = slurm.runner.run(["squeue", "--all", "--noheader", "--local", f"--Format={columns}"])
@@ -104,6 +107,8 @@ def _read_jobs(slurm: SlurmClient) -> List[Job]:
     if records.pop() != [""] or any(len(record) != len(_JOB_FIELDS) for record in records):
         raise ParseError(f"`squeue` did not print the {len(_JOB_FIELDS)} fields asked for. It began: {text[:300]!r}")
     return [
-        Job(job, user, state, nodes, int(end) if end.isdigit() and limit != "UNLIMITED" else None, named.split(","))
+        QueuedJob(
+            job, user, state, nodes, int(end) if end.isdigit() and limit != "UNLIMITED" else None, named.split(",")
+        )
         for job, user, state, nodes, end, limit, named in records
     ]

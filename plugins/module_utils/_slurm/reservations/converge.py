@@ -1,4 +1,4 @@
-"""Carrying out a plan with scontrol, and reading back what Slurm has made of it."""
+"""Apply a reservation plan with scontrol, and verify the result."""
 
 import contextlib
 import time
@@ -9,13 +9,13 @@ from ..._hostlist import expand
 from ..client import SlurmClient
 from . import checks
 from .booking import ALL, Booking, Existing, items
-from .cluster import Cluster, read_cluster, read_existing
-from .plan import Change, Plan, differences, make_plan
+from .cluster import ReservationCluster, read_cluster, read_existing
+from .plan import ReservationChange, ReservationPlan, differences, make_plan
 from .record import Record, one_at_a_time, read_record, write_record
-from .request import Request
-from .window import startable
+from .request import ReservationRequest
+from .window import with_valid_start
 
-_SLURMS_KEYS = {
+_SCONTROL_KEYS = {
     "start": "StartTime",
     "end": "EndTime",
     "nodes": "Nodes",
@@ -29,9 +29,9 @@ _SLURMS_KEYS = {
 
 
 def converge(
-    slurm: SlurmClient, requests: Sequence[Request], folder: str, is_list: bool, check_mode: bool
-) -> Tuple[Plan, Dict[str, Existing]]:
-    """The plan, and the reservations that Slurm has afterwards. `folder` has the record."""
+    slurm: SlurmClient, requests: Sequence[ReservationRequest], folder: str, is_list: bool, check_mode: bool
+) -> Tuple[ReservationPlan, Dict[str, Existing]]:
+    """Return the plan and the resulting reservations. `folder` contains the record file."""
     with contextlib.ExitStack() as stack:
         if not check_mode:
             stack.enter_context(one_at_a_time(folder))
@@ -46,41 +46,43 @@ def converge(
     return plan, existing
 
 
-def _apply(slurm: SlurmClient, plan: Plan, record: Record, folder: str) -> None:
+def _apply(slurm: SlurmClient, plan: ReservationPlan, record: Record, folder: str) -> None:
     record = dict(record)
-    # Those that go may make room for those that change, and those for the new ones.
+    # Delete first, then update, then create, because each step may free nodes for the next.
     for name, change in sorted(plan.changes.items(), key=lambda item: (bool(item[1].after), not item[1].before)):
         old = record.get(name)
         if change.after:
-            # Noted first, so that a run that is killed leaves none of ours unknown.
+            # Write the record first, so that a killed run cannot leave an unrecorded reservation.
             record[name] = plan.record[name]._replace(made=[*(old.made if old else ()), change.after])
             write_record(folder, record)
         try:
-            _carry_out(slurm, name, change)
+            _apply_change(slurm, name, change)
         except CommandError as error:
-            restored = _bring_back(slurm, name, change)
+            restored = _restore(slurm, name, change)
             record.pop(name, None)
             if old:
                 record[name] = old._replace(made=[restored]) if restored else old
-            # After a time-out the change may have been made, and the note of it stays.
+            # After a timeout the change may have been applied, so its record entry is kept.
             if not isinstance(error, CommandTimeoutError):
                 write_record(folder, record)
-            raise CommandError(f'Slurm did not take the change of the reservation "{name}". {error}') from error
+            raise CommandError(f'Slurm did not accept the change to the reservation "{name}". {error}') from error
 
 
-def _carry_out(slurm: SlurmClient, name: str, change: Change) -> None:
+def _apply_change(slurm: SlurmClient, name: str, change: ReservationChange) -> None:
     delete = ["scontrol", "delete", f"ReservationName={name}"]
     if change.before and not change.in_place:
         slurm.runner.run(delete)
     if change.after:
         before = change.before if change.in_place else None
-        slurm.runner.run(["scontrol", "update" if before else "create", *_words(change.after, before)])
+        slurm.runner.run(["scontrol", "update" if before else "create", *_scontrol_arguments(change.after, before)])
     found = read_existing(slurm).get(name)
     if not (found and change.after):
         if found or change.after:
-            raise CommandError(f"scontrol reported success, but it is {'still' if found else 'not'} there.")
+            raise CommandError(
+                f"scontrol reported success, but the reservation {'remains' if found else 'is missing'}."
+            )
         return
-    # 22.05 takes fewer nodes than were asked for, without a word.
+    # 22.05 silently reserves fewer nodes than were requested.
     wrong = [
         f"{key} is {getattr(found.booking, key) or 'empty'} and not {getattr(change.after, key) or 'empty'}"
         for key in differences(found.booking, change.after)
@@ -91,39 +93,43 @@ def _carry_out(slurm: SlurmClient, name: str, change: Change) -> None:
         raise CommandError(f"scontrol reported success, but its {', '.join(wrong)}. See slurmctld's log.")
 
 
-def _bring_back(slurm: SlurmClient, name: str, change: Change) -> Optional[Booking]:
-    """A reservation that was deleted to be made anew."""
+def _restore(slurm: SlurmClient, name: str, change: ReservationChange) -> Optional[Booking]:
+    """Restore a reservation that was deleted in order to be recreated."""
     if not (change.before and change.after) or name in read_existing(slurm):
         return None
-    restored = startable(change.before, int(time.time()))
+    restored = with_valid_start(change.before, int(time.time()))
     try:
-        _carry_out(slurm, name, Change(None, restored))
+        _apply_change(slurm, name, ReservationChange(None, restored))
     except CommandError as error:
         raise CommandError(
-            f'The reservation "{name}" was deleted to be made anew. Slurm took neither that nor the old one. {error}'
+            f'The reservation "{name}" was deleted for recreation. Slurm refused both the new and the old one. {error}'
         ) from error
     return restored
 
 
-def _words(wanted: Booking, before: Optional[Booking]) -> List[str]:
+def _scontrol_arguments(wanted: Booking, before: Optional[Booking]) -> List[str]:
     values = {**wanted._asdict(), "start": f"uts{wanted.start}", "end": f"uts{wanted.end}"}
-    keys = differences(before, wanted) if before else [key for key in _SLURMS_KEYS if values[key]]
+    keys = differences(before, wanted) if before else [key for key in _SCONTROL_KEYS if values[key]]
     if "start" in keys:
-        # Slurm moves the end along with the start of one that was given a duration.
+        # If a reservation was given a duration, Slurm moves its end along with its start.
         keys.append("end")
     flags = [flag for flag in items(wanted.flags) if not before or flag not in items(before.flags)]
     old_flags = [flag.partition("=")[0] for flag in items(before.flags)] if before else []
     flags += [f"-{flag}" for flag in old_flags if not wanted.has(flag)]
     if "nodes" in keys and wanted.nodes == ALL and wanted.partition:
         flags.append("PART_NODES")
-    words = [f"{spelt}={values[key]}" for key, spelt in _SLURMS_KEYS.items() if key in keys]
-    return [f"ReservationName={wanted.name}", *words, *[f"Flags={','.join(flags)}"] * bool(flags)]
+    words = [f"{scontrol_key}={values[key]}" for key, scontrol_key in _SCONTROL_KEYS.items() if key in keys]
+    if flags:
+        words.append(f"Flags={','.join(flags)}")
+    return [f"ReservationName={wanted.name}", *words]
 
 
-def _add_overlaps_of_picked_nodes(plan: Plan, cluster: Cluster, existing: Dict[str, Existing]) -> None:
+def _add_overlaps_of_picked_nodes(
+    plan: ReservationPlan, cluster: ReservationCluster, existing: Dict[str, Existing]
+) -> None:
     for name, change in plan.changes.items():
         if change.after and change.after.node_count:
             jobs = checks.overlapping_jobs(change.after, set(expand(existing[name].held)), cluster.jobs)
             if jobs and jobs != plan.overlaps[name]:
-                plan.warnings.append(checks.overlap_in_words(change.after, jobs))
+                plan.warnings.append(checks.describe_overlap(change.after, jobs))
             plan.overlaps[name] = jobs

@@ -1,4 +1,4 @@
-"""From the entries of slurm_reservations, or the options of slurm_reservation, to checked requests."""
+"""Validate the entries of slurm_reservations, or the options of slurm_reservation, and convert them to requests."""
 
 import contextlib
 import re
@@ -9,10 +9,10 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ..._errors import InputError
 from ..._hostlist import expand, fold
 from ..accounts.declared import suggestion
+from ..accounts.fields import format_duration
 from ..licenses import license_counts
-from ..usage.zone import DAY
-from .booking import ALL, HOLDERS, REPEATS, SLURMS_OWN_FLAGS, Booking, items, joined
-from .times import HOUR, parse_duration, time_text
+from .booking import ALL, AUTOMATIC_FLAGS, HOLDERS, REPEATS, Booking, items, joined
+from .times import parse_duration, time_text
 
 KEYS = (
     *("name", "state", "nodes", "node_count", "partition", "start", "end", "duration", "timezone"),
@@ -22,7 +22,7 @@ FLAGS = (
     *("MAINT", "IGNORE_JOBS", "OVERLAP", "FLEX", "MAGNETIC", "STATIC", "ANY_NODES", "REPLACE", "REPLACE_DOWN"),
     *("NO_HOLD_JOBS_AFTER_END", "PURGE_COMP", "USER_DELETE", *REPEATS),
 )
-_OTHER_KEYS = {
+_KEY_ALIASES = {
     "reservationname": "name",
     "starttime": "start",
     "endtime": "end",
@@ -30,32 +30,32 @@ _OTHER_KEYS = {
     "partitionname": "partition",
     "licences": "licenses",
 }
-_OTHER_FLAGS = {"MAINTENANCE": "MAINT", "STATIC_ALLOC": "STATIC", "LICENSE_ONLY": "ANY_NODES"}
+_FLAG_ALIASES = {"MAINTENANCE": "MAINT", "STATIC_ALLOC": "STATIC", "LICENSE_ONLY": "ANY_NODES"}
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@+-]{0,127}")
 
 
-class Request(NamedTuple):
+class ReservationRequest(NamedTuple):
     booking: Booking  # without its times
     is_present: bool
     force: bool
-    start: str = ""  # this and the next as they were written
+    start: str = ""  # `start` and `end` are not yet parsed
     end: str = ""
     duration: int = 0
     timezone: str = ""
 
 
 @contextlib.contextmanager
-def naming(name: str) -> Iterator[None]:
+def reservation_errors(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise InputError(f'The reservation "{name}": {error}') from error
 
 
-def parse_requests(entries: Sequence[Mapping[str, object]]) -> List[Request]:
-    requests: Dict[str, Request] = {}
+def parse_requests(entries: Sequence[Mapping[str, object]]) -> List[ReservationRequest]:
+    requests: Dict[str, ReservationRequest] = {}
     for position, entry in enumerate(entries, 1):
-        keys = {_OTHER_KEYS.get(str(key).lower(), str(key).lower()): value for key, value in entry.items()}
+        keys = {_KEY_ALIASES.get(str(key).lower(), str(key).lower()): value for key, value in entry.items()}
         name = "" if keys.get("name") is None else str(keys["name"]).strip()
         if not _NAME.fullmatch(name) or isinstance(keys["name"], bool):
             raise InputError(
@@ -63,14 +63,14 @@ def parse_requests(entries: Sequence[Mapping[str, object]]) -> List[Request]:
             )
         if name in requests:
             raise InputError(f'The reservation "{name}" is listed twice. Keep one entry.')
-        with naming(name):
+        with reservation_errors(name):
             if len(keys) < len(entry):
-                raise InputError("a key is there in two spellings. Keep one.")
+                raise InputError("a key is given twice, in two spellings. Keep one.")
             requests[name] = _request(name, keys)
     return list(requests.values())
 
 
-def _request(name: str, keys: Mapping[str, object]) -> Request:
+def _request(name: str, keys: Mapping[str, object]) -> ReservationRequest:
     for key in sorted(keys.keys() - set(KEYS)):
         raise InputError(f"{key} is not a key.{suggestion(key, KEYS)} The keys are {', '.join(KEYS)}.")
     given = {key: value for key, value in keys.items() if value not in (None, "", [])}
@@ -82,15 +82,15 @@ def _request(name: str, keys: Mapping[str, object]) -> Request:
     except TypeError as error:
         raise InputError(f"force is {given['force']!r}. Give true or false.") from error
     if state == "absent":
-        return Request(Booking(name, 0, 0, "", 0, "", "", "", "", "", ""), False, force)
-    # An empty result of a template must not come to mean the whole partition.
+        return ReservationRequest(Booking(name, 0, 0, "", 0, "", "", "", "", "", ""), False, force)
+    # A template that renders as empty must not reserve the entire partition.
     if keys.get("nodes") in ("", []):
-        raise InputError("nodes is empty. Name some, or leave the key out.")
+        raise InputError("nodes is empty. Name at least one node, or remove the key.")
     if "start" not in given:
         raise InputError('it has no start. Give a time, or "now".')
     if ("end" in given) == ("duration" in given):
         raise InputError("give either end or duration.")
-    return Request(
+    return ReservationRequest(
         _checked(_booking(name, given)),
         True,
         force,
@@ -111,7 +111,7 @@ def _booking(name: str, given: Mapping[str, object]) -> Booking:
         raise InputError(f'node_count is "{count}". Give a whole number, 1 or more.')
     partitions, licenses, flags = _words(given, "partition"), _licenses(given), _flags(given)
     if len(partitions) > 1:
-        raise InputError(f"partition is {','.join(partitions)}, and Slurm takes only one. Use nodes for more.")
+        raise InputError(f"partition is {','.join(partitions)}, but Slurm accepts only one. Use nodes instead.")
     if not nodes and "node_count" not in given:
         if partitions and "ANY_NODES" not in flags:
             nodes = ALL
@@ -134,13 +134,13 @@ def _checked(booking: Booking) -> Booking:
     for key in HOLDERS:
         denies = {word.startswith("-") for word in items(getattr(booking, key))}
         if len(denies) > 1 or (key == "groups" and True in denies):
-            raise InputError(f"Slurm cannot take these {key} with a minus. Name only those that may use it.")
+            raise InputError(f"Slurm does not accept a minus in this list of {key}. List only the allowed {key}.")
     if sum(map(booking.has, REPEATS)) > 1:
         raise InputError(f"it can have only one of the flags {', '.join(REPEATS)}.")
     if booking.has("REPLACE", "REPLACE_DOWN") and (not booking.node_count or booking.has("STATIC", "MAINT")):
-        raise InputError("REPLACE and REPLACE_DOWN need node_count, and go with neither STATIC nor MAINT.")
+        raise InputError("REPLACE and REPLACE_DOWN need node_count, and cannot be combined with STATIC or MAINT.")
     if booking.has("ANY_NODES") and booking.node_count:
-        raise InputError("with ANY_NODES, Slurm ignores node_count. Name the nodes, or leave one of the two out.")
+        raise InputError("with ANY_NODES, Slurm ignores node_count. Name the nodes, or remove one of the two.")
     return booking
 
 
@@ -174,13 +174,14 @@ def _flags(given: Mapping[str, object]) -> List[str]:
     flags = []
     for word in _words(given, "flags"):
         flag, _, value = word.upper().partition("=")
-        flag = _OTHER_FLAGS.get(flag, flag)
+        flag = _FLAG_ALIASES.get(flag, flag)
         if flag == "TIME_FLOAT":
-            raise InputError("with TIME_FLOAT it has no start by which to know it again. Make that one with scontrol.")
+            raise InputError(
+                "TIME_FLOAT is not supported: a fixed start identifies a reservation. Use scontrol instead."
+            )
         if flag == "PURGE_COMP":
-            days, rest = divmod(parse_duration(value or "5", flag), DAY)
-            flags.append(f"{flag}={f'{days}-' * bool(days)}{rest // HOUR:02}:{rest // 60 % 60:02}:{rest % 60:02}")
-        elif value or flag not in (*FLAGS, *SLURMS_OWN_FLAGS):
+            flags.append(f"{flag}={format_duration(parse_duration(value or '5', flag))}")
+        elif value or flag not in (*FLAGS, *AUTOMATIC_FLAGS):
             raise InputError(f"{word} is not a flag.{suggestion(flag, FLAGS)} The flags are {', '.join(FLAGS)}.")
         elif flag in FLAGS:
             flags.append(flag)

@@ -83,14 +83,14 @@ def test_spellings_of_a_setting_mean_what_they_mean_to_slurm(entry, values):
         ([{"name": "a", "parent": "olde"}], "Did you mean old"),
         ([{"name": "a", "parent": "b"}, {"name": "b", "parent": "a"}], "form a loop"),
         ([{"name": "a", "qos": ["spar"]}], "Did you mean spare"),
-        ([{"name": "a", "qos": ["+spare", "normal"]}], "either the whole list"),
+        ([{"name": "a", "qos": ["+spare", "normal"]}], "either the complete list"),
         ([{"name": "a", "default_qos": "spare"}], "its QOS would be normal"),
         ([{"name": "a", "coordinators": ["zed"]}], '"zed" of account "a" is in no account'),
         ([{"name": n, "users": [{"name": "ann", "default": True}]} for n in "ab"], "two default accounts"),
         ([{"name": "paid", "grp_tres_mins": "cpu=5"}], "has a budget"),
     ],
 )
-def test_fault_is_named_before_anything_is_written(accounts, message):
+def test_invalid_entry_is_refused_before_anything_is_written(accounts, message):
     with pytest.raises(InputError, match=message):
         plan(accounts)
 
@@ -131,7 +131,7 @@ def test_purge_spares_root_normal_and_budgets():
     assert [change.after for change in plan(["paid", "old"], purge=True).changes if change.after] == [{"max_jobs": ""}]
 
 
-def test_purge_takes_only_the_list_that_is_given():
+def test_purge_affects_only_the_list_that_is_given():
     assert removed(plan(qos=[], purge=True)) == [("qos", "spare")]
     assert ("qos", "spare") not in removed(plan([], purge=True))
 
@@ -160,7 +160,7 @@ def test_drift_is_what_stays_undeclared_after_the_plan(accounts, qos, purge, dri
     assert find_drift(plan(accounts, qos, purge).after, Declared(accounts, qos, purge)) == drift
 
 
-def test_like_changes_share_a_command():
+def test_identical_changes_share_a_command():
     changes = plan([{"name": "old", "users": [{"name": name, "max_jobs": 2} for name in ("ben", "cat")]}]).changes
     assert [" ".join(command.words()) for command in commands(changes, DATABASE, DATABASE.spellings)] == [
         'modify user where name=ben,cat cluster=lab account=old partition="" set MaxJobs=2'

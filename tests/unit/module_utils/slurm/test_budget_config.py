@@ -1,4 +1,4 @@
-"""A planned slurm.conf, read as the controller would show it. The expected values are those of Slurm 24.11."""
+"""Reading a planned slurm.conf as the controller would. The expected values come from Slurm 24.11."""
 
 import pytest
 
@@ -24,7 +24,7 @@ def planned(text, release="24.11", path="slurm.conf"):
         ("1", "associations"),
     ],
 )
-def test_enforcement_includes_what_a_word_implies(written, shown):
+def test_enforcement_includes_the_implied_values(written, shown):
     assert ",".join(planned(f"AccountingStorageEnforce={written}\n").enforce) == shown
 
 
@@ -37,7 +37,7 @@ def test_enforcement_includes_what_a_word_implies(written, shown):
         ("AccountingStorageEnforce=safe\nPriorityDecayHalfLife=0\nPriorityUsageResetPeriod=now\n", "24.11", ["decay"]),
     ],
 )
-def test_guards_judge_the_file_with_slurms_defaults(text, release, guards):
+def test_guards_apply_slurms_defaults_to_the_file(text, release, guards):
     assert [problem.guard for problem in setting_problems(planned(text, release))] == guards
 
 

@@ -44,10 +44,10 @@ def cluster(used=0, note=None, limit=None, qos=None, partition_qos=None, **setti
     accounts = {"a": Account("a", "a", with_note("", "lab", note), set())}
     database = Database("lab", ["lab"], associations, {"a": "root"}, accounts, {}, {}, {}, qos or {}, set())
     shown = "".join(f"{key} = {value}\n" for key, value in {**usual, **settings}.items())
-    return live.Cluster(
+    return live.BudgetCluster(
         live_config(Settings(shown), parse_partitions(f"{PARTITION} QoS={partition_qos or 'N/A'}")),
         database,
-        {"a": {"cpu": live.Counter(limit, used)}},
+        {"a": {"cpu": live.UsageCounter(limit, used)}},
         NOW,
     )
 
@@ -98,12 +98,12 @@ def test_bad_request_is_refused(options):
 
 
 @pytest.mark.parametrize("written", ["5,000", "5.000 USD", "$5,000"])
-def test_amount_that_can_be_read_in_two_ways_is_refused_with_both(written):
+def test_ambiguous_amount_is_refused_with_both_readings(written):
     with pytest.raises(InputError, match=r"thousands separator or a decimal mark\. Write 5000 or 5\.0000\."):
         parse_amount(written, "amount")
 
 
-def test_sign_stands_for_the_currency_of_the_prices():
+def test_currency_symbol_means_the_currency_of_the_prices():
     assert plan(cluster(), amount="$1,200.00").changes[0].limits == {"cpu": 1200}
 
 
@@ -114,7 +114,7 @@ def test_limit_is_exact_where_floats_would_lose_a_minute():
 @given(
     st.integers(1, 10**6), st.lists(st.tuples(st.fractions("1/100", 50), st.integers(0, 999)), min_size=1, max_size=5)
 )
-def test_each_minute_costs_the_price_of_its_time(amount, periods):
+def test_each_minute_is_charged_at_the_price_in_effect(amount, periods):
     used, spent, note, limit = 0, Fraction(0), None, None
     for price, minutes in periods:
         (change,) = plan(cluster(used, note, limit), amount, price, allow=["zero"]).changes
@@ -138,7 +138,7 @@ def test_each_minute_costs_the_price_of_its_time(amount, periods):
         (cluster(used=101, AccountingStorageEnforce="limits"), "overspent"),
     ],
 )
-def test_each_refusal_is_lifted_by_its_own_word(state, guard):
+def test_each_check_is_overridden_by_its_allow_value(state, guard):
     with pytest.raises(RefusedError, match=rf"slurm_budget_allow\): {guard}\.$"):
         plan(state)
     assert plan(state, allow=[guard]).warnings
@@ -164,7 +164,7 @@ def test_budget_that_ran_out_does_not_fail_the_next_run():
         (None, False),
     ],
 )
-def test_weights_are_judged_by_what_they_charge(weights, matches):
+def test_weights_are_compared_by_what_they_charge(weights, matches):
     assert (
         weights_match(weights, HourlyPrices(Fraction(5), {"a": Fraction(200), "h": Fraction(400)}), Fraction(1))
         == matches
@@ -195,7 +195,7 @@ def test_note_written_by_the_first_release_is_continued():
     assert change.after == note._replace(period="none", under=())
 
 
-def test_note_of_the_second_version_is_read_and_written_alike():
+def test_version_2_note_survives_reading_and_writing():
     _, notes = split_description((FIXTURES / "formats/budget-note-2.txt").read_text().strip())
     note = find_note(notes, "lab", "physics")
     assert note[8:] == ("yearly", ("astro", "nuclear physics"), 1798502400, 1803859200, 1798507777)

@@ -1,4 +1,4 @@
-"""What a budget has spent, by canned answers of slurmdbd, and the weights of shards and MPS."""
+"""A budget's spending, tested with canned slurmdbd output, and the weights of shards and MPS."""
 
 from datetime import datetime
 from fractions import Fraction
@@ -13,7 +13,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.rem
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.transactions import Creation
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.audit import audited
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.limits import make_plan
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.moves import branch_of
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.moves import subtree_of
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.pricing import from_rates
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.repricing import reprice
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.request import parse_requests
@@ -27,7 +27,7 @@ HOUR = 3600
 YOUNG = NOTE._replace(amount=Fraction(10_000), since=NOW - 10 * HOUR, period="none", under=())
 
 
-class Answers:
+class CannedRunner:
     """A runner that prints the text given for each command, and nothing for the others."""
 
     def __init__(self, **outputs):
@@ -44,7 +44,7 @@ class Answers:
 
 
 def job(start, end, qos="normal", ran=None):
-    """One CPU, at a dollar a minute."""
+    """Return the sacct line of a job with one CPU, which costs a dollar a minute."""
     return f"7|a|p|{qos}|{start}|{end or 'Unknown'}|{ran or (end or NOW) - start}|billing=1,cpu=1,node=1\n"
 
 
@@ -68,27 +68,27 @@ def status(state, note, runner):
 )
 def test_only_a_counter_below_the_jobs_is_corrected(used, outputs, spent):
     state = cluster(used, YOUNG, 10_000, qos={"half": {"usage_factor": "0.5"}})
-    seen = status(state, YOUNG, Answers(**outputs))
+    seen = status(state, YOUNG, CannedRunner(**outputs))
     assert (Fraction(seen["spent"]), seen["enforced"], seen["notes"]) == (spent, spent == used, [])
     assert seen["limit"]["used_minutes"] == used
 
 
 def test_no_job_is_read_for_a_counter_that_agrees_with_the_sums():
-    runner, note = Answers(sreport="a||cpu|6000\n"), YOUNG._replace(since=NOW - 9 * DAY)
+    runner, note = CannedRunner(sreport="a||cpu|6000\n"), YOUNG._replace(since=NOW - 9 * DAY)
     assert status(cluster(100, note, 10_000), note, runner)["enforced"]
     assert runner.asked == ["sacctmgr", "sreport"]
 
 
-def test_records_that_cannot_be_read_are_named_beside_the_figure():
+def test_unreadable_job_records_give_a_warning():
     note = YOUNG._replace(minutes=40, spent=Fraction(40))
-    seen = status(cluster(0, note, 10_000), note, Answers(sacct=CommandError("Too wide of a date range")))
+    seen = status(cluster(0, note, 10_000), note, CannedRunner(sacct=CommandError("Too wide of a date range")))
     assert seen["spent"] == "40.00"
     assert "could not be checked against the jobs' records. Too wide" in seen["notes"][0]
 
 
 @pytest.mark.parametrize("settings", [{"PriorityUsageResetPeriod": "YEARLY"}, {"PriorityDecayHalfLife": "7-00:00:00"}])
-def test_counter_that_slurm_itself_lowers_is_taken_as_it_is(settings):
-    runner = Answers(sacct=job(NOW - 5 * HOUR, NOW - 3 * HOUR))
+def test_counter_that_slurm_resets_or_decays_is_trusted(settings):
+    runner = CannedRunner(sacct=job(NOW - 5 * HOUR, NOW - 3 * HOUR))
     assert status(cluster(0, YOUNG, 10_000, **settings), YOUNG, runner)["spent"] == "0.00"
 
 
@@ -115,10 +115,10 @@ def test_run_just_after_midnight_carries_nothing_into_the_new_period():
         ({"b": "a", "c": "b", "x": "root"}, {"x": Creation("a", NOW - 11 * HOUR)}, {}),
     ],
 )
-def test_each_moved_part_is_found_by_its_top(parents, created, moved):
+def test_root_of_each_moved_subtree_is_found(parents, created, moved):
     state = cluster()
     state = state._replace(database=state.database._replace(parents={"a": "root", **parents}))
-    assert branch_of(state, "a", YOUNG._replace(under=("b", "c")), created).moved == moved
+    assert subtree_of(state, "a", YOUNG._replace(under=("b", "c")), created).moved == moved
 
 
 def test_each_hour_of_a_job_has_the_price_of_its_day():
@@ -126,7 +126,7 @@ def test_each_hour_of_a_job_has_the_price_of_its_day():
     rates = parse_rates({"cpu_hour": 60, "changes": [*changes, {"from": "2025-07-01", "cpu_hour": 1}]})
     pricing = from_rates(rates, {"p": set()}, UNIT, now=NOW)
     start = int(datetime(2025, 5, 11, 23).timestamp())
-    slurm, note = SlurmClient(Answers(sacct=job(start, start + 27 * HOUR))), YOUNG._replace(since=NOW - 9 * DAY)
+    slurm, note = SlurmClient(CannedRunner(sacct=job(start, start + 27 * HOUR))), YOUNG._replace(since=NOW - 9 * DAY)
     requests = parse_requests({"account": "a", "amount": 10_000, "padding": 1}, None)
 
     def set_budget(note):
@@ -141,7 +141,7 @@ def test_each_hour_of_a_job_has_the_price_of_its_day():
 
 
 @pytest.mark.parametrize(("entries", "stays"), [([], True), ([{"name": "a", "state": "absent"}], False)])
-def test_purge_keeps_a_limit_whose_note_is_lost_for_good(entries, stays):
+def test_purge_keeps_a_limit_whose_note_is_permanently_lost(entries, stays):
     database = cluster(limit=100).database
     unwanted = unwanted_associations(database, Declared(entries, None, True), InUse(set(), {}), database.parents)
     assert bool(unwanted[Key("a")]) == stays
@@ -159,7 +159,7 @@ def test_purge_keeps_a_limit_whose_note_is_lost_for_good(entries, stays):
         (["gpu:a:1,shard:4", "gpu:1,shard:8"], "GRES/gpu=200000,GRES/shard=50000", "1"),
     ],
 )
-def test_share_weighs_its_part_of_a_gpu_or_the_dearest_with_a_warning(nodes, weights, error):
+def test_share_weighs_its_fraction_of_a_gpu_or_the_highest_with_a_warning(nodes, weights, error):
     kinds = [parse_gres(gres) for gres in nodes]
     types = {entry.type for kind in kinds for entry in kind if entry.name == "gpu"}
     shares = {share for kind in kinds for share in shares_in(kind)}

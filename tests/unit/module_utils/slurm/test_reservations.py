@@ -8,7 +8,7 @@ import yaml
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError, InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.reservations.booking import Existing
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.reservations.cluster import Cluster
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.reservations.cluster import ReservationCluster
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.reservations.plan import make_plan
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.reservations.record import FILE_NAME, read_record
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.reservations.request import parse_requests
@@ -18,7 +18,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.reserva
 from tests.support.paths import ROOT
 
 NODES = frozenset(("n1", "n2", "n3"))
-CLUSTER = Cluster(NODES, {"main": NODES}, "main", {"matlab": 4}, Release(22, 5), None, {}, [])
+CLUSTER = ReservationCluster(NODES, {"main": NODES}, "main", {"matlab": 4}, Release(22, 5), None, {}, [])
 ENTRY = {"name": "r", "nodes": "n1", "start": "2031-03-01T08:00", "duration": "02:00:00", "users": "root"}
 GROUPS = {"slurm_compute": ["n1.lab", "n2.lab", "n3.lab"], "rack": ["head", "n2.lab"], "heads": ["head"]}
 
@@ -37,7 +37,7 @@ def controller_in_berlin():
 
 
 def plan(changes="", earlier=None, now=NOW, is_list=True, **in_slurm):
-    """`changes` to ENTRY are an inventory's YAML. Slurm has what the `earlier` plan made, changed by `in_slurm`."""
+    """`changes` is YAML that overrides ENTRY. Slurm has the `earlier` plan's reservations, changed by `in_slurm`."""
     entry = {**ENTRY, **(yaml.safe_load(changes) or {})}
     entries = read_reservations([entry], GROUPS, lambda hosts: [host.partition(".")[0] for host in hosts])
     made = earlier.bookings if earlier and not in_slurm.pop("is_gone", False) else {}
@@ -85,14 +85,14 @@ def test_length_as_it_is_written(written, minutes):
     ("written", "cause"),
     [
         ("duration: 2:00:00", "the number 7200"),
-        ("duration: 0", "no duration"),
-        ("duration: 2 months", "no duration"),
+        ("duration: 0", "not a duration"),
+        ("duration: 2 months", "not a duration"),
         ("start: 22:00", "without quotes"),
         ("start: null", "no start"),
-        ("start: 03/01/2031", "only one way"),
+        ("start: 03/01/2031", "unambiguous time"),
         ("start: 2031-02-30T08:00", "day"),
         ("start: 9999-12-31T23:00", "year"),
-        ("start: 2031-10-26T02:30", "comes twice"),
+        ("start: 2031-10-26T02:30", "occurs twice"),
         ("timezone: Berlin", "does not know"),
         ("end: 2031-03-02", "either end or duration"),
         ("{end: 2031-02-28, duration: null}", "not after its start"),
@@ -139,7 +139,7 @@ def test_groups_add_their_nodes_to_those_named():
     assert plan("node_groups: rack").bookings["r"].nodes == "n[1-2]"
 
 
-def test_repeating_one_keeps_its_time_of_day_when_the_clocks_change():
+def test_repeating_reservation_keeps_its_time_of_day_when_the_clocks_change():
     nightly = "{start: 2031-03-01T22:00, duration: 8h, flags: DAILY}"
     moved = {"start": at("2031-03-29T22:00+01:00"), "end": at("2031-03-30T06:00+02:00")}
     assert not plan(nightly, plan(nightly), moved["start"] + 60, **moved).changes
@@ -149,7 +149,7 @@ def test_repeating_one_keeps_its_time_of_day_when_the_clocks_change():
 @pytest.mark.parametrize(
     ("flag", "first"), [("WEEKDAY", "2031-02-03"), ("WEEKEND", "2031-02-02"), ("WEEKLY", "2031-02-05")]
 )
-def test_first_occurrence_after_a_saturday_noon_of_one_that_began_on_a_wednesday(flag, first):
+def test_next_occurrence_on_a_saturday_of_a_reservation_that_began_on_a_wednesday(flag, first):
     assert plan(f"{{start: 2031-01-01T08:00, flags: {flag}}}").bookings["r"].start == at(f"{first}T08:00+01:00")
 
 
@@ -166,19 +166,19 @@ def test_window_that_was_extended_by_hand_outlasts_its_entrys_end():
     assert plan("duration: 1h", plan(), late - 5400).changes["r"].after is None
 
 
-def test_now_of_a_task_is_new_once_its_reservation_has_gone_and_that_of_the_list_is_not():
+def test_task_reevaluates_now_after_its_reservation_is_gone_but_the_list_does_not():
     later = NOW + 86400
     task, listed = plan("start: now", is_list=False), plan("start: now")
     assert plan("start: now", task, later, is_list=False, is_gone=True).bookings["r"].start == later
     assert not plan("start: now", listed, later, is_gone=True).changes
 
 
-def test_one_that_slurm_has_purged_is_not_made_again():
+def test_reservation_that_slurm_has_purged_is_not_recreated():
     idle = "{start: now, flags: PURGE_COMP}"
     assert not plan(idle, plan(idle), NOW + 600, is_gone=True).changes
 
 
-def test_one_of_our_name_at_another_time_is_somebody_elses():
+def test_reservation_with_our_name_but_another_start_is_not_ours():
     with pytest.raises(ClusterError, match="not made by hpcops"):
         plan("", plan(), start=at("2031-03-01T07:00+01:00"))
 
@@ -199,6 +199,6 @@ def test_record_that_cannot_be_read_is_named(tmp_path, text, cause):
         read_record(tmp_path)
 
 
-def test_repeating_one_goes_when_only_its_first_window_is_left_and_has_passed():
+def test_reservation_is_deleted_when_it_stops_repeating_after_its_first_window():
     moved = {"start": at("2031-03-09T08:00+01:00"), "end": at("2031-03-09T10:00+01:00")}
     assert plan("", plan("flags: DAILY"), moved["start"] - 60, **moved).changes["r"].after is None

@@ -22,7 +22,7 @@ SITE = {"slurm_rates": {"cpu_hour": 1}, "slurm_accounts": [{"name": "a", "budget
         ({"slurm_budgets": [{"account": "b", "amount": 5, "rates": {"cpu_hour": 1}, "fleet_config": "/f"}]}, "both"),
     ],
 )
-def test_what_the_last_play_would_refuse_of_a_variable_needs_no_host(variables, message):
+def test_invalid_variable_is_refused_without_contacting_a_host(variables, message):
     with pytest.raises(InputError, match=message):
         checked_tasks({**SITE, **variables})
 

@@ -1,4 +1,4 @@
-"""A run whose tags leave the accounts out."""
+"""A run whose tags skip the accounts."""
 
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.check import checked_tasks
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.spec import read_accounting
@@ -11,13 +11,13 @@ SITE = {
 SKIPPED = {**SITE, "__slurm_skips_accounts": "True"}
 
 
-def test_guards_count_on_nothing_that_it_will_not_create():
+def test_checks_do_not_rely_on_entries_that_the_run_will_not_create():
     spec, tasks = read_accounting(SKIPPED), checked_tasks(SKIPPED)
     assert (spec.qos_names, spec.user_accounts) == ((), ())
     assert (tasks["accounts"], tasks["qos"], tasks["budget_tasks"]) == (None, None, [])
 
 
-def test_it_writes_the_same_weights_as_a_whole_run():
+def test_weights_are_the_same_as_in_a_complete_run():
     weights = read_accounting(SITE).billing_weights("p", [])
     assert weights
     assert read_accounting(SKIPPED).billing_weights("p", []) == weights

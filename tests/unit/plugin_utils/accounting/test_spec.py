@@ -47,12 +47,12 @@ def test_weights_are_written_only_for_budgets(variables, weights):
         ({"partitions": {"other": {"cpu_hour": 1}}}, 'no price for partition "p"'),
     ],
 )
-def test_what_has_no_price_is_not_taken_for_free(rates, message):
+def test_missing_price_is_an_error_and_not_zero(rates, message):
     with pytest.raises(InputError, match=message):
         read_accounting({**BUDGET, "slurm_rates": rates}).billing_weights("p", ["a100", "l40s"])
 
 
-def test_only_what_is_to_exist_is_named():
+def test_absent_users_and_qos_are_not_listed():
     accounts = [
         {"name": "Physics", "users": ["Ben", {"name": "ann", "partition": "gpu"}, {"name": "cy", "state": "absent"}]},
         {"name": "old", "state": "absent", "users": ["dee"]},
@@ -63,5 +63,5 @@ def test_only_what_is_to_exist_is_named():
 
 
 def test_prices_are_not_checked_where_no_budget_needs_them():
-    spec = read_accounting({"slurm_rates": {"cpu_hour": "dear"}, "slurm_budget_unit": 0, "slurm_budget_padding": 7})
+    spec = read_accounting({"slurm_rates": {"cpu_hour": "high"}, "slurm_budget_unit": 0, "slurm_budget_padding": 7})
     assert spec.billing_weights("p", []) is None

@@ -12,7 +12,7 @@ def accounting_plan(variables, **options):
     return plan_tasks(read_accounting(variables), **options)
 
 
-def test_nothing_declared_is_nothing_to_do_or_to_purge_by():
+def test_empty_lists_cause_no_tasks_and_no_purge():
     plan = accounting_plan({"slurm_accounts": [], "slurm_qos": None, "slurm_rates": RATES})
     assert (plan["accounts"], plan["qos"], plan["budget_tasks"]) == (None, None, [])
 
