@@ -8,10 +8,10 @@ author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Gather a Slurm cluster's nodes, GPUs, partitions, users and jobs
 description:
-  - Asks the controller in at most nine commands, whatever the cluster's size, and adds up on the target.
+  - Queries the controller with at most nine commands, whatever the cluster's size, and computes totals on the target.
   - Works for any user who may run C(squeue), on any host with Slurm's commands. Hidden partitions are included.
-  - GPUs in use are what Slurm allocated, also where C(AccountingStorageTRES) lacks them.
-  - Counts are always whole. Lists are capped, and RV(ansible_facts.slurm.truncated) says which were.
+  - GPUs in use are those that Slurm allocated, even if C(AccountingStorageTRES) does not list GPUs.
+  - Counts are always complete. Long lists are truncated, and RV(ansible_facts.slurm.truncated) names them.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 options:
@@ -21,8 +21,8 @@ options:
       - V(nodes) gives C(nodes), C(cpus) and C(gpus). V(partitions) gives C(partitions), and all that V(nodes) gives.
       - V(jobs) gives C(queue), C(users) and the lists of jobs. With V(partitions) too, it finds the pending jobs that
         ask for more than their partition has or allows.
-      - V(reservations), V(licenses) and V(fair_share) each give the key of that name. If Slurm fails to give one,
-        that is in C(notes), and the task succeeds.
+      - V(reservations), V(licenses) and V(fair_share) each give the key of that name. If one cannot be read, the
+        error is reported in C(notes), and the task succeeds.
     type: list
     elements: str
     choices: [nodes, partitions, jobs, reservations, licenses, fair_share]
@@ -32,17 +32,17 @@ options:
     type: float
     default: 3
   max_jobs:
-    description: The most entries in each list of jobs. Those that have run longest, or have the highest priority, stay.
+    description: The maximum length of each list of jobs. The longest-running or highest-priority jobs are kept.
     type: int
     default: 200
   max_kb:
     description:
-      - Cut the longest lists until the facts are no larger than this many thousand bytes of JSON.
-      - AWX drops a task's result above 700.
+      - Truncate the longest lists until the facts are at most this many kilobytes (1,000 bytes) of JSON.
+      - AWX drops a task result that is larger than 700 kilobytes.
     type: int
   dest:
     description:
-      - A file on the target that gets the same facts as JSON, with no list cut short.
+      - A file on the target to which the same facts are written as JSON, with no list truncated.
       - It is replaced atomically, and not written in check mode.
     type: path
   packed:
@@ -88,8 +88,8 @@ EXAMPLES = r"""
 RETURN = r"""
 packed:
   description:
-    - The facts with no list cut short, as JSON, compressed with zlib and in Base64. C(report.yml) reads this.
-    - Ansible takes far less time over one value than over those of thousands of jobs.
+    - The facts with no list truncated, as JSON, compressed with zlib and encoded in Base64. C(report.yml) reads this.
+    - Ansible processes one large value much faster than the separate values of thousands of jobs.
   returned: with O(packed)
   type: str
 ansible_facts:
@@ -119,15 +119,15 @@ ansible_facts:
           description: When the facts were read.
           type: int
         notes:
-          description: Why the facts may not be the whole truth, such as C(PrivateData). Each is also a warning.
+          description: Why the facts may be incomplete, such as C(PrivateData). Each note is also a warning.
           type: list
           elements: str
         truncated:
-          description: The full length of each list that was cut short.
+          description: The full length of each list that was truncated.
           type: dict
           sample: {running_jobs: 2000, nodes.idle: 9400}
         nodes:
-          description: Each node once, however many partitions it is in.
+          description: The nodes. Each counts once, even if it is in several partitions.
           returned: with the subset nodes or partitions
           type: dict
           contains:
@@ -143,7 +143,7 @@ ansible_facts:
               type: dict
               sample: {drained: 1, mixed: 3}
             percent_by_state:
-              description: The same as percentages.
+              description: The same counts as percentages.
               type: dict
             idle:
               description: The names of up to 1,000 nodes that are up and could start a job now.
@@ -155,39 +155,39 @@ ansible_facts:
               elements: dict
               sample: [{name: c02, state: drained, flags: [DRAIN], reason: DIMM B2, user: root, time: 1767323045}]
             groups:
-              description: Every node. Those with the same state, size and use share a hostlist; amounts are per node.
+              description: Every node. Nodes with the same state, size and usage share a hostlist. Amounts are per node.
               type: list
               elements: dict
               sample: [{hostlist: "g[01-08]", state: mixed, cpus: 64, cpus_allocated: 8, gpus: 4, gpus_allocated: 4}]
         other_releases:
-          description: The nodes whose slurmd is not of the controller's release.
+          description: The nodes whose slurmd has a different release than the controller.
           returned: with the subset nodes or partitions
           type: list
           elements: dict
           sample: [{release: "24.11", count: 2, hostlist: "n[3-4]"}]
         health_check:
-          description: What the program of C(slurm_health_check) has drained.
+          description: The nodes that the C(slurm_health_check) program has drained.
           returned: with the subset nodes or partitions
           type: dict
           contains:
             enabled:
-              description: Whether Slurm runs it. If not, nothing resumes these nodes.
+              description: Whether Slurm runs the program. If not, nothing resumes these nodes.
               type: bool
             drained:
               description: The number of nodes.
               type: int
             nodes:
-              description: Up to 1,000 of them, with what fails and when the reason was set.
+              description: Up to 1,000 drained nodes, each with its fault and the time when the reason was set.
               type: list
               elements: dict
               sample: [{name: c01, fault: /home is not mounted, time: 1767323045}]
         cpus:
-          description: C(free) could be given to a job. C(unavailable) are unallocated on nodes out of service.
+          description: CPU counts. C(free) CPUs are available to jobs. C(unavailable) ones are idle but out of service.
           returned: with the subset nodes or partitions
           type: dict
           sample: {total: 32, allocated: 8, free: 16, unavailable: 8}
         gpus:
-          description: Counted as C(cpus) are, in all and by type. GPUs without a type are under V(untyped).
+          description: GPU counts, as for C(cpus), in total and by type. GPUs without a type are under V(untyped).
           returned: with the subset nodes or partitions
           type: dict
           contains:
@@ -195,20 +195,20 @@ ansible_facts:
               description: The GPUs of all nodes.
               type: int
             allocated:
-              description: Those that jobs hold.
+              description: The GPUs that jobs hold.
               type: int
             free:
-              description: Those that could be given to a job.
+              description: The GPUs that are available to jobs.
               type: int
             unavailable:
-              description: Those unallocated on nodes out of service.
+              description: The unallocated GPUs on nodes that are out of service.
               type: int
             by_type:
               description: The same four counts for each type.
               type: dict
               sample: {h100: {total: 2, allocated: 1, free: 1, unavailable: 0}}
         partitions:
-          description: Each partition. A C(hostlist) of over 2,000 characters is null where O(max_kb) needs the room.
+          description: Each partition. A C(hostlist) of over 2,000 characters is null if the facts exceed O(max_kb).
           returned: with the subset partitions
           type: list
           elements: dict
@@ -229,23 +229,23 @@ ansible_facts:
           type: dict
           contains:
             total:
-              description: All of them.
+              description: The number of jobs.
               type: int
             by_state:
-              description: By Slurm's upper-case state. V(PENDING) and V(RUNNING) are always there.
+              description: Jobs by Slurm's upper-case state. V(PENDING) and V(RUNNING) are always present.
               type: dict
             pending_by_reason:
               description: Pending jobs by Slurm's reason.
               type: dict
               sample: {Resources: 100, JobHeldUser: 3}
             never_starting:
-              description: Those that cannot start until somebody changes them or the cluster.
+              description: The number of jobs that cannot start until somebody changes the job or the cluster.
               type: int
         users:
           description:
             - Up to 1,000 users with jobs, the largest first.
-            - C(jobs), C(cpus) and C(nodes) are of running jobs; a node that runs two of them counts once.
-              C(gpus) includes those of suspended jobs, which keep them.
+            - C(jobs), C(cpus) and C(nodes) count running jobs. A node that runs two of the user's jobs counts once.
+              C(gpus) includes the GPUs of suspended jobs, because a suspended job keeps its GPUs.
           returned: with the subset jobs
           type: list
           elements: dict
@@ -275,60 +275,60 @@ ansible_facts:
               work_dir: /cluster/work
               output_file: /cluster/work/slurm-6.out
         long_running_jobs:
-          description: Those of them that have run for over O(long_running_days).
+          description: The running jobs that have run for longer than O(long_running_days).
           returned: with the subset jobs
           type: list
           elements: dict
         suspended_jobs:
-          description: Up to O(max_jobs) that are suspended or stopped, with the keys of C(running_jobs).
+          description: Up to O(max_jobs) suspended or stopped jobs, with the same keys as C(running_jobs).
           returned: with the subset jobs
           type: list
           elements: dict
         other_jobs:
-          description: The same for those that are starting or ending, such as V(CONFIGURING) and V(COMPLETING).
+          description: Up to O(max_jobs) jobs that are starting or ending, such as V(CONFIGURING) and V(COMPLETING).
           returned: with the subset jobs
           type: list
           elements: dict
         pending_jobs:
           description:
-            - Up to O(max_jobs) jobs that wait, the highest priority first. Requeued and held jobs are among them.
-            - The tasks of an array that ask for the same and wait for the same reason are one entry.
+            - Up to O(max_jobs) pending jobs, the highest priority first. Requeued and held jobs are included.
+            - Array tasks with the same request and the same reason are one entry.
           returned: with the subset jobs
           type: list
           elements: dict
           contains:
             id: {description: "Such as V(12), V(12+1) or V(12_[3-100%5]).", type: str}
-            name: {description: Its name., type: str}
-            user: {description: Its owner., type: str}
-            account: {description: "Its account, or null.", type: str}
-            partition: {description: "Its partition, or several with commas.", type: str}
-            qos: {description: "Its QOS, or null.", type: str}
-            state: {description: "V(PENDING), or such as V(REQUEUE_HOLD).", type: str}
-            tasks: {description: "The array's tasks in this entry, or 1. The request is that of each.", type: int}
-            nodes: {description: The fewest nodes that it takes., type: int}
-            cpus: {description: The CPUs that it asks for., type: int}
-            memory_mb: {description: The memory that it asks for., type: int}
-            gpus: {description: "The GPUs that it asks for. Null if that depends on its sockets.", type: int}
-            gpu_type: {description: "The one type that it names, or null.", type: str}
-            time_limit_seconds: {description: "Its time limit, or null.", type: int}
-            required_nodes: {description: "The hostlist that it names, or null.", type: str}
-            submit_time: {description: When it was submitted., type: int}
-            eligible_time: {description: "From when it may start. Null while it is held or depends.", type: int}
-            waited_seconds: {description: The time since it was submitted., type: int}
-            priority: {description: Its priority. That of a held job is 0., type: int}
+            name: {description: The job's name., type: str}
+            user: {description: The job's owner., type: str}
+            account: {description: "The account, or null.", type: str}
+            partition: {description: "The partition, or several separated by commas.", type: str}
+            qos: {description: "The QOS, or null.", type: str}
+            state: {description: "V(PENDING), or a related state such as V(REQUEUE_HOLD).", type: str}
+            tasks: {description: "The number of array tasks in this entry, or 1. Requests are per task.", type: int}
+            nodes: {description: The minimum number of nodes., type: int}
+            cpus: {description: The requested CPUs., type: int}
+            memory_mb: {description: The requested memory., type: int}
+            gpus: {description: "The requested GPUs. Null if the number depends on the sockets.", type: int}
+            gpu_type: {description: "The GPU type if the job names exactly one, or null.", type: str}
+            time_limit_seconds: {description: "The time limit, or null.", type: int}
+            required_nodes: {description: "The hostlist that the job requires, or null.", type: str}
+            submit_time: {description: When the job was submitted., type: int}
+            eligible_time: {description: "The earliest start. Null during a hold or a dependency.", type: int}
+            waited_seconds: {description: The time since the job was submitted., type: int}
+            priority: {description: The priority. A held job has priority 0., type: int}
             expected_start: {description: "Slurm's estimate. Null if it has none, or the job never starts.", type: int}
             reason: {description: Slurm's reason., type: str}
             explanation: {description: "The reason in plain words, with the figures of C(limit).", type: str}
             never_starts: {description: Whether somebody must first change the job or the cluster., type: bool}
             limit:
               description:
-                - The limit that holds it, or null. Amounts are counts, MiB or minutes, as Slurm has them.
-                - C(set_on) is V(qos), V(account), V(user), V(partition), V(array) or V(license), and C(owner) its
-                  name. C(used) is null where the limit is for each job alone.
+                - The limit that blocks the job, or null. Amounts are counts, MiB or minutes, as in Slurm.
+                - C(set_on) is V(qos), V(account), V(user), V(partition), V(array) or V(license), and C(owner) is its
+                  name. C(used) is null for a per-job limit.
               type: dict
               sample: {name: MaxTRESPerUser, set_on: qos, owner: long, tres: gres/gpu, value: 8, used: 8, requested: 2}
         reservations:
-          description: Up to 1,000, the earliest first. The counts of jobs are null without the subset jobs.
+          description: Up to 1,000 reservations, the earliest first. The job counts are null without the subset jobs.
           returned: with the subset reservations
           type: list
           elements: dict
@@ -344,10 +344,10 @@ ansible_facts:
           sample: [{name: matlab, total: 10, used: 8, free: 2, reserved: 0, remote: false}]
         fair_share:
           description:
-            - Up to 1,000 associations in the order of the tree, as C(sshare) has them. An account's row has its
-              C(parent), and a user's its C(user).
-            - C(share) is NormShares and C(usage) EffectvUsage. With Fair Tree, Slurm's default, both are parts of the
-              account above, and only users have a C(factor). C(shares) is null for V(parent).
+            - Up to 1,000 associations in tree order, as C(sshare) lists them. An account's row has C(parent), and a
+              user's row has C(user).
+            - C(share) is NormShares and C(usage) is EffectvUsage. With Fair Tree, Slurm's default, both are fractions
+              of the parent account, and only users have a C(factor). C(shares) is null for V(parent).
           returned: with the subset fair_share, slurmdbd and C(PriorityType=priority/multifactor)
           type: list
           elements: dict
@@ -397,16 +397,19 @@ def main() -> None:
         state = read_cluster(SlurmClient(runner_for(module)), options["gather_subset"])
         needs_all = options["dest"] or options["packed"]
         facts = summarise(state, options["long_running_days"], None if needs_all else options["max_jobs"])
-        whole = json.dumps(facts) if needs_all else ""
-        cap(facts, options["max_jobs"])
+        complete_json = ""
+        if needs_all:
+            # dest and packed get every entry, so the lists are capped only afterwards.
+            complete_json = json.dumps(facts)
+            cap(facts, options["max_jobs"])
         if options["max_kb"] is not None:
             shrink(facts, options["max_kb"] * 1000)
         if options["dest"] and not module.check_mode:
-            # Only its owner reads it, since PrivateData may hide these jobs from others.
-            write_atomically(options["dest"], whole, 0o600)
+            # Only the owner may read the file, because PrivateData may hide these jobs from other users.
+            write_atomically(options["dest"], complete_json, 0o600)
         for note in state.notes:
             module.warn(note)
-        packed = {"packed": pack(whole)} if options["packed"] else {}
+        packed = {"packed": pack(complete_json)} if options["packed"] else {}
         module.exit_json(changed=bool(options["dest"]), ansible_facts={"slurm": facts}, **packed)
 
 

@@ -1,4 +1,4 @@
-"""Why one job waits, from Slurm's reason and the state of the cluster."""
+"""Explains why a job is pending, from Slurm's reason and the state of the cluster."""
 
 import collections
 import re
@@ -8,13 +8,13 @@ from ..._hostlist import expand, fold
 from ..jobs import Job, seconds_in
 from ..licenses import license_counts
 from ..nodes import PROBLEMS
-from .limits import Demand, Limit, explain, find_limit
-from .node_summary import AlikeNodes
+from .limits import JobDemand, Limit, explain, find_limit
+from .node_summary import NodeKind
 from .reading import ClusterState
-from .reasons import LimitReason, Reason, understand
-from .request import Capacity, Request, beyond, request_of, tres_of
+from .reasons import LimitReason, PendingReason, understand
+from .request import JobRequest, PartitionCapacity, request_of, tres_of, why_too_large
 
-_OF_A_PARTITION = re.compile("Partition|Job's|uid |AccountNotAllowed|QOS|Max")
+_PARTITION_SPECIFIC_REASON = re.compile("Partition|Job's|uid |AccountNotAllowed|QOS|Max")
 
 
 class Explanation(NamedTuple):
@@ -24,21 +24,21 @@ class Explanation(NamedTuple):
 
 
 class Explainer:
-    def __init__(self, state: ClusterState, kinds: Sequence[AlikeNodes]) -> None:
+    def __init__(self, state: ClusterState, kinds: Sequence[NodeKind]) -> None:
         self._state = state
         self._partitions = {partition.name: partition for partition in state.partitions or ()}
-        self._out = {name for kind in kinds if kind.example.condition in PROBLEMS for name in kind.names}
-        self._capacities: Dict[str, Capacity] = {}
+        self._out_of_service = {name for kind in kinds if kind.example.condition in PROBLEMS for name in kind.names}
+        self._capacities: Dict[str, PartitionCapacity] = {}
         for name, partition in self._partitions.items():
             members = [(kind.example, len(kind.names)) for kind in kinds if name in kind.example.partitions]
-            # Slurm does not show future nodes, nor 22.05 cloud nodes that are off.
+            # Slurm does not show FUTURE nodes, and 22.05 does not show powered-down cloud nodes.
             if members and sum(count for _, count in members) == partition.node_count:
-                self._capacities[name] = Capacity(name, members)
+                self._capacities[name] = PartitionCapacity(name, members)
         running = (job.id.partition("_")[0] for job in state.jobs or () if job.state == "RUNNING")
         self._running_tasks = collections.Counter(running)
-        self._too_large: Dict[Tuple[Request, str], str] = {}
-        self._known: Dict[Tuple[object, ...], Explanation] = {}
-        self._details: Dict[str, Callable[[Job, Reason], Optional[Explanation]]] = {
+        self._too_large: Dict[Tuple[JobRequest, str], str] = {}
+        self._limit_explanations: Dict[Tuple[object, ...], Explanation] = {}
+        self._details: Dict[str, Callable[[Job, PendingReason], Optional[Explanation]]] = {
             "Dependency": self._dependency,
             "DependencyNeverSatisfied": self._dependency,
             "JobArrayTaskLimit": self._array,
@@ -51,86 +51,92 @@ class Explainer:
 
     def explain(self, job: Job) -> Explanation:
         reason = understand(job.reason)
-        size = request_of(job), job.partition
-        if size not in self._too_large:
-            # Slurm may say that such a job waits for nodes that are down, or for its turn.
-            causes = [name in self._capacities and beyond(size[0], self._capacities[name]) for name in _names(job)]
-            self._too_large[size] = " ".join(map(str, causes)) if all(causes) else ""
-        if self._too_large[size]:
-            return Explanation(self._too_large[size], True)
-        why = self._from_reason(job, reason)
-        # Slurm's reason is that of one partition, and another may take the job.
-        return why._replace(never_starts=False) if "," in job.partition and _OF_A_PARTITION.match(job.reason) else why
+        request = request_of(job)
+        key = request, job.partition
+        if key not in self._too_large:
+            # Slurm's reason for a job that is too large may be Priority, or that nodes are down.
+            causes = [
+                why_too_large(request, self._capacities[name]) if name in self._capacities else ""
+                for name in _partition_names(job)
+            ]
+            self._too_large[key] = " ".join(causes) if all(causes) else ""
+        if self._too_large[key]:
+            return Explanation(self._too_large[key], never_starts=True)
+        explanation = self._from_reason(job, reason)
+        if "," in job.partition and _PARTITION_SPECIFIC_REASON.match(job.reason):
+            # Slurm's reason applies to one partition, and the job may still start in another.
+            return explanation._replace(never_starts=False)
+        return explanation
 
-    def _from_reason(self, job: Job, reason: Reason) -> Explanation:
+    def _from_reason(self, job: Job, reason: PendingReason) -> Explanation:
         if reason.limit:
             key = job.reason, job.user, job.account, job.partition, job.qos, job.tres, job.time_limit, job.licenses
-            if key not in self._known:
-                self._known[key] = self._limit(job, reason, reason.limit)
-            return self._known[key]
+            if key not in self._limit_explanations:
+                self._limit_explanations[key] = self._limit(job, reason, reason.limit)
+            return self._limit_explanations[key]
         detail = self._details.get(job.reason.partition(",")[0])
         return (detail and detail(job, reason)) or Explanation(reason.meaning, reason.never_starts)
 
-    def _limit(self, job: Job, reason: Reason, kind: LimitReason) -> Explanation:
-        counters, partitions = self._state.counters, _names(job)
+    def _limit(self, job: Job, reason: PendingReason, kind: LimitReason) -> Explanation:
+        counters, partitions = self._state.counters, _partition_names(job)
         if kind.of_qos:
-            # A partition's QOS comes before the job's own.
+            # A partition's QOS takes precedence over the job's QOS.
             names = [*(self._partitions[name].qos for name in partitions if name in self._partitions), job.qos]
             records = [one for name in names if name for one in counters.of_qos(name, kind.per, job.account, job.user)]
         else:
             records = list(counters.of_association(job.account, job.user, partitions[0]))
             # An account's Max limits are only defaults for its users.
             records = records if kind.bound == "Grp" else [one for one in records if one.kind == "user"]
-        limit = find_limit(kind, records, Demand(tres_of(job), _minutes(job.time_limit)))
+        limit = find_limit(kind, records, JobDemand(tres_of(job), _minutes(job.time_limit)))
         if limit is None:
             return Explanation(reason.meaning, reason.never_starts)
-        lasting = (limit.used or 0) if kind.is_budget and self._usage_stays() else 0
-        never = kind.is_of_one_job or lasting + (limit.requested or 1) > limit.value
-        return Explanation(explain(kind, limit), never, limit)
+        permanent_usage = (limit.used or 0) if kind.is_budget and self._usage_is_permanent() else 0
+        never_starts = kind.is_per_job or permanent_usage + (limit.requested or 1) > limit.value
+        return Explanation(explain(kind, limit), never_starts, limit)
 
-    def _usage_stays(self) -> bool:
+    def _usage_is_permanent(self) -> bool:
         settings = self._state.settings
         decays = (settings.get("PriorityDecayHalfLife") or "").strip("0:-")
         return not decays and not settings.words("PriorityUsageResetPeriod")
 
-    def _dependency(self, job: Job, reason: Reason) -> Explanation:
+    def _dependency(self, job: Job, reason: PendingReason) -> Explanation:
         return Explanation(f"{reason.meaning[:-1]}: {job.dependency or 'see scontrol'}.", reason.never_starts)
 
-    def _reservation(self, job: Job, reason: Reason) -> Optional[Explanation]:
+    def _reservation(self, job: Job, reason: PendingReason) -> Optional[Explanation]:
         return Explanation(f"The reservation {job.reservation} has not begun, or is full.") if job.reservation else None
 
-    def _nodes(self, job: Job, reason: Reason) -> Optional[Explanation]:
+    def _nodes(self, job: Job, reason: PendingReason) -> Optional[Explanation]:
         # For a drained node, Slurm may say that it is reserved.
-        out = self._out.intersection(expand(job.required_nodes))
-        return Explanation(f"Nodes that it names are out of service: {fold(out)}.") if out else None
+        unavailable = self._out_of_service.intersection(expand(job.required_nodes))
+        return Explanation(f"Required nodes are out of service: {fold(unavailable)}.") if unavailable else None
 
-    def _array(self, job: Job, reason: Reason) -> Optional[Explanation]:
-        array, most = job.id.partition("_")[0], job.id.partition("%")[2].rstrip("]")
-        if not most:
+    def _array(self, job: Job, reason: PendingReason) -> Optional[Explanation]:
+        array, throttle = job.id.partition("_")[0], job.id.partition("%")[2].rstrip("]")
+        if not throttle:
             return None
-        limit = Limit("ArrayTaskThrottle", "array", array, None, int(most), self._running_tasks[array], 1)
-        return Explanation(f"Its array allows itself {most} at once, and runs {limit.used}.", False, limit)
+        limit = Limit("ArrayTaskThrottle", "array", array, None, int(throttle), self._running_tasks[array], 1)
+        return Explanation(f"The job array is limited to {throttle} at once, and runs {limit.used}.", False, limit)
 
-    def _license(self, job: Job, reason: Reason) -> Optional[Explanation]:
+    def _license(self, job: Job, reason: PendingReason) -> Optional[Explanation]:
         known = {one.name: one for one in self._state.licenses or ()}
         for name, count in license_counts(job.licenses.replace("|", ",")):
-            one = known.get(name)
-            if one and count > one.total - one.used - one.reserved:
-                limit = Limit("Licenses", "license", name, None, one.total, one.used, count)
-                reserved = f", {one.reserved:,} reserved" * bool(one.reserved)
-                text = f"It asks for {count:,} of the licence {name}, with {one.used:,} of {one.total:,} in use"
-                return Explanation(f"{text}{reserved}.", count > one.total and "|" not in job.licenses, limit)
+            pool = known.get(name)
+            if pool and count > pool.total - pool.used - pool.reserved:
+                limit = Limit("Licenses", "license", name, None, pool.total, pool.used, count)
+                reserved = f", {pool.reserved:,} reserved" if pool.reserved else ""
+                text = f"The job requests {count:,} of the licence {name}, with {pool.used:,} of {pool.total:,} in use"
+                return Explanation(f"{text}{reserved}.", count > pool.total and "|" not in job.licenses, limit)
         return None
 
-    def _partition_time(self, job: Job, reason: Reason) -> Optional[Explanation]:
+    def _partition_time(self, job: Job, reason: PendingReason) -> Optional[Explanation]:
         partition = self._partitions.get(job.partition)
-        most = _minutes(partition.max_time) if partition else None
-        if most is None:
+        max_minutes = _minutes(partition.max_time) if partition else None
+        if max_minutes is None:
             return None
-        limit = Limit("MaxTime", "partition", job.partition, None, most, None, _minutes(job.time_limit))
+        limit = Limit("MaxTime", "partition", job.partition, None, max_minutes, None, _minutes(job.time_limit))
         return Explanation(explain(LimitReason(False, "Max", "Wall", "", "Job"), limit), True, limit)
 
-    def _partition_nodes(self, job: Job, reason: Reason) -> Optional[Explanation]:
+    def _partition_nodes(self, job: Job, reason: PendingReason) -> Optional[Explanation]:
         partition, nodes = self._partitions.get(job.partition), job.size.nodes
         if partition and nodes < partition.min_nodes:
             bound, value = "Min", partition.min_nodes
@@ -142,7 +148,7 @@ class Explainer:
         return Explanation(explain(LimitReason(False, bound, "Node", "", "Job"), limit), True, limit)
 
 
-def _names(job: Job) -> List[str]:
+def _partition_names(job: Job) -> List[str]:
     return job.partition.split(",")
 
 

@@ -1,4 +1,4 @@
-"""Each association's share of the cluster beside its recent usage, from `sshare`."""
+"""Each association's share of the cluster and its recent usage, from `sshare`."""
 
 from typing import Dict, List, Optional
 
@@ -16,19 +16,19 @@ def read_fair_share(runner: Runner) -> List[Dict[str, object]]:
 
 
 def parse_fair_share(text: str) -> List[Dict[str, object]]:
-    """In the order of the tree, without its root."""
+    """Return the rows in tree order, without the root account."""
     rows: List[Dict[str, object]] = []
-    above: Dict[int, str] = {}
+    account_at_depth: Dict[int, str] = {}
     for line in text.splitlines():
         try:
             indented, user, partition, shares, share, usage, used, factor = line.split("|")
             account = indented.lstrip(" ")
             depth = len(indented) - len(account)
             if not user:
-                above[depth] = account
+                account_at_depth[depth] = account
             row: Dict[str, object] = {
                 "account": account,
-                "parent": None if user else above.get(depth - 1),
+                "parent": None if user else account_at_depth.get(depth - 1),
                 "user": user or None,
                 "partition": partition or None,
                 "shares": int(shares) if shares.isdigit() else None,

@@ -1,4 +1,4 @@
-"""The queue, its users and the running jobs, added up for `slurm_facts`."""
+"""Summaries of the queue, the users and the running jobs for `slurm_facts`."""
 
 from collections import Counter
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
@@ -6,11 +6,11 @@ from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 from ..._hostlist import expand
 from ..jobs import Job
 
-# Slurm prints the others for a pending job that was requeued or is held.
+# The states after PENDING are those of a pending job that was requeued or is held.
 WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
 _SUSPENDED = ("SUSPENDED", "STOPPED")
 _RUNNING = ("RUNNING", "CONFIGURING")
-# A suspended job gives back its CPUs but keeps its GPUs.
+# A suspended job releases its CPUs but keeps its GPUs.
 _HOLDING_GPUS = (*_RUNNING, *_SUSPENDED)
 
 
@@ -46,7 +46,7 @@ def summarise_queue(jobs: Iterable[Job]) -> Dict[str, object]:
             reasons[job.reason] += tasks
     by_reason: Counter[str] = Counter()
     for reason, tasks in reasons.items():
-        # ReqNodeNotAvail goes on to list nodes, which would make a reason of each job.
+        # ReqNodeNotAvail is followed by a list of nodes, so each job would have a different reason.
         by_reason["ReqNodeNotAvail" if reason.startswith("ReqNodeNotAvail") else reason[:200]] += tasks
     return {
         "total": sum(by_state.values()),
@@ -56,9 +56,9 @@ def summarise_queue(jobs: Iterable[Job]) -> Dict[str, object]:
 
 
 def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, object]]:
-    """The largest users first. `gpus` has the GPUs of jobs, by their number, where their TRES does not.
+    """Return the users, the largest first.
 
-    None is unknown, and makes the sum so too.
+    `gpus` gives the GPU count by job number where the TRES lacks it. An unknown count (None) makes the sum unknown.
     """
     users: Dict[str, _User] = {}
     for job in jobs:
@@ -79,7 +79,7 @@ def summarise_users(jobs: Iterable[Job], gpus: Mapping[str, Optional[int]]) -> L
 
 
 def started_jobs(jobs: Iterable[Job], long_running_days: float) -> Dict[str, List[Job]]:
-    """The facts' lists of the jobs that do not wait, each with the longest first."""
+    """Return the lists of jobs that are not pending, each with the longest-running job first."""
     started = [job for job in jobs if job.state not in WAITING]
     started.sort(key=lambda job: (-job.elapsed_seconds, len(job.number), job.number))
     running = [job for job in started if job.state == "RUNNING"]

@@ -1,4 +1,4 @@
-"""What `slurm_facts` asks the controller."""
+"""Reads the cluster's state from the controller for `slurm_facts`."""
 
 import os
 import time
@@ -19,13 +19,13 @@ from .fair_share import read_fair_share
 from .job_summary import WAITING, holding_gpus
 from .reasons import understand
 
-_TO_SEE_ALL = "Run as root, SlurmUser or a Slurm operator to see all."
+_PRIVATE_DATA_ADVICE = "Run as root, SlurmUser or a Slurm operator to see everything."
 
 _Item = TypeVar("_Item")
 
 
 class ClusterState(NamedTuple):
-    """The controller at one moment. What was not read is None."""
+    """The controller's state at one moment. A part that was not read is None."""
 
     settings: Settings
     time: int
@@ -41,7 +41,7 @@ class ClusterState(NamedTuple):
 
 
 def read_cluster(slurm: SlurmClient, subsets: Collection[str]) -> ClusterState:
-    """At most nine commands, whatever the cluster's size."""
+    """Read the subsets with at most nine commands, whatever the cluster's size."""
     settings = slurm.settings()
     now = int(time.time())
     private = settings.words("PrivateData")
@@ -53,33 +53,35 @@ def read_cluster(slurm: SlurmClient, subsets: Collection[str]) -> ClusterState:
         except CommandError as error:
             if subset not in private or "permission denied" not in str(error):
                 raise
-        notes.append(f"PrivateData hides {subset} from this user, so they are left out. {_TO_SEE_ALL}")
+        notes.append(f"PrivateData hides {subset} from this user, so they are left out. {_PRIVATE_DATA_ADVICE}")
         return None
 
-    # Side by side, so that the nodes and the jobs are of nearly the same moment.
+    # Read the nodes and the jobs concurrently, so that they describe nearly the same moment.
     with ThreadPoolExecutor(1) as pool:
         queue = pool.submit(_read_queue, slurm, settings) if "jobs" in subsets else None
         nodes = unless_private("nodes", slurm.nodes) if "nodes" in subsets or "partitions" in subsets else None
         partitions = unless_private("partitions", slurm.partitions) if "partitions" in subsets else None
         jobs, job_gpus = queue.result() if queue else (None, {})
     if queue and "jobs" in private and not _is_slurm_owner(settings):
-        notes.append(f"PrivateData hides other users' jobs, so they may be missing from the counts. {_TO_SEE_ALL}")
+        notes.append(
+            f"PrivateData hides other users' jobs, so they may be missing from the counts. {_PRIVATE_DATA_ADVICE}"
+        )
     if None in job_gpus.values():
         notes.append(
-            f"PrivateData hides which GPUs the jobs hold, since AccountingStorageTRES lacks them. {_TO_SEE_ALL}"
+            f"PrivateData hides which GPUs the jobs hold, and AccountingStorageTRES lacks GPUs. {_PRIVATE_DATA_ADVICE}"
         )
-    return _with_scheduling(slurm, subsets, ClusterState(settings, now, nodes, partitions, jobs, job_gpus, notes))
+    return _with_scheduling_data(slurm, subsets, ClusterState(settings, now, nodes, partitions, jobs, job_gpus, notes))
 
 
-def _with_scheduling(slurm: SlurmClient, subsets: Collection[str], state: ClusterState) -> ClusterState:
-    """What decides when a job starts. Without it the other facts are still whole, so a failure is a note."""
+def _with_scheduling_data(slurm: SlurmClient, subsets: Collection[str], state: ClusterState) -> ClusterState:
+    """Add the data that decides when jobs start. The other facts do not need it, so a failure is only a note."""
     settings = state.settings
 
     def attempt(wanted: object, what: str, private: str, read: Callable[[], _Item]) -> Optional[_Item]:
         if not wanted:
             return None
         if private in settings.words("PrivateData") and not _is_slurm_owner(settings):
-            state.notes.append(f"PrivateData may hide some of {what} from this user. {_TO_SEE_ALL}")
+            state.notes.append(f"PrivateData may hide some of {what} from this user. {_PRIVATE_DATA_ADVICE}")
         try:
             return read()
         except (CommandError, ParseError) as error:
@@ -112,7 +114,7 @@ def _read_queue(slurm: SlurmClient, settings: Settings) -> Tuple[List[Job], Mapp
     try:
         return jobs, read_job_gpus(slurm.runner, holding) if holding else {}
     except CommandError as error:
-        # 22.05's scontrol crashes on a job's details when it may not read the nodes.
+        # On 22.05, scontrol crashes on a job's details if the user may not read the nodes.
         if "nodes" not in settings.words("PrivateData") or isinstance(error, CommandTimeoutError):
             raise
         return jobs, dict.fromkeys(job.number for job in holding)

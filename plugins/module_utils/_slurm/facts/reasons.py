@@ -4,73 +4,75 @@ import functools
 import re
 from typing import NamedTuple, Optional
 
-_WAITS = {
-    "None": "The scheduler has not looked at it yet.",
-    "Resources": "It is next in line, and waits for room.",
+_TEMPORARY_REASONS = {
+    "None": "The scheduler has not evaluated the job yet.",
+    "Resources": "The job is next in line, and waits for free resources.",
     "Priority": "Jobs with a higher priority come first.",
-    "Dependency": "It waits for another job.",
-    "JobHeldUser": "Its owner holds it.",
-    "JobHeldAdmin": "An administrator holds it.",
-    "JobArrayTaskLimit": "Its array runs as many tasks as it allows itself.",
-    "BeginTime": "It asked to start later.",
-    "Licenses": "It waits for a licence.",
-    "Reservation": "Its reservation has not begun, or is full.",
-    "ReqNodeNotAvail": "Nodes that it needs are down, drained or reserved.",
-    "ReqNodeNotAvail, Reserved for maintenance": "It would not end before a maintenance window.",
-    "Nodes required for job are": "Nodes that it needs are down, drained, or kept for a partition of higher priority.",
-    "NodeDown": "A node that it needs is down.",
-    "Constraints": "No node has the features that it asks for now.",
-    "PartitionNodeLimit": "It asks for more or fewer nodes than its partition allows, or has in service.",
-    "PartitionDown": "Its partition is down.",
-    "PartitionInactive": "Its partition is inactive.",
+    "Dependency": "The job waits for another job.",
+    "JobHeldUser": "The job is held by its owner.",
+    "JobHeldAdmin": "The job is held by an administrator.",
+    "JobArrayTaskLimit": "The job array has reached its limit of running tasks.",
+    "BeginTime": "The job's begin time has not been reached.",
+    "Licenses": "The job waits for a licence.",
+    "Reservation": "The job's reservation has not begun, or is full.",
+    "ReqNodeNotAvail": "Required nodes are down, drained or reserved.",
+    "ReqNodeNotAvail, Reserved for maintenance": "The job would not end before a maintenance window.",
+    "Nodes required for job are": "Required nodes are down, drained, or reserved for a partition of higher priority.",
+    "NodeDown": "A required node is down.",
+    "Constraints": "No node currently has the features that the job requests.",
+    "PartitionNodeLimit": "The job requests more or fewer nodes than its partition allows, or has in service.",
+    "PartitionDown": "The job's partition is down.",
+    "PartitionInactive": "The job's partition is inactive.",
     "Prolog": "PrologSlurmctld is still running.",
-    "Cleaning": "It was requeued, and its last run is still ending.",
-    "SchedDefer": "The scheduler looks at it in its next pass.",
-    "QOSUsageThreshold": "Its fair share is below the UsageThreshold of its QOS.",
-    "AccountingPolicy": "A limit of its account or QOS holds it.",
-    **dict.fromkeys(("QOSJobLimit", "QOSResourceLimit", "QOSTimeLimit"), "A limit of its QOS holds it."),
+    "Cleaning": "The job was requeued, and its previous run is still ending.",
+    "SchedDefer": "The scheduler will evaluate the job in its next cycle.",
+    "QOSUsageThreshold": "The job's fair share is below the UsageThreshold of its QOS.",
+    "AccountingPolicy": "An account or QOS limit blocks the job.",
+    **dict.fromkeys(("QOSJobLimit", "QOSResourceLimit", "QOSTimeLimit"), "A QOS limit blocks the job."),
     **dict.fromkeys(
         ("AssociationJobLimit", "AssociationResourceLimit", "AssociationTimeLimit"),
-        "A limit of its account or user holds it.",
+        "An account or user limit blocks the job.",
     ),
-    "BurstBufferResources": "It waits for room in the burst buffer.",
-    "BurstBufferStageIn": "Its files are being copied to the burst buffer.",
-    "FedJobLock": "Another cluster of the federation is trying to start it.",
-    "MaxPoweredUpNodes": "As many nodes are powered up as max_powered_nodes allows.",
-    "MpiPortsBusy": "It waits for MPI ports.",
-    "NvidiaImexChannels": "It waits for an IMEX channel.",
+    "BurstBufferResources": "The job waits for space in the burst buffer.",
+    "BurstBufferStageIn": "The job's files are being copied to the burst buffer.",
+    "FedJobLock": "Another cluster of the federation is trying to start the job.",
+    "MaxPoweredUpNodes": "The number of powered-up nodes has reached max_powered_nodes.",
+    "MpiPortsBusy": "The job waits for MPI ports.",
+    "NvidiaImexChannels": "The job waits for an IMEX channel.",
     "FrontEndDown": "No front-end node is up.",
-    **dict.fromkeys(("PowerNotAvail", "PowerReserved"), "It would pass the power cap."),
-    "job requeued in held state": "It was requeued and held.",
-    "job requeued in special exit state": "It ended with an exit code that holds it.",
+    **dict.fromkeys(("PowerNotAvail", "PowerReserved"), "The job would exceed the power cap."),
+    "job requeued in held state": "The job was requeued and held.",
+    "job requeued in special exit state": "The job is held because of its exit code.",
 }
 # These last until somebody changes the job or the cluster.
-_NEVER = {
-    "DependencyNeverSatisfied": "A job that it depends on has failed or was cancelled.",
-    "BadConstraints": "No nodes have all that it asks for.",
-    "PartitionConfig": "It asks for more than its partition has or allows.",
-    "PartitionTimeLimit": "It asks for more time than its partition allows.",
-    "MaxMemPerLimit": "It asks for more memory than MaxMemPerCPU or MaxMemPerNode allows.",
-    "InvalidAccount": "Its account does not exist, or its user is not in it.",
-    "InvalidQOS": "Its QOS does not exist, or its user may not use it.",
-    **dict.fromkeys(("QOSNotAllowed", "Job's QOS not"), "Its partition does not permit its QOS."),
-    **dict.fromkeys(("AccountNotAllowed", "Job's account not"), "Its partition does not permit its account."),
-    "uid ": "Its partition does not permit its user's groups.",
-    "DeadLine": "It cannot end by its deadline.",
-    "JobHoldMaxRequeue": "It was requeued too often, and is held.",
-    "BurstBufferOperation": "A burst buffer operation failed, and it is held.",
-    **dict.fromkeys(("ReservationDeleted", "ReservationInvalid", "Reservation "), "Its reservation is gone."),
-    **dict.fromkeys(("launch fail", "JobLaunchFailure"), "It failed to launch, and is held."),
-    "user env retrieval failed": "Its user's environment could not be read, and it is held.",
-    "SystemFailure": "Slurm, a file system or the network failed, and it is held.",
+_PERMANENT_REASONS = {
+    "DependencyNeverSatisfied": "The job depends on a job that has failed or was cancelled.",
+    "BadConstraints": "No nodes satisfy all of the job's constraints.",
+    "PartitionConfig": "The job requests more than its partition has or allows.",
+    "PartitionTimeLimit": "The job requests more time than its partition allows.",
+    "MaxMemPerLimit": "The job requests more memory than MaxMemPerCPU or MaxMemPerNode allows.",
+    "InvalidAccount": "The job's account does not exist, or the user is not a member of it.",
+    "InvalidQOS": "The job's QOS does not exist, or the user may not use it.",
+    **dict.fromkeys(("QOSNotAllowed", "Job's QOS not"), "The partition does not permit the job's QOS."),
+    **dict.fromkeys(("AccountNotAllowed", "Job's account not"), "The partition does not permit the job's account."),
+    "uid ": "The partition does not permit any of the user's groups.",
+    "DeadLine": "The job cannot end by its deadline.",
+    "JobHoldMaxRequeue": "The job is held because it was requeued too often.",
+    "BurstBufferOperation": "The job is held because a burst buffer operation failed.",
+    **dict.fromkeys(("ReservationDeleted", "ReservationInvalid", "Reservation "), "The reservation no longer exists."),
+    **dict.fromkeys(("launch fail", "JobLaunchFailure"), "The job is held because it failed to launch."),
+    "user env retrieval failed": "The job is held because the user's environment could not be read.",
+    "SystemFailure": "The job is held because Slurm, a file system or the network failed.",
 }
-_SENTENCES = sorted((reason for reason in (*_WAITS, *_NEVER) if " " in reason), key=len, reverse=True)
+_SENTENCE_PREFIXES = sorted(
+    (reason for reason in (*_TEMPORARY_REASONS, *_PERMANENT_REASONS) if " " in reason), key=len, reverse=True
+)
 _LIMIT = re.compile(
     r"(Assoc|QOS|)(Grp|Max|Min)(Cpu|CPU|Mem|Memory|Node|Energy|GRES|License|BB|Billing|Unknown|Jobs|SubmitJobs?|Wall)"
     r"(?:Duration)?(Minutes|RunMinutes|RunMins|)(?:Per(Job|Node|User|Account))?(?:Limit|NotSatisfied)?"
 )
-_SAME = {"CPU": "Cpu", "Memory": "Mem", "SubmitJob": "SubmitJobs", "Minutes": "Mins", "RunMinutes": "RunMins"}
-# Slurm's word in a reason: how the names of its TRES begin, and ours.
+_SYNONYMS = {"CPU": "Cpu", "Memory": "Mem", "SubmitJob": "SubmitJobs", "Minutes": "Mins", "RunMinutes": "RunMins"}
+# For each resource word in a reason: the prefix of its TRES names, and the name that we display.
 _RESOURCES = {
     "Cpu": ("cpu", "CPUs"),
     "Mem": ("mem", "memory"),
@@ -90,7 +92,7 @@ _RESOURCES = {
 class LimitReason(NamedTuple):
     """The parts of a reason such as QOSMaxGRESPerUser."""
 
-    of_qos: bool  # or of an association
+    of_qos: bool  # false for a limit of an association
     bound: str  # Grp, Max or Min
     resource: str  # a key of _RESOURCES
     over_time: str  # Mins, RunMins or empty
@@ -98,18 +100,18 @@ class LimitReason(NamedTuple):
 
     @property
     def tres(self) -> Optional[str]:
-        """How the names begin of the TRES that it may mean. None for jobs and time."""
+        """The prefix of the TRES names that the reason may refer to. None for job counts and time."""
         return _RESOURCES[self.resource][0]
 
     @property
     def name(self) -> str:
-        """As sacctmgr has it."""
+        """The limit's name in sacctmgr."""
         counted = self.resource if self.tres is None else "TRES"
         return f"{self.bound}{counted}{self.over_time}{self.per and 'Per' + self.per}".replace("WallPerJob", "Wall")
 
     @property
-    def is_of_one_job(self) -> bool:
-        """Then no other job's end makes room."""
+    def is_per_job(self) -> bool:
+        """Whether the limit applies to each job alone, so that waiting for other jobs does not help."""
         return self.per in ("Job", "Node")
 
     @property
@@ -117,37 +119,40 @@ class LimitReason(NamedTuple):
         return self.bound == "Grp" and self.over_time == "Mins"
 
 
-class Reason(NamedTuple):
+class PendingReason(NamedTuple):
     meaning: str
     never_starts: bool = False
     limit: Optional[LimitReason] = None
 
 
 @functools.lru_cache(maxsize=1 << 10)
-def understand(reason: str) -> Reason:
-    """For some reasons Slurm prints a sentence, which is known by its beginning."""
-    key = next((start for start in _SENTENCES if reason.startswith(start)), reason.partition(",")[0])
-    if key in _WAITS or key in _NEVER:
-        meaning = _WAITS.get(key) or _NEVER[key]
+def understand(reason: str) -> PendingReason:
+    """Interpret Slurm's reason. Some reasons are sentences, which are recognized by their prefix."""
+    key = next((start for start in _SENTENCE_PREFIXES if reason.startswith(start)), reason.partition(",")[0])
+    if key in _TEMPORARY_REASONS or key in _PERMANENT_REASONS:
+        meaning = _TEMPORARY_REASONS.get(key) or _PERMANENT_REASONS[key]
         permitted = re.search(r" \((.* (?:allows|denies) .*)\)$", reason)
-        return Reason(f"{meaning[:-1]}: {permitted.group(1)}." if permitted else meaning, key in _NEVER)
+        return PendingReason(
+            f"{meaning[:-1]}: {permitted.group(1)}." if permitted else meaning, key in _PERMANENT_REASONS
+        )
     match = _LIMIT.fullmatch(reason)
     if not match:
-        return Reason(f"Slurm says: {reason}")
-    owner, bound, resource, over_time, per = (_SAME.get(part, part or "") for part in match.groups())
+        return PendingReason(f"Slurm says: {reason}")
+    owner, bound, resource, over_time, per = (_SYNONYMS.get(part, part or "") for part in match.groups())
     limit = LimitReason(owner != "Assoc", bound, resource, over_time, "Job" if bound == "Min" else per)
-    return Reason(_meaning(limit), limit.is_of_one_job, limit)
+    return PendingReason(_meaning(limit), limit.is_per_job, limit)
 
 
 def _meaning(limit: LimitReason) -> str:
     owner = "its QOS" if limit.of_qos else "its account or user"
     what = _RESOURCES[limit.resource][1]
     if limit.is_budget:
-        return f"It would pass the budget of {owner}, in minutes of {what}."
+        return f"The job would exceed the budget of {owner}, in minutes of {what}."
     what = f"minutes of {what}" if limit.over_time else what
     if limit.bound == "Min":
-        return f"It asks for less than the minimum of {what} that {owner} demands."
-    if limit.is_of_one_job:
-        return f"It asks for more than {owner} allows of {what} for each {limit.per.lower()}."
-    scope = " in running jobs" * bool(limit.over_time) + (limit.per and f" for each {limit.per.lower()}")
-    return f"It would pass the limit of {owner} on {what}{scope}."
+        return f"The job requests less than the minimum of {what} that {owner} requires."
+    if limit.is_per_job:
+        return f"The job exceeds the per-{limit.per.lower()} limit of {owner} on {what}."
+    running = " in running jobs" if limit.over_time else ""
+    scope = f" for each {limit.per.lower()}" if limit.per else ""
+    return f"The job would exceed the limit of {owner} on {what}{running}{scope}."

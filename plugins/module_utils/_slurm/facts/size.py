@@ -1,4 +1,4 @@
-"""Keeping the facts small, since Ansible's time follows the number of values that a module returns."""
+"""Limits the size of the facts, because Ansible's run time grows with the number of values that a module returns."""
 
 import base64
 import json
@@ -22,27 +22,27 @@ def unpack(text: str) -> object:
 
 def cap(facts: Dict[str, object], max_jobs: int) -> None:
     for path in (*JOB_LISTS, *_OTHER_LISTS):
-        _cut(facts, path, max_jobs if path in JOB_LISTS else MAX_LISTED)
+        _truncate(facts, path, max_jobs if path in JOB_LISTS else MAX_LISTED)
 
 
 def shrink(facts: Dict[str, object], max_bytes: int) -> None:
-    """Halve the largest list until the facts fit. Counts stay whole, and `truncated` says what was cut."""
-    # The last two are complete pictures, which lose more by a cut than a ranking does.
+    """Halve the largest list until the facts fit. Counts stay correct, and `truncated` names the shortened lists."""
+    # The last two are truncated last: they describe the entire cluster, whereas the others are rankings.
     weights = {**dict.fromkeys((*JOB_LISTS, *_OTHER_LISTS), 20), "nodes.groups": 1, "partitions": 1}
-    if _bytes(facts) > max_bytes:
-        # Names that do not fold are repeated whole in each partition.
-        for partition in _list(facts, "partitions"):
+    if _json_size(facts) > max_bytes:
+        # A hostlist that cannot be folded is long, and each partition repeats it.
+        for partition in _list_at(facts, "partitions"):
             if isinstance(partition, dict) and len(partition["hostlist"]) > 2000:
                 partition["hostlist"] = None
-    while _bytes(facts) > max_bytes:
-        paths = [path for path in weights if _list(facts, path)]
+    while _json_size(facts) > max_bytes:
+        paths = [path for path in weights if _list_at(facts, path)]
         if not paths:
-            raise InputError(f"The counts alone are over max_kb, which is {max_bytes // 1000}. Raise it.")
-        largest = max(paths, key=lambda path: weights[path] * _bytes(_list(facts, path)))
-        _cut(facts, largest, len(_list(facts, largest)) // 2)
+            raise InputError(f"The counts alone exceed max_kb, which is {max_bytes // 1000}. Raise max_kb.")
+        largest = max(paths, key=lambda path: weights[path] * _json_size(_list_at(facts, path)))
+        _truncate(facts, largest, len(_list_at(facts, largest)) // 2)
 
 
-def _list(facts: Mapping[str, object], path: str) -> List[object]:
+def _list_at(facts: Mapping[str, object], path: str) -> List[object]:
     outer, _, name = path.rpartition(".")
     items = (_mapping(facts, outer) if outer else facts).get(name)
     return items if isinstance(items, list) else []
@@ -53,12 +53,12 @@ def _mapping(facts: Mapping[str, object], key: str) -> Dict[str, object]:
     return value if isinstance(value, dict) else {}
 
 
-def _cut(facts: Dict[str, object], path: str, length: int) -> None:
-    items = _list(facts, path)
+def _truncate(facts: Dict[str, object], path: str, length: int) -> None:
+    items = _list_at(facts, path)
     if len(items) > length:
         _mapping(facts, "truncated").setdefault(path, len(items))
         del items[length:]
 
 
-def _bytes(value: object) -> int:
+def _json_size(value: object) -> int:
     return len(json.dumps(value))

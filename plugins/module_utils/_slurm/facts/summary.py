@@ -1,4 +1,4 @@
-"""The facts, from what was read."""
+"""Builds the facts from the cluster's state."""
 
 from typing import Dict, List, Mapping, Optional, Sequence
 
@@ -9,13 +9,13 @@ from ..reservations.booking import Existing, items
 from . import job_summary, node_summary
 from .explanations import Explainer
 from .node_releases import other_releases
-from .pending import describe_pending, in_line
+from .pending import describe_pending, pending_entries
 from .reading import ClusterState
 from .size import cap
 
 
 def summarise(state: ClusterState, long_running_days: float, max_jobs: Optional[int]) -> Dict[str, object]:
-    """Each list of jobs stops at `max_jobs`. With None, no list is cut short."""
+    """Build the facts, with at most `max_jobs` jobs in each list. If `max_jobs` is None, no list is truncated."""
     settings = state.settings
     hosts = (settings.get(f"SlurmctldHost[{index}]") for index in range(16))
     truncated: Dict[str, int] = {}
@@ -53,9 +53,9 @@ def summarise(state: ClusterState, long_running_days: float, max_jobs: Optional[
 def _queue(
     state: ClusterState, explainer: Explainer, days: float, max_jobs: Optional[int], truncated: Dict[str, int]
 ) -> Dict[str, object]:
-    """Only the jobs that are listed are described."""
+    """Count all jobs, but describe only the listed ones, which saves time on a long queue."""
     jobs = state.jobs or []
-    waiting = in_line(jobs, explainer)
+    waiting = pending_entries(jobs, explainer)
     never = sum(entry.tasks for entry in waiting if entry.why.never_starts)
     facts: Dict[str, object] = {
         "queue": {**job_summary.summarise_queue(jobs), "never_starting": never},
@@ -72,11 +72,12 @@ def _queue(
 
 
 def _reservations(found: Mapping[str, Existing], jobs: Optional[Sequence[Job]], now: int) -> List[Dict[str, object]]:
-    """The earliest first."""
-    counts: Dict[str, List[int]] = {name: [0, 0] for name in found}
+    """Describe the reservations, the earliest first."""
+    running, pending = dict.fromkeys(found, 0), dict.fromkeys(found, 0)
     for job in (job for job in jobs or () if job.reservation):
+        counts = pending if job.state in job_summary.WAITING else running
         for name in counts.keys() & items(job.reservation):
-            counts[name][job.state in job_summary.WAITING] += job.tasks
+            counts[name] += job.tasks
     return [
         {
             "name": booking.name,
@@ -86,8 +87,8 @@ def _reservations(found: Mapping[str, Existing], jobs: Optional[Sequence[Job]], 
             "hostlist": held,
             "nodes": len(expand(held)),
             **{key: items(getattr(booking, key)) for key in ("users", "groups", "accounts", "licenses", "flags")},
-            "running_jobs": None if jobs is None else counts[booking.name][0],
-            "pending_jobs": None if jobs is None else counts[booking.name][1],
+            "running_jobs": None if jobs is None else running[booking.name],
+            "pending_jobs": None if jobs is None else pending[booking.name],
         }
         for booking, held, _ in sorted(found.values(), key=lambda one: (one.booking.start, one.booking.name))
     ]

@@ -71,10 +71,10 @@ def test_tasks_that_wait_alike_are_one_entry():
 @pytest.mark.parametrize(
     ("minutes", "settings", "never", "ending"),
     [
-        ("40:00", LASTING, True, "700 are spent, and it asks for 400."),
-        ("40:00", "PriorityDecayHalfLife = 7-00:00:00", False, "it asks for 400."),
-        ("40:00", LASTING.replace("NONE", "MONTHLY"), False, "it asks for 400."),
-        ("10:00", LASTING, False, "it asks for 100. Running jobs may still spend the rest."),
+        ("40:00", LASTING, True, "700 are spent, and the job requests 400."),
+        ("40:00", "PriorityDecayHalfLife = 7-00:00:00", False, "the job requests 400."),
+        ("40:00", LASTING.replace("NONE", "MONTHLY"), False, "the job requests 400."),
+        ("10:00", LASTING, False, "the job requests 100. Running jobs may still spend the rest."),
     ],
 )
 def test_a_budget_holds_a_job_for_ever_only_if_nothing_gives_money_back(minutes, settings, never, ending):
@@ -100,7 +100,7 @@ def test_a_branchs_report_does_not_name_the_account_above():
         ({"Reason": "AssocMaxJobsLimit"}, None),
     ],
 )
-def test_the_limit_given_is_one_that_the_job_would_pass(job, value):
+def test_the_limit_given_is_one_that_the_job_would_exceed(job, value):
     (found,) = pending(job)
     assert (found["limit"] and found["limit"]["value"]) == value
 
