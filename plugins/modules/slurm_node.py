@@ -9,9 +9,9 @@ author: The hpcops.cluster maintainers
 description:
   - Sets the state of any number of nodes with a fixed number of commands, and can wait for their jobs to end.
   - It adds C([slurm_node]) to each reason that it sets. A node that is out of service for any other reason is
-    left alone and named in a warning. Only Slurm's own C(Not responding) counts as nobody's reason.
-  - A node that this module or a rolling update has drained already keeps that reason beside the new one, and returns
-    to service only when each has been lifted.
+    left alone and named in a warning. The exception is Slurm's own reason C(Not responding), which is replaced.
+  - A node that this module or a rolling update has already drained keeps that reason beside the new one. The node
+    returns to service only when every reason has been cleared.
   - Run it once, on a host with Slurm's commands, as root or a Slurm administrator.
 extends_documentation_fragment:
   - hpcops.cluster.commands
@@ -32,8 +32,8 @@ options:
   reason:
     description:
       - Why the nodes are out of service, in up to 500 characters. V(drained) and V(down) need it.
-      - With V(resumed), only this reason is lifted. Without it, a node that this module drained for several is left
-        alone.
+      - With V(resumed), only this reason is cleared. If no reason is given, a node that this module drained for
+        several reasons is left alone.
     type: str
   wait:
     description:
@@ -47,8 +47,8 @@ options:
     default: 3600
   force:
     description:
-      - Also change nodes that somebody else took out of service, whose reason is then lost.
-      - With V(resumed), lift every reason.
+      - Also change nodes that somebody else took out of service. Their reason is overwritten.
+      - With V(resumed), clear every reason.
       - With V(down), kill the jobs that are still there after any wait.
     type: bool
     default: false

@@ -8,7 +8,7 @@ short_description: Run short jobs to check that Slurm allocates and records GPUs
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Submits nine jobs of one second, on at most two nodes and four GPUs each, that ask for GPUs in every way.
+  - Submits nine one-second jobs that request GPUs in every way. Each uses at most two nodes and four GPUs.
     Compares the expected count with the controller's allocation and with C(sacct --json).
     In a partition without GPUs it runs one CPU job.
   - Fails on a mismatch, if no case could run, without slurmdbd, and if C(AccountingStorageTRES) lacks GPUs.
@@ -21,7 +21,7 @@ attributes:
     support: full
 options:
   partition:
-    description: Where to run. The default is the default partition, or the first with GPUs if that has none.
+    description: The partition to use. If omitted, the default partition, or the first with GPUs if that has none.
     type: str
   account:
     description: The account to charge, in place of the user's default.
@@ -33,12 +33,12 @@ options:
     description: The reservation to run in.
     type: str
   sbatch_options:
-    description: More options for every job, such as V(--mem=1G), where a site demands them.
+    description: More options for every job, such as V(--mem=1G), if the site requires them.
     type: list
     elements: str
     default: []
   queue_timeout:
-    description: Seconds for all jobs to start. One that has not by then is cancelled, and its case is not run.
+    description: Seconds to wait for all jobs to start. A job that is still pending is cancelled, and is not checked.
     type: int
     default: 600
   accounting_timeout:
@@ -71,13 +71,13 @@ cases:
   type: list
   elements: dict
   contains:
-    name: {description: "How it asks for GPUs, and whether it has a step.", type: str}
+    name: {description: "How the job requests GPUs, and whether it has a step.", type: str}
     options: {description: The options of sbatch that make the request., type: list, elements: str}
-    job_id: {description: "Its job, or null if none was submitted.", type: str}
+    job_id: {description: "The job's id, or null if no job was submitted.", type: str}
     result:
       description: V(passed), V(known) for Slurm's known fault with per-socket requests, V(mismatch) or V(not_run).
       type: str
-    detail: {description: Why it did not simply pass., type: str}
+    detail: {description: The explanation of any result other than V(passed)., type: str}
     expected:
       description:
         - The GPUs expected for C(controller), C(allocated), C(requested), C(batch) and, with a step, C(step).

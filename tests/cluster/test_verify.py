@@ -104,7 +104,7 @@ def test_jobs_that_do_not_start_are_not_run_and_only_they_are_cancelled(cluster)
     result = verify(cluster, partition="closed", queue_timeout=2, succeeds=False)
 
     assert {case["result"] for case in result["cases"]} == {"not_run"}
-    assert result["msg"].startswith("No case was run, so nothing is verified. 9 cases: It did not start in time")
+    assert result["msg"].startswith("No case was run, so nothing is verified. 9 cases: The job did not start in time")
     assert queue(cluster) == [other]
 
 
@@ -147,7 +147,10 @@ def test_check_mode_submits_nothing(cluster):
     [
         ({"partition": "nope"}, 'There is no partition "nope". The partitions are all, gpu'),
         ({"reservation": "nope"}, 'There is no reservation "nope"'),
-        ({"sbatch_options": ["--constraint=nope"]}, "9 cases: sbatch refused it: Batch job submission failed: Invalid"),
+        (
+            {"sbatch_options": ["--constraint=nope"]},
+            "9 cases: sbatch rejected the job: Batch job submission failed: Invalid",
+        ),
     ],
 )
 def test_wrong_option_is_named(cluster, options, message):

@@ -1,4 +1,4 @@
-"""What slurm_node must change, and what it must leave alone."""
+"""Plans which nodes slurm_node must change, and which it must leave alone."""
 
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
@@ -10,11 +10,11 @@ from .snapshot import Snapshot
 
 OWNER = "slurm_node"
 MAX_REASON = 500
-# A reason that differs on every run would otherwise grow without end.
+# Without a limit, a reason that differs on every run would make the node's reason grow forever.
 MAX_REASONS = 8
 
 
-class Request(NamedTuple):
+class NodeRequest(NamedTuple):
     names: Sequence[str]
     state: str  # drained, resumed or down
     reason: Optional[Reason]
@@ -23,7 +23,7 @@ class Request(NamedTuple):
 
 
 class NodesPlan(NamedTuple):
-    change: Dict[Node, List[Reason]]  # the reasons that each is to have; with none, it returns to service
+    change: Dict[Node, List[Reason]]  # each node's new reasons; a node with no reason returns to service
     left_alone: Dict[str, str]  # each node's reason
 
     @property
@@ -33,7 +33,7 @@ class NodesPlan(NamedTuple):
 
 def request(
     hostlists: Sequence[str], state: str, reason: Optional[str], force: bool, called: Optional[OptionNames] = None
-) -> Request:
+) -> NodeRequest:
     called, reason = called or OptionNames(), (reason or "").strip()
     if not reason and state != "resumed":
         raise InputError(
@@ -41,20 +41,20 @@ def request(
         )
     if len(reason) > MAX_REASON:
         raise InputError(f"{called['reason']} has {len(reason)} characters. Shorten it to {MAX_REASON}.")
-    # Ansible splits a string at its commas, also at those inside brackets.
+    # Ansible splits a string at every comma, even inside brackets.
     names = sorted(set(expand(",".join(hostlists))), key=natural_key)
-    return Request(names, state, signed(reason, OWNER) if reason else None, force, called)
+    return NodeRequest(names, state, signed(reason, OWNER) if reason else None, force, called)
 
 
-def plan(now: Snapshot, wanted: Request) -> NodesPlan:
+def plan(now: Snapshot, wanted: NodeRequest) -> NodesPlan:
     unknown = [name for name in wanted.names if name not in now.nodes]
     if unknown:
         raise InputError(f"Slurm has no node {short_hostlist(unknown)}. Give names as `sinfo -N` shows them.")
     planned = NodesPlan({}, {})
     for node in (now.nodes[name] for name in wanted.names):
-        if _is_as_wanted(node, wanted):
+        if _is_in_wanted_state(node, wanted):
             continue
-        reasons = _reasons_left(node, wanted) if wanted.state == "resumed" else reasons_with(node, wanted)
+        reasons = _reasons_after_resume(node, wanted) if wanted.state == "resumed" else reasons_with(node, wanted)
         if reasons is not None:
             planned.change[node] = reasons
         if reasons is None or (reasons and wanted.state == "resumed"):
@@ -62,8 +62,8 @@ def plan(now: Snapshot, wanted: Request) -> NodesPlan:
     return planned
 
 
-def reasons_with(node: Node, wanted: Request) -> Optional[List[Reason]]:
-    """The node's reasons with the wanted one among them, or None if it is not ours to change."""
+def reasons_with(node: Node, wanted: NodeRequest) -> Optional[List[Reason]]:
+    """Return the node's reasons including the wanted one, or None if somebody else took the node out of service."""
     if has_foreign_reason(node) and not wanted.force:
         return None
     reasons = our_reasons(node)
@@ -72,22 +72,22 @@ def reasons_with(node: Node, wanted: Request) -> Optional[List[Reason]]:
     if len(reasons) >= MAX_REASONS:
         raise InputError(
             f"{node.name} is drained for {len(reasons)} reasons already: {joined(reasons)[:500]}. "
-            "Nothing was changed. Resume it with each reason that no longer holds."
+            "Nothing was changed. Resume the node once for each reason that no longer applies."
         )
     return [*reasons, wanted.reason]
 
 
-def left_alone_warning(planned: NodesPlan, wanted: Request) -> str:
+def left_alone_warning(planned: NodesPlan, wanted: NodeRequest) -> str:
     nodes, called = ". ".join(grouped(planned.left_alone.items())[:20]), wanted.called
     if wanted.state == "resumed":
         return (
-            f"Still out of service, with their reasons: {nodes}. Name one of our reasons in {called['reason']} to "
-            f"lift it, or set {called['force']} to lift them all."
+            f"Still out of service, with their reasons: {nodes}. To clear a reason that this collection set, give it "
+            f"in {called['reason']}. To clear all reasons, set {called['force']}."
         )
-    return f"Left alone, with their reasons: {nodes}. Set {called['force']} to replace these, which are then lost."
+    return f"Left alone, with their reasons: {nodes}. Set {called['force']} to overwrite these reasons."
 
 
-def diff(planned: NodesPlan, wanted: Request) -> Dict[str, str]:
+def diff(planned: NodesPlan, wanted: NodeRequest) -> Dict[str, str]:
     def after(node: Node, reasons: Sequence[Reason]) -> str:
         state = node.condition if wanted.state == "resumed" else wanted.state
         return f"{state} ({joined(reasons)})" if reasons else "in service"
@@ -104,7 +104,7 @@ def diff(planned: NodesPlan, wanted: Request) -> Dict[str, str]:
 
 
 def grouped(pairs: Iterable[Tuple[str, str]]) -> List[str]:
-    """`n[1-2]: text` for each text that some nodes share."""
+    """Group (node, text) pairs by text, as lines such as `n[1-2]: text`."""
     names: Dict[str, List[str]] = {}
     for name, text in pairs:
         names.setdefault(text, []).append(name)
@@ -116,18 +116,18 @@ def short_hostlist(names: Sequence[str]) -> str:
     return hostlist if len(hostlist) <= 500 else f"{hostlist[:500]}... ({len(names)} nodes)"
 
 
-def _is_as_wanted(node: Node, wanted: Request) -> bool:
+def _is_in_wanted_state(node: Node, wanted: NodeRequest) -> bool:
     if wanted.state == "resumed":
         return not is_out_of_service(node)
     reached = node.state == "down" if wanted.state == "down" else True
     return reached and wanted.reason in our_reasons(node)
 
 
-def _reasons_left(node: Node, wanted: Request) -> Optional[List[Reason]]:
-    """After a resume, or None if it changes nothing."""
+def _reasons_after_resume(node: Node, wanted: NodeRequest) -> Optional[List[Reason]]:
+    """Return the reasons that remain after a resume, or None if the resume changes nothing."""
     reasons = our_reasons(node)
     own = [reason for reason in reasons if reason.owner == OWNER and wanted.reason in (None, reason)]
-    # Of several, nothing says which is meant.
+    # If the node has several of our reasons and the user named none, the request is ambiguous.
     if len(set(own)) != 1 and not wanted.force:
         return None
     left = [] if wanted.force else [reason for reason in reasons if reason not in own]

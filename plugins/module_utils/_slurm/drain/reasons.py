@@ -1,8 +1,8 @@
 """Who keeps a node out of service, and why.
 
-Slurm keeps one reason for a node, and records only the Unix user behind it, which is root for everyone. So each reason
-of ours ends in a signature, and a node that is drained for several has them all:
-`bad DIMM [slurm_node]; new fans [slurm_node]`. The health check, which stands alone on the nodes, reads them too.
+Slurm keeps one reason for a node, and records only the Unix user who set it, which is usually root. So each reason
+that we set ends in a signature. A node that is drained for several reasons lists them all:
+`bad DIMM [slurm_node]; new fans [slurm_node]`. The standalone health check program reads this format too.
 """
 
 import re
@@ -11,15 +11,15 @@ from typing import Iterable, List, NamedTuple
 from ..health_drains import OWNER as HEALTH_CHECK
 from ..nodes import Node
 
-# Slurm's own note on a silent node. It lifts this one by itself, so it keeps nothing out of service.
+# Slurm sets this reason on an unresponsive node and clears it automatically, so it belongs to nobody.
 _NOT_RESPONDING = "Not responding"
-# What Slurm may add to a reason while a node reboots. Any other addition tells of a fault that is not ours to clear.
-_REMARKS = re.compile(rf"(?: : (?:{_NOT_RESPONDING}|Node unexpectedly rebooted|reboot issued))+\Z")
-# scontrol prints the like after a reason, so within one it would hide the signature.
-_LIKE_THE_END = re.compile(r"(@\d{9,})(\] [A-Z]\w*=)")
+# Slurm may append these to a reason while a node reboots. Any other suffix reports a fault that we must not clear.
+_SLURM_SUFFIXES = re.compile(rf"(?: : (?:{_NOT_RESPONDING}|Node unexpectedly rebooted|reboot issued))+\Z")
+# This looks like the stamp that scontrol prints after a reason. Inside a reason, it would hide the signature.
+_FALSE_STAMP = re.compile(r"(@\d{9,})(\] [A-Z]\w*=)")
 _OWNER = rf"slurm_node|maintenance [\w.+-]+|{HEALTH_CHECK}"
 _SIGNATURE = re.compile(rf" \[({_OWNER})\](?:; |\Z)")
-_LIKE_A_SIGNATURE = re.compile(rf"( \[(?:{_OWNER})\])(; )")
+_FALSE_SIGNATURE = re.compile(rf"( \[(?:{_OWNER})\])(; )")
 
 
 class Reason(NamedTuple):
@@ -31,11 +31,11 @@ class Reason(NamedTuple):
 
 
 def signed(text: str, owner: str) -> Reason:
-    """As one printable line. A text that was copied from sinfo has the signature already."""
+    """Build a reason of one printable line. A text that was copied from sinfo may already have the signature."""
     line = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
     while line.endswith(f" [{owner}]"):
         line = line[: -len(owner) - 3]
-    return Reason(_LIKE_A_SIGNATURE.sub(r"\1 \2", _LIKE_THE_END.sub(r"\1 \2", line)), owner)
+    return Reason(_FALSE_SIGNATURE.sub(r"\1 \2", _FALSE_STAMP.sub(r"\1 \2", line)), owner)
 
 
 def joined(reasons: Iterable[Reason]) -> str:
@@ -43,9 +43,9 @@ def joined(reasons: Iterable[Reason]) -> str:
 
 
 def our_reasons(node: Node) -> List[Reason]:
-    """Oldest first. There are none if somebody else has written the reason, or added to its end."""
-    *parts, rest = _SIGNATURE.split(_REMARKS.sub("", node.reason or ""))
-    # We always drain. A signature on any other node was left by somebody who resumed it.
+    """Return our reasons, the oldest first. Return none if somebody else wrote the reason or appended to it."""
+    *parts, rest = _SIGNATURE.split(_SLURM_SUFFIXES.sub("", node.reason or ""))
+    # We always set DRAIN. A signature on a node without DRAIN is left over from a manual resume.
     if rest or "DRAIN" not in node.flags:
         return []
     return [signed(text, owner) for text, owner in zip(parts[::2], parts[1::2])]
@@ -56,11 +56,11 @@ def is_out_of_service(node: Node) -> bool:
 
 
 def is_drained_by(node: Node, owner: str) -> bool:
-    """By this owner, and by no other."""
+    """Whether this owner, and no other, has drained the node."""
     return {reason.owner for reason in our_reasons(node)} == {owner}
 
 
 def has_foreign_reason(node: Node) -> bool:
-    """Whether somebody took it out of service by other means than ours."""
+    """Whether something other than this collection took the node out of service."""
     by_slurm_alone = (node.reason or "").lstrip(" :") == _NOT_RESPONDING and node.flags.isdisjoint(("DRAIN", "FAIL"))
     return is_out_of_service(node) and not our_reasons(node) and not by_slurm_alone

@@ -34,7 +34,7 @@ def read_snapshot(slurm: SlurmClient) -> Snapshot:
 
 
 def read_until(slurm: SlurmClient, condition: Callable[[Snapshot], bool], seconds: float) -> Snapshot:
-    """The first reading that meets the condition, or the last in the time. slurmctld may restart meanwhile."""
+    """Poll until the condition holds or the time is up, and return the last snapshot. Tolerates a slurmctld restart."""
     latest: Union[Snapshot, CommandError] = Snapshot({}, {})
 
     def is_met() -> bool:

@@ -1,4 +1,4 @@
-"""Giving nodes their reasons, with one command for all that get the same."""
+"""Sets the reasons of nodes, with one command for all nodes that get the same reason."""
 
 from typing import Dict, List, Mapping, Sequence
 
@@ -8,10 +8,10 @@ from .reasons import Reason, joined
 
 
 def set_reasons(slurm: SlurmClient, reasons: Mapping[Node, Sequence[Reason]], down: bool = False) -> None:
-    """A node that has none left returns to service."""
-    alike: Dict[str, List[Node]] = {}
+    """Drain or down each node with its reasons. A node with no reason returns to service."""
+    by_reason: Dict[str, List[Node]] = {}
     for node, own in reasons.items():
-        alike.setdefault(joined(own), []).append(node)
-    slurm.resume(alike.pop("", []))
-    for text, nodes in alike.items():
+        by_reason.setdefault(joined(own), []).append(node)
+    slurm.resume(by_reason.pop("", []))
+    for text, nodes in by_reason.items():
         (slurm.down if down else slurm.drain)([node.name for node in nodes], text)

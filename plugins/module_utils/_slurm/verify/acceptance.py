@@ -1,4 +1,4 @@
-"""The acceptance test from start to end: check the settings, run the jobs, wait for their records, judge."""
+"""The acceptance test: check the settings, run the jobs, wait for their accounting records and compare them."""
 
 import re
 import select
@@ -15,14 +15,14 @@ from ..usage.live import GPUS_NOT_TRACKED, NoAccountingError, tracks_gpus
 from ..usage.records import Run
 from .cases import Case, choose_partition, gpu_count, plan_cases
 from .jobs import RUN_SECONDS, RejectedError, SubmittedJob, SubmittedJobs
-from .verdict import MISMATCH, NO_RECORD, NOT_RUN, NOT_STARTED, Recorded, Verdict, details, judge, table
+from .verdict import MISMATCH, NO_RECORD, NOT_RUN, NOT_STARTED, AccountingRecord, Verdict, details, judge, table
 
 MAX_SECONDS = 7 * 86400
 _LONGEST_PAUSE = 5
 
 
 class VerifyOptions(NamedTuple):
-    """As the module slurm_verify names them."""
+    """The options of the slurm_verify module."""
 
     partition: Optional[str]
     account: Optional[str]
@@ -35,7 +35,7 @@ class VerifyOptions(NamedTuple):
 
 
 def verify(slurm: SlurmClient, options: VerifyOptions, check_mode: bool) -> Tuple[Dict[str, object], Optional[str]]:
-    """The result, and why the cluster failed if it did."""
+    """Return the module's result, and a failure message if the cluster failed the test."""
     for name, seconds in (("queue_timeout", options.queue_timeout), ("accounting_timeout", options.accounting_timeout)):
         if not 1 <= seconds <= MAX_SECONDS:
             raise InputError(f"{slurm.runner.called[name]} is {seconds}. Give a number of seconds, 1 to {MAX_SECONDS}.")
@@ -49,14 +49,14 @@ def verify(slurm: SlurmClient, options: VerifyOptions, check_mode: bool) -> Tupl
         where = [f"--{name}={value}" for name, value in given.items() if value]
         where += _this_cluster_only(runner)
         jobs = SubmittedJobs(runner, [*options.sbatch_options, f"--partition={partition}", *where], options.bin_dir)
-        verdicts = _run(cases, jobs, runner, options, {node.name: node for node in nodes})
+        verdicts = _run_cases(cases, jobs, runner, options, {node.name: node for node in nodes})
     result = {
         "changed": any(verdict.job_id for verdict in verdicts),
         "partition": partition,
         "cases": [verdict.as_dict() for verdict in verdicts],
         "table": table(verdicts),
     }
-    return result, None if check_mode else _failure(verdicts, runner.called)
+    return result, None if check_mode else _failure_message(verdicts, runner.called)
 
 
 def _read_partition(slurm: SlurmClient, partition: Optional[str], reservation: Optional[str]) -> Tuple[str, List[Node]]:
@@ -75,9 +75,9 @@ def _read_partition(slurm: SlurmClient, partition: Optional[str], reservation: O
 
 
 def _this_cluster_only(runner: Runner) -> List[str]:
-    """A federation runs a job on any of its clusters.
+    """Return the sbatch option that stops a federation from running the jobs on another cluster.
 
-    Elsewhere sbatch gets no --clusters, with which it would use the controller's address as slurmdbd sees it.
+    Outside a federation, --clusters is omitted: it makes sbatch use the controller's address as slurmdbd sees it.
     """
     member = re.search(r"^Self: +([^:\s]+):", runner.run(["scontrol", "show", "federation"]), re.MULTILINE)
     return [f"--clusters={member.group(1)}"] if member else []
@@ -91,7 +91,7 @@ def _reserved_nodes(runner: Runner, reservation: str) -> List[str]:
     return expand(match.group(1))
 
 
-def _run(
+def _run_cases(
     cases: Sequence[Case], jobs: SubmittedJobs, runner: Runner, options: VerifyOptions, nodes: Mapping[str, Node]
 ) -> List[Verdict]:
     skipped = {case: case.skip_reason for case in cases if case.skip_reason}
@@ -128,8 +128,8 @@ def _wait_for_jobs(jobs: SubmittedJobs, states: Dict[str, SubmittedJob], queue_s
         states.update(started)
 
 
-def _wait_for_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -> Dict[str, Recorded]:
-    records: Dict[str, Recorded] = {}
+def _wait_for_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -> Dict[str, AccountingRecord]:
+    records: Dict[str, AccountingRecord] = {}
 
     def complete() -> bool:
         records.update(_read_records(runner, list(cases)))
@@ -140,15 +140,15 @@ def _wait_for_records(runner: Runner, cases: Mapping[str, Case], seconds: int) -
     return records
 
 
-def _read_records(runner: Runner, job_ids: Sequence[str]) -> Dict[str, Recorded]:
-    # On 22.05, --json reads back a time that it has just printed, and knows only the standard format.
+def _read_records(runner: Runner, job_ids: Sequence[str]) -> Dict[str, AccountingRecord]:
+    # On 22.05, --json parses a time that it has just formatted, and understands only the standard format.
     argv = ["sacct", "--local", "--json", "--jobs=" + ",".join(job_ids)]
     text = runner.run(argv, env={"SLURM_TIME_FORMAT": "standard"})
-    records: Dict[str, Recorded] = {}
+    records: Dict[str, AccountingRecord] = {}
     try:
         for _, record in json_records([text], "the output of sacct --json"):
             if isinstance(record, Run):
-                records[record.id] = Recorded(record, {})
+                records[record.id] = AccountingRecord(record, {})
             else:
                 records[record.job].steps[record.id] = record.gpus
     except InputError as error:
@@ -161,21 +161,21 @@ def _wait(condition: Callable[[], bool], seconds: float) -> bool:
 
 
 def _sleep_while_ansible_listens(seconds: float) -> None:
-    # Interrupting Ansible sends no signal to a module on another host. Only its output is closed.
+    # Interrupting Ansible sends no signal to a module on another host. It only closes the module's output.
     output = select.poll()
     output.register(1, select.POLLERR)
     if output.poll(1000 * seconds):
         raise ClusterError("Ansible has stopped waiting for the test.")
 
 
-def _failure(verdicts: Sequence[Verdict], called: OptionNames) -> Optional[str]:
+def _failure_message(verdicts: Sequence[Verdict], called: OptionNames) -> Optional[str]:
     wrong = [verdict for verdict in verdicts if verdict.result == MISMATCH]
     if wrong:
         late = any(verdict.detail == NO_RECORD for verdict in wrong)
-        advice = f" If slurmdbd is only slow, raise {called['accounting_timeout']}." * late
+        advice = f" If slurmdbd is only slow, raise {called['accounting_timeout']}." if late else ""
         return f"Mismatch in {len(wrong)} of {len(verdicts)} cases. {' '.join(details(wrong))}{advice}"
     if all(verdict.result == NOT_RUN for verdict in verdicts):
         late = any(verdict.detail.startswith(NOT_STARTED) for verdict in verdicts)
-        advice = f" To wait longer, raise {called['queue_timeout']}." * late
+        advice = f" To wait longer, raise {called['queue_timeout']}." if late else ""
         return f"No case was run, so nothing is verified. {' '.join(details(verdicts))}{advice}"
     return None

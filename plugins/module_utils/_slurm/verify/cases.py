@@ -13,9 +13,9 @@ class Case(NamedTuple):
     nodes: int
     gpus_per_node: int
     step: Optional[Tuple[str, ...]] = None  # srun's options, or None for a batch-only job
-    step_gpus: Optional[int] = None  # where the step takes less than the job
-    sockets: int = 0  # sockets asked for on each node, by a per-socket request
-    skip_reason: str = ""  # why it cannot run here
+    step_gpus: Optional[int] = None  # set if the step uses fewer GPUs than the job
+    sockets: int = 0  # the sockets requested on each node, for a per-socket request
+    skip_reason: str = ""  # why the case cannot run on this cluster
 
 
 def gpu_count(node: Node) -> int:
@@ -23,7 +23,7 @@ def gpu_count(node: Node) -> int:
 
 
 def choose_partition(partitions: Sequence[Partition], nodes: Sequence[Node], name: Optional[str]) -> str:
-    """The one asked for. Otherwise the default partition, unless only another has GPUs."""
+    """Return the named partition. Without a name, prefer a partition with GPUs, and then the default partition."""
     names = [partition.name for partition in partitions]
     if name:
         if name not in names:
@@ -40,31 +40,31 @@ def choose_partition(partitions: Sequence[Partition], nodes: Sequence[Node], nam
 
 
 def plan_cases(nodes: Sequence[Node]) -> List[Case]:
-    """Two nodes with two GPUs each tell a job's count from a node's and a task's. Smaller clusters get less."""
+    """Use two nodes with two GPUs each if possible, so that the counts per job, per node and per task all differ."""
     if not any(map(gpu_count, nodes)):
         return [Case("CPU job", ("--nodes=1", "--ntasks=1"), 1, 0, step=())]
     usable = [node for node in nodes if gpu_count(node) and node.condition not in PROBLEMS]
     chosen = sorted(usable, key=lambda node: (min(gpu_count(node), node.cpus_usable), node.sockets))[-2:]
     count = len(chosen) or 1
-    each = min([2, *(min(gpu_count(node), node.cpus_usable) for node in chosen)])
-    sockets = min([each, *(node.sockets for node in chosen)])
-    # --gpus leaves the split over nodes to Slurm, unless there is one for each node.
-    share = 1 if count > 1 else each
-    tasks = (f"--nodes={count}", f"--ntasks-per-node={each}", "--gpus-per-task=1")
+    per_node = min([2, *(min(gpu_count(node), node.cpus_usable) for node in chosen)])
+    sockets = min([per_node, *(node.sockets for node in chosen)])
+    # With --gpus, Slurm decides how to split the GPUs over the nodes, unless there is one GPU for each node.
+    share = 1 if count > 1 else per_node
+    tasks = (f"--nodes={count}", f"--ntasks-per-node={per_node}", "--gpus-per-task=1")
     by_socket = (f"--nodes={count}", f"--ntasks={count}", f"--sockets-per-node={sockets}", "--gpus-per-socket=1")
-    ways = [
-        Case("--gpus-per-node", (f"--nodes={count}", f"--gpus-per-node={each}"), count, each),
+    requests = [
+        Case("--gpus-per-node", (f"--nodes={count}", f"--gpus-per-node={per_node}"), count, per_node),
         Case("--gpus", (f"--nodes={count}", f"--gpus={count * share}"), count, share),
-        Case("--gpus-per-task", tasks, count, each),
+        Case("--gpus-per-task", tasks, count, per_node),
         Case("--gpus-per-socket", by_socket, count, 1, sockets=sockets),
     ]
     cases = [
-        way._replace(name=f"{way.name}, {kind}", step=step)
-        for way in ways
+        request._replace(name=f"{request.name}, {kind}", step=step)
+        for request in requests
         for kind, step in (("batch", None), ("srun", ()))
     ]
-    smaller = Case("--gpus-per-task, smaller step", tasks, count, each, ("--nodes=1", "--ntasks=1"), step_gpus=1)
-    cases.append(smaller._replace(skip_reason="" if count * each > 1 else "It needs two GPUs."))
+    smaller = Case("--gpus-per-task, smaller step", tasks, count, per_node, ("--nodes=1", "--ntasks=1"), step_gpus=1)
+    cases.append(smaller._replace(skip_reason="" if count * per_node > 1 else "This case needs two GPUs."))
     if not usable:
         return [case._replace(skip_reason="Every GPU node is down or drained.") for case in cases]
     return cases

@@ -1,4 +1,4 @@
-"""Submitting the test jobs, following them, and making sure that none outlives the test."""
+"""Submits the test jobs, tracks them, and makes sure that no job outlives the test."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ _ACTIVE = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING", "SUSPENDED", "STOP
 
 
 class SubmittedJob(NamedTuple):
-    """A job as the controller has it."""
+    """A test job as the controller reports it."""
 
     id: str
     state: str = "PENDING"
@@ -35,7 +35,7 @@ class SubmittedJob(NamedTuple):
 
 
 class SubmittedJobs:
-    """All carry one name that no other job has, so that they can be cancelled without knowing their ids."""
+    """The test jobs. They share a unique name, so that they can be cancelled without knowing their ids."""
 
     def __init__(self, runner: Runner, options: Sequence[str], bin_dir: Optional[str]) -> None:
         self._runner, self._options, self._bin_dir = runner, options, bin_dir
@@ -45,14 +45,14 @@ class SubmittedJobs:
         script = ["#!/bin/sh", *([f"PATH=$PATH:{shlex.quote(self._bin_dir)}"] if self._bin_dir else [])]
         script.append("sleep 1" if case.step is None else " ".join(["srun", *case.step, "sleep", "1"]))
         argv = ["sbatch", "--parsable", "--chdir=/tmp", "--output=/dev/null", "--no-requeue"]
-        # With a deadline, Slurm itself drops a waiting job if this host dies.
+        # With a deadline, Slurm itself removes a pending job if this host dies.
         argv += [f"--time={RUN_SECONDS // 60}", f"--deadline=now+{queue_seconds + 2 * RUN_SECONDS}"]
         argv += [*self._options, *case.options, f"--job-name={self.name}"]
         result = self._runner.attempt(argv, stdin="\n".join(script) + "\n")
         if result.rc:
             cause = " ".join(result.stderr.replace("sbatch: error: ", "").split())
-            raise RejectedError(f"sbatch refused it: {cause[-300:]}")
-        # A site's wrapper may print more.
+            raise RejectedError(f"sbatch rejected the job: {cause[-300:]}")
+        # A site's sbatch wrapper may print other lines too.
         job = re.search(r"^([0-9]+)(;\S+)?$", result.stdout, re.MULTILINE)
         if not job:
             raise ParseError(f"sbatch printed no job id. It printed: {result.stdout[:200]!r}")
@@ -72,39 +72,39 @@ class SubmittedJobs:
             jobs[job.id] = SubmittedJob(job.id, state, reason, batch_host, tuple(expand(nodes)), int(cpus), gpus)
 
     def cancel(self, *filters: str) -> None:
-        # scancel has no --local, and its --clusters needs slurmdbd. In a federation, the name keeps it to these jobs.
+        # scancel has no --local, and --clusters needs slurmdbd. In a federation, the unique name protects other jobs.
         self._runner.run(["scancel", "--quiet", f"--name={self.name}", *filters])
 
     @contextlib.contextmanager
     def cancelled_at_exit(self) -> Iterator[None]:
-        """A second process waits for this one to end, since no handler runs after SIGKILL."""
-        waiting, alive = os.pipe()
+        """Cancel the jobs on exit. No handler runs after SIGKILL, so a guard process watches this process too."""
+        read_end, write_end = os.pipe()
         guard = os.fork()
         if not guard:
-            os.close(alive)
-            self._guard(waiting)
-        os.close(waiting)
+            os.close(write_end)
+            self._guard(read_end)
+        os.close(read_end)
         try:
             yield
         finally:
             try:
                 self.cancel()
             except CommandError as error:
-                raise CommandError(f"Test jobs may be left. Run `scancel --name={self.name}`. {error}") from error
+                raise CommandError(f"Test jobs may remain. Run `scancel --name={self.name}`. {error}") from error
             finally:
-                os.write(alive, b".")
-                os.close(alive)
+                os.write(write_end, b".")
+                os.close(write_end)
                 os.waitpid(guard, 0)
 
-    def _guard(self, waiting: int) -> None:
+    def _guard(self, read_end: int) -> None:
         try:
             os.setsid()
             # Ansible waits until the module's output is closed.
-            nowhere = os.open(os.devnull, os.O_RDWR)
+            devnull = os.open(os.devnull, os.O_RDWR)
             for descriptor in (0, 1, 2):
-                os.dup2(nowhere, descriptor)
-            if not os.read(waiting, 1):
-                # The second time is for a job that sbatch was still submitting.
+                os.dup2(devnull, descriptor)
+            if not os.read(read_end, 1):
+                # The second attempt catches a job that sbatch was still submitting.
                 for delay in (0, 5):
                     time.sleep(delay)
                     with contextlib.suppress(ClusterError):
@@ -113,11 +113,11 @@ class SubmittedJobs:
             os._exit(0)
 
     def _gpus(self, job: str) -> int:
-        """The controller's own count, which does not depend on AccountingStorageTRES."""
+        """Return the controller's GPU count for the job, which does not depend on AccountingStorageTRES."""
         text = self._runner.run(["scontrol", "--local", "--details", "show", "job", job])
         match = re.search(r"\sJOB_GRES=(\S*)", text)
         return sum(gpus_in_gres(match.group(1)).values()) if match else 0
 
 
 class RejectedError(ClusterError):
-    """sbatch did not take a job."""
+    """sbatch rejected a job."""

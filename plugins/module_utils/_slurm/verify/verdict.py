@@ -1,4 +1,4 @@
-"""Comparing what a test job should have had with what the controller and the accounts say."""
+"""Compares a test job's expected GPUs with the controller's allocation and the accounting record."""
 
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
@@ -16,11 +16,11 @@ _LABELS = {
     "batch": "the batch step",
     "step": "step 0",
 }
-NOT_STARTED = "It did not start in time"
-NO_RECORD = "sacct has no record of it. Check slurmdbd, and sdiag's DBD queue."
+NOT_STARTED = "The job did not start in time"
+NO_RECORD = "sacct has no record of the job. Check slurmdbd, and sdiag's DBD queue."
 
 
-class Recorded(NamedTuple):
+class AccountingRecord(NamedTuple):
     run: Run
     steps: Dict[str, int]  # GPUs by step
 
@@ -44,13 +44,13 @@ class Verdict(NamedTuple):
         return {"name": self.case.name, "options": list(self.case.options), **own, **counts}
 
 
-def judge(case: Case, job: SubmittedJob, recorded: Optional[Recorded], nodes: Mapping[str, Node]) -> Verdict:
+def judge(case: Case, job: SubmittedJob, recorded: Optional[AccountingRecord], nodes: Mapping[str, Node]) -> Verdict:
     if job.state in ("PENDING", "CONFIGURING", "DEADLINE"):
         return Verdict(case, NOT_RUN, f"{NOT_STARTED} ({job.reason}).", job.id)
     if job.state in ("CANCELLED", "PREEMPTED", "SUSPENDED"):
-        return Verdict(case, NOT_RUN, f"Slurm or a user stopped it ({job.state}).", job.id)
+        return Verdict(case, NOT_RUN, f"Slurm or a user stopped the job ({job.state}).", job.id)
     if job.state == "GONE":
-        return Verdict(case, NOT_RUN, "The controller forgot it before it was read. Raise MinJobAge.", job.id)
+        return Verdict(case, NOT_RUN, "The controller purged the job before it was read. Raise MinJobAge.", job.id)
     if job.state != "COMPLETED":
         detail = f"The job is {job.state} ({job.reason}). See slurmd's log on {job.batch_host}."
         return Verdict(case, MISMATCH, detail, job.id)
@@ -94,10 +94,10 @@ def _expected(
     batch = case.gpus_per_node
     own = [nodes[name] for name in job.nodes if name in nodes]
     if own and job.cpus >= sum(node.cpus_usable for node in own) and job.gpus == sum(map(gpu_count, own)):
-        # An exclusive partition hands out whole nodes, with all their GPUs.
+        # An exclusive partition allocates entire nodes, with all their GPUs.
         allocated, batch = job.gpus, gpu_count(nodes.get(job.batch_host, own[0]))
     elif case.sockets and job.gpus and asked < job.gpus <= asked * case.sockets:
-        # How many of the sockets asked for bring a GPU depends on which cores are close to the GPUs.
+        # How many of the requested sockets get a GPU depends on which cores are close to the GPUs.
         asked = allocated = job.gpus
         batch = allocated // case.nodes
         if allocated % case.nodes and found["batch"] == batch + 1:
@@ -108,7 +108,7 @@ def _expected(
 
 
 def table(verdicts: Sequence[Verdict]) -> List[str]:
-    """A count that differs from the expected one is shown as found/expected."""
+    """Format the verdicts as a table. An unexpected count is shown as found/expected."""
     rows = [["Result", "Case", "Job", "Expected", "Controller", "Allocated", "Requested", "Batch", "Step"]]
     for verdict in verdicts:
         counts = [_cell(verdict, key) for key in _LABELS]

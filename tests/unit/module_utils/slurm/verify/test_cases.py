@@ -5,7 +5,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions i
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Run, allocation
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.cases import choose_partition, plan_cases
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.jobs import SubmittedJob
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.verdict import Recorded, judge
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.verdict import AccountingRecord, judge
 from tests.support.paths import FIXTURES
 
 NODES = {node.name: node for node in parse_nodes((FIXTURES / "workload/24.11/scontrol-show-nodes.txt").read_text())}
@@ -16,7 +16,7 @@ CASES = {case.name: case for case in plan_cases(list(NODES.values()))}
 def verdict(name, *, state="COMPLETED", controller=4, allocated=4, requested=4, steps=None, recorded=True):
     job = SubmittedJob("1", state, "None", "g01", ("g01", "g02"), 2, controller)
     run = Run("1", "", "", "", "", state, 1, 2, 1, allocation(f"cpu=2,gres/gpu={allocated}"), 0, requested)
-    found = judge(CASES[name], job, Recorded(run, steps or {"batch": 2, "0": 4}) if recorded else None, NODES)
+    found = judge(CASES[name], job, AccountingRecord(run, steps or {"batch": 2, "0": 4}) if recorded else None, NODES)
     return found.result, found.detail
 
 
@@ -44,7 +44,7 @@ def test_partition_with_gpus_is_preferred_to_a_default_without():
         ({"requested": 8}, "The job's recorded request has 8, not 4."),
         ({"steps": {"batch": 4, "0": 4}}, "The batch step has 4, not 2."),
         ({"steps": {"batch": 2}}, "Step 0 is missing."),
-        ({"recorded": False}, "sacct has no record of it. Check slurmdbd, and sdiag's DBD queue."),
+        ({"recorded": False}, "sacct has no record of the job. Check slurmdbd, and sdiag's DBD queue."),
         ({"state": "FAILED"}, "The job is FAILED (None). See slurmd's log on g01."),
     ],
 )
