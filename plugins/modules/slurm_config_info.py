@@ -14,7 +14,7 @@ description:
   - Warns of each setting that the Slurm release has removed, with its replacement.
   - Passwords are never returned.
 notes:
-  - A file and all that it includes may have 32 MiB, 16 levels of C(Include) and 1,000,000 nodes.
+  - A file together with its included files is limited to 32 MiB, 16 levels of C(Include) and 1,000,000 nodes.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
@@ -60,7 +60,7 @@ RETURN = r"""
 config:
   description:
     - The settings, under the manual's spelling of each key. Values are text, as in the file.
-    - The keys whose lines add up are lists. They are C(SlurmctldHost), C(Prolog), C(Epilog), C(PrologSlurmctld),
+    - Keys that may be repeated are lists. They are C(SlurmctldHost), C(Prolog), C(Epilog), C(PrologSlurmctld),
       C(EpilogSlurmctld), C(NodeSet), C(DownNodes), C(FrontendName) and C(PowerAction).
   type: dict
   returned: always
@@ -91,10 +91,10 @@ removed:
       description: The setting's key.
       type: str
     value:
-      description: The part of the value that was removed. Null where the whole key was.
+      description: The part of the value that was removed. Null if the key itself was removed.
       type: str
     fatal:
-      description: Whether a daemon refuses to start with it. Otherwise Slurm ignores it.
+      description: Whether a daemon refuses to start with the setting. Otherwise Slurm ignores it.
       type: bool
     replacement:
       description: What to do instead.
@@ -109,7 +109,7 @@ nodes:
       description: The node's name.
       type: str
     sockets:
-      description: The sockets of all boards. Where the file gives none, Slurm's inference from C(CPUs).
+      description: The sockets of all boards. If the file gives none, they are inferred from C(CPUs) as Slurm does.
       type: int
     cores_per_socket:
       description: C(CoresPerSocket).
@@ -150,7 +150,7 @@ partitions:
       type: dict
       sample: {Nodes: ALL, Default: "YES", MaxTime: "24:00:00"}
 variables:
-  description: The variables of the C(slurm) role from which it writes files that mean the same as these.
+  description: The variables from which the C(slurm) role writes equivalent files.
   type: dict
   returned: when O(gather_subset) has V(variables)
   sample: {slurm_cluster_name: lab, slurm_use_defaults: false, slurm_nodes: [{name: "c[01-16]", CPUs: "64"}]}
@@ -174,7 +174,7 @@ ARGUMENT_SPEC = {
 
 
 def installed_release(runner: Runner) -> Optional[Release]:
-    # A client reads slurm.conf before it prints its version, and so dies of the very keys in question.
+    # Ask a daemon. A client command reads slurm.conf before it prints its version, so a removed key would break it.
     daemon = runner.find("slurmctld") or runner.find("slurmd")
     return parse_release(runner.run([daemon, "-V"])) if daemon else None
 

@@ -1,4 +1,4 @@
-"""What is asked of slurmctld and slurmdbd, and told to them, as typed records."""
+"""A client for slurmctld and slurmdbd that returns typed records."""
 
 import os
 import tempfile
@@ -14,10 +14,10 @@ from .partitions import Partition, read_partitions
 from .settings import Release, Settings, parse_release, read_settings
 from .situation import Situation, read_situation
 
-# Linux allows one argument 128 KiB.
+# Linux limits one argument to 128 KiB.
 _MAX_HOSTLIST = 100_000
-_ASKING_TO_SAVE = {
-    # Job ids start again before they reach this one.
+_SAVE_TRIGGERS = {
+    # No job has this id, because job ids wrap around before they reach it.
     "job_state": ("scontrol", "requeue", "67108863"),
     "node_state": ("scontrol", "update", "NodeName=hpcops-no-such-node", "Comment=save"),
 }
@@ -41,11 +41,11 @@ class SlurmClient:
         self.runner = runner
 
     def using(self, slurm_conf: str) -> "SlurmClient":
-        """A client that finds the daemons through the file at this path."""
+        """Return a client that finds the daemons through this slurm.conf."""
         return SlurmClient(self.runner.with_env(SLURM_CONF=slurm_conf))
 
     def controllers_up(self) -> List[bool]:
-        """Whether each controller answers, the primary first. Empty where slurm.conf cannot be read."""
+        """Return whether each controller answers, the primary first. The list is empty if slurm.conf is unreadable."""
         lines = self.runner.attempt(["scontrol", "ping"]).stdout.splitlines()
         return [line.endswith(" is UP") for line in lines if line.startswith("Slurmctld")]
 
@@ -71,8 +71,8 @@ class SlurmClient:
         return read_pending_licenses(self.runner)
 
     def ask_to_save(self, state_file: str) -> None:
-        """Slurm has no command for this, but it saves after each such request, also after one that it turns down."""
-        self.runner.attempt(_ASKING_TO_SAVE[state_file])
+        """Trigger a state save. Slurm has no command for this, but saves after an update request, even a failed one."""
+        self.runner.attempt(_SAVE_TRIGGERS[state_file])
 
     def reconfigure(self) -> None:
         self.runner.run(["scontrol", "reconfigure"])
@@ -81,17 +81,17 @@ class SlurmClient:
         self.runner.run(["scontrol", "update", f"PartitionName={name}", f"State={state}"])
 
     def drain(self, names: Sequence[str], reason: str) -> None:
-        # scontrol takes one pair of quotes off a reason.
+        # scontrol strips one pair of quotes from a reason.
         self._update_nodes(names, "State=DRAIN", f'Reason="{reason}"')
 
     def down(self, names: Sequence[str], reason: str) -> None:
         self._update_nodes(names, "State=DOWN", f'Reason="{reason}"')
 
     def resume(self, nodes: Sequence[Node]) -> None:
-        # RESUME would also cancel a reboot or a power-down that somebody asked for, so it is kept for when it must be.
+        # RESUME would also cancel a requested reboot or power-down, so use UNDRAIN wherever it is enough.
         only_drained = {node.name for node in nodes if node.state != "down" and "FAIL" not in node.flags}
         others = [node.name for node in nodes if node.name not in only_drained]
-        # 24.11 keeps the reason of a resumed node, and our signature with it. It ignores an empty one, so a blank.
+        # 24.11 keeps the reason of a resumed node, including our signature. It ignores an empty reason, so set a space.
         self._update_nodes(sorted(only_drained), "State=UNDRAIN", 'Reason=" "')
         self._update_nodes(others, "State=RESUME", 'Reason=" "')
 
@@ -109,18 +109,18 @@ class SlurmClient:
         self.sacctmgr("--immediate", *command.words())
 
     def load_associations(self, text: str) -> None:
-        """`text` is in the format of `sacctmgr dump`."""
+        """Load `text`, which is in the format of `sacctmgr dump`."""
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="sacctmgr-", suffix=".cfg") as file:
             file.write(text)
             file.flush()
             self.sacctmgr("--immediate", "load", f"file={file.name}")
 
     def sacctmgr(self, *words: str) -> str:
-        # The database holds UTF-8, whatever Python takes the locale to be.
+        # The database stores UTF-8, whatever Python's locale is.
         return self.runner.run(["sacctmgr", *(os.fsdecode(word.encode()) for word in words)])
 
     def show(self, what: Sequence[str], columns: Sequence[str]) -> List[List[str]]:
-        """Rows of `sacctmgr show`. Only the last column may hold the separator, or go on over several lines."""
+        """Return the rows of `sacctmgr show`. Only the last column may contain the separator or span several lines."""
         try:
             output = self.sacctmgr("--noheader", "--parsable2", "show", *what, f"format={','.join(columns)}")
         except CommandError as error:

@@ -1,4 +1,4 @@
-"""Counting GPUs in Slurm's two notations: TRES (`gres/gpu:a100=2`) and GRES (`gpu:a100:2(S:0)`)."""
+"""Counts GPUs in Slurm's two notations: TRES (`gres/gpu:a100=2`) and GRES (`gpu:a100:2(S:0)`)."""
 
 import re
 from typing import Dict, List, NamedTuple
@@ -19,7 +19,7 @@ class GresCount(NamedTuple):
 
 
 def parse_count(text: str) -> int:
-    """Slurm writes 2048 as 2K."""
+    """Parse a count with an optional suffix: Slurm writes 2048 as 2K."""
     match = _COUNT.fullmatch(text)
     if not match:
         raise ParseError(f'"{text}" is not a count.')
@@ -28,25 +28,25 @@ def parse_count(text: str) -> int:
 
 
 def parse_tres(text: str) -> Dict[str, str]:
-    """`cpu=8,mem=4G` as a mapping. Empty, `N/A` and `(null)` give none."""
+    """Parse `cpu=8,mem=4G`. An empty text, `N/A` and `(null)` give an empty mapping."""
     return {name: value for name, equals, value in (item.partition("=") for item in text.split(",")) if equals}
 
 
 def gpus_in_tres(tres: Dict[str, str]) -> Dict[str, int]:
-    """GPUs by type. Those whose type Slurm does not track are under UNTYPED."""
+    """Count GPUs by type. GPUs whose type Slurm does not track are under UNTYPED."""
     return typed_counts(tres, "gpu")
 
 
 def typed_counts(tres: Dict[str, str], gres: str) -> Dict[str, int]:
     prefix = f"gres/{gres}:"
     counts = {name[len(prefix) :]: parse_count(value) for name, value in tres.items() if name.startswith(prefix)}
-    # Slurm lists the typed ones again in the untyped total.
+    # Slurm counts the typed resources again in the untyped total.
     counts[UNTYPED] = parse_count(tres.get(prefix[:-1], "0")) - sum(counts.values())
     return {gres_type: count for gres_type, count in counts.items() if count > 0}
 
 
 def parse_gres(text: str) -> List[GresCount]:
-    """A node's Gres or GresUsed, as Slurm prints it or as slurm.conf has it."""
+    """Parse a node's Gres or GresUsed, from Slurm's output or from slurm.conf."""
     entries = []
     for item in re.sub(r"\((?!null\))[^()]*\)", "", text).split(","):
         if item in ("", "(null)", "N/A"):
@@ -60,7 +60,7 @@ def parse_gres(text: str) -> List[GresCount]:
 
 
 def gpus_in_gres(text: str) -> Dict[str, int]:
-    """GPUs by type. Shards and MPS are shares of these, not more GPUs."""
+    """Count GPUs by type. Shards and MPS are shares of these GPUs, so they are not counted."""
     gpus: Dict[str, int] = {}
     for entry in parse_gres(text):
         if entry.name == "gpu" and entry.amount:

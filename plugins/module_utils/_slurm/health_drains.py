@@ -8,15 +8,15 @@ from .._hostlist import natural_key
 from .nodes import Node
 from .settings import Settings
 
-# The program has these too, since it stands alone.
+# The standalone health check program repeats these constants.
 PROGRAM = "hpcops-health-check"
 OWNER = "health check"
-# Its reason has no bracket, and stands before any other of ours. Slurm may add a remark.
+# The health check's reason has no brackets, and comes before our other reasons. Slurm may append a remark.
 _REASON = re.compile(rf"([^\[\]]*) \[{OWNER}\](?:; | : |\Z)")
 
 
 def fault_of(node: Node) -> Optional[str]:
-    """24.11 keeps the reason of a node that somebody has resumed."""
+    """Return the fault that the node is drained for. DRAIN is checked because 24.11 keeps a resumed node's reason."""
     found = _REASON.match(node.reason or "") if "DRAIN" in node.flags else None
     return found.group(1) if found else None
 

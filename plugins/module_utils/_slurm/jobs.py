@@ -16,8 +16,8 @@ FIELDS = (
     *("tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task", "NumTasks", "MinCpus"),
 )
 DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "--local", "show", "jobs")
-# Without this Slurm cuts a long list of array tasks short.
-_WHOLE_ARRAYS = {"SLURM_BITSTR_LEN": "0"}
+# Without this variable, Slurm truncates a long list of array tasks.
+_UNTRUNCATED_ARRAYS = {"SLURM_BITSTR_LEN": "0"}
 
 _ID = re.compile(r"(\d+)(?:_(\d+)|_\[([\d,:-]+)(?:%\d+)?\]|\+(\d+))?")
 _DURATION = re.compile(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)")
@@ -28,10 +28,10 @@ class JobId(NamedTuple):
     job: int
     task: Optional[int]  # of an array
     component: Optional[int]  # of a heterogeneous job
-    tasks: int  # more than 1 for an array's tasks that wait as one record
+    tasks: int  # more than 1 if several pending array tasks share one record
 
 
-class Size(NamedTuple):
+class JobSize(NamedTuple):
     nodes: int
     cpus: int
     memory_mb: int
@@ -39,7 +39,7 @@ class Size(NamedTuple):
 
 
 class Job(NamedTuple):
-    """One of squeue's records. The fields are its text; the properties work on it only when asked."""
+    """One record of squeue. The fields are raw text, and the properties parse them on demand."""
 
     id: str  # 7, 7_3, 7_[4-9%2] or 7+1
     number: str  # unique to the record, also in an array
@@ -66,20 +66,20 @@ class Job(NamedTuple):
     licenses: str
     reservation: str
     required_nodes: str
-    per_job: str  # the GRES that it asks for, such as gres/gpu:a100:2; N/A for none
+    per_job: str  # the requested GRES, such as gres/gpu:a100:2; N/A for none
     per_node: str
     per_socket: str
     per_task: str
     task_count: str
-    cpus_per_node: str  # at least
+    cpus_per_node: str  # the minimum
 
     @property
     def tasks(self) -> int:
         return parse_job_id(self.id).tasks if "[" in self.id else 1
 
     @property
-    def size(self) -> Size:
-        """Its GPUs are 0 where AccountingStorageTRES lacks them: see `read_job_gpus`."""
+    def size(self) -> JobSize:
+        """The GPU count is 0 if AccountingStorageTRES lacks GPUs: see `read_job_gpus`."""
         return size_of(self.tres)
 
     @property
@@ -96,19 +96,19 @@ class Job(NamedTuple):
 
     @property
     def output_file(self) -> Optional[str]:
-        """The batch script's output. Each release leaves a different part of this work to the reader."""
+        """The path of the batch script's output. Slurm releases differ in how much of the pattern they expand."""
         if self.stdout in ("", "(null)", "N/A"):
             return None
         job_id = parse_job_id(self.id)
         path = os.path.join(self.work_dir, self.stdout)
         default = os.path.join(self.work_dir, f"slurm-{self.number}.out")
         if job_id.task is not None and path == default:
-            # 22.05 prints the default of a plain job for an array's task.
+            # For an array task, 22.05 prints the default path of an ordinary job.
             return os.path.join(self.work_dir, f"slurm-{job_id.job}_{job_id.task}.out")
         if "\\" in self.stdout:
-            # A backslash turns the pattern's symbols off.
+            # A backslash disables the pattern's replacement symbols.
             return path.replace("\\", "")
-        # 24.11 prints the work folder with the pattern after it, and slurmd expands only the pattern.
+        # 24.11 prints the working directory before the pattern, but slurmd expands only the pattern.
         folder = os.path.join(self.work_dir, "") if path.startswith(os.path.join(self.work_dir, "")) else ""
         return folder + _expand_pattern(path[len(folder) :], self, job_id)
 
@@ -123,13 +123,13 @@ def parse_job_id(text: str) -> JobId:
 
 
 def task_ranges(text: str) -> List[range]:
-    """From `3,5-9,10-20:2`."""
+    """Parse a task list such as `3,5-9,10-20:2`."""
     spans = re.findall(r"(\d+)(?:-(\d+)(?::(\d+))?)?", text)
     return [range(int(first), int(last or first) + 1, int(step or 1)) for first, last, step in spans]
 
 
 def new_mark() -> str:
-    """Text that no user can guess, and so cannot put in a job's name."""
+    """Return a random separator that no user can guess, and so cannot put in a job's name."""
     return f"@{os.urandom(6).hex()}@"
 
 
@@ -139,7 +139,7 @@ def command(mark: str) -> List[str]:
 
 
 def parse_jobs(text: str, mark: str) -> List[Job]:
-    """`mark` follows each field, so a record ends with it and a newline."""
+    """Parse squeue's output, in which `mark` follows each field and a newline follows each record."""
     values = text.split(mark)
     width = len(FIELDS)
     ids = values[:-1:width]
@@ -152,18 +152,18 @@ def parse_jobs(text: str, mark: str) -> List[Job]:
 
 
 def read_jobs(runner: Runner) -> List[Job]:
-    """This cluster's jobs that have not ended, in hidden partitions too. PrivateData=jobs leaves out other users'."""
+    """Read this cluster's unfinished jobs, in hidden partitions too. PrivateData=jobs hides other users' jobs."""
     mark = new_mark()
-    jobs = parse_jobs(runner.run(command(mark), env=_WHOLE_ARRAYS), mark)
+    jobs = parse_jobs(runner.run(command(mark), env=_UNTRUNCATED_ARRAYS), mark)
     # In a federation, --all also lists the jobs that were submitted here and went to another cluster.
     return [job for job in jobs if job.state != "REVOKED"]
 
 
 def parse_job_gpus(text: str, mark: str, jobs: Sequence[Job]) -> Dict[str, int]:
-    """The GPUs of these jobs by their `number`, from `scontrol show jobs` with `mark` after each time.
+    """Return the GPU count by job number, from `scontrol show jobs` output with `mark` after each time.
 
-    A name or a comment can imitate a whole record, but not a marked time. So JOB_GRES is taken from the fixed fields
-    that follow a marked SubmitTime, and its job is the one whose number, name and user fill the text before it.
+    A job's name or comment can imitate a complete record, but not a marked time. So JOB_GRES is read from the fixed
+    fields after a marked SubmitTime. It belongs to the job whose number, name and user match the text before that time.
     """
     by_number = {job.number: job for job in jobs}
     gpus = {}
@@ -184,10 +184,10 @@ def parse_job_gpus(text: str, mark: str, jobs: Sequence[Job]) -> Dict[str, int]:
 
 
 def read_job_gpus(runner: Runner, jobs: Sequence[Job]) -> Dict[str, int]:
-    """What Slurm allocated, for a cluster whose AccountingStorageTRES lacks GPUs, where squeue cannot tell."""
+    """Read the allocated GPUs from scontrol. squeue does not show them if AccountingStorageTRES lacks GPUs."""
     mark = new_mark()
     result = runner.attempt(DETAILS_COMMAND, env={"SLURM_TIME_FORMAT": f"%s{mark}"})
-    # With PrivateData=nodes it prints the jobs all the same, and then fails for the nodes that it could not read.
+    # With PrivateData=nodes, scontrol prints the jobs and then fails because it could not read the nodes.
     if result.rc and set(result.stderr.splitlines()) != {"slurm_load_nodes error: Access/permission denied"}:
         raise result.error()
     return parse_job_gpus(result.stdout, mark, jobs)
@@ -198,7 +198,7 @@ def _is_name(text: str, name: str) -> bool:
 
 
 def _expand_pattern(pattern: str, job: Job, job_id: JobId) -> str:
-    """sbatch's filename pattern, as slurmd reads it for the batch step."""
+    """Expand sbatch's filename pattern as slurmd does for the batch step."""
     task = _NO_TASK if job_id.task is None else str(job_id.task)
     array = job.number if job_id.task is None else str(job_id.job)
     numbers = {"A": array, "a": task, "b": task[-1], "j": job.number, "J": job.number, "n": "0", "t": "0"}
@@ -214,10 +214,10 @@ def _expand_pattern(pattern: str, job: Job, job_id: JobId) -> str:
 
 
 @functools.lru_cache(maxsize=None)
-def size_of(text: str) -> Size:
+def size_of(text: str) -> JobSize:
     tres = parse_tres(text)
     memory = tres.get("mem", "0")
-    return Size(
+    return JobSize(
         nodes=parse_count(tres.get("node", "0")),
         cpus=parse_count(tres.get("cpu", "0")),
         memory_mb=int(memory) if memory.isdigit() else parse_count(memory) >> 20,
@@ -227,7 +227,7 @@ def size_of(text: str) -> Size:
 
 @functools.lru_cache(maxsize=1 << 12)
 def seconds_in(text: str) -> Optional[int]:
-    """Slurm's [[days-]hours:]minutes:seconds. None for UNLIMITED, NOT_SET and the like."""
+    """Parse [[days-]hours:]minutes:seconds. Return None for UNLIMITED, NOT_SET and similar values."""
     match = _DURATION.fullmatch(text)
     if not match:
         return None

@@ -5,7 +5,9 @@ from typing import Dict, List, NamedTuple, Tuple
 
 from .._runner import Runner
 
-_SHOWN = re.compile(r"^LicenseName=(\S+) +Total=(\d+) Used=(\d+) Free=(\d+) Reserved=(\d+) Remote=(\w+)", re.MULTILINE)
+_LICENSE_LINE = re.compile(
+    r"^LicenseName=(\S+) +Total=(\d+) Used=(\d+) Free=(\d+) Reserved=(\d+) Remote=(\w+)", re.MULTILINE
+)
 
 
 class License(NamedTuple):
@@ -18,17 +20,20 @@ class License(NamedTuple):
 
 
 def read_licenses(runner: Runner) -> List[License]:
-    rows = _SHOWN.findall(runner.run(["scontrol", "--oneliner", "show", "licenses"]))
-    return [License(name, int(a), int(b), int(c), int(d), remote == "yes") for name, a, b, c, d, remote in rows]
+    rows = _LICENSE_LINE.findall(runner.run(["scontrol", "--oneliner", "show", "licenses"]))
+    return [
+        License(name, int(total), int(used), int(free), int(reserved), remote == "yes")
+        for name, total, used, free, reserved, remote in rows
+    ]
 
 
 def license_counts(text: str) -> List[Tuple[str, int]]:
-    """From `matlab:2,ansys*4,comsol`."""
+    """Parse a licence request such as `matlab:2,ansys*4,comsol`."""
     matches = (re.fullmatch(r"(.*?)(?:[:*]([0-9]+))?", item) for item in re.split("[,;]", text) if item)
     return [(match.group(1), int(match.group(2) or 1)) for match in matches if match]
 
 
 def read_pending_licenses(runner: Runner) -> Dict[str, str]:
-    """What each pending job asks for, by its number."""
+    """Return each pending job's licence request, by job number."""
     listed = runner.run(["squeue", "--all", "--noheader", "--local", "--states=PENDING", "--Format=JobID: ,Licenses:"])
     return {number: asked for number, _, asked in (line.partition(" ") for line in listed.splitlines())}

@@ -14,8 +14,8 @@ COMMAND = ("scontrol", "--all", "--details", "--oneliner", "show", "nodes")
 PROBLEMS = ("down", "not_responding", "invalid", "failing", "drained", "draining")
 
 _BUSY = ("allocated", "mixed")
-# sinfo joins a base state and a flag into one word, and adds other flags as a sign.
-_WORDS = {
+# sinfo joins a base state and a flag into one word, and appends other flags as symbols.
+_SINFO_STATES = {
     "drained": ("idle", "DRAIN"),
     "draining": ("allocated", "DRAIN"),
     "fail": ("idle", "FAIL"),
@@ -26,7 +26,7 @@ _WORDS = {
     "planned": ("idle", "PLANNED"),
     "reserved": ("idle", "RESERVED"),
 }
-_SIGNS = {
+_SINFO_SYMBOLS = {
     "*": "NOT_RESPONDING",
     "~": "POWERED_DOWN",
     "#": "POWERING_UP",
@@ -37,7 +37,7 @@ _SIGNS = {
     "^": "REBOOT_ISSUED",
     "-": "PLANNED",
 }
-# What keeps a node without jobs from being simply idle. The first that applies names its condition.
+# The flags that keep a node without jobs from counting as idle. The first match gives the node's condition.
 _NOT_IDLE = (
     ("COMPLETING", "completing"),
     ("REBOOT_REQUESTED", "rebooting"),
@@ -49,7 +49,7 @@ _NOT_IDLE = (
     ("PLANNED", "planned"),
 )
 
-# One pattern for a whole record is several times faster than splitting it. Other keys may stand between these.
+# One pattern for the complete record is several times faster than splitting it. _SKIP matches any other keys.
 _SKIP = r"(?: [^ \n]*)*? "
 _RECORD = re.compile(
     rf"(\S+){_SKIP}CoresPerSocket=(\d+){_SKIP}CPUAlloc=(\d+)(?: CPUEfctv=(\d+))?{_SKIP}CPUTot=(\d+)"
@@ -58,12 +58,12 @@ _RECORD = re.compile(
     rf".*? RealMemory=(\d+) AllocMem=\d+{_SKIP}Sockets=(\d+){_SKIP}State=(\S+) ThreadsPerCore=(\d+)"
     rf"{_SKIP}(?:Partitions=(\S*) +)?BootTime=\S+ SlurmdStartTime=(\S+)"
 )
-# What slurm_sprint_node_table prints after the reason, in any release up to 26.05.
+# The keys that slurm_sprint_node_table prints after the reason, in any release up to 26.05.
 _LATER_KEY = re.compile(
     r" (?:Comment|Extra|InstanceId|InstanceType|ReservationName"
     r"|TLSCertTokenSet|TLSCertLastRenewal|Topology|Parameters)="
 )
-# Slurm puts a stamp after a reason's first line, and indents its other lines.
+# Slurm puts a [user@time] stamp after a reason's first line, and indents the other lines.
 _INDENT = " " * 8
 _STAMP = re.compile(r" \[([^\[\]]*)@(\d{9,}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)\](?=\s*\Z| {8}| [A-Z]\w*=)")
 _AFTER_LAST_LINE = re.compile(rf"(?<! {{7}}){_LATER_KEY.pattern}")
@@ -85,15 +85,15 @@ class Node(NamedTuple):
     cores_per_socket: int
     threads_per_core: int
     cpus: int
-    cpus_usable: int  # less the cores kept for the system
+    cpus_usable: int  # without the cores that are reserved for the system
     cpus_allocated: int
     memory_mb: int
-    version: Optional[str]  # slurmd's, once it has registered
+    version: Optional[str]  # slurmd's version, once it has registered
     slurmd_start_time: Optional[int]
 
     @property
     def gpus(self) -> Dict[str, int]:
-        """By type."""
+        """The number of GPUs by type."""
         return dict(_gpus(self.gres))
 
     @property
@@ -112,18 +112,18 @@ class Node(NamedTuple):
 
 @functools.lru_cache(maxsize=None)
 def parse_state(text: str) -> Tuple[str, FrozenSet[str]]:
-    """The base state and flags in scontrol's `IDLE+CLOUD+POWERED_DOWN` or sinfo's `drained*`."""
-    signs = "".join(_SIGNS)
+    """Return the base state and flags of scontrol's `IDLE+CLOUD+POWERED_DOWN` or sinfo's `drained*`."""
+    signs = "".join(_SINFO_SYMBOLS)
     base, *flags = (word.strip(signs) for word in text.upper().split("+"))
-    base, flag = _WORDS.get(base.lower(), (base.lower(), ""))
+    base, flag = _SINFO_STATES.get(base.lower(), (base.lower(), ""))
     if not base.isalpha():
         raise ParseError(f'"{text}" is not a node state.')
-    return base, frozenset(filter(None, [flag, *flags, *(_SIGNS[sign] for sign in signs if sign in text)]))
+    return base, frozenset(filter(None, [flag, *flags, *(_SINFO_SYMBOLS[sign] for sign in signs if sign in text)]))
 
 
 @functools.lru_cache(maxsize=None)
 def condition(state: str, flags: FrozenSet[str]) -> str:
-    """One word for a state and its flags, so that each node is counted once."""
+    """Reduce a state and its flags to one word, so that each node is counted once."""
     if "INVALID_REG" in flags:
         return "invalid"
     if "REBOOT_ISSUED" in flags:
@@ -149,7 +149,7 @@ def parse_nodes(text: str) -> List[Node]:
 
 
 def read_nodes(runner: Runner) -> List[Node]:
-    """Every node that Slurm shows, those of hidden partitions too, in Slurm's order."""
+    """Read every node that Slurm shows, including those of hidden partitions, in Slurm's order."""
     return parse_nodes(runner.run(COMMAND))
 
 
@@ -191,24 +191,25 @@ def _reason(record: str) -> Tuple[Optional[str], Optional[str], Optional[int]]:
     # A comment may hold "Reason=" too.
     if not found or _LATER_KEY.search(before):
         return None, None, None
-    # Without --oneliner, a new line and three spaces stand for each space between lines.
+    # Without --oneliner, the lines of a record are joined by a newline and three spaces instead of one space.
     text = text.replace("\n   ", " ")
-    stamp = min(_STAMP.finditer(text), key=_doubt, default=None)
+    stamp = min(_STAMP.finditer(text), key=_stamp_rank, default=None)
     if not stamp:
         return _LATER_KEY.split(text)[0].strip() or None, None, None
     rest = text[stamp.end() :]
     more = _AFTER_LAST_LINE.split(rest)[0].split(_INDENT) if rest.startswith(_INDENT) else []
     lines = [text[: stamp.start()], *filter(None, map(str.strip, more))]
-    # On 24.11 a resume cannot clear the reason, and leaves a blank.
+    # On 24.11 a resume cannot clear the reason, so we set it to a space.
     if not "".join(lines).strip():
         return None, None, None
     return "\n".join(lines), stamp.group(1), _time(stamp.group(2))
 
 
-def _doubt(stamp: "re.Match[str]") -> Tuple[bool, bool]:
-    """A reason or a comment may quote a stamp, with a date as people see it. We ask Slurm for seconds.
+def _stamp_rank(stamp: "re.Match[str]") -> Tuple[bool, bool]:
+    """Rank a stamp: the lowest is most likely Slurm's own, and not one that a reason or comment quotes.
 
-    A key that we do not know is a later release's, unless another stamp shows that it is part of the reason.
+    We ask Slurm for times in seconds, so a stamp with a formatted date is probably quoted. An unknown key after a
+    stamp may come from a later release, so it only lowers the stamp's chance against another stamp.
     """
     rest = stamp.string[stamp.end() :]
     return not stamp.group(2).isdigit(), bool(rest.strip()) and not (rest.startswith(_INDENT) or _LATER_KEY.match(rest))

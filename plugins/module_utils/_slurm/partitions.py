@@ -17,9 +17,9 @@ class Partition(NamedTuple):
     max_time: str  # as Slurm prints it: 7-00:00:00 or UNLIMITED
     limits_time: bool  # whether a job that gives no time limit gets one
     weights: Optional[str]  # TRESBillingWeights
-    qos: Optional[str]  # the one whose limits hold for its jobs; in lower case, as are the next
-    listed_qos: Tuple[str, ...]  # those of AllowQos and DenyQos
-    node_count: int  # with those that Slurm does not show
+    qos: Optional[str]  # the partition's QOS; in lower case, as is listed_qos
+    listed_qos: Tuple[str, ...]  # the names in AllowQos and DenyQos
+    node_count: int  # including the nodes that Slurm does not show
     min_nodes: int  # for each job
     max_nodes: Optional[int]
 
@@ -31,7 +31,7 @@ def parse_partitions(text: str) -> List[Partition]:
 
 
 def read_partitions(runner: Runner) -> List[Partition]:
-    """Every partition, the hidden ones too, in Slurm's order."""
+    """Read every partition, including hidden ones, in Slurm's order."""
     return parse_partitions(runner.run(COMMAND))
 
 
@@ -55,4 +55,4 @@ def _partition(line: str) -> Partition:
             max_nodes=int(keys["MaxNodes"]) if keys.get("MaxNodes", "").isdigit() else None,
         )
     except (KeyError, ValueError) as error:
-        raise ParseError(f"`scontrol show partitions` printed a line that is no partition: {line[:300]!r}") from error
+        raise ParseError(f"`scontrol show partitions` printed a line that cannot be read: {line[:300]!r}") from error

@@ -16,7 +16,7 @@ class Release(NamedTuple):
 
 
 def parse_release(text: str) -> Release:
-    """From `24.11`, `24.11.5` or `slurm-wlm 24.11.5`."""
+    """Parse `24.11`, `24.11.5` or `slurm-wlm 24.11.5`."""
     match = re.search(r"(?<![0-9.])([0-9]{2})\.([0-9]{1,2})(?![0-9])", text)
     if not match:
         raise InputError(f'"{text.strip()[:80]}" is not a Slurm release such as 24.11.')
@@ -38,7 +38,7 @@ class Settings:
         return None if value in ("", "(null)") else value
 
     def words(self, key: str) -> List[str]:
-        """A comma-separated value, in lower case. `none` is no word."""
+        """Split a comma-separated value into lower-case words, leaving out `none`."""
         return [word for word in (self.get(key) or "").lower().split(",") if word not in ("", "none")]
 
     @property

@@ -1,4 +1,4 @@
-"""All that a controller holds and that a change could lose: jobs, drains, reservations and partition states."""
+"""The controller state that a change could lose: jobs, drains, reservations and partition states."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +23,7 @@ _WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RES
 
 
 class JobState(NamedTuple):
-    number: str  # unique to the record; an array's waiting tasks keep theirs until the last has started
+    number: str  # unique to the record; an array's pending tasks keep their number until the last task starts
     id: str  # as users know it: 7, 7_3 or 7_[4-9]
     user: str
     account: str
@@ -41,7 +41,7 @@ class JobState(NamedTuple):
 
     @property
     def is_running(self) -> bool:
-        """Or suspended."""
+        """Whether the job is running or suspended."""
         return self.state not in _ENDED and self.state not in _WAITING
 
     @property
@@ -57,7 +57,7 @@ class Reservation(NamedTuple):
 
 
 class Situation(NamedTuple):
-    jobs: Dict[str, JobState]  # by number, with those that have ended and that the controller still has
+    jobs: Dict[str, JobState]  # by number, including ended jobs that the controller still lists
     nodes: Dict[str, Node]
     reservations: Dict[str, Reservation]
     partitions: Dict[str, str]  # their states
@@ -67,7 +67,7 @@ def read_situation(runner: Runner) -> Situation:
     mark = new_mark()
     columns = ",".join(f"{field}:{mark}" for field in _JOB_FIELDS)
     with ThreadPoolExecutor(1) as pool:
-        # This takes as long as all the rest.
+        # Reading the jobs takes as long as all the other commands together.
         jobs = pool.submit(runner.run, [*_JOBS_COMMAND, f"--Format={columns}"])
         nodes = {node.name: node for node in read_nodes(runner)}
         reservations = parse_reservations(runner.run(["scontrol", "--oneliner", "show", "reservations"]))

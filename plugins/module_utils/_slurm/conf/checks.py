@@ -1,4 +1,4 @@
-"""Our objections to slurm.conf and to odd names and values. A trial without a database shows none of them."""
+"""Checks slurm.conf for mistakes and for suspicious names and values that a trial without a database cannot find."""
 
 import itertools
 import re
@@ -14,7 +14,7 @@ from .secrets import is_secret
 from .slurm_conf import RECORDS, Keys, SlurmConf
 
 PLAIN_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.+-]*")
-# Only these are meant to hold spaces. Elsewhere a space is mostly a second setting, or follows a comma in a list.
+# Only these keys may have spaces. Elsewhere a space usually starts a second setting, or follows a comma in a list.
 _FREE_TEXT = re.compile(r"reason|comment|extra|.*(prog|program|options|command|pass|params|script|dir|loc|file)")
 _ALWAYS_TRACKED = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
 _QOS_MUST_EXIST = Release(25, 11)
@@ -24,34 +24,35 @@ _MULTIFACTOR_BY_DEFAULT = Release(23, 11)
 def objections(
     conf: SlurmConf, gres: GresConf, cgroup: Keys, release: Optional[Release], has_includes: bool = False
 ) -> Sequence[Objection]:
-    """`has_includes` says that `conf` lacks what some included files say, so that its settings cannot be judged."""
-    found = [_odd_names(conf), _odd_values(conf, gres, cgroup)]
+    """With `has_includes`, `conf` lacks some included files, so the checks that need all settings are skipped."""
+    found = [_invalid_names(conf), _suspicious_values(conf, gres, cgroup)]
     if not has_includes:
-        found += [_without_database(conf, release), _untracked_weights(conf, release)]
+        found += [_settings_that_need_database(conf, release), _untracked_weights(conf, release)]
     return merged(itertools.chain(*found, gres_objections(conf, gres, check_types=not has_includes)))
 
 
 def odd_value(key: str, value: str) -> Optional[str]:
-    """Why a value that Slurm can read is probably not meant."""
+    """Explain why a value that Slurm accepts is probably a mistake, or return None."""
     if not re.search(r'"|[^\S ]' if _FREE_TEXT.fullmatch(key) else r'["\s#\\]', value):
         return None
     shown = "" if is_secret(key, value) else f" {value!r}"
     return (
-        f"The value{shown} of {spelt(key)} holds a space, quote, backslash or #, which becomes part of it. Remove that."
+        f"The value{shown} of {spelt(key)} has a space, quote, backslash or #, which becomes part of it. "
+        "Remove that character."
     )
 
 
-def _odd_names(conf: SlurmConf) -> Iterator[Objection]:
-    way_out = "Give a name of letters, digits and _ . + -."
+def _invalid_names(conf: SlurmConf) -> Iterator[Objection]:
+    advice = "Give a name of letters, digits and _ . + -."
     for kind, names in (("the cluster", conf.values("clustername")), ("a partition", list(conf.partitions))):
         for name in itertools.filterfalse(PLAIN_NAME.fullmatch, names):
-            yield Objection(f"The name of {kind} is {name!r}. {way_out}")
+            yield Objection(f"The name of {kind} is {name!r}. {advice}")
     nodes = list(itertools.filterfalse(PLAIN_NAME.fullmatch, conf.nodes))
     if nodes:
-        yield Objection(f"NodeName={NODES} is not a host name. {way_out}", nodes)
+        yield Objection(f"NodeName={NODES} is not a host name. {advice}", nodes)
 
 
-def _odd_values(conf: SlurmConf, gres: GresConf, cgroup: Keys) -> Iterator[Objection]:
+def _suspicious_values(conf: SlurmConf, gres: GresConf, cgroup: Keys) -> Iterator[Objection]:
     lines = [
         cgroup,
         *(keys for _, keys in (*conf.node_lines, *gres.lines)),
@@ -62,44 +63,45 @@ def _odd_values(conf: SlurmConf, gres: GresConf, cgroup: Keys) -> Iterator[Objec
         *(keys.items() for keys in lines),
     )
     for key, value in dict.fromkeys(pairs):
-        # A hostlist may have spaces between its names, and a name has its own objection.
+        # A hostlist may have spaces between its names, and names are checked separately.
         text = None if key in ("nodes", "partitionname", "clustername") else odd_value(key, value)
         if text:
             yield Objection(text)
 
 
-def _without_database(conf: SlurmConf, release: Optional[Release]) -> Iterator[Objection]:
+def _settings_that_need_database(conf: SlurmConf, release: Optional[Release]) -> Iterator[Objection]:
     if _has_database(conf):
         return
-    way_out = "needs slurmdbd. Put a host in the slurm_database group, or remove the setting."
+    advice = "needs slurmdbd. Put a host in the slurm_database group, or remove the setting."
     is_strict = release is not None and release >= _QOS_MUST_EXIST
     for name, (keys, _) in conf.partitions.items():
         for key in ("qos", "allowqos", "denyqos") if is_strict else ("qos",):
             if key in keys and (key == "qos" or keys[key].upper() not in ("", "ALL")):
-                yield Objection(f'{spelt(key)}={keys[key]} on partition "{name}" {way_out}', fatal=is_strict)
+                yield Objection(f'{spelt(key)}={keys[key]} on partition "{name}" {advice}', fatal=is_strict)
     if _words(conf, "accountingstoragetres").difference(_ALWAYS_TRACKED):
-        yield Objection(f"AccountingStorageTRES {way_out}", fatal=True)
+        yield Objection(f"AccountingStorageTRES {advice}", fatal=True)
     enforced = _words(conf, "accountingstorageenforce") - {"none", "0"}
     if enforced:
-        yield Objection(f"AccountingStorageEnforce {way_out} Slurm ignores {','.join(sorted(enforced))}.")
+        yield Objection(f"AccountingStorageEnforce {advice} Slurm ignores {','.join(sorted(enforced))}.")
 
 
 def _untracked_weights(conf: SlurmConf, release: Optional[Release]) -> Iterator[Objection]:
     tracked = _words(conf, "accountingstoragetres").union(_ALWAYS_TRACKED)
     if "gres/gpu" in tracked:
         tracked |= {"gres/gpumem", "gres/gpuutil"}
-    usual = "multifactor" if release is not None and release >= _MULTIFACTOR_BY_DEFAULT else "basic"
-    is_read = conf.settings.get("prioritytype", usual).endswith("multifactor")
+    default_plugin = "multifactor" if release is not None and release >= _MULTIFACTOR_BY_DEFAULT else "basic"
+    is_multifactor = conf.settings.get("prioritytype", default_plugin).endswith("multifactor")
     weights = [
         (f'Partition "{name}"', p.keys.get("tresbillingweights", ""), True) for name, p in conf.partitions.items()
     ]
-    for where, text, counts in [*weights, ("PriorityWeightTRES", conf.settings.get("priorityweighttres", ""), is_read)]:
+    weights.append(("PriorityWeightTRES", conf.settings.get("priorityweighttres", ""), is_multifactor))
+    for where, text, is_used in weights:
         for tres in sorted(set(parse_tres(text.lower())) - tracked):
             yield Objection(
                 f"{where} has a weight for {tres}, which Slurm does not track. "
                 "Add it to AccountingStorageTRES, which needs slurmdbd, or remove the weight.",
-                # What a database may add is not known here.
-                fatal=counts and not _has_database(conf),
+                # A database may track more TRES than slurm.conf lists.
+                fatal=is_used and not _has_database(conf),
             )
 
 

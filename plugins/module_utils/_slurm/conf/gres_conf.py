@@ -12,7 +12,7 @@ _MAX_MENTIONS = 10 * MAX_NAMES
 
 
 class GresLine(NamedTuple):
-    names: Optional[str]  # NodeName; a line without it holds for every node
+    names: Optional[str]  # NodeName; a line without NodeName applies to every node
     keys: Keys
 
 
@@ -23,12 +23,12 @@ class GresConf(NamedTuple):
     files: List[str]
 
     def for_node(self, name: str) -> Tuple[Keys, ...]:
-        """The lines that this node's slurmd takes, in the order in which it takes them."""
+        """Return the lines that this node's slurmd uses, in the order in which it applies them."""
         return (*self.named.get(name, ()), *self.common)
 
 
 def detector_of(conf: GresConf, node: str) -> str:
-    """A node's own AutoDetect wins, and otherwise the last that is set for all."""
+    """Return the node's own AutoDetect, or else the last AutoDetect that is set for all nodes."""
     lines = [*conf.named.get(node, ()), *reversed(conf.common)]
     return next((keys["autodetect"].lower() for keys in lines if "autodetect" in keys), OFF)
 

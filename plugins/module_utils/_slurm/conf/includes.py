@@ -1,4 +1,4 @@
-"""`Include` of a file whose text is planned, or is an earlier one, and so cannot be read from the disk."""
+"""Resolves `Include` against texts in memory, for planned or earlier files that are not on the disk."""
 
 import os
 import re
@@ -12,12 +12,12 @@ _CLUSTER_NAME = re.compile(r"^[ \t]*clustername[ \t]*=[ \t]*([^\s#]+)", re.IGNOR
 
 
 class Inliner:
-    """`texts` are by name, in `folder` or whole, with None for a file that does not exist. Other includes stay."""
+    """`texts` maps paths, absolute or relative to `folder`, to their text or None if absent. Other includes stay."""
 
     def __init__(self, folder: str, texts: Mapping[str, Optional[str]]) -> None:
         self._folder, self._texts = folder, texts
         self._names: Dict[str, str] = {os.path.normpath(os.path.join(folder, name)): name for name in texts}
-        self.included: List[Tuple[str, str]] = []  # each file's name, and how the Include spells it
+        self.included: List[Tuple[str, str]] = []  # each file's name, and its path as written in the Include
         self._size = 0
 
     def text_of(self, name: str, parents: Tuple[str, ...] = ()) -> str:
@@ -31,7 +31,7 @@ class Inliner:
                 raise InputError(f"{name} includes {found}, which would not exist. Keep the file, or drop the Include.")
             self._size += len(self._texts[found] or "")
             if self._size > MAX_MIB << 20:
-                raise InputError(f"{name} with what it includes is larger than the limit of {MAX_MIB} MiB.")
+                raise InputError(f"{name} with its included files is larger than the limit of {MAX_MIB} MiB.")
             self.included.append((found, line.group(1)))
             return self.text_of(found, (*parents, name))
 

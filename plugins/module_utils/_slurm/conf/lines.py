@@ -7,11 +7,11 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 from ..._errors import InputError
 from ..._files import read_bytes
 
-MAX_MIB = 32  # a file and all that it includes
+MAX_MIB = 32  # for a file together with its included files
 MAX_INCLUDE_DEPTH = 16
 MAX_INCLUDES = 20_000
 
-# Slurm takes += and the like for =.
+# Slurm treats += and similar operators as =.
 _PAIR = re.compile(r'\s*([\w.]+)\s*[-*+/]?=\s*(?:"([^"]*)"|(\S+))(?=\s|$)', re.ASCII)
 _BARE_KEY = re.compile(r"\s*([\w.]{1,80})\s*=\s*", re.ASCII)
 _INCLUDE = re.compile(r"\s*include\s+([^\s=]\S*)\s*", re.ASCII | re.IGNORECASE)
@@ -33,7 +33,7 @@ class Line(NamedTuple):
         return self.pairs[0][1]
 
     def others(self) -> Dict[str, str]:
-        """The pairs after the first, by lower-case key."""
+        """Return the pairs after the first, by lower-case key."""
         return {key.lower(): value for key, value in self.pairs[1:]}
 
     def error(self, cause: str) -> InputError:
@@ -42,29 +42,29 @@ class Line(NamedTuple):
 
 class Source(NamedTuple):
     lines: List[Line]
-    files: List[str]  # the file itself, then those that it includes
+    files: List[str]  # the file itself, then its included files
 
 
 def read_lines(path: str, text: Optional[str] = None) -> Source:
-    """The lines of a file, with those of included files in their place. `text` stands in for the file's content."""
+    """Read a file's lines, with included files inlined. If `text` is given, it replaces the file's content."""
     reader = _Reader(path)
     reader.read(path, text, ())
     return Source(reader.lines, list(dict.fromkeys(reader.files)))
 
 
 def read_plain_conf(path: str, text: Optional[str] = None) -> Dict[str, str]:
-    """A file of one setting a line, such as cgroup.conf or slurmdbd.conf, by lower-case key. The last value wins."""
+    """Read a file with one setting per line, such as cgroup.conf, by lower-case key. The last value wins."""
     return {line.key: only_value(line) for line in read_lines(path, text).lines}
 
 
 def only_value(line: Line) -> str:
     if len(line.pairs) > 1:
-        raise line.error(f"Slurm takes nothing after {line.pairs[0][0]}. Give each setting a value and its own line.")
+        raise line.error(f"Slurm allows nothing after {line.pairs[0][0]}. Give each setting a value and its own line.")
     return line.value
 
 
 def written(value: str) -> str:
-    """A value as it must stand in a file for Slurm to read it back."""
+    """Escape and quote a value, so that Slurm reads it back unchanged."""
     escaped = re.sub(r"[\\#]", r"\\\g<0>", value)
     return escaped if re.fullmatch(r"\S+", value) else f'"{escaped}"'
 
@@ -85,7 +85,7 @@ class _Reader:
         self.files.append(path)
         self._size += len(text)
         if self._size > MAX_MIB << 20:
-            raise InputError(f"{self.files[0]} with what it includes is larger than the limit of {MAX_MIB} MiB.")
+            raise InputError(f"{self.files[0]} with its included files is larger than the limit of {MAX_MIB} MiB.")
         for number, content in _joined_lines(text):
             line = Line(path, number, [])
             include = _INCLUDE.fullmatch(content)
@@ -119,12 +119,12 @@ class _Reader:
         if not found:
             raise line.error(f"The included file {places[0]} does not exist, or is not a file that this user can see.")
         if not os.path.samefile(found[0], found[-1]):
-            raise line.error(f"Slurm's releases differ on whether this is {' or '.join(found)}. Give the whole path.")
+            raise line.error(f"Slurm releases differ on whether this is {' or '.join(found)}. Give the absolute path.")
         return found[0]
 
 
 def _joined_lines(text: str) -> Iterator[Tuple[int, str]]:
-    """Each line that says something, without its comment and escapes, under the number at which it starts."""
+    """Yield each non-empty logical line, without comments and escapes, with the number of its first line."""
     pieces: List[str] = []
     for number, raw in enumerate([*text.split("\n"), ""], 1):
         piece, continued = _unescaped(raw) if "\\" in raw else (raw.partition("#")[0], False)
@@ -137,7 +137,7 @@ def _joined_lines(text: str) -> Iterator[Tuple[int, str]]:
 
 
 def _unescaped(raw: str) -> Tuple[str, bool]:
-    """A line's text, and whether the next line continues it. A comment may follow the backslash."""
+    """Return a line's text, and whether the next line continues it. A comment may follow the backslash."""
     content = re.sub(r"(\\.)|#.*", lambda match: match.group(1) or "", raw).rstrip()
     continued = (len(content) - len(content.rstrip("\\"))) % 2 == 1
     return re.sub(r"\\(.?)", r"\1", content), continued
@@ -149,17 +149,17 @@ def _pairs(line: Line, content: str) -> List[Tuple[str, str]]:
     match = _PAIR.match(content)
     while match:
         if match.group(1).lower() in _HOSTLISTS and _OTHER_SPACE.search(match.group(3) or ""):
-            raise line.error(f"The value of {match.group(1)} holds a no-break space or the like. Type a plain space.")
+            raise line.error(f"The value of {match.group(1)} contains a no-break space or similar. Use a plain space.")
         pairs.append((match.group(1), match.group(2) or match.group(3) or ""))
         position = match.end()
         match = _PAIR.match(content, position)
     rest = content[position:]
     if not rest.strip():
         return pairs
-    # The text is never quoted, since it may be part of a password.
+    # Never quote the text in a message, because it may be part of a password.
     bare = _BARE_KEY.fullmatch(rest)
     if bare and not pairs:
-        raise line.error(f"{bare.group(1)} has no value, which Slurm refuses. Give it one, or remove the line.")
+        raise line.error(f"{bare.group(1)} has no value, which Slurm rejects. Give a value, or remove the line.")
     if pairs:
         raise line.error(
             f"What follows the value of {pairs[-1][0]} is not Key=value. Put a value that has spaces in double quotes."

@@ -1,8 +1,8 @@
-"""The plugin that gives each job a namespace of its own, and the file that it reads."""
+"""The plugin that gives each job its own namespace, and the plugin's configuration file."""
 
 from typing import Mapping, Optional
 
-# The second is its name from 25.11.
+# Slurm 25.11 renamed JobContainerType to NamespaceType.
 KEYS = ("jobcontainertype", "namespacetype")
 FILE_OF_PLUGIN = {"tmpfs": "job_container.conf", "linux": "namespace.yaml"}
 

@@ -1,4 +1,4 @@
-"""What we dislike in Slurm's files. It is refused where it is new, and a warning where the cluster has it already."""
+"""A problem in Slurm's files. A new problem is refused, and one that the cluster already has is a warning."""
 
 from typing import Dict, Iterable, NamedTuple, Sequence
 
@@ -6,14 +6,14 @@ from ..._hostlist import fold
 
 NODES = "<nodes>"
 
-# The text of each objection to the files in place, with a hostlist of its nodes.
+# Maps the text of each objection to the installed files to a hostlist of the affected nodes.
 Standing = Dict[str, str]
 
 
 class Objection(NamedTuple):
-    text: str  # the same for the same fault, however the file is laid out; NODES stands for its nodes
+    text: str  # independent of the file's layout; NODES is a placeholder for the nodes
     nodes: Sequence[str] = ()
-    fatal: bool = False  # slurmctld does not start with it, so it is refused also where it is not new
+    fatal: bool = False  # slurmctld does not start, so the problem is refused even if it is not new
 
     @property
     def message(self) -> str:
@@ -21,7 +21,7 @@ class Objection(NamedTuple):
 
 
 def merged(objections: Iterable[Objection]) -> Sequence[Objection]:
-    """Each text once, with all its nodes."""
+    """Merge the objections that have the same text, and combine their nodes."""
     found: Dict[str, Objection] = {}
     for objection in objections:
         earlier = found.get(objection.text, objection._replace(nodes=()))

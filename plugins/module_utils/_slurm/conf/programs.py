@@ -13,6 +13,6 @@ BY_ROLE = {"compute": _ON_NODES, "primary": _ON_CONTROLLERS, "backup": _ON_CONTR
 
 
 def programs_of(conf: SlurmConf, roles: Iterable[str]) -> List[Tuple[str, str]]:
-    """The key and the path of each that a host of these roles runs."""
+    """Return the key and path of each program that a host with these roles runs."""
     keys = dict.fromkeys(key for role in roles for key in BY_ROLE.get(role, ()))
     return [(key, path) for key in keys for path in conf.values(key)]

@@ -1,4 +1,4 @@
-"""A node's hardware, as Slurm works it out from the keys that slurm.conf and gres.conf give."""
+"""Derives a node's hardware from slurm.conf and gres.conf in the same way as Slurm."""
 
 from typing import List, NamedTuple, Optional, Sequence
 
@@ -11,7 +11,7 @@ from .slurm_conf import Keys, whole_number
 
 
 class Layout(NamedTuple):
-    cpus: int  # the threads, or the cores or sockets where the file asks for that
+    cpus: int  # the number of threads, unless CPUs equals the number of cores or sockets
     sockets: int  # over all boards
     cores_per_socket: int
     threads_per_core: int
@@ -32,7 +32,7 @@ def layout(name: str, keys: Keys) -> Layout:
 
 
 def gres_counts(text: str) -> List[GresCount]:
-    """Those that are not zero. Slurm also starts with a Gres that we cannot read, which then has none."""
+    """Return the non-zero counts. A Gres that we cannot parse gives no counts, because Slurm starts with it too."""
     try:
         return [count for count in parse_gres(text) if count.amount]
     except ParseError:
@@ -40,7 +40,7 @@ def gres_counts(text: str) -> List[GresCount]:
 
 
 def record(name: str, keys: Keys, gres_lines: Sequence[Keys] = ()) -> NodeRecord:
-    """`memory_mb` is RealMemory: the file does not say what the machine has beyond that."""
+    """Build the node's record. `memory_mb` is RealMemory, because the file does not give the installed memory."""
     _, sockets, cores, threads = layout(name, keys)
     try:
         counts = [count for count in parse_gres(keys.get("gres", "")) if count.amount]
@@ -52,7 +52,7 @@ def record(name: str, keys: Keys, gres_lines: Sequence[Keys] = ()) -> NodeRecord
 
 
 def _number(name: str, keys: Keys, key: str) -> int:
-    """Slurm takes 1 for a count that is absent or 0."""
+    """Read a count. Slurm uses 1 for a count that is absent or 0."""
     text = keys.get(key, "1")
     value = whole_number(text)
     if value is None:
@@ -61,24 +61,22 @@ def _number(name: str, keys: Keys, key: str) -> int:
 
 
 def _devices(count: GresCount, gres_lines: Sequence[Keys]) -> List[Gres]:
-    """One of slurm.conf's counts, with its device files where gres.conf gives one for each unit."""
-    whole = Gres(count.name, count.amount, count.type or None)
+    """Add the device files to a count from slurm.conf, if gres.conf gives one device for each unit."""
+    plain = Gres(count.name, count.amount, count.type or None)
     found: List[Gres] = []
     for keys in gres_lines:
-        if keys.get("name", "").lower() != count.name.lower() or count.type.lower() not in (
-            "",
-            keys.get("type", "").lower(),
-        ):
+        type_matches = count.type.lower() in ("", keys.get("type", "").lower())
+        if keys.get("name", "").lower() != count.name.lower() or not type_matches:
             continue
-        entry = whole._replace(file=keys.get("file"), cores=keys.get("cores"), multiple_files=keys.get("multiplefiles"))
+        entry = plain._replace(file=keys.get("file"), cores=keys.get("cores"), multiple_files=keys.get("multiplefiles"))
         entry = entry._replace(amount=len(expand(entry.file)) if entry.file else int(bool(entry.multiple_files)))
         merged = _merged(found[-1], entry) if found else None
-        found[-1:] = [merged] if merged else [*found[-1:], entry]
-    return (
-        found
-        if all(entry.amount for entry in found) and sum(entry.amount for entry in found) == count.amount
-        else [whole]
-    )
+        if merged:
+            found[-1] = merged
+        else:
+            found.append(entry)
+    is_complete = all(entry.amount for entry in found) and sum(entry.amount for entry in found) == count.amount
+    return found if is_complete else [plain]
 
 
 def _merged(first: Gres, second: Gres) -> Optional[Gres]:

@@ -1,4 +1,4 @@
-"""Whether a file of any kind looks as if it held a key or a password. In doubt it does."""
+"""Detects files that seem to hold a key or a password. A doubtful file counts as secret."""
 
 import os
 import re
@@ -12,12 +12,12 @@ _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY")
 _ONE_LONG_WORD = re.compile(r"\s*(?=[A-Za-z+/=_-]*\d)[A-Za-z0-9+/=_-]{24,}\s*")
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _MAX_KEY_BYTES = 4096
-# StoragePass and DB_PASS, and not bypass.
+# Matches StoragePass and DB_PASS, but not bypass.
 _WORD = (
     r"(?:(?i:password|passwd|passphrase|secret|token|(?:api|access|secret|private)[_-]?key|_pwd?|bindpw)"
     r"|(?<![a-z])pass|(?<![A-Z])PASS|Pass|(?i:(?:storage|comp|db)pass))"
 )
-# Not a path, a variable, a call or a switch.
+# A literal value, as opposed to a path, a variable, a function call or a boolean.
 _LITERAL = r"""(?:["'][^"'\s$/`]|(?!(?i:true|false|nil|none|null|yes|no|[01])\b|[\w.:]{1,80}[(\[])[^\s"'$/`(={\[])"""
 _PASSWORD = re.compile(
     "|".join(
@@ -37,7 +37,7 @@ _PASSWORD = re.compile(
 
 
 def why_secret(path: str, data: bytes) -> str:
-    """Empty if nothing suggests it. The reason never has a word of the text."""
+    """Say why the file seems secret, or return "". The reason never quotes the file's content."""
     text = data.decode("latin-1")
     if _NAME.search(os.path.basename(path)):
         return "its name is that of a key or a password"
@@ -48,7 +48,7 @@ def why_secret(path: str, data: bytes) -> str:
         is_key_sized and (_CONTROL_CHARACTER.search(text) or _ONE_LONG_WORD.fullmatch(text))
     ):
         return "it looks like a key"
-    # Every other byte of UTF-16 is one.
+    # In UTF-16, every second byte of ASCII text is NUL.
     text = text.replace("\0", "")
     found = _PASSWORD.search(text)
     number = found and text.count("\n", 0, found.start()) + 1

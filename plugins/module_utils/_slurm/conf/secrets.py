@@ -1,4 +1,4 @@
-"""Which settings are secret, and keeping their values out of what is shown."""
+"""Identifies secret settings, and hides their values in output."""
 
 import re
 from typing import Iterable
@@ -8,7 +8,7 @@ _PAIR = re.compile(r'\b(\w+)([ \t]*=[ \t]*)("[^"\n]*"|\S+)')
 
 
 def is_secret(key: str, value: str) -> bool:
-    """A password, or a URL that holds one. AccountingStoragePass is commonly the path of a munge socket."""
+    """Whether this is a password or a URL with one. AccountingStoragePass is often just a munge socket's path."""
     if key.lower() == "accountingstoragepass" and value.startswith("/"):
         return False
     return key.lower().endswith(("pass", "password")) or bool(
@@ -17,7 +17,7 @@ def is_secret(key: str, value: str) -> bool:
 
 
 def without_words_of(texts: Iterable[str], message: str) -> str:
-    """For what a program says of secret files, any word of which may be the secret."""
+    """Hide every word of the secret files `texts` in a program's message, because any word may be the secret."""
     words = {word for text in texts for word in re.findall(r"""[^\s='"`]{4,}""", text) if word in message}
     for word in sorted(words, key=len, reverse=True):
         message = message.replace(word, _HIDDEN)
@@ -25,7 +25,7 @@ def without_words_of(texts: Iterable[str], message: str) -> str:
 
 
 def without_secrets(text: str) -> str:
-    """For a file's text or a daemon's words. A value that is typed wrongly may go on, so the rest of its line goes."""
+    """Hide secrets in a file or a daemon's output, up to the end of the line: a mistyped value may contain spaces."""
 
     def hide(line: str) -> str:
         secret = next((pair for pair in _PAIR.finditer(line) if is_secret(pair.group(1), pair.group(3))), None)

@@ -9,13 +9,13 @@ from ..._hostlist import MAX_NAMES, expand
 from .keys import spelt
 from .lines import Line, only_value, read_lines, written
 
-# Lines of these keys add up. The scripts do so only on newer releases; on 22.05 the last one wins.
+# These keys may be repeated, and all lines count. For the scripts on 22.05, only the last line counts.
 REPEATABLE = ("slurmctldhost", "prolog", "epilog", "prologslurmctld", "epilogslurmctld")
-# These add up too, and have keys of their own: their value is the rest of the line, as it must be written.
+# These may be repeated too, and have keys of their own. Their value is the rest of the line, escaped for writing.
 RECORDS = ("nodeset", "downnodes", "frontendname", "poweraction")
-# A list here gives one item to each node of the line.
+# A list in one of these keys gives one item to each node of the line.
 PER_NODE = ("nodehostname", "nodeaddr", "bcastaddr", "port")
-# An entry of slurm_nodes with one of these is the whole node.
+# An entry of slurm_nodes with one of these keys describes the node completely.
 LAYOUT = ("boards", "corespersocket", "cpus", "sockets", "socketsperboard", "threadspercore")
 MEMORY = ("realmemory", "memspeclimit")
 MAX_MEMBERSHIPS = 10 * MAX_NAMES
@@ -33,11 +33,11 @@ class Partition(NamedTuple):
 
 class NodeLine(NamedTuple):
     names: str
-    keys: Keys  # with NodeName=DEFAULT applied, and lists not yet spread
+    keys: Keys  # with NodeName=DEFAULT applied; per-node lists are not yet split
 
 
 class SlurmConf(NamedTuple):
-    settings: Dict[str, str]  # the values of a key that adds up are on separate lines, in the file's order
+    settings: Dict[str, str]  # the values of a repeated key are on separate lines, in the file's order
     nodes: Dict[str, Keys]  # in the file's order; nodes may share one mapping, so do not change it
     partitions: Dict[str, Partition]
     node_lines: List[NodeLine]
@@ -83,7 +83,7 @@ def names_in(line: Line, hostlist: str) -> List[str]:
 
 
 def whole_number(text: str) -> Optional[int]:
-    """As Slurm reads one: a leading 0 is octal, k is 1024, and an empty text is 0."""
+    """Parse a number as Slurm does: a leading 0 means octal, k means 1024, and an empty text is 0."""
     match = re.fullmatch(r"\+?(?:0x([0-9a-f]{1,16})|(0[0-7]{0,21})|([1-9][0-9]{0,19}))(k?)", text or "0", re.IGNORECASE)
     if not match:
         return None
@@ -92,12 +92,12 @@ def whole_number(text: str) -> Optional[int]:
 
 
 def is_default(keys: Keys) -> bool:
-    """Of a partition."""
+    """Whether a partition's keys make it the default partition."""
     return keys.get("default", "").lower() in ("yes", "true", "up", "1")
 
 
 def _with_defaults(lines: Sequence[Line]) -> Iterable[Tuple[Line, Dict[str, str]]]:
-    """A DEFAULT line adds to the earlier ones, and holds for the lines below it."""
+    """Apply the DEFAULT lines. Each extends the earlier DEFAULT lines, and applies to the lines below it."""
     defaults: Dict[str, str] = {}
     for line in lines:
         if line.value.upper() == "DEFAULT":
@@ -106,8 +106,8 @@ def _with_defaults(lines: Sequence[Line]) -> Iterable[Tuple[Line, Dict[str, str]
             yield line, {**defaults, **line.others()}
 
 
-def _rename(keys: Dict[str, str], alias: str, key: str) -> None:
-    """Slurm takes the key over its alias, even where the key comes from DEFAULT and the alias from the line."""
+def _resolve_alias(keys: Dict[str, str], alias: str, key: str) -> None:
+    """Slurm prefers the key to its alias, even if the key comes from DEFAULT and the alias from the line itself."""
     if alias in keys:
         keys.setdefault(key, keys.pop(alias))
 
@@ -116,17 +116,17 @@ def _nodes(lines: Sequence[Line]) -> Tuple[Dict[str, Keys], List[NodeLine]]:
     nodes: Dict[str, Keys] = {}
     node_lines = []
     for line, keys in _with_defaults(lines):
-        _rename(keys, "procs", "cpus")
+        _resolve_alias(keys, "procs", "cpus")
         if "feature" in keys:
             own = line.others()
             keys["features"] = own.get("feature", own.get("features", keys.pop("feature")))
-        _write_counts_plainly(keys)
+        _normalize_counts(keys)
         names = names_in(line, line.value)
         if not names or line.value.upper() == "ALL":
             raise line.error(f'Slurm refuses "{line.value}" as a NodeName. Give the nodes\' names.')
         if len(nodes) + len(names) > MAX_NAMES:
             raise line.error(f"The file has more than the limit of {MAX_NAMES:,} nodes.")
-        for name, own_keys in zip(names, _spread(line, keys, len(names))):
+        for name, own_keys in zip(names, _keys_per_node(line, keys, len(names))):
             if name in nodes:
                 raise line.error(f"The node {name} is defined a second time. Keep one definition.")
             nodes[name] = own_keys
@@ -134,8 +134,8 @@ def _nodes(lines: Sequence[Line]) -> Tuple[Dict[str, Keys], List[NodeLine]]:
     return nodes, node_lines
 
 
-def _write_counts_plainly(keys: Dict[str, str]) -> None:
-    """So that two lines which mean the same to Slurm are equal here."""
+def _normalize_counts(keys: Dict[str, str]) -> None:
+    """Normalize the counts, so that lines which are equivalent to Slurm compare equal."""
     for key in keys.keys() & (*LAYOUT, *MEMORY):
         is_unlimited = key in MEMORY and keys[key].upper() in ("UNLIMITED", "INFINITE")
         value = (1 << 64) - 1 if is_unlimited else whole_number(keys[key])
@@ -144,7 +144,7 @@ def _write_counts_plainly(keys: Dict[str, str]) -> None:
         del keys["sockets"]
 
 
-def _spread(line: Line, keys: Keys, count: int) -> Iterable[Keys]:
+def _keys_per_node(line: Line, keys: Keys, count: int) -> Iterable[Keys]:
     columns = {}
     for key in PER_NODE:
         value = keys.get(key, "")
@@ -161,44 +161,44 @@ def _spread(line: Line, keys: Keys, count: int) -> Iterable[Keys]:
 
 
 def _partitions(lines: Sequence[Line], nodesets: Sequence[Line], nodes: Mapping[str, Keys]) -> Dict[str, Partition]:
-    # Of two NodeSets of one name, Slurm takes the first.
+    # If two NodeSets have the same name, Slurm uses the first.
     sets = {line.value: line for line in reversed(nodesets)}
     partitions: Dict[str, Partition] = {}
     memberships = 0
     for line, keys in _with_defaults(lines):
         if line.value in partitions:
             raise line.error(f"The partition {line.value} is defined a second time. Keep one definition.")
-        _rename(keys, "shared", "oversubscribe")
+        _resolve_alias(keys, "shared", "oversubscribe")
         members: List[str] = []
-        for name in dict.fromkeys(_listed(line, keys.get("nodes", ""), nodes)):
+        for name in dict.fromkeys(_expand_members(line, keys.get("nodes", ""), nodes)):
             members.extend(_nodeset(sets[name], nodes) if name in sets else (name,))
             if memberships + len(members) > MAX_MEMBERSHIPS:
                 raise line.error(f"The partitions together list more than the limit of {MAX_MEMBERSHIPS:,} nodes.")
         memberships += len(members)
         partitions[line.value] = Partition(keys, tuple(dict.fromkeys(members)))
-    # Of several defaults, Slurm takes the last.
+    # If several partitions are marked as the default, Slurm uses the last.
     for name in [name for name, partition in partitions.items() if is_default(partition.keys)][:-1]:
         keys = {key: value for key, value in partitions[name].keys.items() if key != "default"}
         partitions[name] = partitions[name]._replace(keys=keys)
     return partitions
 
 
-def _listed(line: Line, hostlist: str, nodes: Mapping[str, Keys]) -> List[str]:
-    """`feature{x}` is resolved. `switch{x}` and the like need topology.conf, and stay as they are."""
+def _expand_members(line: Line, hostlist: str, nodes: Mapping[str, Keys]) -> List[str]:
+    """Expand a list of nodes, including `feature{x}`. Terms such as `switch{x}` need topology.conf, and are kept."""
     listed = []
     for name in nodes if hostlist.upper() == "ALL" else names_in(line, hostlist):
         is_feature = name.startswith("feature{") and name.endswith("}")
-        listed += _having(name[len("feature{") : -1], nodes) if is_feature else [name]
+        listed += _nodes_with_feature(name[len("feature{") : -1], nodes) if is_feature else [name]
     return listed
 
 
-def _having(feature: str, nodes: Mapping[str, Keys]) -> List[str]:
+def _nodes_with_feature(feature: str, nodes: Mapping[str, Keys]) -> List[str]:
     return [name for name, keys in nodes.items() if feature in keys.get("features", "").split(",")]
 
 
 def _nodeset(line: Line, nodes: Mapping[str, Keys]) -> List[str]:
     own = line.others()
-    members = _listed(line, own.get("nodes", ""), nodes)
+    members = _expand_members(line, own.get("nodes", ""), nodes)
     if own.get("feature"):
-        members += _having(own["feature"], nodes)
+        members += _nodes_with_feature(own["feature"], nodes)
     return members

@@ -1,4 +1,4 @@
-"""What a topology.conf says, however it is spelt."""
+"""Parses topology.conf into a form that does not depend on spelling or layout."""
 
 import re
 from typing import Dict, List, NamedTuple, Optional
@@ -19,8 +19,8 @@ class TopologyLine(NamedTuple):
 
 
 def read_topology(text: str) -> Optional[List[TopologyLine]]:
-    """In the file's order, by which Slurm breaks ties. None for a text that is broken, or is not all of it."""
-    # Slurm takes a byte order mark for part of the first line.
+    """Return the lines in file order, which Slurm uses to break ties. None if the text is invalid or has an Include."""
+    # Slurm treats a byte order mark as part of the first line.
     if re.search(r"^\s*include\s|\ufeff", text, re.IGNORECASE | re.MULTILINE):
         return None
     lines = []

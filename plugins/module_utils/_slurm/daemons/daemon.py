@@ -1,8 +1,8 @@
-"""What there is to know of one of Slurm's daemons."""
+"""The description of one Slurm daemon."""
 
 from typing import Mapping, NamedTuple, Tuple
 
-# The inventory group that gives a host each role. Of slurm_controller, the first is the primary.
+# The inventory group that gives a host each role. The first host of slurm_controller is the primary.
 ROLE_GROUPS = {
     "primary": "slurm_controller",
     "backup": "slurm_controller",
@@ -14,21 +14,21 @@ ROLE_GROUPS = {
 
 
 class Daemon(NamedTuple):
-    name: str  # of its program and of its systemd unit
-    roles: Tuple[str, ...]  # of the hosts that run it
+    name: str  # the name of the program and of the systemd unit
+    roles: Tuple[str, ...]  # the roles of the hosts that run the daemon
     packages: Mapping[str, str]  # by vendor: SchedMD and Debian for apt, RPM for dnf
-    # Whether it is started on slurm.conf and brought onto each change of it. Otherwise a role of its own does that.
+    # Whether the daemon is started with slurm.conf and gets each change of it. Otherwise its own role manages it.
     follows_slurm_conf: bool = True
-    # Whether SIGHUP, and `scontrol reconfigure`, give it whatever a reconfigure gives the primary controller.
+    # Whether SIGHUP or `scontrol reconfigure` applies every change that a reconfigure applies on the primary.
     reloads: bool = False
-    # When all daemons restart: `stop` before the primary controller does, or `restart` while that is down.
+    # When all daemons restart: `stop` before the primary controller stops, or `restart` while the primary is down.
     on_restart_all: str = ""
-    # The keys of slurm.conf, in lower case, that name its user, its log and the folder that it keeps its state in.
+    # The keys of slurm.conf, in lower case, for the daemon's user, log file and state folder.
     user_key: str = ""
     log_key: str = ""
     folder_key: str = ""
     default_user: str = "root"
-    # For the unit that is written where no package has brought one.
+    # These fields are for the systemd unit that we write if no package provides one.
     arguments: str = "-D -s"
     notifies_systemd: bool = False
     after: Tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Slurm's daemons. The imports are the list, since Ansible sends a target only what is imported by name."""
+"""Slurm's daemons. Each is registered by its import, because Ansible sends a target only explicit imports."""
 
 from typing import Dict, Iterable, List
 

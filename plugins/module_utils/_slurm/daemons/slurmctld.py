@@ -4,9 +4,9 @@ SLURMCTLD = Daemon(
     "slurmctld",
     roles=("primary", "backup"),
     packages={"SchedMD": "slurm-smd-slurmctld", "Debian": "slurmctld", "RPM": "slurm-slurmctld"},
-    # A backup in standby serves nobody, and only a restart is sure to give it every change.
+    # A backup in standby serves no requests, and only a restart is sure to apply every change.
     reloads=False,
-    # Or a backup would take over.
+    # Otherwise a backup would take over when the primary stops.
     on_restart_all="stop",
     user_key="slurmuser",
     log_key="slurmctldlogfile",

@@ -4,8 +4,8 @@ SLURMRESTD = Daemon(
     "slurmrestd",
     roles=("rest",),
     packages={"SchedMD": "slurm-smd-slurmrestd", "Debian": "slurmrestd", "RPM": "slurm-slurmrestd"},
-    # It refuses to run as root, as SlurmUser and as nobody.
+    # slurmrestd refuses to run as root, as SlurmUser and as nobody.
     default_user="slurmrestd",
-    # host/slurmrestd.py gives it those, in a drop-in.
+    # host/slurmrestd.py sets the arguments in a systemd drop-in.
     arguments="",
 )

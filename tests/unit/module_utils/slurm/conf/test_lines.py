@@ -44,9 +44,9 @@ def test_written_value_reads_back(value):
         ("A=1\n\nMpiParams=\n", "f, line 3: MpiParams has no value"),
         ("A=1,\\\n2\nTitle of the file\n", "f, line 3: This is not Key=value"),
         ("# note\rA=1\r", "f ends its lines with CR alone"),
-        ("NodeName=a\N{NO-BREAK SPACE}CPUs=4\n", "f, line 1: The value of NodeName holds a no-break space"),
+        ("NodeName=a\N{NO-BREAK SPACE}CPUs=4\n", "f, line 1: The value of NodeName contains a no-break space"),
         ("StoragePass=top secret\n", "f, line 1: What follows the value of StoragePass"),
-        ("StoragePass=top secret=1\n", "f, line 1: Slurm takes nothing after StoragePass"),
+        ("StoragePass=top secret=1\n", "f, line 1: Slurm allows nothing after StoragePass"),
     ],
 )
 def test_fault_names_its_line_and_quotes_no_value(text, message):
@@ -70,7 +70,7 @@ def test_included_settings_take_the_place_of_the_include(tmp_path):
         ({"main": "Include /dev/zero"}, "is not a file"),
         ({"main": "Include d/*.conf"}, "Name each file"),
         ({"main": "Include %c.conf"}, "Put ClusterName above it"),
-        ({"main": "Include d/a", "d__a": "Include b", "d__b": "", "b": ""}, "Give the whole path"),
+        ({"main": "Include d/a", "d__a": "Include b", "d__b": "", "b": ""}, "Give the absolute path"),
         ({"main": "Include f0", **{f"f{n}": f"Include f{n + 1}" for n in range(20)}}, "limit of 16 files"),
     ],
 )
