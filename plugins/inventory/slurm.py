@@ -6,7 +6,7 @@ short_description: Hosts from Slurm's nodes
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Makes a host of each node, with one C(scontrol) command. The file's name must end in C(slurm.yml) or C(slurm.yaml).
+  - Creates a host for each node, with one C(scontrol) command. The file name must end in C(slurm.yml) or C(slurm.yaml).
   - The groups are C(partition_NAME), C(state_NAME), C(feature_NAME) and C(gpu_TYPE), with C(_) for any character
     that a group's name cannot hold.
   - Each host has C(slurm_node_name), C(ansible_host) where NodeAddr differs from the name, and C(slurm_node) with
@@ -24,13 +24,13 @@ options:
     required: true
     choices: [hpcops.cluster.slurm]
   bin_dir:
-    description: The folder that holds C(scontrol), where it is not on E(PATH). With O(host), a folder there.
+    description: The folder that holds C(scontrol), if it is not on E(PATH). With O(host), a folder on that host.
     type: str
   host:
     description: Run C(scontrol) over SSH on this C(host) or C(user@host), for a control node outside the cluster.
     type: str
   ssh_command:
-    description: The SSH client and its options, for O(host). It must log in without asking for anything.
+    description: The SSH client and its options, for O(host). It must log in without prompting.
     type: list
     elements: str
     default: [ssh]
@@ -63,7 +63,7 @@ if tuple(map(int, ansible_version.split(".")[:2])) < (2, 19):
 else:
 
     def never_templated(value: dict[str, object]) -> dict[str, object]:
-        """From 2.19, text is a template only if it is marked as one."""
+        """From ansible-core 2.19, text is a template only if it is marked as one."""
         return value
 
 
@@ -85,7 +85,7 @@ class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):
             for group in groups_of(node):
                 inventory.add_child(inventory.add_group(group), name)
             variables: dict[str, object] = {"slurm_node": node, "slurm_node_name": name}
-            # An address that the site's own inventory gives is the one that Ansible can reach.
+            # Keep an address from the site's own inventory, because Ansible is known to reach that one.
             if node["address"] != name and "ansible_host" not in inventory.get_host(name).vars:
                 variables["ansible_host"] = node["address"]
             for key, value in never_templated(variables).items():

@@ -1,4 +1,4 @@
-"""The one node record, whichever source it comes from."""
+"""The node record that all sources of hardware data share."""
 
 import re
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
@@ -15,7 +15,7 @@ class Gres(NamedTuple):
     file: Optional[str] = None  # a hostlist of devices, one for each unit
     cores: Optional[str] = None  # the cores close to these devices, in Slurm's numbering
     multiple_files: Optional[str] = None  # the devices that together make up one unit, as for MIG
-    unaligned: Optional[bool] = None  # true where the driver's CPU affinity is neither one whole socket nor all
+    unaligned: Optional[bool] = None  # true if the driver's CPU affinity is neither exactly one socket nor all CPUs
 
     def as_dict(self) -> Dict[str, object]:
         known = {key: value for key, value in self._asdict().items() if value is not None}
@@ -40,7 +40,7 @@ class NodeRecord(NamedTuple):
 
 
 def node_record(name: str, value: object, source: str) -> NodeRecord:
-    """Check a record that came as plain data. `source` says where from, for messages."""
+    """Validate a record that was given as plain data. `source` names its origin in messages."""
     data = _mapping(value, _COUNTS, ("name", "gres", "features"), source)
     sockets, cores, threads, memory = (_count(data[key], f"{source}: {key}") for key in _COUNTS)
     gres = tuple(_gres(entry, f"{source}: gres") for entry in _list(data.get("gres"), f"{source}: gres"))

@@ -28,9 +28,9 @@ def natural_key(name: str) -> Tuple[List[Union[str, int]], str]:
 
 
 def expand(hostlist: str) -> List[str]:
-    """Every name, in the order written, repeats included."""
+    """Return every name in the order written, including repeats."""
     if re.search(r"[\[\]]", _BRACKETS.sub("", hostlist)):
-        raise InputError(f'The hostlist "{_short(hostlist)}" has a bracket without its partner.')
+        raise InputError(f'The hostlist "{_short(hostlist)}" has an unmatched bracket.')
     names: List[str] = []
     for item in _ITEM.findall(hostlist):
         pieces = _BRACKETS.split(item)
@@ -47,7 +47,7 @@ def expand(hostlist: str) -> List[str]:
 
 
 def fold(names: Iterable[str]) -> str:
-    """A hostlist of exactly these names, each once, in natural order."""
+    """Return a hostlist of these names, without repeats, in natural order."""
     families: Dict[str, List[str]] = {}
     items: List[Tuple[str, str]] = []
     for name in set(names):
@@ -81,7 +81,9 @@ def _spans(ranges: str, item: str) -> List[_Span]:
     for text in ranges.split(","):
         match = _RANGE.fullmatch(text.strip())
         if not match or int(match.group(1)) > int(match.group(2) or match.group(1)):
-            raise InputError(f'"{_short(text)}" in the hostlist "{_short(item)}" is not a number or a rising range.')
+            raise InputError(
+                f'"{_short(text)}" in the hostlist "{_short(item)}" is not a number or an ascending range.'
+            )
         spans.append((int(match.group(1)), int(match.group(2) or match.group(1)), len(match.group(1))))
     return spans
 

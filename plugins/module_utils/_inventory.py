@@ -1,4 +1,4 @@
-"""What another system's list of nodes comes to: records, the nodes left out, and what the user should know."""
+"""The nodes imported from another system: their records, the nodes that were left out, and warnings."""
 
 from typing import Dict, Iterable, List, NamedTuple, Tuple
 
@@ -8,7 +8,7 @@ from ._hostlist import fold, natural_key
 
 class Skipped(NamedTuple):
     name: str
-    id: str  # what the other system calls it
+    id: str  # the node's name in the other system
     reason: str
 
 
@@ -27,11 +27,11 @@ class Inventory:
         self._concerns.setdefault(concern, []).append(name)
 
     def warnings(self) -> List[str]:
-        """One for each concern, however many nodes share it."""
+        """Return one warning for each concern, however many nodes share it."""
         return [f"{some_of(names)}: {concern}" for concern, names in sorted(self._concerns.items())]
 
     def node_dicts(self, folded: bool) -> List[Dict[str, object]]:
-        """In natural order. Folded, equal nodes share one record, whose name is a hostlist."""
+        """Return the records in natural order. With `folded`, identical nodes share a record named by a hostlist."""
         alike: Dict[Tuple[object, ...], List[NodeRecord]] = {}
         for node in self.nodes:
             alike.setdefault(node[1:], []).append(node)
@@ -46,6 +46,6 @@ class Inventory:
 
 
 def some_of(names: Iterable[str]) -> str:
-    """A few names for a message, and how many more there are."""
+    """List up to five names for a message, followed by the number of others."""
     ordered = sorted(set(names), key=natural_key)
     return ", ".join(ordered[:5]) + (f" and {len(ordered) - 5:,} more" if len(ordered) > 5 else "")

@@ -1,4 +1,4 @@
-"""Parsing XML with lxml, with entities and the network off."""
+"""Parses XML with lxml, with entities and network access disabled."""
 
 import re
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ class CutOffError(ParseError):
 
 
 def parse_xml(data: bytes, source: str) -> "_Element":
-    """The root element. `source` names the file or command, for messages."""
+    """Return the root element. `source` names the file or command in messages."""
     try:
         from lxml import etree
     except ImportError as error:
@@ -33,14 +33,14 @@ def parse_xml(data: bytes, source: str) -> "_Element":
     parser = etree.XMLParser(
         resolve_entities=False, no_network=True, load_dtd=False, remove_blank_text=True, remove_comments=True
     )
-    # Commands print blank lines first, which XML allows everywhere but above its declaration.
+    # Commands may print blank lines first, which XML does not allow before its declaration.
     blank = re.match(rb"\s+(?=<\?xml)", data)
     skipped = blank.group() if blank else b""
     try:
         root = etree.fromstring(data[len(skipped) :], parser)
     except etree.XMLSyntaxError as error:
-        raise _explained(error, data, source, skipped.count(b"\n")) from error
-    # libxml2 fills in entities within attributes whatever it is told.
+        raise _syntax_error(error, data, source, skipped.count(b"\n")) from error
+    # libxml2 expands entities inside attributes regardless of resolve_entities.
     declarations = root.getroottree().docinfo.internalDTD
     if declarations is not None and declarations.entities():  # type: ignore[union-attr]
         raise ParseError(f"{source} declares XML entities in its DOCTYPE, which are not read. Check where it is from.")
@@ -48,18 +48,18 @@ def parse_xml(data: bytes, source: str) -> "_Element":
 
 
 def excerpt(text: str) -> str:
-    """The start of a reply, on one line, to quote in a message."""
+    """Return the start of a reply on one line, to quote in a message."""
     words = " ".join(text[:1000].split())
     return repr(words if len(words) <= 200 else words[:200] + "...")
 
 
-def _explained(error: SyntaxError, data: bytes, source: str, lines_skipped: int) -> ParseError:
+def _syntax_error(error: SyntaxError, data: bytes, source: str, lines_skipped: int) -> ParseError:
     place = f"line {(error.lineno or 1) + lines_skipped}, column {(error.offset or 0) + 1}"
     start = data[:1000].decode("utf-8-sig", "replace").lstrip()
     if not start.startswith("<"):
         return ParseError(f"{source} is not XML ({place}): it starts with {excerpt(start)}. Give the XML alone.")
     root = _ROOT_TAG.search(data)
     if root is None or b"</" + root.group(1) + b">" not in data:
-        return CutOffError(f"{source} is cut off at {place}. Get the whole output again.")
+        return CutOffError(f"{source} is cut off at {place}. Get the complete output again.")
     cause = re.sub(r",? line \d+, column \d+$", "", error.msg.strip())
     return ParseError(f"{source} is not well-formed XML at {place}: {cause}. Get the output again, unedited.")

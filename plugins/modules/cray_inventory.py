@@ -12,7 +12,7 @@ description:
     C(xtcli) has a row for every enabled node, so a service node never becomes a compute node.
   - On an EX, reads the hardware and the components of the Hardware State Manager (HSM) with the C(cray) command,
     and returns the enabled nodes with the role C(Compute). This is what it does without options.
-  - Saved output can stand in for each command. The module changes nothing.
+  - Saved output can replace each command. The module changes nothing.
 requirements:
   - lxml, for an XC
 extends_documentation_fragment:
@@ -43,9 +43,9 @@ options:
       - A file on the target with the output of C(cray hsm state components list --format json), of at most 1024 MiB.
     type: path
 notes:
-  - Ansible takes any result with a true C(skipped) for a skipped task. So where RV(skipped) lists nodes, the task is
-    shown as skipped and C(is skipped) holds, although it ran and registers its result. Its warnings are then
-    shown only with C(display_skipped_hosts), which is on by default, but are always in the result's C(warnings).
+  - Ansible treats any result with a non-empty C(skipped) as a skipped task. So if RV(skipped) lists nodes, the task is
+    shown as skipped and C(is skipped) is true, although the task ran and registers its result. Warnings are then
+    shown only with C(display_skipped_hosts), which is on by default. They are always in the result's C(warnings).
   - HSM's processors and memory were checked against real captures. The XC, HSM's components and accelerators, and
     the commands themselves were checked against mocks only.
 """
@@ -110,7 +110,7 @@ nodes:
       type: list
       elements: str
 skipped:
-  description: The same as RV(left_out), which is the one to use. From ansible-core 2.22, C(register) makes it a bool.
+  description: A copy of RV(left_out). Use that instead, as C(register) makes this a bool from ansible-core 2.22.
   returned: success
   type: list
   elements: dict
@@ -136,7 +136,7 @@ left_out:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._cray.query import USUAL_DIRS, Options, query_inventory
+from ..module_utils._cray.query import USUAL_DIRS, CrayOptions, query_inventory
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 
 ARGUMENT_SPEC = {
@@ -153,7 +153,7 @@ ARGUMENT_SPEC = {
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        options = Options._make(module.params[name] for name in Options._fields)
+        options = CrayOptions._make(module.params[name] for name in CrayOptions._fields)
         module.exit_json(changed=False, **query_inventory(runner_for(module, USUAL_DIRS), options, module.warn))
 
 

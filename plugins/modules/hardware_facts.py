@@ -15,7 +15,7 @@ extends_documentation_fragment:
   - hpcops.cluster.commands
 options:
   root:
-    description: The folder that holds C(sys) and C(proc), for a container in which the machine's are mounted elsewhere.
+    description: The folder that holds C(sys) and C(proc), for a container that mounts the host's copies elsewhere.
     type: path
     default: /
 attributes:
@@ -47,10 +47,10 @@ ansible_facts:
         sockets: {description: Sockets on all boards., type: int}
         cores_per_socket: {description: Cores in each socket., type: int}
         threads_per_core: {description: Hardware threads in each core., type: int}
-        memory_mb: {description: What the machine has in MiB. RealMemory is this less a reserve., type: int}
+        memory_mb: {description: The machine's memory in MiB. RealMemory is this minus a reserve., type: int}
         features: {description: Always empty here; other sources of records fill it., type: list, elements: str}
         gres:
-          description: The GPUs in the order of their device files. Neighbours of one type and affinity share an entry.
+          description: The GPUs in device file order. Adjacent GPUs with the same type and affinity share an entry.
           type: list
           elements: dict
           contains:
@@ -61,7 +61,7 @@ ansible_facts:
             multiple_files: {description: The device files that make up a MIG instance., type: str}
             cores: {description: The closest socket's cores in Slurm's numbering if one is closest., type: str}
             unaligned:
-              description: Present and true where the CPUs closest to the GPUs are neither one whole socket nor all.
+              description: Present and true if the CPUs closest to the GPUs are neither exactly one socket nor all CPUs.
               type: bool
 """
 

@@ -10,9 +10,9 @@ description:
   - Reads C(mdiag --xml -r) and C(checknode --xml ALL), which are also looked for in C(/opt/moab/bin), or their saved
     output. It changes nothing.
   - A node is idle when its state is exactly C(Idle) and no reservation blocks it.
-  - An active reservation blocks, unless it is a standing one. If its ACL names accounts, it blocks just the accounts
-    that it does not name, standing or not. An active reservation of a job always blocks, and so does a reservation
-    that a node names but the list lacks.
+  - An active reservation blocks its nodes, unless it is a standing reservation. If its ACL names accounts, it blocks
+    only the other accounts, whether it is standing or not. A job's active reservation always blocks. So does a
+    reservation that a node names but that is missing from the list of reservations.
   - Also returns every node as a node record, and Moab's partitions, for a first C(slurm.conf).
 requirements:
   - lxml
@@ -52,7 +52,7 @@ options:
         elements: str
       marks:
         description:
-          - What sets nodes aside for some accounts.
+          - Labels that set nodes aside for some accounts.
           - A node's marks count as features in matching, but are not added to the features that are reported.
         type: list
         elements: dict
@@ -70,7 +70,7 @@ options:
             type: list
             elements: str
       accounts:
-        description: Rules, of which the first that fits O(account) applies. An account that fits none is refused.
+        description: Rules. The first that matches O(account) applies. An account that matches no rule is refused.
         type: list
         elements: dict
         suboptions:
@@ -83,7 +83,7 @@ options:
             type: list
             elements: str
           features:
-            description: Features that its nodes must also have. C(*) is what C(*) stood for in the account's name.
+            description: Features that the nodes must also have. C(*) is the text that C(*) matched in the name.
             type: list
             elements: str
   nodes_src:
@@ -134,7 +134,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 notes:
-  description: What limits the answer. Each is also a warning.
+  description: Why the result may be inexact. Each note is also a warning.
   returned: success
   type: list
   elements: str
@@ -177,7 +177,7 @@ features:
 hardware:
   description:
     - A node record for each of Moab's nodes, matching or not, in natural order.
-    - Moab does not tell sockets, threads or GPUs, so each node is one socket of single-threaded cores.
+    - Moab does not report sockets, threads or GPUs, so each node is one socket of single-threaded cores.
   returned: success
   type: list
   elements: dict
@@ -205,7 +205,7 @@ hardware:
       type: list
       elements: dict
     features:
-      description: The node's features, less any with characters that Slurm reads as syntax.
+      description: The node's features, except those with characters that Slurm reads as syntax.
       type: list
       elements: str
 partitions:
@@ -215,7 +215,7 @@ partitions:
   elements: dict
   contains:
     name:
-      description: The partition's name. Nodes in none, or in one whose name Slurm cannot take, are in C(moab).
+      description: The partition's name. Nodes with no partition, or with one that is invalid in Slurm, are in C(moab).
       type: str
       sample: batch
     Nodes:
@@ -245,7 +245,7 @@ from typing import List
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._moab.client import USUAL_DIRS, MoabClient
-from ..module_utils._moab.query import Options, query_nodes
+from ..module_utils._moab.query import MoabOptions, query_nodes
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 
 _NAME = {"type": "str", "required": True}
@@ -284,7 +284,7 @@ def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
         moab = MoabClient(runner_for(module, USUAL_DIRS), module.params["retries"])
-        options = Options._make(module.params[name] for name in Options._fields)
+        options = MoabOptions._make(module.params[name] for name in MoabOptions._fields)
         notes: List[str] = []
         result = query_nodes(moab, options, notes.append)
         for note in notes:

@@ -1,4 +1,4 @@
-"""Cray EX: HSM's hardware has no NIDs or roles, so it is joined to the components by xname."""
+"""Cray EX: HSM's hardware records have no NIDs or roles, so they are joined to the components by xname."""
 
 import re
 from typing import Dict, List, Optional, Tuple
@@ -12,7 +12,7 @@ from .hsm import Component, Hardware, object_at, whole_number
 
 _NVIDIA = re.compile(r"nvidia|tesla|\bG?[ABHV][1-3]00\b", re.IGNORECASE)
 _AMD = re.compile(r"\bamd\b|advanced micro|instinct|\bMI[0-9]{3}", re.IGNORECASE)
-# These show each of their two dies as a GPU.
+# These models show each of their two dies as a GPU.
 _TWO_DIES = re.compile(r"\bMI250", re.IGNORECASE)
 _FIRST_RENDER_NODE = 128
 
@@ -22,14 +22,14 @@ def ex_inventory(hardware: Dict[str, Hardware], components: Optional[Dict[str, C
     if components is None:
         for xname, node in hardware.items():
             if node.populated:
-                _add(inventory, xname, xname, node)
+                _add_node(inventory, xname, xname, node)
             else:
                 inventory.skip(xname, xname, "not populated")
         for record in inventory.nodes:
             inventory.warn(
                 record.name,
-                "roles are unknown, so management nodes may be among them, and they are named by xname. "
-                "Give hsm_components_src to get the compute nodes alone.",
+                "roles are unknown, so the list may include management nodes, and the nodes are named by xname. "
+                "Give hsm_components_src to get only the compute nodes.",
             )
         return inventory
 
@@ -44,11 +44,11 @@ def ex_inventory(hardware: Dict[str, Hardware], components: Optional[Dict[str, C
         elif component.nid is None:
             inventory.skip(name, xname, "no NID", unexpected=True)
         elif taken.setdefault(name, xname) != xname:
-            raise ParseError(f"HSM gives {taken[name]} and {xname} the same NID, {component.nid}. Mend that in HSM.")
+            raise ParseError(f"HSM gives {taken[name]} and {xname} the same NID, {component.nid}. Fix that in HSM.")
         elif xname not in hardware or not hardware[xname].populated:
             inventory.skip(name, xname, "no hardware in HSM", unexpected=True)
         else:
-            _add(inventory, name, xname, hardware[xname])
+            _add_node(inventory, name, xname, hardware[xname])
     return inventory
 
 
@@ -60,7 +60,7 @@ def _why_left_out(component: Component) -> Optional[str]:
     return "state is Empty" if component.state.lower() == "empty" else None
 
 
-def _add(inventory: Inventory, name: str, xname: str, node: Hardware) -> None:
+def _add_node(inventory: Inventory, name: str, xname: str, node: Hardware) -> None:
     layouts = {
         (whole_number(part.get("TotalCores")), whole_number(part.get("TotalThreads"))) for part in node.processors
     }
@@ -75,13 +75,13 @@ def _add(inventory: Inventory, name: str, xname: str, node: Hardware) -> None:
         inventory.skip(name, xname, "no memory in HSM", unexpected=True)
     else:
         if sockets > len(node.processors) + len(node.accelerators):
-            inventory.warn(name, "HSM has records of fewer processors than it counts. Those with a record are used.")
+            inventory.warn(name, "HSM counts more processors than it has records for. Only the recorded ones are used.")
         gres = _gpus(node.accelerators, name, inventory)
         inventory.nodes.append(NodeRecord(name, len(node.processors), cores, threads // cores, memory_mb, gres))
 
 
 def _memory_mb(node: Hardware) -> int:
-    """Memory that is soldered to the processor has no DIMM records, only the node's total."""
+    """Sum the DIMMs, or use the node's total: memory that is soldered to the processor has no DIMM records."""
     total_gib = whole_number(object_at(node.summary, "MemorySummary").get("TotalSystemMemoryGiB")) or 0
     return sum(whole_number(part.get("CapacityMiB")) or 0 for part in node.memory) or total_gib * 1024
 

@@ -1,4 +1,4 @@
-"""The JSON of Cray EX's Hardware State Manager, as records."""
+"""Parses the JSON of Cray EX's Hardware State Manager (HSM)."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _PART_TYPES = ("Processor", "Memory", "NodeAccel")
 
 
 class Hardware(NamedTuple):
-    """One node. Each part is the FRU information of a populated location."""
+    """The hardware of one node. Each part is the FRU information of a populated location."""
 
     populated: bool
     summary: Dict[str, object]
@@ -31,7 +31,7 @@ class Component(NamedTuple):
 
 
 def parse_hardware(data: bytes, source: str) -> Dict[str, Hardware]:
-    """Nodes by xname, from the flat list or from a query, however it is nested."""
+    """Return the nodes by xname, from HSM's flat list or from a nested query reply."""
     document = _load(data, source)
     records = {str(record["ID"]).lower(): record for record in _records(document)}
     nodes = {
@@ -40,7 +40,7 @@ def parse_hardware(data: bytes, source: str) -> Dict[str, Hardware]:
         if record.get("Type") == "Node" and "Status" in record
     }
     if not nodes:
-        raise _not_the_reply(document, source, "hardware record of a node", "inventory hardware")
+        raise _wrong_reply_error(document, source, "hardware record of a node", "inventory hardware")
     for xname, record in records.items():
         kind = record.get("Type")
         match = _PART.fullmatch(xname) if kind in _PART_TYPES and _is_populated(record) else None
@@ -58,7 +58,7 @@ def parse_hardware(data: bytes, source: str) -> Dict[str, Hardware]:
 
 
 def parse_components(data: bytes, source: str) -> Dict[str, Component]:
-    """The components that are nodes, by xname."""
+    """Return the components that are nodes, by xname."""
     document = _load(data, source)
     components: Dict[str, Component] = {}
     for record in _records(document):
@@ -73,14 +73,14 @@ def parse_components(data: bytes, source: str) -> Dict[str, Component]:
             whole_number(nid), str(record.get("Role") or ""), str(record["State"]), enabled is not False
         )
         if components.setdefault(xname, component) != component:
-            raise ParseError(f"{source} lists {xname} twice, differently. Give one reply.")
+            raise ParseError(f"{source} lists {xname} twice with different values. Give a single reply from HSM.")
     if not components:
-        raise _not_the_reply(document, source, "component that is a node", "state components")
+        raise _wrong_reply_error(document, source, "component that is a node", "state components")
     return components
 
 
 def object_at(record: object, *keys: str) -> Dict[str, object]:
-    """The object under these keys. HSM leaves out, or sets to null, what a node's BMC did not tell it."""
+    """Return the object under these keys, or {}. HSM omits or nulls what a node's BMC did not report."""
     for key in keys:
         record = record.get(key) if isinstance(record, dict) else None
     return record if isinstance(record, dict) else {}
@@ -94,7 +94,7 @@ def whole_number(value: object) -> Optional[int]:
 def _is_populated(record: Dict[str, object]) -> bool:
     status = str(record.get("Status") or "empty").strip().lower()
     if status not in ("populated", "empty"):
-        # Taking it for empty would shrink the node without a word.
+        # Treating an unknown status as empty would silently shrink the node.
         raise ParseError(
             f"HSM gives {excerpt(str(record['ID']))} the Status {excerpt(status)}. It must be Populated or Empty."
         )
@@ -102,7 +102,7 @@ def _is_populated(record: Dict[str, object]) -> bool:
 
 
 def _records(document: object) -> Iterator[Dict[str, object]]:
-    """Every object with an ID. HSM nests records in lists only."""
+    """Yield every object that has an ID. HSM nests records only in lists."""
     pending = [document]
     while pending:
         item = pending.pop()
@@ -124,13 +124,13 @@ def _load(data: bytes, source: str) -> object:
     except json.JSONDecodeError as error:
         raise ParseError(
             f"{source} is cut off or is not JSON, at line {error.lineno}, column {error.colno}: {error.msg}. "
-            "Get the whole output again, with `--format json`."
+            "Get the complete output again, with `--format json`."
         ) from error
     except (ValueError, RecursionError) as error:
         raise ParseError(f"{source} is not JSON from HSM: {error}.") from error
 
 
-def _not_the_reply(document: object, source: str, wanted: str, command: str) -> ParseError:
+def _wrong_reply_error(document: object, source: str, wanted: str, command: str) -> ParseError:
     problem = object_at(document).get("detail") or object_at(document).get("title")
     if problem:
         return ParseError(f"{source} is an error from HSM: {excerpt(str(problem))}.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _MAX_NID = 99999
 _ROW_START = re.compile(r"\s*(c[0-9]+-[0-9]+c[0-9]+s[0-9]+n[0-9]+):")
-# An empty slot has no core and no architecture before the bar.
+# An empty slot has no core and no architecture before the "|".
 _ROW_REST = re.compile(r"\s*(service|-)(?:\s[^|]*)?\|\s*([a-z_-]+)\s+\[[^\]]*\]")
 _NUMBER = re.compile(r"([0-9]{1,10})(?:\.0*)?")
 _ABSENT_STATES = ("empty", "disabled")
@@ -26,7 +26,7 @@ class Slot(NamedTuple):
 
 
 class Board(NamedTuple):
-    """A <node> of xthwinv, as text: one that is left out may have no numbers."""
+    """A <node> element of xthwinv. The fields stay text, because a node that is left out may have no numbers."""
 
     cname: str
     fields: Dict[str, str]
@@ -38,17 +38,17 @@ class Board(NamedTuple):
         nid = self.fields.get("nid", "")
         return f"nid{int(nid):05d}" if nid.isdecimal() and len(nid) <= 9 else self.cname
 
-    def number(self, field: str, least: int = 1, most: int = 10**9) -> int:
+    def number(self, field: str, minimum: int = 1, maximum: int = 10**9) -> int:
         text = self.fields.get(field, "")
         match = _NUMBER.fullmatch(text)
-        if not match or not least <= int(match.group(1)) <= most:
+        if not match or not minimum <= int(match.group(1)) <= maximum:
             found = f"has the {field} {excerpt(text)}" if text else f"has no {field}"
-            raise ParseError(f"{self.place} {found}. It must be a whole number from {least} to {most:,}.")
+            raise ParseError(f"{self.place} {found}. It must be a whole number from {minimum} to {maximum:,}.")
         return int(match.group(1))
 
 
 def parse_status(data: bytes, source: str) -> Dict[str, Slot]:
-    """Each row of `xtcli status`, by cname."""
+    """Return each row of `xtcli status`, by cname."""
     text = data.decode("utf-8-sig", "replace")
     slots: Dict[str, Slot] = {}
     for number, line in enumerate(text.lower().splitlines(), 1):
@@ -59,11 +59,13 @@ def parse_status(data: bytes, source: str) -> Dict[str, Slot]:
         if not rest:
             raise ParseError(
                 f"Line {number} of {source} is cut off or is not a row of `xtcli status`: {excerpt(line)}. "
-                "Get the whole output again."
+                "Get the complete output again."
             )
         slot = Slot(rest.group(1) == "service", rest.group(2))
         if slots.setdefault(start.group(1), slot) != slot:
-            raise ParseError(f"Line {number} of {source} lists {start.group(1)} again, differently. Give one output.")
+            raise ParseError(
+                f"Line {number} of {source} contradicts an earlier row of {start.group(1)}. Give one output."
+            )
     if not slots:
         found = f"has no node rows: it starts with {excerpt(text)}" if text.strip() else "is empty"
         raise ParseError(f"{source} {found}. Service nodes are known only from the output of `xtcli status PARTITION`.")
@@ -101,14 +103,14 @@ def _board(element: "_Element", source: str) -> Board:
 def xc_inventory(boards: List[Board], slots: Dict[str, Slot], status_source: str) -> Inventory:
     inventory = Inventory()
     taken: Dict[str, str] = {}
-    roleless = []
+    without_status = []
     for board in boards:
         slot = slots.get(board.cname)
         reason = _why_left_out(board, slot)
         if reason:
             inventory.skip(board.name, board.cname, reason)
         elif slot is None:
-            roleless.append(board.cname)
+            without_status.append(board.cname)
         else:
             node = _record(board, inventory)
             if node.name in taken or board.cname in taken:
@@ -116,10 +118,10 @@ def xc_inventory(boards: List[Board], slots: Dict[str, Slot], status_source: str
                 raise ParseError(f"{board.place} ({node.name}) repeats the nid or cname of {other}. Give one output.")
             taken[node.name] = taken[board.cname] = board.cname
             inventory.nodes.append(node)
-    if roleless:
+    if without_status:
         raise ParseError(
-            f"{status_source} has no row for {some_of(roleless)}, which may be service nodes. "
-            "Get the whole output of both commands again, for the same partition."
+            f"{status_source} has no row for {some_of(without_status)}, which may be service nodes. "
+            "Get the complete output of both commands again, for the same partition."
         )
     for cname in slots.keys() - {board.cname for board in boards}:
         service, state = slots[cname]
@@ -142,7 +144,9 @@ def _record(board: Board, inventory: Inventory) -> NodeRecord:
     name = f"nid{board.number('nid', 0, _MAX_NID):05d}"
     cores, sockets = board.number("cores"), board.number("sockets")
     if cores % sockets:
-        raise ParseError(f"{board.place} has {cores} cores, which {sockets} sockets cannot share. Mend or disable it.")
+        raise ParseError(
+            f"{board.place} has {cores} cores, which {sockets} sockets cannot share evenly. Fix or disable the node."
+        )
     for kind in {kind for kind in board.accelerators if kind.upper() not in ("GPU", "MIC")}:
         inventory.warn(name, f"the accelerator type {excerpt(kind)} is unknown, and is not counted.")
     memory_mb = board.number("memory/sizeGB") * 1024

@@ -1,4 +1,4 @@
-"""NVIDIA GPUs and MIG instances from nvidia-smi, and AMD GPUs from the amdgpu driver."""
+"""Finds NVIDIA GPUs and MIG instances with nvidia-smi, and AMD GPUs through the amdgpu driver."""
 
 import re
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
@@ -10,7 +10,7 @@ from .sysfs import Sysfs
 
 _NVIDIA_VENDOR = "0x10de"
 _DISPLAY_CLASS = "0x03"
-_NOTHING_THERE = ("couldn't communicate with the NVIDIA driver", "No devices were found")
+_NO_GPU_MESSAGES = ("couldn't communicate with the NVIDIA driver", "No devices were found")
 
 
 class Device(NamedTuple):
@@ -35,7 +35,7 @@ class _KfdNode(NamedTuple):
 
 
 def gpu_type(product: str) -> Optional[str]:
-    """Slurm's AutoDetect accepts any part of the name in lower case with underscores, so only the brand goes."""
+    """Strip only the brand. Slurm's AutoDetect accepts any part of the name, in lower case with underscores."""
     name = re.match(r"[a-z0-9_.+-]*", product.strip().lower().replace(" ", "_"))
     return re.sub(r"^((nvidia|tesla|geforce|amd|instinct)_)+", "", name.group() if name else "").strip("_") or None
 
@@ -51,8 +51,8 @@ def nvidia_devices(sysfs: Sysfs, runner: Runner, warnings: List[str]) -> List[De
         return []
     query = runner.attempt(["nvidia-smi", "-q", "-x"])
     if query.rc:
-        # Nodes without GPUs often share an image with those that have them.
-        if not on_bus and any(words in query.stdout + query.stderr for words in _NOTHING_THERE):
+        # Nodes without GPUs often use the same image as GPU nodes, so they have nvidia-smi too.
+        if not on_bus and any(words in query.stdout + query.stderr for words in _NO_GPU_MESSAGES):
             return []
         raise CommandError(f"The GPUs cannot be counted. {query.error()}")
     listing = runner.run(["nvidia-smi", "-L"]) if "<mig_device>" in query.stdout else ""
@@ -60,7 +60,7 @@ def nvidia_devices(sysfs: Sysfs, runner: Runner, warnings: List[str]) -> List[De
 
 
 def parse_nvidia(report: str, listing: str, mig_minors: str, warnings: List[str]) -> List[Device]:
-    """From `nvidia-smi -q -x`, `nvidia-smi -L` (the only place with MIG profiles) and the driver's table of minors."""
+    """Parse `nvidia-smi -q -x`, `nvidia-smi -L` (the only source of MIG profiles) and the driver's mig-minors."""
     try:
         gpus = ElementTree.fromstring(report).findall("gpu")
     except ElementTree.ParseError as error:
@@ -73,12 +73,12 @@ def parse_nvidia(report: str, listing: str, mig_minors: str, warnings: List[str]
         minor = _number(gpu, "minor_number")
         # sysfs writes the PCI domain with four digits, and nvidia-smi with eight.
         address = re.sub(r"^0+(?=[0-9a-f]{4}:)", "", gpu.get("id", "").lower())
-        whole = Device(gpu_type(gpu.findtext("product_name", "")), (f"/dev/nvidia{minor}",), address)
+        physical = Device(gpu_type(gpu.findtext("product_name", "")), (f"/dev/nvidia{minor}",), address)
         instances = gpu.findall("mig_devices/mig_device")
         if gpu.findtext("mig_mode/current_mig") != "Enabled":
-            devices.append(whole)
+            devices.append(physical)
         elif not instances:
-            warnings.append(f"{whole.files[0]} is left out: it is in MIG mode and has no instance. Create some.")
+            warnings.append(f"{physical.files[0]} is left out: it is in MIG mode and has no instance. Create one.")
         for instance in instances:
             parent = f"gpu{minor}/gi{_number(instance, 'gpu_instance_id')}"
             try:
@@ -86,24 +86,24 @@ def parse_nvidia(report: str, listing: str, mig_minors: str, warnings: List[str]
                 caps = [minors[parent], minors[f"{parent}/ci{_number(instance, 'compute_instance_id')}"]]
             except KeyError as error:
                 raise ParseError(f"The MIG instance {parent} is not in `nvidia-smi -L` or mig-minors.") from error
-            files = (*whole.files, *(f"/dev/nvidia-caps/nvidia-cap{cap}" for cap in caps))
-            devices.append(Device(f"{whole.type}_{profile}", files, address))
+            files = (*physical.files, *(f"/dev/nvidia-caps/nvidia-cap{cap}" for cap in caps))
+            devices.append(Device(f"{physical.type}_{profile}", files, address))
     return devices
 
 
 def amd_devices(sysfs: Sysfs) -> List[Device]:
-    """One for each GPU, or for each compute partition of a GPU that has several."""
+    """Return one device for each GPU, or for each compute partition of a partitioned GPU."""
     slots: Dict[Tuple[int, int], List[_KfdNode]] = {}
     for node in sorted(_kfd_nodes(sysfs)):
         # The driver puts a partition's number where the PCI function belongs.
         slots.setdefault((node.domain, node.location >> 3), []).append(node)
     found = {}
     for first, *others in slots.values():
-        # Only the first partition is a PCI device. Virtual functions share a slot too, but each is one.
+        # Only the first partition is a PCI device. Virtual functions share a slot too, but each is a PCI device.
         if others and not any(sysfs.read(f"{node.folder}/vendor") for node in others):
-            whole = _amd_device(sysfs, first)
+            physical = _amd_device(sysfs, first)
             mode = sysfs.read(f"{first.folder}/current_compute_partition").lower() or "partition"
-            part = whole._replace(type=f"{whole.type}_{mode}")
+            part = physical._replace(type=f"{physical.type}_{mode}")
             found.update({node.minor: part._replace(files=(node.file,)) for node in (first, *others)})
         else:
             found.update({node.minor: _amd_device(sysfs, node) for node in (first, *others)})

@@ -1,4 +1,4 @@
-"""This machine's processors and memory, and the GPUs close to them."""
+"""Discovers this machine's processors, memory and GPUs, and the cores close to each GPU."""
 
 import glob
 import os
@@ -25,15 +25,17 @@ class Affinity(NamedTuple):
 
 
 def discover(name: str, sysfs: Sysfs, runner: Runner) -> Tuple[NodeRecord, List[str]]:
-    """The record, and warnings."""
+    """Return the node record and any warnings."""
     sockets = _cpus_by_socket(sysfs)
     layout, memory_mb = _kernel_layout(sysfs, sockets), _memory_mb(sysfs)
     warnings = []
     if runner.find("slurmd"):
-        # slurmd drains a node that is configured with more than it finds itself, so its view wins.
+        # Prefer slurmd's view: Slurm drains a node that is configured with more hardware than slurmd finds.
         probe = runner.attempt(["slurmd", "-C"])
         if probe.rc:
-            warnings.append(f"The hardware is the kernel's view, which may not be slurmd's. {probe.error()}")
+            warnings.append(
+                f"The hardware was read from the kernel, and slurmd may see it differently. {probe.error()}"
+            )
         else:
             layout, memory_mb = parse_slurmd(probe.stdout)
     devices = nvidia_devices(sysfs, runner, warnings) + amd_devices(sysfs)
@@ -42,7 +44,7 @@ def discover(name: str, sysfs: Sysfs, runner: Runner) -> Tuple[NodeRecord, List[
 
 
 def parse_slurmd(text: str) -> Tuple[Layout, int]:
-    """The layout and memory in the output of `slurmd -C`."""
+    """Return the layout and the memory from the output of `slurmd -C`."""
     found = {key: int(value) for key, value in re.findall(r"\b([A-Za-z]+)=([0-9]+)(?!\S)", text)}
     try:
         sockets = found["Boards"] * found["SocketsPerBoard"]
@@ -52,7 +54,7 @@ def parse_slurmd(text: str) -> Tuple[Layout, int]:
 
 
 def _cpus_by_socket(sysfs: Sysfs) -> List[Set[int]]:
-    """In the order of their first CPU, which is how Slurm numbers sockets. An offline CPU has no topology."""
+    """Order the sockets by their first CPU, as Slurm numbers them. An offline CPU has no topology."""
     packages: Dict[str, Set[int]] = {}
     folder = sysfs.path("sys/devices/system/cpu")
     for path in glob.glob(os.path.join(glob.escape(folder), "cpu[0-9]*", "topology", "physical_package_id")):
@@ -63,7 +65,7 @@ def _cpus_by_socket(sysfs: Sysfs) -> List[Set[int]]:
 
 
 def _kernel_layout(sysfs: Sysfs, sockets: Sequence[Set[int]]) -> Layout:
-    """Where sockets or cores differ, Slurm can describe only what all of them have."""
+    """If the sockets differ, use the smallest core count, because Slurm can describe only uniform sockets."""
     siblings = "sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
     cores = [len({sysfs.read(siblings.format(cpu)) for cpu in socket}) for socket in sockets]
     return Layout(len(sockets), min(cores), sum(map(len, sockets)) // sum(cores))
@@ -77,7 +79,7 @@ def _memory_mb(sysfs: Sysfs) -> int:
 
 
 def _affinity(sysfs: Sysfs, device: Device, sockets: Sequence[Set[int]], layout: Layout) -> Affinity:
-    """Slurm wants its own core numbers, not the kernel's CPU numbers, and from 25.11 exactly one socket."""
+    """Find the device's cores in Slurm's numbering, not the kernel's. From 25.11 they must be exactly one socket."""
     listed = sysfs.read(f"sys/bus/pci/devices/{device.pci_address}/local_cpulist")
     cpus: FrozenSet[int] = frozenset(map(int, expand(f"[{listed}]"))) if listed else frozenset()
     close = [index for index, socket in enumerate(sockets) if socket & cpus]
@@ -92,7 +94,7 @@ def _affinity(sysfs: Sysfs, device: Device, sockets: Sequence[Set[int]], layout:
 
 
 def _as_gres(devices: Sequence[Device], affinities: Sequence[Affinity]) -> Tuple[Gres, ...]:
-    """Neighbours of one kind share an entry. The order stays, as Slurm's GPU indices follow it."""
+    """Merge adjacent devices of the same kind. The order is kept, because Slurm's GPU indices follow it."""
     entries: List[Gres] = []
     for device, (cores, unaligned) in zip(devices, affinities):
         last = entries[-1] if entries else None

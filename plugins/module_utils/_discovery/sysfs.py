@@ -7,7 +7,7 @@ from .._hostlist import natural_key
 
 
 class Sysfs:
-    """An entry that is absent reads as empty: that is how the kernel says that it has no such thing."""
+    """Reads files below a root folder. A missing file reads as empty, because the kernel omits what it lacks."""
 
     def __init__(self, root: str) -> None:
         self._root = os.path.abspath(root)

@@ -1,4 +1,4 @@
-"""Asking Moab, which is often slow to answer, or reading what it answered before."""
+"""Queries Moab with retries, because it is often slow to answer, or reads its saved replies."""
 
 import re
 import time
@@ -44,16 +44,16 @@ class MoabClient:
                 return parse(self._answer(argv), f"The output of `{' '.join(argv)}`")
             except (CommandTimeoutError, CutOffError) as error:
                 if attempts > self._retries:
-                    raise CommandError(f"Moab gave no whole answer in {attempts} attempt(s). {error}") from error
+                    raise CommandError(f"Moab gave no complete answer in {attempts} attempt(s). {error}") from error
             time.sleep(_PAUSE_SECONDS)
 
     def _answer(self, argv: Sequence[str]) -> bytes:
         result = self._runner.attempt(argv)
-        # The exit status alone is not trusted to show an error.
-        said = result.stderr + ("" if result.stdout.lstrip().startswith("<") else "\n" + result.stdout[:2000])
-        if not result.rc and not _ERROR_LINE.search(said):
+        # Moab may print an error and still exit with status 0.
+        messages = result.stderr + ("" if result.stdout.lstrip().startswith("<") else "\n" + result.stdout[:2000])
+        if not result.rc and not _ERROR_LINE.search(messages):
             return result.stdout.encode()
-        error = result.error() if result.rc else CommandError(f"`{' '.join(argv)}` answered {excerpt(said)}.")
-        if _TIMED_OUT.search(said) and not _REFUSED.search(said):
+        error = result.error() if result.rc else CommandError(f"`{' '.join(argv)}` answered {excerpt(messages)}.")
+        if _TIMED_OUT.search(messages) and not _REFUSED.search(messages):
             raise CommandTimeoutError(str(error))
         raise error

@@ -1,4 +1,4 @@
-"""Moab's nodes as node records and Slurm partitions."""
+"""Converts Moab's nodes to node records and Slurm partitions."""
 
 import collections
 import re
@@ -9,7 +9,7 @@ from .._hostlist import fold, natural_key
 from .._inventory import Inventory
 from .replies import MoabNode
 
-# For nodes in no partition, or in one whose name Slurm cannot take: to it, DEFAULT is a keyword.
+# The partition for nodes that have none, or whose partition name is invalid in Slurm, such as the keyword DEFAULT.
 _OTHER_PARTITION = "moab"
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]*")
 _FEATURE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:=+-]*")
@@ -33,13 +33,13 @@ def hardware(nodes: Sequence[MoabNode]) -> Tuple[Inventory, List[Dict[str, str]]
             inventory.nodes.append(NodeRecord(name, 1, node.processors, 1, node.memory_mb, (), features))
             fits = _NAME.fullmatch(node.partition) and node.partition.upper() != "DEFAULT"
             members.setdefault(node.partition if fits else _OTHER_PARTITION, []).append(name)
-    # The first becomes the default partition.
+    # The first partition becomes the default.
     order = sorted(members, key=lambda name: (-len(members[name]), natural_key(name)))
     return inventory, [{"name": name, "Nodes": fold(members[name])} for name in order]
 
 
 def _slurm_names(nodes: Sequence[MoabNode]) -> Dict[str, str]:
-    """slurmd knows its node by the short host name. The domain stays where it alone tells two nodes apart."""
+    """Use the short host name, as slurmd does. Keep the domain only if two nodes have the same short name."""
     short = {node.name: node.name if _ADDRESS.fullmatch(node.name) else node.name.partition(".")[0] for node in nodes}
     uses = collections.Counter(short.values())
     return {name: host if uses[host] == 1 else name for name, host in short.items()}

@@ -1,4 +1,4 @@
-"""Which reservations keep an account off which nodes."""
+"""Works out which reservations block an account from which nodes."""
 
 import re
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set
@@ -10,7 +10,7 @@ from .replies import MoabNode, Reservation
 _SECONDS_IN = (1, 60, 3600, 86400)
 
 
-class Request(NamedTuple):
+class PlannedJob(NamedTuple):
     account: Optional[str]
     now: float
     walltime: Optional[int]  # seconds
@@ -36,15 +36,15 @@ def parse_walltime(text: Optional[str]) -> Optional[int]:
 
 
 def availability(
-    nodes: Iterable[MoabNode], reservations: Sequence[Reservation], request: Request
+    nodes: Iterable[MoabNode], reservations: Sequence[Reservation], request: PlannedJob
 ) -> List[Availability]:
-    """Each node's state as the request sees it, in natural order."""
+    """Return each node's state for this request, in natural order."""
     listed = {reservation.name for reservation in reservations}
     active = [reservation for reservation in reservations if _is_active(reservation, request)]
     in_force = {reservation.name for reservation in active}
-    blocking = [reservation for reservation in active if _keeps_out(reservation, request.account)]
+    blocking = [reservation for reservation in active if _blocks_account(reservation, request.account)]
     harmless = listed.difference(reservation.name for reservation in blocking)
-    # Either reply may be the newer, so a node and a reservation are joined if one of them names the other.
+    # Either reply may be the newer one, so a reservation covers a node if either of the two names the other.
     claims: Dict[str, Set[str]] = {}
     for reservation in blocking:
         for name in reservation.nodes:
@@ -59,19 +59,19 @@ def availability(
     return result
 
 
-def _is_active(reservation: Reservation, request: Request) -> bool:
+def _is_active(reservation: Reservation, request: PlannedJob) -> bool:
     if "ISACTIVE" in (reservation.flags or ()):
         return True
     if reservation.end and reservation.end <= request.now:
         return False
     if request.walltime is not None:
-        # A start that cannot be read may well be within the walltime.
+        # An unknown start time may be within the walltime.
         return reservation.start is None or reservation.start <= request.now + request.walltime
     return reservation.flags is None and reservation.start is not None and reservation.start <= request.now
 
 
-def _keeps_out(reservation: Reservation, account: Optional[str]) -> bool:
-    if reservation.of_a_job:
+def _blocks_account(reservation: Reservation, account: Optional[str]) -> bool:
+    if reservation.belongs_to_job:
         return True
     if reservation.accounts is not None:
         return account not in reservation.accounts

@@ -26,11 +26,11 @@ class Pools(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """Which nodes an account asks for and may have, whatever their state."""
+    """The nodes that an account requests and may use, whatever their state."""
 
     features: FrozenSet[str]
     site_marks: Tuple[Mark, ...] = ()
-    marks: Optional[FrozenSet[str]] = None  # exactly these; None for any
+    marks: Optional[FrozenSet[str]] = None  # a node must have exactly these marks; None allows any
 
     def matches(self, node: MoabNode) -> bool:
         carried = {
@@ -42,7 +42,7 @@ class Selection(NamedTuple):
 
 
 def parse_pools(option: Mapping[str, Any]) -> Pools:
-    """From the module's option, whose shape the argument spec has checked."""
+    """Parse the module's pools option. The argument spec has already checked its structure."""
     marks: Dict[str, Mark] = {}
     for entry in option.get("marks") or ():
         name = entry["name"]

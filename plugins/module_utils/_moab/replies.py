@@ -1,4 +1,4 @@
-"""Moab's XML replies, as records."""
+"""Parses Moab's XML replies."""
 
 import re
 from typing import TYPE_CHECKING, Dict, FrozenSet, List, NamedTuple, Optional, Tuple
@@ -29,13 +29,13 @@ class Reservation(NamedTuple):
     flags: Optional[FrozenSet[str]]  # None where the reply has no such attribute
     start: Optional[int]
     end: Optional[int]
-    of_a_job: bool
-    accounts: Optional[FrozenSet[str]]  # those that the ACL admits; None where it says nothing of accounts
+    belongs_to_job: bool
+    accounts: Optional[FrozenSet[str]]  # the accounts that the ACL admits; None if it has no account entry
     nodes: Tuple[str, ...]
 
 
 def parse_nodes(data: bytes, source: str) -> List[MoabNode]:
-    """From `checknode --xml ALL` or `mdiag -n --xml`."""
+    """Parse the output of `checknode --xml ALL` or `mdiag -n --xml`."""
     nodes: Dict[str, MoabNode] = {}
     for number, element in enumerate(_elements(data, source, "node"), 1):
         get = element.get
@@ -61,7 +61,7 @@ def parse_nodes(data: bytes, source: str) -> List[MoabNode]:
 
 
 def parse_reservations(data: bytes, source: str) -> List[Reservation]:
-    """From `mdiag -r --xml`."""
+    """Parse the output of `mdiag -r --xml`."""
     return [_reservation(element, source) for element in _elements(data, source, "rsv")]
 
 
@@ -75,9 +75,9 @@ def _reservation(element: "_Element", source: str) -> Reservation:
         (entry.get("type", "").upper(), entry.get("name", ""), entry.get("cmp", "")) for entry in element.iter("ACL")
     ]
     on_accounts = [(names, comparison) for kind, names, comparison in acl if kind == "ACCT"]
-    # An entry that is anything but "this account" is taken to admit nobody.
+    # An entry with any comparison other than equality is assumed to admit nobody.
     admitted = frozenset(word for names, comparison in on_accounts if comparison in _EQUALS for word in _words(names))
-    of_a_job = (
+    belongs_to_job = (
         bool(_JOB_ID.fullmatch(name))
         or any(get(key, "").lower().startswith("job") for key in ("Type", "SubType"))
         or any(entry[:2] == ("JOB", name) for entry in acl)
@@ -87,7 +87,7 @@ def _reservation(element: "_Element", source: str) -> Reservation:
         None if flags is None else frozenset(_words(flags.upper())),
         _number(get("starttime")),
         _number(get("endtime")),
-        of_a_job,
+        belongs_to_job,
         admitted if on_accounts else None,
         # An entry may end in its number of tasks: node1:16.
         tuple(entry.partition(":")[0] for entry in _words(get("AllocNodeList"))),
@@ -95,17 +95,17 @@ def _reservation(element: "_Element", source: str) -> Reservation:
 
 
 def _elements(data: bytes, source: str, tag: str) -> List["_Element"]:
-    """The reply's entries. An error in XML must not pass for an empty list."""
+    """Return the reply's entries. An error reply in XML must not be mistaken for an empty list."""
     root = parse_xml(data, source)
     others = [child for child in root if child.tag != tag]
     only_others = len(others) == len(root) and (others or root.attrib)
     errors = [child for child in others if "error" in str(child.tag).lower()]
     if root.tag != "Data" or errors or only_others or (root.text or "").strip():
-        odd = (errors or others or [root])[0] if root.tag == "Data" else root
-        said = " ".join(str(text) for part in odd.iter() for text in [*part.values(), part.text or ""])
+        unexpected = (errors or others or [root])[0] if root.tag == "Data" else root
+        content = " ".join(str(text) for part in unexpected.iter() for text in [*part.values(), part.text or ""])
         raise ParseError(
-            f"{source} is not a list of <{tag}> in <Data>: it has <{odd.tag}> at line {odd.sourceline}, "
-            f"with {excerpt(said)}. It is an error from Moab, or the output of another command."
+            f"{source} is not a list of <{tag}> in <Data>: it has <{unexpected.tag}> at line {unexpected.sourceline}, "
+            f"with {excerpt(content)}. It is an error from Moab, or the output of another command."
         )
     return root.findall(tag)
 

@@ -98,9 +98,9 @@ def test_gpus_are_counted(gres, count):
 
 def test_mig_instances_count_in_place_of_their_gpu():
     listing = "GPU 0: A (UUID: x)\n  MIG 1g.5gb Device 0: (UUID: y)\n  MIG 1g.5gb Device 1: (UUID: z)\n"
-    answer = program.Answer(0, listing + "GPU 1: A (UUID: w)\n")
+    answer = program.CommandResult(0, listing + "GPU 1: A (UUID: w)\n")
     assert [program.gpu_fault(NO_CHECKS, count, answer) for count in (3, 4)] == ["", "3 of 4 GPUs found"]
-    assert program.gpu_fault(NO_CHECKS, 1, program.Answer(None, "")) == "nvidia-smi does not answer"
+    assert program.gpu_fault(NO_CHECKS, 1, program.CommandResult(None, "")) == "nvidia-smi does not answer"
 
 
 def test_detected_gpus_are_counted_by_their_devices(tmp_path):

@@ -40,7 +40,7 @@ def test_command_that_hangs_is_stopped_and_retried(moab):
 
 @pytest.mark.parametrize("fault", PASSING_FAULTS)
 def test_retries_end(moab, fault):
-    with pytest.raises(ClusterError, match=r"no whole answer in 3 attempt.*mdiag --xml -r"):
+    with pytest.raises(ClusterError, match=r"no complete answer in 3 attempt.*mdiag --xml -r"):
         moab(fault).reservations(None)
     assert moab.calls() == 3
 

@@ -6,7 +6,7 @@ import yaml
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, ParseError
 from ansible_collections.hpcops.cluster.plugins.module_utils._moab.client import MoabClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._moab.idle import parse_walltime
-from ansible_collections.hpcops.cluster.plugins.module_utils._moab.query import Options, query_nodes
+from ansible_collections.hpcops.cluster.plugins.module_utils._moab.query import MoabOptions, query_nodes
 from ansible_collections.hpcops.cluster.plugins.modules.moab_idlenodes import ARGUMENT_SPEC
 from tests.support.constructed import moab_node as node
 from tests.support.constructed import moab_reply
@@ -21,8 +21,8 @@ HOUR = 3600
 
 def run(**options):
     warnings = []
-    defaults = {name: ARGUMENT_SPEC[name].get("default") for name in Options._fields}
-    result = query_nodes(MoabClient(None, 0), Options(**{**defaults, **options}), warnings.append)
+    defaults = {name: ARGUMENT_SPEC[name].get("default") for name in MoabOptions._fields}
+    result = query_nodes(MoabClient(None, 0), MoabOptions(**{**defaults, **options}), warnings.append)
     return {**result, "warnings": warnings}
 
 
