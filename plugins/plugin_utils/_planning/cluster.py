@@ -1,4 +1,4 @@
-"""The cluster as Slurm is to know it, from the spec and the hardware. Every managed file is laid out from this."""
+"""Describes the cluster from the spec and the hardware. Every managed file is rendered from this description."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,17 +12,17 @@ from ...module_utils._slurm.conf.objection import Standing
 from ...module_utils._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
 from ...module_utils._slurm.settings import Release
 from .cray_xc import CrayXC
-from .gres import counts_in, gres_lines
+from .gres import gres_lines, parse_gres_counts
 from .hardware import Hardware
 from .hosts import Hosts
 from .layout import lay_out
-from .needed import Needed
-from .nodes import NodeDefinition, alike, define_nodes, node_line, odd_nodes
+from .needed import RequiredSetting
+from .nodes import NodeDefinition, define_nodes, group_equal_nodes, node_line, outlier_warnings
 from .partitions import ListedPartition, check_members, partition_line, read_partitions
 from .profile import Profile
 from .settings import choose_settings
 from .spec import ClusterSpec
-from .tolerance import tolerated
+from .tolerance import check_objections
 from .values import Keys, lines_of, pairs, value_of
 
 _PROFILES = {"": Profile, "cray_xc": CrayXC}
@@ -30,7 +30,7 @@ _AFTER_NODES = ("nodeset", "downnodes")
 
 
 class SlurmConfLines(NamedTuple):
-    """As slurm.conf.j2 takes them."""
+    """The variables of the template slurm.conf.j2."""
 
     settings: list[tuple[str, str]]
     nodes: list[Keys]
@@ -43,17 +43,17 @@ class SlurmConfLines(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cluster:
+class PlannedCluster:
     spec: ClusterSpec
     hosts: Hosts
     release: Release | None
     profile: Profile
     nodes: dict[str, NodeDefinition]
     lines: SlurmConfLines
-    conf: SlurmConf  # those lines as Slurm will read them, less what they include
+    conf: SlurmConf  # `lines` as Slurm will parse them, without the included files
     gres_lines: list[Keys]
-    warnings: list[str]  # a renderer may add to them
-    has_slurm_user: bool = False  # whether the primary has SlurmUser, or will by the time that it gets its files
+    warnings: list[str]  # a renderer may add warnings
+    has_slurm_user: bool = False  # whether SlurmUser will exist on the primary when the files are written
 
 
 def describe_cluster(
@@ -62,26 +62,26 @@ def describe_cluster(
     hardware: Hardware,
     release: Release | None,
     standing: Sequence[Standing],
-    needed: Sequence[Needed],
-) -> Cluster:
-    """`standing` has our objections to the files in place."""
+    needed: Sequence[RequiredSetting],
+) -> PlannedCluster:
+    """`standing` holds the objections to the files that the hosts already have."""
     profile = _PROFILES[max((source.profile for source in hardware.known.inventories.values()), default="")](release)
     if release:
         profile.check_release(release)
-    nodes = define_nodes(spec.nodes, hosts, _with_sites_gpu_types(hardware, spec), _real_memory(spec, profile))
+    nodes = define_nodes(spec.nodes, hosts, _with_renamed_gpu_types(hardware, spec), _real_memory(spec, profile))
     if not nodes and spec.use_defaults:
         raise InputError("The cluster has no nodes. Put hosts in the slurm_compute group, or list them in slurm_nodes.")
-    kinds = alike(nodes.values())
-    gres = [counts_in(kind[0].keys.get("gres", "")) for kind in kinds]
-    settings = choose_settings(spec, hosts, profile, [kind[0].memory() for kind in kinds], gres, needed)
+    node_groups = group_equal_nodes(nodes.values())
+    gres = [parse_gres_counts(group[0].keys.get("gres", "")) for group in node_groups]
+    settings = choose_settings(spec, hosts, profile, [group[0].memory() for group in node_groups], gres, needed)
     includes = settings.pop("include", None) or ()
     node_sets = lines_of({key: settings.pop(key) for key in _AFTER_NODES if key in settings})
     partitions = [partition_line(partition, hosts) for partition in _partitions(spec, hardware, profile)]
-    lines = SlurmConfLines(lines_of(settings), [node_line(kind) for kind in kinds], (), node_sets, partitions)
+    lines = SlurmConfLines(lines_of(settings), [node_line(group) for group in node_groups], (), node_sets, partitions)
 
     conf = read_slurm_conf("The new slurm.conf", lines.text())
     empty = [name for name, partition in conf.partitions.items() if "nodes" not in partition.keys]
-    warnings = [*hardware.warnings, *odd_nodes(hosts, hardware.known.nodes)]
+    warnings = [*hardware.warnings, *outlier_warnings(hosts, hardware.known.nodes)]
     warnings += [f'Partition "{name}" has no nodes. Give it Nodes or groups.' for name in empty]
     for line in partitions:
         name = line["partitionname"]
@@ -93,8 +93,10 @@ def describe_cluster(
     devices = gres_lines(spec.gres_config, nodes, release, warnings)
     gres_conf = read_gres_conf("The new gres.conf", "\n".join(map(pairs, devices)))
     cgroup = {key: value_of(spec.cgroup_config, key) for key in spec.cgroup_config}
-    warnings += tolerated(objections(conf, gres_conf, cgroup, release, bool(includes)), standing)
-    return Cluster(spec, hosts, release, profile, nodes, lines._replace(includes=includes), conf, devices, warnings)
+    warnings += check_objections(objections(conf, gres_conf, cgroup, release, bool(includes)), standing)
+    return PlannedCluster(
+        spec, hosts, release, profile, nodes, lines._replace(includes=includes), conf, devices, warnings
+    )
 
 
 def _partitions(spec: ClusterSpec, hardware: Hardware, profile: Profile) -> tuple[ListedPartition, ...]:
@@ -111,8 +113,8 @@ def _real_memory(spec: ClusterSpec, profile: Profile) -> Callable[[int], int]:
     return profile.real_memory if reserve is None else lambda memory_mb: memory_mb - reserve
 
 
-def _with_sites_gpu_types(hardware: Hardware, spec: ClusterSpec) -> Hardware:
-    """The stored hardware keeps the discovered types."""
+def _with_renamed_gpu_types(hardware: Hardware, spec: ClusterSpec) -> Hardware:
+    """Apply slurm_gpu_type_names to a copy, because the stored hardware keeps the discovered types."""
     names = spec.gpu_type_names
     if not names:
         return hardware
@@ -129,14 +131,16 @@ def _add_billing_weights(line: Keys, nodes: Sequence[NodeDefinition], spec: Clus
     if "tresbillingweights" in line:
         return
     kinds = {node.keys.get("gres", "") for node in nodes}
-    types = sorted({count.type for kind in kinds for count in counts_in(kind) if count.name == "gpu"})
-    shares = {share for kind in kinds for share in shares_in(counts_in(kind))}
+    types = sorted({count.type for kind in kinds for count in parse_gres_counts(kind) if count.name == "gpu"})
+    shares = {share for kind in kinds for share in shares_in(parse_gres_counts(kind))}
     if weights := spec.accounting.billing_weights(line["partitionname"], types, shares):
         line["tresbillingweights"] = weights
-        untyped = {count.name for kind in kinds for count in counts_in(kind) if count.name in SHARED and not count.type}
+        untyped = {
+            count.name for kind in kinds for count in parse_gres_counts(kind) if count.name in SHARED and not count.type
+        }
         warnings += [
-            f'In partition "{line["partitionname"]}", a budget pays the dearest price for a {name} whose node '
-            f"gives it no type in Gres, since Slurm then records none. Write it as in gpu:a100:4,{name}:a100:400."
+            f'In partition "{line["partitionname"]}", a budget pays the highest price for a {name} that has no type in '
+            f"the node's Gres, because Slurm then records no type. Add the type, as in gpu:a100:4,{name}:a100:400."
             for name in sorted(untyped)
             if f"GRES/{name}:" in weights
         ]

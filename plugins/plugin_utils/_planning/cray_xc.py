@@ -38,7 +38,7 @@ class CrayXC(Profile):
         return memory_mb * 98 // 100
 
     def memory_settings(self, nodes: Sequence[NodeMemory]) -> dict[str, int]:
-        # A site's own reserve may leave less than 98%, and default jobs must still fill a node.
+        # slurm_memory_reserve_mb may leave less than 98%, and default jobs must still be able to fill a node.
         fitting = super().memory_settings(nodes)["DefMemPerCPU"]
         return {
             "DefMemPerCPU": min(fitting, *(self.real_memory(node.memory_mb // node.cpus) for node in nodes)),

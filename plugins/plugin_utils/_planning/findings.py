@@ -1,4 +1,4 @@
-"""Saying a thing once that holds for many hosts."""
+"""Merges identical findings from many hosts into one message."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from ...module_utils._hostlist import fold
 
 
 def by_finding(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
-    """From each host with its findings, each finding once with its hosts."""
+    """Take (host, findings) pairs, and return each finding once, prefixed with its hosts."""
     affected = defaultdict(list)
     for host, findings in found:
         for finding in findings:

@@ -1,4 +1,4 @@
-"""Which hardware each node is configured with: declared, discovered, or last known."""
+"""Selects each node's hardware: declared, discovered, or last known."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from .hosts import Hosts
 
 
 class Hardware(NamedTuple):
-    known: KnownHardware  # as it is to be stored; it holds every node that has a record
-    unknown: dict[str, str]  # compute nodes without one, and why
+    known: KnownHardware  # the records to store, for every node that has one
+    unknown: dict[str, str]  # compute nodes without a record, with the reason
     shrunk: list[str]
     warnings: list[str]
 
@@ -57,10 +57,10 @@ def _found_or_last_known(
         result.shrunk.append(found.name)
         result.warnings.append(
             f"{found.name} has shrunk: it has {' and '.join(losses)}. Its last known hardware is kept, so Slurm will "
-            f'drain it. Repair it, or adopt the loss by adding "shrink:{found.name}" to slurm_allow.'
+            f'drain it. Repair the node, or accept the loss by adding "shrink:{found.name}" to slurm_allow.'
         )
         return last
-    # The kernel's share of memory moves from boot to boot, which must not change the configuration.
+    # The memory that the kernel reserves varies between boots. That must not change the configuration.
     if abs(found.memory_mb - last.memory_mb) <= memory_slack_mb(last.memory_mb):
         return found._replace(memory_mb=last.memory_mb)
     return found

@@ -1,4 +1,4 @@
-"""The variables that say how one host is managed."""
+"""Reads the variables that control how one host is managed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -6,12 +6,12 @@ from ...module_utils._errors import InputError
 from ...module_utils._slurm.daemons.daemon import ROLE_GROUPS
 from ...module_utils._slurm.host.options import HostOptions
 from .._cluster_layout import RETIRED
-from .rest import controllers_key, databases_key, read_address
+from .rest import controllers_key, database_key_path, read_address
 from .values import flag, whole_number
 
 
 def roles_of(groups: Sequence[str], is_primary: bool) -> list[str]:
-    """From the inventory groups that a host is in."""
+    """Return the roles of a host that is in these inventory groups."""
     return [
         role
         for role, group in ROLE_GROUPS.items()
@@ -26,15 +26,16 @@ def read_host_options(
     has_rest: bool = False,
     has_jobs: bool = False,
 ) -> HostOptions:
-    """`primary` has what is read for the whole cluster. While that is being read, `has_rest` counts in its place.
+    """`primary` supplies the cluster-wide options. Without `primary`, `has_rest` decides whether JWT is needed.
 
-    `has_jobs` keeps a retired host a node.
+    `has_jobs` keeps the compute role of a retired host.
     """
     timeout = whole_number(variables, "slurm_timeout", " of seconds")
     if not timeout:
         raise InputError(f"slurm_timeout is {timeout}. Give a number of seconds, 1 or more.")
     groups = names if isinstance(names := variables["group_names"], list) else []
-    roles = ["compute"] * has_jobs if RETIRED in groups else roles_of(groups, is_primary)
+    retired_roles = ["compute"] if has_jobs else []
+    roles = retired_roles if RETIRED in groups else roles_of(groups, is_primary)
     jwt_key = next(iter(primary.jwt_keys), "") if primary else controllers_key(variables) if has_rest else ""
     return HostOptions(
         name=str(variables.get("slurm_node_name") or variables["inventory_hostname_short"]),
@@ -52,8 +53,8 @@ def read_host_options(
     )
 
 
-def _jwt_keys(variables: Mapping[str, object], roles: Sequence[str], controllers: str) -> list[str]:
-    paths = [controllers] * ("primary" in roles or "backup" in roles)
+def _jwt_keys(variables: Mapping[str, object], roles: Sequence[str], controller_path: str) -> list[str]:
+    paths = [controller_path] if "primary" in roles or "backup" in roles else []
     if "database" in roles:
-        paths.append(databases_key(variables.get("slurmdbd_config"), controllers))
+        paths.append(database_key_path(variables.get("slurmdbd_config"), controller_path))
     return list(dict.fromkeys(paths))

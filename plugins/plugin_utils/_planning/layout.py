@@ -1,4 +1,4 @@
-"""The templates of the role slurm, which lay out what has been decided and checked."""
+"""Renders the slurm role's templates. They only format values that are already validated."""
 
 from functools import cache
 from pathlib import Path

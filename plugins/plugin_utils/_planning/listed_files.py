@@ -1,6 +1,5 @@
-"""The variable slurm_files."""
+"""Reads and validates slurm_files."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +9,7 @@ from typing import NamedTuple, Protocol
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.host.keys import KEY_PATH
 from ...module_utils._slurm.host.managed_file import ACTIONS
-from .values import flag, name_of
+from .values import did_you_mean, flag, name_of
 
 # Each file travels to its hosts inside a module's arguments.
 MAX_MIB, MAX_TOTAL_MIB, MAX_FILES = 8, 32, 1000
@@ -22,7 +21,7 @@ _SET_ELSEWHERE = {
     "slurmdbd.conf": "slurmdbd_config",
     KEY_PATH: "slurm_munge_key",
 }
-# YAML reads 0644 as the number 420, and 644 as 644. None of these is a likely mode when its digits are read as octal.
+# YAML reads 0644 as 420, and 644 as 644. The decimal digits of these numbers are never a likely mode themselves.
 _USUAL_MODES = (0o400, 0o440, 0o444, 0o500, 0o550, 0o555, 0o600, 0o640, 0o644, 0o660, 0o664)
 _USUAL_MODES_OF_PROGRAMS = (0o700, 0o744, 0o750, 0o754, 0o755, 0o770, 0o775)
 
@@ -33,7 +32,7 @@ class Sources(Protocol):
     def read(self, source: str) -> str: ...
 
     def rendered(self, name: str) -> Mapping[str, str]:
-        """The text of this entry's template for each host that gets it, and that the run has reached."""
+        """Return the entry's rendered template for each reachable host that gets the file."""
 
 
 class Template(NamedTuple):
@@ -44,13 +43,13 @@ class Template(NamedTuple):
 
 
 class ListedFile(NamedTuple):
-    name: str  # relative to slurm_config_dir if it is in there
+    name: str  # relative to slurm_config_dir for a file inside that folder
     text: str | None  # None for a template
     text_by_host: Mapping[str, str]  # for a template
     mode: int | None
     owner: str
     group: str
-    hosts: Sequence[str]  # groups or hosts of the inventory; none for all
+    hosts: Sequence[str]  # inventory groups or hosts; empty means all hosts
     secret: bool
     on_change: str | None
 
@@ -58,7 +57,7 @@ class ListedFile(NamedTuple):
 def read_templates(variables: Mapping[str, object]) -> list[Template]:
     templates = []
     for name, entry in _entries(variables).items():
-        with naming_entry(name):
+        with errors_for_entry(name):
             if entry.get("template") is not None:
                 templates.append(Template(name, str(entry["template"]), _hosts(entry), flag(entry, "secret", False)))
     return templates
@@ -67,7 +66,7 @@ def read_templates(variables: Mapping[str, object]) -> list[Template]:
 def read_files(variables: Mapping[str, object], sources: Sources) -> tuple[ListedFile, ...]:
     files, size = [], 0
     for name, entry in _entries(variables).items():
-        with naming_entry(name):
+        with errors_for_entry(name):
             files.append(_read_file(name, entry, sources))
             largest = max(map(len, [files[-1].text or "", *files[-1].text_by_host.values()]))
             size += largest
@@ -77,7 +76,7 @@ def read_files(variables: Mapping[str, object], sources: Sources) -> tuple[Liste
 
 
 @contextmanager
-def naming_entry(name: str) -> Iterator[None]:
+def errors_for_entry(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -85,7 +84,7 @@ def naming_entry(name: str) -> Iterator[None]:
 
 
 def _entries(variables: Mapping[str, object]) -> dict[str, Mapping[str, object]]:
-    """By name. No message shows an entry, which may hold a secret."""
+    """Return the entries by name. Error messages never show an entry, because it may hold a secret."""
     items = variables.get("slurm_files") or []
     if not isinstance(items, list | tuple) or len(items) > MAX_FILES:
         raise InputError(f"slurm_files must be a list of at most {MAX_FILES:,} entries, each with a name.")
@@ -94,35 +93,34 @@ def _entries(variables: Mapping[str, object]) -> dict[str, Mapping[str, object]]
         entry = {str(key).lower(): value for key, value in item.items()} if isinstance(item, Mapping) else {}
         if not isinstance(entry.get("name"), str) or not entry["name"]:
             raise InputError(f"Entry {number} of slurm_files has no name. Write `- {{name: mpi.conf, src: mpi.conf}}`.")
-        with naming_entry(str(entry["name"])):
+        with errors_for_entry(str(entry["name"])):
             name = _name(str(entry["name"]), str(variables.get("slurm_config_dir") or "/etc/slurm"))
             _check_keys(entry)
             for other in entries:
                 if other == name:
                     raise InputError(f"an earlier entry is for {name} too. Keep one.")
                 if name.startswith(f"{other}/") or other.startswith(f"{name}/"):
-                    raise InputError(f"it or {other} would have to be the other's folder. Rename one.")
+                    raise InputError(f"it conflicts with {other}, because a file cannot also be a folder. Rename one.")
         entries[name] = entry
     return entries
 
 
 def _name(written: str, config_dir: str) -> str:
     if ".." in written.split("/"):
-        raise InputError("its name climbs out of a folder with `..`. Give the whole path instead.")
+        raise InputError("its name contains `..`. Give the absolute path instead.")
     if re.search(r"[\x00-\x1f]|(^|/)\.?$|^~|^\s|\s$", written) or max(map(len, written.encode().split(b"/"))) > 200:
-        raise InputError("that is not a file's name. Give one inside slurm_config_dir, or a whole path.")
+        raise InputError("that is not a valid file name. Give a name inside slurm_config_dir, or an absolute path.")
     name = os.path.normpath(re.sub("^/+", "/", written)).removeprefix(f"{os.path.normpath(config_dir)}/")
     if name in _SET_ELSEWHERE:
         raise InputError(f"the collection writes that file itself. Use {_SET_ELSEWHERE[name]}.")
     if name.startswith((".hpcops", "hpcops-hardware")) or f"{os.path.normpath(config_dir)}/".startswith(f"{name}/"):
-        raise InputError("that name is the collection's own. Choose another.")
+        raise InputError("that name is reserved for the collection. Choose another name.")
     return name
 
 
 def _check_keys(entry: Mapping[str, object]) -> None:
     for key in entry.keys() - set(_KEYS):
-        near = "".join(f" Is it {word}?" for word in difflib.get_close_matches(key, _KEYS, 1))
-        raise InputError(f"it has the key {key}.{near} The keys are {', '.join(_KEYS)}.")
+        raise InputError(f"it has the key {key}.{did_you_mean(key, _KEYS)} The keys are {', '.join(_KEYS)}.")
     given = [key for key in ("src", "template", "content") if entry.get(key) is not None]
     if len(given) != 1:
         raise InputError(f"it has {' and '.join(given) or 'no text'}. Give one of src, template and content.")
@@ -156,7 +154,10 @@ def _mode(value: object) -> int | None:
         mode = int(value, 8)
         if mode & 0o400 and not mode & 0o7002:
             return mode
-        raise InputError(f"the mode {value} keeps its owner out, lets everybody write, or sets an id. Give another.")
+        raise InputError(
+            f"the mode {value} is unreadable for the owner, is world-writable, or has a setuid, setgid or sticky bit. "
+            "Give another mode."
+        )
     if isinstance(value, int) and value in (*_USUAL_MODES, *_USUAL_MODES_OF_PROGRAMS):
         return value
     raise InputError(f'its mode is {value!r}. Give octal digits in quotes, such as "0644".')
@@ -166,7 +167,7 @@ def _hosts(entry: Mapping[str, object]) -> list[str]:
     value = entry.get("hosts")
     names = value.replace(",", " ").split() if isinstance(value, str) else value
     if value is not None and not (isinstance(names, list | tuple) and names):
-        raise InputError(f"its hosts are {value!r}. Name inventory groups, or leave hosts out for every Slurm host.")
+        raise InputError(f"its hosts are {value!r}. Name inventory groups, or omit hosts to select all Slurm hosts.")
     return [str(name) for name in names] if isinstance(names, list | tuple) else []
 
 

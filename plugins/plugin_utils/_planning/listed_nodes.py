@@ -1,4 +1,4 @@
-"""The entries of slurm_nodes."""
+"""Reads and validates slurm_nodes."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from .values import Keys, by_key, line_keys, slurm_name
 
 
 class ListedNode(NamedTuple):
-    keys: Keys  # those that it may share with other nodes
-    own: Keys  # its addresses and port
+    keys: Keys  # the keys that can be shared with other nodes
+    unique_keys: Keys  # the node's addresses and port
 
     @property
-    def is_whole(self) -> bool:
-        """Whether it describes the whole node, and takes nothing from its hardware."""
+    def is_complete(self) -> bool:
+        """Whether the entry gives the CPU layout. Such an entry takes nothing from the discovered hardware."""
         return not self.keys.keys().isdisjoint(LAYOUT)
 
 
@@ -37,16 +37,16 @@ def read_nodes(entries: Iterable[Mapping[str, object]]) -> dict[str, ListedNode]
         names = expand(slurm_name(hostlist, "A name in slurm_nodes"))
         if not names:
             raise InputError("An entry of slurm_nodes has no name. Give a hostlist, such as gpu[01-08].")
-        columns = {key: _column(key, keys.pop(key), len(names), where) for key in PER_NODE if key in keys}
+        per_node = {key: _per_node_values(key, keys.pop(key), len(names), where) for key in PER_NODE if key in keys}
         for index, name in enumerate(names):
             if name in listed:
                 raise InputError(f"The node {name} is in slurm_nodes twice. Keep one entry for it.")
-            listed[name] = ListedNode(keys, {key: column[index] for key, column in columns.items()})
+            listed[name] = ListedNode(keys, {key: values[index] for key, values in per_node.items()})
     return listed
 
 
-def _column(key: str, value: str, count: int, where: str) -> list[str]:
+def _per_node_values(key: str, value: str, count: int, where: str) -> list[str]:
     items = expand(f"[{value.strip('[]')}]" if key == "port" else value)
     if len(items) not in (1, count):
-        raise InputError(f"{where}: {spelt(key)} has {len(items)} items for {count} nodes. Give one for each.")
+        raise InputError(f"{where}: {spelt(key)} has {len(items)} items for {count} nodes. Give one for each node.")
     return items if len(items) == count else items * count

@@ -1,4 +1,4 @@
-"""The settings of slurm.conf that a variable other than slurm_config needs."""
+"""The slurm.conf settings that are required by variables other than slurm_config."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,22 +8,22 @@ from ...module_utils._slurm.conf.keys import spelt
 from .values import Settings, value_of
 
 
-class Needed(NamedTuple):
+class RequiredSetting(NamedTuple):
     variable: str
     key: str
     value: str
-    is_one_of_many: bool = False  # whether it is a word to add to the site's list
+    is_list_item: bool = False  # whether the value is added to the site's comma-separated list
 
 
-def with_needed(settings: Settings, site: Settings, needed: Iterable[Needed]) -> Settings:
-    """`site` is slurm_config, which may say the same and nothing else."""
+def with_needed(settings: Settings, site: Settings, needed: Iterable[RequiredSetting]) -> Settings:
+    """Add the required settings. `site` is slurm_config, which may repeat such a value but not contradict it."""
     merged = dict(settings)
-    for variable, written, value, is_one_of_many in needed:
+    for variable, written, value, is_list_item in needed:
         key = written.lower()
         words = [word for word in value_of(merged, key).split(",") if word]
-        if is_one_of_many:
-            has_it = value.lower() in (word.lower().rpartition("/")[2] for word in words)
-            merged[key] = (",".join(words if has_it else [*words, value]),)
+        if is_list_item:
+            is_present = value.lower() in (word.lower().rpartition("/")[2] for word in words)
+            merged[key] = (",".join(words if is_present else [*words, value]),)
         elif value_of(site, key).lower() in ("", value.lower()):
             merged[key] = (value,)
         else:

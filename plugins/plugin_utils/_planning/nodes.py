@@ -1,4 +1,4 @@
-"""NodeName lines: hardware records and `slurm_nodes` entries, with equal nodes on one line."""
+"""Builds the NodeName lines from hardware records and slurm_nodes. Equal nodes share one line."""
 
 import re
 from collections import Counter, defaultdict
@@ -19,43 +19,44 @@ from .values import Keys, line_keys, name_of
 
 class NodeDefinition(NamedTuple):
     name: str
-    keys: Keys  # those that it may share with other nodes
-    own: Keys  # its addresses and port
-    memory_mb: int | None  # the machine's, where RealMemory is derived from it
+    keys: Keys  # the keys that can be shared with other nodes
+    unique_keys: Keys  # the node's addresses and port
+    memory_mb: int | None  # the machine's memory, if RealMemory is derived from it
     devices: tuple[Gres, ...]
 
     def memory(self) -> NodeMemory:
-        real, kept = (int(self.keys.get(key, default)) for key, default in (("realmemory", 1), ("memspeclimit", 0)))
-        return NodeMemory(self.memory_mb or real, real - kept, layout(self.name, self.keys).cpus)
+        real, reserved = (int(self.keys.get(key, default)) for key, default in (("realmemory", 1), ("memspeclimit", 0)))
+        return NodeMemory(self.memory_mb or real, real - reserved, layout(self.name, self.keys).cpus)
 
 
 def define_nodes(
     listed: Mapping[str, ListedNode], hosts: Hosts, hardware: Hardware, real_memory: Callable[[int], int]
 ) -> dict[str, NodeDefinition]:
-    """Every node by name. Those of `slurm_nodes` that no host stands for come last, in the order written."""
+    """Return every node by name. The slurm_nodes entries come first, in the order written."""
     compute = {host.name: host for host in hosts.of("slurm_compute")}
     records = hardware.known.nodes
-    memory = _levelled_memory(records.values())
-    from_record: dict[tuple[object, ...], Keys] = {}
+    memory = _normalized_memory(records.values())
+    keys_by_kind: dict[tuple[object, ...], Keys] = {}
     nodes, unknown = {}, []
     for name in dict.fromkeys([*listed, *sorted([*records, *hardware.unknown], key=natural_key)]):
         if name in hosts.gone_nodes:
             continue
-        keys, own = entry = listed.get(name, ListedNode({}, {}))
+        keys, unique_keys = entry = listed.get(name, ListedNode({}, {}))
         host, record = compute.get(name), records.get(name)
-        # An imported node that is named by its address gets no key that it did not have.
-        if host and host.address and not (entry.is_whole and host.address == name):
-            own = {"nodeaddr": host.address, **own}
-        if entry.is_whole:
+        # An imported node whose name is its address must not gain a NodeAddr.
+        if host and host.address and not (entry.is_complete and host.address == name):
+            unique_keys = {"nodeaddr": host.address, **unique_keys}
+        if entry.is_complete:
             if host and host.declared:
                 raise InputError(f"The node {name} is defined twice, by slurm_hardware and in slurm_nodes. Keep one.")
-            nodes[name] = NodeDefinition(name, keys, own, None, ())
+            nodes[name] = NodeDefinition(name, keys, unique_keys, None, ())
         elif record:
             kind = (*record[1:4], memory[name], *record[5:])
-            if kind not in from_record:
-                from_record[kind] = _record_keys(record, real_memory(memory[name]))
-            merged = {**from_record[kind], **keys} if keys else from_record[kind]
-            nodes[name] = NodeDefinition(name, merged, own, None if "realmemory" in keys else memory[name], record.gres)
+            if kind not in keys_by_kind:
+                keys_by_kind[kind] = _record_keys(record, real_memory(memory[name]))
+            merged = {**keys_by_kind[kind], **keys} if keys else keys_by_kind[kind]
+            machine_mb = None if "realmemory" in keys else memory[name]
+            nodes[name] = NodeDefinition(name, merged, unique_keys, machine_mb, record.gres)
         else:
             unknown.append(name)
     if retired := [name for name in unknown if name in compute and compute[name].inventory_name in hosts.staying]:
@@ -63,34 +64,34 @@ def define_nodes(
     if unknown:
         cause = next((f" {name}: {why}" for name in unknown if (why := hardware.unknown.get(name))), "")
         raise InputError(
-            f"No hardware is known for {fold(unknown)}. Run with them reachable and within --limit, declare "
-            f"slurm_hardware for them, or give their CPUs in slurm_nodes.{cause}"
+            f"No hardware is known for {fold(unknown)}. Make these nodes reachable and include them in --limit, "
+            f"declare their slurm_hardware, or give their CPUs in slurm_nodes.{cause}"
         )
     return nodes
 
 
-def alike(nodes: Iterable[NodeDefinition]) -> list[list[NodeDefinition]]:
-    """The nodes that can share a line."""
+def group_equal_nodes(nodes: Iterable[NodeDefinition]) -> list[list[NodeDefinition]]:
+    """Group the nodes that can share a line."""
     lines = defaultdict(list)
     for node in nodes:
-        lines[frozenset(node.keys.items()), frozenset(node.own)].append(node)
+        lines[frozenset(node.keys.items()), frozenset(node.unique_keys)].append(node)
     return list(lines.values())
 
 
 def node_line(nodes: Sequence[NodeDefinition]) -> Keys:
     by_name = {node.name: node for node in nodes}
     names = fold(by_name)
-    own = {}
-    for key in nodes[0].own:
-        values = [by_name[name].own[key] for name in expand(names)]
-        own[key] = values[0] if len(set(values)) == 1 and key == "port" else _in_order(values)
-    return {"nodename": names, **own, **nodes[0].keys}
+    unique_keys = {}
+    for key in nodes[0].unique_keys:
+        values = [by_name[name].unique_keys[key] for name in expand(names)]
+        unique_keys[key] = values[0] if len(set(values)) == 1 and key == "port" else _ordered_hostlist(values)
+    return {"nodename": names, **unique_keys, **nodes[0].keys}
 
 
-def odd_nodes(hosts: Hosts, records: Mapping[str, NodeRecord]) -> Iterator[str]:
-    """Warnings for the few nodes that differ from most of their smallest inventory group."""
+def outlier_warnings(hosts: Hosts, records: Mapping[str, NodeRecord]) -> Iterator[str]:
+    """Warn about the few nodes that differ from the majority of their smallest inventory group."""
     compute = {host.inventory_name: host.name for host in hosts.of("slurm_compute") if host.name in records}
-    memory = _levelled_memory(records.values())
+    memory = _normalized_memory(records.values())
     smallest = dict.fromkeys(compute, "slurm_compute")
     for group in sorted(hosts.groups, key=lambda group: (-len(hosts.groups[group]), group)):
         if group not in ("all", "ungrouped") and all(host in compute for host in hosts.groups[group]):
@@ -99,30 +100,31 @@ def odd_nodes(hosts: Hosts, records: Mapping[str, NodeRecord]) -> Iterator[str]:
         kinds = defaultdict(list)
         members = [host for host in hosts.groups[group] if host in compute]
         for host in members:
-            kinds[_described(records[compute[host]], memory[compute[host]])].append(host)
-        usual, most = max(kinds.items(), key=lambda kind: len(kind[1]))
+            kinds[_describe_hardware(records[compute[host]], memory[compute[host]])].append(host)
+        usual, majority = max(kinds.items(), key=lambda kind: len(kind[1]))
         # Among n1 to n5, a node called gpu1 is meant to differ.
-        families = {_family(compute[host]) for host in most}
-        for kind, few in kinds.items():
-            odd = [compute[host] for host in few if smallest[host] == group]
-            odd = [name for name in odd if len(families) > 1 or _family(name) in families]
-            if odd and 2 * len(most) > len(members) and kind != usual and len(few) <= max(1, len(members) // 5):
+        patterns = {_name_pattern(compute[host]) for host in majority}
+        for kind, kind_hosts in kinds.items():
+            outliers = [compute[host] for host in kind_hosts if smallest[host] == group]
+            outliers = [name for name in outliers if len(patterns) > 1 or _name_pattern(name) in patterns]
+            is_rare = kind != usual and len(kind_hosts) <= max(1, len(members) // 5)
+            if outliers and is_rare and 2 * len(majority) > len(members):
                 yield (
-                    f"{fold(odd)} is unlike the rest of the group {group}: it has {kind}, and most have {usual}. "
-                    "It gets its own NodeName line. If that is meant, give it a group of its own."
+                    f"{fold(outliers)} is unlike the rest of the group {group}: it has {kind}, and most have {usual}. "
+                    "It gets its own NodeName line. If that is intended, put the node in a separate group."
                 )
 
 
-def _in_order(values: list[str]) -> str:
-    """Slurm pairs these with the line's nodes by position."""
+def _ordered_hostlist(values: list[str]) -> str:
+    """Fold the values only if that keeps their order, because Slurm matches them to the nodes by position."""
     folded = fold(values)
     if expand(folded) == values:
         return folded
     return f"[{','.join(values)}]" if values[0].isdigit() else ",".join(values)
 
 
-def _levelled_memory(records: Iterable[NodeRecord]) -> dict[str, int]:
-    """Machines of one kind that differ by a few MiB all get the smallest of their amounts."""
+def _normalized_memory(records: Iterable[NodeRecord]) -> dict[str, int]:
+    """Give equal machines whose memory differs by a few MiB the smallest of their amounts."""
     levels: dict[tuple[object, ...], int] = {}
     memory = {}
     for record in sorted(records, key=lambda record: record.memory_mb):
@@ -157,10 +159,10 @@ def _record_keys(record: NodeRecord, real_memory: int) -> Keys:
     return line_keys(keys, f"The hardware of {record.name}")
 
 
-def _family(name: str) -> str:
+def _name_pattern(name: str) -> str:
     return re.sub(r"[0-9]+", "", name)
 
 
-def _described(record: NodeRecord, memory_mb: int) -> str:
+def _describe_hardware(record: NodeRecord, memory_mb: int) -> str:
     cpus = f"{record.sockets} x {record.cores_per_socket} x {record.threads_per_core} CPUs"
     return ", ".join(filter(None, [cpus, f"{memory_mb} MiB", _gres(record)]))

@@ -1,4 +1,4 @@
-"""Which Slurm each host gets, of those that its package manager offers."""
+"""Selects each host's Slurm packages from those that its package manager offers."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,12 +11,12 @@ from .hosts import GROUPS, Hosts
 from .releases import NEWEST, OLDEST, mismatch
 
 
-class Choice(NamedTuple):
-    release: Release | None  # the one to write the files for
-    packages: dict[str, list[str]]  # Slurm's, by inventory name
+class PackageSelection(NamedTuple):
+    release: Release | None  # the release that the files are written for
+    packages: dict[str, list[str]]  # Slurm's packages, by inventory name
     problems: list[str]
     notes: list[str]
-    oldest: Release | None  # of that and the hosts' own, all of which must read the settings
+    oldest: Release | None  # the oldest release on any host; it must understand every setting
 
 
 class _Host(NamedTuple):
@@ -26,8 +26,8 @@ class _Host(NamedTuple):
     offers: list[Offer]
 
 
-def choose(hosts: Hosts, controller: Controller, wished: Release | None) -> Choice:
-    """`wished` is slurm_version. Every other host follows the primary."""
+def choose(hosts: Hosts, controller: Controller, requested: Release | None) -> PackageSelection:
+    """`requested` is slurm_version. Every other host follows the primary's release."""
     primary = hosts.groups["slurm_controller"][0]
     surveyed = sorted(_surveyed(hosts), key=lambda host: host.name != primary)
     release, vendor = _release(controller.release), controller.vendor
@@ -38,29 +38,35 @@ def choose(hosts: Hosts, controller: Controller, wished: Release | None) -> Choi
             if not offers:
                 continue
             if host.name == primary and not release:
-                offer = _for_new_controller(offers, surveyed[1:], wished)
+                offer = _for_new_controller(offers, surveyed[1:], requested)
                 release, vendor = _release(offer.release), offer.vendor
             else:
-                offer = _following(host, offers, release, vendor)
+                offer = _matching_offer(host, offers, release, vendor)
         except RefusedError as error:
             problems.append((host.name, [str(error)]))
             continue
         packages[host.name] = offer.packages
-        notes.append((host.name, _notes(offer, release, wished if host.name == primary else None)))
-    newest = max(filter(None, [release or wished, *(host.installed for host in surveyed)]), default=NEWEST)
-    newer = [f"Slurm {newest} is newer than {NEWEST}, the last that hpcops.cluster knows. Going on."]
-    notes += [(host.name, [_mixed(host.installed, release)]) for host in surveyed if _differ(host.installed, release)]
-    planned = release or wished
+        notes.append((host.name, _notes(offer, release, requested if host.name == primary else None)))
+    newest = max(filter(None, [release or requested, *(host.installed for host in surveyed)]), default=NEWEST)
+    warnings = []
+    if newest > NEWEST:
+        warnings.append(f"Slurm {newest} is newer than {NEWEST}, the latest that hpcops.cluster knows. Continuing.")
+    notes += [
+        (host.name, [_mismatch_note(host.installed, release)])
+        for host in surveyed
+        if _releases_differ(host.installed, release)
+    ]
+    planned = release or requested
     oldest = planned and min([planned, *filter(None, (host.installed for host in surveyed))])
-    return Choice(planned, packages, by_finding(problems), newer * (newest > NEWEST) + by_finding(notes), oldest)
+    return PackageSelection(planned, packages, by_finding(problems), warnings + by_finding(notes), oldest)
 
 
-def _differ(own: Release | None, controllers: Release | None) -> bool:
-    return bool(own and controllers and own != controllers)
+def _releases_differ(own: Release | None, controller: Release | None) -> bool:
+    return bool(own and controller and own != controller)
 
 
-def _mixed(own: Release | None, controllers: Release | None) -> str:
-    return f"it has Slurm {own}, and the controller has {controllers}. upgrade.yml brings them to one release."
+def _mismatch_note(own: Release | None, controller: Release | None) -> str:
+    return f"it has Slurm {own}, and the controller has {controller}. upgrade.yml brings all hosts to one release."
 
 
 def _surveyed(hosts: Hosts) -> list[_Host]:
@@ -80,8 +86,9 @@ def _surveyed(hosts: Hosts) -> list[_Host]:
 def _recent_offers(host: _Host) -> list[Offer]:
     if host.installed and host.installed < OLDEST:
         raise RefusedError(
-            f"it has Slurm {host.installed}, and hpcops.cluster needs {OLDEST} or later. Upgrade it by SchedMD's guide "
-            "first; or, on a host that is not in use, remove it and name a later one in slurm_repository."
+            f"it has Slurm {host.installed}, and hpcops.cluster needs {OLDEST} or later. Upgrade Slurm first, "
+            "following SchedMD's guide. Or, if the host is not in use, remove Slurm and set slurm_repository to a "
+            "later release."
         )
     recent = [offer for offer in host.offers if (_release(offer.release) or OLDEST) >= OLDEST]
     if host.offers and not recent:
@@ -92,55 +99,57 @@ def _recent_offers(host: _Host) -> list[Offer]:
     return recent
 
 
-def _for_new_controller(offers: Sequence[Offer], others: Sequence[_Host], wished: Release | None) -> Offer:
-    """A controller that is set up anew must serve the hosts that have Slurm, and takes their release if it can."""
+def _for_new_controller(offers: Sequence[Offer], others: Sequence[_Host], requested: Release | None) -> Offer:
+    """A newly installed controller must work with the hosts that have Slurm. It takes their release if possible."""
     peers = [(host, host.installed) for host in others if host.installed and host.installed >= OLDEST]
 
-    def misfits(offer: Offer) -> list[str]:
+    def conflicts(offer: Offer) -> list[str]:
         release = _release(offer.release)
         reasons = ((host, own, release and mismatch(host.groups, own, release)) for host, own in peers)
         return [f"{host.name} has {own}, and {reason}" for host, own, reason in reasons if reason]
 
     in_use = {str(release) for _, release in peers}
     best = min(
-        offers, key=lambda offer: (bool(misfits(offer)), offer.release != str(wished), offer.release not in in_use)
+        offers, key=lambda offer: (bool(conflicts(offer)), offer.release != str(requested), offer.release not in in_use)
     )
-    if misfits(best):
+    if conflicts(best):
         raise RefusedError(
-            f"it would get Slurm {best.release}, but {misfits(best)[0]}. "
+            f"it would get Slurm {best.release}, but {conflicts(best)[0]}. "
             "Name a repository that has that release in slurm_repository."
         )
     return best
 
 
-def _following(host: _Host, offers: Sequence[Offer], release: Release | None, vendor: str) -> Offer:
-    """A host that has some of Slurm already is offered only the rest of that."""
-    alike = [offer for offer in offers if host.installed or not vendor or offer.vendor in ("", vendor)]
-    if not alike:
+def _matching_offer(host: _Host, offers: Sequence[Offer], release: Release | None, vendor: str) -> Offer:
+    """A host that already has some Slurm packages is offered only packages that match them."""
+    same_vendor = [offer for offer in offers if host.installed or not vendor or offer.vendor in ("", vendor)]
+    if not same_vendor:
         raise RefusedError(
             f"apt offers only {offers[0].vendor}'s packages of Slurm, and the controller's are {vendor}'s. "
-            "Name a repository that has those in slurm_repository."
+            "Name a repository that has the controller's packages in slurm_repository."
         )
 
-    def misfit(offer: Offer) -> str | None:
+    def conflict(offer: Offer) -> str | None:
         return mismatch(host.groups, parse_release(offer.release), release) if offer.release and release else None
 
-    best = min(alike, key=lambda offer: (bool(misfit(offer)), offer.release != str(release)))
-    if misfit(best):
+    best = min(same_vendor, key=lambda offer: (bool(conflict(offer)), offer.release != str(release)))
+    if conflict(best):
         raise RefusedError(
-            f"it would get Slurm {best.release}, the controller's is {release}, and {misfit(best)}. "
+            f"it would get Slurm {best.release}, the controller's is {release}, and {conflict(best)}. "
             f"Name a repository that has {release} in slurm_repository."
         )
     return best
 
 
-def _notes(offer: Offer, release: Release | None, wished: Release | None) -> list[str]:
+def _notes(offer: Offer, release: Release | None, requested: Release | None) -> list[str]:
     if not offer.release:
         return [f"the release of {', '.join(offer.packages)} is not known before installing, so it is not checked."]
     if release and offer.release != str(release):
         return [f"it gets Slurm {offer.release}, and the files are written for the controller's {release}."]
-    if wished and wished != release:
-        return [f"slurm_version is {wished}, but it gets Slurm {release}, and the files are written for that."]
+    if requested and requested != release:
+        return [
+            f"slurm_version is {requested}, but it gets Slurm {release}, and the files are written for that release."
+        ]
     return []
 
 

@@ -1,4 +1,4 @@
-"""PartitionName lines."""
+"""Builds the PartitionName lines from slurm_partitions."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from .values import Keys, by_key, line_keys, slurm_name
 class ListedPartition(NamedTuple):
     name: str
     keys: Keys
-    groups: tuple[str, ...]  # of the inventory; their hosts add to Nodes
+    groups: tuple[str, ...]  # inventory groups, whose hosts are added to Nodes
 
 
 def read_partitions(entries: Iterable[Mapping[str, object]]) -> tuple[ListedPartition, ...]:
@@ -30,9 +30,9 @@ def read_partitions(entries: Iterable[Mapping[str, object]]) -> tuple[ListedPart
         data = {**defaults, **data}
         groups = _group_names(data.pop("groups", None) or ())
         partitions[name] = ListedPartition(name, line_keys({"nodes": None, **data}, f'Partition "{name}"'), groups)
-    chosen = [f'"{partition.name}"' for partition in partitions.values() if is_default(partition.keys)]
-    if len(chosen) > 1:
-        raise InputError(f"The partitions {' and '.join(chosen)} are each the default. Keep Default on one.")
+    default_names = [f'"{partition.name}"' for partition in partitions.values() if is_default(partition.keys)]
+    if len(default_names) > 1:
+        raise InputError(f"The partitions {' and '.join(default_names)} are each the default. Keep Default on one.")
     return tuple(partitions.values())
 
 
@@ -41,10 +41,10 @@ def partition_line(partition: ListedPartition, hosts: Hosts) -> Keys:
     for group in partition.groups:
         if group not in hosts.groups:
             raise InputError(f'Partition "{partition.name}" names the group {group!r}, which is not in the inventory.')
-        # A host outside Slurm's groups keeps its name here, and is then refused as no node.
+        # A host outside Slurm's groups keeps its inventory name, and check_members refuses it.
         members += [hosts.by_name[host].name if host in hosts.by_name else host for host in hosts.groups[group]]
     if partition.groups:
-        # A retired host may have left those groups, while its jobs have not left the partition.
+        # A retired host may have left those groups while it still runs jobs in the partition.
         members += [
             hosts.by_name[host].name for host, node in hosts.staying.items() if partition.name in node.partitions
         ]

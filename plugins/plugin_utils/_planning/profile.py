@@ -1,4 +1,4 @@
-"""What differs between kinds of cluster, and the choices for an ordinary one."""
+"""The default settings of an ordinary cluster. Other kinds of cluster override them in a subclass."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -34,15 +34,15 @@ class Profile:
             "MpiDefault": "none",
             # 2 would also bring back a node that an administrator set down.
             "ReturnToService": 1,
-            # Without it, a reconfigure reopens a partition that an administrator closed.
+            # Without this flag, a reconfigure reopens a partition that an administrator closed.
             "ReconfigFlags": "KeepPartState",
         }
 
-    def cgroup_settings(self, own: Settings) -> dict[str, object]:
-        """`own` is the site's slurm_cgroup_config."""
+    def cgroup_settings(self, site_settings: Settings) -> dict[str, object]:
+        """`site_settings` is slurm_cgroup_config."""
         settings: dict[str, object] = {"ConstrainCores": True, "ConstrainDevices": True, "ConstrainRAMSpace": True}
-        # Without it a job outgrows its memory into swap. But it limits RAM too, which a site may have turned off.
-        if "constrainramspace" not in own or is_yes(value_of(own, "constrainramspace")):
+        # Without a swap limit, jobs overflow into swap. The swap limit also limits RAM, which a site may not want.
+        if "constrainramspace" not in site_settings or is_yes(value_of(site_settings, "constrainramspace")):
             settings["ConstrainSwapSpace"] = True
         return settings
 
@@ -51,7 +51,7 @@ class Profile:
         return memory_mb - min(memory_mb // 20, 16384)
 
     def memory_settings(self, nodes: Sequence[NodeMemory]) -> dict[str, int]:
-        """Jobs that name no memory can then use every CPU of every node."""
+        """Choose a default that lets jobs without a memory request use every CPU of every node."""
         return {"DefMemPerCPU": min(node.usable_mb // node.cpus for node in nodes)}
 
     def default_partition(self) -> dict[str, object]:

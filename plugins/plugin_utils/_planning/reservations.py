@@ -1,4 +1,4 @@
-"""The reservations of a task's variables, with the inventory's groups as Slurm's nodes."""
+"""Reads slurm_reservations, and converts inventory groups to Slurm node names."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,7 +9,7 @@ from .hosts import read_hosts
 
 
 def reservations_of(variables: Mapping[str, object], task_vars: Mapping[str, Any]) -> list[Entry] | None:
-    """None where there are none to make and none to remove."""
+    """Return None if there are no reservations to create or remove."""
 
     def node_names(hosts: Sequence[str]) -> list[str]:
         found = read_hosts(task_vars["hostvars"], {"slurm_compute": list(dict.fromkeys(hosts))})

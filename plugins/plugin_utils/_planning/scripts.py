@@ -1,4 +1,4 @@
-"""The variables that name scripts on the control node."""
+"""Reads the scripts on the control node that slurm_prolog, slurm_epilog and slurm_job_submit_lua refer to."""
 
 import os
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ MAX_SCRIPTS = 100
 
 
 class Script(NamedTuple):
-    name: str  # of its file
+    name: str  # the file's base name
     text: str
 
 
@@ -28,7 +28,7 @@ def read_scripts(variables: Mapping[str, object], variable: str, sources: Source
 
 
 def read_script(source: object, variable: str, sources: Sources) -> str:
-    """One that was saved on Windows could not be run as it is."""
+    """Read a script, and remove Windows line endings and a byte order mark, which would stop it from running."""
     if not isinstance(source, str) or "\n" in source:
         raise InputError(f"{variable} takes the path of a file on the control node, not its text or a mapping.")
     try:
@@ -38,6 +38,6 @@ def read_script(source: object, variable: str, sources: Sources) -> str:
     if text.startswith("\x7fELF"):
         return text
     if "\0" in text[:4]:
-        raise InputError(f"{variable}: {source} is saved as UTF-16, or is no script. Save it as UTF-8.")
+        raise InputError(f"{variable}: {source} is saved as UTF-16, or is not a script. Save it as UTF-8.")
     first_line = text.partition("\n")[0]
     return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in first_line else text).removeprefix("\ufeff")

@@ -1,11 +1,11 @@
-"""slurm.conf's settings: our defaults, those derived from the nodes, and the site's own over both."""
+"""Merges slurm.conf's settings: the defaults, values derived from the nodes, and the site's overrides."""
 
 from collections.abc import Sequence
 
 from ...module_utils._slurm.budget.shares import shares_in
 from ...module_utils._slurm.gres import GresCount
 from .hosts import Hosts
-from .needed import Needed, with_needed
+from .needed import RequiredSetting, with_needed
 from .profile import NodeMemory, Profile
 from .spec import ClusterSpec
 from .values import Settings, settings_of, value_of
@@ -19,22 +19,22 @@ def choose_settings(
     profile: Profile,
     memory: Sequence[NodeMemory],
     gres: Sequence[Sequence[GresCount]],
-    needed: Sequence[Needed],
+    needed: Sequence[RequiredSetting],
 ) -> Settings:
-    """The cluster's name and controllers first, then the rest in alphabetical order. `gres` is by kind of node."""
+    """Return the cluster name and controllers, then the rest alphabetically. `gres` has one item per node kind."""
     site = spec.config
     head: Settings = {"clustername": (spec.name,)}
     if "controlmachine" not in site:
         head["slurmctldhost"] = tuple(
             f"{host.name}({host.address})" if host.address else host.name for host in hosts.of("slurm_controller")
         )
-    ours: Settings = {}
+    defaults: Settings = {}
     if spec.use_defaults:
         derived = {**_memory(profile, memory, site), **_gres(gres), **_accounting(hosts, site, gres)}
-        ours = settings_of({**profile.settings(), **derived}, "The defaults")
+        defaults = settings_of({**profile.settings(), **derived}, "The defaults")
     if spec.enforce_limits:
-        ours["accountingstorageenforce"] = ("associations,limits,qos,safe",)
-    merged = {**head, **dict(sorted(with_needed({**ours, **site}, site, needed).items()))}
+        defaults["accountingstorageenforce"] = ("associations,limits,qos,safe",)
+    merged = {**head, **dict(sorted(with_needed({**defaults, **site}, site, needed).items()))}
     if spec.configless:
         words = [*value_of(merged, "slurmctldparameters").split(","), "enable_configless"]
         merged["slurmctldparameters"] = (",".join(filter(None, dict.fromkeys(words))),)
@@ -42,11 +42,11 @@ def choose_settings(
 
 
 def _memory(profile: Profile, memory: Sequence[NodeMemory], site: Settings) -> dict[str, int]:
-    """Slurm refuses a limit per CPU beside the same limit per node, and a default above the maximum."""
+    """Slurm refuses a per-CPU limit together with the same per-node limit, and a default above the maximum."""
     derived = profile.memory_settings(memory) if memory else {}
-    most = value_of(site, "maxmempercpu")
-    if most.isdecimal() and int(most) and derived:
-        derived["DefMemPerCPU"] = min(derived["DefMemPerCPU"], int(most))
+    maximum = value_of(site, "maxmempercpu")
+    if maximum.isdecimal() and int(maximum) and derived:
+        derived["DefMemPerCPU"] = min(derived["DefMemPerCPU"], int(maximum))
     return {key: mb for key, mb in derived.items() if mb > 0 and key.lower().replace("cpu", "node") not in site}
 
 
@@ -60,11 +60,11 @@ def _accounting(hosts: Hosts, site: Settings, gres: Sequence[Sequence[GresCount]
         return {}
     gpus = {("gpu", count.type.lower()) for kind in gres for count in kind if count.name == "gpu"}
     gpus |= {(share.name, share.gpu_type) for kind in gres for share in shares_in(kind)}
-    tres = {f"gres/{name}:{each}".rstrip(":") for name, gpu_type in gpus for each in ("", gpu_type)}
+    tres = {f"gres/{name}:{suffix}".rstrip(":") for name, gpu_type in gpus for suffix in ("", gpu_type)}
     return {
         "AccountingStorageType": _SLURMDBD,
         **dict(zip(("AccountingStorageHost", "AccountingStorageBackupHost"), databases, strict=False)),
         "AccountingStorageTRES": sorted(tres) or None,
-        # The default only from 23.11. Fair share and budgets need it.
+        # Slurm's default only from 23.11. Fair share and budgets need this plugin.
         "PriorityType": "priority/multifactor",
     }

@@ -17,14 +17,14 @@ from .listed_files import MAX_MIB, Template
 
 
 class SourceFiles:
-    """They are looked for beside the inventory, and then beside the playbook; also in files/ or templates/ there."""
+    """Searches next to the inventory, then next to the playbook, including their files/ or templates/ folders."""
 
     def __init__(self, loader: DataLoader, task_vars: Mapping[str, Any]) -> None:
         self._loader, self._task_vars = loader, task_vars
         self._rendered: dict[str, dict[str, str]] = {}
 
     def read(self, source: str) -> str:
-        """The file may be vaulted, and need not be text."""
+        """The file may be encrypted with Ansible Vault, and may be binary."""
         try:
             decrypted = self._loader.get_real_file(self.find(source, "files"))
         except AnsibleError as error:
@@ -43,16 +43,20 @@ class SourceFiles:
             path if os.path.isdir(path) else os.path.dirname(path) for path in inventories if os.path.exists(path)
         ]
         folders = list(dict.fromkeys([*folders, *map(str, self._task_vars["ansible_search_path"])]))
-        places = [os.path.join(folder, at, os.path.expanduser(source)) for folder in folders for at in (subfolder, "")]
-        found = next(filter(os.path.exists, places), None)
+        candidates = [
+            os.path.join(folder, subpath, os.path.expanduser(source))
+            for folder in folders
+            for subpath in (subfolder, "")
+        ]
+        found = next(filter(os.path.exists, candidates), None)
         if not found:
             raise InputError(f"{source} does not exist. Put it beside the inventory, in {folders[0]}, or correct it.")
         if not os.path.isfile(found):
-            raise InputError(f"{found} is not a file. Give each file an entry of its own.")
+            raise InputError(f"{found} is not a file. Give each file its own entry.")
         return os.path.abspath(found)
 
     def render(self, templar: Templar, host: str, templates: Sequence[Template], variables: Mapping[str, Any]) -> None:
-        """For `collect`, which also reports the errors, so that they end the run for every host."""
+        """Save the results for `collect`. It also raises the errors, so that they end the run for every host."""
         lookup = lookup_loader.get("ansible.builtin.template", loader=self._loader, templar=templar)
         texts, errors = {}, []
         for template in templates:
@@ -64,7 +68,7 @@ class SourceFiles:
             except InputError as error:
                 errors.append(f'The entry "{template.name}" of slurm_files: {error}')
             except AnsibleError as error:
-                cause = "It is secret, so the cause is not shown." if template.secret else str(error)
+                cause = "The entry is secret, so the cause is not shown." if template.secret else str(error)
                 errors.append(
                     f'The entry "{template.name}" of slurm_files: {template.source} fails for {host}. {cause}'
                 )

@@ -1,4 +1,4 @@
-"""The variables that describe the cluster as a whole. They are read here, once, and nowhere else."""
+"""Reads the cluster-wide variables. No other code reads them."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _RETIRE_SECONDS = 600
 @dataclass(frozen=True)
 class ClusterSpec:
     name: str
-    version: str  # as it was written, since it counts only where no Slurm is installed
+    version: str  # not parsed yet, because it matters only where Slurm is not installed
     config: Settings
     cgroup_config: Settings
     gres_config: tuple[Keys, ...]
@@ -43,7 +43,7 @@ class ClusterSpec:
     files: tuple[ListedFile, ...]
     prolog: tuple[Script, ...]
     epilog: tuple[Script, ...]
-    job_submit_lua: str | None  # its text
+    job_submit_lua: str | None  # the script's text
     block_sizes: tuple[int, ...]
     private_tmp: str
     health_check: HealthCheck | None
@@ -116,9 +116,11 @@ def _block_sizes(value: object) -> tuple[int, ...]:
 def _private_tmp(value: object) -> str:
     path = os.path.normpath(str(value))
     if value and not re.fullmatch(r"(/[\w.+%-]+)+", path):
-        raise InputError(f"slurm_private_tmp is {value!r}. Give the whole path of a folder, such as /local/slurm.")
+        raise InputError(f"slurm_private_tmp is {value!r}. Give an absolute path, such as /local/slurm.")
     if f"{path}/".startswith(("/tmp/", "/dev/shm/")):
-        raise InputError(f"slurm_private_tmp is {value}, which a job's own /tmp or /dev/shm would hide. Give another.")
+        raise InputError(
+            f"slurm_private_tmp is {value}, which a job's own /tmp or /dev/shm would hide. Use another path."
+        )
     return path if value else ""
 
 

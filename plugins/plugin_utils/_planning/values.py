@@ -1,5 +1,6 @@
-"""Turning inventory values into Key=value text that cannot leave its line."""
+"""Converts inventory values to Key=value text that cannot inject another line or setting."""
 
+import difflib
 import re
 from collections.abc import Iterable, Mapping
 
@@ -13,7 +14,7 @@ from ...module_utils._slurm.conf.secrets import is_secret
 from ...module_utils._slurm.conf.slurm_conf import RECORDS, REPEATABLE
 
 Keys = dict[str, str]  # by lower-case key
-# By lower-case key, a value for each line. None drops a default.
+# The values by lower-case key, one for each line. None removes a default.
 Settings = dict[str, tuple[str, ...] | None]
 
 _ALIASES = {"procs": "cpus", "feature": "features"}
@@ -31,9 +32,14 @@ def flag(variables: Mapping[str, object], name: str, default: bool) -> bool:
 
 def whole_number(variables: Mapping[str, object], name: str, unit: str) -> int | None:
     value = variables.get(name)
-    if value is not None and not _flat(value).strip().isdecimal():
+    if value is not None and not _to_text(value).strip().isdecimal():
         raise InputError(f"{name} is {value!r}. Give a whole number{unit}.")
-    return None if value is None else int(_flat(value))
+    return None if value is None else int(_to_text(value))
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """Return a sentence, with a leading space, that suggests the closest known word. Empty if none is close."""
+    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, known, 1))
 
 
 def name_of(value: object, what: str) -> str:
@@ -43,12 +49,12 @@ def name_of(value: object, what: str) -> str:
 
 
 def slurm_name(value: object, what: str) -> str:
-    """Any that Slurm can read. One that is not plain is an objection to the new files."""
+    """Accept any name that Slurm can parse. The checks of the new files object to unusual names later."""
     return text_of("name", value, what) if isinstance(value, str) else name_of(value, what)
 
 
 def by_key(data: object, where: str) -> dict[str, object]:
-    """A mapping of Slurm's keys, by lower-case key, with the values as they came."""
+    """Return a mapping of Slurm's keys with the keys in lower case and the values unchanged."""
     if data is None:
         return {}
     if not isinstance(data, Mapping):
@@ -56,7 +62,7 @@ def by_key(data: object, where: str) -> dict[str, object]:
     keys: dict[str, object] = {}
     for key, value in data.items():
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", str(key)):
-            raise InputError(f"{where} has the key {key!r}, which cannot be one of Slurm's.")
+            raise InputError(f"{where} has the key {key!r}, which is not a valid Slurm key.")
         lower = str(key).lower()
         if lower in keys:
             raise InputError(f"{where} has {key} twice; Slurm ignores letter case. Keep one.")
@@ -65,7 +71,7 @@ def by_key(data: object, where: str) -> dict[str, object]:
 
 
 def line_keys(data: Mapping[str, object], where: str) -> Keys:
-    """The keys of one node, partition or GRES line, as text. Null drops a key."""
+    """Convert the values of one node, partition or GRES line to text. A null value removes the key."""
     return {_ALIASES.get(key, key): text_of(key, value, where) for key, value in data.items() if value is not None}
 
 
@@ -75,7 +81,7 @@ def text_of(key: str, value: object, where: str) -> str:
             f"{where}: {spelt(key)} is the number {value}. YAML turns an unquoted 24:00:00 into 86400, which Slurm "
             'takes as minutes. Quote the time limit, as in "24:00:00".'
         )
-    text = _flat(value)
+    text = _to_text(value)
     # Slurm has no escape for a quote.
     if _CONTROL.search(text) or ('"' in text and re.search(r'\s|^".*"$', text)):
         shown = "" if is_secret(key, text) else f" {text!r}"
@@ -87,7 +93,7 @@ def text_of(key: str, value: object, where: str) -> str:
 
 
 def refuse_odd_value(key: str, text: str, where: str) -> None:
-    """For what is not judged together with slurm.conf."""
+    """Validate a value that the checks of slurm.conf do not cover."""
     if cause := odd_value(key, text):
         raise InputError(f"{where}: {cause}")
 
@@ -97,7 +103,7 @@ def pairs(keys: Mapping[str, str]) -> str:
 
 
 def settings_of(data: object, where: str) -> Settings:
-    """The values of a mapping of Slurm's keys, checked and as text."""
+    """Validate a mapping of Slurm's keys, and convert its values to text."""
     settings: Settings = {}
     for key, value in by_key(data, where).items():
         items = value if isinstance(value, list | tuple) and key in (*REPEATABLE, *RECORDS, "include") else [value]
@@ -113,7 +119,7 @@ def value_of(settings: Settings, key: str) -> str:
 
 
 def lines_of(settings: Settings) -> list[tuple[str, str]]:
-    """The key and the value of each line, as they are to be written."""
+    """Return the key and the value of each line, formatted for the file."""
     return [
         (spelt(key), value if key in (*RECORDS, "include") else written(value))
         for key, values in settings.items()
@@ -122,7 +128,7 @@ def lines_of(settings: Settings) -> list[tuple[str, str]]:
 
 
 def _record_text(key: str, item: object, where: str) -> str:
-    """The rest of a NodeSet or DownNodes line, from `{name, Key: value}` or from that text."""
+    """Return the text after `NodeSet=` or `DownNodes=`. `item` is that text, or a `{name, Key: value}` mapping."""
     if isinstance(item, Mapping):
         keys = by_key(item, f"{where}: {spelt(key)}")
         return pairs(line_keys({key: keys.pop("name", ""), **keys}, where)).partition("=")[2]
@@ -133,14 +139,14 @@ def _record_text(key: str, item: object, where: str) -> str:
     return text
 
 
-def _flat(value: object) -> str:
+def _to_text(value: object) -> str:
     if isinstance(value, bool):
         return "YES" if value else "NO"
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, Mapping):
         wanted = {key: item for key, item in value.items() if item is not None and item is not False}
-        return ",".join(f"{key}" if item is True else f"{key}={_flat(item)}" for key, item in wanted.items())
+        return ",".join(f"{key}" if item is True else f"{key}={_to_text(item)}" for key, item in wanted.items())
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        return ",".join(map(_flat, value))
+        return ",".join(map(_to_text, value))
     return str(value)

@@ -1,6 +1,5 @@
-"""The health check: a script that finds a Python, the program, and what it is to check on which nodes."""
+"""Renders the health check: a wrapper script that finds Python, the program, and the list of checks for each node."""
 
-import difflib
 import json
 import os
 import re
@@ -16,47 +15,47 @@ from ....module_utils._slurm.health_drains import OWNER, PROGRAM
 from ....module_utils._slurm.host.files import HEADER
 from ....module_utils._slurm.host.managed_file import NOTHING, ManagedFile
 from ....module_utils._slurm.settings import Release
-from ..cluster import Cluster
+from ..cluster import PlannedCluster
 from ..health_check import VARIABLE, HealthCheck, SiteChecks
 from ..hosts import Hosts
 from ..layout import lay_out
-from ..needed import Needed
+from ..needed import RequiredSetting
 from ..spec import ClusterSpec
-from ..values import pairs, value_of
+from ..values import did_you_mean, pairs, value_of
 
 _DEFAULT_INTERVAL = 300
-# Nodes may get the controller's folder by a mount.
+# The controllers get the files too, because nodes may mount a controller's configuration folder.
 _HOSTS = ("compute", "primary", "backup")
 _DETECTED_DEVICES = {
     **dict.fromkeys(("nvml", "nvidia"), "/dev/nvidia[0-9]*"),
     **dict.fromkeys(("rsmi", "oneapi"), "/dev/dri/renderD*"),
 }
 
-Part = Mapping[str, object]
+CheckSet = Mapping[str, object]
 
 
-def settings(spec: ClusterSpec, hosts: Hosts, release: Release | None) -> Iterator[Needed]:
+def settings(spec: ClusterSpec, hosts: Hosts, release: Release | None) -> Iterator[RequiredSetting]:
     if not spec.health_check:
         return
     path, other = os.path.join(spec.config_dir, PROGRAM), value_of(spec.config, "healthcheckprogram")
     if other not in ("", path):
         raise InputError(
-            f"{VARIABLE} is set, and slurm_config has the HealthCheckProgram {other}. Slurm runs only one. "
-            f"Remove {VARIABLE} to keep that program, or HealthCheckProgram to have ours."
+            f"{VARIABLE} is set, and slurm_config has the HealthCheckProgram {other}. Slurm runs only one program. "
+            f"Remove {VARIABLE} to keep your program, or remove HealthCheckProgram to use the built-in check."
         )
     interval = str(spec.health_check.interval or value_of(spec.config, "healthcheckinterval") or _DEFAULT_INTERVAL)
     if not interval.strip("0"):
-        raise InputError(f"{VARIABLE} is set, and HealthCheckInterval 0 in slurm_config turns it off. Keep one.")
-    yield Needed(VARIABLE, "HealthCheckProgram", path)
-    yield Needed(f"{VARIABLE}.interval", "HealthCheckInterval", interval)
+        raise InputError(f"{VARIABLE} is set, and HealthCheckInterval 0 in slurm_config turns the check off. Keep one.")
+    yield RequiredSetting(VARIABLE, "HealthCheckProgram", path)
+    yield RequiredSetting(f"{VARIABLE}.interval", "HealthCheckInterval", interval)
     if "healthchecknodestate" not in spec.config:
-        # Each run asks the controller, so they must not all come at once.
-        yield Needed(VARIABLE, "HealthCheckNodeState", "ANY,CYCLE")
+        # Each check queries the controller, so the nodes must not all run their checks at once.
+        yield RequiredSetting(VARIABLE, "HealthCheckNodeState", "ANY,CYCLE")
 
 
-def render(cluster: Cluster) -> Iterator[ManagedFile]:
+def render(cluster: PlannedCluster) -> Iterator[ManagedFile]:
     check = cluster.spec.health_check
-    cluster.warnings.extend(_warnings(cluster) if check else _farewell(cluster.hosts))
+    cluster.warnings.extend(_warnings(cluster) if check else _removal_warnings(cluster.hosts))
     if check:
         program = f"{HEADER}\n{Path(_health_check.__file__).read_text(encoding='utf-8')}"
         yield ManagedFile(f"{PROGRAM}.json", _settings_text(check, cluster), 0o644, _HOSTS, NOTHING)
@@ -64,26 +63,26 @@ def render(cluster: Cluster) -> Iterator[ManagedFile]:
         yield ManagedFile(PROGRAM, lay_out("health_check.sh.j2"), 0o755, _HOSTS, NOTHING, run_by=["compute"])
 
 
-def _settings_text(check: HealthCheck, cluster: Cluster) -> str:
-    parts = [_given(check.everywhere)]
-    parts += [{"nodes": _nodes_of(name, cluster), **_given(own)} for name, own in check.groups.items()]
+def _settings_text(check: HealthCheck, cluster: PlannedCluster) -> str:
+    check_sets = [_non_empty(check.everywhere)]
+    check_sets += [{"nodes": _nodes_of(name, cluster), **_non_empty(checks)} for name, checks in check.groups.items()]
     document = {
         "timeout": check.timeout,
         "memory_percent": _memory_percent(cluster.conf.settings),
-        "checks": [*parts, *_gpu_parts(cluster)],
+        "checks": [*check_sets, *_gpu_checks(cluster)],
     }
     return json.dumps(document, indent=2) + "\n"
 
 
-def _given(checks: SiteChecks) -> Part:
+def _non_empty(checks: SiteChecks) -> CheckSet:
     return {key: value for key, value in checks._asdict().items() if value}
 
 
-def _nodes_of(name: str, cluster: Cluster) -> str:
+def _nodes_of(name: str, cluster: PlannedCluster) -> str:
     hosts = cluster.hosts
     if name not in hosts.groups and name not in hosts.by_name:
-        near = "".join(f" Is it {word}?" for word in difflib.get_close_matches(name, hosts.groups, 1))
-        raise InputError(f"{VARIABLE}.groups has {name}, which is no group or host of the inventory.{near}")
+        hint = did_you_mean(name, hosts.groups)
+        raise InputError(f"{VARIABLE}.groups has {name}, which is not a group or host of the inventory.{hint}")
     members = set(hosts.groups.get(name, [name]))
     nodes = fold(host.name for host in hosts.of("slurm_compute") if host.inventory_name in members)
     if not nodes:
@@ -92,15 +91,15 @@ def _nodes_of(name: str, cluster: Cluster) -> str:
 
 
 def _memory_percent(conf: Mapping[str, str]) -> float:
-    """What slurmctld asks of a node that registers."""
+    """Return the percentage of RealMemory that slurmctld requires when a node registers."""
     if "config_overrides" in conf.get("slurmdparameters", "").lower():
         return 0
     found = re.search(r"node_reg_mem_percent=([0-9]+\.?[0-9]*)", conf.get("slurmctldparameters", ""), re.IGNORECASE)
     return float(found.group(1)) if found and 0 < float(found.group(1)) <= 100 else 100
 
 
-def _gpu_parts(cluster: Cluster) -> Iterator[Part]:
-    """The program passes over these on a node to which Slurm gives no GPU."""
+def _gpu_checks(cluster: PlannedCluster) -> Iterator[CheckSet]:
+    """The program skips these checks on a node that has no GPU in Slurm."""
     conf = read_gres_conf("The new gres.conf", "\n".join(map(pairs, cluster.gres_lines)))
     nodes = defaultdict(list)
     for name in {*cluster.nodes, *(host.name for host in cluster.hosts.of("slurm_compute"))}:
@@ -114,23 +113,23 @@ def _gpu_parts(cluster: Cluster) -> Iterator[Part]:
             yield {"nodes": fold(names), "gpu_pattern": pattern}
 
 
-def _warnings(cluster: Cluster) -> Iterator[str]:
-    if without := cluster.nodes.keys() - {host.name for host in cluster.hosts.of("slurm_compute")}:
+def _warnings(cluster: PlannedCluster) -> Iterator[str]:
+    if unmanaged := cluster.nodes.keys() - {host.name for host in cluster.hosts.of("slurm_compute")}:
         yield (
-            f"{fold(without)[:200]} is not in slurm_compute, and gets no health check from here. "
-            f"Give it the controller's {os.path.join(cluster.spec.config_dir, PROGRAM)}*."
+            f"{fold(unmanaged)[:200]} is not in slurm_compute, and gets no health check from site.yml. Copy the "
+            f"controller's {os.path.join(cluster.spec.config_dir, PROGRAM)}* to each such node."
         )
     states = cluster.conf.settings.get("healthchecknodestate", "")
     words = set(states.upper().split(",")) - {"CYCLE", ""}
     if words and words.isdisjoint(("ANY", "IDLE")):
         yield (
             f"With HealthCheckNodeState={states}, Slurm does not check a drained node again, so {VARIABLE} "
-            "resumes it only when slurmd starts. Add IDLE."
+            "resumes the node only when slurmd starts. Add IDLE."
         )
 
 
-def _farewell(hosts: Hosts) -> Iterator[str]:
-    """In the run that removes the program."""
+def _removal_warnings(hosts: Hosts) -> Iterator[str]:
+    """Warn in the run that removes the health check program."""
     if any(host.survey and PROGRAM in host.survey.found.files for host in hosts.by_name.values()):
         yield (
             f"{VARIABLE} is off now, so nothing resumes the nodes that it has drained. report.yml names them, and "

@@ -1,6 +1,6 @@
-"""The managed files. Each name is a module beside this one, whose `render` gives any number of them.
+"""Lists the renderers. Each is a module in this folder whose `render` yields any number of managed files.
 
-It may also have `settings(spec, hosts, release)`, which gives what they need in slurm.conf.
+A renderer may also have `settings(spec, hosts, release)`, which yields the slurm.conf settings that its files need.
 """
 
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from types import ModuleType
 from ....module_utils._errors import InputError
 from ....module_utils._slurm.host.managed_file import ManagedFile
 from ....module_utils._slurm.settings import Release
-from ..cluster import Cluster
+from ..cluster import PlannedCluster
 from ..hosts import Hosts
-from ..needed import Needed
+from ..needed import RequiredSetting
 from ..spec import ClusterSpec
 
 RENDERERS = (
@@ -30,18 +30,18 @@ RENDERERS = (
 )
 
 
-def needed_settings(spec: ClusterSpec, hosts: Hosts, release: Release | None) -> list[Needed]:
+def needed_settings(spec: ClusterSpec, hosts: Hosts, release: Release | None) -> list[RequiredSetting]:
     return [
         item for module in _modules() if hasattr(module, "settings") for item in module.settings(spec, hosts, release)
     ]
 
 
-def render_files(cluster: Cluster) -> list[ManagedFile]:
+def render_files(cluster: PlannedCluster) -> list[ManagedFile]:
     files: dict[str, ManagedFile] = {}
     for file in (file for module in _modules() for file in module.render(cluster)):
         if files.setdefault(file.name, file) is not file:
             raise InputError(
-                f'The entry "{file.name}" of slurm_files: another variable has the collection write that. Keep one.'
+                f'The entry "{file.name}" of slurm_files: another variable already generates that file. Keep one.'
             )
     return list(files.values())
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
 from ....module_utils._slurm.host.managed_file import ManagedFile
-from ..cluster import Cluster
+from ..cluster import PlannedCluster
 
 
-def render(cluster: Cluster) -> Iterator[ManagedFile]:
+def render(cluster: PlannedCluster) -> Iterator[ManagedFile]:
     yield ManagedFile("slurm.conf", cluster.lines.text())

@@ -69,7 +69,7 @@ def test_autodetect_is_off_where_it_would_make_the_node_invalid(entries, expecte
 
 
 @pytest.mark.parametrize(("release", "off"), [("22.05", False), ("24.05", False), ("24.11", True), (None, True)])
-def test_autodetect_stays_on_where_slurm_takes_part_of_a_socket(release, off):
+def test_autodetect_stays_on_where_slurm_accepts_a_partial_socket(release, off):
     result = plan("[{AutoDetect: nvml}]", UNALIGNED, release=release)
     own = ["NodeName=g1 AutoDetect=off", f"NodeName=g1 {LINE} Cores=0-7"] if off else [f"NodeName=g1 {LINE}"]
     assert gres_conf(result) == ["AutoDetect=nvml", *own]
@@ -77,7 +77,7 @@ def test_autodetect_stays_on_where_slurm_takes_part_of_a_socket(release, off):
 
 
 @pytest.mark.parametrize(("kind", "warned"), [("a100-sxm4-40gb_1g.5gb", True), ("a100_1g.5gb", False)])
-def test_mig_type_that_nvml_names_otherwise_gets_a_warning(kind, warned):
+def test_mig_type_that_nvml_names_differently_gets_a_warning(kind, warned):
     """_get_system_gpu_list_nvml cuts the model at its first hyphen."""
     warnings = plan("[{AutoDetect: nvml}]", {**MIG, "type": kind}).warnings
     assert any(f"`{kind}: a100_1g.5gb`" in warning for warning in warnings) == warned
@@ -89,7 +89,7 @@ def test_resource_on_the_line_of_an_autodetect_that_is_turned_off_stays():
     assert gres_conf(planned(hosts, slurm_gres_config=entries))[0] == "NodeName=g1 AutoDetect=off Name=shard Count=8"
 
 
-def test_node_that_is_off_keeps_its_lines():
+def test_unreachable_node_keeps_its_lines():
     first = plan("[{AutoDetect: nvml}]", UNALIGNED)
     again = planned({"g1": {}}, known=first.known_hardware, slurm_gres_config=[{"AutoDetect": "nvml"}])
     assert "NodeName=g1 AutoDetect=off" in gres_conf(again)

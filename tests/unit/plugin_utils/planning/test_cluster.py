@@ -39,7 +39,7 @@ def test_shards_are_tracked_and_weigh_their_share_of_a_gpu():
     result = planned(hosts, groups=DATABASE, slurm_rates=rates, slurm_budget_weights=True)
     assert lines(result, "AccountingStorageTRES")[0].endswith(",gres/shard,gres/shard:a100,gres/shard:t4")
     assert ",GRES/shard=25000,GRES/shard:t4=-12500" in lines(result, "PartitionName")[0]
-    assert "the dearest price for a shard whose node gives it no type" in str(result.warnings)
+    assert "the highest price for a shard that has no type" in str(result.warnings)
 
 
 def test_sites_keys_win_in_any_letter_case_and_shape():
@@ -142,9 +142,7 @@ def test_refusal_names_the_cause(variables, message):
     ],
 )
 def test_value_cannot_break_out_of_its_line(place, value):
-    with pytest.raises(
-        InputError, match=r"break out of its line|becomes part of it|cannot be one of Slurm's|Give a name"
-    ):
+    with pytest.raises(InputError, match=r"break out of its line|becomes part of it|not a valid Slurm key|Give a name"):
         planned(HOSTS, **place(value))
 
 
@@ -154,7 +152,7 @@ def test_refusal_does_not_show_a_password():
     assert "hunter" not in str(refusal.value)
 
 
-def test_database_password_travels_apart_from_the_lines():
+def test_database_password_is_passed_separately_from_the_settings():
     conf = slurmdbd_conf({"storagepass": "hunter2", "StorageHost": "db"}, "", {"a": {}, "b": {}}, ["a", "b"])
     assert (conf["password"], conf["local"]) == ("hunter2", False)
     assert conf["lines"][:2] == ["DbdHost=a", "DbdBackupHost=b"]

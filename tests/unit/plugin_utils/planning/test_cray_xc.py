@@ -6,7 +6,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.cray_xc i
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.profile import NodeMemory
 
 
-def test_default_memory_is_the_leanest_nodes_and_the_maximum_the_largest():
+def test_default_memory_fits_the_smallest_node_and_the_maximum_fits_the_largest():
     nodes = [NodeMemory(32768, 32112, 16), NodeMemory(65536, 64225, 72), NodeMemory(131072, 128450, 72)]
     assert CrayXC().memory_settings(nodes) == {"DefMemPerCPU": 891, "MaxMemPerCPU": 128450}
 

@@ -45,7 +45,7 @@ def test_off_leaves_the_sites_own_program(typed):
         "{mounts: /home /data, min_free_mb: {/tmp: 500}, commands: [a b]}",
     ],
 )
-def test_ways_to_type_it(typed):
+def test_accepted_forms_of_the_variable(typed):
     expected = {"mounts": ["/home", "/data"], "min_free_mb": {"/tmp": 500}, "commands": ["a b"]}
     assert settings_of(typed)["checks"][0] == expected
 
@@ -62,9 +62,9 @@ def test_groups_and_hosts_become_their_nodes():
 @pytest.mark.parametrize(
     ("typed", "said"),
     [
-        ("/usr/sbin/nhc", "such as NHC, is the HealthCheckProgram of slurm_config"),
+        ("/usr/sbin/nhc", "such as NHC, belongs in HealthCheckProgram in slurm_config"),
         ("[/home]", "slurm_health_check is ['/home']. Give true"),
-        ("{mount: [/home]}", "has the key mount. Is it mounts?"),
+        ("{mount: [/home]}", "has the key mount. Did you mean mounts?"),
         ("{interval: 5m}", "slurm_health_check.interval is '5m'"),
         ("{interval: 0}", "slurm_health_check.interval is 0"),
         ("{interval: true}", "slurm_health_check.interval is True"),
@@ -78,15 +78,15 @@ def test_groups_and_hosts_become_their_nodes():
         ("{min_free_mb: 100}", "slurm_health_check.min_free_mb is 100"),
         ("{min_free_mb: {/tmp: 10G}}", "min_free_mb of /tmp is '10G'"),
         ("{min_free_mb: {/tmp: 1, /tmp/: 2}}", "has /tmp twice"),
-        ("{commands: [true]}", "commands has True, which is no command line"),
+        ("{commands: [true]}", "commands has True, which is not a command line"),
         ("{commands: [echo a: b]}", "Put each command in quotes"),
         (f"{{commands: {list(map(str, range(51)))}}}", "at most 50"),
         ("{groups: [gpu]}", "slurm_health_check.groups is ['gpu']"),
-        ("{groups: {gpus: {}}}", "no group or host of the inventory. Is it gpu?"),
+        ("{groups: {gpus: {}}}", "not a group or host of the inventory. Did you mean gpu?"),
         ("{groups: {gpu: {interval: 5}}}", "slurm_health_check.groups.gpu has the key interval"),
     ],
 )
-def test_typos_are_named(typed, said):
+def test_mistakes_are_reported(typed, said):
     with pytest.raises(InputError, match=re.escape(said)):
         plan_of(typed)
 
@@ -95,16 +95,16 @@ def test_typos_are_named(typed, said):
     ("typed", "config", "said"),
     [
         ("true", {"HealthCheckProgram": "/usr/sbin/nhc"}, "/usr/sbin/nhc. Slurm runs only one"),
-        ("true", {"HealthCheckInterval": 0}, "turns it off"),
+        ("true", {"HealthCheckInterval": 0}, "turns the check off"),
         ("{interval: 90}", {"HealthCheckInterval": 120}, "sets HealthCheckInterval to 90, and slurm_config to 120"),
     ],
 )
-def test_slurm_config_may_not_contradict_it(typed, config, said):
+def test_slurm_config_may_not_contradict_the_variable(typed, config, said):
     with pytest.raises(InputError, match=said):
         plan_of(typed, slurm_config=config)
 
 
-def test_slurm_config_may_say_when_it_runs():
+def test_slurm_config_may_set_when_the_check_runs():
     plan = plan_of("true", slurm_config={"HealthCheckInterval": 120, "HealthCheckNodeState": "NONDRAINED_IDLE"})
     assert lines(plan, "HealthCheck")[:2] == ["HealthCheckInterval=120", "HealthCheckNodeState=NONDRAINED_IDLE"]
     assert "does not check a drained node again" in " ".join(plan.warnings)

@@ -15,7 +15,7 @@ def names(result):
     return [line.split()[0].removeprefix("NodeName=") for line in lines(result, "NodeName")]
 
 
-def test_equal_nodes_share_a_line_wherever_they_stand():
+def test_equal_nodes_share_a_line_in_any_order():
     result = planned({f"n{n}": declared(memory_mb=64000 if n % 2 else 128000) for n in range(1, 7)})
     assert lines(result, "NodeName") == [
         f"NodeName=n[1,3,5] {CPUS} RealMemory=60800",
@@ -42,7 +42,7 @@ def test_node_with_half_the_memory_has_its_own_line_and_a_warning_on_every_run()
         assert [warning[:47] for warning in result.warnings] == ["n4 is unlike the rest of the group slurm_comput"]
 
 
-def test_node_in_a_group_or_name_family_of_its_own_is_not_odd():
+def test_node_with_its_own_group_or_name_pattern_is_not_an_outlier():
     hosts = {
         "n1": declared(),
         "n2": declared(),

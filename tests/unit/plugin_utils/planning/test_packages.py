@@ -60,15 +60,15 @@ def test_oldest_peer(release, oldest):
         ),
         ({"head": installed("20.11"), "n1": installed("22.05")}, "head: it has Slurm 20.11.*22.05 or later. Upgrade"),
         ({"head": installed("24.11"), "n1": offered("26.05")}, "n1: .*newer than its controller"),
-        ({"head": installed("24.11"), "n1": offered("22.05")}, "n1: .*nothing before 23.02"),
+        ({"head": installed("24.11"), "n1": offered("22.05")}, "n1: .*no release older than 23.02"),
         ({"head": installed("24.11"), "n1": offered("24.11"), "db": offered("24.05")}, "db: .*may not be older"),
-        ({"head": installed("23.11"), "n1": offered("23.11"), "db": offered("26.05")}, "db: .*before 24.11"),
+        ({"head": installed("23.11"), "n1": offered("23.11"), "db": offered("26.05")}, "db: .*older than 24.11"),
         ({"head": installed("24.11"), "n1": offered("24.11"), "spare": offered("24.05")}, "spare: .*backup"),
         ({"head": offered("24.11"), "n1": installed("25.05")}, "head: it would get Slurm 24.11, but n1 has 25.05"),
         ({"head": offered("24.11"), "n1": offered("24.11", vendor="Debian")}, "n1: apt offers only Debian's"),
     ],
 )
-def test_refused(surveys, message):
+def test_incompatible_release_is_refused(surveys, message):
     with pytest.raises(RefusedError, match=f"Nothing was changed. {message}"):
         planned(**surveys)
 
@@ -85,7 +85,7 @@ def test_refused(surveys, message):
         ({"head": installed("25.05"), "n1": installed("24.11"), "db": offered("25.11")}, "25.05", {"db": "25.11"}),
     ],
 )
-def test_chosen(surveys, release, gets):
+def test_best_offer_is_chosen(surveys, release, gets):
     result = planned(**surveys)
     assert result.release == release
     assert result.packages == {name: [f"slurm={own}"] for name, own in gets.items()}
@@ -104,7 +104,7 @@ def test_chosen(surveys, release, gets):
         ({"head": installed("24.11"), "n1": offered("", vendor="")}, {}, "not known before installing"),
     ],
 )
-def test_noted(surveys, variables, note):
+def test_unexpected_release_gets_a_note(surveys, variables, note):
     assert note in " ".join(planned(variables, **surveys).warnings)
 
 

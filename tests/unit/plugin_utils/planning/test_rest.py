@@ -1,4 +1,4 @@
-"""Where Slurm looks for its key is from jwt.html and AuthAltParameters in Slurm's manual."""
+"""The expected key paths come from jwt.html and AuthAltParameters in Slurm's manual."""
 
 import pytest
 
@@ -38,7 +38,7 @@ def test_address(value, expected):
 @pytest.mark.parametrize(
     "value", [True, 80, ":6820", "a:70000", "a b", "-u root", "http://a:6820", "a\nb", ["a"], "[1]"]
 )
-def test_address_that_slurmrestd_could_not_take_is_refused(value):
+def test_invalid_address_is_refused(value):
     with pytest.raises(InputError, match="slurm_rest_address"):
         read_address(value)
 
@@ -60,11 +60,11 @@ def test_address_that_slurmrestd_could_not_take_is_refused(value):
 def test_sites_own_settings_and_key_stay(config, path, parameters):
     plan = planned({"n1": declared()}, {"slurm_rest": ["n1"]}, slurm_config=config)
     assert lines(plan, "AuthAltTypes") == ["AuthAltTypes=auth/jwt"]
-    assert lines(plan, "AuthAltParameters") == [f"AuthAltParameters={parameters}"] * bool(parameters)
+    assert lines(plan, "AuthAltParameters") == ([f"AuthAltParameters={parameters}"] if parameters else [])
     assert controllers_key({"slurm_config": config}) == path
 
 
-def test_without_the_group_nothing_names_jwt():
+def test_jwt_is_not_configured_without_slurm_rest_hosts():
     assert not lines(planned({"n1": declared()}, {"slurm_rest": []}), "AuthAlt")
 
 
@@ -76,7 +76,7 @@ def test_slurmdbd_reads_the_key_where_the_primary_does_unless_it_names_its_own(o
 
 
 def key_plan(files=(), **checksums):
-    """A host without a checksum is off, and one with an empty one has no key."""
+    """A host without a checksum is unreachable. A host with an empty checksum has no key."""
     found = {name: READY._replace(jwt_keys={OURS: text} if text else {}) for name, text in checksums.items()}
     hostvars = {"spare": {}, "db": {}, "n1": declared()}
     hostvars |= {name: as_registered(surveyed(MANAGED._replace(jwt_keys=[OURS]), own)) for name, own in found.items()}
@@ -84,7 +84,7 @@ def key_plan(files=(), **checksums):
     return make_plan(spec, read_hosts(hostvars, GROUPS), Controller("", "", "", False), list(hostvars), found["head"])
 
 
-def test_primary_that_was_set_up_anew_gets_the_key_that_another_host_has():
+def test_reinstalled_primary_gets_the_key_from_another_host():
     plan = key_plan(head="", spare="", db="a")
     assert (plan.jwt_key.holder, list(plan.jwt_key.lacking)) == ("db", ["head", "spare"])
     assert list(plan.unprepared) == ["head", "spare"]
@@ -95,8 +95,8 @@ def test_two_keys_are_refused():
         key_plan(head="a", spare="a", db="b")
 
 
-def test_no_key_is_made_while_a_host_that_may_have_one_is_off():
-    with pytest.raises(RefusedError, match="unless db does"):
+def test_no_key_is_created_while_a_possible_key_holder_is_unreachable():
+    with pytest.raises(RefusedError, match="but db may have one"):
         key_plan(head="", spare="")
     assert list(key_plan(head="a", spare="").jwt_key.lacking) == ["spare"]
 

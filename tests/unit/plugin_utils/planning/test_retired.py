@@ -73,7 +73,7 @@ def test_node_stays_whose_name_another_host_has_taken_over():
         (IDLE, ["n1"], False, True, False),
     ],
 )
-def test_node_goes_only_when_it_is_drained_idle_and_within_the_limit(node, limit, check_mode, stays, is_drained):
+def test_node_is_removed_only_when_it_is_drained_idle_and_within_the_limit(node, limit, check_mode, stays, is_drained):
     found = sort_out(read_hosts(HOSTVARS, GROUPS), {"n2": node}, limit, check_mode)
     assert ("n2" in found.staying, "n2" in found.to_drain) == (stays, is_drained)
 

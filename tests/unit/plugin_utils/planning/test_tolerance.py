@@ -1,4 +1,4 @@
-"""What the cluster has already is a warning, and the same fault newly made is refused."""
+"""A fault that the cluster already has is a warning. The same fault is refused if it is new."""
 
 import shutil
 
@@ -19,7 +19,7 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("sample", "fault"), FAULTS.items())
-def test_fault_is_a_warning_where_it_is_in_place_and_refused_elsewhere(sample, fault):
+def test_existing_fault_is_a_warning_and_a_new_fault_is_refused(sample, fault):
     found = imported(SAMPLES / sample)
     assert fault in found.warnings[0]
     plan = found.plan({"n1": discovered(gres=[{"name": "gpu", "count": 2}])})
@@ -35,7 +35,7 @@ def test_placeholder_is_a_node_and_no_host():
     assert lines(found.plan(), "NodeName=n/a") == ["NodeName=n/a Sockets=1"]
 
 
-def test_fault_in_place_excuses_no_other():
+def test_existing_fault_does_not_excuse_another_fault():
     found = imported(SAMPLES / "spare-gres")
     nodes = [{"name": "n[1-2]", "CPUs": 1}]
     spare = {"NodeName": "n[1-2]", "Name": "gpu", "Type": "t4", "File": "/dev/nvidia[0-1]"}
