@@ -1,4 +1,4 @@
-"""playbooks/import.yml on files alone. tests/cluster/test_adoption.py has the round trip through real Slurm."""
+"""Tests playbooks/import.yml on files only. tests/cluster/test_adoption.py tests it with a real Slurm."""
 
 import json
 import shutil
@@ -47,7 +47,7 @@ def test_text_stays_text_and_no_password_is_written(tmp_path):
     assert [partition["MaxTime"] for partition in partitions] == ["24:00:00", "30", "24:00:00", "INFINITE"]
 
 
-def test_only_a_file_that_nobody_edited_is_replaced_unasked(tmp_path):
+def test_edited_file_is_replaced_only_with_import_overwrite(tmp_path):
     etc = etc_with(tmp_path / "etc", slurm=SMALL)
     variables = tmp_path / "imported/group_vars/all/slurm.yml"
     assert run_import(tmp_path, etc, "--check").changed
@@ -78,7 +78,7 @@ def test_one_host_on_the_command_line_gives_the_whole_inventory(tmp_path):
     assert listed["_meta"]["hostvars"]["big"]["ansible_host"] == "mem1"
 
 
-def test_files_that_differ_between_hosts_are_taken_in(tmp_path):
+def test_files_that_differ_between_hosts_are_imported(tmp_path):
     etc = etc_with(
         tmp_path / "etc",
         slurm=SMALL,
@@ -161,7 +161,7 @@ def test_whole_site_is_described_and_adopted_as_it_is(tmp_path):
     assert "Unable to parse" not in adopted.text
     assert on_hosts() == before
 
-    # The inventory alone brings each file back.
+    # The inventory alone restores each file.
     described = {path: (text, status[0]) for path, (text, status) in before.items()}
     for path in [path for path in described if path.name in ("db.sh", "slurm.conf.bak", "more.conf")]:
         del described[path]

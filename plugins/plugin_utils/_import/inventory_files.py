@@ -1,4 +1,4 @@
-"""The hosts, the accounts, and the variables for slurm.conf, gres.conf, cgroup.conf and slurmdbd.conf."""
+"""Generates the hosts, the accounts, and the variables for slurm.conf, gres.conf, cgroup.conf and slurmdbd.conf."""
 
 import os
 from collections.abc import Mapping
@@ -8,17 +8,17 @@ from ...module_utils._slurm.conf.keys import spelt
 from .._hostvars import plain
 from .._planning.hosts import is_address
 from .._planning.slurmdbd import DEFAULTS as SLURMDBD_DEFAULTS
-from .hosts import Hosts, controllers, group_of, machines
+from .hosts import Hosts, controllers, inventory_hosts, machines
 from .own_files import differing_cgroups, merged_gres
 from .schema import SlurmVariables
 from .site import Site
-from .text import Reference, as_file, with_numbers
+from .text import Reference, to_yaml, unquote_numbers
 
 _DEFAULT_CONFIG_DIR = "/etc/slurm"
 
 
 def inventory_files(site: Site, accounts: Mapping[str, object]) -> tuple[dict[str, str], list[str]]:
-    """The texts by path in the inventory's folder, and notes. `accounts` holds variables of the role accounting."""
+    """Return the file contents by relative path, and notes. `accounts` holds the accounting role's variables."""
     info, config_dir = site.info, site.config_dir
     variables: SlurmVariables = plain(info["variables"])
     notes: list[str] = []
@@ -26,17 +26,18 @@ def inventory_files(site: Site, accounts: Mapping[str, object]) -> tuple[dict[st
         variables["slurm_config_dir"] = plain(config_dir)
     if included := [path for path in info["files"][1:] if path != os.path.join(config_dir, "gres.conf")]:
         notes.append(
-            f"The variables now hold what is in {', '.join(included[:10])}{', ...' if included[10:] else ''}. If a "
-            "program rewrites such a file, take its part out of them and list it under Include in slurm_config."
+            f"The variables now hold the content of {', '.join(included[:10])}{', ...' if included[10:] else ''}. If a "
+            "program rewrites such a file, remove the file's settings from the variables and list the file under "
+            "Include in slurm_config."
         )
     hosts = {} if "slurm_compute" in site.groups else _hosts(variables, site)
     config = variables["slurm_config"]
     if "," in "".join(config.get("SlurmctldHost") or config.get("ControlMachine", "")):
         notes.append(
-            "Several hosts take turns as the controller, and site.yml would start slurmctld on each that is in "
-            "slurm_controller. Keep only the active one there, and put the others in slurm_login."
+            "Several hosts take turns as the controller, but site.yml would start slurmctld on every host in "
+            "slurm_controller. Keep only the active host in that group, and put the others in slurm_login."
         )
-    _add_nodes_files(variables, site, notes)
+    _add_gres_and_cgroup(variables, site, notes)
     _add_configless(variables, site, notes)
     _add_slurmdbd(variables, site, notes)
     for key in plain(info["withheld"]):
@@ -44,57 +45,63 @@ def inventory_files(site: Site, accounts: Mapping[str, object]) -> tuple[dict[st
         notes.append(f"{key} holds a password, which was not copied. Define {reference} in Ansible Vault.")
     contents: dict[str, Mapping[str, object]] = {
         "hosts.yml": hosts,
-        "group_vars/all/slurm.yml": {name: with_numbers(value, name) for name, value in variables.items()},
+        "group_vars/all/slurm.yml": {name: unquote_numbers(value, name) for name, value in variables.items()},
         "group_vars/all/slurm_accounts.yml": plain(accounts),
     }
-    return {name: as_file(data) for name, data in contents.items() if data}, notes
+    return {name: to_yaml(data) for name, data in contents.items() if data}, notes
 
 
 def _hosts(variables: SlurmVariables, site: Site) -> dict[str, object]:
     known = plain({site.slurm_name(host): host for host in site.groups["all"]})
-    heads: Hosts = dict.fromkeys(plain(list(site.groups.get("slurm_controller") or site.groups["all"])))
-    # One at a time, since the order says which is the primary.
+    controller_hosts: Hosts = dict.fromkeys(plain(list(site.groups.get("slurm_controller") or site.groups["all"])))
+    # Add the controllers one at a time, because the order defines the primary.
     listed = {}
-    for name, place in controllers(variables["slurm_config"]).items():
-        listed.update(group_of({name: place}, known))
-    # Under another name, such as an SSH alias, a controller that the inventory has would be listed twice.
-    heads = listed if heads.keys() <= listed.keys() else {**heads, **dict(list(listed.items())[len(heads) :])}
-    # site.yml takes no address as a name.
-    for head, name in zip(list(heads), controllers(variables["slurm_config"]), strict=False):
-        if is_address(head) and head not in site.node_names:
-            heads[head] = {"slurm_node_name": name}
-    nodes = group_of(machines(variables["slurm_nodes"]), known)
-    return {"slurm_controller": {"hosts": heads}, "slurm_compute": {"hosts": nodes}}
+    for name, address in controllers(variables["slurm_config"]).items():
+        listed.update(inventory_hosts({name: address}, known))
+    # The inventory may have a controller under another name, such as an SSH alias. Do not list that host twice.
+    controller_hosts = (
+        listed
+        if controller_hosts.keys() <= listed.keys()
+        else {**controller_hosts, **dict(list(listed.items())[len(controller_hosts) :])}
+    )
+    # site.yml does not accept an IP address as a Slurm name.
+    for host, name in zip(list(controller_hosts), controllers(variables["slurm_config"]), strict=False):
+        if is_address(host) and host not in site.node_names:
+            controller_hosts[host] = {"slurm_node_name": name}
+    nodes = inventory_hosts(machines(variables["slurm_nodes"]), known)
+    return {"slurm_controller": {"hosts": controller_hosts}, "slurm_compute": {"hosts": nodes}}
 
 
-def _add_nodes_files(variables: SlurmVariables, site: Site, notes: list[str]) -> None:
+def _add_gres_and_cgroup(variables: SlurmVariables, site: Site, notes: list[str]) -> None:
     nodes = [name for entry in variables["slurm_nodes"] for name in expand(entry["name"])]
     found = {site.slurm_name(host): site.own[host] for host in site.groups.get("slurm_compute", ())}
     if unknown := found.keys() - set(nodes):
         notes.append(
             f"slurm.conf has no node {fold(unknown)}, so site.yml would add it. "
-            "Take it out of slurm_compute, or set its slurm_node_name."
+            "Remove the host from slurm_compute, or set its slurm_node_name."
         )
     read = {node: found[node] for node in nodes if "gres" in found.get(node, {})}
     if unread := machines(variables["slurm_nodes"]).keys() - read.keys():
         notes.append(
-            f"The files of {fold(unread)} were not read. site.yml will give them the controller's gres.conf and "
-            "cgroup.conf, and the other files of the nodes that were. Import again with them in slurm_compute and "
-            "reachable."
+            f"The files of {fold(unread)} were not read. site.yml will give these nodes the controller's gres.conf and "
+            "cgroup.conf, and the other files of the nodes that were read. Put these nodes in slurm_compute, make them "
+            "reachable, and import again."
         )
     gres = {node: files["gres"] for node, files in read.items() if files["gres"] is not None}
     # A node that needs no gres.conf and has none must not get the controller's lines for devices that it lacks.
-    plain_nodes = (
+    nodes_without_gres = (
         name for entry in variables["slurm_nodes"] if not entry.get("Gres") for name in expand(entry["name"])
     )
-    gres.update({node: [] for node in plain_nodes if node in read and node not in gres and read[node]["configured"]})
+    gres.update(
+        {node: [] for node in nodes_without_gres if node in read and node not in gres and read[node]["configured"]}
+    )
     cgroup = {node: files["cgroup"] for node, files in read.items() if files["cgroup"] is not None}
     variables["slurm_gres_config"] = merged_gres(variables["slurm_gres_config"], nodes, gres)
     if "slurm_cgroup_config" in variables and (others := differing_cgroups(variables["slurm_cgroup_config"], cgroup)):
         del variables["slurm_cgroup_config"]
         notes.append(
-            f"The cgroup.conf of {fold(others)} is not the controller's, so none was imported, and site.yml leaves "
-            "each as it is. Set slurm_cgroup_config to give every host the same."
+            f"The cgroup.conf of {fold(others)} is not the controller's, so no cgroup.conf was imported. site.yml "
+            "leaves each host's file unchanged. Set slurm_cgroup_config to give every host the same file."
         )
 
 
@@ -102,8 +109,8 @@ def _add_configless(variables: SlurmVariables, site: Site, notes: list[str]) -> 
     if site.is_configless:
         variables["slurm_configless"] = True
         notes.append(
-            "The nodes are configless, and stay so. site.yml names the controller with --conf-server in "
-            "SLURMD_OPTIONS, and restarts a slurmd that finds it in another way. Jobs keep running."
+            "The nodes are configless, and stay configless. site.yml sets --conf-server in SLURMD_OPTIONS, and "
+            "restarts any slurmd that finds the controller in another way. Jobs keep running."
         )
     elif site.sends_files and site.unconfigured:
         notes.append(
@@ -113,11 +120,11 @@ def _add_configless(variables: SlurmVariables, site: Site, notes: list[str]) -> 
 
 
 def _add_slurmdbd(variables: SlurmVariables, site: Site, notes: list[str]) -> None:
-    """Without the password: site.yml keeps the one in use."""
+    """The password is not imported, because site.yml keeps the existing password."""
     for host in list(site.groups.get("slurm_database", ()))[:1]:
         found = site.own[host].get("slurmdbd")
         if found:
             unset = {spelt(key): None for key in SLURMDBD_DEFAULTS if spelt(key) not in found}
             variables["slurmdbd_config"] = {**found, **unset}
         else:
-            notes.append(f"The slurmdbd.conf of {host} was not imported, so site.yml leaves it as it is.")
+            notes.append(f"The slurmdbd.conf of {host} was not imported, so site.yml leaves the file unchanged.")

@@ -1,4 +1,4 @@
-"""Naming some of the Slurm hosts as an inventory would: by groups where they fit, and else one by one."""
+"""Describes a set of Slurm hosts by inventory groups where possible, and by host names otherwise."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -12,15 +12,16 @@ class Members:
         others = sorted(groups.keys() - {*GROUPS, "all", "ungrouped"}, key=lambda name: (-len(groups[name]), name))
         self.groups = {name: self.all.intersection(groups.get(name, ())) for name in (*GROUPS, *others)}
 
-    def naming(self, hosts: Collection[str], others: Collection[str]) -> list[str]:
-        """Words for all of `hosts` and none of `others`. A host that is in neither goes with its group."""
-        words, left, others = [], set(hosts), set(others)
+    def targets_for(self, hosts: Collection[str], excluded: Collection[str]) -> list[str]:
+        """Return group and host names that cover `hosts` and none of `excluded`. Other hosts may be covered too."""
+        targets, remaining, excluded = [], set(hosts), set(excluded)
         for name, members in self.groups.items():
-            # That a group of the site's fits one host is chance.
-            if len(members & left) > (name not in GROUPS) and members.isdisjoint(others):
-                words.append(name)
-                left -= members
-        return words + sorted(left, key=natural_key)
+            # A site-defined group that matches only one host is probably a coincidence.
+            min_hosts = 1 if name in GROUPS else 2
+            if len(members & remaining) >= min_hosts and members.isdisjoint(excluded):
+                targets.append(name)
+                remaining -= members
+        return targets + sorted(remaining, key=natural_key)
 
-    def are_all(self, words: Sequence[str]) -> bool:
-        return self.all <= {host for word in words for host in self.groups.get(word, [word])}
+    def covers_all(self, targets: Sequence[str]) -> bool:
+        return self.all <= {host for target in targets for host in self.groups.get(target, [target])}

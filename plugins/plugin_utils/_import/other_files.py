@@ -1,4 +1,4 @@
-"""The variables, and the copies beside them, for all that is not slurm.conf, gres.conf or cgroup.conf."""
+"""Generates the variables and file copies for everything except slurm.conf, gres.conf and cgroup.conf."""
 
 import os
 import textwrap
@@ -8,21 +8,21 @@ from typing import NamedTuple
 from ...module_utils._errors import InputError
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.conf.topology import FILE_NAME as TOPOLOGY
-from ...module_utils._slurm.host.site_files import LITTER, SECRET, UNFIT
+from ...module_utils._slurm.host.site_files import SECRET, UNNEEDED, UNSUPPORTED
 from ...module_utils._slurm.trial.submit_filter import FILE_NAME as SUBMIT_FILTER
 from ...module_utils._slurm.trial.submit_filter import has_submit_filter
 from .._planning.scripts import read_script
-from .by_host import template_of
-from .choosing import Choice, Entry, LeftOut
+from .by_host import build_template
+from .choosing import FileEntry, FileSelection, SkippedFile
 from .site import NoSources, Site
-from .text import as_file, with_numbers
-from .topology import Topology, as_variables, stays_a_file
+from .text import to_yaml, unquote_numbers
+from .topology import TopologyImport, as_variables, keep_as_file
 from .writing import hidden_by_folder
 
 VARIABLES_FILE = "group_vars/all/slurm_files.yml"
-# Ansible reads every other folder of an inventory as more inventory, and runs what is executable there.
+# Hidden folders: Ansible reads any other folder of an inventory as more inventory, and runs its executables.
 COPIES, TEMPLATES = ".files", ".templates"
-_MAX_NOTED = 10
+_MAX_NOTES = 10
 
 
 class OtherFiles(NamedTuple):
@@ -30,62 +30,63 @@ class OtherFiles(NamedTuple):
     notes: list[str]
 
 
-def other_files(site: Site, choice: Choice, copies: Mapping[str, str], folder: str) -> OtherFiles:
-    """`copies` has the text for each checksum."""
-    texts, notes, left_out = {}, [], list(choice.left_out)
+def other_files(site: Site, selection: FileSelection, copies: Mapping[str, str], folder: str) -> OtherFiles:
+    """`copies` maps each checksum to the file's content."""
+    texts, notes, left_out = {}, [], list(selection.left_out)
     variables: dict[str, object] = {}
     listed = []
-    for entry in choice.entries:
-        source, text = _source(site, entry), copies[entry.texts[0].checksum]
+    for entry in selection.entries:
+        source, text = _source(site, entry), copies[entry.versions[0].checksum]
         if entry.name == TOPOLOGY:
             topology = _topology(site, entry, text, folder)
-            if not topology.why_not:
-                variables.update({name: with_numbers(value) for name, value in topology.for_all.items()})
-                for host, own in topology.by_host.items():
-                    texts[f"host_vars/{host}/slurm_topology.yml"] = as_file(own)
+            if not topology.file_reason:
+                variables.update({name: unquote_numbers(value) for name, value in topology.for_all.items()})
+                for host, host_variables in topology.by_host.items():
+                    texts[f"host_vars/{host}/slurm_topology.yml"] = to_yaml(host_variables)
                 continue
-            notes.append(f"{TOPOLOGY} is imported as a file, since {topology.why_not}.")
-        if len(entry.texts) > 1:
-            text = template_of([(own.words, copies[own.checksum]) for own in entry.texts], site.members.groups)
+            notes.append(f"{TOPOLOGY} is imported as a file, since {topology.file_reason}.")
+        if len(entry.versions) > 1:
+            versions = [(version.targets, copies[version.checksum]) for version in entry.versions]
+            text = build_template(versions, site.members.groups)
         texts[source] = text
         if _is_submit_filter(site, entry, text):
             variables["slurm_job_submit_lua"] = source
-            if idle := [host for host in entry.texts[0].hosts if host not in site.members.groups["slurm_controller"]]:
-                is_written = any(site.files[host][entry.name].is_written for host in idle)
-                left_out.append(LeftOut(entry.name, LITTER, "only a controller reads it", idle, is_written))
+            controllers = site.members.groups["slurm_controller"]
+            if others := [host for host in entry.versions[0].hosts if host not in controllers]:
+                is_written = any(site.files[host][entry.name].is_written for host in others)
+                left_out.append(SkippedFile(entry.name, UNNEEDED, "only a controller reads it", others, is_written))
             continue
-        kind = "template" if len(entry.texts) > 1 else "src"
-        listed.append(
-            {"name": entry.name, kind: source, **entry.traits, **({"hosts": entry.words} if entry.words else {})}
-        )
+        kind = "template" if len(entry.versions) > 1 else "src"
+        hosts = {"hosts": entry.targets} if entry.targets else {}
+        listed.append({"name": entry.name, kind: source, **entry.permissions, **hosts})
     if listed:
         variables["slurm_files"] = listed
-    comments = [*_moving_over(site, choice.entries), *_on_left_out(site, left_out)]
+    comments = [*_migration_comments(site, selection.entries), *_skipped_file_comments(site, left_out)]
     if variables or comments:
-        texts[VARIABLES_FILE] = as_file(variables, comments)
+        texts[VARIABLES_FILE] = to_yaml(variables, comments)
     return OtherFiles(texts, notes + _notes(site, left_out))
 
 
-def _source(site: Site, entry: Entry) -> str:
+def _source(site: Site, entry: FileEntry) -> str:
     path = os.path.normpath(os.path.join("/", site.config_dir, entry.name))
-    return f"{TEMPLATES}{path}.j2" if len(entry.texts) > 1 else f"{COPIES}{path}"
+    return f"{TEMPLATES}{path}.j2" if len(entry.versions) > 1 else f"{COPIES}{path}"
 
 
-def _topology(site: Site, entry: Entry, text: str, folder: str) -> Topology:
+def _topology(site: Site, entry: FileEntry, text: str, folder: str) -> TopologyImport:
     if not site.knows_nodes:
-        return stays_a_file("no node was read")
-    if entry.words or len(entry.texts) > 1:
-        return stays_a_file("not every host has the same")
+        return keep_as_file("no node was read")
+    if entry.targets or len(entry.versions) > 1:
+        return keep_as_file("not every host has the same content")
     topology = as_variables(site, text)
     hidden = (hidden_by_folder(os.path.join(folder, "host_vars", host)) for host in topology.by_host)
     path = next(filter(None, hidden), None)
-    return stays_a_file(f"a folder for the host's variables would hide {path}") if path else topology
+    return keep_as_file(f"a folder for the host's variables would hide {path}") if path else topology
 
 
-def _is_submit_filter(site: Site, entry: Entry, text: str) -> bool:
-    """slurm_job_submit_lua turns the plugin on, gives each controller the script, and mends its line ends."""
+def _is_submit_filter(site: Site, entry: FileEntry, text: str) -> bool:
+    """Whether slurm_job_submit_lua would change nothing. It enables the plugin, and fixes and installs the script."""
     plugins = ",".join(site.values("jobsubmitplugins"))
-    if entry.name != SUBMIT_FILTER or len(entry.texts) > 1 or not all(plugins.split(",")):
+    if entry.name != SUBMIT_FILTER or len(entry.versions) > 1 or not all(plugins.split(",")):
         return False
 
     class Copy(NoSources):
@@ -93,52 +94,56 @@ def _is_submit_filter(site: Site, entry: Entry, text: str) -> bool:
             return text
 
     try:
-        is_kept = read_script(SUBMIT_FILTER, "slurm_job_submit_lua", Copy()) == text
+        is_unchanged = read_script(SUBMIT_FILTER, "slurm_job_submit_lua", Copy()) == text
     except InputError:
         return False
     controllers = site.members.groups["slurm_controller"] & site.files.keys()
-    return is_kept and has_submit_filter({"jobsubmitplugins": plugins}) and controllers <= set(entry.texts[0].hosts)
+    return (
+        is_unchanged
+        and has_submit_filter({"jobsubmitplugins": plugins})
+        and controllers <= set(entry.versions[0].hosts)
+    )
 
 
-def _moving_over(site: Site, entries: Sequence[Entry]) -> Iterator[str]:
+def _migration_comments(site: Site, entries: Sequence[FileEntry]) -> Iterator[str]:
     for key in ("Prolog", "Epilog"):
-        if sources := [_source(site, entry) for entry in entries if entry.run_as == key and len(entry.texts) == 1]:
+        if sources := [_source(site, entry) for entry in entries if entry.run_as == key and len(entry.versions) == 1]:
             yield from _paragraph(
-                f"slurm_{key.lower()} would change {key} in slurm.conf, so its scripts are in slurm_files. To move "
-                f"over once the cluster is adopted, take {key} out of slurm_config and these scripts out of "
-                f"slurm_files, and list them in the order in which they are to run. That takes a reconfigure."
+                f"slurm_{key.lower()} would change {key} in slurm.conf, so these scripts are in slurm_files. To switch "
+                f"after adoption, remove {key} from slurm_config and the scripts from slurm_files. Then list the "
+                "scripts as below, in the order in which they must run. The switch needs a reconfigure."
             )
             yield f"  slurm_{key.lower()}:"
             yield from (f"    - {source}" for source in sources)
 
 
-def _on_left_out(site: Site, left_out: Sequence[LeftOut]) -> Iterator[str]:
+def _skipped_file_comments(site: Site, left_out: Sequence[SkippedFile]) -> Iterator[str]:
     headings = {
-        SECRET: "Not copied, since they may be secret. To manage one, copy it here, encrypt it with ansible-vault, and "
-        "give it an entry with its mode, owner and hosts, and `secret: true` unless every user may read it.",
-        UNFIT: "Left out, and left as they are on the hosts:",
-        LITTER: "Not needed:",
+        SECRET: "Not copied, because they may be secret. To manage such a file, copy it here and encrypt it with "
+        "ansible-vault. Add an entry with its mode, owner and hosts, and `secret: true` unless every user may read it.",
+        UNSUPPORTED: "Not imported, and left unchanged on the hosts:",
+        UNNEEDED: "Not needed:",
     }
     for kind, heading in headings.items():
-        if own := [file for file in left_out if file.kind == kind]:
+        if files := [file for file in left_out if file.kind == kind]:
             yield from _paragraph(heading)
-            yield from (f"  {_in_words(site, file)}" for file in own)
+            yield from (f"  {_describe(site, file)}" for file in files)
 
 
-def _notes(site: Site, left_out: Sequence[LeftOut]) -> list[str]:
-    missed = [file for file in left_out if file.kind != LITTER]
-    notes = [f"Not imported: {_in_words(site, file)}" for file in missed[:_MAX_NOTED]]
-    if missed[_MAX_NOTED:]:
-        notes.append(f"{VARIABLES_FILE} names {len(missed) - _MAX_NOTED:,} more that were not imported.")
+def _notes(site: Site, left_out: Sequence[SkippedFile]) -> list[str]:
+    missed = [file for file in left_out if file.kind != UNNEEDED]
+    notes = [f"Not imported: {_describe(site, file)}" for file in missed[:_MAX_NOTES]]
+    if missed[_MAX_NOTES:]:
+        notes.append(f"{VARIABLES_FILE} names {len(missed) - _MAX_NOTES:,} more files that were not imported.")
     if written := sorted({file.name for file in left_out if file.is_written}):
         notes.append(
             f"site.yml wrote {', '.join(written)}, and would remove what this inventory lacks. "
-            "Take each entry over from the earlier inventory."
+            "Copy each file's entry from the earlier inventory."
         )
     return notes
 
 
-def _in_words(site: Site, file: LeftOut) -> str:
+def _describe(site: Site, file: SkippedFile) -> str:
     where = "" if len(file.hosts) == len(site.files) else f" on {fold(file.hosts)[:200]}"
     return f"{file.name}{where}: {file.why}."
 

@@ -1,4 +1,4 @@
-"""What import.yml's modules return, and the variables that it writes."""
+"""Types for the results of import.yml's modules, and for the variables that import.yml writes."""
 
 from typing import TypedDict
 
@@ -22,7 +22,7 @@ class SlurmVariables(_OptionalVariables):
 
 
 class ConfigInfo(TypedDict):
-    """From slurm_config_info."""
+    """The result of slurm_config_info."""
 
     files: list[str]
     release: str | None
@@ -31,11 +31,11 @@ class ConfigInfo(TypedDict):
 
 
 class OwnFiles(TypedDict, total=False):
-    """From _slurm_own_files_info. A missing file is None, and a host that was not reached has no key."""
+    """The result of _slurm_own_files_info. A missing file is None. An unreachable host has no keys."""
 
-    configured: bool  # whether it has a slurm.conf
+    configured: bool  # whether the host has a slurm.conf
     gres: list[Line] | None
     cgroup: dict[str, str] | None
     slurmdbd: dict[str, str] | None
     folder: str
-    others: str  # in JSON, a Found for each name
+    others: str  # a JSON object with a SiteFile for each file name

@@ -1,4 +1,4 @@
-"""What the import has learnt of the cluster and its hosts, apart from the texts of their files."""
+"""The facts that the import has collected about the cluster and its hosts, without the file contents."""
 
 import json
 import os
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from ...module_utils._errors import InputError
-from ...module_utils._slurm.host.site_files import Found
+from ...module_utils._slurm.host.site_files import SiteFile
 from ...module_utils._slurm.settings import parse_release
 from .._hostvars import plain
 from .._planning.hosts import GROUPS
@@ -39,9 +39,9 @@ class Site:
             given = result if isinstance(result, Mapping) else {}
             self.own[host] = plain({name: given[name] for name in OwnFiles.__annotations__ if name in given})
 
-        parse = cache(lambda text: {name: Found(*found) for name, found in json.loads(text).items()})
-        # Of the hosts that were read, the primary first.
-        self.files: dict[str, Mapping[str, Found]] = {
+        parse = cache(lambda text: {name: SiteFile(*found) for name, found in json.loads(text).items()})
+        # Only the hosts that were read, with the primary first.
+        self.files: dict[str, Mapping[str, SiteFile]] = {
             host: parse(own["others"]) for host, own in self.own.items() if "others" in own
         }
         self.unconfigured = {host for host in self.files if not self.own[host]["configured"]}
@@ -55,13 +55,13 @@ class Site:
         return self.node_names.get(host) or host.split(".")[0]
 
     def values(self, key: str) -> list[str]:
-        """Of a setting, by its key in lower case."""
+        """Return the values of a slurm.conf setting. `key` must be in lower case."""
         value = self._settings.get(key, [])
         return [value] if isinstance(value, str) else value
 
 
 class NoSources:
-    """For asking the planner about variables that name no file."""
+    """A stand-in for SourceFiles, for planning with variables that refer to no source file."""
 
     def read(self, source: str) -> str:
         raise InputError(f"{source} is not imported.")

@@ -1,4 +1,4 @@
-"""topology.conf as slurm_switch or slurm_block, where site.yml would then find nothing to do about it."""
+"""Converts topology.conf to slurm_switch or slurm_block, if site.yml would then need no reconfigure."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -18,59 +18,61 @@ from .site import NoSources, Site
 _VARIABLES = {"topology/tree": "slurm_switch", "topology/block": "slurm_block"}
 
 
-class Topology(NamedTuple):
+class TopologyImport(NamedTuple):
     by_host: Mapping[str, Mapping[str, str]]  # the variables of each inventory host
     for_all: Mapping[str, object]
-    why_not: str = ""  # where it stays a file
+    file_reason: str = ""  # why topology.conf is imported as a file instead; empty if it is converted
 
 
-def stays_a_file(why: str) -> Topology:
-    return Topology({}, {}, why)
+def keep_as_file(why: str) -> TopologyImport:
+    return TopologyImport({}, {}, why)
 
 
-def as_variables(site: Site, text: str) -> Topology:
+def as_variables(site: Site, text: str) -> TopologyImport:
     variable, lines = _VARIABLES.get("".join(site.values("topologyplugin"))), read_topology(text)
     if not variable:
-        return stays_a_file("TopologyPlugin is neither topology/tree nor topology/block")
-    places = _places(lines or [])
-    if not lines or not places:
-        return stays_a_file("it has an Include, a line that cannot be read, or no node")
+        return keep_as_file("TopologyPlugin is neither topology/tree nor topology/block")
+    paths = _node_paths(lines or [])
+    if not lines or not paths:
+        return keep_as_file("it has an Include, a line that cannot be read, or no node")
     hosts = {site.slurm_name(host): host for host in site.groups.get("slurm_compute", ())}
-    if without := places.keys() - hosts.keys():
-        return stays_a_file(f"{fold(without)[:200]} is no host of slurm_compute")
+    if unknown := paths.keys() - hosts.keys():
+        return keep_as_file(f"{fold(unknown)[:200]} is not a host in slurm_compute")
     sizes = [size for line in lines if line.key == "blocksizes" for size in line.value.split(",")]
     for_all = {"slurm_block_sizes": sizes} if sizes else {}
     try:
-        takes_action = _takes_action(site, text, {node: {variable: places[node]} for node in places}, for_all)
+        needs_action = _needs_action(site, text, {node: {variable: paths[node]} for node in paths}, for_all)
     except ClusterError as error:
-        return stays_a_file(f"site.yml would refuse the variables: {str(error).rstrip('.')}")
-    if takes_action:
-        return stays_a_file(
-            f"the file that {variable} gives would take a reconfigure. That has the leaves first, in the order of "
-            "their names, one way up from each, and no LinkSpeed"
+        return keep_as_file(f"site.yml would refuse the variables: {str(error).rstrip('.')}")
+    if needs_action:
+        return keep_as_file(
+            f"the file generated from {variable} would need a reconfigure. The generated file lists the leaf switches "
+            "first, sorted by name, gives each switch one parent, and has no LinkSpeed"
         )
-    return Topology({hosts[node]: {variable: place} for node, place in places.items()}, for_all)
+    return TopologyImport({hosts[node]: {variable: path} for node, path in paths.items()}, for_all)
 
 
-def _places(lines: Sequence[TopologyLine]) -> dict[str, str]:
-    above = {lower: line.value for line in lines for lower in line.switches}
-    places = {}
+def _node_paths(lines: Sequence[TopologyLine]) -> dict[str, str]:
+    parents = {lower: line.value for line in lines for lower in line.switches}
+    paths = {}
     for line in lines:
-        way = [line.value]
-        while way[0] in above and above[way[0]] not in way:
-            way.insert(0, above[way[0]])
-        places.update(dict.fromkeys(line.nodes, "/".join(way)))
-    return places
+        path = [line.value]
+        while path[0] in parents and parents[path[0]] not in path:
+            path.insert(0, parents[path[0]])
+        paths.update(dict.fromkeys(line.nodes, "/".join(path)))
+    return paths
 
 
-def _takes_action(site: Site, text: str, by_node: Mapping[str, Mapping[str, str]], more: Mapping[str, object]) -> bool:
-    """Asks the code of site.yml, about a cluster of only these nodes."""
+def _needs_action(
+    site: Site, text: str, by_node: Mapping[str, Mapping[str, str]], cluster_variables: Mapping[str, object]
+) -> bool:
+    """Run site.yml's planner on a cluster of only these nodes, and compare its topology.conf with `text`."""
     variables = {
         "slurm_cluster_name": "imported",
         "slurm_use_defaults": False,
         "slurm_version": str(site.release or ""),
         "slurm_nodes": [{"name": fold(by_node), "Sockets": 1}],
-        **more,
+        **cluster_variables,
     }
     hostvars = {node: {**own, "slurm_node_name": node} for node, own in by_node.items()}
     hosts = read_hosts(hostvars, {"slurm_controller": list(hostvars)[:1], "slurm_compute": list(hostvars)})

@@ -1,4 +1,4 @@
-"""Putting an import into its folder, and losing nothing that somebody has put there."""
+"""Writes the imported inventory to its folder, without losing anyone's edits."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from .text import is_unedited
 _MAX_MIB = 256
 
 
-class Write(NamedTuple):
+class FileWrite(NamedTuple):
     path: str
     old: str | None
     new: str | None  # None for a file that is no longer imported
@@ -28,24 +28,24 @@ class Write(NamedTuple):
 
 
 class InventoryFolder:
-    """`texts` are by path in the folder. Those of `passing` are removed by an import that no longer has them."""
+    """`texts` and `removable` are by relative path. A later import deletes `removable` files that it no longer has."""
 
-    def __init__(self, folder: str, texts: Mapping[str, str], passing: Mapping[str, str], overwrite: bool) -> None:
+    def __init__(self, folder: str, texts: Mapping[str, str], removable: Mapping[str, str], overwrite: bool) -> None:
         if hidden := hidden_by_folder(os.path.join(folder, "group_vars/all")):
             raise RefusedError(
                 f"Ansible would stop reading {hidden} once the folder group_vars/all exists. "
                 "Move the file into that folder, or choose another import_dir."
             )
-        self._folder, self._passing, self._manifest = folder, passing, Manifest(folder)
-        self._gone = self._manifest.checksums.keys() - passing.keys()
-        self.writes: list[Write] = []
-        for name, new in {**passing, **texts, **dict.fromkeys(sorted(self._gone))}.items():
+        self._folder, self._removable, self._manifest = folder, removable, Manifest(folder)
+        self._obsolete = self._manifest.checksums.keys() - removable.keys()
+        self.writes: list[FileWrite] = []
+        for name, new in {**removable, **texts, **dict.fromkeys(sorted(self._obsolete))}.items():
             path = os.path.join(folder, name)
-            _check_way_to(path)
+            _check_no_obstacle(path)
             old = read_text(path, _MAX_MIB)
             if old != new:
                 is_edited = old is not None and not (is_unedited(old) or self._manifest.has(name, old))
-                self.writes.append(Write(path, old, new, is_edited))
+                self.writes.append(FileWrite(path, old, new, is_edited))
         edited = [write.path for write in self.writes if write.is_edited]
         if edited and not overwrite:
             raise RefusedError(
@@ -54,8 +54,8 @@ class InventoryFolder:
             )
 
     def write(self) -> None:
-        # First, so that a run that is killed leaves no file that looks edited.
-        if new := {name: text for name, text in self._passing.items() if not self._manifest.has(name, text)}:
+        # Update the manifest first, so that a killed run leaves no file that looks edited.
+        if new := {name: text for name, text in self._removable.items() if not self._manifest.has(name, text)}:
             os.makedirs(self._folder, exist_ok=True)
             self._manifest.add(new)
         umask = os.umask(0o022)
@@ -63,30 +63,30 @@ class InventoryFolder:
         for path, old, text, is_edited in self.writes:
             mode = 0o666 & ~umask if old is None else os.stat(path).st_mode & 0o777
             if is_edited:
-                # Ansible reads no file whose name ends so.
+                # Ansible ignores files whose names end in a tilde.
                 write_atomically(f"{path}.{os.getpid()}.{time.strftime('%Y-%m-%d@%H:%M:%S')}~", old or "", mode)
             if text is None:
                 os.unlink(path)
-                # An empty folder of host_vars would hide a file of the host's name.
+                # An empty host_vars/HOST folder would hide a host_vars/HOST.yml file.
                 with contextlib.suppress(OSError):
                     os.removedirs(os.path.dirname(path))
             else:
                 os.makedirs(os.path.dirname(path), exist_ok=True)
                 write_atomically(path, text, mode)
-        self._manifest.forget(self._gone)
+        self._manifest.forget(self._obsolete)
 
 
 def hidden_by_folder(path: str) -> str | None:
-    """The file of variables that Ansible reads only while there is no folder at `path`."""
+    """Return the variables file that Ansible would stop reading if `path` were a folder."""
     return next(filter(os.path.isfile, (path + ending for ending in ("", ".yml", ".yaml", ".json"))), None)
 
 
-def _check_way_to(path: str) -> None:
-    above = os.path.dirname(path)
-    while not os.path.lexists(above):
-        above = os.path.dirname(above)
-    if os.path.isdir(path) or not os.path.isdir(above):
+def _check_no_obstacle(path: str) -> None:
+    parent = os.path.dirname(path)
+    while not os.path.lexists(parent):
+        parent = os.path.dirname(parent)
+    if os.path.isdir(path) or not os.path.isdir(parent):
         raise RefusedError(
-            f"{path if os.path.isdir(path) else above} is in the way of the file {path}, so nothing was written. "
+            f"{path if os.path.isdir(path) else parent} is in the way of the file {path}, so nothing was written. "
             "Move it, or choose another import_dir."
         )

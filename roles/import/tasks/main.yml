@@ -23,7 +23,7 @@
         tasks_from: export
       when: __import_has_accounts
 
-- name: Look at the controller's other files
+- name: List the controller's other files
   ansible.builtin.import_tasks: own_files.yml
 
 - name: Choose the files to copy
@@ -32,14 +32,14 @@
     folder: "{{ __import_dir }}"
   register: __import_chosen
 
-- name: Copy each text from one host that has it
+- name: Copy each file version from one host
   hpcops.cluster._slurm_own_files_info:
     config_dir: "{{ item['folder'] }}"
     copy: "{{ item['files'] }}"
   delegate_to: "{{ item['host'] }}"
   loop: "{{ __import_chosen['copies'] }}"
   register: __import_copied
-  # With -v, megabytes would be printed. The next task reports a failure.
+  # no_log: -v would print megabytes. The next task reports any failure.
   no_log: true
   failed_when: false
   ignore_unreachable: true

@@ -1,4 +1,4 @@
-"""From the files of some hosts to the inventory, without Ansible."""
+"""Tests the conversion of the hosts' files to an inventory, without Ansible."""
 
 import base64
 import os
@@ -28,7 +28,7 @@ SCRIPT = ("#!/bin/sh\n", 0o755)
 
 
 class Import:
-    """`own` has some hosts' files, beside those that are `everywhere`. None stands for a host that is off."""
+    """`own` has each host's files in addition to `everywhere`. None means that the host is unreachable."""
 
     def __init__(self, base, settings="", everywhere=None, groups=None, configless=(), **own):
         groups = {"slurm_controller": ["head"], "slurm_compute": NODES, **(groups or {})}
@@ -49,8 +49,8 @@ class Import:
             copies.update(site_files.copies_of(str(base / host), names))
         copies = {key: base64.b64decode(data).decode("utf-8", "surrogateescape") for key, data in copies.items()}
         self.texts, self.notes = other_files(self.site, choice, copies, str(base / "inventory"))
-        self.said = self.texts.get(VARIABLES_FILE, "")
-        self.variables = yaml.safe_load(self.said) or {}
+        self.variables_text = self.texts.get(VARIABLES_FILE, "")
+        self.variables = yaml.safe_load(self.variables_text) or {}
         self.entries = {entry["name"]: entry for entry in self.variables.get("slurm_files", ())}
         self.hosts = {name: entry.get("hosts") for name, entry in self.entries.items()}
         self.places = {
@@ -60,73 +60,73 @@ class Import:
 
 @pytest.fixture(autouse=True)
 def no_package_manager(monkeypatch):
-    """tests/cluster/test_adoption.py asks a real one."""
+    """tests/cluster/test_adoption.py uses a real package manager."""
     monkeypatch.setattr(site_files, "this_family", lambda: None)
 
 
 def test_hosts_are_named_by_their_groups_and_each_text_is_copied_once(tmp_path):
     on_nodes = {"node": "n\n"}
     own = {"n1": {**on_nodes, "gpu": "g\n"}, "n2": {**on_nodes, "gpu": "g\n"}, "n3": {**on_nodes, "one": "n\n"}}
-    done = Import(tmp_path, "", {"all": "a\n"}, {"gpus": ["n1", "n2"], "third": ["n3"]}, n4=None, **own)
-    assert done.hosts == {"all": None, "gpu": ["gpus"], "node": ["slurm_compute"], "one": ["n3"]}
-    assert sum(map(len, done.copied.values())) == 3
+    imported = Import(tmp_path, "", {"all": "a\n"}, {"gpus": ["n1", "n2"], "third": ["n3"]}, n4=None, **own)
+    assert imported.hosts == {"all": None, "gpu": ["gpus"], "node": ["slurm_compute"], "one": ["n3"]}
+    assert sum(map(len, imported.copied.values())) == 3
 
 
-def test_controller_alone_says_nothing_of_the_nodes(tmp_path):
-    done = Import(tmp_path, head={"mpi.conf": "#\n"}, **dict.fromkeys(NODES))
-    assert done.hosts == {"mpi.conf": ["slurm_controller"]}
+def test_files_stay_on_the_controller_if_no_node_was_read(tmp_path):
+    imported = Import(tmp_path, head={"mpi.conf": "#\n"}, **dict.fromkeys(NODES))
+    assert imported.hosts == {"mpi.conf": ["slurm_controller"]}
 
 
 def test_mode_is_given_only_where_it_would_change_nothing(tmp_path):
     files = {"same": ("", 0o444), "open": ("", 0o666), "mixed": ("", 0o644)}
-    done = Import(tmp_path, "", files, n2={"mixed": ("", 0o664)})
-    modes = {name: entry.get("mode") for name, entry in done.entries.items()}
+    imported = Import(tmp_path, "", files, n2={"mixed": ("", 0o664)})
+    modes = {name: entry.get("mode") for name, entry in imported.entries.items()}
     assert modes == {"same": "0444", "open": None, "mixed": None}
-    assert done.entries["same"]["owner"] == (tmp_path / "head/same").owner()
+    assert imported.entries["same"]["owner"] == (tmp_path / "head/same").owner()
 
 
-def test_texts_that_no_template_can_hold_leave_the_usual_one(tmp_path):
-    done = Import(tmp_path, "", {"dos": "a\r\n", "unix": "a\n"}, head={"dos": "b\r\n", "unix": "b\n"})
-    assert done.hosts == {"dos": ["slurm_compute"], "unix": None}
-    assert done.texts[done.entries["dos"]["src"]] == "a\r\n"
-    assert "template" in done.entries["unix"]
-    assert done.notes == [
-        "Not imported: dos on head: it differs from the one that was imported, and a path has one entry."
+def test_only_the_most_common_version_is_imported_if_a_template_is_impossible(tmp_path):
+    imported = Import(tmp_path, "", {"dos": "a\r\n", "unix": "a\n"}, head={"dos": "b\r\n", "unix": "b\n"})
+    assert imported.hosts == {"dos": ["slurm_compute"], "unix": None}
+    assert imported.texts[imported.entries["dos"]["src"]] == "a\r\n"
+    assert "template" in imported.entries["unix"]
+    assert imported.notes == [
+        "Not imported: dos on head: it differs from the imported version, and a path can have only one entry."
     ]
 
 
-def test_what_is_secret_litter_or_unfit_is_not_copied(tmp_path):
-    litter = ["a.bak", "a~", "a.before-hpcops.2", "a.rpmsave", "a.dpkg-old", "a.20240131", ".git/config", ".a.swp"]
-    litter.append("a.edited-20260101T101010")
+def test_secret_unneeded_and_unsupported_files_are_not_copied(tmp_path):
+    unneeded = ["a.bak", "a~", "a.before-hpcops.2", "a.rpmsave", "a.dpkg-old", "a.20240131", ".git/config", ".a.swp"]
+    unneeded.append("a.edited-20260101T101010")
     secret = {"slurm.key": "k", "mine": ("x", 0o640), "closed/a": "x", "jwt": "k", "influx.conf": "DBPass=hunter2\n"}
-    unsaid = {"slurmdbd.conf": "StoragePass=hunter2\n", ".hpcops-lock.json": "{}", "hpcops-hardware.json": "{}"}
-    unsaid |= {"more.conf": "", "cgroup.conf": "Include limits.conf\n", "limits.conf": ""}
-    unfit = {"~a": "", "line\nbreak": "", os.fsdecode(b"\xff"): "", "huge": ""}
-    lay_out(tmp_path / "head", {**dict.fromkeys(litter, "x"), **secret, **unsaid, **unfit, "kept": "x"})
+    unmentioned = {"slurmdbd.conf": "StoragePass=hunter2\n", ".hpcops-lock.json": "{}", "hpcops-hardware.json": "{}"}
+    unmentioned |= {"more.conf": "", "cgroup.conf": "Include limits.conf\n", "limits.conf": ""}
+    unsupported = {"~a": "", "line\nbreak": "", os.fsdecode(b"\xff"): "", "huge": ""}
+    lay_out(tmp_path / "head", {**dict.fromkeys(unneeded, "x"), **secret, **unmentioned, **unsupported, "kept": "x"})
     os.truncate(tmp_path / "head/huge", (listed_files.MAX_MIB << 20) + 1)
     (tmp_path / "head/closed").chmod(0o750)
     (tmp_path / "head/link").symlink_to("kept")
     os.mkfifo(tmp_path / "head/pipe")
-    done = Import(
+    imported = Import(
         tmp_path,
         f"Include {tmp_path}/head/more.conf\nAuthAltParameters=jwt_key={tmp_path}/head/jwt\n",
         n1={"mine": "x"},
     )
-    assert list(done.entries) == list(done.copied["head"]) == ["kept"]
+    assert list(imported.entries) == list(imported.copied["head"]) == ["kept"]
     for name in ("a.bak", ".git", "slurm.key", "mine", "closed", "jwt", "influx.conf", "~a", "huge", "link", "pipe"):
-        assert f"#   {name} on head: " in done.said
-    assert "mine on n1: another host keeps it secret" in done.said
-    assert not [word for word in ("hunter2", *unsaid) if word in done.said]
+        assert f"#   {name} on head: " in imported.variables_text
+    assert "mine on n1: another host keeps it secret" in imported.variables_text
+    assert not [word for word in ("hunter2", *unmentioned) if word in imported.variables_text]
     assert site_files.MAX_MIB == listed_files.MAX_MIB
 
 
 def test_limits_leave_out_what_slurm_does_not_read(tmp_path, monkeypatch):
     monkeypatch.setattr(choosing, "MAX_FILES", 2)
-    monkeypatch.setattr(site_files, "MAX_LOOKED_AT", 6)
-    done = Import(tmp_path, head={"topology.yaml": "", **{f"a/{number}": "" for number in range(9)}})
-    assert list(done.entries) == ["topology.yaml", "a/0"]
-    assert "a/3 on head: slurm_files takes 2 files" in done.said
-    assert "a/4 and the rest on head: only 6 files" in done.said
+    monkeypatch.setattr(site_files, "MAX_EXAMINED", 6)
+    imported = Import(tmp_path, head={"topology.yaml": "", **{f"a/{number}": "" for number in range(9)}})
+    assert list(imported.entries) == ["topology.yaml", "a/0"]
+    assert "a/3 on head: slurm_files allows only 2 files" in imported.variables_text
+    assert "a/4 and the rest on head: only 6 files" in imported.variables_text
 
 
 def test_scripts_come_from_the_hosts_that_run_them(tmp_path):
@@ -135,13 +135,16 @@ def test_scripts_come_from_the_hosts_that_run_them(tmp_path):
     (tmp_path / "bin/closed").chmod(0o700)
     named = {"Prolog": "pro.d/*", "PrologSlurmctld": "ctld", "HealthCheckProgram": "nhc", "TaskProlog": "elf"}
     named |= {"RebootProgram": "boot now", "Epilog": "closed/x", "TaskEpilog": "absent"}
-    done = Import(tmp_path, "".join(f'{key}="{tmp_path}/bin/{name}"\n' for key, name in named.items()))
-    assert {name.removeprefix(f"{tmp_path}/bin/"): hosts for name, hosts in done.hosts.items()} == {
+    imported = Import(tmp_path, "".join(f'{key}="{tmp_path}/bin/{name}"\n' for key, name in named.items()))
+    assert {name.removeprefix(f"{tmp_path}/bin/"): hosts for name, hosts in imported.hosts.items()} == {
         "ctld": ["slurm_controller"],
         **{name: ["slurm_compute"] for name in ("boot", "pro.d/1", "pro.d/2.old")},
     }
-    assert "README on n[1-4]: slurm.conf names it as a program, and slurm_files refuses its mode 0644" in done.said
-    assert f"#   slurm_prolog:\n#     - .files{tmp_path}/bin/pro.d/1\n" in done.said
+    assert (
+        "README on n[1-4]: slurm.conf names it as a program, and slurm_files refuses its mode 0644"
+        in imported.variables_text
+    )
+    assert f"#   slurm_prolog:\n#     - .files{tmp_path}/bin/pro.d/1\n" in imported.variables_text
 
 
 @pytest.mark.parametrize(
@@ -149,9 +152,11 @@ def test_scripts_come_from_the_hosts_that_run_them(tmp_path):
     [("require_timelimit,lua", "--\n", True), ("require_timelimit", "--\n", False), ("lua", "--\r\n", False)],
 )
 def test_submit_filter_is_the_variable_unless_that_would_change_something(tmp_path, plugins, text, is_variable):
-    done = Import(tmp_path, f"JobSubmitPlugins={plugins}\n", head={"job_submit.lua": text})
-    assert ("slurm_job_submit_lua" in done.variables, "job_submit.lua" not in done.entries) == (is_variable,) * 2
-    assert done.texts[f".files{tmp_path}/head/job_submit.lua"] == text
+    imported = Import(tmp_path, f"JobSubmitPlugins={plugins}\n", head={"job_submit.lua": text})
+    assert ("slurm_job_submit_lua" in imported.variables, "job_submit.lua" not in imported.entries) == (
+        is_variable,
+    ) * 2
+    assert imported.texts[f".files{tmp_path}/head/job_submit.lua"] == text
 
 
 TREE = "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n3\nSwitchName=top Switches=a,b\n"
@@ -159,42 +164,42 @@ TREE = "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n3\nSwitchName=top Switche
 
 def test_blocks_become_variables(tmp_path):
     text = f"{HEADER}\n\nBlockName=b1 Nodes=n[1-2]\nBlockName=b2 Nodes=n[3-4]\nBlockSizes=2,4\n"
-    done = Import(tmp_path, "TopologyPlugin=topology/block\n", {"topology.conf": text})
-    assert done.variables == {"slurm_block_sizes": [2, 4]}
-    assert [done.places[node]["slurm_block"] for node in NODES] == ["b1", "b1", "b2", "b2"]
+    imported = Import(tmp_path, "TopologyPlugin=topology/block\n", {"topology.conf": text})
+    assert imported.variables == {"slurm_block_sizes": [2, 4]}
+    assert [imported.places[node]["slurm_block"] for node in NODES] == ["b1", "b1", "b2", "b2"]
 
 
 @pytest.mark.parametrize(
     ("text", "own", "why"),
     [
-        (TREE.replace("n3", "n3 LinkSpeed=2"), {}, "would take a reconfigure"),
-        ("".join(reversed(TREE.splitlines(keepends=True))), {}, "would take a reconfigure"),
-        (TREE + "SwitchName=top2 Switches=a,b\n", {}, "would take a reconfigure"),
-        (TREE.replace("=a,b", "=a,b,top"), {}, "would take a reconfigure"),
-        (TREE.replace("n3", "cloud[1-2]"), {}, "cloud[1-2] is no host"),
+        (TREE.replace("n3", "n3 LinkSpeed=2"), {}, "would need a reconfigure"),
+        ("".join(reversed(TREE.splitlines(keepends=True))), {}, "would need a reconfigure"),
+        (TREE + "SwitchName=top2 Switches=a,b\n", {}, "would need a reconfigure"),
+        (TREE.replace("=a,b", "=a,b,top"), {}, "would need a reconfigure"),
+        (TREE.replace("n3", "cloud[1-2]"), {}, "cloud[1-2] is not a host"),
         (TREE + "Include other.conf\n", {}, "an Include"),
         (TREE, {"n4": {"topology.conf": "#\n"}}, "not every host has the same"),
     ],
 )
-def test_topology_that_the_variables_cannot_say_stays_a_file(tmp_path, text, own, why):
-    done = Import(tmp_path, "TopologyPlugin=topology/tree\n", {"topology.conf": text}, **own)
-    assert (done.hosts, done.places) == ({"topology.conf": None}, {})
-    assert why in done.notes[0]
+def test_topology_that_the_variables_cannot_express_stays_a_file(tmp_path, text, own, why):
+    imported = Import(tmp_path, "TopologyPlugin=topology/tree\n", {"topology.conf": text}, **own)
+    assert (imported.hosts, imported.places) == ({"topology.conf": None}, {})
+    assert why in imported.notes[0]
 
 
 def test_variables_of_a_host_are_not_hidden(tmp_path):
     lay_out(tmp_path / "inventory", {"host_vars/n2.yml": "rack: 1\n"})
-    done = Import(tmp_path, "TopologyPlugin=topology/tree\n", {"topology.conf": f"{HEADER}\n\n{TREE}"})
-    assert done.places == {}
-    assert "host_vars/n2.yml" in done.notes[0]
+    imported = Import(tmp_path, "TopologyPlugin=topology/tree\n", {"topology.conf": f"{HEADER}\n\n{TREE}"})
+    assert imported.places == {}
+    assert "host_vars/n2.yml" in imported.notes[0]
 
 
-def test_configless_nodes_stay_so_and_count_as_having_what_is_sent(tmp_path):
+def test_configless_nodes_stay_configless_and_count_as_having_the_sent_files(tmp_path):
     own = {"head": {"plugstack.conf": "#\n", "notes": "x\n"}, "n1": {"oci.conf": "#\n"}}
-    done = Import(tmp_path, "SlurmctldParameters=enable_configless\n", configless=NODES, **own)
-    assert done.hosts == {"plugstack.conf": None, "notes": ["slurm_controller"]}
-    assert "oci.conf on n1: configless nodes get it from the controller" in done.said
-    assert "slurm_configless: true" in inventory_files(done.site, {})[0]["group_vars/all/slurm.yml"]
+    imported = Import(tmp_path, "SlurmctldParameters=enable_configless\n", configless=NODES, **own)
+    assert imported.hosts == {"plugstack.conf": None, "notes": ["slurm_controller"]}
+    assert "oci.conf on n1: configless nodes get it from the controller" in imported.variables_text
+    assert "slurm_configless: true" in inventory_files(imported.site, {})[0]["group_vars/all/slurm.yml"]
 
 
 def test_secret_that_site_yml_would_remove_is_named(tmp_path):
@@ -202,7 +207,7 @@ def test_secret_that_site_yml_would_remove_is_named(tmp_path):
     assert "site.yml wrote licence, and would remove" in Import(tmp_path).notes[-1]
 
 
-def test_file_that_changed_since_it_was_looked_at_is_not_sent(tmp_path):
+def test_file_that_changed_since_the_survey_is_not_copied(tmp_path):
     wanted = Import(tmp_path, head={"a": "x"}).copied["head"]
     (tmp_path / "head/a").write_text("password=hunter2")
     with pytest.raises(InputError, match="changed during the import"):
@@ -213,7 +218,7 @@ def test_copies_follow_the_cluster_unless_they_were_edited(tmp_path):
     def write(copies, overwrite=False):
         InventoryFolder(str(tmp_path), {}, copies, overwrite).write()
         return {
-            path.name.partition(".")[0] + "~" * path.name.endswith("~"): path.read_text()
+            path.name.partition(".")[0] + ("~" if path.name.endswith("~") else ""): path.read_text()
             for path in tmp_path.glob("*/*")
         }
 
