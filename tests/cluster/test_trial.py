@@ -1,4 +1,4 @@
-"""The installed Slurm's verdict on new files, asked as site.yml asks it."""
+"""Validates new files with the installed Slurm, in the same way as site.yml."""
 
 import json
 import re
@@ -96,7 +96,7 @@ def on_node(slurm, key, value):
         "CliFilterPlugins=user_defaults",
     ],
 )
-def test_controller_takes_the_plugins_that_slurm_has_or_builds_in(slurm, setting):
+def test_controller_accepts_installed_and_built_in_plugins(slurm, setting):
     assert on_controller(slurm, f"{setting}\n") == STARTED
 
 
@@ -133,7 +133,7 @@ def test_controller_refuses_a_plugin_that_slurm_lacks(slurm, key, value):
         ("AutoDetect", "off"),
     ],
 )
-def test_node_takes_plugins_that_cannot_start_in_isolation(slurm, key, value):
+def test_node_accepts_plugins_that_cannot_start_in_isolation(slurm, key, value):
     assert on_node(slurm, key, value) == ""
 
 
@@ -153,18 +153,18 @@ def test_node_refuses_a_plugin_that_slurm_lacks(slurm, key, value):
     assert f"{key}={value.rpartition(',')[2]} needs a plugin that this Slurm lacks" in on_node(slurm, key, value)
 
 
-def test_rsmi_is_as_good_as_the_plugin_that_slurm_loads_for_it(slurm):
+def test_rsmi_is_accepted_if_the_plugin_that_slurm_loads_for_it_exists(slurm):
     has_it = has_plugin(slurm, "acct_gather_energy_gpu")
     assert bool(on_node(slurm, "AcctGatherEnergyType", "acct_gather_energy/rsmi")) == (not has_it)
 
 
-def test_autodetect_full_is_taken(slurm):
+def test_autodetect_full_is_accepted(slurm):
     if slurm.release < "26.05":
         pytest.skip("AutoDetect=full starts with 26.05")
     assert on_node(slurm, "AutoDetect", "full") == ""
 
 
-def test_protected_acct_gather_conf_takes_part(slurm):
+def test_protected_acct_gather_conf_is_validated(slurm):
     plugin = "AcctGatherFilesystemType=acct_gather_filesystem/lustre\n"
     (slurm.etc / "acct_gather.conf").touch(0o600)
     (slurm.etc / "acct_gather.conf").write_text("NoSuchKey=1\n")

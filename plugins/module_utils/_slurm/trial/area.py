@@ -1,4 +1,4 @@
-"""Where isolated Slurm programs run: a temporary folder, a munged of their own, and settings that point only there."""
+"""The sandbox for isolated Slurm programs: a temporary folder, a private munged, and settings that point there."""
 
 import contextlib
 import os
@@ -20,13 +20,13 @@ class TrialArea(NamedTuple):
     path: str
 
     def new_folder(self) -> str:
-        """One for each program that is started."""
+        """Create a folder for one program."""
         folder = tempfile.mkdtemp(dir=self.path)
         os.chown(folder, self.isolation.uid, -1)
         return folder
 
     def own_settings(self, folder: str) -> Dict[str, str]:
-        """They take the place of the site's, by lower-case key."""
+        """Return the settings that replace the site's, by lower-case key."""
         return {
             "slurmctldhost": "localhost(127.0.0.1)",
             "slurmctldport": str(CONTROLLER_PORT),
@@ -51,7 +51,7 @@ class TrialArea(NamedTuple):
 
 @contextlib.contextmanager
 def trial_area(runner: Runner) -> Iterator[Optional[TrialArea]]:
-    """None without munged or a network namespace. With a key of its own, no credential fits the cluster."""
+    """Yield None without munged or a network namespace. The private munge key is useless on the real cluster."""
     isolation = find_isolation(runner) if runner.find("munged") else None
     if not isolation:
         yield None
@@ -61,7 +61,7 @@ def trial_area(runner: Runner) -> Iterator[Optional[TrialArea]]:
         area.write(path, {"munge.key": os.urandom(64).hex()})
         os.chown(path, isolation.uid, -1)
         files = [f"--{name}-file={path}/munge.{name}" for name in ("key", "pid", "seed", "log")]
-        # Each command gets another namespace, which does not matter: they meet at a socket file.
+        # Each command gets its own network namespace. They all reach munged through a socket file.
         runner.run(area.command("munged", "--force", f"--socket={path}/munge", *files))
         try:
             yield area

@@ -1,4 +1,4 @@
-"""An isolated slurmctld that runs, and can be asked."""
+"""Runs an isolated slurmctld, and queries it."""
 
 import contextlib
 import os
@@ -23,11 +23,11 @@ from .saved_state import SavedState
 
 class TrialController:
     def __init__(self, area: TrialArea, folder: str, network: Runner, **settings: str) -> None:
-        """It gets these `settings` of those that a trial leaves out."""
+        """`settings` are added to slurm.conf, even if a trial normally omits them."""
         self._area, self._site_folder, self._network = area, folder, network
         self.scratch = area.new_folder()
         self._own = area.own_settings(self.scratch)
-        # A command would take longer to read thousands of nodes than to ask.
+        # Client commands get a minimal slurm.conf, because parsing thousands of nodes takes longer than the query.
         self._client_conf = as_text([pair] for pair in {"clustername": "trial", **self._own}.items())
         self._own.update(settings)
         self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
@@ -39,14 +39,14 @@ class TrialController:
     def log(self) -> List[str]:
         return [line.rstrip().replace(f"{self.scratch}/", "") for line in self._lines]
 
-    def whole_log(self) -> List[str]:
-        """From its file, which has each line by the time that a command gets its answer."""
+    def complete_log(self) -> List[str]:
+        """Read the log file, which unlike `log` is complete by the time a command has its answer."""
         return (read_text(f"{self.scratch}/log") or "").replace(f"{self.scratch}/", "").splitlines()
 
     def write(self, files: Texts, state: Optional[SavedState]) -> None:
         for name in set(os.listdir(self.scratch)).intersection(name for name, text in files.items() if text is None):
             os.unlink(os.path.join(self.scratch, name))
-        texts = trial_files(self._site_folder, files, self._own, still=state is not None)
+        texts = trial_files(self._site_folder, files, self._own, frozen=state is not None)
         plugin_dirs = re.findall(r"^plugindir=.*\n", texts["slurm.conf"], re.IGNORECASE | re.MULTILINE)
         self._area.write(self.scratch, {**texts, "client.conf": "".join([self._client_conf, *plugin_dirs[-1:]])})
 
@@ -54,7 +54,7 @@ class TrialController:
     def running(self, *options: str) -> Iterator[None]:
         runner, conf = self._network, f"{self.scratch}/slurm.conf"
         program = runner.find("slurmctld") or "slurmctld"
-        # It must end also if this process is killed.
+        # `timeout` ends slurmctld even if this process is killed.
         argv = ["timeout", "--signal=KILL", f"{runner.timeout + 1:g}", program, "-D", *options, "-f", conf]
         self._deadline = time.monotonic() + runner.timeout
         with runner.watch(argv, {"SLURM_CONF": conf}) as lines:
@@ -81,7 +81,7 @@ class TrialController:
             raise no_answer("slurmctld", self._network, self.log)
 
     def _read(self, lines: Iterator[str]) -> None:
-        # The pipe is closed under it when the controller is no longer needed.
+        # The pipe is closed during the read when the controller is no longer needed.
         with contextlib.suppress(ValueError):
             for line in lines:
                 self._lines.append(line)
@@ -92,7 +92,7 @@ class TrialController:
         self._has_failed.set()
 
     def _listens(self) -> bool:
-        """A command that comes too early waits for a second or more before it tries again."""
+        """Check the port first, because a command that connects too early waits a second or more to retry."""
         pid = (read_text(f"{self.scratch}/pid") or "").strip()
         tables = (read_text(f"/proc/{pid}/net/{table}") or "" for table in ("tcp", "tcp6"))
         return bool(pid) and any(f":{CONTROLLER_PORT:04X} " in table for table in tables)
@@ -102,7 +102,7 @@ class TrialController:
 def trial_controller(
     area: TrialArea, folder: str, files: Texts, state: Optional[SavedState], *options: str
 ) -> Iterator[TrialController]:
-    """One that is starting on the site's `files` for `folder`, and on a copy of `state` if there is one."""
+    """Start a controller with the site's `files` for `folder`, and with a copy of `state` if given."""
     with private_network(area.runner, area.isolation) as network:
         controller = TrialController(area, folder, network)
         controller.write(files, state)

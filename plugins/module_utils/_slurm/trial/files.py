@@ -1,4 +1,4 @@
-"""The site's files as a trial slurmctld gets them: with no way out, no program to run and no secret."""
+"""Sanitizes the site's files for a trial slurmctld: no outside connections, no site programs and no secrets."""
 
 import os
 import re
@@ -12,16 +12,16 @@ from ..conf.secrets import is_secret
 from ..host.files import read_text
 from ..host.managed_file import ManagedFile, Texts
 
-# What would reach a database, another controller or a secret, run a script, or needs one of them to start.
-LEFT_OUT = re.compile(
+# Settings that reach a database, another controller or a secret, run a script, or depend on such a setting.
+OMITTED_KEYS = re.compile(
     r"accounting\w*|jobcomp\w*|slurmctld(host|addr|port|syslogdebug)|control(machine|addr)|backup(controller|addr)"
     r"|auth(type|alt\w*)|credtype|priorityweighttres|slurmschedlog\w*|tls\w*|cert(mgr|gen)\w*|jobcredential\w*"
     r"|burstbuffertype|clifilterplugins|jobsubmitplugins"
 )
-_LEFT_OUT_OF_PARTITIONS = ("qos", "allowqos", "denyqos", "allowaccounts", "denyaccounts", "tresbillingweights")
+_OMITTED_PARTITION_KEYS = ("qos", "allowqos", "denyqos", "allowaccounts", "denyaccounts", "tresbillingweights")
 _HOOK = re.compile(r"\w*prog|\w*program|(pro|epi)logslurmctld|resv(pro|epi)log")
-# A daemon may need these to start. Any other file that the site protects stays where it is.
-_IS_READ = re.compile(
+# A daemon may need these files to start. No other protected file is copied into a trial.
+_NEEDED_TO_START = re.compile(
     r"(acct_gather|helpers|job_container|mpi|namespace|oci|resources|topology)\.(conf|yaml)|job_submit\.lua"
 )
 SPANK_FILE = "plugstack.conf"
@@ -31,8 +31,8 @@ Pairs = List[Tuple[str, str]]
 
 
 def beside_slurm_conf(folder: str, texts: Texts, files: Iterable[ManagedFile]) -> Dict[str, Optional[str]]:
-    """Those of `texts` that Slurm may read from that folder, each with the others that it includes."""
-    secret = {file.name for file in files if file.secret and not _IS_READ.fullmatch(file.name)}
+    """Return the `texts` that Slurm may read from `folder`, with their included files inlined."""
+    secret = {file.name for file in files if file.secret and not _NEEDED_TO_START.fullmatch(file.name)}
     beside = {name: text for name, text in texts.items() if os.sep not in name and name not in secret}
     for name in (name for name, text in beside.items() if text and name.endswith(".conf") and name != SPANK_FILE):
         text = inlined(folder, texts, name)
@@ -41,26 +41,30 @@ def beside_slurm_conf(folder: str, texts: Texts, files: Iterable[ManagedFile]) -
 
 
 def trial_files(
-    folder: str, files: Texts, own: Mapping[str, str], still: bool = False, only_nodes: bool = False
+    folder: str, files: Texts, overrides: Mapping[str, str], frozen: bool = False, only_nodes: bool = False
 ) -> Dict[str, str]:
-    """`files` are the new ones for `folder`, with None for one that goes, and `own` settings replace the site's.
+    """Return the trial's files. `files` are the new files for `folder`, with None for a removed file.
 
-    A slurmctld that is `still` starts no job and gives up on no node, so that it shows only what the files do. With
-    `only_nodes`, nothing else of the site's slurm.conf is kept.
+    A `frozen` slurmctld starts no jobs and marks no nodes down, so it shows only the effect of the files. With
+    `only_nodes`, only the NodeName lines of the site's slurm.conf are kept.
     """
     site = read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"] or "").lines
     if only_nodes:
         site = [line._replace(pairs=_without_gres(line.pairs)) for line in site if line.key == "nodename"]
-    if still:
-        # Of an option that is given twice, Slurm takes the first.
+    if frozen:
+        # If an option is given twice, Slurm uses the first value.
         given = [line.value for line in site if line.key == "schedulerparameters"][-1:]
-        own = {
-            **own,
+        overrides = {
+            **overrides,
             "slurmdtimeout": "0",
             "schedulerparameters": ",".join(["sched_interval=-1,bf_interval=-1", *given]),
         }
-    kept = [_harmless(line) for line in site if line.key not in own and not LEFT_OUT.fullmatch(line.key)]
-    texts = {**_beside(folder), **files, "slurm.conf": as_text([*([pair] for pair in own.items()), *kept])}
+    kept = [_sanitized(line) for line in site if line.key not in overrides and not OMITTED_KEYS.fullmatch(line.key)]
+    texts = {
+        **_other_config_files(folder),
+        **files,
+        "slurm.conf": as_text([*([pair] for pair in overrides.items()), *kept]),
+    }
     return {name: text for name, text in texts.items() if text is not None}
 
 
@@ -68,15 +72,15 @@ def as_text(lines: Iterable[Pairs]) -> str:
     return "".join(" ".join(f"{key}={written(value)}" for key, value in pairs) + "\n" for pairs in lines if pairs)
 
 
-def _harmless(line: Line) -> Pairs:
+def _sanitized(line: Line) -> Pairs:
     if line.key == "partitionname":
-        return [pair for pair in line.pairs if pair[0].lower() not in _LEFT_OUT_OF_PARTITIONS]
+        return [pair for pair in line.pairs if pair[0].lower() not in _OMITTED_PARTITION_KEYS]
     if line.key == "nodename" and line.value.upper() != "DEFAULT":
-        # Without a network, each name would take seconds not to resolve.
+        # Without a network, each name lookup would take seconds to fail.
         addresses = ("nodeaddr", ",".join(["127.0.0.1"] * len(expand(line.value))))
         return [*(pair for pair in line.pairs if pair[0].lower() not in ("nodeaddr", "bcastaddr")), addresses]
     if line.key == "communicationparameters":
-        # These bind to the host's own address, which the trial does not have.
+        # These options bind to the host's own address, which the trial does not have.
         words = [word for word in line.value.split(",") if not word.lower().endswith("inaddrany")]
         return [(line.key, ",".join(words))] if words else []
     return [(key, "/bin/true" if _HOOK.fullmatch(key.lower()) else value) for key, value in line.pairs]
@@ -86,13 +90,13 @@ def _without_gres(pairs: Pairs) -> Pairs:
     return [pair for pair in pairs if pair[0].lower() not in ("gres", "corespeccount", "cpuspeclist", "memspeclimit")]
 
 
-def _beside(folder: str) -> Dict[str, str]:
-    """topology.conf and the like are checked along with ours."""
+def _other_config_files(folder: str) -> Dict[str, str]:
+    """Read the folder's other files, such as topology.conf, so that they are checked with the managed files."""
     texts = {}
     for name in os.listdir(folder) if os.path.isdir(folder) else ():
         path = os.path.join(folder, name)
         readable = name.endswith((".conf", ".yaml", ".lua")) and os.path.isfile(path) and os.access(path, os.R_OK)
-        if readable and (os.stat(path).st_mode & stat.S_IROTH or _IS_READ.fullmatch(name)):
+        if readable and (os.stat(path).st_mode & stat.S_IROTH or _NEEDED_TO_START.fullmatch(name)):
             text = read_text(path) or ""
             texts[name] = text if name.endswith(".lua") else _PAIR.sub(_without_secret, text)
     return texts

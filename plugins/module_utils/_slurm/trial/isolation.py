@@ -1,4 +1,4 @@
-"""Running a command with no network, as a user who can neither signal the live daemons nor write their state."""
+"""Runs commands without a network, as a user who can neither signal the live daemons nor write their state."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ from typing import Iterator, List, NamedTuple, Optional, Tuple
 from ..._errors import CommandError
 from ..._runner import Runner
 
-# The user nobody, and what the kernel shows for a user that a namespace does not map.
+# The uid of nobody. The kernel also shows this uid for a user that a namespace does not map.
 NOBODY_ID = 65534
 # The C library resolves nothing, not even localhost, until there is an address other than 127.0.0.1.
 _ADD_ADDRESS = """
@@ -36,13 +36,13 @@ os.execv(sys.argv[1], sys.argv[1:])
 
 
 class Isolation(NamedTuple):
-    """Each list of words goes before a command's whole path."""
+    """Command prefixes. Each goes before the absolute path of the command to isolate."""
 
     new_network: List[str]
     unprivileged: List[str]  # inside that network
-    # Before and after `--target PID`, to get into the network of a process that `new_network` started.
+    # The arguments before and after `--target PID` that join the network of a process started by `new_network`.
     joining: Tuple[List[str], List[str]]
-    uid: int  # who the command really is; it always takes itself for NOBODY_ID
+    uid: int  # the real uid; the command itself always sees NOBODY_ID
 
     @property
     def prefix(self) -> List[str]:
@@ -50,31 +50,31 @@ class Isolation(NamedTuple):
 
 
 def find_isolation(runner: Runner) -> Optional[Isolation]:
-    """Containers often keep root from configuring a network, and clusters often turn user namespaces off."""
+    """Try each method. Containers often deny network setup to root, and clusters often disable user namespaces."""
     unshare, nsenter, true = (runner.find(name) for name in ("unshare", "nsenter", "true"))
     if not unshare or not nsenter or not true:
         return None
     address, drop = _python(_ADD_ADDRESS), _python(_DROP_ROOT)
 
     def as_user(first: List[str], uid: int) -> Isolation:
-        # The second user namespace gives up the root of the first, as which slurmctld would try to change its groups.
+        # A second user namespace drops the first one's root, because slurmctld would try to change groups as root.
         second = [str(unshare), "--user"]
         network = [*first, *second, "--map-root-user", "--net", *address]
         return Isolation(network, second, ([*first, str(nsenter), "--user", "--preserve-credentials"], second), uid)
 
     ids = [f"--setuid={NOBODY_ID}", f"--setgid={NOBODY_ID}"]
     as_root = Isolation([unshare, "--net", *address], drop, ([nsenter, *ids], []), NOBODY_ID)
-    ways = [as_user([], os.geteuid())] if os.geteuid() else [as_root, as_user(drop, NOBODY_ID)]
-    return next((way for way in ways if runner.attempt([*way.prefix, true]).rc == 0), None)
+    methods = [as_user([], os.geteuid())] if os.geteuid() else [as_root, as_user(drop, NOBODY_ID)]
+    return next((method for method in methods if runner.attempt([*method.prefix, true]).rc == 0), None)
 
 
 @contextlib.contextmanager
 def private_network(runner: Runner, isolation: Isolation) -> Iterator[Runner]:
-    """A runner whose commands are isolated, and reach one another."""
+    """Yield a runner whose commands share one isolated network."""
     with runner.watch([*isolation.new_network, *_python(_HOLD_LOOPBACK), str(runner.timeout + 1)]) as lines:
         pid = next(lines, "").strip()
         if not pid.isdecimal():
-            raise CommandError(f"A network namespace cannot be made: {pid}")
+            raise CommandError(f"A network namespace cannot be created: {pid}")
         before, after = isolation.joining
         yield runner.with_prefix([*before, "--net", f"--target={pid}", *after])
 

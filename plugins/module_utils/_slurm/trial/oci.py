@@ -1,4 +1,4 @@
-"""oci.conf, which no daemon reads as it starts. A fault in it shows only when a job asks for a container."""
+"""Validates oci.conf. No daemon reads it at startup, so an error would show only when a job needs a container."""
 
 import os
 from typing import List
@@ -16,7 +16,7 @@ FILE_NAME = "oci.conf"
 
 
 def rejection_of_oci(runner: Runner, folder: str, new: Texts, current: Texts) -> List[str]:
-    """scrun reads it as slurmstepd does. Slurm 22.05 has no scrun, and only the syntax is checked there."""
+    """scrun parses the file as slurmstepd does. Slurm 22.05 has no scrun, so only the syntax is checked there."""
     text = inlined(folder, new, FILE_NAME)
     if not text or text == inlined(folder, current, FILE_NAME):
         return []
@@ -34,8 +34,8 @@ def rejection_of_oci(runner: Runner, folder: str, new: Texts, current: Texts) ->
         conf = as_text([pair] for pair in own.items())
         area.write(scratch, {"slurm.conf": conf, FILE_NAME: as_text(line.pairs for line in lines)})
         argv = area.command("scrun", f"--root={scratch}", "version")
-        done = runner.attempt(argv, env={"SLURM_CONF": f"{scratch}/slurm.conf"})
-    if not done.rc or FILE_NAME not in done.stderr:
+        result = runner.attempt(argv, env={"SLURM_CONF": f"{scratch}/slurm.conf"})
+    if not result.rc or FILE_NAME not in result.stderr:
         return []
-    said = cause_of_failure(done.stderr.replace(f"{scratch}/", "").splitlines())
-    return [f"With the new {FILE_NAME}, no job could have a container here. scrun says: {said}."]
+    cause = cause_of_failure(result.stderr.replace(f"{scratch}/", "").splitlines())
+    return [f"With the new {FILE_NAME}, no job could use a container here. scrun says: {cause}."]

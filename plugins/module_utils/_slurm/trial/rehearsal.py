@@ -1,4 +1,4 @@
-"""What an isolated slurmctld makes of a copy of the saved state, with the old files and with the new."""
+"""Runs an isolated slurmctld on a copy of the saved state, with the old files and with the new files."""
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,7 @@ class NoRehearsalError(ClusterError):
 class Side(NamedTuple):
     files: Texts
     state_dir: str
-    runner: Optional[Runner] = None  # where it is not the installed Slurm that is to read them
+    runner: Optional[Runner] = None  # set to use a Slurm other than the installed one
 
 
 class Seen(NamedTuple):
@@ -34,7 +34,7 @@ class Rehearsal(NamedTuple):
 
 
 def rehearse(runner: Runner, folder: str, olds: Sequence[Side], new: Side, reconfigures: bool) -> Rehearsal:
-    """`reconfigures` says that a running slurmctld will read the new files, and that no new one will start on them."""
+    """With `reconfigures`, a running slurmctld rereads the new files. Otherwise a new slurmctld starts on them."""
     with trial_area(runner) as area, contextlib.ExitStack() as stack:
         if not area:
             raise NoRehearsalError("that needs munged and a network namespace")
@@ -43,13 +43,15 @@ def rehearse(runner: Runner, folder: str, olds: Sequence[Side], new: Side, recon
                 path: stack.enter_context(saved_state(area, path)) for path in {s.state_dir for s in (*olds, new)}
             }
         except PermissionError as error:
-            raise NoRehearsalError(f"this user cannot read {error.filename}. Set ansible_become for it") from error
+            raise NoRehearsalError(
+                f"this user cannot read {error.filename}. Set ansible_become for this host"
+            ) from error
         if reconfigures and len(olds) == 1:
             rehearsal = _reconfigure(area, folder, olds[0], new, states[new.state_dir])
             if rehearsal:
                 return rehearsal
         with ThreadPoolExecutor(len(olds) + 1) as pool:
-            # With -R it has what was set by hand too, as the live one does.
+            # -R also restores the settings that were changed by hand, which the live slurmctld has.
             started = [pool.submit(_start, area, folder, old, states[old.state_dir], "-R") for old in olds]
             after = _start(area, folder, new, states[new.state_dir])
             return Rehearsal([future.result() for future in started], after)
@@ -62,7 +64,7 @@ def _start(area: TrialArea, folder: str, side: Side, state: SavedState, *options
 
 
 def _reconfigure(area: TrialArea, folder: str, old: Side, new: Side, state: SavedState) -> Optional[Rehearsal]:
-    """None if slurmctld does not start on the old files."""
+    """Return None if slurmctld does not start on the old files."""
     with trial_controller(area, folder, old.files, state, "-R") as controller:
         before = _ask(controller)
         if not before.situation:

@@ -1,4 +1,4 @@
-"""A copy of what slurmctld has saved in StateSaveLocation, without the jobs' scripts."""
+"""Copies slurmctld's state from StateSaveLocation, without the job scripts."""
 
 import contextlib
 import os
@@ -8,10 +8,10 @@ from typing import BinaryIO, Iterator, List, NamedTuple
 
 from .area import TrialArea
 
-# Not the triggers, whose programs would run, nor the JWT key or what is waiting to go to slurmdbd.
+# Excludes the triggers, whose programs would run, the JWT key, and the messages queued for slurmdbd.
 STATE_FILES = ("job_state", "node_state", "part_state", "resv_state", "front_end_state", "last_config_lite")
-# File systems have a limit.
-_LINKS_TO_A_FILE = 1000
+# File systems limit the number of hard links to one file.
+_MAX_LINKS = 1000
 _THREADS = 4
 
 
@@ -21,7 +21,7 @@ class SavedState(NamedTuple):
     hash_folders: List[str]
 
     def copy_to(self, area: TrialArea, folder: str) -> None:
-        """Each slurmctld needs its own files, and they can share the rest."""
+        """Each slurmctld gets its own state files. The hash folders are shared."""
         os.mkdir(folder)
         os.chown(folder, area.isolation.uid, -1)
         for name in self.files:
@@ -32,7 +32,7 @@ class SavedState(NamedTuple):
 
 @contextlib.contextmanager
 def as_owner_of(folder: str) -> Iterator[None]:
-    """NFS commonly gives root no rights."""
+    """Act as the folder's owner, because NFS often denies access to root (root_squash)."""
     owner = os.stat(folder).st_uid if os.geteuid() == 0 and os.path.isdir(folder) else 0
     if not owner:
         yield
@@ -46,14 +46,18 @@ def as_owner_of(folder: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
-    """Raises PermissionError if this user may not read it. A folder that does not exist is an empty state."""
+    """Raises PermissionError if this user may not read the state. A missing folder is an empty state."""
     copy = SavedState(area.new_folder(), [], [])
     with contextlib.ExitStack() as opened:
         with as_owner_of(state_dir):
             names = os.listdir(state_dir) if os.path.isdir(state_dir) else []
-            # The jobs' folders are listed before and after, so that none is missing of a job that comes or goes.
+            # List the job folders before and after opening the files, to include jobs that start or end meanwhile.
             folders = {name: set(os.listdir(f"{state_dir}/{name}")) for name in names if name.startswith("hash.")}
-            files = {name: opened.enter_context(_open(state_dir, name)) for name in STATE_FILES if _has(names, name)}
+            files = {
+                name: opened.enter_context(_open_state_file(state_dir, name))
+                for name in STATE_FILES
+                if _has_state_file(names, name)
+            }
             for name in os.listdir(state_dir) if names else ():
                 if name.startswith("hash."):
                     folders.setdefault(name, set()).update(os.listdir(f"{state_dir}/{name}"))
@@ -61,36 +65,36 @@ def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
             with open(f"{copy.folder}/{name}", "wb") as target:
                 shutil.copyfileobj(source, target)
     paths, entries = [f"{copy.folder}/{name}" for name in folders], [list(jobs) for jobs in folders.values()]
-    # With many jobs, their entries take as long as slurmctld's start.
+    # With many jobs, creating the entries takes as long as starting slurmctld.
     with ThreadPoolExecutor(_THREADS) as pool:
-        list(pool.map(_make_entries, paths, entries))
+        list(pool.map(_create_job_entries, paths, entries))
         try:
             yield copy._replace(files=list(files), hash_folders=list(folders))
         finally:
-            list(pool.map(_remove_entries, paths, entries))
+            list(pool.map(_remove_job_entries, paths, entries))
 
 
-def _make_entries(folder: str, jobs: List[str]) -> None:
-    """slurmctld fails a batch job that has none. It reads only the names, and a link is the quickest name to make."""
+def _create_job_entries(folder: str, jobs: List[str]) -> None:
+    """slurmctld fails a batch job that has no entry. It reads only the names, and links are fastest to create."""
     os.mkdir(folder)
-    with _opened(folder) as handle:
-        for start in range(0, len(jobs), _LINKS_TO_A_FILE):
+    with _folder_descriptor(folder) as handle:
+        for start in range(0, len(jobs), _MAX_LINKS):
             open(f"{folder}/{jobs[start]}", "wb").close()
-            for job in jobs[start + 1 : start + _LINKS_TO_A_FILE]:
+            for job in jobs[start + 1 : start + _MAX_LINKS]:
                 os.link(jobs[start], job, src_dir_fd=handle, dst_dir_fd=handle)
-    # Or one slurmctld would remove the entry of a job that the other still has.
+    # Read-only, so that one slurmctld cannot remove the entry of a job that the other still has.
     os.chmod(folder, 0o555)
 
 
-def _remove_entries(folder: str, jobs: List[str]) -> None:
+def _remove_job_entries(folder: str, jobs: List[str]) -> None:
     os.chmod(folder, 0o700)
-    with _opened(folder) as handle:
+    with _folder_descriptor(folder) as handle:
         for job in jobs:
             os.unlink(job, dir_fd=handle)
 
 
 @contextlib.contextmanager
-def _opened(folder: str) -> Iterator[int]:
+def _folder_descriptor(folder: str) -> Iterator[int]:
     handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         yield handle
@@ -98,12 +102,12 @@ def _opened(folder: str) -> Iterator[int]:
         os.close(handle)
 
 
-def _has(names: List[str], name: str) -> bool:
+def _has_state_file(names: List[str], name: str) -> bool:
     return name in names or f"{name}.old" in names
 
 
-def _open(state_dir: str, name: str) -> BinaryIO:
-    """During a save there is a moment with only the previous file, which slurmctld too would then read."""
+def _open_state_file(state_dir: str, name: str) -> BinaryIO:
+    """During a save, only the .old file exists for a moment. slurmctld would read that file too."""
     try:
         return open(f"{state_dir}/{name}", "rb")
     except FileNotFoundError:

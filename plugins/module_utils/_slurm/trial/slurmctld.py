@@ -1,4 +1,4 @@
-"""The installed Slurm's own verdict on new files, from a slurmctld that can reach nothing."""
+"""Validates new files with the installed Slurm, by starting an isolated slurmctld."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ from .plugins import missing_on_controller
 
 @contextlib.contextmanager
 def scratch_conf(folder: str, text: str) -> Iterator[str]:
-    """The path of a slurm.conf with this text and what it includes, for clients' SLURM_CONF."""
+    """Yield the path of a temporary slurm.conf with `text` and its includes inlined, for use as SLURM_CONF."""
     lines = read_lines(os.path.join(folder, "slurm.conf"), text).lines
     with tempfile.TemporaryDirectory(prefix="hpcops-conf-") as scratch:
         write_atomically(os.path.join(scratch, "slurm.conf"), as_text(line.pairs for line in lines))
@@ -29,16 +29,16 @@ def scratch_conf(folder: str, text: str) -> Iterator[str]:
 
 
 def try_files(runner: Runner, folder: str, files: Texts, settings: Mapping[str, str], is_preview: bool) -> str:
-    """`files` are those that stand beside slurm.conf."""
+    """`files` are the files in the folder of slurm.conf."""
     if is_preview and settings.get("slurmuser") == "slurm" and slurm_uid() is None:
         return "Slurm reads no files until the user slurm exists, so only our own checks ran."
     return check_with_slurm(runner, folder, files, settings)
 
 
 def check_with_slurm(runner: Runner, folder: str, files: Texts, settings: Mapping[str, str]) -> str:
-    """Raises Slurm's own message if it refuses the files. Returns a sentence on what checked them."""
+    """Raise with Slurm's message if Slurm refuses the files. Otherwise return a sentence on what was checked."""
     with scratch_conf(folder, files["slurm.conf"] or "") as path:
-        # This reads every key, also those that the trial leaves out, and contacts nothing.
+        # This command parses every key, including those that the trial omits, and contacts no daemon.
         parsed = runner.attempt(["scontrol", "show", "aliases", "none"], env={"SLURM_CONF": path})
     if re.search(r"fatal:|Pars(e|ing) error", parsed.stderr):
         raise _refusal(parsed.stderr.replace(f"{os.path.dirname(path)}/", "").splitlines())

@@ -1,4 +1,4 @@
-"""Asking a host's own sbatch, in isolation, whether it loads the SPANK plugins of a new plugstack.conf."""
+"""Checks that a host's sbatch, run in isolation, loads the SPANK plugins of a new plugstack.conf."""
 
 import fnmatch
 import glob
@@ -19,30 +19,30 @@ _MAX_DEPTH = 16
 def rejection_of_spank(
     runner: Runner, folder: str, new: Texts, current: Texts, settings: Mapping[str, str]
 ) -> List[str]:
-    """`new` and `current` have the host's managed files. Nothing is tried unless they give another stack."""
+    """`new` and `current` hold the host's managed files. The check runs only if the plugin stack changes."""
     path = os.path.join(folder, settings.get("plugstackconfig", SPANK_FILE))
     by_path = [{os.path.join(folder, name): text for name, text in texts.items()} for texts in (new, current)]
     stack, old_stack = (list(stack_lines(path, texts)) for texts in by_path)
     if stack == old_stack or not runner.find("sbatch"):
         return []
-    to_come = [name for name, text in by_path[0].items() if text != by_path[1].get(name)]
+    changing = [name for name, text in by_path[0].items() if text != by_path[1].get(name)]
     with trial_area(runner) as area:
         if not area:
             return []
         scratch = area.new_folder()
         own = {**area.own_settings(scratch), "clustername": "trial"}
         own.update({key: settings[key] for key in ("plugindir",) if key in settings})
-        tried = "".join(f"{line}\n" for line in stack if not _names_one_of(line, to_come))
+        tried = "".join(f"{line}\n" for line in stack if not _loads_any_of(line, changing))
         area.write(scratch, {"slurm.conf": as_text([pair] for pair in own.items()), SPANK_FILE: tried})
-        done = runner.attempt(area.command("sbatch", "--usage"), env={"SLURM_CONF": f"{scratch}/slurm.conf"})
-    if not done.rc or "Permission denied" in done.stderr:
+        result = runner.attempt(area.command("sbatch", "--usage"), env={"SLURM_CONF": f"{scratch}/slurm.conf"})
+    if not result.rc or "Permission denied" in result.stderr:
         return []
-    said = cause_of_failure(done.stderr.replace(f"{scratch}/", "").splitlines())
-    return [f"With the new {os.path.basename(path)}, no job could be submitted or started here. sbatch says: {said}."]
+    cause = cause_of_failure(result.stderr.replace(f"{scratch}/", "").splitlines())
+    return [f"With the new {os.path.basename(path)}, no job could be submitted or started here. sbatch says: {cause}."]
 
 
 def stack_lines(path: str, texts: Texts, depth: int = 0) -> Iterator[str]:
-    """With those that it includes, which Slurm finds by a pattern."""
+    """Yield the lines of the file and of the files that it includes. An include may be a glob."""
     for raw in ((texts[path] if path in texts else read_text(path)) or "").splitlines():
         line = raw.partition("#")[0].strip()
         include = re.fullmatch(r"include\s+(\S+)", line, re.IGNORECASE)
@@ -54,6 +54,6 @@ def stack_lines(path: str, texts: Texts, depth: int = 0) -> Iterator[str]:
             yield line
 
 
-def _names_one_of(line: str, paths: Collection[str]) -> bool:
-    """A plugin that comes with this run is not there to be loaded yet."""
+def _loads_any_of(line: str, paths: Collection[str]) -> bool:
+    """A plugin that this run installs cannot be loaded yet."""
     return any(plugin in (path, os.path.basename(path)) for plugin in line.split()[1:2] for path in paths)

@@ -1,6 +1,7 @@
-"""Submitting jobs to an isolated slurmctld that has the site's job_submit.lua.
+"""Tests the site's job_submit.lua by submitting jobs to an isolated slurmctld.
 
-A live one keeps its old script when the new one does not load, and lets a job pass when the script fails on it.
+A live slurmctld hides errors: it keeps the old script if the new one does not load, and accepts a job if the script
+fails.
 """
 
 import re
@@ -17,7 +18,7 @@ from .output import cause_of_failure
 FILE_NAME = "job_submit.lua"
 _FAILURE = re.compile(r"error: \S*/lua: .*job_submit\.lua.*")
 _NO_ANSWER = re.compile(r"Socket timed out|Unable to contact|Zero Bytes")
-# Most of a job's fields are nil unless they are given, and a script must cope with both.
+# Most job fields are nil unless the user sets them, and a script must handle both cases.
 _JOBS = ((), ("--job-name=trial", "--time=1", "--ntasks=1", "--mem=1", "--comment=trial"))
 
 
@@ -26,13 +27,13 @@ def has_submit_filter(settings: Mapping[str, str]) -> bool:
 
 
 def try_submit_filter(runner: Runner, folder: str, files: Texts) -> str:
-    """Raises if the script is broken. To reject a job is its right. Returns a sentence on what it did."""
+    """Raise if the script is broken; rejecting a job is allowed. Return a sentence on what the script did."""
     with trial_area(runner) as area:
         if not area:
             return ""
         with private_network(runner, area.isolation) as network:
             controller = TrialController(area, folder, network, jobsubmitplugins="lua")
-            controller.write(_finding_one_another(files, folder, controller.scratch), None)
+            controller.write(_with_scratch_paths(files, folder, controller.scratch), None)
             with controller.running("-i"):
                 if not controller.answers():
                     raise _refusal(f"does not load. Slurm says: {cause_of_failure(controller.log)}")
@@ -43,20 +44,20 @@ def try_submit_filter(runner: Runner, folder: str, files: Texts) -> str:
 
 
 def _submit(controller: TrialController) -> Iterator[str]:
-    """What sbatch says of each job that is rejected."""
+    """Yield sbatch's message for each rejected job."""
     runner = controller.slurm.runner
     for options in _JOBS:
         try:
-            done = runner.attempt(["sbatch", "--parsable", "--hold", "--chdir=/", *options, "--wrap=true"])
-            if not done.rc:
-                runner.attempt(["scontrol", "update", f"JobId={done.stdout.strip()}", "Comment=changed"])
+            result = runner.attempt(["sbatch", "--parsable", "--hold", "--chdir=/", *options, "--wrap=true"])
+            if not result.rc:
+                runner.attempt(["scontrol", "update", f"JobId={result.stdout.strip()}", "Comment=changed"])
         except CommandTimeoutError as error:
             raise _refusal("does not return") from error
-        if _NO_ANSWER.search(done.stderr):
-            raise _refusal("does not return, or ends slurmctld")
-        if done.rc:
-            yield " ".join(done.stderr.replace("sbatch: error: ", "").split()).rstrip(".")[:300]
-    failures = _failures(controller.whole_log())
+        if _NO_ANSWER.search(result.stderr):
+            raise _refusal("does not return, or crashes slurmctld")
+        if result.rc:
+            yield " ".join(result.stderr.replace("sbatch: error: ", "").split()).rstrip(".")[:300]
+    failures = _failures(controller.complete_log())
     if failures:
         raise _refusal(f"fails on a trial job. Slurm says: {failures[0]}")
 
@@ -65,8 +66,8 @@ def _failures(log: List[str]) -> List[str]:
     return [found.group() for found in map(_FAILURE.search, log) if found]
 
 
-def _finding_one_another(files: Texts, folder: str, scratch: str) -> Texts:
-    """A script may load others that come with it, and that are not in the site's folder yet."""
+def _with_scratch_paths(files: Texts, folder: str, scratch: str) -> Texts:
+    """Point the scripts at the trial's copies, because a script may load others that are not installed yet."""
     scripts = {name: text for name, text in files.items() if text and name.endswith(".lua")}
     names = re.compile(re.escape(f"{folder}/") + f"(?={'|'.join(map(re.escape, ['?.lua', *scripts]))})")
     paths = {name: names.sub(lambda _: f"{scratch}/", text) for name, text in scripts.items()}
@@ -75,6 +76,6 @@ def _finding_one_another(files: Texts, folder: str, scratch: str) -> Texts:
 
 def _refusal(what: str) -> RefusedError:
     return RefusedError(
-        f"Nothing was changed. The submit filter {FILE_NAME} {what}. Correct it. If it needs what the trial lacks, "
-        'such as a network or root, add "job_submit" to slurm_allow.'
+        f"Nothing was changed. The submit filter {FILE_NAME} {what}. Correct the script. If it needs something that "
+        'the trial lacks, such as a network or root, add "job_submit" to slurm_allow.'
     )

@@ -17,7 +17,7 @@ def test_no_program_of_the_site_is_named(tmp_path):
     assert "PowerAction=off Location=slurmctld Program=/bin/true\n" in text
 
 
-def test_protected_file_of_slurms_comes_without_its_secrets_and_other_protected_files_stay(tmp_path):
+def test_protected_slurm_file_is_copied_without_secrets_and_other_protected_files_are_not_copied(tmp_path):
     secrets = 'ProfileInfluxDBPass="s3 cret"\nEnergyIPMIPassword = s3cret\nProfileInfluxDBHost=http://u:s3cret@db:80\n'
     write(tmp_path / "acct_gather.conf", secrets + "ProfileInfluxDBDatabase=slurm\n", 0o600)
     write(tmp_path / "slurmdbd.conf", "StoragePass=s3cret\n", 0o600)

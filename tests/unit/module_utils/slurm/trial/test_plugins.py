@@ -43,7 +43,7 @@ UNLOADABLE = "error: plugin_load_from_file: dlopen(/usr/lib/slurm/acct_gather_en
         (UNLOADABLE, "auth/slurm", None),
     ],
 )
-def test_only_slurms_word_that_it_lacks_this_plugin_counts(log, plugin, said):
+def test_only_a_message_that_this_plugin_is_missing_counts(log, plugin, said):
     found = verdict(log.splitlines(keepends=True), plugin)
     assert found.startswith(said) if said else found is None
 
