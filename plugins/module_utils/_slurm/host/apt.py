@@ -1,4 +1,4 @@
-"""apt and dpkg. apt runs on a copy of the host's sources here, so no other run of it sees slurm_repository."""
+"""Package management with apt and dpkg. apt uses a copy of the host's sources, so slurm_repository stays private."""
 
 import contextlib
 import glob
@@ -14,7 +14,7 @@ from .files import COPY_SUFFIX, HEADER, make_folder, read_text
 from .package_manager import PackageManager, Repository, is_slurms
 
 _POLICY = "/usr/sbin/policy-rc.d"
-# It stops only our own run from starting daemons, so one that a power cut leaves behind does no harm.
+# The script blocks daemon starts only for this run, so a copy that a crash leaves behind is harmless.
 _POLICY_TEXT = f"""#!/bin/sh
 {HEADER}
 [ -z "$HPCOPS_INSTALLING" ] || exit 101
@@ -68,7 +68,7 @@ class Apt(PackageManager):
         return {name: version for name, version, state in rows if state not in ("not-installed", "config-files")}
 
     def vendor_of(self, command: str) -> str:
-        """Empty where the command is from neither vendor's package."""
+        """Return an empty string if the command is not from either vendor's package."""
         installed = self.installed()
         return next((vendor for vendor, names in self.vendors.items() if names[command] in installed), "")
 
@@ -77,39 +77,39 @@ class Apt(PackageManager):
         return next(iter(re.findall(r"^([a-z0-9.+-]+)(?::\w+)?: /", found, re.MULTILINE)), None)
 
     def available(self, names: Sequence[str]) -> Dict[str, List[str]]:
-        with self._updated() as apt:
+        with self._with_fresh_lists() as apt:
             return parse_policy(apt("apt-cache", "policy", "--", *names))
 
     def pinned(self, name: str, version: str) -> str:
         return f"{name}={version}"
 
     def install(self, packages: Sequence[str]) -> None:
-        with self._updated() as apt, _starting_no_daemon():
+        with self._with_fresh_lists() as apt, _daemon_starts_blocked():
             apt("apt-get", *_INSTALL, "--", *packages)
         self.hold()
 
     def finish(self, packages: Sequence[str], added: Sequence[str]) -> None:
-        with self._updated() as apt, _starting_no_daemon():
-            # apt-get refuses to run before this. It fails for a package whose dependencies are yet to be unpacked.
+        with self._with_fresh_lists() as apt, _daemon_starts_blocked():
+            # apt-get refuses to run before this step. The step fails if a package's dependencies are not unpacked yet.
             self._runner.attempt(["dpkg", *_KEEP_FILES, "--configure", "--pending"], env=_ENV)
             apt("apt-get", *_INSTALL, "--fix-broken", "--", *packages)
         self.hold()
 
     def is_example(self, path: str) -> bool:
-        """Such as Debian's plugstack.conf."""
+        """Debian's plugstack.conf is such a file."""
         owner = self.owner(path)
         listed = self._runner.run(["dpkg-query", "--show", "--showformat=${Conffiles}", owner]) if owner else ""
         digest = self._runner.run(["md5sum", path]).split()[0]
         return [path, digest] in (line.split()[:2] for line in listed.splitlines())
 
     def unheld(self) -> List[str]:
-        return self._slurms_with(r"[^h][^nc].")
+        return self._slurm_packages_with(r"[^h][^nc].")
 
     def hold(self) -> None:
         self._runner.run(["dpkg", "--set-selections"], "".join(f"{name} hold\n" for name in self.unheld()))
 
     def download(self, versions: Mapping[str, str], folder: str) -> None:
-        with self._updated(folder) as apt:
+        with self._with_fresh_lists(folder) as apt:
             simulated = apt("apt-get", *_REPLACE, "--simulate", "--", *map(self.pinned, versions, versions.values()))
             removed = re.findall(r"^Remv ([^\s:]+)\S* \[(\S+)\]", simulated, re.MULTILINE)
             others = [name for name, version in removed if not is_slurms(name, version)]
@@ -122,7 +122,7 @@ class Apt(PackageManager):
             apt("apt-get", "download", "--", *map(self.pinned, needed, needed.values()))
 
     def download_installed(self, versions: Mapping[str, str], folder: str) -> None:
-        with self._updated(folder) as apt:
+        with self._with_fresh_lists(folder) as apt:
             apt("apt-get", "download", "--", *map(self.pinned, versions, versions.values()))
 
     def unpack(self, files: Sequence[str], root: str) -> None:
@@ -130,29 +130,29 @@ class Apt(PackageManager):
             self._runner.run(["dpkg-deb", "--extract", path, root])
 
     def replace(self, files: Sequence[str], again: bool) -> None:
-        # Where this file exists, removing Debian's slurmctld cancels every job.
+        # If this file exists, removing Debian's slurmctld package cancels every job.
         with contextlib.suppress(FileNotFoundError):
             os.unlink("/run/slurmctld.pid")
-        with _starting_no_daemon():
+        with _daemon_starts_blocked():
             if again:
                 self._runner.attempt(["dpkg", *_KEEP_FILES, "--configure", "--pending"], env=_ENV)
-            mending = ["--fix-broken", "--reinstall"] * again
-            self._runner.run(["apt-get", "-q", *_NO_SOURCES, *_REPLACE, *mending, "--", *files], env=_ENV)
+            repair = ["--fix-broken", "--reinstall"] if again else []
+            self._runner.run(["apt-get", "-q", *_NO_SOURCES, *_REPLACE, *repair, "--", *files], env=_ENV)
         self.hold()
         # A purge of Debian's removed packages would delete /etc/slurm, the controller's state and the user slurm.
-        for name in self._slurms_with(r".c."):
+        for name in self._slurm_packages_with(r".c."):
             for script in self._runner.run(["dpkg-query", "--control-path", name, "postrm"]).splitlines():
                 os.unlink(script)
 
-    def _slurms_with(self, status: str) -> List[str]:
-        """`status` is a pattern for the letters that `dpkg --list` shows: what is wanted, what is, and an error."""
+    def _slurm_packages_with(self, status: str) -> List[str]:
+        """`status` is a regex for the three letters of `dpkg --list`: desired action, state and error flag."""
         shown = "--showformat=${Package}\t${Version}\t${db:Status-Abbrev}\n"
         rows = [line.split("\t") for line in self._runner.run(["dpkg-query", "--show", shown]).splitlines()]
-        return [name for name, version, own in rows if re.fullmatch(status, own) and is_slurms(name, version)]
+        return [name for name, version, letters in rows if re.fullmatch(status, letters) and is_slurms(name, version)]
 
     @contextlib.contextmanager
-    def _updated(self, cwd: str = "") -> Iterator[Callable[..., str]]:
-        """Gives a function that runs one of apt's commands on fresh lists."""
+    def _with_fresh_lists(self, cwd: str = "") -> Iterator[Callable[..., str]]:
+        """Yield a function that runs an apt command with freshly updated package lists."""
         runner = self._runner.with_prefix(["/usr/bin/env", f"--chdir={cwd}"] if cwd else [])
         with tempfile.TemporaryDirectory(prefix="hpcops-apt-") as folder:
 
@@ -178,14 +178,14 @@ class Apt(PackageManager):
         fetched = f"{folder}/fetched"
         self._runner.run(["/usr/lib/apt/apt-helper", "download-file", repository.gpgkey, fetched])
         key = read_text(fetched, 1) or ""
-        # apt tells the two forms of a key apart by the name.
+        # apt uses the file extension to tell an armored key from a binary key.
         path = f"{folder}/key.{'asc' if '-----BEGIN PGP' in key else 'gpg'}"
         write_atomically(path, key)
         return path
 
 
 def source_entry(repository: Repository, key: Optional[str]) -> str:
-    """Without a suite it is a flat repository, as dpkg-scanpackages makes of a folder."""
+    """Without a suite, the repository is flat, like a folder indexed by dpkg-scanpackages."""
     suite = repository.suite or "./"
     fields = {
         "Types": "deb",
@@ -196,12 +196,12 @@ def source_entry(repository: Repository, key: Optional[str]) -> str:
         "Trusted": None if repository.gpgcheck else "yes",
     }
     if any("\n" in value for value in fields.values() if value):
-        raise InputError("slurm_repository has a line break in a value. Give each on one line.")
+        raise InputError("slurm_repository has a line break in a value. Give each value on one line.")
     return "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
 
 
 def parse_policy(text: str) -> Dict[str, List[str]]:
-    """From `apt-cache policy`, which lists the newest first. A version with a negative priority is forbidden."""
+    """Parse `apt-cache policy`, which lists the newest first. Versions with a negative priority are skipped."""
     found = {}
     for name, table in re.findall(r"^(\S+):\n((?: .*\n?)*)", text, re.MULTILINE):
         rows = re.findall(r"^ (?:\*\*\*|   ) (\S+) (\d+)\b", table, re.MULTILINE)
@@ -210,7 +210,7 @@ def parse_policy(text: str) -> Dict[str, List[str]]:
 
 
 @contextlib.contextmanager
-def _starting_no_daemon() -> Iterator[None]:
+def _daemon_starts_blocked() -> Iterator[None]:
     saved = _POLICY + COPY_SUFFIX
     if os.path.lexists(_POLICY) and read_text(_POLICY) != _POLICY_TEXT:
         os.rename(_POLICY, saved)

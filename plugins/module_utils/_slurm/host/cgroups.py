@@ -1,4 +1,4 @@
-"""What slurmd needs of a node's cgroups and system bus. The rules follow Slurm's source, from 22.05 to 26.05."""
+"""Checks a node's cgroups and system bus for slurmd. The rules follow Slurm's source, from 22.05 to 26.05."""
 
 import glob
 import os
@@ -32,9 +32,9 @@ class Limits(NamedTuple):
         return is_yes(self.cgroup.get(key.lower(), ""))
 
     def constrains(self, key: str) -> bool:
-        return "TaskPlugin" in self.users() and self.is_on(key)
+        return "TaskPlugin" in self.keys_using_cgroups() and self.is_on(key)
 
-    def users(self) -> List[str]:
+    def keys_using_cgroups(self) -> List[str]:
         """The keys of slurm.conf that name a cgroup plugin."""
         settings = {"proctracktype": "proctrack/cgroup", **self.slurm}
         keys = ("ProctrackType", "TaskPlugin", "JobAcctGatherType")
@@ -55,26 +55,28 @@ def start_bus(runner: Runner) -> None:
 
 
 class Cgroups:
-    """`root` is where /proc, /sys and /run are found."""
+    """`root` is the folder that contains /proc, /sys and /run."""
 
     def __init__(self, runner: Runner, limits: Limits, release: Release, root: str = "") -> None:
         self._runner, self._limits, self._release, self._root = runner, limits, release, root
         self._tree = glob.escape(root + limits.mountpoint)
 
-    def judge(self, old_text: str, may_start_bus: bool, bus_comes: bool) -> Verdict:
-        """`old_text` is the cgroup.conf in use. `bus_comes` says that check mode alone left dbus uninstalled."""
-        # Without systemd this may be an image in the making, and the kernel at hand not the one that slurmd will meet.
+    def judge(self, old_text: str, may_start_bus: bool, bus_pending: bool) -> Verdict:
+        """`old_text` is the cgroup.conf in use. `bus_pending` means that only check mode kept dbus uninstalled."""
+        # Without systemd, this may be an image build, and slurmd would later run on a different kernel.
         if not os.path.isdir(f"{self._root}/run/systemd/system"):
             return Verdict([])
         plugin = self._plugin()
         if plugin not in (_V1, _V2):
-            return Verdict(self._without_plugin(plugin))
-        refusals = self._hierarchy(plugin) or self._controllers(plugin) or self._swap(plugin, old_text)
-        bus = self._bus(may_start_bus, bus_comes) if plugin == _V2 else Verdict([])
-        return bus._replace(refusals=[*refusals, *self._two_memory_limits(), *bus.refusals])
+            return Verdict(self._check_without_plugin(plugin))
+        refusals = (
+            self._check_hierarchy(plugin) or self._check_controllers(plugin) or self._check_swap(plugin, old_text)
+        )
+        bus = self._check_bus(may_start_bus, bus_pending) if plugin == _V2 else Verdict([])
+        return bus._replace(refusals=[*refusals, *self._check_memory_limits(), *bus.refusals])
 
     def _plugin(self) -> Optional[str]:
-        """slurmd loads it even where nothing uses cgroups. Autodetection ignores CgroupMountpoint."""
+        """slurmd loads the plugin even if nothing uses cgroups. Autodetection ignores CgroupMountpoint."""
         named = self._limits.cgroup.get("cgroupplugin", "autodetect")
         if named != "autodetect":
             return named
@@ -83,39 +85,41 @@ class Cgroups:
         kind = mounts.get(f"{_MOUNTPOINT}/systemd", "") if top == "tmpfs" else top if top == "cgroup2" else ""
         return {"cgroup": _V1, "cgroup2": _V2}.get(kind)
 
-    def _without_plugin(self, plugin: Optional[str]) -> List[str]:
+    def _check_without_plugin(self, plugin: Optional[str]) -> List[str]:
         if plugin is None:
-            return [f"slurmd would find no cgroups in {_MOUNTPOINT}, and die of it. {_BOOT_WITH_V2}."]
+            return [f"slurmd would find no cgroups in {_MOUNTPOINT} and would not start. {_BOOT_WITH_V2}."]
         if plugin != "disabled":
             return []
         if self._release < _CAN_DISABLE:
             return [
-                f"CgroupPlugin=disabled needs Slurm {_CAN_DISABLE}, and this node's slurmd {self._release} would die "
-                "of it. Use cgroup/v1, which does nothing unless another plugin asks."
+                f"CgroupPlugin=disabled needs Slurm {_CAN_DISABLE}, so this node's slurmd {self._release} would not "
+                "start. Use cgroup/v1, which does nothing unless another plugin uses it."
             ]
-        users = self._limits.users()
+        keys = self._limits.keys_using_cgroups()
+        if not keys:
+            return []
         return [
-            f"CgroupPlugin is disabled, and slurmd would die of the cgroup plugin in {', '.join(users)}. "
-            "Name others in slurm_config, or drop CgroupPlugin from slurm_cgroup_config."
-        ] * bool(users)
+            f"CgroupPlugin is disabled, so slurmd would not start with the cgroup plugin in {', '.join(keys)}. "
+            "Choose other plugins in slurm_config, or remove CgroupPlugin from slurm_cgroup_config."
+        ]
 
-    def _hierarchy(self, plugin: str) -> List[str]:
+    def _check_hierarchy(self, plugin: str) -> List[str]:
         if plugin == _V1:
             return []
-        old_style = re.findall(r"^[1-9][0-9]*:([^:]*):", self._read("/proc/self/cgroup"), re.MULTILINE)
-        if old_style:
+        v1_hierarchies = re.findall(r"^[1-9][0-9]*:([^:]*):", self._read("/proc/self/cgroup"), re.MULTILINE)
+        if v1_hierarchies:
             return [
-                f"cgroup v1 is mounted here ({', '.join(sorted(old_style))}), and slurmd's cgroup/v2 plugin would die "
-                f"of this hybrid mode. {_BOOT_WITH_V2} and cgroup_no_v1=all,named."
+                f"cgroup v1 is mounted here ({', '.join(sorted(v1_hierarchies))}), and slurmd's cgroup/v2 plugin does "
+                f"not start in this hybrid mode. {_BOOT_WITH_V2} and cgroup_no_v1=all,named."
             ]
         if self._mounts().get(self._limits.mountpoint) != "cgroup2":
             return [
-                f"cgroup v2 is not mounted on {self._limits.mountpoint}, and slurmd would die of it. "
+                f"cgroup v2 is not mounted on {self._limits.mountpoint}, so slurmd would not start. "
                 "Correct CgroupMountpoint or CgroupPlugin in slurm_cgroup_config."
             ]
         return []
 
-    def _controllers(self, plugin: str) -> List[str]:
+    def _check_controllers(self, plugin: str) -> List[str]:
         if plugin == _V1 and self._limits.is_on("CgroupAutomount") and self._release < Release(23, 11):
             return []
         needs = _needed_controllers(self._limits, plugin)
@@ -124,39 +128,43 @@ class Cgroups:
         else:
             present = {os.path.basename(os.path.dirname(path)) for path in glob.glob(f"{self._tree}/*/tasks")}
         absent = sorted(set(needs) - present)
+        if not absent:
+            return []
         keys = sorted({key for name in absent for key in needs[name]})
         return [
             f"{plugin} lacks the controller {', '.join(absent)} in {self._limits.mountpoint}, so no job could run with "
-            f"this {', '.join(keys)}. Enable it (see cgroup_disable on the kernel's command line, or what a container "
-            "is given), or change those keys or CgroupPlugin in slurm_config and slurm_cgroup_config."
-        ] * bool(absent)
+            f"this {', '.join(keys)}. Enable the controller (check cgroup_disable on the kernel command line, or the "
+            "container's settings), or change those keys or CgroupPlugin in slurm_config and slurm_cgroup_config."
+        ]
 
-    def _swap(self, plugin: str, old_text: str) -> List[str]:
+    def _check_swap(self, plugin: str, old_text: str) -> List[str]:
         if not self._limits.constrains("ConstrainSwapSpace"):
             return []
-        way_out = "or set ConstrainSwapSpace to false in slurm_cgroup_config."
-        # The top of a v2 tree has no limits. Where no group has any yet, the kernel does not say.
+        alternative = "or set ConstrainSwapSpace to false in slurm_cgroup_config."
+        # The root of a v2 tree has no limit files. If no child group has any yet, swap support is unknown.
         names = ("*/memory.max", "*/memory.swap.max") if plugin == _V2 else ("memory/tasks", "memory/memory.memsw.*")
         memory, swap = (glob.glob(f"{self._tree}/{name}") for name in names)
         if memory and not swap:
             return [
-                "this kernel does not count swap by cgroup, and slurmd would die of ConstrainSwapSpace. "
-                f"Boot the node with swapaccount=1, {way_out}"
+                "this kernel does not count swap by cgroup, so slurmd would not start with ConstrainSwapSpace. "
+                f"Boot the node with swapaccount=1, {alternative}"
             ]
-        # Each new step sets its whole job's limits anew.
-        jobs = [] if _constrained_swap(old_text) else self._jobs_living_on_swap(plugin)
+        # Each new job step reapplies the limits of its job.
+        jobs = [] if _constrained_swap(old_text) else self._jobs_over_limit(plugin)
+        if not jobs:
+            return []
         return [
             f"ConstrainSwapSpace is new here, and running jobs have outgrown their memory into swap "
-            f"({', '.join(jobs)}). Their next step could kill them. Wait until they end, {way_out}"
-        ] * bool(jobs)
+            f"({', '.join(jobs)}). Their next step could kill them. Wait until they end, {alternative}"
+        ]
 
-    def _jobs_living_on_swap(self, plugin: str) -> List[str]:
+    def _jobs_over_limit(self, plugin: str) -> List[str]:
         if plugin == _V2:
             pattern = "*/*slurmstepd.scope/*/memory.max"
         else:
             pattern = "memory/slurm*/uid_*/job_*/memory.limit_in_bytes"
         allowed = self._limits.cgroup.get("allowedswapspace", "0")
-        share = 1 + float(allowed) / 100 if re.fullmatch(r"[0-9]+(\.[0-9]*)?", allowed) else 1
+        factor = 1 + float(allowed) / 100 if re.fullmatch(r"[0-9]+(\.[0-9]*)?", allowed) else 1
         jobs = []
         for path in sorted(glob.glob(f"{self._tree}/{pattern}")):
             folder = os.path.dirname(path)
@@ -165,21 +173,23 @@ class Cgroups:
             # Cached files do not count, since the kernel drops them.
             if plugin == _V2:
                 swapped = int(_read_live(f"{folder}/memory.swap.current") or 0) - stat.get("swapcached", 0)
-                held = stat.get("anon", 0) + stat.get("shmem", 0)
+                resident = stat.get("anon", 0) + stat.get("shmem", 0)
             else:
-                swapped, held = stat.get("total_swap", 0), stat.get("total_rss", 0) + stat.get("total_shmem", 0)
-            if limit.isdigit() and swapped > 0 and held + swapped > int(limit) * share:
+                swapped, resident = stat.get("total_swap", 0), stat.get("total_rss", 0) + stat.get("total_shmem", 0)
+            if limit.isdigit() and swapped > 0 and resident + swapped > int(limit) * factor:
                 jobs.append(os.path.basename(folder).replace("job_", "job "))
         return jobs
 
-    def _two_memory_limits(self) -> List[str]:
+    def _check_memory_limits(self) -> List[str]:
         keys = [key for key in ("ConstrainRAMSpace", "ConstrainSwapSpace") if self._limits.constrains(key)]
+        if not keys or "overmemorykill" not in self._limits.slurm.get("jobacctgatherparams", "").lower():
+            return []
         return [
-            f"slurmd would die of JobAcctGatherParams=OverMemoryKill beside {' and '.join(keys)}. "
-            "Drop the first from slurm_config, or set the rest to false in slurm_cgroup_config."
-        ] * bool(keys and "overmemorykill" in self._limits.slurm.get("jobacctgatherparams", "").lower())
+            f"slurmd would not start with both JobAcctGatherParams=OverMemoryKill and {' and '.join(keys)}. "
+            "Remove OverMemoryKill from slurm_config, or set the other keys to false in slurm_cgroup_config."
+        ]
 
-    def _bus(self, may_start: bool, comes: bool) -> Verdict:
+    def _check_bus(self, may_start: bool, is_pending: bool) -> Verdict:
         """slurmd asks systemd, over the bus, for the scope that holds the jobs."""
         if self._limits.is_on("IgnoreSystemd"):
             return Verdict([])
@@ -190,7 +200,7 @@ class Cgroups:
         if installed and self._unit("dbus.socket").get("ActiveState") == "active":
             return Verdict([])
         masked = service.get("LoadState") == "masked"
-        if may_start and (installed or (comes and not masked)):
+        if may_start and (installed or (is_pending and not masked)):
             return Verdict([], start_bus=True)
         falls_back = self._limits.is_on("IgnoreSystemdOnFailure") and self._release < _FAILURE_IS_FATAL
         if falls_back or glob.glob(f"{self._tree}/*/*slurmstepd.scope"):
@@ -214,17 +224,17 @@ class Cgroups:
 
 
 def _needed_controllers(limits: Limits, plugin: str) -> Dict[str, Set[str]]:
-    """Each controller, with the keys that need it. v2 tracks processes and guards devices without one."""
-    users, old_style = limits.users(), plugin == _V1
+    """Return the keys that need each controller. v2 needs none to track processes or constrain devices."""
+    keys, is_v1 = limits.keys_using_cgroups(), plugin == _V1
     allocates_memory = "memory" in limits.slurm.get("selecttypeparameters", "").lower()
     rows = [
-        ("freezer", "ProctrackType", old_style and "ProctrackType" in users),
-        ("memory", "JobAcctGatherType", "JobAcctGatherType" in users),
-        ("cpuacct" if old_style else "cpu", "JobAcctGatherType", "JobAcctGatherType" in users),
+        ("freezer", "ProctrackType", is_v1 and "ProctrackType" in keys),
+        ("memory", "JobAcctGatherType", "JobAcctGatherType" in keys),
+        ("cpuacct" if is_v1 else "cpu", "JobAcctGatherType", "JobAcctGatherType" in keys),
         ("cpuset", "ConstrainCores", limits.constrains("ConstrainCores")),
         ("memory", "ConstrainRAMSpace", allocates_memory and limits.constrains("ConstrainRAMSpace")),
         ("memory", "ConstrainSwapSpace", limits.constrains("ConstrainSwapSpace")),
-        ("devices", "ConstrainDevices", old_style and limits.constrains("ConstrainDevices")),
+        ("devices", "ConstrainDevices", is_v1 and limits.constrains("ConstrainDevices")),
     ]
     needs: Dict[str, Set[str]] = {}
     for controller, key, is_needed in rows:
@@ -241,7 +251,7 @@ def _constrained_swap(text: str) -> bool:
 
 
 def _read_live(path: str) -> str:
-    """A job may end, and take its files with it, at any moment."""
+    """Return an empty string if the file is gone, because a job may end at any moment."""
     try:
         with open(path, encoding="ascii") as file:
             return file.read()

@@ -1,4 +1,4 @@
-"""Small changes to a host, which are listed first so that check mode can show them."""
+"""Small changes to a host. They are listed before they are applied, so that check mode can show them."""
 
 from typing import Callable, List, NamedTuple
 

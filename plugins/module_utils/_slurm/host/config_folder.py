@@ -29,14 +29,14 @@ class ConfigFolder:
         return {name: read_text(self.path_of(name)) for name in names}
 
     def is_foreign(self, name: str, text: Optional[str]) -> bool:
-        """Whether somebody else wrote this text of the file."""
+        """Whether this content was written by someone other than the collection."""
         return lacks_header(text) and not self.manifest.has(name, text or "") and name not in self.records.by_name
 
     def is_as_written(self, name: str, text: str) -> bool:
         return self.manifest.has(name, text) or self.records.has(name, text)
 
     def hand_edits(self, files: Iterable[ManagedFile], current: Texts) -> List[str]:
-        """A warning for each of our files that somebody has edited, and that is to be replaced."""
+        """Return a warning for each managed file that was edited by hand and will be replaced."""
         return [
             warning_of_edit(
                 self.host,
@@ -52,7 +52,7 @@ class ConfigFolder:
     def adoption_refusals(
         self, files: Iterable[ManagedFile], current: Texts, undecided: Sequence[str] = ()
     ) -> List[str]:
-        """`undecided` has the paths to pass over."""
+        """`undecided` lists the paths to skip."""
         files = [file for file in files if self.path_of(file.name) not in undecided]
         replaced = [file.name for file in files if current[file.name] != file.text]
         foreign = [self.path_of(name) for name in replaced if self.is_foreign(name, current[name])]
@@ -60,11 +60,11 @@ class ConfigFolder:
             return []
         return [
             f"hpcops.cluster did not write {', '.join(foreign)}. Turn the files into inventory with "
-            f"playbooks/import.yml, then set slurm_adopt to true; each is then kept as *{COPY_SUFFIX}."
+            f"playbooks/import.yml, then set slurm_adopt to true. The originals are kept as *{COPY_SUFFIX}."
         ]
 
     def replaced(self, wanted: Texts, current: Texts, files: Iterable[ManagedFile]) -> Dict[str, str]:
-        """A mark for each file that differs. Two hosts with the same one have the same diff."""
+        """Return a fingerprint for each file that differs. Hosts with the same fingerprint have the same diff."""
         secret = {file.name for file in files if self._is_secret(file)}
         return {
             name: "secret" if name in secret else mark_of(checksum(current[name] or ""), text or "")
@@ -90,7 +90,7 @@ class ConfigFolder:
         return [file for file in files if file.name not in PARSED_FILES and not self.records.is_current(file)]
 
     def claim(self, files: Sequence[ManagedFile]) -> None:
-        """Before they are put in place: enter them as ours, and keep a copy of each that is not as we wrote it."""
+        """Record the files as managed before writing them, and back up each foreign or hand-edited file."""
         current = self.read(file.name for file in files)
         changed = [file for file in files if current[file.name] != file.text]
         originals = {}
@@ -102,7 +102,7 @@ class ConfigFolder:
                 copy, status = keep_copy(path, text or "", self._is_secret(file)), os.stat(path)
                 originals[file.name] = Original(copy, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
         entered = [*changed, *(file for file in files if self.is_foreign(file.name, current[file.name]))]
-        # For the other hosts, where they share the folder.
+        # The manifest also informs other hosts that share this folder.
         shared = [file for file in entered if not file.secret and not os.path.isabs(file.name)]
         if shared:
             self.manifest.add(texts_of(shared))
@@ -114,11 +114,11 @@ class ConfigFolder:
             self.records.save()
 
     def put(self, texts: Texts, files: Iterable[ManagedFile]) -> None:
-        """`files` give the modes and owners, as the records do for one that was dropped."""
+        """`files` supply the modes and owners. For a dropped file, the records supply them."""
         known = {file.name: file for file in (*(record.file for record in self.records.by_name.values()), *files)}
 
         def rank(name: str) -> int:
-            """A daemon that starts meanwhile takes slurm.conf as the sign that the rest is there."""
+            """Write slurm.conf last, then delete: a starting daemon assumes that the other files are ready."""
             return 2 if texts[name] is None else 1 if name == "slurm.conf" else 0
 
         for name in sorted(texts, key=rank):
@@ -132,7 +132,7 @@ class ConfigFolder:
                 write_atomically(path, text, file.mode, ids_of(file, path))
 
     def _is_secret(self, file: ManagedFile) -> bool:
-        """The text in place may be, though the next is not."""
+        """The existing content may be secret even if the new content is not."""
         record = self.records.by_name.get(file.name)
         return file.secret or bool(record and record.file.secret)
 
@@ -140,7 +140,7 @@ class ConfigFolder:
         return self._is_secret(file) or "\0" in file.text
 
     def _may_be_edited(self, file: ManagedFile, text: Optional[str]) -> bool:
-        """Of a file from a release that kept no checksums, nothing says that it is not."""
+        """A file from a collection release that kept no checksums also counts as possibly edited."""
         return (
             bool(text and text.strip())
             and text != file.text

@@ -1,4 +1,4 @@
-"""The files that a host got earlier, and that the plan no longer has. One goes only if it is as we wrote it."""
+"""Handles managed files that are no longer in the plan. A file is removed only if it is unchanged."""
 
 import contextlib
 import os
@@ -14,11 +14,11 @@ class Dropped(NamedTuple):
     file: ManagedFile  # without its text
     current: Optional[str]
     wanted: Optional[str]
-    why_kept: str  # empty unless it stays
+    why_kept: str  # empty if the file is removed
 
     @property
     def goes_with_the_change(self) -> bool:
-        """Daemons must read their files without it. Any other may be in use until they have, and goes after that."""
+        """Whether to remove the file before the daemons reload. Other files may be in use, and are removed later."""
         return self.file.on_change != NOTHING
 
 
@@ -27,7 +27,7 @@ def dropped_files(folder: ConfigFolder, planned: Iterable[ManagedFile]) -> List[
     for name in sorted(folder.records.by_name.keys() - {file.name for file in planned}):
         record, path = folder.records.by_name[name], folder.path_of(name)
         current = read_text(path)
-        # Outside Slurm's folder, other programs may need the file that was there first.
+        # Outside Slurm's folder, restore the original file, because other programs may need it.
         wanted = read_text(record.original.copy) if record.original and os.path.isabs(name) else None
         why_kept = ""
         if current is not None and current != wanted:
@@ -40,7 +40,7 @@ def dropped_files(folder: ConfigFolder, planned: Iterable[ManagedFile]) -> List[
 
 
 def texts_without(dropped: Iterable[Dropped]) -> Dict[str, Optional[str]]:
-    """What becomes of those that go with the change."""
+    """Return the new content, or None, of each file that is removed before the daemons reload."""
     return {item.file.name: item.wanted for item in dropped if item.goes_with_the_change}
 
 
@@ -62,7 +62,7 @@ def remove_dropped(folder: ConfigFolder, dropped: List[Dropped]) -> None:
         elif item.wanted is None and item.current is not None:
             os.unlink(path)
         subfolder = "" if os.path.isabs(item.file.name) else os.path.dirname(item.file.name)
-        # It stops at the first that is not empty.
+        # Remove the parent folders until one is not empty.
         with contextlib.suppress(OSError):
             while subfolder:
                 os.rmdir(folder.path_of(subfolder))

@@ -1,4 +1,4 @@
-"""Reading, keeping and showing the files that the collection writes."""
+"""Reads, backs up and diffs the files that the collection writes."""
 
 import os
 import stat
@@ -10,7 +10,7 @@ from ..conf.secrets import without_secrets
 _SIGNATURE = "# Written by hpcops.cluster."
 HEADER = f"{_SIGNATURE} Change the inventory, not this file: the next run replaces it."
 COPY_SUFFIX = ".before-hpcops"
-# As in conf/lines.py. Importing that would make every survey compile the parser.
+# The same limit as in conf/lines.py. Importing that module would make every survey compile the parser.
 _MAX_MIB = 32
 
 
@@ -19,18 +19,19 @@ def read_text(path: str, limit_mib: int = _MAX_MIB) -> Optional[str]:
 
 
 def lacks_header(text: Optional[str]) -> bool:
-    """Whether there is a text, and it does not say that it is ours."""
+    """Whether the text is not empty and lacks the collection's header."""
     return bool(text and text.strip()) and not str(text).startswith(_SIGNATURE)
 
 
 def copy_path(path: str, suffix: str) -> str:
-    """That of a program is hidden. Slurm would try to run it by a pattern such as prolog.d/*, and drain the node."""
+    """The copy of a program is hidden. Otherwise a glob such as prolog.d/* would match it and drain the node."""
     folder, name = os.path.split(path)
-    return os.path.join(folder, "." * bool(os.stat(path).st_mode & 0o111) + name + suffix)
+    prefix = "." if os.stat(path).st_mode & 0o111 else ""
+    return os.path.join(folder, prefix + name + suffix)
 
 
 def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SUFFIX) -> str:
-    """Returns the path of the copy, which is no more open than the file. An earlier one of another text stays."""
+    """Back up the file with no wider permissions, and return the copy's path. Earlier backups are kept."""
     copy, number = copy_path(path, suffix), 1
     while read_text(copy) not in (None, text):
         number += 1
@@ -40,7 +41,7 @@ def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SU
 
 
 def make_folder(path: str) -> None:
-    """Every user reads Slurm's files, whatever the umask of this run."""
+    """Ignore this run's umask, because every user must be able to read Slurm's files."""
     mask = os.umask(0o022)
     try:
         os.makedirs(path, exist_ok=True)
@@ -49,7 +50,7 @@ def make_folder(path: str) -> None:
 
 
 def diff(path: str, before: Optional[str], after: Optional[str]) -> Dict[str, str]:
-    """In Ansible's form, without passwords."""
+    """Return a diff in Ansible's format, without passwords."""
     return {"before_header": path, "after_header": path, "before": masked(before), "after": masked(after)}
 
 

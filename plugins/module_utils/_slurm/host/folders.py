@@ -1,4 +1,4 @@
-"""The folders that daemons log to and keep their state in."""
+"""Creates the daemons' log and state folders."""
 
 import functools
 import os
@@ -12,26 +12,26 @@ from .files import make_folder
 
 
 def folder_changes(paths: Sequence[str], owner: str) -> List[HostChange]:
-    """A folder that is in use is left as it is. SchedMD's packages bring empty ones that only root can write."""
+    """A folder in use is not changed. SchedMD's packages create empty folders that only root can write."""
     changes = []
     for path in filter(None, dict.fromkeys(paths)):
         if not os.path.isdir(path):
             changes.append(HostChange(f"create {path}", functools.partial(_create, path, owner)))
-        elif owner != "root" and _is_roots_and_empty(path):
+        elif owner != "root" and _is_empty_and_root_only(path):
             changes.append(HostChange(f"give {path} to {owner}", functools.partial(_create, path, owner)))
     return changes
 
 
-def _is_roots_and_empty(path: str) -> bool:
+def _is_empty_and_root_only(path: str) -> bool:
     status = os.stat(path)
-    only_roots = status.st_uid == 0 and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    return only_roots and os.access(path, os.R_OK) and set(os.listdir(path)) <= {"lost+found"}
+    root_only = status.st_uid == 0 and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return root_only and os.access(path, os.R_OK) and set(os.listdir(path)) <= {"lost+found"}
 
 
 def _create(path: str, owner: str) -> None:
     try:
         user = pwd.getpwnam(owner)
     except KeyError as error:
-        raise InputError(f"The user {owner}, who must own {path}, does not exist here. Create it.") from error
+        raise InputError(f"The user {owner}, who must own {path}, does not exist here. Create the user.") from error
     make_folder(path)
     os.chown(path, user.pw_uid, user.pw_gid)

@@ -1,4 +1,4 @@
-"""A managed file that somebody has edited by hand is kept before it is replaced."""
+"""Backs up a managed file that was edited by hand, before the file is replaced."""
 
 import os
 import time
@@ -6,7 +6,7 @@ from typing import Optional
 
 from .files import copy_path, keep_copy, masked
 
-_MOST_LINES = 10
+_MAX_LINES = 10
 
 
 def keep_edited(path: str, text: str, private: bool = False) -> None:
@@ -14,7 +14,7 @@ def keep_edited(path: str, text: str, private: bool = False) -> None:
 
 
 def warning_of_edit(host: str, path: str, text: str, new_text: Optional[str]) -> str:
-    """With None for `new_text`, no line is shown."""
+    """If `new_text` is None, the warning shows no lines."""
     copy = os.path.basename(copy_path(path, _suffix(path)))
     kept = f"{host}: {path} was edited by hand. It is replaced, and kept as {copy}."
     if new_text is None:
@@ -23,8 +23,9 @@ def warning_of_edit(host: str, path: str, text: str, new_text: Optional[str]) ->
     parts = [kept]
     for what, lines, others in (("go", old_lines, set(new_lines)), ("come", new_lines, set(old_lines))):
         differing = [masked(line).strip() for line in lines if line.strip() and line not in others]
-        more = [f"and {len(differing) - _MOST_LINES:,} more"] * (len(differing) > _MOST_LINES)
-        parts += [f"These lines {what}: {' | '.join(differing[:_MOST_LINES] + more)}."] * bool(differing)
+        more = [f"and {len(differing) - _MAX_LINES:,} more"] if len(differing) > _MAX_LINES else []
+        if differing:
+            parts.append(f"These lines {what}: {' | '.join(differing[:_MAX_LINES] + more)}.")
     return " ".join([*parts, "Put the edit into the inventory."])
 
 

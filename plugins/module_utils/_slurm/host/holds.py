@@ -1,4 +1,4 @@
-"""Keeping an update of the system from upgrading Slurm, which must be done in order."""
+"""Holds Slurm's packages during system updates, because Slurm's daemons must be upgraded in order."""
 
 from typing import List
 

@@ -1,4 +1,4 @@
-"""What the control node must know of a host's software before it plans."""
+"""Collects the facts about a host's software that the control node needs for planning."""
 
 import os
 import platform
@@ -46,10 +46,12 @@ def survey_installation(runner: Runner, host: HostOptions, wanted: WantedSoftwar
             problems.append(str(error))
     else:
         absent = [name for name in (keys.PROGRAM, "scontrol", *daemons) if not runner.find(name)]
-        problems = [f"it lacks {', '.join(absent)}. Install that, or set slurm_bin_dir."] if absent else []
+        problems = (
+            [f"it lacks {', '.join(absent)}. Install the missing programs, or set slurm_bin_dir."] if absent else []
+        )
     if host.manage_services and not has_systemd:
         problems.append("it has no systemd. Set slurm_manage_services to false.")
-    # A service that has yet to load a new key is as good as stopped.
+    # A munge service that has not loaded its new key counts as stopped.
     ready = [name for name in active if name != keys.SERVICE or Service(runner, name).pending_action() == "none"]
     slurm_conf = os.path.join(host.config_dir, "slurm.conf")
     configured = os.path.exists(slurm_conf) and not (journal and slurm_conf in journal.absent_files)
@@ -60,7 +62,7 @@ def survey_installation(runner: Runner, host: HostOptions, wanted: WantedSoftwar
         uid=slurm_uid(),
         clock_offset=clock_offset,
         key_digest=None if key is None else keys.digest(key),
-        # Debian starts munge on a key of its own as it installs it. That key serves nobody yet.
+        # Debian's package generates a key and starts munge during installation. Nothing uses that key yet.
         key_in_use=keys.SERVICE in active and (configured or len(active) > 1),
         release=_release(runner, [name for name in (*daemons, "scontrol") if name not in unfinished]),
         missing_commands=missing,
@@ -76,7 +78,7 @@ def slurmctld_release(runner: Runner, is_upgrading: bool) -> Optional[Release]:
     try:
         return installed_release(runner, "slurmctld")
     except ClusterError:
-        # An interrupted installation or upgrade may have left it without its libraries.
+        # An interrupted installation or upgrade may have left slurmctld without its libraries.
         if not read_journal() and not is_upgrading:
             raise
         return None
@@ -94,7 +96,7 @@ def _offers(runner: Runner, os_family: Optional[str], missing: Sequence[str], wa
 
 
 def _release(runner: Runner, commands: Sequence[str]) -> str:
-    """That of the first of these commands that is here."""
+    """Return the release of the first of these commands that is installed."""
     command = next(filter(runner.find, commands), None)
     if not command:
         return ""

@@ -10,14 +10,14 @@ from .files import make_folder, read_text
 from .folders import folder_changes
 from .managed_file import checksum
 
-# Neither in slurm_config_dir nor in StateSaveLocation, which other hosts may mount.
+# Outside slurm_config_dir and StateSaveLocation, because other hosts may mount those folders.
 DEFAULT_PATH = "/var/lib/hpcops/jwt_hs256.key"
-# Slurm's own default, in StateSaveLocation.
+# Slurm's default file name, in StateSaveLocation.
 SLURMS_NAME = "jwt_hs256.key"
 
 
 def named_key(parameters: str) -> str:
-    """The path that a value of AuthAltParameters names, if it names one."""
+    """Return the jwt_key path in a value of AuthAltParameters, or an empty string."""
     words = (word.strip().partition("=") for word in parameters.split(","))
     return next((value for name, _, value in words if name.lower() == "jwt_key"), "")
 
@@ -25,7 +25,7 @@ def named_key(parameters: str) -> str:
 def read_key(path: str) -> Optional[str]:
     if not os.path.exists(path):
         return None
-    # As its owner, since NFS commonly gives root no rights.
+    # Read as the file's owner, because NFS often denies access to root (root_squash).
     user = os.geteuid()
     os.seteuid(user or os.stat(path).st_uid)
     try:
@@ -33,7 +33,9 @@ def read_key(path: str) -> Optional[str]:
     finally:
         os.seteuid(user)
     if not key:
-        raise InputError(f"The JWT key {path} is empty or out of its owner's reach. Put the key there, or remove it.")
+        raise InputError(
+            f"The JWT key {path} is empty or unreadable for its owner. Restore the key, or remove the file."
+        )
     return key
 
 
@@ -43,21 +45,24 @@ def checksums(paths: Sequence[str], survey_key: str) -> Dict[str, str]:
 
 
 def install_key(paths: Sequence[str], key: str, owner: str, state_dir: str) -> List[str]:
-    """Returns the paths that lacked it."""
+    """Return the paths at which the key was missing."""
     found = {path: read_key(path) for path in paths}
     others = [path for path in found if found[path] not in (None, key)]
     if others:
-        raise RefusedError(f"Another JWT key has come to {others[0]} during this run, and stays. Run it again.")
-    lacking = [path for path in found if found[path] is None]
+        raise RefusedError(f"Another JWT key appeared at {others[0]} during this run, and is kept. Run again.")
+    missing = [path for path in found if found[path] is None]
     try:
         user = pwd.getpwnam(owner)
     except KeyError as error:
-        raise InputError(f"The user {owner}, who must own the JWT key, does not exist here. Create it.") from error
-    for path in lacking:
+        raise InputError(
+            f"The user {owner}, who must own the JWT key, does not exist here. Create the user."
+        ) from error
+    for path in missing:
         folder = os.path.dirname(path)
-        # Once it holds a file, the folder counts as in use and keeps its owner.
-        for change in folder_changes([folder] * (folder == os.path.normpath(state_dir)), owner):
-            change.apply()
+        if folder == os.path.normpath(state_dir):
+            # Set the owner first. A folder that holds a file counts as in use, and keeps its owner.
+            for change in folder_changes([folder], owner):
+                change.apply()
         make_folder(folder)
         write_atomically(path, key, 0o400, (user.pw_uid, user.pw_gid))
-    return lacking
+    return missing

@@ -1,4 +1,4 @@
-"""The key with which Slurm's hosts know one another, and the service that holds it: munge."""
+"""The munge key and service, with which Slurm's hosts authenticate each other."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from .services import Service
 
 SERVICE, PROGRAM, PACKAGE = "munge", "munged", "munge"
 KEY_PATH = "/etc/munge/munge.key"
-_SMALLEST, _LARGEST = 32, 1024
+_MIN_BYTES, _MAX_BYTES = 32, 1024
 
 
 def digest(key: bytes) -> str:
@@ -21,8 +21,8 @@ def digest(key: bytes) -> str:
 
 
 def check_size(key: bytes) -> None:
-    if len(key) < _SMALLEST:
-        raise InputError(f"The munge key has {len(key)} bytes, and munge needs {_SMALLEST}. Make one with mungekey.")
+    if len(key) < _MIN_BYTES:
+        raise InputError(f"The munge key has {len(key)} bytes, and munge needs {_MIN_BYTES}. Make one with mungekey.")
 
 
 def current_key() -> Optional[bytes]:
@@ -30,9 +30,9 @@ def current_key() -> Optional[bytes]:
 
 
 def install_key(runner: Runner, key: Optional[bytes], start: bool, check_mode: bool) -> bool:
-    """Without `key`, the host keeps the one that it has or gets a new one. Returns whether anything changed."""
+    """Without `key`, the host keeps its existing key or gets a new one. Return whether anything changed."""
     current = current_key()
-    wanted = key or current or os.urandom(_LARGEST)
+    wanted = key or current or os.urandom(_MAX_BYTES)
     check_size(wanted)
     service = Service(runner, SERVICE)
     step = None

@@ -16,7 +16,7 @@ def path_on(host: HostOptions, path: str) -> str:
 
 
 def log_file_of(host: HostOptions, daemon: str) -> Optional[str]:
-    """Without the parser, since the file may be the broken one that the daemon's log is wanted for."""
+    """Use a regex instead of the parser, because the log is needed most when slurm.conf is broken."""
     text = read_text(os.path.join(host.config_dir, "slurm.conf")) or read_text(f"{FETCHED_FILES}/slurm.conf") or ""
     paths = re.findall(rf"(?im)^{DAEMONS[daemon].log_key or '(?!)'}=(/\S+)", text)
     return path_on(host, paths[-1]) if paths else None

@@ -13,7 +13,7 @@ _LOGROTATE = "/etc/logrotate.d"
 
 
 def logrotate_changes(daemon: str, log_file: Optional[str]) -> List[HostChange]:
-    """logrotate refuses a log that is named twice, and Debian's packages name the usual ones."""
+    """logrotate refuses a log that is listed twice, and Debian's packages already list the usual logs."""
     path = f"{_LOGROTATE}/hpcops-{daemon}"
     others = [other for other in glob.glob(f"{_LOGROTATE}/*") if other != path and os.path.isfile(other)]
     headings = re.sub(r"(?s)#[^\n]*|\{.*?\}", " ", "\n".join(read_text(other) or "" for other in others))

@@ -1,33 +1,33 @@
-"""A file of the plan, and what a change of it takes."""
+"""A file in the plan, and the action that a change to the file requires."""
 
 import functools
 import hashlib
 import hmac
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 
-# From least to most.
+# From least to most disruptive.
 NOTHING, RECONFIGURE, RESTART_CONTROLLER, RESTART_ALL = ACTIONS = (
     "nothing",
     "reconfigure",
     "restart slurmctld",
     "restart all daemons",
 )
-# These are parsed, and each setting that differs has its own action.
+# These files are parsed, and each changed setting determines its own action.
 PARSED_FILES = ("slurm.conf", "gres.conf", "cgroup.conf")
 
 Texts = Mapping[str, Optional[str]]  # by name; None for a file that does not exist
 
 
 class ManagedFile(NamedTuple):
-    name: str  # relative to slurm_config_dir, or a whole path
+    name: str  # relative to slurm_config_dir, or an absolute path
     text: str
-    mode: Optional[int] = None  # None leaves that of a file that is there, and gives a new one 0644
-    roles: Sequence[str] = ()  # of the hosts that get it, or `group:NAME` for an inventory group; none for every host
-    on_change: str = RECONFIGURE  # one of ACTIONS; of PARSED_FILES, the settings decide
+    mode: Optional[int] = None  # None keeps an existing file's mode, and gives a new file 0644
+    roles: Sequence[str] = ()  # the host roles, or `group:NAME` inventory groups, that get it; empty for all hosts
+    on_change: str = RECONFIGURE  # one of ACTIONS; for PARSED_FILES, the changed settings decide
     secret: bool = False  # neither its text nor its checksum is ever shown
-    owner: str = ""  # an empty one, like an empty group, is left as it is
+    owner: str = ""  # an empty owner or group is left unchanged
     group: str = ""
-    run_by: Sequence[str] = ()  # for a program that Slurm runs, the roles of the hosts on which it does
+    run_by: Sequence[str] = ()  # for a program, the roles of the hosts on which Slurm runs it
     is_sent: bool = False  # whether slurmctld sends it to a configless slurmd
 
     def is_for(self, roles: Iterable[str]) -> bool:
@@ -47,6 +47,6 @@ def texts_of(files: Iterable[ManagedFile]) -> Dict[str, str]:
 
 @functools.lru_cache(maxsize=256)
 def checksum(text: str, key: str = "") -> str:
-    """One that is made with a `key` may be shown, since nobody can try passwords against it."""
+    """A checksum with a `key` is an HMAC. It is safe to show, because nobody can test passwords against it."""
     data = text.encode("utf-8", "surrogateescape")
     return (hmac.new(key.encode(), data, hashlib.sha256) if key else hashlib.sha256(data)).hexdigest()

@@ -14,7 +14,7 @@ _FOLDERS = ("/etc/mysql/mariadb.conf.d", "/etc/my.cnf.d")
 
 
 def server_settings(memory_mb: int) -> str:
-    """A quarter of the memory, up to the 4 GiB that Slurm advises: slurmctld often shares the host."""
+    """Use a quarter of the memory, up to the 4 GiB that Slurm advises, because slurmctld often shares the host."""
     pool_mb = max(128, min(4096, memory_mb // 4 // 1024 * 1024 or memory_mb // 4 // 128 * 128))
     return (
         f"{HEADER}\n[mysqld]\ninnodb_buffer_pool_size={pool_mb}M\ninnodb_log_file_size={min(256, pool_mb // 4)}M\n"
@@ -24,13 +24,13 @@ def server_settings(memory_mb: int) -> str:
 
 
 def statements(database: str, user: str, password: Optional[str]) -> str:
-    """An existing user keeps its password. Without a password, the Unix user of the same name is let in."""
+    """An existing user keeps its password. Without a password, the Unix user of the same name may log in."""
     account = f"{_quoted(user)}@'localhost'"
-    proof = f"BY {_quoted(password)}" if password else "VIA unix_socket"
+    auth = f"BY {_quoted(password)}" if password else "VIA unix_socket"
     name = "`" + database.replace("`", "``") + "`"
     return (
         f"SET sql_mode=''; CREATE DATABASE IF NOT EXISTS {name}; "
-        f"CREATE USER IF NOT EXISTS {account} IDENTIFIED {proof}; GRANT ALL ON {name}.* TO {account};"
+        f"CREATE USER IF NOT EXISTS {account} IDENTIFIED {auth}; GRANT ALL ON {name}.* TO {account};"
     )
 
 
@@ -55,37 +55,37 @@ def mariadb_changes(runner: Runner, database: str, user: str, password: Optional
         service.do("restart" if service.is_active() else "start")
         service.clear_pending()
 
-    found = [HostChange(f"write {path}", write)] if read_text(path) != text else []
+    changes = [HostChange(f"write {path}", write)] if read_text(path) != text else []
     if not start:
-        return found
+        return changes
     running = service.is_active()
-    if found or not running or service.pending_action() != "none":
-        found.append(HostChange("restart mariadb" if running else "start mariadb", run))
+    if changes or not running or service.pending_action() != "none":
+        changes.append(HostChange("restart mariadb" if running else "start mariadb", run))
     query = (
         "SELECT COUNT(*) FROM mysql.db, information_schema.schemata WHERE "
         f"schema_name={_quoted(database)} AND db=schema_name AND user={_quoted(user)} AND host='localhost'"
     )
     if not running or _sql(runner, query) == "0":
-        found.append(
+        changes.append(
             HostChange(f"create the database {database}", lambda: create_database(runner, database, user, password))
         )
-    return found
+    return changes
 
 
 def _load_socket_login(runner: Runner) -> None:
-    """Before 10.4.3, and so on EL 8, MariaDB comes with the plugin but does not load it. Once installed, it stays."""
+    """MariaDB before 10.4.3, as on EL 8, ships the unix_socket plugin but does not load it."""
     status = _sql(runner, "SELECT plugin_status FROM information_schema.plugins WHERE plugin_name='unix_socket'")
     if not status:
         _sql(runner, "INSTALL SONAME 'auth_socket'")
     elif status != "ACTIVE":
         raise InputError(
             "MariaDB's plugin unix_socket is turned off, so slurmdbd cannot log in without a password. "
-            "Turn it on, or set slurmdbd_password."
+            "Enable the plugin, or set slurmdbd_password."
         )
 
 
 def _sql(runner: Runner, text: str) -> str:
-    """On standard input, so that no password is in a process list."""
+    """Pass the SQL on standard input, so that no password appears in the process list."""
     client = "mariadb" if runner.find("mariadb") else "mysql"
     return runner.run([client, "--batch", "--skip-column-names"], text).strip()
 

@@ -1,4 +1,4 @@
-"""Whether this host can find and reach the others."""
+"""Checks that this host can resolve and reach the other hosts."""
 
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -18,13 +18,13 @@ class Peer(NamedTuple):
 
 
 def controller_addresses(conf: SlurmConf) -> List[str]:
-    """`name(address)` gives the address, and a bare name itself."""
+    """Return the address of each `name(address)`, or the name if there is no address."""
     hosts = conf.values("slurmctldhost") or conf.values("controladdr") or conf.values("controlmachine")
     return [host.rstrip(")").rpartition("(")[2] for host in hosts]
 
 
 def peers(conf: SlurmConf, nodes: Optional[Sequence[str]]) -> List[Peer]:
-    """A controller needs slurmdbd and these nodes. Any other host, for which `nodes` is None, needs the controllers."""
+    """A controller must reach slurmdbd and `nodes`. Other hosts pass None, and must reach the controllers."""
     if nodes is None:
         port = int(conf.settings.get("slurmctldport", "6817").partition("-")[0])
         return [Peer(address, port, "slurmctld") for address in controller_addresses(conf)]
@@ -40,14 +40,14 @@ def peers(conf: SlurmConf, nodes: Optional[Sequence[str]]) -> List[Peer]:
 def problems(targets: Sequence[Peer], may_be_off: Sequence[str] = ()) -> List[str]:
     """The hosts in `may_be_off` need only resolve."""
     with ThreadPoolExecutor(_THREADS) as pool:
-        faults = list(pool.map(lambda peer: _fault(peer, peer.address not in may_be_off), targets))
+        results = list(pool.map(lambda peer: _problem(peer, peer.address not in may_be_off), targets))
     found = []
-    for fault in dict.fromkeys(filter(None, faults)):
-        found.append(fault.format(fold(peer.address for peer, own in zip(targets, faults) if own == fault)))
+    for problem in dict.fromkeys(filter(None, results)):
+        found.append(problem.format(fold(peer.address for peer, result in zip(targets, results) if result == problem)))
     return found
 
 
-def _fault(peer: Peer, connect: bool) -> Optional[str]:
+def _problem(peer: Peer, connect: bool) -> Optional[str]:
     try:
         socket.getaddrinfo(peer.address, peer.port)
         if connect:
@@ -55,7 +55,7 @@ def _fault(peer: Peer, connect: bool) -> Optional[str]:
     except (socket.gaierror, UnicodeError):
         return "the name {} does not resolve here. Add it to DNS or /etc/hosts, or set slurm_node_addr for that host."
     except ConnectionRefusedError:
-        # The way is open, and the daemon has not started yet.
+        # The port is reachable, but the daemon has not started yet.
         return None
     except OSError as error:
         cause = error.strerror or "no answer"

@@ -1,4 +1,4 @@
-"""What the inventory says of one host, as every internal module of the role slurm takes it."""
+"""One host's inventory options, as passed to every internal module of the slurm role."""
 
 from typing import List, NamedTuple, Optional, Sequence
 
@@ -36,17 +36,17 @@ class HostOptions(NamedTuple):
     manage_packages: bool
     manage_services: bool
     rest_address: str = ""  # HOST:PORT, on a host that runs slurmrestd
-    jwt_keys: Sequence[str] = ()  # the path at which its slurmctld reads the JWT key, then that of its slurmdbd
-    is_retired: bool = False  # it then has no role, but for `compute` while it has jobs
+    jwt_keys: Sequence[str] = ()  # the JWT key paths of the host's slurmctld and slurmdbd, in that order
+    is_retired: bool = False  # a retired host has no role, except `compute` while it has jobs
 
     @property
     def is_managed(self) -> bool:
-        """Whether more than its files is."""
+        """Whether packages or services are managed, and not only files."""
         return self.manage_packages or self.manage_services
 
     @property
     def has_left(self) -> bool:
-        """Whether it is retired, and has no more part in the cluster's changes."""
+        """Whether the host is retired and no longer takes part in the cluster's changes."""
         return self.is_retired and not self.roles
 
     @property
@@ -55,7 +55,7 @@ class HostOptions(NamedTuple):
 
     @property
     def fetches_files(self) -> bool:
-        """Whether its slurmd gets Slurm's files from the controller."""
+        """Whether the host's slurmd gets Slurm's files from the controller."""
         return self.configless and self.roles == ["compute"]
 
     def runner(self) -> Runner:

@@ -1,6 +1,6 @@
-"""What installing asks of apt and of dnf.
+"""The common interface of apt and dnf.
 
-Ansible's modules for them cannot list a repository that the host does not have yet, or finish an interrupted install.
+Ansible's own modules cannot query a repository that the host does not have yet, or finish an interrupted install.
 """
 
 import abc
@@ -9,7 +9,7 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._runner import Runner
 
-# Fetching package lists and installing take longer than any command of Slurm's.
+# Fetching package lists and installing take longer than any Slurm command.
 _TIMEOUT = 3600
 _SLURM_NAME = re.compile(r"slurm.*|sackd|sview|libslurm.*|libpmi(0|2-0)(t64|-dev)?|lib(pam|nss)-slurm.*")
 # Other programs that have Slurm in their name, such as slurm-mail, count their versions from 1.
@@ -31,7 +31,7 @@ class Repository(NamedTuple):
     """The variable slurm_repository."""
 
     name: str
-    baseurl: str  # empty for one that the host has
+    baseurl: str  # empty for a repository that the host already has
     gpgkey: str
     gpgcheck: bool
     suite: str
@@ -46,7 +46,7 @@ class WantedSoftware(NamedTuple):
 
 class PackageManager(abc.ABC):
     name: str
-    # Each vendor's package for each command, best vendor first. `base` is what the vendor's others depend on.
+    # Each vendor's package for each command, best vendor first. The vendor's other packages depend on `base`.
     vendors: Mapping[str, Mapping[str, str]]
 
     def __init__(self, runner: Runner, repository: Optional[Repository]) -> None:
@@ -59,55 +59,55 @@ class PackageManager(abc.ABC):
 
     @abc.abstractmethod
     def installed(self) -> Dict[str, str]:
-        """The version of every package that is here, whole or in part."""
+        """Return the version of every fully or partly installed package."""
 
     @abc.abstractmethod
     def owner(self, path: str) -> Optional[str]:
-        """The package that a file came with."""
+        """Return the package that owns a file."""
 
     @abc.abstractmethod
     def available(self, names: Sequence[str]) -> Dict[str, List[str]]:
-        """The versions on offer of each package, best first. The host's own sources stay as they are."""
+        """Return each package's available versions, best first. The host's sources are not changed."""
 
     @abc.abstractmethod
     def pinned(self, name: str, version: str) -> str:
-        """How to ask for that version."""
+        """Return the argument that selects this version of the package."""
 
     @abc.abstractmethod
     def install(self, packages: Sequence[str]) -> None:
-        """Remove no package, start no daemon, and hold Slurm's."""
+        """Install without removing packages or starting daemons, then hold Slurm's packages."""
 
     @abc.abstractmethod
     def finish(self, packages: Sequence[str], added: Sequence[str]) -> None:
-        """Like `install`, after one that was interrupted. `added` are the packages that came since that one began."""
+        """Complete an interrupted `install`. `added` lists the packages that appeared since it began."""
 
     @abc.abstractmethod
     def is_example(self, path: str) -> bool:
-        """Whether a configuration file is as a package brought it."""
+        """Whether a configuration file comes from a package and is unmodified."""
 
     @abc.abstractmethod
     def unheld(self) -> List[str]:
-        """Those of Slurm's packages that an update of the system could replace."""
+        """Return the Slurm packages that a system update could replace."""
 
     @abc.abstractmethod
     def hold(self) -> None:
-        """Keep every update of the system from Slurm's packages."""
+        """Exclude Slurm's packages from system updates."""
 
     @abc.abstractmethod
     def download(self, versions: Mapping[str, str], folder: str) -> None:
-        """These packages and what they need, verified. Raises if installing them would remove any but Slurm's."""
+        """Download and verify the packages and their dependencies. Raise if a non-Slurm package would be removed."""
 
     @abc.abstractmethod
     def download_installed(self, versions: Mapping[str, str], folder: str) -> None:
-        """These packages alone, which the host has."""
+        """Download these installed packages, without their dependencies."""
 
     @abc.abstractmethod
     def unpack(self, files: Sequence[str], root: str) -> None:
-        """Run none of their scripts."""
+        """Extract the packages without running their scripts."""
 
     @abc.abstractmethod
     def replace(self, files: Sequence[str], again: bool) -> None:
-        """Install downloaded packages in place of the held ones, and start no daemon. `again` after an interruption."""
+        """Replace the held packages with these files, and start no daemon. Set `again` after an interruption."""
 
 
 def is_slurms(name: str, version: str) -> bool:

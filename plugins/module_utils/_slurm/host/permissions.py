@@ -17,7 +17,7 @@ def mode_of(path: str) -> Optional[int]:
 
 
 def ids_of(file: ManagedFile, path: str) -> Optional[Tuple[int, int]]:
-    """None where it names neither. What it does not name stays as it is."""
+    """Return the uid and gid, or None if the file sets neither. An unset owner or group stays unchanged."""
     if not file.owner and not file.group:
         return None
     uid, gid = (os.stat(path).st_uid, os.stat(path).st_gid) if os.path.exists(path) else (os.geteuid(), os.getegid())
@@ -28,7 +28,7 @@ def ids_of(file: ManagedFile, path: str) -> Optional[Tuple[int, int]]:
             gid = int(file.group) if file.group.isdecimal() else grp.getgrnam(file.group).gr_gid
     except KeyError as error:
         raise InputError(
-            f"{path} is to belong to {_names(file)}, and this host has no such user or group. Create it first."
+            f"{path} must belong to {_names(file)}, and this host has no such user or group. Create it first."
         ) from error
     return uid, gid
 
@@ -44,7 +44,7 @@ def unknown_owners(folder: str, files: Iterable[ManagedFile]) -> List[str]:
 
 
 def permission_changes(folder: str, files: Iterable[ManagedFile]) -> List[HostChange]:
-    """Of the files that exist, and whose owners do."""
+    """Skip files that do not exist, and files whose owner or group does not exist."""
     changes = []
     for file in files:
         path = os.path.join(folder, file.name)

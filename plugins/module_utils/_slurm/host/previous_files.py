@@ -1,4 +1,4 @@
-"""The texts that a host had before this run wrote its files. They stay on it, since some are secret."""
+"""Saves a host's file contents from before this run. They stay on the host, because some are secret."""
 
 import json
 import os
@@ -22,7 +22,7 @@ def keep_previous(folder: ConfigFolder, run: str, texts: Texts) -> None:
 
 
 def read_previous(folder: ConfigFolder, run: str) -> Dict[str, Optional[str]]:
-    """Only the run that has kept them reads them, so they are no stored format."""
+    """Only the run that saved the contents reads them, so this format may change between releases."""
     kept = json.loads(read_text(_path(folder), _MAX_MIB) or "{}")
     return dict(kept["files"]) if kept.get("run") == run else {}
 

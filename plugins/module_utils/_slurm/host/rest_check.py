@@ -1,4 +1,4 @@
-"""Asking this host's slurmrestd what a user would."""
+"""Checks this host's slurmrestd with the requests that a user would send."""
 
 import contextlib
 import http.client
@@ -17,27 +17,27 @@ _SHOWN_CHARACTERS = 400
 
 
 def check_slurmrestd(service: Service, host: HostOptions) -> None:
-    """It must answer, and slurmctld must take a token through it. The service must be known to be up."""
+    """slurmrestd must answer, and slurmctld must accept a token through it. The service must already be running."""
     if not wait_until(lambda: _get(host, "/", {})[0] or service.has_stopped(), host.timeout) or service.has_stopped():
         raise service.failure(f"does not answer on {host.rest_address}")
     path = os.path.join(host.config_dir, "slurm.conf")
     if "jwt" not in read_slurm_conf(path, read_text(path) or "").settings.get("authalttypes", ""):
-        # The change that turned it on has been undone.
+        # The change that enabled JWT was rolled back.
         return
-    made = host.runner().run(["scontrol", "token", f"lifespan={host.timeout}"], env={"SLURM_CONF": path})
-    headers = {"X-SLURM-USER-NAME": "root", "X-SLURM-USER-TOKEN": made.strip().partition("=")[2]}
+    token = host.runner().run(["scontrol", "token", f"lifespan={host.timeout}"], env={"SLURM_CONF": path})
+    headers = {"X-SLURM-USER-NAME": "root", "X-SLURM-USER-TOKEN": token.strip().partition("=")[2]}
     status, body = _get(host, "/openapi/v3", headers)
-    # Each release has other versions of the API, and SLURMRESTD_OPTIONS may leave out that of slurmctld.
+    # Each release has different API versions, and SLURMRESTD_OPTIONS may disable the slurmctld API.
     paths = re.findall(r'"(/slurm/v[\d.]+/diag)/?"', body.replace("\\/", "/"))
     if status == http.client.OK and paths:
         status, body = _get(host, max(paths), headers)
     if status != http.client.OK:
-        said = " ".join(body.split())[-_SHOWN_CHARACTERS:]
-        raise service.failure(f"gives a token of `scontrol token` no answer from slurmctld ({status}: {said})")
+        excerpt = " ".join(body.split())[-_SHOWN_CHARACTERS:]
+        raise service.failure(f"gets no answer from slurmctld with a token from `scontrol token` ({status}: {excerpt})")
 
 
 def _get(host: HostOptions, path: str, headers: Mapping[str, str]) -> Tuple[int, str]:
-    """The status is 0 where there is no answer."""
+    """The status is 0 if there is no answer."""
     name, _, port = host.rest_address.rpartition(":")
     name = name.strip("[]")
     connection = http.client.HTTPConnection(_OWN_ADDRESS.get(name, name), int(port), timeout=host.timeout)

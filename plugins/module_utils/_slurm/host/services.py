@@ -1,4 +1,4 @@
-"""Slurm's daemons under systemd, and what they say when they fail."""
+"""Controls Slurm's daemons through systemd, and reports their log errors when they fail."""
 
 import contextlib
 import os
@@ -14,10 +14,10 @@ from ..._waiting import wait_until
 from ..conf.secrets import without_secrets
 from .files import read_text
 
-# What a running daemon may still have to do to be on its files, from least to most.
+# The action that a running daemon may still need in order to use its files, from least to most disruptive.
 PENDING_ACTIONS = ("none", "reload", "restart")
 _HEALTHY_SECONDS = 1.5
-# A daemon that lacks a file goes on like this for a minute, and then dies.
+# A daemon that lacks a file logs this message for a minute, and then exits.
 WAITS_FOR_A_FILE = ", retrying in 1sec up to 60sec"
 # Slurm logs these as errors on every first start, and without a network.
 _NOISE = re.compile(
@@ -27,7 +27,7 @@ _NOISE = re.compile(
 
 
 def errors_in(log: Iterable[str]) -> List[str]:
-    """Each once, without its time and the daemon's name."""
+    """Return each error once, without its timestamp and daemon name."""
     errors = (line for line in log if "fatal:" in line or ("error:" in line and not _NOISE.search(line)))
     return list(
         dict.fromkeys(
@@ -37,13 +37,13 @@ def errors_in(log: Iterable[str]) -> List[str]:
 
 
 def last_errors(log: str) -> str:
-    """The last errors in a daemon's output, or failing that its last lines."""
+    """Return the last errors in a daemon's output, or its last lines if there are no errors."""
     lines = without_secrets(log).splitlines()
     return " | ".join((errors_in(lines) or list(dict.fromkeys(filter(None, lines))))[-5:]) or "nothing"
 
 
 def unit_processes(daemon: str, proc: str = "/proc") -> List[int]:
-    """The daemon's own processes in its unit's cgroup: not its jobs, and not the daemon of a container."""
+    """Return the daemon's processes in its unit's cgroup, excluding jobs and daemons in containers."""
     found = []
     for pid in filter(str.isdecimal, os.listdir(proc)):
         with contextlib.suppress(OSError, InputError):
@@ -70,11 +70,11 @@ class Service:
         return self._runner.attempt(["systemctl", "is-active", "--quiet", self.name]).rc == 0
 
     def has_stopped(self) -> bool:
-        """One that is reloading or starting has not."""
+        """A service that is reloading or starting has not stopped."""
         return self._runner.attempt(["systemctl", "is-active", self.name]).stdout.strip() in ("failed", "inactive")
 
     def property(self, name: str) -> List[str]:
-        """The values that systemd has for it."""
+        """Return the values of a systemd property of the unit."""
         shown = self._runner.attempt(["systemctl", "show", f"--property={name}", self.name]).stdout
         return [line.partition("=")[2] for line in shown.splitlines()]
 
@@ -82,13 +82,13 @@ class Service:
         return read_text(self._pending_file) or "none"
 
     def mark_pending(self, action: str) -> None:
-        """Noted before the files change, so that a run that is killed leaves it for the next."""
+        """Call this before changing the files, so that the next run completes the action if this run is killed."""
         action = max(action, self.pending_action(), key=PENDING_ACTIONS.index)
         if action != "none":
             write_atomically(self._pending_file, action)
 
     def pending_since(self) -> int:
-        """When the files last changed under the daemon. What it says of them is in its log from then on."""
+        """Return when the daemon's files last changed. Log messages about the new files come after that time."""
         if os.path.exists(self._pending_file):
             self._since = min(self._since, int(os.path.getmtime(self._pending_file)))
         return self._since
@@ -98,7 +98,7 @@ class Service:
             os.unlink(self._pending_file)
 
     def do(self, verb: str) -> None:
-        """`start`, `restart`, `reload` or `stop`."""
+        """Run systemctl with `start`, `restart`, `reload` or `stop`."""
         if verb in ("start", "restart"):
             self._runner.attempt(["systemctl", "reset-failed", self.name])
         if verb == "start" and self.property("UnitFileState") != ["enabled"]:
@@ -108,14 +108,14 @@ class Service:
             raise self.failure(f"did not {verb}", result.stderr)
 
     def apply(self, step: str) -> None:
-        """Take one of `do`'s steps, or none, and note that nothing is pending."""
+        """Run one of the verbs of `do`, or nothing for `none`, and clear the pending action."""
         if step in ("start", "restart"):
             try:
-                self._bring_up(step)
+                self._start_and_check(step)
             except CommandError:
                 if self.is_active() or not self._end_stray_processes():
                     raise
-                self._bring_up("start")
+                self._start_and_check("start")
         elif step != "none":
             self.do(step)
         if step == "stop":
@@ -123,7 +123,7 @@ class Service:
         self.clear_pending()
 
     def is_on(self) -> bool:
-        """Whether it runs, or will after a reboot."""
+        """Whether the service is running, or is enabled to start at boot."""
         return not self.has_stopped() or self.property("UnitFileState") == ["enabled"]
 
     def turn_off(self) -> None:
@@ -134,7 +134,7 @@ class Service:
         self.clear_pending()
 
     def wait_until_healthy(self, answers: Callable[[], bool] = lambda: True) -> None:
-        """systemd calls a daemon started that dies a moment later, so it must stay well for a while."""
+        """The daemon must stay healthy for a while, because systemd reports success even if it exits soon after."""
         healthy_at: List[float] = []
 
         def has_stayed_healthy() -> bool:
@@ -155,35 +155,28 @@ class Service:
         log = "\n".join([stderr, *self._log()])
         return CommandError(f"{self.name} {what}. It says: {last_errors(log)}")
 
-    def _bring_up(self, verb: str) -> None:
+    def _start_and_check(self, verb: str) -> None:
         self.do(verb)
         self.wait_until_healthy()
         self.check_files()
 
     def _end_stray_processes(self) -> bool:
-        """A slurmd that is stopped during a reconfigure leaves its successor on the port, and systemd spares that."""
-        left = unit_processes(self.name)
-        for pid in left:
+        """A slurmd stopped during a reconfigure leaves its new process on the port, and systemd does not kill it."""
+        strays = unit_processes(self.name)
+        for pid in strays:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
-        if not wait_until(lambda: set(left).isdisjoint(unit_processes(self.name)), self._runner.timeout):
-            raise CommandError(f"{self.name} is stopped, but its process {left[0]} does not end. Kill it.")
-        return bool(left)
+        if not wait_until(lambda: set(strays).isdisjoint(unit_processes(self.name)), self._runner.timeout):
+            raise CommandError(f"{self.name} is stopped, but its process {strays[0]} does not exit. Kill the process.")
+        return bool(strays)
 
     def _log(self) -> List[str]:
         log = []
         if self._runner.find("journalctl"):
-            # The journal may not have a daemon's last words yet.
+            # The journal may not have the daemon's last messages yet.
             self._runner.attempt(["journalctl", "--sync"])
-            argv = [
-                "journalctl",
-                "--no-pager",
-                "--output=cat",
-                "--lines=200",
-                f"--since=@{self._since}",
-                "-u",
-                self.name,
-            ]
+            options = ["--no-pager", "--output=cat", "--lines=200", f"--since=@{self._since}"]
+            argv = ["journalctl", *options, "-u", self.name]
             log.append(self._runner.attempt(argv).stdout)
         if self._log_file and os.path.isfile(self._log_file):
             with open(self._log_file, "rb") as file:

@@ -1,4 +1,4 @@
-"""The options that slurmd is started with: its node's name, and where a configless one fetches its files."""
+"""Manages slurmd's command-line options: the node name, and the server for a configless node."""
 
 import os
 import platform
@@ -24,14 +24,14 @@ def slurmd_option_changes(runner: Runner, host: HostOptions, conf: SlurmConf) ->
 
 
 def options_path(environment_files: Sequence[str]) -> str:
-    """Of the files that slurmd's unit reads, in its order, the one whose SLURMD_OPTIONS would hold."""
+    """Return the file whose SLURMD_OPTIONS takes effect. `environment_files` is in the unit's order."""
     paths = [path for path in environment_files if os.path.isdir(os.path.dirname(path))] or ["/etc/default/slurmd"]
     setting = [path for path in paths if _OPTIONS.search(read_text(path) or "")]
     return setting[-1] if setting else next(filter(os.path.exists, paths), paths[0])
 
 
 def with_options(text: str, options: Mapping[str, str]) -> str:
-    """The text of an option file with these options set, or taken away where empty. The site's own stay."""
+    """Return the text with these options set, or removed if the value is empty. The site's options are kept."""
     quote, before = (_OPTIONS.findall(text) or [("", "")])[-1]
     after = before
     for option, value in options.items():
@@ -47,7 +47,7 @@ def with_options(text: str, options: Mapping[str, str]) -> str:
 
 
 def _wanted_options(host: HostOptions, conf: SlurmConf) -> Dict[str, str]:
-    """An empty value takes the option away."""
+    """An empty value removes the option."""
     options = {}
     hostname = conf.nodes.get(host.name, {}).get("nodehostname", host.name)
     if hostname not in (platform.node(), platform.node().partition(".")[0]):

@@ -1,4 +1,4 @@
-"""Making sure that a running slurmd has read its files again."""
+"""Makes sure that a running slurmd has reread its files."""
 
 import os
 import re
@@ -10,31 +10,31 @@ from ..settings import Release, parse_release
 from .options import HostOptions
 from .services import Service
 
-# From this release slurmd reads its files by starting anew, and goes on with the old ones if that fails.
+# From this release, slurmd rereads its files by starting a new process. If that fails, the old process continues.
 _RELAUNCHES = Release(23, 11)
-# It does not answer while it starts anew. For this long it may answer before it begins.
+# slurmd does not answer during the relaunch, but may still answer for this long before the relaunch begins.
 _SECONDS_TO_BEGIN = 4
 
 
-class Status(NamedTuple):
+class SlurmdStatus(NamedTuple):
     started: int
     release: Release
 
 
-def slurmd_status(runner: Runner, host: HostOptions) -> Optional[Status]:
-    """None if it does not answer, or cannot be asked."""
+def slurmd_status(runner: Runner, host: HostOptions) -> Optional[SlurmdStatus]:
+    """Return None if slurmd does not answer or scontrol is missing."""
     if not runner.find("scontrol"):
         return None
     shown = runner.attempt(["scontrol", "show", "slurmd"], env=_environment(host)).stdout
     found = re.search(r"^Boot time *= *(\d+)$.*^Version *= *(\S+)", shown, re.MULTILINE | re.DOTALL)
-    return Status(int(found.group(1)), parse_release(found.group(2))) if found else None
+    return SlurmdStatus(int(found.group(1)), parse_release(found.group(2))) if found else None
 
 
 def reload_slurmd(service: Service, host: HostOptions, was_told: bool) -> None:
-    """`was_told` says that the controller has asked it to, which it may or may not have heard."""
+    """`was_told` means that the controller has asked slurmd to reload. The request may not have arrived."""
     runner, since = host.runner(), service.pending_since()
 
-    def answer() -> Status:
+    def answer() -> SlurmdStatus:
         answers = []
 
         def has_answered() -> bool:
@@ -54,7 +54,7 @@ def reload_slurmd(service: Service, host: HostOptions, was_told: bool) -> None:
         return wait_until(lambda: answer().started >= since, _SECONDS_TO_BEGIN)
 
     if answer().release < _RELAUNCHES:
-        # Nothing shows whether it heard the controller. After a signal, it answers at most once before it reads them.
+        # Nothing shows whether the request arrived. After a signal, slurmd answers at most once before it reloads.
         service.do("reload")
         answer()
         answer()

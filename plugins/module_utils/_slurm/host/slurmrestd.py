@@ -1,4 +1,4 @@
-"""slurmrestd's user and command line. Our drop-in of its unit also says that we have started it."""
+"""Manages slurmrestd's user and command line. The unit's drop-in also marks the service as managed."""
 
 import contextlib
 import functools
@@ -21,16 +21,16 @@ from .services import Service
 
 _DROP_IN = "/etc/systemd/system/slurmrestd.service.d/hpcops.conf"
 _USER = SLURMRESTD.default_user
-# The OpenAPI plugin for slurmctld, before it was named after that.
+# The name of slurmctld's OpenAPI plugin in releases before it was called `slurmctld`.
 _OLD_PLUGINS = {Release(22, 5): "v0.0.38", Release(23, 2): "v0.0.39"}
 
 
 def slurmrestd_changes(runner: Runner, host: HostOptions, conf: SlurmConf) -> List[HostChange]:
-    """With the role, each of them takes a restart."""
+    """On a host with the `rest` role, each of these changes needs a restart."""
     if "rest" not in host.roles:
         stop = HostChange("stop and disable slurmrestd", functools.partial(give_up_slurmrestd, runner))
-        return [stop] * os.path.exists(_DROP_IN)
-    changes = [HostChange(f"create the user {_USER}", functools.partial(_create_user, runner))] * (not _has_user())
+        return [stop] if os.path.exists(_DROP_IN) else []
+    changes = [] if _has_user() else [HostChange(f"create the user {_USER}", functools.partial(_create_user, runner))]
     text = _drop_in(runner.find(SLURMRESTD.name) or SLURMRESTD.name, host.rest_address, _plugins(runner, conf))
     if read_text(_DROP_IN) != text:
         changes.append(HostChange(f"write {_DROP_IN}", functools.partial(_write_drop_in, runner, text)))
@@ -40,14 +40,16 @@ def slurmrestd_changes(runner: Runner, host: HostOptions, conf: SlurmConf) -> Li
 def slurmrestd_refusals(runner: Runner, host: HostOptions) -> List[str]:
     if "rest" not in host.roles or host.adopt or os.path.exists(_DROP_IN):
         return []
+    if not Service(runner, SLURMRESTD.name).is_active():
+        return []
     return [
-        f"its slurmrestd was not started by hpcops.cluster, and would restart as {_USER} on {host.rest_address} alone. "
-        "Check slurm_rest_address, then set slurm_adopt to true; or stop it."
-    ] * Service(runner, SLURMRESTD.name).is_active()
+        f"its slurmrestd was not started by hpcops.cluster, and would restart as {_USER} on {host.rest_address} only. "
+        "Check slurm_rest_address, then set slurm_adopt to true; or stop slurmrestd."
+    ]
 
 
 def give_up_slurmrestd(runner: Runner) -> None:
-    """The drop-in goes last, so that the next run finishes what an interrupted one began."""
+    """Remove the drop-in last, so that the next run can finish an interrupted removal."""
     if os.path.exists(_DROP_IN):
         Service(runner, SLURMRESTD.name).turn_off()
         os.unlink(_DROP_IN)
@@ -57,7 +59,7 @@ def give_up_slurmrestd(runner: Runner) -> None:
 
 
 def _plugins(runner: Runner, conf: SlurmConf) -> str:
-    """Empty for all. It dies of the plugin for slurmdbd in a cluster that has none."""
+    """An empty string loads all plugins. Without a slurmdbd, the slurmdbd plugin would crash slurmrestd."""
     if conf.settings.get("accountingstoragetype", "").endswith("slurmdbd"):
         return ""
     return _OLD_PLUGINS.get(installed_release(runner, SLURMRESTD.name) or Release(0, 0), "slurmctld")

@@ -1,4 +1,4 @@
-"""The SSH connection through which this module runs, and sshd's PAM stack as it should be for it."""
+"""Finds the SSH login that runs this module, and builds a PAM stack for sshd that still admits that user."""
 
 import glob
 import os
@@ -19,7 +19,7 @@ class Login(NamedTuple):
 
 
 def this_login() -> Optional[Login]:
-    """None where Ansible has not come through sshd."""
+    """Return None if Ansible did not connect through sshd."""
     pid = os.getpid()
     while pid > 1:
         name, _, fields = (read_text(f"/proc/{pid}/stat") or "").rpartition(")")
@@ -35,7 +35,7 @@ def start_of(pid: int) -> int:
 
 
 def find_module(runner: Runner) -> Optional[str]:
-    """The path of pam_slurm_adopt, which a Slurm under a prefix may have there."""
+    """Return the path of pam_slurm_adopt. A Slurm installed under a prefix may have it under that prefix."""
     prefix = glob.escape(os.path.dirname(os.path.dirname(runner.find("slurmd") or "/usr/sbin/slurmd")))
     patterns = [f"{folder}/{pam_stack.MODULE}" for folder in (*_MODULE_FOLDERS, f"{prefix}/lib*/security")]
     return next((path for pattern in patterns for path in sorted(glob.glob(pattern))), None)
@@ -61,7 +61,7 @@ def policy_of(users: Sequence[str]) -> str:
 
 
 def policy_in_force(runner: Runner) -> Optional[str]:
-    """None if we do not restrict logins here, and empty if the stack is not as its slurm_ssh_users call for."""
+    """Return the policy's checksum, None if logins are not restricted, or "" if the stack needs rewriting."""
     stack = read_text(pam_stack.PATH) or ""
     users = pam_stack.users_in(stack)
     if users is None:

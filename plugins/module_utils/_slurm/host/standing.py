@@ -1,4 +1,4 @@
-"""What we would object to in the files that a host has now."""
+"""Finds the objections to the files that a host already has."""
 
 import os
 from typing import Tuple
@@ -16,11 +16,11 @@ from .survey import files_in_use
 
 
 def standing_objections(host: HostOptions, only_own_node: bool) -> Standing:
-    """Files that cannot be read have none."""
+    """Files that cannot be parsed give no objections."""
     texts = files_in_use(host, ConfigFolder(host.config_dir, host.name))
 
     def file(name: str) -> Tuple[str, str]:
-        # As the import reads it, and as it can be returned.
+        # Decode as the import does, which also makes the text safe to return as JSON.
         data = (texts[name] or "").encode("utf-8", "surrogateescape")
         return os.path.join(host.config_dir, name), data.decode("utf-8-sig", "replace")
 
@@ -31,7 +31,7 @@ def standing_objections(host: HostOptions, only_own_node: bool) -> Standing:
         return {}
     if only_own_node:
         conf = conf._replace(nodes={name: keys for name, keys in conf.nodes.items() if name == host.name})
-    # The import may have to write a line that is for all nodes as one that names them.
-    spelt_out = gres._replace(named={name: list(gres.for_node(name)) for name in conf.nodes}, common=[])
-    found = merged(item for files in (gres, spelt_out) for item in objections(conf, files, cgroup, None))
+    # The import may have to rewrite a line for all nodes as a line that lists the nodes.
+    per_node = gres._replace(named={name: list(gres.for_node(name)) for name in conf.nodes}, common=[])
+    found = merged(item for files in (gres, per_node) for item in objections(conf, files, cgroup, None))
     return {item.text: fold(item.nodes) for item in found if item.nodes or not only_own_node}

@@ -1,4 +1,4 @@
-"""What a host's daemons need around slurm.conf: folders, log rotation, units, PATH and held packages."""
+"""What a host's daemons need besides slurm.conf: folders, log rotation, units, PATH and held packages."""
 
 import os
 from typing import List

@@ -1,4 +1,4 @@
-"""Which of Slurm's files a host has."""
+"""Surveys the Slurm files that a host has."""
 
 import os
 from typing import Dict, List, Optional
@@ -21,19 +21,19 @@ def files_in_use(host: HostOptions, folder: ConfigFolder) -> Dict[str, Optional[
 
 
 def survey_files(host: HostOptions, key: str) -> Survey:
-    """Other files in the folder may hold secrets, and are only named. `key` is this run's, for secret checksums."""
+    """Unmanaged files may hold secrets, so only their names are listed. `key` protects secret files' checksums."""
     folder = ConfigFolder(host.config_dir, host.name)
     recorded: Dict[str, ManagedFile] = {name: record.file for name, record in folder.records.by_name.items()}
     states = {name: FileState("", None) for name in _listed(folder.path)}
     for name, text in files_in_use(host, folder).items():
         if text is not None:
-            # Whether one that was sent is secret is not known here.
+            # This host cannot know whether a file from the controller is secret.
             is_plain = name in PARSED_FILES or (name in recorded and not recorded[name].secret)
             is_foreign = folder.is_foreign(name, text) and (name in PARSED_FILES or name in states)
             found = "" if is_foreign else checksum(text, "" if is_plain else key)
             states[name] = FileState(found, mode_of(folder.path_of(name)))
     if host.manage_services and "pam_slurm_adopt" in (read_text(pam_stack.PATH) or ""):
-        # A module is compiled on every run, and few hosts need this part.
+        # Imported late, because Python compiles the code on every run and few hosts need it.
         from .ssh_login import policy_in_force
 
         policy = policy_in_force(host.runner())

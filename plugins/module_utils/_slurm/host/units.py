@@ -1,4 +1,4 @@
-"""The systemd units that packages bring and a Slurm under a prefix lacks."""
+"""Writes systemd units for a Slurm that is installed under a prefix, and so has no packaged units."""
 
 import functools
 import json
@@ -17,16 +17,16 @@ from .installation import installed_release
 from .services import Service
 
 _UNITS = "/etc/systemd/system"
-# From here a reconfigure starts a new process, and falls back on the old one only if systemd is told which is which.
+# From this release, a reconfigure starts a new process. Falling back to the old one needs Type=notify.
 _NOTIFIES_FROM = Release(23, 11)
 _BUILT_IN_PATH = re.compile(rb"\0(?!/run/slurm/conf/)(/[^\0\n%]*)/slurm\.conf\0")
 _MAX_PROGRAM_MIB = 256
 
 
 def unit_changes(runner: Runner, daemon: Daemon, user: str) -> List[HostChange]:
-    """A unit of a package, or of the site, is left as it is."""
+    """A unit from a package or from the site is not changed."""
     path, program = _unit_path(daemon.name), runner.find(daemon.name)
-    if not program or not _is_ours_to_write(runner, daemon.name):
+    if not program or not _is_managed_unit(runner, daemon.name):
         return []
     notifies = daemon.notifies_systemd and (installed_release(runner, daemon.name) or _NOTIFIES_FROM) >= _NOTIFIES_FROM
     text = _unit_text(daemon, program, user, notifies)
@@ -66,9 +66,9 @@ def _unit_text(daemon: Daemon, program: str, user: str, notifies: bool) -> str:
 
 
 def other_config_dir(runner: Runner, daemon: str, config_dir: str) -> List[str]:
-    """A refusal, if the daemon that our unit is to start would look for its files elsewhere."""
+    """Return a refusal if the daemon of a new managed unit would look for its files in another folder."""
     program = runner.find(daemon)
-    if not program or os.path.exists(_unit_path(daemon)) or not _is_ours_to_write(runner, daemon):
+    if not program or os.path.exists(_unit_path(daemon)) or not _is_managed_unit(runner, daemon):
         return []
     built_in = _built_in_config_dir(runner, program)
     if not built_in or os.path.realpath(built_in) == os.path.realpath(config_dir):
@@ -77,7 +77,7 @@ def other_config_dir(runner: Runner, daemon: str, config_dir: str) -> List[str]:
 
 
 def _built_in_config_dir(runner: Runner, program: str) -> Optional[str]:
-    """No command prints it while the folder has no slurm.conf."""
+    """Search the binary, because no command prints the folder while it has no slurm.conf."""
     libraries = re.findall(r"libslurm\S* => (/.*) \(", runner.attempt(["ldd", program]).stdout)
     found = _BUILT_IN_PATH.search(read_bytes(next(iter(libraries), program), _MAX_PROGRAM_MIB))
     return os.fsdecode(found.group(1)) if found else None
@@ -87,7 +87,7 @@ def _unit_path(daemon: str) -> str:
     return f"{_UNITS}/{daemon}.service"
 
 
-def _is_ours_to_write(runner: Runner, daemon: str) -> bool:
+def _is_managed_unit(runner: Runner, daemon: str) -> bool:
     if os.path.isfile(_unit_path(daemon)):
         return (read_text(_unit_path(daemon)) or "").startswith(HEADER)
     return Service(runner, daemon).property("LoadState") == ["not-found"]

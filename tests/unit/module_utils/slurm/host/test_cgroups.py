@@ -75,19 +75,19 @@ def test_usual_nodes_pass_and_v1_needs_no_bus(judge):
     assert judge(V1, bus=ABSENT) == ([], False)
 
 
-def test_host_without_systemd_is_not_judged(judge):
+def test_host_without_systemd_is_not_checked(judge):
     assert judge({"run/systemd/system/x": None}, bus=ABSENT) == ([], False)
 
 
 # _init_slurmd_system_scope and _init_new_scope_dbus in cgroup_v2.c
 
 
-def test_stopped_bus_is_started_or_named(judge):
+def test_stopped_bus_is_started_or_reported(judge):
     assert judge(V2, bus=STOPPED) == ([], True)
     assert "systemctl start dbus" in refusal(judge(V2, bus=STOPPED, may_start=False))
 
 
-def test_bus_that_its_socket_will_start_is_left(judge):
+def test_socket_activated_bus_is_not_started(judge):
     assert judge(V2, bus=Systemd("loaded inactive", "loaded active")) == ([], False)
     assert "unmask" in refusal(judge(V2, bus=Systemd("masked inactive", "loaded active")))
 
@@ -96,7 +96,7 @@ def test_absent_bus_is_refused_even_where_no_plugin_uses_cgroups(judge):
     assert "Install the package dbus" in refusal(judge(V2, NO_CGROUPS, bus=ABSENT))
 
 
-def test_check_mode_counts_on_the_package_that_it_did_not_install(judge):
+def test_check_mode_assumes_that_dbus_will_be_installed(judge):
     assert judge(V2, bus=ABSENT, comes=True) == ([], True)
     assert "unmask" in refusal(judge(V2, bus=MASKED, comes=True))
 
@@ -114,7 +114,7 @@ def test_scope_that_exists_needs_no_bus(judge, scope):
         ("ignoresystemdonfailure", "24.05", False),
     ],
 )
-def test_settings_that_do_without_the_bus(judge, key, release, works):
+def test_settings_that_need_no_bus(judge, key, release, works):
     assert (judge(V2, cgroup={key: "yes"}, bus=ABSENT, release=release).refusals == []) == works
 
 
@@ -127,7 +127,7 @@ def test_autodetection_that_finds_nothing_is_refused(judge, mounts):
     assert judge({**V1, "proc/self/mounts": mounts}, cgroup={"cgroupplugin": "cgroup/v1"}).refusals == []
 
 
-def test_any_v1_hierarchy_is_too_many_for_v2(judge):
+def test_v2_refuses_any_v1_hierarchy(judge):
     assert "mounted here (net_cls)" in refusal(judge({**V2, "proc/self/cgroup": "1:net_cls:/\n0::/\n"}))
     assert "hybrid" in refusal(judge(V1, cgroup={"cgroupplugin": "cgroup/v2"}))
 
@@ -170,7 +170,7 @@ def test_v1_on_a_v2_node_works_only_while_nothing_uses_it(judge):
     assert "freezer" in refusal(judge(V2, {**NO_CGROUPS, "proctracktype": None}, v1))
 
 
-def test_disabled_plugin_needs_24_05_and_no_user(judge):
+def test_disabled_plugin_needs_24_05_and_no_other_cgroup_plugin(judge):
     off = {"cgroupplugin": "disabled"}
     assert judge({}, NO_CGROUPS, off, bus=ABSENT, release="24.05") == ([], False)
     assert "needs Slurm 24.05" in refusal(judge(V2, NO_CGROUPS, off, release="23.11"))
@@ -190,7 +190,7 @@ def test_kernel_that_does_not_count_swap(judge, files):
 def test_second_kind_of_memory_limit_is_refused(judge):
     """_read_config in slurmd.c."""
     polling = {"jobacctgatherparams": "UsePss,OverMemoryKill"}
-    assert "beside ConstrainSwapSpace." in refusal(judge(V2, polling, {"constrainramspace": "no"}))
+    assert "OverMemoryKill and ConstrainSwapSpace." in refusal(judge(V2, polling, {"constrainramspace": "no"}))
     assert judge(V2, polling, {"constrainramspace": "no", "constrainswapspace": "no"}).refusals == []
 
 

@@ -36,20 +36,20 @@ def test_file_with_our_header_is_ours_without_a_manifest(tmp_path):
     assert refusals(tmp_path, ManagedFile("slurm.conf", HEADER)) == []
 
 
-def test_stored_manifest_says_what_is_ours(tmp_path):
+def test_stored_manifest_identifies_the_managed_files(tmp_path):
     shutil.copy(FIXTURES / "formats/files-1.json", tmp_path / ".hpcops-files.json")
     (tmp_path / "prolog.sh").write_text("#!/bin/sh\n")
     assert refusals(tmp_path, SCRIPT._replace(text="new")) == []
 
 
 @pytest.mark.parametrize(("text", "cause"), [("", "is damaged"), ('{"format_version": 2}', "from a later")])
-def test_manifest_that_cannot_be_read_is_named(tmp_path, text, cause):
+def test_unreadable_manifest_is_reported(tmp_path, text, cause):
     (tmp_path / ".hpcops-files.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         ConfigFolder(str(tmp_path), "n1")
 
 
-def test_each_foreign_file_is_kept_and_no_more_open_than_it_was(tmp_path):
+def test_each_foreign_file_is_backed_up_with_no_wider_permissions(tmp_path):
     for text, mode in (("first\n", 0o644), ("second\n", 0o640)):
         (tmp_path / "slurm.conf").write_text(text)
         (tmp_path / "slurm.conf").chmod(mode)
@@ -75,7 +75,7 @@ def test_rewritten_file_keeps_its_owner_mode_and_attributes_and_gets_a_new_time(
     assert status.st_mtime > 0
 
 
-def test_mode_that_a_file_names_is_put_right(tmp_path):
+def test_configured_mode_is_restored(tmp_path):
     folder = ConfigFolder(str(tmp_path), "n1")
     folder.write([SCRIPT])
     assert permission_changes(folder.path, [SCRIPT]) == []

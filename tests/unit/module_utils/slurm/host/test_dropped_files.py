@@ -14,7 +14,7 @@ def drop_all(path, host="n1"):
     remove_dropped(folder, dropped_files(folder, []))
 
 
-def test_file_outside_the_folder_gives_way_to_the_one_that_it_replaced(tmp_path):
+def test_original_of_a_file_outside_the_folder_is_restored(tmp_path):
     limits = tmp_path / "limits.conf"
     limits.write_text("the system's")
     limits.chmod(0o440)
@@ -25,7 +25,7 @@ def test_file_outside_the_folder_gives_way_to_the_one_that_it_replaced(tmp_path)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["etc", "limits.conf"]
 
 
-def test_of_hosts_that_share_the_folder_only_the_one_that_wrote_a_file_removes_it(tmp_path):
+def test_in_a_shared_folder_only_the_host_that_wrote_a_file_removes_it(tmp_path):
     for host in ("n1", "n2"):
         ConfigFolder(str(tmp_path), host).write([ManagedFile("a/b", "text")])
     drop_all(tmp_path, "head")
@@ -43,7 +43,7 @@ def test_file_that_the_site_writes_after_we_have_removed_it_stays(tmp_path):
     assert (tmp_path / "a").exists()
 
 
-def test_stored_records_say_what_goes_and_when(tmp_path):
+def test_stored_records_decide_what_is_removed_and_when(tmp_path):
     shutil.copy(FIXTURES / "formats/host-files-1.json", tmp_path / ".hpcops-files-n1.json")
     for name in ("found", "prolog.sh", "topology.conf"):
         (tmp_path / name).write_text(f"{name}\n")

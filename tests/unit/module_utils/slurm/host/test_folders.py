@@ -4,7 +4,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.folders
 from tests.support.needs import skip_unless_ci
 
 
-def test_only_an_empty_folder_of_roots_is_given_to_the_daemons_user(tmp_path):
+def test_only_an_empty_root_owned_folder_is_given_to_the_daemons_user(tmp_path):
     if os.geteuid():
         skip_unless_ci("changing a folder's owner needs root")
     folders = {name: tmp_path / name for name in ("packaged", "mounted", "used", "open")}

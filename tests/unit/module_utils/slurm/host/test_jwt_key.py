@@ -11,7 +11,7 @@ from tests.unit.module_utils.slurm.host.test_packages import DEBIANS, SCHEDMDS, 
 PLUGIN = {"slurm-wlm-jwt-plugin": ["22.05.8-4"]}
 
 
-def test_any_bytes_come_back_as_they_were(tmp_path):
+def test_binary_key_is_read_back_unchanged(tmp_path):
     raw = b"\xef\xbb\xbf\r\n" + bytes(range(256))
     (tmp_path / "first").write_bytes(raw)
     install_key([str(tmp_path / "new/second")], read_key(str(tmp_path / "first")), getpass.getuser(), "/state")
@@ -19,14 +19,14 @@ def test_any_bytes_come_back_as_they_were(tmp_path):
     assert (tmp_path / "new/second").stat().st_mode & 0o777 == 0o400
 
 
-def test_key_that_is_there_is_never_replaced(tmp_path):
+def test_existing_key_is_never_replaced(tmp_path):
     (tmp_path / "old").write_text("old")
-    with pytest.raises(RefusedError, match="stays"):
+    with pytest.raises(RefusedError, match="is kept"):
         install_key([str(tmp_path / "new"), str(tmp_path / "old")], "new", getpass.getuser(), "/state")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old", "old")]
 
 
-def test_empty_key_is_named(tmp_path):
+def test_empty_key_is_reported(tmp_path):
     (tmp_path / "key").touch()
     with pytest.raises(InputError, match="key is empty"):
         read_key(str(tmp_path / "key"))

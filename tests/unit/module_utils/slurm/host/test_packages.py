@@ -22,7 +22,7 @@ DEBIANS = {name: ["22.05.8-4"] for name in ("slurm-wlm-basic-plugins", "slurm-cl
 
 
 def manager(kind, offered, here=None, owner=None, repository=EPEL):
-    """`owner` is the package that any file came with."""
+    """`owner` is the package that owns every file."""
 
     class Answering(kind):
         def installed(self):
@@ -67,7 +67,7 @@ def test_version_that_lacks_a_package_is_not_offered():
     assert [offer.packages[0] for offer in offers] == ["slurm-smd-client=26.05.1-1"]
 
 
-def test_any_package_of_debians_rules_out_schedmds_which_conflict_with_it():
+def test_any_debian_package_excludes_the_conflicting_schedmd_packages():
     apt = manager(Apt, SCHEDMDS | DEBIANS, {"slurm-wlm-basic-plugins": "22.05.8-4"})
     assert [offer.vendor for offer in slurm_offers(apt, NODE, None, {})] == ["Debian"]
 

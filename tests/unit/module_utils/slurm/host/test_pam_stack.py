@@ -1,4 +1,4 @@
-"""The jumps are those of pam.conf(5): `success=N` passes over the next N lines of the same type."""
+"""The jumps are those of pam.conf(5): `success=N` skips the next N lines of the same type."""
 
 import pytest
 
@@ -28,7 +28,7 @@ def rules(stack):
     return [line for line in stack.splitlines() if not line.startswith("#")]
 
 
-def test_each_exception_passes_over_the_rest_and_all_come_before_the_sites_lines():
+def test_each_exception_skips_the_rest_and_all_come_before_the_sites_lines():
     assert rules(with_ours(EL)) == [
         "account [success=4 default=ignore] pam_succeed_if.so quiet uid eq 0",
         "account [success=3 default=ignore] pam_succeed_if.so quiet user = deploy",
@@ -42,7 +42,7 @@ def test_each_exception_passes_over_the_rest_and_all_come_before_the_sites_lines
     assert with_ours(EL).startswith("#%PAM-1.0\n")
 
 
-def test_pam_systemd_gives_way_to_a_line_that_keeps_the_count():
+def test_pam_systemd_is_replaced_by_a_placeholder_line():
     assert rules(with_ours(DEBIAN))[5:] == [
         "@include common-auth",
         "account required pam_nologin.so",
@@ -53,7 +53,7 @@ def test_pam_systemd_gives_way_to_a_line_that_keeps_the_count():
 
 
 @pytest.mark.parametrize("stack", [DEBIAN, EL, "session optional pam_systemd.so\n", ""])
-def test_turning_it_off_gives_back_every_byte_and_keeps_later_edits(stack):
+def test_removing_the_restriction_restores_every_byte_and_keeps_later_edits(stack):
     assert with_ours(with_ours(stack, ["bob"])) == with_ours(stack)
     assert unrestricted(with_ours(stack) + "\n# mine") == stack + "\n# mine"
     assert (users_in(stack), users_in(with_ours(stack, []))) == (None, [])

@@ -35,7 +35,7 @@ def test_options_go_where_no_later_file_overrides_them(both, texts, chosen):
     assert options_path([str(path) for path in both]) == str(both[chosen])
 
 
-def test_file_in_a_folder_that_the_system_lacks_is_passed_over(both):
+def test_file_in_a_missing_folder_is_skipped(both):
     both[0].parent.rmdir()
     assert options_path([str(path) for path in both]) == str(both[1])
 
@@ -49,7 +49,7 @@ def test_file_in_a_folder_that_the_system_lacks_is_passed_over(both):
         ('SLURMD_OPTIONS="-N n10"\n', 'SLURMD_OPTIONS="-N n1"'),
     ],
 )
-def test_sites_options_stay_however_systemd_lets_them_be_written(line, expected):
+def test_sites_options_are_kept_in_every_syntax_that_systemd_allows(line, expected):
     text = with_options(f"OTHER=1\n{line}", {"-N": "n1"})
     assert text == f"OTHER=1\n{expected}\n"
     assert with_options(text, {"-N": "n1"}) == text
