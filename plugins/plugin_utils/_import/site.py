@@ -47,7 +47,7 @@ class Site:
         self.unconfigured = {host for host in self.files if not self.own[host]["configured"]}
         nodes = self.members.groups["slurm_compute"] & self.files.keys()
         self.knows_nodes = bool(nodes)
-        self.sends_files = "enable_configless" in ",".join(self.values("slurmctldparameters")).split(",")
+        self.sends_files = "enable_configless" in ",".join(self.values("slurmctldparameters")).lower()
         only_nodes = nodes.difference(*(self.members.groups[group] for group in GROUPS if group != "slurm_compute"))
         self.is_configless = self.sends_files and bool(only_nodes) and only_nodes <= self.unconfigured
 

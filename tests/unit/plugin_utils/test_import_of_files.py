@@ -194,9 +194,10 @@ def test_variables_of_a_host_are_not_hidden(tmp_path):
     assert "host_vars/n2.yml" in imported.notes[0]
 
 
-def test_configless_nodes_stay_configless_and_count_as_having_the_sent_files(tmp_path):
+@pytest.mark.parametrize("word", ["enable_configless", "Enable_Configless"])
+def test_configless_nodes_stay_configless_and_count_as_having_the_sent_files(tmp_path, word):
     own = {"head": {"plugstack.conf": "#\n", "notes": "x\n"}, "n1": {"oci.conf": "#\n"}}
-    imported = Import(tmp_path, "SlurmctldParameters=enable_configless\n", configless=NODES, **own)
+    imported = Import(tmp_path, f"SlurmctldParameters={word}\n", configless=NODES, **own)
     assert imported.hosts == {"plugstack.conf": None, "notes": ["slurm_controller"]}
     assert "oci.conf on n1: configless nodes get it from the controller" in imported.variables_text
     assert "slurm_configless: true" in inventory_files(imported.site, {})[0]["group_vars/all/slurm.yml"]

@@ -55,6 +55,6 @@ def _wanted_options(host: HostOptions, conf: SlurmConf) -> Dict[str, str]:
     if host.configless:
         port = conf.settings.get("slurmctldport", "6817").partition("-")[0]
         options["--conf-server"] = ",".join(f"{address}:{port}" for address in controller_addresses(conf))
-    elif "enable_configless" not in conf.settings.get("slurmctldparameters", ""):
+    elif "enable_configless" not in conf.settings.get("slurmctldparameters", "").lower():
         options["--conf-server"] = ""
     return options
