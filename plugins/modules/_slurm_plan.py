@@ -20,7 +20,6 @@ EXAMPLES = r"""
 RETURN = r"""
 folder: {description: Where the plan is kept for the steps., returned: success, type: str}
 prepares_hosts: {description: Whether some host lacks what Slurm needs., returned: success, type: bool}
-claim: {description: This run for the cluster's lock., returned: success, type: dict}
 scope: {description: The hosts and phases that the run needs., returned: success, type: dict}
 """
 

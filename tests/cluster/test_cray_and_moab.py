@@ -25,7 +25,7 @@ def slurm(release):
 
 
 def write(slurm, example, succeeds=True, **variables):
-    here = {"slurm_config_dir": slurm.etc, "slurm_version": slurm.release}
+    here = {"slurm_config_dir": slurm.etc, "slurm_version": slurm.release, "slurm_bin_dir": slurm.bin_dir}
     controller = {"slurm_node_name": "head", "slurm_node_addr": "127.0.0.1"}
     inventory = ROOT / "examples" / example / "inventory.yml"
     return play("site.yml", inventory, variables={**here, **controller, **variables}, succeeds=succeeds)

@@ -96,8 +96,9 @@ def test_job_on_another_clusters_node_of_that_name_holds_up_nothing(slurm, jobs)
 
 
 def test_usage_counts_the_jobs_that_run_here(slurm, jobs):
-    recorded = ("sacct", "--allclusters", "-nX", "--state=RUNNING", "-o", "JobID")
-    wait_until(lambda: len(slurm.run(*recorded).split()) == 4, slurm.logs)
+    # A job that started in this very second has no usage yet.
+    elapsed = ("sacct", "--allclusters", "-nX", "--state=RUNNING", "-o", "ElapsedRaw")
+    wait_until(lambda: [int(seconds) > 0 for seconds in slurm.run(*elapsed).split()] == [True] * 4, slurm.logs)
     accounts = run_module("slurm_usage_info", since="now-1hour", bin_dir=slurm.bin_dir)["accounts"]
     assert [row["jobs"] for row in accounts if row["account"] == "lasting"] == [2]
 

@@ -12,7 +12,7 @@ import pytest
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.sandbox import wait_until
-from tests.support.paths import ROOT
+from tests.support.paths import REPLAYED_SLURM, ROOT
 from tests.support.run import ansible_env, play, playbook_argv, run_module, write_inventory
 
 PLAYBOOK = "playbooks/maintain.yml"
@@ -196,7 +196,7 @@ def test_update_killed_halfway_finishes_without_losing_a_job_or_repeating_a_node
 
 @pytest.mark.ci_on_newest_only
 def test_node_that_lost_a_gpu_stays_drained_and_stops_the_run(site):
-    hardware = run_module("hardware_facts")["ansible_facts"]["node_hardware"]
+    hardware = run_module("hardware_facts", bin_dir=REPLAYED_SLURM)["ansible_facts"]["node_hardware"]
     hardware = {**hardware, "gres": [{"name": "gpu", "type": "a40", "count": 2}]}
     known = {"format_version": 1, "nodes": [{"names": "n[1-4]", "hardware": hardware}], "inventories": {}}
     known_file = site.hosts.root("ctl") / "etc/slurm/hpcops-hardware.json"

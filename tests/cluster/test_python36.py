@@ -100,6 +100,7 @@ def test_every_module_runs(release, tmp_path):
         "_restore_host",
         "_jwt_key",
         "_munge_key",
+        "_operation",
         "_slurm_maintenance",
         "_slurm_ssh",
     }

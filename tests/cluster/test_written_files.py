@@ -6,6 +6,7 @@ import pytest
 
 from tests.cluster.harness.daemons import STAND_IN_SETTINGS, SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
+from tests.support.paths import REPLAYED_SLURM
 from tests.support.planning import declared
 from tests.support.run import play, run_module, write_inventory
 
@@ -46,7 +47,7 @@ def site(slurm, *options, succeeds=True, **variables):
 
 
 def test_discovery_agrees_with_slurmd_where_it_cannot_ask_it(empty):
-    found = run_module("hardware_facts")["ansible_facts"]["node_hardware"]
+    found = run_module("hardware_facts", bin_dir=REPLAYED_SLURM)["ansible_facts"]["node_hardware"]
     probe = dict(re.findall(r"(\w+)=(\d+)", empty.run("slurmd", "-C")))
     keys = {"SocketsPerBoard": "sockets", "CoresPerSocket": "cores_per_socket", "ThreadsPerCore": "threads_per_core"}
     for theirs, ours in {**keys, "RealMemory": "memory_mb"}.items():

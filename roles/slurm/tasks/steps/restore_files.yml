@@ -4,7 +4,7 @@
     host: "{{ __slurm_primary_survey.host }}"
     step: previous
     plan: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/plan.json') | string }}"
-    claim: "{{ __slurm_plan.claim }}"
+    claim: "{{ __slurm_primary_survey.claim }}"
   register: __slurm_previous
   delegate_to: "{{ __slurm_primary }}"
   run_once: true
