@@ -1,4 +1,4 @@
-"""A slurmctld in memory, behind SlurmClient and Service. tests/cluster/test_fake_slurm.py holds it to the real one."""
+"""An in-memory slurmctld. tests/cluster/test_fake_slurm.py compares its behaviour with the real daemon."""
 
 import copy
 import os
@@ -14,9 +14,9 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings imp
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.situation import JobState, Situation
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import Rehearsal, Seen
 
-# A setting that every check passes, and that slurmctld cannot load, for want of job_submit.lua.
+# This setting passes every check, but slurmctld cannot load it because job_submit.lua is missing.
 FATAL = "JobSubmitPlugins=lua"
-# From here a reconfigure is a new start, and a start keeps what a reconfigure keeps.
+# From this release on, a reconfigure restarts the process, and a start keeps the same state as a reconfigure.
 _RELAUNCHES = Release(23, 11)
 _DEFAULTS = {"AuthType": "auth/munge", "SlurmdSpoolDir": "/var/spool/slurmd", "SlurmctldPort": "6817"}
 
@@ -30,7 +30,7 @@ class FakeSlurm:
         self.database = {"qos": [["normal"]], "assoc": [["", "root"], ["root", "root"]]}
         self.events = []  # each start, stop and reconfigure
         self.rehearsals = 0
-        self.opened = set()  # each partition that was up after one of them
+        self.opened = set()  # each partition that was up after any of these events
 
     def start(self):
         self.events.append("start")
@@ -63,7 +63,7 @@ class FakeSlurm:
             name: blank._replace(
                 name=name,
                 state="mixed" if name in busy else "idle",
-                flags=frozenset(["DRAIN"] * (name in self.drains)),
+                flags=frozenset(["DRAIN"] if name in self.drains else []),
                 reason=self.drains.get(name),
             )
             for name in self.nodes

@@ -1,4 +1,4 @@
-"""The steps on the primary controller, taken on a fake Slurm."""
+"""Runs the primary controller's steps against a fake Slurm."""
 
 import pytest
 
@@ -41,7 +41,7 @@ class Lab:
         return planned(nodes, **{"slurm_partitions": [MAIN, CLOSED], "slurm_config": config, **variables})
 
     def step(self, function, plan, *arguments):
-        """Each step is a module of its own, which knows only what is on the disk."""
+        """Run one step. Like a real module call, it knows only what is on disk."""
         folder, slurm = ConfigFolder(str(self.folder), "head"), self.slurm
         service = FakeService(slurm)
         primary = Primary(

@@ -1,4 +1,4 @@
-"""The site's files that a run would replace, and may not without slurm_adopt."""
+"""Refuses to replace the site's own files unless slurm_adopt is set."""
 
 from typing import List, Sequence
 
@@ -12,7 +12,7 @@ from ..host.packages import manager_for, this_family
 def adoption_refusals(
     host: HostOptions, folder: ConfigFolder, files: Sequence[ManagedFile], current: Texts, installs_skipped: bool
 ) -> List[str]:
-    """A file of Slurm's folder that is as a package brought it is nobody's work."""
+    """An unchanged example file from a package may be replaced without slurm_adopt."""
     if host.adopt:
         return []
     examples = possible_examples() if installs_skipped else []

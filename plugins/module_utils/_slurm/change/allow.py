@@ -1,4 +1,4 @@
-"""`slurm_allow`: each refused change has its own name, so that no one switch lifts every guard."""
+"""Parses `slurm_allow`. Each safety check has its own name, so no single entry overrides them all."""
 
 import re
 from typing import Dict, Iterable, List, NamedTuple, Set
@@ -6,7 +6,7 @@ from typing import Dict, Iterable, List, NamedTuple, Set
 from ..._errors import InputError
 from ..._hostlist import expand
 
-# These take what they concern after a colon: `remove_node:n[1-4]`.
+# These entries take a subject after a colon, as in `remove_node:n[1-4]`.
 _WITH_SUBJECT = ("remove_node", "remove_partition", "change_node", "shrink", "change")
 GUARDED_SETTINGS = (
     *("ClusterName", "StateSaveLocation", "SelectType", "SwitchType", "AuthType", "SlurmdSpoolDir", "TLSType"),
@@ -26,7 +26,7 @@ class Allowed(NamedTuple):
 
 
 def parse_allow(value: object) -> Allowed:
-    """From a list, or from the one string that `-e slurm_allow=...` gives."""
+    """Parse a list, or the single string that `-e slurm_allow=...` gives."""
     items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
     entries = re.findall(r"(?:[^\s,\[]|\[[^\]]*\]?)+", ",".join(map(_text, items)))
     allowed = Allowed([], {})
@@ -38,7 +38,7 @@ def parse_allow(value: object) -> Allowed:
         elif colon and subjects and head.lower() in _WITH_SUBJECT:
             kind, names = head.lower(), expand(subjects)
         elif not colon and kind in _WITH_SUBJECT and entry.lower() not in _WITH_SUBJECT:
-            # The rest of a hostlist, after its comma.
+            # This entry continues the hostlist of the previous entry after a comma.
             names, entry = expand(entry), f"{kind}:{entry}"
         else:
             known = ", ".join([*(f"{name}:NAME" for name in _WITH_SUBJECT), *_PLAIN])

@@ -1,4 +1,4 @@
-"""What differs between two sets of files, and the least that the daemons must do about it."""
+"""Compares two sets of files, and chooses the least disruptive action that applies the difference."""
 
 import os
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
@@ -26,23 +26,23 @@ from ..host.managed_file import (
 )
 from ..settings import Release
 
-# From this release a reconfigure replaces the daemons' processes, and so takes almost any change.
+# From this release on, a reconfigure replaces the daemons' processes, so it applies almost any change.
 RELAUNCHES = Release(23, 11)
-_ADDS_NODES = Release(24, 11)
-_ALWAYS_ALL = (
+_RECONFIGURE_ADDS_NODES = Release(24, 11)
+_ALWAYS_RESTART_ALL = (
     *("slurmctldport", "slurmdport", "authtype", "authinfo", "credtype", "clustername", "slurmuser", "slurmduser"),
     *("slurmctldhost", "slurmctldaddr", "controlmachine", "controladdr", "backupcontroller", "backupaddr"),
-    # A reconfigure hands the open sockets, and slurmd's cgroup, on to the new processes.
+    # A reconfigure passes the open sockets and slurmd's cgroup to the new processes.
     *("slurmdspooldir", "communicationparameters", "tlstype", "cgroupslice"),
 )
-_ALWAYS_CONTROLLER = ("authalttypes", "authaltparameters", "statesavelocation")
-_OLD_CONTROLLER = (
+_ALWAYS_RESTART_CONTROLLER = ("authalttypes", "authaltparameters", "statesavelocation")
+_OLD_RELEASE_RESTART_CONTROLLER = (
     *("accountingstorageenforce", "accountingstoragetres", "accountingstoragetype", "accountingstoragehost"),
     *("accountingstorageport", "accountingstoragepass", "accountingstoragebackuphost", "maxjobcount", "maxnodecount"),
     *("schedulertype", "selecttypeparameters", "slurmctldparameters", "prioritytype", "preempttype", "jobcomptype"),
     *("burstbuffertype", "jobsubmitplugins", "powerplugin"),
 )
-_OLD_ALL = ("grestypes", "plugindir", "slurmdparameters", "prologflags", "cgroupmountpoint")
+_OLD_RELEASE_RESTART_ALL = ("grestypes", "plugindir", "slurmdparameters", "prologflags", "cgroupmountpoint")
 _SLURMD_KEYS = ("nodeaddr", "nodehostname", "bcastaddr", "corespeccount", "cpuspeclist", "memspeclimit")
 
 
@@ -53,7 +53,7 @@ class Parsed(NamedTuple):
     others: Texts  # the files that are not parsed
 
     def resources(self, node: str) -> Tuple[object, ...]:
-        """What running jobs depend on: the CPU layout, the GRES and their devices."""
+        """Return what running jobs depend on: the CPU layout, the GRES and the GRES devices."""
         keys = self.conf.nodes[node]
         devices = [
             sorted((key, value) for key, value in line.items() if key in ("name", "type", "file", "multiplefiles"))
@@ -80,7 +80,7 @@ def parse_set(folder: str, files: Texts) -> Parsed:
 
 
 def parse_old_set(folder: str, files: Texts) -> Optional[Parsed]:
-    """None if there is no slurm.conf, or it is broken: replacing such a file must stay possible."""
+    """Return None if slurm.conf is missing or broken, so that a broken file can still be replaced."""
     try:
         return parse_set(folder, files) if files.get("slurm.conf") else None
     except InputError:
@@ -88,7 +88,7 @@ def parse_old_set(folder: str, files: Texts) -> Optional[Parsed]:
 
 
 def with_own_gres(old: Parsed, own: Mapping[str, Sequence[Keys]]) -> Parsed:
-    """`old` with the gres.conf lines that these nodes have themselves."""
+    """Return `old` with each node's own gres.conf lines in place of the controller's."""
     named = {name: list(own.get(name, old.gres.for_node(name))) for name in old.conf.nodes}
     return old._replace(gres=old.gres._replace(named=named, common=[]))
 
@@ -96,7 +96,7 @@ def with_own_gres(old: Parsed, own: Mapping[str, Sequence[Keys]]) -> Parsed:
 def choose_action(
     olds: Iterable[Optional[Parsed]], new: Parsed, release: Release, files: Sequence[ManagedFile] = ()
 ) -> Action:
-    """`olds` has each set that the daemons may be running on; None stands for one that is unknown."""
+    """`olds` lists each configuration that the daemons may be using. None stands for an unknown one."""
     found = [action for old in olds for action in _actions(old, new, release, files)]
     kind = max((action.kind for action in found), key=ACTIONS.index, default=NOTHING)
     reasons = [reason for action in found if action.kind == kind for reason in action.reasons]
@@ -105,31 +105,31 @@ def choose_action(
 
 
 def daemon_action(daemon: Daemon, kind: str) -> str:
-    """What one of the other daemons does when the action for the cluster is `kind`."""
+    """Return the action for one daemon when the action for the cluster is `kind`."""
     return "none" if kind == NOTHING else "reload" if daemon.reloads and kind != RESTART_ALL else "restart"
 
 
 def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequence[ManagedFile]) -> List[Action]:
     if old is None:
         return [Action(RESTART_ALL, ["there is no readable earlier configuration"], set())]
-    keys = _changed(old.conf.settings, new.conf.settings) + _changed(old.cgroup, new.cgroup)
-    actions = [Action(_for_setting(key, release), [f"{spelt(key)} changes"], set()) for key in keys]
+    keys = _changed_keys(old.conf.settings, new.conf.settings) + _changed_keys(old.cgroup, new.cgroup)
+    actions = [Action(_setting_action(key, release), [f"{spelt(key)} changes"], set()) for key in keys]
     actions += [
         Action(RECONFIGURE, [f"the partition {name} changes"], set())
-        for name in _changed(*(_partitions(side.conf) for side in (old, new)))
+        for name in _changed_keys(*(_partitions(side.conf) for side in (old, new)))
     ]
-    differing = [name for name in _changed(old.others, new.others) if not _means_the_same(name, old, new)]
-    actions += [Action(_for_file(file), [f"{file.name} changes"], set()) for file in files if file.name in differing]
+    differing = [name for name in _changed_keys(old.others, new.others) if not _means_the_same(name, old, new)]
+    actions += [Action(_file_action(file), [f"{file.name} changes"], set()) for file in files if file.name in differing]
     before, after = old.conf.nodes, new.conf.nodes
     for names, verb in ((set(after) - set(before), "added"), (set(before) - set(after), "removed")):
-        # Nodes pass messages on to one another, so each must know them all.
+        # Nodes forward messages to each other, so every node must know all the others.
         if names:
-            kind = RECONFIGURE if release >= _ADDS_NODES else RESTART_ALL
+            kind = RECONFIGURE if release >= _RECONFIGURE_ADDS_NODES else RESTART_ALL
             actions.append(Action(kind, [f"nodes are {verb} ({fold(names)})"], set(after)))
     changed: Dict[Tuple[str, bool], Set[str]] = {}
     for name in set(before) & set(after):
         if before[name] != after[name] or old.gres.for_node(name) != new.gres.for_node(name):
-            changed.setdefault(_for_node(name, old, new, release), set()).add(name)
+            changed.setdefault(_node_action(name, old, new, release), set()).add(name)
     for (kind, own), names in sorted(changed.items()):
         actions.append(Action(kind, [f"nodes change ({fold(names)})"], names if own else set()))
     return actions
@@ -142,24 +142,24 @@ def _means_the_same(name: str, old: Parsed, new: Parsed) -> bool:
     return bool(before) and before == after
 
 
-def _for_file(file: ManagedFile) -> str:
-    """A configless slurmd hears of a new text only through a reconfigure."""
+def _file_action(file: ManagedFile) -> str:
+    """A configless slurmd receives a changed file only through a reconfigure."""
     return RECONFIGURE if file.is_sent and file.on_change == NOTHING else file.on_change
 
 
-def _for_setting(key: str, release: Release) -> str:
-    if key in _ALWAYS_ALL:
+def _setting_action(key: str, release: Release) -> str:
+    if key in _ALWAYS_RESTART_ALL:
         return RESTART_ALL
-    if key in _ALWAYS_CONTROLLER or (release < RELAUNCHES and key in _OLD_CONTROLLER):
+    if key in _ALWAYS_RESTART_CONTROLLER or (release < RELAUNCHES and key in _OLD_RELEASE_RESTART_CONTROLLER):
         return RESTART_CONTROLLER
-    if release < RELAUNCHES and (key in _OLD_ALL or key.endswith(("type", "plugin", "plugins"))):
+    if release < RELAUNCHES and (key in _OLD_RELEASE_RESTART_ALL or key.endswith(("type", "plugin", "plugins"))):
         return RESTART_ALL
     return RECONFIGURE
 
 
-def _for_node(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[str, bool]:
-    """The action, and whether the node's own slurmd is concerned."""
-    keys = _changed(old.conf.nodes[name], new.conf.nodes[name])
+def _node_action(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[str, bool]:
+    """Return the action, and whether the node's own slurmd needs the new files."""
+    keys = _changed_keys(old.conf.nodes[name], new.conf.nodes[name])
     if "port" in keys:
         return RESTART_ALL, True
     devices = old.gres.for_node(name) != new.gres.for_node(name)
@@ -169,9 +169,9 @@ def _for_node(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[st
 
 
 def _partitions(conf: SlurmConf) -> Dict[str, object]:
-    """How the members are written does not matter."""
+    """Expand the node lists, so that different spellings of one list compare equal."""
     return {name: ({**part.keys, "nodes": ""}, set(part.nodes)) for name, part in conf.partitions.items()}
 
 
-def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> List[str]:
+def _changed_keys(old: Mapping[str, object], new: Mapping[str, object]) -> List[str]:
     return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))

@@ -1,4 +1,4 @@
-"""After a change: whether every daemon runs on it and the cluster has what it had, and if not, whether to go back."""
+"""Checks that the daemons use the new files and that nothing was lost, and decides whether to roll back."""
 
 import time
 from typing import Callable, Sequence
@@ -12,7 +12,7 @@ from . import partition_states
 from .compare import choose_action
 from .difference import Change
 from .journal import NO_JOURNAL, Journal, remove_journal
-from .loading import can_go_back, restore_drains
+from .loading import can_roll_back, restore_drains
 from .losses import AtRisk, in_words, lost
 from .prediction import predict
 from .primary import Primary
@@ -25,10 +25,10 @@ _FAILED_BY_SLURM = ("NodeDown", "PartitionDown", "InvalidAccount", "InvalidQOS",
 def confirm(
     primary: Primary, change: Change, nodes: Sequence[str], problems: Sequence[Problem], warn: Callable[[str], None]
 ) -> Outcome:
-    """`nodes` must register. `problems` are those that the hosts have reported."""
+    """Wait for `nodes` to register. `problems` are the failures that the hosts have reported."""
     journal, old = change.journal or NO_JOURNAL, change.olds[0]
     in_old_files = old.conf.nodes if old else {}
-    # A node that was broken before is no reason to take the change from all the others.
+    # A node that was already broken is no reason to roll back all the other nodes.
     caused = [problem for problem in problems if not (problem.was_down and problem.node in in_old_files)]
     errors = problems_in_words(problems)
     slurm = primary.live_slurm()
@@ -36,22 +36,24 @@ def confirm(
         failed = {problem.node for problem in problems}
         awaited = [] if caused else [name for name in nodes if name not in failed]
         missing, message = await_registration(slurm, awaited, primary.options.timeout)
-        errors += [message] * bool(missing)
+        if missing:
+            errors.append(message)
         restore_drains(slurm, journal.must_remain.drains, warn)
         partition_states.restore(slurm, partition_states.wanted(journal.partition_states, change))
         losses = lost_by_the_change(journal, slurm.situation(), slurm.settings())
-        errors += [f"During the change the cluster lost {in_words(losses)}. See slurmctld's log."] * bool(losses)
+        if losses:
+            errors.append(f"During the change the cluster lost {in_words(losses)}. See slurmctld's log.")
         is_harmful = bool(caused or losses or set(missing).difference(journal.unregistered))
     except ClusterError as error:
         errors, is_harmful = [*errors, str(error)], True
-    if is_harmful and can_go_back(change):
-        return _going_back(primary, change, " ".join(errors))
+    if is_harmful and can_roll_back(change):
+        return _rollback_if_safe(primary, change, " ".join(errors))
     remove_journal(primary.folder.path)
     return Outcome(" ".join([*errors, "The new files stay in place."]) if errors else "")
 
 
 def lost_by_the_change(journal: Journal, now: Situation, settings: Settings) -> AtRisk:
-    """Jobs and reservations also end by themselves, and are cancelled and deleted."""
+    """Return the losses, except jobs and reservations that ended normally or that a user removed."""
     gone = lost(journal.must_remain, now)
     min_age = int((settings.get("MinJobAge") or "0").split()[0])
     may_be_purged = 0 < min_age < time.time() - journal.seen_at
@@ -82,16 +84,16 @@ def _is_broken(now: Situation, name: str) -> bool:
     return name not in now.nodes or now.nodes[name].state == "down" or "INVALID_REG" in now.nodes[name].flags
 
 
-def _going_back(primary: Primary, change: Change, error: str) -> Outcome:
-    """Going back is a change too, and jobs may have come to rely on the new files."""
+def _rollback_if_safe(primary: Primary, change: Change, error: str) -> Outcome:
+    """A rollback is checked like any change, because jobs may now depend on the new files."""
     old = change.olds[0]
     if old:
         action = choose_action([change.new], old, change.release, change.files)
         back = change._replace(wanted=change.previous, new=old, old_texts=[change.wanted], olds=[change.new])
         try:
             losses = None if action.kind == NOTHING else predict(primary, back._replace(action=action)).losses
-        except ClusterError as second:
-            return Outcome(f"{error} The new files stay in place, since going back is not safe. {second}")
+        except ClusterError as rollback_error:
+            return Outcome(f"{error} The new files stay in place, because a rollback is not safe. {rollback_error}")
         if losses and (losses.jobs or losses.reservations):
-            return Outcome(f"{error} The new files stay in place, since going back would lose {in_words(losses)}.")
+            return Outcome(f"{error} The new files stay in place, because a rollback would lose {in_words(losses)}.")
     return Outcome(error, goes_back=True, primary_is_back=False)

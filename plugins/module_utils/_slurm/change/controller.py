@@ -1,4 +1,4 @@
-"""The steps on the primary controller: stage a change, stop slurmctld for it, make it live, and undo it."""
+"""The steps of a change on the primary controller: stage, stop slurmctld, activate, confirm and undo."""
 
 import contextlib
 import time
@@ -34,13 +34,13 @@ class Staging(NamedTuple):
     surveyed: Mapping[str, str]  # the checksums of the primary's files when the run began
     lost_devices: Mapping[str, str]  # by node
     changes_hosts: bool  # whether the run has anything to do on the other hosts
-    is_preview: bool  # whether hosts are yet to be prepared, after which the review is done again
+    is_preview: bool  # whether hosts must still be prepared; the review is then repeated
 
 
 def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, warn: Warn) -> Tuple[Review, bool]:
-    """Check the change, and say whether it is one. Without services to manage, this is also the time to write it."""
+    """Review the change, and return whether anything changes. If services are not managed, also write the files."""
     in_play, manage_services = not change.plan.left_out.primary, primary.options.manage_services
-    _refuse_at_once(primary, change, staging)
+    _check_preconditions(primary, change, staging)
     for warning in change.plan.warnings:
         warn(warning)
     files = change.plan.primary_files
@@ -56,7 +56,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
         action, reasons = START, ["it is not running"]
     if change.journal:
         reasons = [*reasons, "an earlier run was left unfinished"]
-    hardware_differs = in_play and _store_hardware(primary, change, dry=True)
+    hardware_differs = in_play and _store_hardware(primary, change, dry_run=True)
     is_change = change.pending or hardware_differs or action != NOTHING
     locks = (is_change or staging.changes_hosts) and not check_mode
     if locks:
@@ -65,7 +65,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
         _begin(primary, change, verdict)
 
     if action == NOTHING and change.plan.changing_elsewhere:
-        reasons = [*reasons, f"only the daemons of the hosts that have {', '.join(change.plan.changing_elsewhere)} act"]
+        reasons = [*reasons, f"only the hosts that have {', '.join(change.plan.changing_elsewhere)} are affected"]
     why = "; ".join(reasons) or "no setting, node or partition changes"
     first = "Action: start all daemons. Why: this is the first configuration."
     summary = [f"Action: {action}. Why: {why}." if change.previous["slurm.conf"] is not None else first]
@@ -73,14 +73,14 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     if action == NOTHING and change.previous["slurm.conf"] != change.wanted["slurm.conf"]:
         summary.append("Only the text changes. Slurm may log that slurm.conf differs until its next reconfigure.")
     if action != NOTHING and not manage_services:
-        summary.append("Services are not managed, so the action is left to you.")
+        summary.append("Services are not managed, so you must take this action yourself.")
     text = " ".join(filter(None, summary))
     replaced = primary.folder.replaced(change.wanted, change.current, change.files)
     return Review(change.pending, action, text, staged_path(primary.folder.path), locks, replaced), is_change
 
 
 def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
-    """Stop slurmctld, so that every slurmd can restart first, unless the change is refused after all."""
+    """Check the change again, then stop slurmctld so that every slurmd can restart first."""
     if not slurmctld_of(primary, change).is_active():
         return Outcome()
     try:
@@ -88,18 +88,18 @@ def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
         write_journal(primary.folder.path, _journal(primary, change, verdict)._replace(stopped_controller=True))
         slurmctld_of(primary, change).do("stop")
     except (ClusterError, OSError) as error:
-        return roll_back(primary, change, change.journal or NO_JOURNAL, _sentence(error), False, warn)
+        return roll_back(primary, change, change.journal or NO_JOURNAL, _error_message(error), False, warn)
     return Outcome()
 
 
 def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outcome:
-    """Write the files and bring slurmctld onto them, or else back onto the previous ones."""
+    """Write the files and make slurmctld load them. Roll back if that fails."""
     journal, loaded = change.journal or NO_JOURNAL, False
     try:
-        # Jobs have come since the change was staged.
+        # New jobs may have been submitted since the change was staged.
         verdict = guard(primary, change, Accounts([], []), {})
         if action == START and not verdict.prediction.before:
-            # Only its saved state knows which partitions were closed.
+            # slurmctld is down, so only its saved state shows which partitions were closed.
             with contextlib.suppress(ClusterError):
                 verdict = verdict._replace(prediction=predict(primary, change))
         journal = _journal(primary, change, verdict)
@@ -110,7 +110,7 @@ def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outco
         load(primary, change, change.wanted, action, partition_states.wanted(journal.partition_states, change))
         restore_drains(primary.live_slurm(), journal.must_remain.drains, warn)
     except (ClusterError, OSError) as error:
-        return roll_back(primary, change, journal, _sentence(error), loaded, warn)
+        return roll_back(primary, change, journal, _error_message(error), loaded, warn)
     return Outcome()
 
 
@@ -122,17 +122,17 @@ def confirm(primary: Primary, change: Change, nodes: Sequence[str], problems: Se
 
 
 def abandon(primary: Primary, change: Change, problems: Sequence[Problem], warn: Warn) -> Outcome:
-    """For a change that some host could not write, and that no daemon has read."""
+    """Roll back a change that a host could not write. No daemon has read the new files yet."""
     error = " ".join(problems_in_words(problems))
     return roll_back(primary, change, change.journal or NO_JOURNAL, error, False, warn)
 
 
 def undo(primary: Primary, change: Change, error: str, warn: Warn) -> Outcome:
-    """For a change that was not confirmed, once the other hosts have their previous files back."""
+    """Roll back a change that failed confirmation, after the other hosts have restored their files."""
     return roll_back(primary, change, change.journal or NO_JOURNAL, error, True, warn)
 
 
-def _refuse_at_once(primary: Primary, change: Change, staging: Staging) -> None:
+def _check_preconditions(primary: Primary, change: Change, staging: Staging) -> None:
     try:
         check_admission(primary.folder.path, staging.claim, primary.options.manage_services)
     except RefusedError as error:
@@ -148,7 +148,7 @@ def _refuse_at_once(primary: Primary, change: Change, staging: Staging) -> None:
 
 
 def _begin(primary: Primary, change: Change, verdict: Verdict) -> None:
-    """The first write."""
+    """Make the first write of the change: the journal, or the files if services are not managed."""
     if change.pending and primary.options.manage_services:
         write_journal(primary.folder.path, _journal(primary, change, verdict))
         return
@@ -181,22 +181,22 @@ def _journal(primary: Primary, change: Change, verdict: Verdict) -> Journal:
         time.time(),
         [name for name, node in before.nodes.items() if not is_registered(node)] if before else [],
     )
-    # No node has registered with a controller that is down, so that was noted before it stopped.
+    # No node can register while slurmctld is down, so keep the list from before it was stopped.
     return journal._replace(unregistered=earlier.unregistered) if journal.stopped_controller else journal
 
 
-def _sentence(error: Exception) -> str:
+def _error_message(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"A file cannot be written on the controller: {error}."
     return str(error)
 
 
-def _store_hardware(primary: Primary, change: Change, dry: bool = False) -> bool:
-    """Returns whether the last known hardware differed."""
+def _store_hardware(primary: Primary, change: Change, dry_run: bool = False) -> bool:
+    """Return whether the stored hardware differed from the plan."""
     path = primary.folder.path_of(FILE_NAME)
     if read_text(path, MAX_MIB) == change.plan.known_hardware:
         return False
-    if not dry:
+    if not dry_run:
         make_folder(primary.folder.path)
         write_atomically(path, change.plan.known_hardware)
     return True

@@ -1,4 +1,4 @@
-"""The way from the primary's files to the plan's."""
+"""The difference between the primary controller's current files and the planned files."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from .journal import Journal, read_journal
 from .plan import Plan
 from .primary import Primary
 
-# Where neither an installed Slurm nor slurm_version says, nothing is assumed that the oldest release lacks.
+# The release to assume if Slurm is not installed and slurm_version is not set.
 _OLDEST = "22.05"
 
 
@@ -23,16 +23,16 @@ class Change(NamedTuple):
     release: Release
     journal: Optional[Journal]
     current: Dict[str, Optional[str]]  # the files in place
-    previous: Dict[str, Optional[str]]  # the last that were known to be good
+    previous: Dict[str, Optional[str]]  # the last files that were known to be good
     wanted: Dict[str, Optional[str]]
     new: Parsed
-    # After a run that was killed, the daemons may have the previous files or the current. None is one that is broken.
+    # After a killed run, the daemons may use the previous or the current files. None stands for a broken set.
     old_texts: List[Texts]
     olds: List[Optional[Parsed]]
     action: Action
-    previous_written: str  # when the previous files were
+    previous_written: str  # when the previous files were written
     dropped: Sequence[Dropped] = ()
-    released: Sequence[str] = ()  # the reservations that the run is to change or delete afterwards
+    released: Sequence[str] = ()  # the reservations that the run will change or delete afterwards
 
     @property
     def pending(self) -> bool:
@@ -40,11 +40,11 @@ class Change(NamedTuple):
 
     @property
     def files(self) -> List[ManagedFile]:
-        """What is known of each of `wanted`, other than its text."""
+        """The metadata of each file in `wanted`."""
         return [*self.plan.primary_files, *(item.file for item in self.dropped if item.goes_with_the_change)]
 
     def previous_for_all(self) -> Dict[str, str]:
-        """The last good slurm.conf, gres.conf and cgroup.conf, and what they include. Each host has kept the rest."""
+        """Return the last good slurm.conf, gres.conf, cgroup.conf and includes. Each host saves its other files."""
         inliner, texts = Inliner(self.plan.config_dir, self.previous), self.previous
         for name in filter(texts.get, PARSED_FILES):
             inliner.text_of(name)
@@ -53,12 +53,12 @@ class Change(NamedTuple):
 
     @property
     def id(self) -> str:
-        """For slurm_allow. The same files give another once the previous ones have been written again."""
+        """The ID for slurm_allow. It changes whenever the previous files are written again."""
         return checksum(json.dumps([self.previous, self.wanted, self.previous_written], sort_keys=True))[:12]
 
 
 def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Keys]]) -> Change:
-    """`own_gres` has the gres.conf lines that nodes have of their own, until the cluster is adopted."""
+    """`own_gres` holds the lines of each node's own gres.conf, until the cluster is adopted."""
     folder, dropped = primary.folder, dropped_files(primary.folder, plan.primary_files)
     planned = {**texts_of(plan.primary_files), **texts_without(dropped)}
     journal = read_journal(folder.path)

@@ -1,4 +1,4 @@
-"""Rules of our own: for what a rehearsal cannot see, to name the cause of what it saw, and for where none can run."""
+"""Safety checks that find what a rehearsal cannot, explain a rehearsal's losses, and apply when none can run."""
 
 import re
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
@@ -22,10 +22,10 @@ class Workload(NamedTuple):
 
     busy_nodes: Dict[str, Optional[Node]]
     busy_partitions: Set[str]
-    gres_in_use: Set[str]  # on these nodes
+    gres_in_use: Set[str]  # the nodes whose GRES are in use
     owners: Set[str]  # `user:account` of each job; the account may be empty
     has_running_jobs: bool
-    certain: bool  # False where neither the controller nor its saved state could be asked
+    certain: bool  # False if neither the controller nor its saved state could be read
 
 
 def guarded_settings(settings: Settings) -> Keys:
@@ -33,10 +33,10 @@ def guarded_settings(settings: Settings) -> Keys:
 
 
 def known_workload(situation: Situation, endangered: Optional[Iterable[JobState]] = None) -> Workload:
-    """Only the `endangered` jobs make a node or partition busy. Without a rehearsal, that is all of them."""
+    """Only the `endangered` jobs make a node or partition busy. Without a rehearsal, every job counts."""
     jobs = [job for job in situation.jobs.values() if not job.has_ended]
     counted = jobs if endangered is None else list(endangered)
-    # A suspended job's node looks idle, so the jobs say which nodes are busy.
+    # The node of a suspended job looks idle, so the busy nodes are taken from the jobs.
     used = {name for hostlist in {job.nodes or job.required_nodes for job in counted} for name in expand(hostlist)}
     fixed = [node for node in situation.nodes.values() if not any(flag.startswith("DYNAMIC") for flag in node.flags)]
     in_use = {text for text in {node.gres_used for node in fixed} if any(gres.amount for gres in parse_gres(text))}
@@ -51,7 +51,7 @@ def known_workload(situation: Situation, endangered: Optional[Iterable[JobState]
 
 
 def presumed_workload(old: Parsed) -> Workload:
-    """A stopped controller still holds its jobs, and they may be anywhere."""
+    """Assume that every node and partition is busy, because a stopped controller still has its jobs."""
     return Workload(dict.fromkeys(old.conf.nodes), set(old.conf.partitions), set(), set(), True, False)
 
 
@@ -60,28 +60,31 @@ def job_losses(work: Workload, olds: Sequence[Parsed], new: Parsed, allowed: All
     refusals = []
     gone = allowed.refused("remove_partition", sorted(work.busy_partitions - set(new.conf.partitions)))
     for name in gone:
-        refusals.append(_refusal(f"The partition {name} {has}, which removing it ends.", f"remove_partition:{name}"))
+        refusals.append(
+            _refusal(f"The partition {name} {has}. Removing it would end the jobs.", f"remove_partition:{name}")
+        )
     gone = allowed.refused("remove_node", (name for name in work.busy_nodes if name not in new.conf.nodes))
     if gone:
-        refusals.append(_refusal(f"{fold(gone)} {has}, which removing it ends.", f"remove_node:{fold(gone)}"))
-    changed = allowed.refused("change_node", {*_resized(work, olds, new), *_with_other_gres(work, olds, new)})
+        refusals.append(_refusal(f"{fold(gone)} {has}. Removing it would end the jobs.", f"remove_node:{fold(gone)}"))
+    changed = allowed.refused("change_node", {*_resized(work, olds, new), *_gres_changed(work, olds, new)})
     if changed:
-        cause = f"{fold(changed)} {has}, which a change of its CPUs or GRES ends."
+        cause = f"{fold(changed)} {has}, and a change of its CPUs or GRES would end the jobs."
         refusals.append(_refusal(cause, f"change_node:{fold(changed)}"))
     return refusals
 
 
 def changed_settings(settings: Keys, new: Parsed, release: Release) -> Dict[str, Tuple[str, str]]:
-    """The old and the new value of each of GUARDED_SETTINGS that changes."""
+    """Return the old and the new value of each guarded setting that changes."""
     values = {
-        key: [_effective(key, side, release) for side in (settings, new.conf.settings)] for key in GUARDED_SETTINGS
+        key: [_effective_value(key, side, release) for side in (settings, new.conf.settings)]
+        for key in GUARDED_SETTINGS
     }
     return {key: (before, after) for key, (before, after) in values.items() if before != after}
 
 
 def setting_refusals(changed: Mapping[str, Tuple[str, str]], allowed: Allowed) -> List[str]:
     return [
-        f"{key} would change from {before} to {after} under a live cluster, which can lose its jobs. "
+        f"{key} would change from {before} to {after} on a running cluster, which can lose jobs. "
         f'Keep the old value, or add "{key}" to slurm_allow.'
         for key, (before, after) in changed.items()
         if not allowed.covers(key)
@@ -97,8 +100,8 @@ def stranded_jobs(work: Workload, old: Parsed, new: Parsed, release: Release, al
         "SlurmctldHost": _primary_names(old).isdisjoint(_controller_names(new)),
     }
     return [
-        f"{key} would change while jobs run. On Slurm {release} they would go on looking for the controller where it "
-        f'was, and never be seen to end. Wait until none runs, or add "{key}" to slurm_allow.'
+        f"{key} would change while jobs run. On Slurm {release} the jobs would keep using the controller's old address "
+        f'and never be reported as ended. Wait until no job runs, or add "{key}" to slurm_allow.'
         for key, is_moved in moves.items()
         if is_moved and not allowed.covers(key)
     ]
@@ -113,7 +116,7 @@ def starts_enforcing(settings: Keys, new: Parsed) -> bool:
 
 
 def without_account(work: Workload, associations: Iterable[str]) -> List[str]:
-    """`associations` are `user:account`. A job that names no account takes its user's default."""
+    """Refuse jobs whose `user:account` is not in `associations`. A job without an account uses the default one."""
     known = {pair.lower() for pair in associations}
     known |= {pair.partition(":")[0] + ":" for pair in known}
     users = sorted(owner.rstrip(":").replace(":", " in ") for owner in work.owners - known)
@@ -138,14 +141,14 @@ def _resized(work: Workload, olds: Sequence[Parsed], new: Parsed) -> Iterable[st
         if any(old.resources(name) != new.resources(name) for old in known):
             yield name
         elif node and not known:
-            # With no file to compare, only the totals are safe to take from the controller.
+            # Without an old file to compare with, only the totals that the controller reports are reliable.
             keys = new.conf.nodes[name]
             gpus = sum(gpus_in_gres(keys.get("gres", "")).values())
             if (node.cpus, sum(node.gpus.values())) != (layout(name, keys).cpus, gpus):
                 yield name
 
 
-def _with_other_gres(work: Workload, olds: Sequence[Parsed], new: Parsed) -> Iterable[str]:
+def _gres_changed(work: Workload, olds: Sequence[Parsed], new: Parsed) -> Iterable[str]:
     """slurmctld learns of a node's devices only when its slurmd registers."""
     for name in work.gres_in_use.intersection(new.conf.nodes):
         if any(name in old.conf.nodes and old.resources(name)[1:] != new.resources(name)[1:] for old in olds):
@@ -158,7 +161,7 @@ def _ports(parsed: Parsed) -> Set[int]:
 
 
 def _primary_names(parsed: Parsed) -> Set[str]:
-    """The one by which it is reached: its address, if slurm.conf gives one."""
+    """Return the primary controller's address if slurm.conf gives one, or else its name."""
     settings = parsed.conf.settings
     first = settings.get("slurmctldhost", "").partition("\n")[0] or settings.get("controlmachine", "")
     given = settings.get("slurmctldaddr") or settings.get("controladdr")
@@ -170,7 +173,7 @@ def _controller_names(parsed: Parsed) -> Set[str]:
     return {name for key in keys for name in re.findall(r"[^()\s]+", parsed.conf.settings.get(key, ""))}
 
 
-def _effective(key: str, settings: Keys, release: Release) -> str:
+def _effective_value(key: str, settings: Keys, release: Release) -> str:
     defaults = {
         "AuthType": "munge",
         "SelectType": "cons_tres" if release >= Release(23, 11) else "linear",

@@ -1,4 +1,4 @@
-"""One host's share of a change: its files, their surroundings, and what its daemons must then do."""
+"""Applies a change on one host: its files, folders and units, and the actions that its daemons need."""
 
 from typing import Collection, Dict, List, Tuple
 
@@ -26,7 +26,7 @@ Diff = List[Dict[str, str]]
 
 
 class HostUpdate:
-    """`action` is the one for the cluster, which a host with shared or no files cannot work out.
+    """`action` is the cluster's action. A host with shared files, or without files, cannot determine it.
 
     `shown` names the files whose diff no other host shows.
     """
@@ -37,24 +37,24 @@ class HostUpdate:
         self._action, self._shown = action, shown
 
     def check(self, installs_skipped: bool = False) -> Tuple[HostResult, Diff]:
-        """`installs_skipped` says that check mode has left out the packages."""
+        """`installs_skipped` means that check mode did not install the packages."""
         return self._compare(is_check=True, installs_skipped=installs_skipped)[:2]
 
     def apply(self, run: str = "", restoring: bool = False) -> Tuple[HostResult, Diff]:
-        """`run` names one that may be rolled back. `restoring` puts back earlier texts, which may be the site's own."""
+        """`run` identifies a run that may be rolled back. `restoring` writes earlier files, even the site's own."""
         result, diff, changes = self._compare(is_check=False, installs_skipped=False)
         if result.refusals and not restoring:
             raise RefusedError(" ".join(result.refusals))
         self._mark_pending(result)
         if run and self._files.previous():
             keep_previous(self._folder, run, self._files.previous())
-        # First, so that the record of a file that was there has its mode.
+        # Claim the files first, so that the record of an existing file has its original mode.
         if not restoring:
             self._folder.claim(self._files.to_write)
         for change in changes:
             change.apply()
         self._folder.put(self._files.wanted, self._files.known)
-        # Again, since the time of the mark tells whether a daemon has read the files.
+        # Mark again, because the time of the mark shows whether a daemon has read the new files.
         self._mark_pending(result)
         return result, diff
 
@@ -65,7 +65,7 @@ class HostUpdate:
 
     def _compare(self, is_check: bool, installs_skipped: bool) -> Tuple[HostResult, Diff, List[HostChange]]:
         host, runner, files, new, current = self._host, self._runner, self._files, self._new, self._current
-        is_node, reads_anew = "compute" in host.roles, files.is_stale or host.fetches_files
+        is_node, reads_new_files = "compute" in host.roles, files.is_stale or host.fetches_files
         refusals, changes = files.refusals(runner, is_check, installs_skipped), files.changes()
         changes += surroundings_changes(runner, host, new.conf) if host.is_managed else []
         option_changes = {
@@ -74,16 +74,17 @@ class HostUpdate:
         }
         changes += [change for found in option_changes.values() for change in found]
         refusals += slurmrestd_refusals(runner, host) if host.manage_services else []
-        if is_node and reads_anew and runner.find("slurmd"):
+        if is_node and reads_new_files and runner.find("slurmd"):
             refusals += device_refusals(host, new, current)
             if is_check:
                 refusals += map(files.without_secrets, slurmd_refusals(runner, host, new, files.texts, current))
-        # Only a slurmd that is about to start, or to read new files, is at stake.
-        if is_node and (reads_anew or (host.manage_services and not Service(runner, "slurmd").is_active())):
+        # The cgroup checks matter only if slurmd is about to start or to read new files.
+        if is_node and (reads_new_files or (host.manage_services and not Service(runner, "slurmd").is_active())):
             has_cgroup_conf = "cgroup.conf" in texts_of(files.planned)
             cgroups = judge_cgroups(runner, host, new, current, has_cgroup_conf, installs_skipped)
             refusals += cgroups.refusals
-            changes += [HostChange("start dbus", lambda: start_bus(runner))] * cgroups.start_bus
+            if cgroups.start_bus:
+                changes.append(HostChange("start dbus", lambda: start_bus(runner)))
         daemons = daemons_on_slurm_conf(host) if host.manage_services else []
         refusals += [text for daemon in daemons for text in other_config_dir(runner, daemon.name, host.config_dir)][:1]
         actions = {
@@ -114,13 +115,13 @@ class HostUpdate:
     def _next_action(self, daemon: Daemon, restart: bool) -> str:
         service = Service(self._runner, daemon.name)
         if daemon.name == "slurmd" and self._host.name not in self._new.conf.nodes:
-            # The old files are back, and this node came with the new ones.
+            # The change that added this node was rolled back.
             return "stop"
         if not service.is_active():
             return "start"
         needed = "restart" if restart else self._action_for_files(daemon) if self._files.is_stale else "none"
         action = max(service.pending_action(), needed, daemon_action(daemon, self._action), key=PENDING_ACTIONS.index)
-        # Of a slurmd that cannot be asked, only a restart shows that it has read the files.
+        # If slurmd cannot be queried, only a restart proves that it has read the files.
         if action == "reload" and daemon.name == "slurmd" and not slurmd_status(self._runner, self._host):
             return "restart"
         return action
@@ -128,7 +129,7 @@ class HostUpdate:
     def _action_for_files(self, daemon: Daemon) -> str:
         old = parse_old_set(self._host.config_dir, texts_in_use(self._host, self._current))
         if old and daemon.name == "slurmd":
-            # Other nodes' devices are nothing to this one.
+            # The devices of other nodes do not affect this node.
             name = self._host.name
             old = old._replace(gres=with_own_gres(self._new, {name: old.gres.for_node(name)}).gres)
         release = installed_release(self._runner, daemon.name) or Release(0, 0)

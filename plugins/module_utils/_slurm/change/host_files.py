@@ -1,4 +1,4 @@
-"""The way from one host's files to those that the plan has for it."""
+"""The difference between one host's current files and its planned files."""
 
 from typing import Dict, List, Optional, Sequence
 
@@ -21,7 +21,7 @@ from .scripts import script_refusals
 
 class HostFiles:
     def __init__(self, host: HostOptions, files: Sequence[ManagedFile], previous: Optional[Texts] = None) -> None:
-        """For a rollback, `previous` has the texts to go back to. A file that it lacks stays as it is."""
+        """For a rollback, `previous` holds the texts to restore. Any other file stays unchanged."""
         self._host, self.folder = host, ConfigFolder(host.config_dir, host.name)
         self.planned, self._dropped = list(files), dropped_files(self.folder, files)
         self.known = [*files, *(item.file for item in self._dropped if item.goes_with_the_change)]
@@ -36,7 +36,7 @@ class HostFiles:
         only_sent = texts_of(files).keys() - texts_of(self._kept).keys()
         wanted = {name: text for name, text in wanted.items() if name not in only_sent}
         self.is_stale = any(self.current[name] != text for name, text in wanted.items())
-        # The primary writes its own as the last step.
+        # The primary controller writes its files in the last step.
         self.to_write = [] if "primary" in host.roles else self._kept
         self.wanted = {} if "primary" in host.roles else wanted
 
@@ -47,15 +47,15 @@ class HostFiles:
         refusals += still_named(folder.path, self._dropped, self.new, host.roles)
         if not (self.is_stale or host.fetches_files):
             return refusals
-        # Where Slurm is not installed, these may be the files of another machine.
+        # If Slurm is not installed, the files may be meant for another machine.
         has_slurm = bool(host.is_managed or runner.find("slurmd" if "compute" in host.roles else "slurmctld"))
         if has_slurm:
             old, planned = in_use(host, self.current), [folder.path_of(file.name) for file in self.planned]
             refusals += missing_programs(host.roles, self.new.conf, old.conf if old else None, planned)
         if is_check:
             old_texts = texts_in_use(host, self.current)
-            said = rejection_of_spank(runner, folder.path, self.texts, old_texts, self.new.conf.settings)
-            refusals += map(self.without_secrets, said + rejection_of_oci(runner, folder.path, self.texts, old_texts))
+            errors = rejection_of_spank(runner, folder.path, self.texts, old_texts, self.new.conf.settings)
+            refusals += map(self.without_secrets, errors + rejection_of_oci(runner, folder.path, self.texts, old_texts))
             for file in (file for file in self.planned if file.run_by and file.text != old_texts[file.name]):
                 runs_here = has_slurm and not set(file.run_by).isdisjoint(host.roles)
                 refusals += script_refusals(runner, folder.path_of(file.name), file, runs_here)
@@ -65,13 +65,13 @@ class HostFiles:
         return without_words_of((file.text for file in self.planned if file.secret), message)
 
     def changes(self) -> List[HostChange]:
-        """Other than of the texts."""
-        right = [file for file in self.folder.unrecorded(self._kept) if self.current[file.name] == file.text]
-        noting = HostChange(f"note {', '.join(texts_of(right))} as managed", lambda: self.folder.claim(right))
-        return permission_changes(self.folder.path, self._kept) + [noting] * bool(right)
+        """Return the changes to permissions and records, but not to file contents."""
+        matching = [file for file in self.folder.unrecorded(self._kept) if self.current[file.name] == file.text]
+        claim = HostChange(f"note {', '.join(texts_of(matching))} as managed", lambda: self.folder.claim(matching))
+        return permission_changes(self.folder.path, self._kept) + ([claim] if matching else [])
 
     def previous(self) -> Dict[str, Optional[str]]:
-        """What a rollback needs beside the primary's files. A new program may stay, since nothing will name it."""
+        """Return the files to save for a rollback. A new program may stay, because the old files do not use it."""
         actions = {file.name: file.on_change for file in self.known}
         differing = {name: self.current[name] for name, text in self.wanted.items() if self.current[name] != text}
         return {
@@ -82,7 +82,7 @@ class HostFiles:
         }
 
     def _is_only_sent(self, file: ManagedFile) -> bool:
-        """A configless node keeps those that it already has, and those that commands on its own slurm.conf need."""
+        """A configless node stores only the files that it already has, or that its local slurm.conf needs."""
         is_needed = file.name not in PARSED_FILES and self.current["slurm.conf"]
         is_sent = file.is_sent or file.name in PARSED_FILES
         return self._host.fetches_files and is_sent and not (self.current[file.name] or is_needed)

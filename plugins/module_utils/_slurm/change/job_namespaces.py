@@ -1,4 +1,4 @@
-"""Each step joins the namespace that its job got as it started. No rehearsal starts a step, so none sees this."""
+"""Checks changes to the private /tmp of running jobs. A rehearsal starts no job step, so it misses them."""
 
 import re
 from typing import List, Optional, Tuple
@@ -12,29 +12,29 @@ _BASE_PATH = re.compile(r"^[^#\n]*?(?<!auto)(?<!auto_)base_?path\s*[=:]\s*(\S+)"
 
 
 def namespace_refusals(before: Situation, old: Parsed, new: Parsed) -> List[str]:
-    running, was, now = _running(before), _namespaces(old), _namespaces(new)
-    # The paths of a file that is not ours are not known, and we do not change them.
+    running, was, now = _running_jobs(before), _namespaces(old), _namespaces(new)
+    # The paths in an unmanaged file are unknown, and the collection does not change them.
     is_moved = was and now and (was[0] != now[0] or (was[1] and now[1] and not set(was[1]) <= set(now[1])))
     if not running or not now or (was and not is_moved):
         return []
     return [
-        f"A private /tmp would be {'moved' if was else 'turned on'} under {running}, in which every later srun would "
-        "fail. Let the jobs end first, as with a maintenance window in slurm_reservations."
+        f"A private /tmp would be {'moved' if was else 'turned on'} under {running}. Every later srun in a running job "
+        "would fail. Let the jobs end first, for example with a maintenance window in slurm_reservations."
     ]
 
 
 def namespace_warnings(before: Situation, old: Parsed, new: Parsed) -> List[str]:
-    running = _running(before) if _namespaces(old) and not _namespaces(new) else ""
-    return [f"Later steps of {running} get the node's /tmp, and no longer the job's own."] * bool(running)
+    running = _running_jobs(before) if _namespaces(old) and not _namespaces(new) else ""
+    return [f"Later steps of {running} get the node's /tmp instead of the job's private /tmp."] if running else []
 
 
-def _running(before: Situation) -> str:
+def _running_jobs(before: Situation) -> str:
     jobs = {number: job for number, job in before.jobs.items() if job.is_running}
     return in_words(NONE_AT_RISK._replace(jobs=jobs)) if jobs else ""
 
 
 def _namespaces(parsed: Parsed) -> Optional[Tuple[str, List[str]]]:
-    """The plugin's file, and the folders that it keeps them in."""
+    """Return the name of the plugin's configuration file, and the base paths in that file."""
     settings = parsed.conf.settings
     name = file_of(settings, "namespacetype" if settings.get("namespacetype") else "jobcontainertype")
     return (name, _BASE_PATH.findall(parsed.others.get(name) or "")) if name else None

@@ -1,4 +1,4 @@
-"""The record of a change under way, from which it is confirmed or undone, also by the run after one that was killed."""
+"""The record of a change in progress. The same run, or the next one after a kill, uses it to confirm or roll back."""
 
 import os
 from typing import Dict, NamedTuple, Optional, Sequence
@@ -14,23 +14,23 @@ _MAX_MIB = 1024
 
 
 class Journal(NamedTuple):
-    """Exists from the moment a change passed its checks until it is confirmed, or the old files are back."""
+    """The journal exists from when a change passes its checks until it is confirmed or rolled back."""
 
     previous: Dict[str, Optional[str]]  # the last files that were known to be good
     approved: Dict[str, str]  # the files that passed the checks
-    partition_states: Dict[str, str]  # those that an administrator set by hand, which a restart forgets
-    previous_written: str = ""  # when `previous` was, which tells this change from a later one like it
+    partition_states: Dict[str, str]  # states that an administrator set by hand, which a restart forgets
+    previous_written: str = ""  # when `previous` was written; distinguishes this change from a later equal one
     stopped_controller: bool = False
     must_remain: AtRisk = NONE_AT_RISK
-    seen_at: float = 0  # when the controller had that
-    unregistered: Sequence[str] = ()  # the nodes that were not in order before either
+    seen_at: float = 0  # when `must_remain` was read from the controller
+    unregistered: Sequence[str] = ()  # the nodes that were already unregistered before the change
 
 
 NO_JOURNAL = Journal({}, {}, {})
 
 
 def staged_path(folder: str) -> str:
-    """The new slurm.conf, for commands that must reach slurmdbd before it is live."""
+    """Return the path of the new slurm.conf, for commands that must reach slurmdbd before the file is active."""
     return os.path.join(folder, ".hpcops-next.conf")
 
 

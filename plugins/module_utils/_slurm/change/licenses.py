@@ -1,4 +1,4 @@
-"""Pending jobs that a change of the local licences strands. They outlive a rehearsal, so it does not show them."""
+"""Finds pending jobs that need more licences than a change leaves. They survive a rehearsal, so it misses them."""
 
 from typing import Dict, List
 
@@ -17,18 +17,18 @@ def license_refusals(primary: Primary, change: Change, before: Situation) -> Lis
     if not lowered:
         return []
     with reaching_controller(primary, change) as slurm:
-        asked = {
+        needs = {
             number: dict(license_counts(text)) for number, text in (slurm.pending_licenses() if slurm else {}).items()
         }
     refusals = []
     for name in lowered:
-        stranded = (number for number, counts in asked.items() if new.get(name, 0) < counts.get(name, 0) <= old[name])
+        stranded = (number for number, counts in needs.items() if new.get(name, 0) < counts.get(name, 0) <= old[name])
         jobs = {number: before.jobs[number] for number in stranded if number in before.jobs}
-        fate = "wait for good" if name in new else "start without it"
+        consequence = "wait for good" if name in new else "start without it"
         if jobs:
             refusals.append(
                 f"The licence {name} would go from {old[name]} to {new.get(name, 0)}, and "
-                f"{in_words(NONE_AT_RISK._replace(jobs=jobs))} would {fate}."
+                f"{in_words(NONE_AT_RISK._replace(jobs=jobs))} would {consequence}."
             )
     return refusals
 

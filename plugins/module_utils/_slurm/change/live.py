@@ -1,4 +1,4 @@
-"""Reaching the cluster as it runs, whichever of a change's files it runs on."""
+"""Connects to the running cluster, whether it uses the previous or the current files."""
 
 import contextlib
 from typing import Iterator, List, Optional, Sequence
@@ -12,7 +12,7 @@ from .primary import Primary
 
 @contextlib.contextmanager
 def reaching_controller(primary: Primary, change: Change) -> Iterator[Optional[SlurmClient]]:
-    """A client that reaches the live controller, or None if it does not answer."""
+    """Yield a client for the running controller, or None if the controller does not answer."""
     known = [texts for texts, old in zip(change.old_texts, change.olds) if old]
     for texts in known or ([change.wanted] if change.current["slurm.conf"] else []):
         with primary.slurm_on(inlined(primary.folder.path, texts)) as slurm:
@@ -23,7 +23,7 @@ def reaching_controller(primary: Primary, change: Change) -> Iterator[Optional[S
 
 
 def stored_rows(primary: Primary, change: Change, what: Sequence[str], columns: Sequence[str]) -> List[str]:
-    """Rows of slurmdbd, with a colon between the columns. A slurmdbd that is not there yet has none."""
+    """Return rows from slurmdbd with colons between the columns, or no rows if slurmdbd is not available."""
     with primary.slurm_on(change.plan.slurm_conf) as slurm, contextlib.suppress(CommandError):
         return [":".join(row) for row in slurm.show(what, columns)]
     return []

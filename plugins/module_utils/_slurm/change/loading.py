@@ -1,4 +1,4 @@
-"""Bringing slurmctld onto a set of files: the new one, or the previous one again."""
+"""Makes slurmctld load the new files, or the previous files in a rollback."""
 
 import contextlib
 from typing import Callable, Dict, List, Mapping
@@ -23,7 +23,7 @@ def slurmctld_of(primary: Primary, change: Change) -> Service:
 
 
 def load(primary: Primary, change: Change, texts: Texts, action: str, states: Mapping[str, str]) -> None:
-    """A closed partition must not open for a moment, so slurmctld first reads a slurm.conf that has `states` in it."""
+    """slurmctld first loads a slurm.conf that contains `states`, so that a closed partition never opens briefly."""
     service, slurm = slurmctld_of(primary, change), primary.live_slurm()
     text = texts["slurm.conf"] or ""
     keeps_states = partition_states.kept_on_reconfigure(text)
@@ -35,7 +35,7 @@ def load(primary: Primary, change: Change, texts: Texts, action: str, states: Ma
     elif action != NOTHING:
         _restart(slurm, service)
     primary.folder.put(texts, change.plan.files)
-    # A configless slurmd hears of new files only through a reconfigure.
+    # A configless slurmd receives new files only through a reconfigure.
     must_send = change.plan.configless and change.pending and action in (START, RESTART_CONTROLLER)
     if must_send or (first_text != text and keeps_states):
         _reconfigure(slurm, service)
@@ -43,7 +43,7 @@ def load(primary: Primary, change: Change, texts: Texts, action: str, states: Ma
 
 
 def restore_drains(slurm: SlurmClient, drains: Mapping[str, str], warn: Callable[[str], None]) -> None:
-    """One that was down is drained too, since it may have got a job meanwhile."""
+    """Drain the nodes that lost their drain. A node that was down is drained too, since it may now have a job."""
     now = slurm.situation() if drains else None
     by_reason: Dict[str, List[str]] = {}
     for node, reason in lost(NONE_AT_RISK._replace(drains=dict(drains)), now).drains.items() if now else ():
@@ -54,7 +54,7 @@ def restore_drains(slurm: SlurmClient, drains: Mapping[str, str], warn: Callable
         warn(f'{fold(nodes)} came back into service during the change, and is drained again: "{reason}".')
 
 
-def can_go_back(change: Change) -> bool:
+def can_roll_back(change: Change) -> bool:
     return bool(change.previous["slurm.conf"]) and (
         change.previous != change.wanted or bool(change.plan.changing_elsewhere)
     )
@@ -63,11 +63,11 @@ def can_go_back(change: Change) -> bool:
 def roll_back(
     primary: Primary, change: Change, journal: Journal, error: str, loaded: bool, warn: Callable[[str], None]
 ) -> Outcome:
-    """`loaded` says whether slurmctld may have read the new files. Whatever fails, slurmctld is started."""
-    if not can_go_back(change):
-        return Outcome(f"{error} There is no earlier configuration to go back to.")
+    """`loaded` means that slurmctld may have read the new files. slurmctld is started even if the rollback fails."""
+    if not can_roll_back(change):
+        return Outcome(f"{error} There is no earlier configuration to roll back to.")
     service, slurm = slurmctld_of(primary, change), primary.live_slurm()
-    files = "The previous files cannot be put back"
+    files = "The previous files cannot be restored"
     try:
         primary.folder.put(change.previous, change.plan.files)
         files = "The previous files are back"
@@ -78,31 +78,31 @@ def roll_back(
         try:
             load(primary, change, change.previous, action, journal.partition_states)
         except OSError:
-            # There is no room for a slurm.conf that has the partitions' states, so they follow the start.
+            # The slurm.conf with the partition states cannot be written, so set the states after the start.
             load(primary, change, change.previous, action, {})
             partition_states.restore(slurm, journal.partition_states)
         restore_drains(slurm, journal.must_remain.drains, warn)
-    except ClusterError as second:
-        return Outcome(f"{error} {files}, but THE CONTROLLER IS NOT HEALTHY: {second}", goes_back=True)
-    except OSError as second:
-        return Outcome(f"{error} {files}: {second}. {_start_as_it_is(slurm, service, journal)}", goes_back=True)
+    except ClusterError as failure:
+        return Outcome(f"{error} {files}, but THE CONTROLLER IS NOT HEALTHY: {failure}", goes_back=True)
+    except OSError as failure:
+        return Outcome(f"{error} {files}: {failure}. {_ensure_started(slurm, service, journal)}", goes_back=True)
     with contextlib.suppress(OSError):
         remove_journal(primary.folder.path)
     return Outcome(f"{error} {files}, and the controller runs on them.", goes_back=True)
 
 
-def _start_as_it_is(slurm: SlurmClient, service: Service, journal: Journal) -> str:
+def _ensure_started(slurm: SlurmClient, service: Service, journal: Journal) -> str:
     try:
         if not service.is_active():
             _restart(slurm, service)
         partition_states.restore(slurm, journal.partition_states)
     except ClusterError as error:
         return f"THE CONTROLLER IS NOT HEALTHY: {error}"
-    return "The controller runs on the files that are there. Mend the disk, and run again."
+    return "The controller runs with the files that are now on disk. Fix the disk, and run again."
 
 
 def _primary_is_up(slurm: SlurmClient) -> bool:
-    """A backup that answers in its place is no sign of health."""
+    """An answer from a backup controller does not count."""
     return slurm.controllers_up()[:1] == [True]
 
 
@@ -115,7 +115,7 @@ def _reconfigure(slurm: SlurmClient, service: Service) -> None:
     try:
         slurm.reconfigure()
     except CommandError as error:
-        raise service.failure("did not take the new configuration", str(error)) from error
+        raise service.failure("did not accept the new configuration", str(error)) from error
     _await_files(slurm, service)
 
 
@@ -123,4 +123,4 @@ def _await_files(slurm: SlurmClient, service: Service) -> None:
     service.wait_until_healthy(lambda: _primary_is_up(slurm))
     # scontrol compares its own slurm.conf with the one that the controller has read.
     if (slurm.settings().get("HASH_VAL") or "").startswith("Different"):
-        raise service.failure("runs on another slurm.conf than the new one")
+        raise service.failure("is not using the new slurm.conf")

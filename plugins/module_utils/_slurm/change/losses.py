@@ -1,15 +1,15 @@
-"""What a change can lose, and what it has lost between two looks at a controller."""
+"""The jobs, drains and reservations that a change can lose, and how to find the lost ones."""
 
-from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 
 from ..._hostlist import expand, fold
 from ..nodes import Node
 from ..situation import JobState, Reservation, Situation
 
-_MOST_NAMED = 10
-# Slurm takes a node out of service for these, and puts it back by itself.
-_PASSING_FLAGS = ("REBOOT_REQUESTED", "REBOOT_ISSUED")
-_PASSING_REASONS = ("Not responding", "Node unexpectedly rebooted", "ResumeTimeout reached")
+_MAX_LISTED = 10
+# With these flags and reasons, Slurm returns a node to service by itself.
+_TEMPORARY_FLAGS = ("REBOOT_REQUESTED", "REBOOT_ISSUED")
+_TEMPORARY_REASONS = ("Not responding", "Node unexpectedly rebooted", "ResumeTimeout reached")
 
 
 class AtRisk(NamedTuple):
@@ -20,7 +20,7 @@ class AtRisk(NamedTuple):
     def __bool__(self) -> bool:
         return bool(self.jobs or self.drains or self.reservations)
 
-    def with_those_of(self, other: "AtRisk") -> "AtRisk":
+    def merged_with(self, other: "AtRisk") -> "AtRisk":
         return AtRisk(
             {**other.jobs, **self.jobs}, {**other.drains, **self.drains}, {**other.reservations, **self.reservations}
         )
@@ -54,25 +54,25 @@ NONE_AT_RISK = AtRisk({}, {}, {})
 def at_risk(situation: Situation) -> AtRisk:
     return AtRisk(
         {number: job for number, job in situation.jobs.items() if not job.has_ended},
-        {name: node.reason for name, node in situation.nodes.items() if node.reason and _is_kept_out(node)},
+        {name: node.reason for name, node in situation.nodes.items() if node.reason and _stays_out_of_service(node)},
         dict(situation.reservations),
     )
 
 
 def lost(before: AtRisk, after: Situation) -> AtRisk:
-    """Each as it was before."""
+    """Return the items of `before` that were lost, in their earlier state."""
     return AtRisk(
-        {number: job for number, job in before.jobs.items() if not _goes_on(job, after)},
-        {name: reason for name, reason in before.drains.items() if not _is_out(after.nodes.get(name))},
-        {name: found for name, found in before.reservations.items() if not _is_whole(name, found, after)},
+        {number: job for number, job in before.jobs.items() if not _job_survives(job, after)},
+        {name: reason for name, reason in before.drains.items() if not _is_out_of_service(after.nodes.get(name))},
+        {name: found for name, found in before.reservations.items() if not _reservation_survives(name, found, after)},
     )
 
 
 def concerning(losses: AtRisk, nodes: Set[str], partitions: Set[str]) -> AtRisk:
-    """Those that are on, or that name, one of these nodes or partitions."""
+    """Return the losses that involve one of these nodes or partitions."""
     known: Dict[str, bool] = {}
 
-    def names_one(hostlist: str) -> bool:
+    def overlaps(hostlist: str) -> bool:
         if hostlist not in known:
             known[hostlist] = not nodes.isdisjoint(expand(hostlist))
         return known[hostlist]
@@ -81,58 +81,58 @@ def concerning(losses: AtRisk, nodes: Set[str], partitions: Set[str]) -> AtRisk:
         {
             number: job
             for number, job in losses.jobs.items()
-            if any(map(names_one, job.hostlists)) or not partitions.isdisjoint(job.partition.split(","))
+            if any(map(overlaps, job.hostlists)) or not partitions.isdisjoint(job.partition.split(","))
         },
         {name: reason for name, reason in losses.drains.items() if name in nodes},
         {
             name: found
             for name, found in losses.reservations.items()
-            if names_one(found.nodes) or found.partition in partitions
+            if overlaps(found.nodes) or found.partition in partitions
         },
     )
 
 
 def in_words(losses: AtRisk) -> str:
-    # Running jobs have the most to lose, so they are the first to be named.
+    # Running jobs matter most, so they are listed first.
     jobs = sorted(losses.jobs.values(), key=lambda job: (not job.is_running, int(job.number)))
     by_reason: Dict[str, List[str]] = {}
     for node, reason in losses.drains.items():
         by_reason.setdefault(reason, []).append(node)
     drains = [f'{fold(nodes)} ("{reason}")' for reason, nodes in by_reason.items()]
-    users = _first(sorted({job.user for job in jobs[_MOST_NAMED:]}), str)
+    users = _short_list(sorted({job.user for job in jobs[_MAX_LISTED:]}))
     named = [f"{job.id} ({job.user}, {job.state.lower()})" for job in jobs]
     parts = [
-        f"the job{'s' * (len(jobs) > 1)} {_first(named, lambda more: f'{more} of {users}')}" * bool(jobs),
-        f"the drain of {_first(drains, str)}" * bool(drains),
-        f"the reservation {_first(sorted(losses.reservations), str)}" * bool(losses.reservations),
+        f"the {'jobs' if len(jobs) > 1 else 'job'} {_short_list(named, f'more of {users}')}" if jobs else "",
+        f"the drain of {_short_list(drains)}" if drains else "",
+        f"the reservation {_short_list(sorted(losses.reservations))}" if losses.reservations else "",
     ]
     return "; ".join(filter(None, parts))
 
 
-def _first(names: Sequence[str], rest: Callable[[str], str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {rest(f'{more:,} more')}" if more > 0 else "")
+def _short_list(names: Sequence[str], more: str = "more") -> str:
+    omitted = len(names) - _MAX_LISTED
+    return ", ".join(names[:_MAX_LISTED]) + (f" and {omitted:,} {more}" if omitted > 0 else "")
 
 
-def _is_out(node: Optional[Node]) -> bool:
+def _is_out_of_service(node: Optional[Node]) -> bool:
     return node is not None and (node.state == "down" or not node.flags.isdisjoint(("DRAIN", "FAIL")))
 
 
-def _is_kept_out(node: Node) -> bool:
-    returns = "DRAIN" not in node.flags and str(node.reason).startswith(_PASSING_REASONS)
-    return _is_out(node) and not returns and node.flags.isdisjoint(_PASSING_FLAGS)
+def _stays_out_of_service(node: Node) -> bool:
+    returns = "DRAIN" not in node.flags and str(node.reason).startswith(_TEMPORARY_REASONS)
+    return _is_out_of_service(node) and not returns and node.flags.isdisjoint(_TEMPORARY_FLAGS)
 
 
-def _goes_on(job: JobState, after: Situation) -> bool:
+def _job_survives(job: JobState, after: Situation) -> bool:
     now = after.jobs.get(job.number)
     if now is None or now.has_ended or now.restarts != job.restarts:
         return False
-    # The order of a hostlist follows that of the nodes.
+    # Compare sets too, because the order in a hostlist follows the order of the nodes in slurm.conf.
     same_nodes = now.nodes == job.nodes or set(expand(now.nodes)) >= set(expand(job.nodes))
     return not job.is_running or (now.is_running and same_nodes)
 
 
-def _is_whole(name: str, before: Reservation, after: Situation) -> bool:
+def _reservation_survives(name: str, before: Reservation, after: Situation) -> bool:
     now = after.reservations.get(name)
     follows_the_nodes = not {"ALL_NODES", "PART_NODES"}.isdisjoint(before.flags)
     # Slurm may swap a node for another.

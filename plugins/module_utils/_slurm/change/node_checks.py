@@ -1,4 +1,4 @@
-"""What only a node can know of whether its slurmd will start on new files."""
+"""Checks on a node whether its slurmd will start with the new files."""
 
 import os
 from typing import Dict, Iterable, List, Optional
@@ -23,7 +23,7 @@ from .compare import Parsed, parse_old_set
 
 
 def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts, current: Texts) -> List[str]:
-    """Of what is new here. `files` are the host's new ones."""
+    """Check only what changes on this node. `files` are the host's new files."""
     old = in_use(host, current)
     lines = _new_gres_lines(host, new, current)
     autodetect = next((line["autodetect"] for line in lines if "autodetect" in line), "")
@@ -33,9 +33,9 @@ def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts
         return refusals
     texts, settings = beside_slurm_conf(host.config_dir, files, ()), new.conf.settings
     if host.configless:
-        # It may be sent files that are not ours, and that we cannot see. The controller's trial has read those.
-        has_own = {"topologyplugin": "topology.conf", **{key: file_of(settings, key) for key in NAMESPACE_KEYS}}
-        unseen = [key for key in WITH_A_FILE if not texts.get(has_own[key] or "")]
+        # The node may receive unmanaged files that are not visible here. The controller's trial has checked them.
+        file_by_key = {"topologyplugin": "topology.conf", **{key: file_of(settings, key) for key in NAMESPACE_KEYS}}
+        unseen = [key for key in WITH_A_FILE if not texts.get(file_by_key[key] or "")]
         settings = {key: value for key, value in settings.items() if key not in unseen}
         if not any(map(texts.get, (*FILES, ACCT_GATHER_FILE))):
             return []
@@ -43,17 +43,17 @@ def slurmd_refusals(runner: Runner, host: HostOptions, new: Parsed, files: Texts
 
 
 def device_refusals(host: HostOptions, new: Parsed, current: Texts) -> List[str]:
-    absent = _absent(_new_gres_lines(host, new, current))
+    absent = _missing_devices(_new_gres_lines(host, new, current))
     if not absent:
         return []
     return [
-        f"gres.conf names {absent}, which this node lacks, and slurmd would die of it. "
+        f"gres.conf names {absent}, which does not exist on this node, so slurmd would fail. "
         "Load the driver, or correct the file in slurm_hardware or slurm_gres_config."
     ]
 
 
 def lost_devices(host: HostOptions, new: Parsed) -> str:
-    return _absent(new.gres.for_node(host.name))
+    return _missing_devices(new.gres.for_node(host.name))
 
 
 def in_use(host: HostOptions, current: Texts) -> Optional[Parsed]:
@@ -62,23 +62,23 @@ def in_use(host: HostOptions, current: Texts) -> Optional[Parsed]:
 
 def texts_in_use(host: HostOptions, current: Texts) -> Texts:
     sent = [name for name in current if name in PARSED_FILES or (host.fetches_files and os.sep not in name)]
-    return {**current, **{name: _in_use(name, current) for name in sent}}
+    return {**current, **{name: _text_in_use(name, current) for name in sent}}
 
 
 def judge_cgroups(
     runner: Runner, host: HostOptions, new: Parsed, current: Texts, has_cgroup_conf: bool, installs_skipped: bool
 ) -> Verdict:
-    """`has_cgroup_conf` says whether the plan has one."""
+    """`has_cgroup_conf` means that the plan contains a cgroup.conf."""
     release = installed_release(runner, "slurmd")
-    # A configless node may be sent a cgroup.conf that is not ours, and that we cannot see.
+    # A configless node may receive an unmanaged cgroup.conf that is not visible here.
     if not release or (host.configless and not has_cgroup_conf and not current["cgroup.conf"]):
         return Verdict([])
     cgroups = Cgroups(runner, Limits(new.conf.settings, new.cgroup), release)
-    return cgroups.judge(_in_use("cgroup.conf", current) or "", host.manage_services, installs_skipped)
+    return cgroups.judge(_text_in_use("cgroup.conf", current) or "", host.manage_services, installs_skipped)
 
 
 def gres_lines(host: HostOptions, text: Optional[str]) -> List[Dict[str, str]]:
-    """Those that this node takes. A file that cannot be read has none."""
+    """Return the gres.conf lines that apply to this node, or no lines if the file cannot be parsed."""
     try:
         conf = read_gres_conf(os.path.join(host.config_dir, "gres.conf"), text or "")
     except InputError:
@@ -87,20 +87,20 @@ def gres_lines(host: HostOptions, text: Optional[str]) -> List[Dict[str, str]]:
 
 
 def _new_gres_lines(host: HostOptions, new: Parsed, current: Texts) -> List[Keys]:
-    old_lines = gres_lines(host, _in_use("gres.conf", current))
+    old_lines = gres_lines(host, _text_in_use("gres.conf", current))
     return [line for line in new.gres.for_node(host.name) if line not in old_lines]
 
 
-def _absent(lines: Iterable[Keys]) -> str:
+def _missing_devices(lines: Iterable[Keys]) -> str:
     devices = [path for line in lines for key in ("file", "multiplefiles") for path in expand(line.get(key, ""))]
     return fold(path for path in devices if not os.path.exists(path))
 
 
 def _reads_other_files(old: Optional[Parsed], new: Parsed, node: str) -> bool:
-    """Whether a plugin of slurmd reads a file of its own, and may find it wrong where it did not before."""
+    """Return whether the change affects a slurmd plugin that reads its own configuration file."""
     named = {key: new.conf.settings[key] for key in WITH_A_FILE if key in new.conf.settings}
-    gathers = new.others.get(ACCT_GATHER_FILE)
-    if node in new.conf.nodes and gathers and gathers != (old.others.get(ACCT_GATHER_FILE) if old else None):
+    acct_gather = new.others.get(ACCT_GATHER_FILE)
+    if node in new.conf.nodes and acct_gather and acct_gather != (old.others.get(ACCT_GATHER_FILE) if old else None):
         return True
     if node not in new.conf.nodes or all(value.lower().endswith("none") for value in named.values()):
         return False
@@ -112,5 +112,5 @@ def _reads_other_files(old: Optional[Parsed], new: Parsed, node: str) -> bool:
     )
 
 
-def _in_use(name: str, current: Texts) -> Optional[str]:
+def _text_in_use(name: str, current: Texts) -> Optional[str]:
     return current[name] or read_text(f"{FETCHED_FILES}/{name}")

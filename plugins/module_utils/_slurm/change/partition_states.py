@@ -1,4 +1,4 @@
-"""A partition that an administrator closed with scontrol stays closed, though slurmctld forgets it on a restart."""
+"""Preserves partition states that were set with scontrol, which slurmctld forgets on a restart."""
 
 import re
 from typing import Dict, Mapping, Optional
@@ -14,7 +14,7 @@ def set_by_hand(states: Mapping[str, str], old: Optional[Parsed]) -> Dict[str, s
 
 
 def wanted(by_hand: Mapping[str, str], change: Change) -> Dict[str, str]:
-    """A State that the inventory changes wins. KeepPartState would otherwise hide it."""
+    """A State that changes in the inventory takes precedence. KeepPartState would otherwise hide it."""
     before = _declared(change.olds[0])
     declared = {name: state for name, state in _declared(change.new).items() if before.get(name, state) != state}
     return {**by_hand, **declared}

@@ -1,4 +1,4 @@
-"""What the inventory and the survey come to. It is made once, on the control node, and every step works from it."""
+"""The plan for a run. The control node makes it once from the inventory and the survey, and every step uses it."""
 
 from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
 
@@ -14,7 +14,7 @@ class Accounts(NamedTuple):
 
 
 class LeftOut(NamedTuple):
-    """By --limit."""
+    """The hosts that --limit excludes."""
 
     primary: bool
     hosts: str  # a hostlist of inventory names
@@ -23,20 +23,20 @@ class LeftOut(NamedTuple):
 
 
 class JwtKey(NamedTuple):
-    """The way of the JWT key to the hosts that lack it. With no `holder` and no `file`, it is yet to be made."""
+    """How the JWT key reaches the hosts that lack it. Without `holder` and `file`, a new key is created."""
 
     lacking: Mapping[str, Sequence[str]] = {}  # the paths, by inventory name
-    holder: str = ""  # the inventory name of a host that has it
-    path: str = ""  # where that has it
-    file: str = ""  # the managed file that is the key, where slurm_files brings it
+    holder: str = ""  # the inventory name of a host that has the key
+    path: str = ""  # the path of the key on `holder`
+    file: str = ""  # the managed file that holds the key, if slurm_files provides it
     owner: str = "root"
 
 
 class Retiring(NamedTuple):
     hosts: Sequence[str] = ()  # all of slurm_retired, by inventory name
-    leaving: Sequence[str] = ()  # those of them that the files no longer name
-    nodes: Sequence[str] = ()  # those that the cluster still has, and that this run is to retire, by Slurm's names
-    # The primary's files without those, if some must be drained first and so stay for now.
+    leaving: Sequence[str] = ()  # the retired hosts that the files no longer name
+    nodes: Sequence[str] = ()  # the Slurm names of the existing nodes that this run retires
+    # The primary's files without `nodes`. Set only if some nodes must stay until they are drained.
     final_files: Sequence[ManagedFile] = ()
     spool_dir: str = ""
 
@@ -50,31 +50,31 @@ class Retiring(NamedTuple):
 
 class Plan(NamedTuple):
     files: List[ManagedFile]
-    known_hardware: str  # the text of that file
+    known_hardware: str  # the text of hpcops-hardware.json
     warnings: List[str]
-    release: str  # the one that the files are written for; empty where none is known
+    release: str  # the release that the files are written for; empty if unknown
     allow: List[str]  # the entries of slurm_allow
     configless: bool
     accounts: Accounts
     left_out: LeftOut
     uid: int
-    key_file: str  # on the control node; empty where the primary's key is the cluster's
+    key_file: str  # on the control node; empty if the cluster uses the primary's munge key
     state_dir: str
     may_be_off: List[str]  # the addresses of controllers and databases that were not reached
     # By inventory name.
     packages: Dict[str, List[str]]
     unprepared: Dict[str, str]  # the hosts that lack a user, package, key or running service, with Slurm's names
     must_register: Dict[str, str]  # the nodes, with Slurm's names
-    groups_of: Mapping[str, Sequence[str]] = {}  # each `group:NAME` that some file is for
-    own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, where a template gives the host another than `files`
-    ssh_users: Mapping[str, Sequence[str]] = {}  # those who may always log in, for each node that restricts logins
+    groups_of: Mapping[str, Sequence[str]] = {}  # each `group:NAME` of the host that a file is assigned to
+    own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, the host's text if it differs from the text in `files`
+    ssh_users: Mapping[str, Sequence[str]] = {}  # the users who may always log in, for each node that restricts logins
     jwt_key: JwtKey = JwtKey()
     retiring: Retiring = Retiring()
-    # Of the primary.
-    awaiting_packages: Sequence[str] = ()  # the keys of slurm.conf whose plugins it is yet to get
-    primary_roles: Sequence[str] = ("primary",)  # with its groups
+    # The next fields describe the primary controller.
+    awaiting_packages: Sequence[str] = ()  # the slurm.conf keys whose plugins are not installed yet
+    primary_roles: Sequence[str] = ("primary",)  # including its `group:NAME` entries
     config_dir: str = "/etc/slurm"
-    changing_elsewhere: Sequence[str] = ()  # the files that it lacks, and that other hosts' daemons must read anew
+    changing_elsewhere: Sequence[str] = ()  # changed files that only the daemons of other hosts read
     unreached: str = ""  # a hostlist of the inventory's nodes that are off or left out
     survey_key: str = ""  # for the checksums of secret files
 
@@ -84,7 +84,7 @@ class Plan(NamedTuple):
 
     @property
     def slurm_conf(self) -> str:
-        """With the managed files that it includes."""
+        """The text of slurm.conf, with the managed includes inlined."""
         return inlined(self.config_dir, texts_of(self.primary_files))
 
     def files_of(self, host: str, roles: Sequence[str]) -> List[ManagedFile]:
@@ -92,7 +92,7 @@ class Plan(NamedTuple):
         return [file._replace(text=own[file.name]) if file.name in own else file for file in files]
 
     def for_primary(self) -> "Plan":
-        """Without the other hosts' files."""
+        """Return the plan without the files of the other hosts."""
         return self._replace(files=self.primary_files, groups_of={}, own_texts={}, ssh_users={})
 
     def as_dict(self) -> Dict[str, object]:

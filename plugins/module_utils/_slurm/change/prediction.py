@@ -1,4 +1,4 @@
-"""What a change will lose, from a rehearsal on a state that is known to be the live one."""
+"""Predicts what a change will lose, by rehearsing it on an up-to-date copy of the saved state."""
 
 import functools
 import os
@@ -22,19 +22,19 @@ from .primary import Primary
 
 class Prediction(NamedTuple):
     settings: Optional[Settings] = None  # None if the controller does not answer
-    before: Optional[Situation] = None  # as it answers, or else as it has saved; None if neither is known
-    losses: Optional[AtRisk] = None  # None if they are not known
-    said: str = ""  # what slurmctld gave as their reason
-    failure: str = ""  # why it does not start on the new files and the saved state
-    unseen: AtRisk = NONE_AT_RISK  # the reservations that an isolated slurmctld drops, whatever its files
-    skipped: str = ""  # why there was no rehearsal, where there is something to lose
+    before: Optional[Situation] = None  # from the controller, or else from its saved state; None if unknown
+    losses: Optional[AtRisk] = None  # None if unknown
+    said: str = ""  # the reason that slurmctld logged for the losses
+    failure: str = ""  # why slurmctld does not start with the new files and the saved state
+    unseen: AtRisk = NONE_AT_RISK  # the reservations that an isolated slurmctld drops with any files
+    skipped: str = ""  # why no rehearsal ran, if there is something to lose
 
 
 def predict(primary: Primary, change: Change) -> Prediction:
-    """Raises if the state is stale, or cannot be saved."""
+    """Raise an error if the saved state is stale, or if slurmctld cannot save its state."""
     with reaching_controller(primary, change) as slurm:
         if slurm:
-            return _of_live_cluster(primary, change, slurm)
+            return _predict_for_live_cluster(primary, change, slurm)
     state_dir = _state_dir(change.olds[0] or change.new)
     if not os.path.exists(os.path.join(state_dir, "job_state")):
         return Prediction()
@@ -46,7 +46,7 @@ def predict(primary: Primary, change: Change) -> Prediction:
     return _compare(rehearsal, Prediction(before=saved), NONE_AT_RISK)
 
 
-def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Prediction:
+def _predict_for_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Prediction:
     settings = slurm.settings()
     state_dir, timeout = settings.get("StateSaveLocation") or "", primary.options.timeout
     reconfigures = change.action.kind == RECONFIGURE and change.release < RELAUNCHES
@@ -62,37 +62,38 @@ def _of_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Pr
             return known._replace(losses=NONE_AT_RISK)
         rehearsal = _rehearse(primary, change, state_dir, reconfigures)
         missing = _missing(rehearsal, at_risk(live), slurm)
-        # A reservation of that name may have been changed, or made anew, since.
+        # A reservation may have been changed or recreated since the state was saved.
         is_doubtful = bool(missing) or _loses_a_reservation(rehearsal)
         for is_first in (True, False):
             # Reservations are written last, and only when they have changed, so the first wait may end too soon.
-            if is_doubtful if is_first else _unsaved(rehearsal, missing):
+            if is_doubtful if is_first else _unsaved_reservations(rehearsal, missing):
                 saving.save(slurm, state_dir, ["job_state", "node_state"], timeout)
                 rehearsal = _rehearse(primary, change, state_dir, reconfigures)
                 missing = _missing(rehearsal, missing, slurm)
     except NoRehearsalError as error:
         return known._replace(skipped=str(error))
-    if _unsaved(rehearsal, missing):
+    unsaved = _unsaved_reservations(rehearsal, missing)
+    if unsaved:
         raise RefusedError(
-            f"The state in {state_dir} is stale: it lacks the reservation {', '.join(_unsaved(rehearsal, missing))}, "
-            "as after a full disk. slurmctld saves all of it every 5 minutes. Run again after that."
+            f"The state in {state_dir} is stale: it lacks the reservation {', '.join(unsaved)}, "
+            "possibly after a full disk. slurmctld saves its complete state every 5 minutes. Wait, and run again."
         )
     if not any(old.situation for old in rehearsal.olds):
-        # The old files are broken, and the live cluster is all that there is to compare with.
+        # The old files are broken, so compare with the running cluster only.
         return _compare(rehearsal, known, missing)
-    # These are saved, and are lost at any start. A reservation may only be missing its QOS or licences.
+    # These items are saved, but any start loses them. A reservation may only lack its QOS or licences in the trial.
     unseen = NONE_AT_RISK._replace(reservations=missing.reservations)
     return _compare(rehearsal, known._replace(unseen=unseen), missing.without(unseen))
 
 
 def _keeps_everything(primary: Primary, change: Change, state_dir: str, live: AtRisk, slurm: SlurmClient) -> bool:
-    """Most changes do. The old files are needed only to tell what a change loses from what the isolation does."""
+    """Try the new files alone. The old files are needed only to tell real losses from effects of the isolation."""
     rehearsal = _rehearse(primary, change._replace(old_texts=[], olds=[]), state_dir, reconfigures=False)
     return bool(rehearsal.new.situation) and not _missing(rehearsal, live, slurm)
 
 
 def _missing(rehearsal: Rehearsal, live: AtRisk, slurm: SlurmClient) -> AtRisk:
-    """What the live controller had and still has, and no rehearsed one does."""
+    """Return what the running controller still has, but no rehearsed controller has."""
     for seen in (*rehearsal.olds, rehearsal.new):
         live = lost(live, seen.situation) if seen.situation else live
     return live.without(lost(live, slurm.situation())) if live and rehearsal.new.situation else NONE_AT_RISK
@@ -103,8 +104,8 @@ def _loses_a_reservation(rehearsal: Rehearsal) -> bool:
     return bool(losses and losses.reservations)
 
 
-def _unsaved(rehearsal: Rehearsal, missing: AtRisk) -> List[str]:
-    """The reservations of which no rehearsed controller says that it has read them."""
+def _unsaved_reservations(rehearsal: Rehearsal, missing: AtRisk) -> List[str]:
+    """Return the missing reservations that no rehearsed controller logged as recovered."""
     log = [line for seen in (*rehearsal.olds, rehearsal.new) for line in seen.log] if missing.reservations else []
     read = {line.partition("Recovered state of reservation ")[2] for line in log}
     return sorted(set(missing.reservations) - read)
@@ -119,15 +120,15 @@ def _compare(rehearsal: Rehearsal, known: Prediction, missing: AtRisk) -> Predic
         return known._replace(failure=cause_of_failure(log))
     losses = missing
     for old in olds:
-        losses = losses.with_those_of(lost(at_risk(old), after))
+        losses = losses.merged_with(lost(at_risk(old), after))
     if known.settings and known.before:
-        losses = losses.without(_already_gone(losses, known.before))
+        losses = losses.without(_already_ended(losses, known.before))
     earlier = [] if missing else [line for old in rehearsal.olds for line in old.log]
     return known._replace(losses=losses, said=new_errors(log, earlier) if losses else "")
 
 
-def _already_gone(losses: AtRisk, live: Situation) -> AtRisk:
-    """The saved state may still have these. And a start requeues some jobs that have ended with NODE_FAIL."""
+def _already_ended(losses: AtRisk, live: Situation) -> AtRisk:
+    """The saved state may still contain ended items, and a start requeues some jobs that ended with NODE_FAIL."""
     return AtRisk(
         {number: job for number, job in live.jobs.items() if job.has_ended},
         {},

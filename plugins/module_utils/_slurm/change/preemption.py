@@ -1,4 +1,4 @@
-"""The running jobs that a change lets waiting jobs preempt. A rehearsal cannot tell, as it schedules nothing."""
+"""Finds running jobs that a change exposes to preemption. A rehearsal schedules nothing, so it misses them."""
 
 from typing import List, Set
 
@@ -7,22 +7,22 @@ from ..situation import JobState, Situation
 from .compare import Parsed
 from .losses import NONE_AT_RISK, in_words
 
-# Such a job starts as soon as it can have its nodes.
-_ONLY_LACKS_ROOM = ("Resources", "Priority", "None")
+# A job with one of these reasons starts as soon as its nodes are free.
+_WAITING_FOR_NODES = ("Resources", "Priority", "None")
 
 
 def preemption_refusals(situation: Situation, old: Parsed, new: Parsed) -> List[str]:
     waiting = {
         (partition, job.required_nodes)
         for job in situation.jobs.values()
-        if job.state == "PENDING" and job.reason in _ONLY_LACKS_ROOM
+        if job.state == "PENDING" and job.reason in _WAITING_FOR_NODES
         for partition in job.partition.split(",")
     }
     running = [job for job in situation.jobs.values() if job.is_running]
     refusals = []
     for partition in sorted({name for name, _ in waiting}):
         wanted = {nodes for name, nodes in waiting if name == partition}
-        before, after = (_open_to(partition, wanted, running, side) for side in (old, new))
+        before, after = (_preemptible_jobs(partition, wanted, running, side) for side in (old, new))
         if after - before:
             jobs = in_words(NONE_AT_RISK._replace(jobs={job.number: job for job in after - before}))
             refusals.append(
@@ -32,8 +32,8 @@ def preemption_refusals(situation: Situation, old: Parsed, new: Parsed) -> List[
     return refusals
 
 
-def _open_to(name: str, required_nodes: Set[str], running: List[JobState], side: Parsed) -> Set[JobState]:
-    """Those that a job of this partition may end or requeue. What a QOS may preempt is in the database."""
+def _preemptible_jobs(name: str, required_nodes: Set[str], running: List[JobState], side: Parsed) -> Set[JobState]:
+    """Return the jobs that a job in this partition may cancel or requeue. QOS preemption is set in the database."""
     settings, partitions = side.conf.settings, side.conf.partitions
     if name not in partitions or not settings.get("preempttype", "").lower().endswith("partition_prio"):
         return set()

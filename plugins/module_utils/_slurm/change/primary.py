@@ -1,4 +1,4 @@
-"""All that a change reads and acts on at the primary controller. Tests put a fake Slurm in its place."""
+"""Everything that a change reads or controls on the primary controller. Tests replace it with a fake Slurm."""
 
 import contextlib
 import functools
@@ -20,23 +20,23 @@ class Primary(NamedTuple):
     options: HostOptions
     folder: ConfigFolder
     slurm: SlurmClient
-    release: Optional[Release]  # of its slurmctld, if it has one
-    # From the path of its log.
+    release: Optional[Release]  # None if slurmctld is not installed
+    # Takes the path of slurmctld's log.
     slurmctld: Callable[[Optional[str]], Service]
-    # From the files, their settings and check mode, to a sentence on what checked them. Raises if Slurm refuses them.
+    # Takes the files, their settings and check mode. Returns what checked them, or raises if Slurm rejects them.
     try_files: Callable[[Texts, Mapping[str, str], bool], str]
-    # From the old sides, the new one, and whether a running slurmctld is to reconfigure.
+    # Takes the old sides, the new side, and whether a running slurmctld will reconfigure.
     rehearse: Callable[[Sequence[Side], Side, bool], Rehearsal]
-    # From the files to a sentence on what their submit filter did with a job. Raises if it is broken.
+    # Takes the files. Returns what the submit filter did with a job, or raises if the filter is broken.
     try_submit_filter: Callable[[Texts], str] = lambda _: ""
 
     def live_slurm(self) -> SlurmClient:
-        """A client on the slurm.conf that is in place."""
+        """Return a client that uses the installed slurm.conf."""
         return self.slurm.using(self.folder.path_of("slurm.conf"))
 
     @contextlib.contextmanager
     def slurm_on(self, slurm_conf: str) -> Iterator[SlurmClient]:
-        """A client on this text of slurm.conf."""
+        """Yield a client that uses the given text as slurm.conf."""
         with scratch_conf(self.folder.path, slurm_conf) as path:
             yield self.slurm.using(path)
 

@@ -1,4 +1,4 @@
-"""Confirming that the controller answers and the nodes have registered."""
+"""Confirms that the controller answers and that the nodes have registered."""
 
 from typing import Dict, List, Sequence, Tuple
 
@@ -10,7 +10,7 @@ from ..nodes import Node
 
 
 def await_registration(slurm: SlurmClient, names: Sequence[str], seconds: float) -> Tuple[List[str], str]:
-    """The nodes that have not registered, and a message for them. Raises if the controller does not answer."""
+    """Return the unregistered nodes and a message about them. Raise an error if the controller does not answer."""
     nodes: Dict[str, Node] = {}
 
     def missing() -> List[str]:
@@ -19,19 +19,19 @@ def await_registration(slurm: SlurmClient, names: Sequence[str], seconds: float)
     def rejected() -> List[Node]:
         return [nodes[name] for name in missing() if name in nodes and "INVALID_REG" in nodes[name].flags]
 
-    def none_is_awaited() -> bool:
+    def all_registered_or_rejected() -> bool:
         try:
             nodes.update((node.name, node) for node in slurm.nodes())
         except CommandError as error:
             raise CommandError(f"The Slurm controller does not answer. {error}") from error
         return len(rejected()) == len(missing())
 
-    wait_until(none_is_awaited, seconds)
+    wait_until(all_registered_or_rejected, seconds)
     cause = "".join(f"{node.name} is rejected: {node.reason}. " for node in rejected()[:1])
     return missing(), (
-        f"{fold(missing())} have not registered with the controller. {cause}Read slurmd's log there, and check "
-        "the munge key, the clock and that Slurm's ports are open both ways. "
-        "If they are only slow, raise slurm_timeout."
+        f"{fold(missing())} have not registered with the controller. {cause}Read slurmd's log on those nodes. "
+        "Check the munge key, the clock, and that Slurm's ports are open in both directions. "
+        "If the nodes are only slow, raise slurm_timeout."
     )
 
 

@@ -1,51 +1,51 @@
-"""What the steps of a change report back to the control node, which decides the next ones from it."""
+"""The results that the steps of a change return. The control node chooses the next steps from them."""
 
 from typing import Dict, List, Mapping, NamedTuple, Sequence
 
-_MOST_NAMED = 3
+_MAX_LISTED = 3
 
 
 class HostResult(NamedTuple):
-    """Of comparing one host with the plan, or of writing to it."""
+    """The result of comparing one host with the plan, or of applying the plan to the host."""
 
-    differs: bool  # in its files or their surroundings
+    differs: bool  # whether its files, folders or units differ from the plan
     refusals: List[str]
-    daemons: Dict[str, str]  # what each must do next: start, reload, restart or stop
-    changes: List[str]  # other than the files
-    own_gres: Dict[str, List[Dict[str, str]]]  # when adopting, the node's lines of the gres.conf that it has
-    lost_devices: str = ""  # the files that its running slurmd has had in gres.conf, and that are gone
-    replaced: Mapping[str, str] = {}  # a mark for each file that is to be, the same wherever the diff is
-    hand_edits: Sequence[str] = ()  # a warning for each
+    daemons: Dict[str, str]  # the next action of each daemon: start, reload, restart or stop
+    changes: List[str]  # the changes other than to file contents
+    own_gres: Dict[str, List[Dict[str, str]]]  # when adopting, the node's lines in its own gres.conf
+    lost_devices: str = ""  # the device files in gres.conf that disappeared while slurmd was running
+    replaced: Mapping[str, str] = {}  # a mark for each file to replace; equal diffs have equal marks
+    hand_edits: Sequence[str] = ()  # a warning for each file that was edited by hand
 
 
 class Review(NamedTuple):
-    """Of checking the change on the primary."""
+    """The result of checking the change on the primary controller."""
 
     pending: bool  # whether its files differ, or an earlier change is unfinished
     action: str
     summary: str
     staged_conf: str
     has_lock: bool = False
-    replaced: Mapping[str, str] = {}  # as for a host
+    replaced: Mapping[str, str] = {}  # as in HostResult
 
 
 class Problem(NamedTuple):
-    """A host that did not take its files, or a daemon that does not run on them."""
+    """A host that could not write its files, or a daemon that does not run with the new files."""
 
     node: str  # the host's name in Slurm
     message: str
-    was_down: bool  # before the change too
+    was_down: bool  # whether the daemon was already down before the change
 
 
 class Outcome(NamedTuple):
-    """Of stopping the primary, of bringing it onto the new files, or of confirming the change."""
+    """The result of stopping slurmctld, activating the new files, or confirming the change."""
 
     error: str = ""  # why the change has failed, if it has
-    goes_back: bool = False  # whether every host is to get the previous files
-    primary_is_back: bool = True  # on those
+    goes_back: bool = False  # whether every host must roll back to the previous files
+    primary_is_back: bool = True  # whether the primary controller has already rolled back
 
 
 def problems_in_words(problems: Sequence[Problem]) -> List[str]:
-    more = len(problems) - _MOST_NAMED
-    named = [f"{problem.node}: {problem.message.rstrip('.')}." for problem in problems[:_MOST_NAMED]]
-    return named + [f"{more:,} more have failed."] * (more > 0)
+    more = len(problems) - _MAX_LISTED
+    named = [f"{problem.node}: {problem.message.rstrip('.')}." for problem in problems[:_MAX_LISTED]]
+    return [*named, f"{more:,} more have failed."] if more > 0 else named

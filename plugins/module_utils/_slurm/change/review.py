@@ -27,14 +27,14 @@ from .programs import new_on_nodes
 
 
 class Verdict(NamedTuple):
-    """On a change that may go ahead."""
+    """The result of the checks for a change that may proceed."""
 
     prediction: Prediction = Prediction()
-    must_remain: AtRisk = NONE_AT_RISK  # all that it is not allowed to lose
+    must_remain: AtRisk = NONE_AT_RISK  # everything that the change must not lose
 
 
 def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable[[str], None]) -> str:
-    """Raises if the files are not ours to replace, or Slurm refuses them. Returns a sentence on what checked them."""
+    """Return a sentence on what checked the files. Raise if they need slurm_adopt, or if Slurm rejects them."""
     files = change.plan.primary_files
     installs_skipped = is_preview and primary.options.manage_packages
     _refuse(adoption_refusals(primary.options, primary.folder, files, change.current, installs_skipped))
@@ -59,10 +59,10 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
 
 
 def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Mapping[str, str]) -> Verdict:
-    """Refuse what would lose anything.
+    """Refuse a change that would lose jobs, drains or reservations.
 
-    `to_come` is what slurmdbd is yet to be given before the change is live. `lost_devices` has the device files that
-    are gone from nodes whose slurmd runs.
+    `to_come` is what this run adds to slurmdbd before the change is active. `lost_devices` holds the device files
+    that disappeared from nodes whose slurmd is running.
     """
     if change.action.kind == NOTHING or not primary.release:
         return Verdict()
@@ -74,7 +74,7 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
     old, work = change.olds[0], _workload(primary, change, prediction)
     settings = guards.guarded_settings(prediction.settings) if prediction.settings else old and old.conf.settings
     changed = guards.changed_settings(settings, change.new, change.release) if work and settings else {}
-    covered = _covered(change, prediction, allowed, any(map(allowed.covers, changed)))
+    covered = _allowed_losses(change, prediction, allowed, any(map(allowed.covers, changed)))
 
     losing = _predicted_losses(change, prediction, covered) + guards.setting_refusals(changed, allowed)
     losing += _device_refusals(lost_devices, allowed)
@@ -96,17 +96,17 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
         stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
         refusals += guards.without_account(work, [*to_come.users, *stored])
     if work and manage_services and not allowed.covers("partial"):
-        refusals += _left_out(change) or _lacking_programs(change)
+        refusals += _limit_refusals(change) or _missing_program_refusals(change)
     _refuse(refusals)
     before = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
-    # A drain is put back wherever its node still is.
+    # Drains are always restored, as long as their nodes still exist.
     return Verdict(prediction, before.without(covered._replace(drains={})))
 
 
 def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) -> str:
-    """A sentence on the rehearsal of a change that may go ahead."""
+    """Warn about the rehearsal of an accepted change. Return a sentence for the summary if nothing was lost."""
     if prediction.skipped:
-        warn(f"No rehearsal ran, since {prediction.skipped}. Only our own guards have checked the change.")
+        warn(f"No rehearsal ran, since {prediction.skipped}. Only the built-in safety checks ran.")
     if prediction.unseen:
         warn(f"A rehearsal cannot tell whether the change keeps {in_words(prediction.unseen)}.")
     if prediction.losses:
@@ -117,7 +117,8 @@ def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) 
     in_files = {name for parsed in (*change.olds, change.new) if parsed for name in parsed.conf.partitions}
     made_by_hand = sorted(set(prediction.before.partitions) - in_files) if prediction.before else []
     if made_by_hand and "keeppartinfo" not in change.new.conf.settings.get("reconfigflags", "").lower():
-        warn(f"The partition {', '.join(made_by_hand)} was made with scontrol, and goes. Add it to slurm_partitions.")
+        names = ", ".join(made_by_hand)
+        warn(f"The partition {names} was created with scontrol and will be removed. Add it to slurm_partitions.")
     if prediction.losses is None or prediction.losses or not prediction.before:
         return ""
     jobs, drains, reservations = at_risk(prediction.before).without(prediction.unseen)
@@ -139,34 +140,34 @@ def _workload(primary: Primary, change: Change, prediction: Prediction) -> Optio
         endangered = None if prediction.losses is None else prediction.losses.jobs.values()
         return guards.known_workload(prediction.before, endangered)
     old, journal = change.olds[0], change.journal
-    # A run that stopped the controller for this very change had asked it just before.
+    # If an earlier run stopped the controller for this same change, that run checked the jobs just before.
     was_asked = journal and journal.stopped_controller and journal.approved == texts_of(change.plan.primary_files)
     is_at_stake = prediction.skipped and primary.options.manage_services and not was_asked
     return guards.presumed_workload(old) if old and is_at_stake else None
 
 
-def _covered(change: Change, prediction: Prediction, allowed: Allowed, by_a_setting: bool) -> AtRisk:
-    """What slurm_allow lets the change lose."""
+def _allowed_losses(change: Change, prediction: Prediction, allowed: Allowed, by_a_setting: bool) -> AtRisk:
+    """Return the losses that slurm_allow permits."""
     everything = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
-    everything = everything.with_those_of(prediction.losses or NONE_AT_RISK)
+    everything = everything.merged_with(prediction.losses or NONE_AT_RISK)
     if by_a_setting or allowed.covers("change", change.id):
         return everything
     nodes = allowed.subjects.get("remove_node", set()) - set(change.new.conf.nodes)
     partitions = allowed.subjects.get("remove_partition", set()) - set(change.new.conf.partitions)
     released = {name: found for name, found in everything.reservations.items() if name in change.released}
     allowed_to_go = concerning(everything, nodes | allowed.subjects.get("change_node", set()), partitions)
-    return allowed_to_go.with_those_of(NONE_AT_RISK._replace(reservations=released))
+    return allowed_to_go.merged_with(NONE_AT_RISK._replace(reservations=released))
 
 
 def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -> List[str]:
     losses = (prediction.losses or NONE_AT_RISK).without(covered)
-    # Draining a node is the way to remove it, so its own drain is no reason to keep it.
+    # A node is drained before it is removed, so losing the drain of a removed node is acceptable.
     if not (losses.jobs or losses.reservations or set(losses.drains) & set(change.new.conf.nodes)):
         return []
     said = f" Slurm says: {prediction.said}." if prediction.said else ""
     nodes = change.new.conf.nodes
     if any(nodes.get(name, {}).get("state", "").upper() == "IDLE" for name in losses.drains):
-        said += " State=IDLE on a node's line makes Slurm forget its drain. Take that out."
+        said += " State=IDLE on a node's line makes Slurm forget its drain. Remove State=IDLE."
     return [f"A rehearsal on a copy of the state shows that the change loses {in_words(losses)}.{said}"]
 
 
@@ -176,12 +177,12 @@ def _device_refusals(lost_devices: Mapping[str, str], allowed: Allowed) -> List[
         return []
     return [
         f"{fold(nodes)} has lost {lost_devices[nodes[0]]}, which gres.conf names. Its slurmd runs, but cannot read "
-        "the files again: it would stay on the old ones, or die and lose its jobs. Load the driver; or drain the "
+        "the files again. It would keep the old files, or fail and lose its jobs. Load the driver; or drain the "
         f'node and stop its slurmd; or add "change_node:{fold(nodes)}" to slurm_allow.'
     ]
 
 
-def _left_out(change: Change) -> List[str]:
+def _limit_refusals(change: Change) -> List[str]:
     left_out, action = change.plan.left_out, change.action
     # A configless slurmd gets the files from the reconfigure itself.
     nodes = [] if action.kind == RECONFIGURE and change.plan.configless else expand(left_out.nodes)
@@ -194,15 +195,15 @@ def _left_out(change: Change) -> List[str]:
     ]
 
 
-def _lacking_programs(change: Change) -> List[str]:
-    """Any other node keeps its slurm.conf until it gets the programs too."""
+def _missing_program_refusals(change: Change) -> List[str]:
+    """Only a configless node can receive the new slurm.conf without the programs that it names."""
     old, unreached = change.olds[0], change.plan.unreached
     new = new_on_nodes(change.new.conf, old.conf) if old and change.plan.configless and unreached else []
     if not new:
         return []
     return [
-        f"{unreached} was not reached, and would be sent a slurm.conf that names {new[0]} without having got that. "
-        'Its first job would drain it. Reach it, or add "partial" to slurm_allow.'
+        f"{unreached} was not reached, and would be sent a slurm.conf that names {new[0]}. That program is not "
+        'installed there, so the first job would drain the node. Make it reachable, or add "partial" to slurm_allow.'
     ]
 
 

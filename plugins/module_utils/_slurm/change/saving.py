@@ -1,4 +1,4 @@
-"""Making sure that what slurmctld has saved is what it holds. A restart, and so a rehearsal, has nothing else."""
+"""Makes sure that slurmctld's saved state is current. A restart and a rehearsal use only the saved state."""
 
 import contextlib
 import os
@@ -11,50 +11,50 @@ from ..client import SlurmClient
 from ..trial.saved_state import STATE_FILES, as_owner_of
 
 # slurmctld saves at most once in this many seconds.
-_PAUSE = 5
+_SAVE_INTERVAL = 5
 _LONGEST_WAIT = 30
 
 
 def check_room(state_dir: str) -> None:
-    """slurmctld writes each file anew before it removes the old one."""
-    needed = max((size for size, _ in _files(state_dir, STATE_FILES).values()), default=0)
+    """Check for free space, because slurmctld writes each new state file before it removes the old one."""
+    needed = max((size for size, _ in _sizes_and_times(state_dir, STATE_FILES).values()), default=0)
     with as_owner_of(state_dir):
         disk = os.statvfs(state_dir)
     free = disk.f_bavail * disk.f_frsize
     if disk.f_flag & os.ST_RDONLY:
-        raise _unsaved(state_dir, "its file system is read-only")
+        raise _cannot_save(state_dir, "its file system is read-only")
     if (disk.f_blocks and free <= needed) or (disk.f_files and not disk.f_favail):
-        raise _unsaved(state_dir, f"its disk is full ({free:,} bytes and {disk.f_favail:,} files are free)")
+        raise _cannot_save(state_dir, f"its disk is full ({free:,} bytes and {disk.f_favail:,} files are free)")
 
 
 def has_just_saved(state_dir: str) -> bool:
-    _, modified = _files(state_dir, ["job_state"]).get("job_state", (0, 0.0))
-    return 0 <= time.time() - modified < _PAUSE
+    _, modified = _sizes_and_times(state_dir, ["job_state"]).get("job_state", (0, 0.0))
+    return 0 <= time.time() - modified < _SAVE_INTERVAL
 
 
 def save(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: float) -> None:
-    """Returns once slurmctld has written these files anew."""
+    """Ask slurmctld to save these files, and wait until it has written them."""
     with while_it_saves(slurm, state_dir, names, timeout):
         pass
 
 
 @contextlib.contextmanager
 def while_it_saves(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: float) -> Iterator[None]:
-    before, seconds = _files(state_dir, names), min(timeout, _LONGEST_WAIT)
+    before, seconds = _sizes_and_times(state_dir, names), min(timeout, _LONGEST_WAIT)
 
     def are_written() -> bool:
-        now = _files(state_dir, names)
+        now = _sizes_and_times(state_dir, names)
         return all(name in now and now[name] != before.get(name) for name in names)
 
     for name in names:
         slurm.ask_to_save(name)
     yield
     if not wait_until(are_written, seconds, longest_pause=0.05):
-        raise _unsaved(state_dir, f"it was asked to, and has not written {' and '.join(names)} in {seconds:g} seconds")
+        raise _cannot_save(state_dir, f"it did not write {' and '.join(names)} within {seconds:g} seconds")
 
 
-def _files(state_dir: str, names: Sequence[str]) -> Dict[str, Tuple[int, float]]:
-    """The size and the time of each that exists."""
+def _sizes_and_times(state_dir: str, names: Sequence[str]) -> Dict[str, Tuple[int, float]]:
+    """Return the size and modification time of each file that exists."""
     found = {}
     with as_owner_of(state_dir):
         for name in names:
@@ -66,8 +66,8 @@ def _files(state_dir: str, names: Sequence[str]) -> Dict[str, Tuple[int, float]]
     return found
 
 
-def _unsaved(state_dir: str, cause: str) -> RefusedError:
+def _cannot_save(state_dir: str, cause: str) -> RefusedError:
     return RefusedError(
-        f"slurmctld cannot save its state in {state_dir}: {cause}. A reconfigure or restart would go back to the last "
-        "state that it saved, and lose the jobs and drains since. Make room there, and see slurmctld's log."
+        f"slurmctld cannot save its state in {state_dir}: {cause}. A reconfigure or restart would load the last "
+        "saved state, and lose all newer jobs and drains. Free some disk space there, and see slurmctld's log."
     )

@@ -1,4 +1,4 @@
-"""Whether a script that Slurm is to run can start on this host, by the word of its own interpreter. None is run."""
+"""Checks the syntax of a script with its own interpreter on this host. The script is never run."""
 
 import os
 import re
@@ -10,8 +10,8 @@ from ..._runner import Runner
 from ..host.managed_file import ManagedFile
 
 _COMPILE = "import sys; sys.tracebacklimit = 0; compile(open(sys.argv[1], 'rb').read(), sys.argv[1], 'exec')"
-# The arguments with which each only reads a script. bash would take patterns for errors that the script turns on.
-_CHECKING = {
+# The arguments for a syntax check. bash needs extglob, because a script may enable extended patterns itself.
+_SYNTAX_CHECK_ARGUMENTS = {
     **dict.fromkeys(("sh", "dash", "ksh", "zsh", "csh", "tcsh"), ("-n",)),
     "bash": ("-O", "extglob", "-n"),
     "python": ("-c", _COMPILE),
@@ -29,12 +29,13 @@ def script_refusals(runner: Runner, path: str, file: ManagedFile, runs_here: boo
     if not words or first_line.endswith("\r"):
         cause = "ends its lines with CR LF. Save it with LF" if words else "does not begin with #!. Add #!/bin/sh"
         return [f"The script {path} {cause}, or Slurm cannot run it."]
-    is_looked_up = os.path.basename(words[0]) == "env"
-    name = next((word for word in words[1:] if not re.match(r"-|\w+=", word)), "") if is_looked_up else words[0]
+    uses_env = os.path.basename(words[0]) == "env"
+    name = next((word for word in words[1:] if not re.match(r"-|\w+=", word)), "") if uses_env else words[0]
     interpreter = _find(runner, name)
     if not interpreter:
-        return [f"The script {path} is for {name}, which is not on this host. Install that first."] * runs_here
-    arguments = _CHECKING.get(os.path.basename(name).rstrip("0123456789."))
+        message = f"The script {path} is for {name}, which is not on this host. Install that interpreter first."
+        return [message] if runs_here else []
+    arguments = _SYNTAX_CHECK_ARGUMENTS.get(os.path.basename(name).rstrip("0123456789."))
     if not arguments:
         return []
     with tempfile.TemporaryDirectory(prefix="hpcops-script-") as scratch:
@@ -43,9 +44,9 @@ def script_refusals(runner: Runner, path: str, file: ManagedFile, runs_here: boo
         checked = runner.attempt([interpreter, *arguments, copy])
     if not checked.rc:
         return []
-    said = " ".join(checked.stderr.replace(copy, os.path.basename(path)).split())[-400:]
-    said = "" if file.secret else f" {os.path.basename(name)} says: {said}"
-    return [f"The script {path} has a syntax error.{said}"]
+    detail = " ".join(checked.stderr.replace(copy, os.path.basename(path)).split())[-400:]
+    detail = "" if file.secret else f" {os.path.basename(name)} says: {detail}"
+    return [f"The script {path} has a syntax error.{detail}"]
 
 
 def _find(runner: Runner, name: str) -> Optional[str]:

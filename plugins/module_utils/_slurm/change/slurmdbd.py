@@ -1,4 +1,4 @@
-"""slurmdbd.conf, and the daemon on it."""
+"""Writes slurmdbd.conf, and starts or restarts slurmdbd."""
 
 import os
 import pwd
@@ -24,7 +24,7 @@ from ..host.units import unit_changes
 from .allow import Allowed
 
 # Slurm's defaults for the keys that say where the accounting history is.
-_WHERE = {"storagehost": "localhost", "storageport": "3306", "storageloc": "slurm_acct_db"}
+_STORAGE_DEFAULTS = {"storagehost": "localhost", "storageport": "3306", "storageloc": "slurm_acct_db"}
 _MANIFEST = ".hpcops-slurmdbd.json"
 
 
@@ -38,7 +38,7 @@ class SlurmdbdOptions(NamedTuple):
 
 
 class SlurmdbdResult(NamedTuple):
-    changes: List[str]  # other than the file
+    changes: List[str]  # the changes other than to slurmdbd.conf
     diff: List[Dict[str, str]]
     notes: List[str]
 
@@ -49,12 +49,12 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
     old = read_plain_conf(path, current or "")
     notes = []
     if lacks_header(current) and not options.adopt:
-        # It says how long the history is kept, so it is replaced only by settings that the site wrote down.
+        # The file sets how long the history is kept, so only explicit settings from the site may replace it.
         notes.append(f"{path} is not ours and is left alone. To manage it, set slurmdbd_config and slurm_adopt.")
         text, changes = current or "", []
-        if "jwt" in read_plain_conf(path, _text(options.lines, None)).get("authalttypes", ""):
-            lacking = "Without AuthAltTypes=auth/jwt and the controller's jwt_key there, slurmdbd takes no token."
-            notes += [lacking] * ("jwt" not in old.get("authalttypes", ""))
+        wants_jwt = "jwt" in read_plain_conf(path, _text(options.lines, None)).get("authalttypes", "")
+        if wants_jwt and "jwt" not in old.get("authalttypes", ""):
+            notes.append("To accept tokens, slurmdbd.conf needs AuthAltTypes=auth/jwt and the controller's jwt_key.")
     else:
         text = _text(options.lines, options.password or old.get("storagepass"))
         if old and not options.allowed.covers("database"):
@@ -68,7 +68,7 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
     if options.manage_services:
         changes += unit_changes(runner, SLURMDBD, SLURMDBD.user(settings))
     service = Service(runner, "slurmdbd", settings.get("logfile"))
-    step = _step(service, settings != old) if options.manage_services else None
+    step = _needed_action(service, settings != old) if options.manage_services else None
     if not check_mode:
         for change in changes:
             change.apply()
@@ -77,7 +77,7 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
         if text != current:
             _write(path, current, text)
         if step:
-            _run(service, step, path, text, current)
+            _start_or_roll_back(service, step, path, text, current)
     done = [change.description for change in changes] + ([f"{step} slurmdbd"] if step else [])
     return SlurmdbdResult(done, [diff(path, current, text)] if text != current else [], notes)
 
@@ -91,7 +91,7 @@ def _text(lines: List[str], password: Optional[str]) -> str:
 
 
 def _refuse_moves(old: Mapping[str, str], new: Mapping[str, str]) -> None:
-    for key, default in _WHERE.items():
+    for key, default in _STORAGE_DEFAULTS.items():
         if old.get(key, default) != new.get(key, default):
             raise RefusedError(
                 f"{spelt(key)} would change from {old.get(key, default)} to {new.get(key, default)}, which leaves the "
@@ -108,16 +108,16 @@ def _changes(runner: Runner, settings: Mapping[str, str], start: bool, check_mod
     log, user = settings.get("logfile"), settings.get("slurmuser", "root")
     changes = folder_changes([os.path.dirname(log or "")], user) + logrotate_changes("slurmdbd", log)
     local = settings.get("storagehost", "localhost") == "localhost"
-    # In check mode on a bare host, nothing has been installed to ask.
+    # In check mode on a new host, MariaDB is not installed yet and cannot be queried.
     if local and (runner.find("slurmdbd") or not check_mode):
-        database = settings.get("storageloc", _WHERE["storageloc"])
+        database = settings.get("storageloc", _STORAGE_DEFAULTS["storageloc"])
         changes += mariadb_changes(
             runner, database, settings.get("storageuser", user), settings.get("storagepass"), start
         )
     return changes
 
 
-def _step(service: Service, changed: bool) -> Optional[str]:
+def _needed_action(service: Service, changed: bool) -> Optional[str]:
     if not service.is_active():
         return "start"
     return "restart" if changed or service.pending_action() != "none" else None
@@ -128,7 +128,7 @@ def _may_be_edited(manifest: Manifest, text: Optional[str]) -> bool:
 
 
 def _write(path: str, current: Optional[str], text: str) -> None:
-    """slurmdbd refuses a file that is not its user's alone."""
+    """slurmdbd refuses the file unless only its own user can read it."""
     user = pwd.getpwnam(read_plain_conf(path, text).get("slurmuser", "root"))
     make_folder(os.path.dirname(path))
     if current and lacks_header(current):
@@ -140,7 +140,7 @@ def _write(path: str, current: Optional[str], text: str) -> None:
     write_atomically(path, text, 0o600, (user.pw_uid, user.pw_gid))
 
 
-def _run(service: Service, step: str, path: str, text: str, previous: Optional[str]) -> None:
+def _start_or_roll_back(service: Service, step: str, path: str, text: str, previous: Optional[str]) -> None:
     try:
         service.do(step)
         service.wait_until_healthy(lambda: _listens(read_plain_conf(path, text)))
@@ -148,13 +148,13 @@ def _run(service: Service, step: str, path: str, text: str, previous: Optional[s
         if step != "restart" or previous in (None, text):
             raise
         _write(path, None, previous or "")
-        _run(service, step, path, previous or "", None)
+        _start_or_roll_back(service, step, path, previous or "", None)
         raise CommandError(f"{error} The previous slurmdbd.conf is back, and slurmdbd runs on it.") from error
     service.clear_pending()
 
 
 def _listens(settings: Mapping[str, str]) -> bool:
-    """slurmdbd opens its port once it has its database. A backup opens it only when it takes over."""
+    """slurmdbd opens its port after it connects to the database. A backup opens it only when it takes over."""
     if settings.get("dbdbackuphost") == socket.gethostname().partition(".")[0]:
         return True
     tables = "".join(read_text(f"/proc/net/{table}") or "" for table in ("tcp", "tcp6"))

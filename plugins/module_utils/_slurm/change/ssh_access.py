@@ -1,4 +1,4 @@
-"""Changing who may log in to a node. A new stack goes again by itself, unless a new connection gets in to keep it."""
+"""Changes who may log in to a node. A timer restores the old PAM stack unless a new connection confirms the new one."""
 
 import os
 import shutil
@@ -24,22 +24,22 @@ _PACKAGES = {
 
 
 def refusals(host: HostOptions, stack: Optional[str]) -> List[str]:
-    """Of restricting logins here."""
+    """Return the reasons why logins cannot be restricted on this host."""
     runner = host.runner()
     if stack is None or not runner.find("sshd"):
         return [f"it has no sshd with a {pam_stack.PATH}. Install OpenSSH's server, or turn slurm_restrict_ssh off."]
     found = []
     if "usepam no" in runner.attempt(["sshd", "-T"]).stdout.splitlines():
-        found.append("its sshd does not ask PAM, so slurm_restrict_ssh would keep nobody out. Set UsePAM yes.")
+        found.append("its sshd does not use PAM, so slurm_restrict_ssh would have no effect. Set UsePAM yes.")
     if pam_stack.has_sites_own(stack):
-        found.append(f"{pam_stack.PATH} has {pam_stack.MODULE} already. Take that line out, and its exceptions.")
+        found.append(f"{pam_stack.PATH} has {pam_stack.MODULE} already. Remove that line and its exceptions.")
     if not find_module(runner) and not host.manage_packages:
-        found.append(f"it lacks {pam_stack.MODULE}. Install that, or turn slurm_restrict_ssh off.")
+        found.append(f"it lacks {pam_stack.MODULE}. Install the module, or turn slurm_restrict_ssh off.")
     return found
 
 
 def install_module(runner: Runner, package: str, repository: Optional[Repository]) -> bool:
-    """In the version of the host's slurmd, so that nothing is upgraded. `package` is the site's own name for it."""
+    """Install the version that matches slurmd, so nothing is upgraded. `package` overrides the package name."""
     is_missing = not find_module(runner)
     if is_missing:
         manager = manager_for(runner, this_family() or "Debian", repository)
@@ -47,7 +47,7 @@ def install_module(runner: Runner, package: str, repository: Optional[Repository
         package, version = package or _PACKAGES.get(owner, ""), manager.installed().get(owner)
         if not package or not version or version not in manager.available([package]).get(package, []):
             raise RefusedError(
-                f"It lacks {pam_stack.MODULE}, and {manager.name} has no package of that for its slurmd. Install it, "
+                f"It lacks {pam_stack.MODULE}, and {manager.name} has no package that matches slurmd. Install it, "
                 "or name its package as pam_slurm_adopt in slurm_package_names."
             )
         manager.install([manager.pinned(package, version)])
@@ -63,7 +63,7 @@ def install_module(runner: Runner, package: str, repository: Optional[Repository
 
 
 def begin(runner: Runner, stack: str) -> int:
-    """Returns the time after which a connection proves the stack."""
+    """Install the stack and start the rollback timer. Only a connection after the returned time confirms it."""
     shutil.copy2(pam_stack.PATH, _PREVIOUS)
     timer = [f"--unit={_UNIT}", f"--on-active={runner.timeout:g}", "--timer-property=AccuracySec=1", "--collect"]
     runner.run(["systemd-run", *timer, runner.find("mv") or "/bin/mv", _PREVIOUS, os.path.realpath(pam_stack.PATH)])
@@ -72,15 +72,15 @@ def begin(runner: Runner, stack: str) -> int:
 
 
 def keep(runner: Runner, since: int, is_trial: bool) -> None:
-    """Through the new connection. The stack of a trial goes again all the same."""
+    """Confirm the stack from a new connection. The stack of a trial is always rolled back."""
     login = this_login()
     _stop_timer(runner)
-    is_proved = os.path.exists(_PREVIOUS) and not (login and login.started <= since)
-    if is_trial or not is_proved:
+    is_confirmed = os.path.exists(_PREVIOUS) and not (login and login.started <= since)
+    if is_trial or not is_confirmed:
         undo(runner)
     else:
         os.unlink(_PREVIOUS)
-    if not is_proved:
+    if not is_confirmed:
         raise RefusedError(
             "No new connection has tried the new PAM stack in time, so the previous one is back. "
             "Use the connection plugin ssh, and raise slurm_timeout if the host is slow."

@@ -7,7 +7,7 @@ from ..conf.keys import spelt
 from ..conf.secrets import is_secret
 from .compare import Parsed
 
-_MOST_NAMED = 30
+_MAX_LISTED = 30
 _LONGEST_VALUE = 200
 
 
@@ -25,8 +25,8 @@ def changed_values(old: Optional[Parsed], new: Parsed) -> str:
         if old.conf.nodes.get(name, keys) != keys:
             by_difference.setdefault(tuple(_differences(old.conf.nodes[name], keys)), []).append(name)
     changes += [f"{fold(names)} {text}" for texts, names in by_difference.items() for text in texts]
-    more = [f"{len(changes) - _MOST_NAMED:,} more, which --diff shows"] * (len(changes) > _MOST_NAMED)
-    return f"Values: {'; '.join(changes[:_MOST_NAMED] + more)}." if changes else ""
+    more = [f"{len(changes) - _MAX_LISTED:,} more, which --diff shows"] if len(changes) > _MAX_LISTED else []
+    return f"Values: {'; '.join(changes[:_MAX_LISTED] + more)}." if changes else ""
 
 
 def _differences(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The part of the survey that needs more than a look at the files."""
+"""The parts of the survey that inspect software and services, and not only files."""
 
 import os
 
@@ -22,7 +22,7 @@ from .host_files import HostFiles
 
 
 def survey_software(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
-    """For a host whose packages or services are managed."""
+    """Survey a host whose packages or services are managed."""
     installation = survey_installation(host.runner(), host, wanted, sent_at)
     return survey._replace(
         installation=installation, follows_its_files=survey.follows_its_files and _follows_its_files(host)
@@ -30,7 +30,7 @@ def survey_software(survey: Survey, host: HostOptions, wanted: WantedSoftware, s
 
 
 def survey_controller(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
-    """For the primary, which --limit may leave out. Of its software, only its user, clock and key matter here."""
+    """Survey the primary, even if --limit excludes it. Only its Slurm user, clock and munge key are compared."""
     bare = host._replace(roles=[], manage_packages=False, manage_services=True)
     installation = survey_installation(host.runner(), bare, wanted, sent_at) if host.is_managed else None
     return survey._replace(installation=installation, controller=_controller(host))
@@ -53,7 +53,7 @@ def _controller(host: HostOptions) -> Controller:
 
 
 def _follows_its_files(host: HostOptions) -> bool:
-    """Whether the host would be left alone, were the files that it has the planned ones."""
+    """Return whether the host would need no change if its current files were the planned files."""
     folder = ConfigFolder(host.config_dir, host.name)
     texts, records = files_in_use(host, folder), folder.records.by_name
     if not texts["slurm.conf"]:
@@ -66,6 +66,6 @@ def _follows_its_files(host: HostOptions) -> bool:
     try:
         result, _ = HostUpdate(host, HostFiles(host, files)).check()
     except ClusterError:
-        # The comparison with the plan finds out whether it matters.
+        # The later comparison with the plan reports the error if it matters.
         return False
     return not (result.differs or result.refusals or result.daemons)

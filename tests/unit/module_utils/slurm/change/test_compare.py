@@ -44,7 +44,7 @@ def test_adding_a_node_before_24_11_restarts_all():
     assert choose_action([parsed()], parsed(BASE + "NodeName=n3"), Release(24, 5)).kind == ALL
 
 
-def test_going_back_after_a_killed_run_undoes_what_it_may_have_loaded():
+def test_rollback_after_a_killed_run_undoes_what_it_may_have_loaded():
     assert choose_action([parsed(), parsed(BASE + "SlurmdPort=7000")], parsed(), NEW).reasons == ["SlurmdPort changes"]
 
 
@@ -100,7 +100,7 @@ def test_allow_reads_a_string_a_split_list_and_a_mapping(value):
 
 
 @pytest.mark.parametrize("value", [True, "all", "remove_node", "shrink:"])
-def test_no_one_switch_allows_everything(value):
+def test_no_single_entry_allows_everything(value):
     with pytest.raises(InputError, match="Name each change"):
         parse_allow(value)
 

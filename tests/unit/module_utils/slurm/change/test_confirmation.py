@@ -1,4 +1,4 @@
-"""What is found after a change and done about it, on a fake Slurm."""
+"""Confirmation and rollback after a change, on a fake Slurm."""
 
 import errno
 
@@ -15,7 +15,7 @@ BACK = "The previous files are back, and the controller runs on them."
 
 @pytest.fixture
 def plan(lab):
-    """One that is live, and not yet confirmed."""
+    """Return a plan that is active but not yet confirmed."""
     plan = lab.plan(config={"KillWait": 5})
     assert not lab.activate(plan).error
     return plan
@@ -80,7 +80,7 @@ def test_new_node_that_does_not_start_undoes_the_change_unless_a_job_has_come_to
     assert lab.confirm(plan, problem).error.endswith(BACK)
     lab.activate(plan)
     lab.slurm.submit("new", user="bo")
-    assert lab.confirm(plan, problem).error.endswith("since going back would lose the job 3 (bo, pending).")
+    assert lab.confirm(plan, problem).error.endswith("because a rollback would lose the job 3 (bo, pending).")
     assert "new" in lab.slurm.states
 
 
@@ -99,7 +99,7 @@ def test_controller_is_started_again_whichever_write_fails(lab, monkeypatch, wri
     monkeypatch.setattr(config_folder, "write_atomically", fill_the_disk)
     error = lab.step(controller.activate, plan, action).error
     assert "No space left on device" in error
-    assert ("cannot be put back" in error) == bool(writes_that_work)
+    assert ("cannot be restored" in error) == bool(writes_that_work)
     assert (lab.slurm.running, len(lab.slurm.jobs), lab.slurm.states["closed"]) == (True, 2, "DOWN")
 
 

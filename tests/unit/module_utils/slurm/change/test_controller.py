@@ -182,7 +182,7 @@ class TestRollback:
         shutil.rmtree(lab.folder)
         lab.slurm.running = False
         outcome = lab.run(lab.plan(config=FATAL))
-        assert outcome == ("slurmctld has stopped. There is no earlier configuration to go back to.", False, True)
+        assert outcome == ("slurmctld has stopped. There is no earlier configuration to roll back to.", False, True)
 
     def test_adoption_that_is_undone_leaves_the_file_the_sites(self, lab):
         theirs = lab.before["slurm.conf"].partition("\n")[2]

@@ -1,4 +1,4 @@
-"""What is refused on a rehearsal's word, on a fake Slurm."""
+"""Changes that a rehearsal refuses, on a fake Slurm."""
 
 import copy
 import os
@@ -37,7 +37,7 @@ def test_entry_allows_its_change_once_and_no_other(lab):
     assert "loses the job 3 " in lab.refusal(lab.plan(**WITHOUT_CLOSED, slurm_allow=entry))
 
 
-def test_entry_holds_for_the_run_after_one_that_was_killed(lab):
+def test_entry_is_still_valid_after_a_killed_run(lab):
     plan = lab.plan(**WITHOUT_CLOSED, slurm_allow=entry_in(lab.refusal(lab.plan(**WITHOUT_CLOSED))))
     lab.stage(plan)
     (lab.folder / "slurm.conf").write_text(plan.slurm_conf)
@@ -54,11 +54,11 @@ def test_removed_nodes_own_drain_is_only_a_warning(lab):
     assert 'The change loses the drain of n2 ("bad fan").' in lab.warnings
 
 
-def test_partition_that_was_made_with_scontrol_is_named_as_it_goes(lab):
+def test_removal_of_a_partition_created_with_scontrol_gets_a_warning(lab):
     lab.slurm.states["urgent"] = "UP"
     lab.run(lab.plan(**HARMLESS))
     assert "urgent" not in lab.slurm.states
-    assert lab.warnings[-1].startswith("The partition urgent was made with scontrol, and goes.")
+    assert lab.warnings[-1].startswith("The partition urgent was created with scontrol and will be removed.")
 
 
 def test_change_of_a_busy_node_that_slurm_takes_well_is_not_refused(lab):
@@ -96,7 +96,7 @@ def test_job_that_has_ended_is_no_loss_though_the_saved_state_has_it(lab):
     assert "loses the job 1 (ann, running)." in lab.refusal(lab.plan({"n2": declared()}, **WITHOUT_CLOSED))
 
 
-def test_change_that_loses_nothing_takes_one_start(lab):
+def test_change_that_loses_nothing_needs_one_rehearsal(lab):
     starts = []
     lab.rehearse = lambda olds, *others: starts.append(len(olds) + 1) or lab.slurm.rehearse(olds, *others)
     lab.stage(lab.plan(config={"SlurmdPort": 7000}))
@@ -189,7 +189,7 @@ class TestSavedState:
         monkeypatch.setattr(FakeClient, "ask_to_save", lambda *_: None)
         os.utime(lab.state / "job_state", (0, 0))
         lab.options = lab.options._replace(timeout=0)
-        assert "it was asked to, and has not written job_state" in lab.refusal(lab.plan(**HARMLESS))
+        assert "it did not write job_state" in lab.refusal(lab.plan(**HARMLESS))
 
     @pytest.mark.parametrize(
         ("disk", "cause"),

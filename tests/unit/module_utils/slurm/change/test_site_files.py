@@ -45,7 +45,7 @@ def test_rollback_of_a_file_that_needs_no_action_takes_none(lab):
     assert (lab.slurm.events, lab.files()["resume"]) == ([], PROGRAM["content"])
 
 
-def test_dropped_file_goes_with_the_change_and_comes_back_with_a_rollback(lab):
+def test_dropped_file_is_removed_by_the_change_and_restored_by_a_rollback(lab):
     lab.run(plan_of(lab, {"name": "burst_buffer.conf", "content": "A=1\n", "mode": "0640"}))
     path, without = lab.folder / "burst_buffer.conf", plan_of(lab)
     assert lab.stage(without).action == "reconfigure"
@@ -55,7 +55,7 @@ def test_dropped_file_goes_with_the_change_and_comes_back_with_a_rollback(lab):
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("A=1\n", 0o640)
 
 
-def test_private_tmp_goes_but_does_not_come_or_move_under_a_running_job(lab):
+def test_private_tmp_may_be_disabled_but_not_enabled_or_moved_while_a_job_runs(lab):
     with_it = plan_of(lab, slurm_private_tmp="/a")
     refusal = lab.refusal(with_it)
     assert "turned on under the job 1 (ann, running)" in refusal
