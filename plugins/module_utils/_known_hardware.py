@@ -12,7 +12,7 @@ MAX_MIB = 64
 
 
 class Inventory(NamedTuple):
-    """What a Cray or Moab host told about nodes that are not in Ansible's inventory."""
+    """What a Cray or Moab host reported about nodes that are not in Ansible's inventory."""
 
     nodes: Sequence[str]
     partitions: Sequence[Mapping[str, object]]
@@ -21,7 +21,7 @@ class Inventory(NamedTuple):
 
 class KnownHardware(NamedTuple):
     nodes: Dict[str, NodeRecord]
-    inventories: Dict[str, Inventory]  # by the group of the host that gave it
+    inventories: Dict[str, Inventory]  # by the group of the reporting host
 
 
 def _parse(data: Document) -> KnownHardware:
@@ -61,12 +61,12 @@ def dump(known: KnownHardware) -> str:
 
 
 def memory_slack_mb(memory_mb: int) -> int:
-    """How far equal machines differ, through firmware and kernel. It is less than any DIMM."""
+    """Return how much identical machines may differ because of firmware and kernel. It is less than any DIMM."""
     return min(memory_mb // 100, 1024)
 
 
 def shrinkage(known: NodeRecord, found: NodeRecord) -> List[str]:
-    """What the node has lost, in words. Empty if nothing."""
+    """Describe each kind of hardware that the node has lost."""
     losses = []
     if found.cpus < known.cpus:
         losses.append(f"{found.cpus} CPUs of {known.cpus}")

@@ -1,4 +1,4 @@
-"""What every module's main() shares."""
+"""Helpers for the main() function of every module."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ._errors import ClusterError, InputError, OptionNames
 from ._runner import Runner
 
-# As the system, systemd, Slurm, sacctmgr, apt and dnf say it.
+# The permission errors of the operating system, systemd, Slurm, sacctmgr, apt and dnf.
 _DENIED = re.compile(
     r"permission denied|access denied|not permitted|invalid user id|authentication required|are you root|superuser",
     re.IGNORECASE,
@@ -27,10 +27,10 @@ def command_options(timeout: int = 60) -> Dict[str, Dict[str, Any]]:
 
 
 def runner_for(module: AnsibleModule, usual_dirs: Sequence[str] = ()) -> Runner:
-    called = OptionNames(module.params["option_names"])
+    names = OptionNames(module.params["option_names"])
     if module.params["timeout"] < 1:
-        raise InputError(f"{called['timeout']} is {module.params['timeout']}. Give a number of seconds, 1 or more.")
-    return Runner(module.params["bin_dir"], module.params["timeout"], usual_dirs, called)
+        raise InputError(f"{names['timeout']} is {module.params['timeout']}. Give a number of seconds, 1 or more.")
+    return Runner(module.params["bin_dir"], module.params["timeout"], usual_dirs, names)
 
 
 def how_to_become() -> str:

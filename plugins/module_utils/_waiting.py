@@ -1,4 +1,4 @@
-"""The one wait loop."""
+"""The shared polling loop."""
 
 import time
 from typing import Callable, Optional
@@ -12,7 +12,7 @@ def wait_until(
     longest_pause: float = 0.5,
     sleep: Optional[Callable[[float], None]] = None,
 ) -> bool:
-    """Whether the condition came true in the time. It is tried at once, ever less often, and last at the deadline."""
+    """Return whether the condition became true in time. Poll at once, then less often, and last at the deadline."""
     start = time.monotonic()
     while not condition():
         waited = time.monotonic() - start

@@ -1,6 +1,6 @@
-"""What one host remembers of each file other than slurm.conf, gres.conf and cgroup.conf, for the day it is dropped.
+"""A host's records for removing or restoring managed files, other than slurm.conf, gres.conf and cgroup.conf.
 
-Hosts may share the configuration folder and get different files, so each has records of its own.
+Hosts may share the configuration folder and get different files, so each host has its own records.
 """
 
 import os
@@ -16,9 +16,9 @@ _TRAITS = ("mode", "on_change", "secret", "owner", "group", "run_by")
 
 
 class Original(NamedTuple):
-    """The site's file that was there first."""
+    """The site's file that existed before the collection replaced it."""
 
-    copy: str  # its path
+    copy: str  # the path of the backup copy
     mode: int
     uid: int
     gid: int
@@ -26,7 +26,7 @@ class Original(NamedTuple):
 
 class Record(NamedTuple):
     file: ManagedFile  # without its text
-    is_written: bool  # False while it has the text that it was found with
+    is_written: bool  # False as long as the file still has its original text
     original: Optional[Original]
     checksums: List[str]
 
@@ -58,7 +58,7 @@ class FileRecords:
         return self.has(file.name, file.text) and traits_of(self.by_name[file.name].file) == traits_of(file)
 
     def enter(self, file: ManagedFile, current: Optional[str], original: Optional[Original] = None) -> None:
-        """`current` is the text in place. Nothing is stored before `save`."""
+        """`current` is the text on disk. Nothing is stored until `save` is called."""
         known = self.by_name.get(file.name, Record(file, False, None, []))
         self.by_name[file.name] = Record(
             file._replace(text=""),

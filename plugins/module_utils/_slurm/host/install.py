@@ -1,4 +1,4 @@
-"""Installing packages so that the next run finishes what an interrupted one began."""
+"""Installs packages in a way that lets the next run finish an interrupted installation."""
 
 import os
 from typing import ContextManager, List, NamedTuple, Optional, Sequence
@@ -14,10 +14,10 @@ _EXAMPLES = ("slurm.conf", "cgroup.conf", "slurmdbd.conf")
 
 
 class Journal(NamedTuple):
-    """Exists from before the first package until the examples that came with them are gone."""
+    """The journal exists from before the first package is installed until the example files are removed."""
 
-    commands: List[str]  # those that the host lacked
-    absent_files: List[str]  # the paths at which a file can only be a package's example, or newer
+    commands: List[str]  # the commands that the host lacked
+    absent_files: List[str]  # the paths that did not exist before, where a package may put an example
     installed: List[str]  # the packages that the host had
 
 
@@ -34,13 +34,13 @@ def read_journal(path: str = JOURNAL) -> Optional[Journal]:
 
 
 def possible_examples() -> List[str]:
-    """The files that finishing an interrupted installation may remove. Whose they are is judged after that."""
+    """Return the files that may be removed when an interrupted installation is finished."""
     journal = read_journal()
     return journal.absent_files if journal else []
 
 
 def install(manager: PackageManager, commands: Sequence[str], packages: Sequence[str], config_dir: str) -> None:
-    """`packages` bring `commands`. Both include those of an interrupted installation."""
+    """Install `packages`, which provide `commands`. Both include the items of an interrupted installation."""
     with alone():
         earlier, before = read_journal(), manager.installed()
         journal = (earlier or Journal([], absent_examples(config_dir), sorted(before)))._replace(
@@ -57,7 +57,7 @@ def install(manager: PackageManager, commands: Sequence[str], packages: Sequence
                 os.unlink(JOURNAL)
                 raise
             raise CommandError(
-                f"{error}\nThe next run goes on from here. If you finish it by hand instead, remove {JOURNAL}."
+                f"{error}\nThe next run goes on from here. If you finish the installation by hand, remove {JOURNAL}."
             ) from error
         remove_examples(manager, journal.absent_files)
         os.unlink(JOURNAL)

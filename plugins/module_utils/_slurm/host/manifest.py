@@ -1,4 +1,4 @@
-"""The checksums of what the collection has written on a host. They say whose a file is that can carry no header."""
+"""The checksums of the files that the collection wrote on a host. They identify managed files without a header."""
 
 import os
 from typing import Collection, Dict, List, Mapping
@@ -13,13 +13,13 @@ _FORMAT: StoredFormat[Dict[str, List[str]]] = StoredFormat(
     lambda data: {name: list(checksums) for name, checksums in data["files"].items()},
     "Remove it. Any file without the collection's header must then be adopted.",
 )
-# A text is entered before it is written, and a rollback brings back an earlier one, so the latest is not enough.
-_KEPT = 5
+# Keep several checksums, because a text is recorded before it is written and a rollback restores an older one.
+_MAX_CHECKSUMS = 5
 
 
 class Manifest:
     def __init__(self, folder: str, private_name: str = "") -> None:
-        """The checksum of a file with a password is kept apart, in a manifest that only its owner reads."""
+        """`private_name` selects a manifest that only its owner can read, for files that contain a password."""
         self._path, self._mode = os.path.join(folder, private_name or FILE_NAME), 0o600 if private_name else None
         self.checksums = _FORMAT.read(self._path) or {}
 
@@ -42,4 +42,4 @@ class Manifest:
 
 
 def with_checksum(checksums: List[str], text: str) -> List[str]:
-    return [*(other for other in checksums if other != checksum(text)), checksum(text)][-_KEPT:]
+    return [*(other for other in checksums if other != checksum(text)), checksum(text)][-_MAX_CHECKSUMS:]

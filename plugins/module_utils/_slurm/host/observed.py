@@ -4,7 +4,7 @@ from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 
 class FileState(NamedTuple):
-    checksum: str  # empty for a file that was not read, or that somebody else wrote
+    checksum: str  # empty if the file was not read, or is not managed by the collection
     mode: Optional[int]
 
 
@@ -12,27 +12,27 @@ class Offer(NamedTuple):
     """One way to get the Slurm commands that a host lacks."""
 
     vendor: str  # SchedMD or Debian; empty for RPMs and for the site's own names
-    release: str  # empty where the package manager's list does not tell
+    release: str  # empty if the package list does not show the release
     packages: List[str]
 
 
 class Installation(NamedTuple):
-    """Of a host whose packages or services are managed."""
+    """The software of a host whose packages or services are managed."""
 
     family: Optional[str]  # Debian or RedHat
     hostname: str
     uid: Optional[int]  # of the user slurm
-    clock_offset: float  # seconds ahead of the control node, with the time that the task took to arrive
+    clock_offset: float  # seconds ahead of the control node, including the task's transfer time
     key_digest: Optional[str]
     key_in_use: bool
     release: str  # empty where there is no Slurm
     missing_commands: List[str]
-    other_packages: List[str]  # those of the missing commands that are not Slurm's
+    other_packages: List[str]  # the packages for missing commands that are not part of Slurm
     offers: List[Offer]
-    adds_repository: bool  # whether dnf is to be given slurm_repository first
-    stopped: List[str]  # the services that it should run and does not
-    problems: List[str]  # what keeps it from joining
-    jwt_keys: Mapping[str, str] = {}  # by path, a checksum with this run's key for each that it should have and has
+    adds_repository: bool  # whether slurm_repository must be added to dnf first
+    stopped: List[str]  # the services that should be running but are not
+    problems: List[str]  # why the host cannot join the cluster
+    jwt_keys: Mapping[str, str] = {}  # by path, the checksum of each existing JWT key, keyed for this run
 
     def as_dict(self) -> Dict[str, object]:
         return {**self._asdict(), "offers": [offer._asdict() for offer in self.offers]}
@@ -43,9 +43,9 @@ class Installation(NamedTuple):
 
 
 class RetiredNode(NamedTuple):
-    """The node of a retired host, while the cluster has it."""
+    """The node of a retired host that is still in the cluster."""
 
-    is_busy: bool  # or may be, where the controller does not answer
+    is_busy: bool  # also True if the controller does not answer
     is_drained: bool
     partitions: Sequence[str]
 
@@ -55,32 +55,32 @@ class RetiredNode(NamedTuple):
 
 
 class Remains(NamedTuple):
-    """Of a retired host whose services are managed."""
+    """The services that still run on a retired host."""
 
     running: Sequence[str] = ()  # Slurm's daemons and munge
-    is_primary: bool = False  # whether its slurmctld runs, on a slurm.conf that names it first
-    has_database: bool = False  # whether its slurmdbd runs, on a database of this host
+    is_primary: bool = False  # whether its slurmctld runs and its slurm.conf names it as the first controller
+    has_database: bool = False  # whether its slurmdbd runs with a local database
 
 
 class Controller(NamedTuple):
-    """Of the primary controller."""
+    """What the survey finds only on the primary controller."""
 
-    known_hardware: str  # the text of that file
+    known_hardware: str  # the text of hpcops-hardware.json
     release: str  # slurmctld's; empty where there is none
     vendor: str
     has_journal: bool
-    objections: Optional[Dict[str, str]] = None  # ours to the files in place
+    objections: Optional[Dict[str, str]] = None  # the faults that our checks find in the current files
     retired_nodes: Mapping[str, Mapping[str, Any]] = {}  # a RetiredNode for each
 
 
 class Survey(NamedTuple):
-    files: Dict[str, FileState]  # each that exists in slurm_config_dir or the host's records, or that slurmd was sent
+    files: Dict[str, FileState]  # the files in slurm_config_dir, in the host's records, or sent to slurmd
     has_slurmd: bool
-    # Whether its folders, units and daemons are what the files that it has now call for.
+    # Whether the host's folders, units and daemons match its current files.
     follows_its_files: bool
     installation: Optional[Installation] = None
     controller: Optional[Controller] = None
-    objections: Optional[Dict[str, str]] = None  # ours to a node's own gres.conf, until it is adopted
+    objections: Optional[Dict[str, str]] = None  # the faults in a node's own gres.conf, until it is adopted
     recorded: Sequence[Mapping[str, Any]] = ()  # a ManagedFile without its text, for each of the host's records
     remains: Optional[Remains] = None
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf

@@ -1,4 +1,4 @@
-"""How far an upgrade has come. The file is on the primary controller from its first change until its end."""
+"""The progress of an upgrade. The file exists on the primary controller from the first change until the end."""
 
 import os
 from typing import NamedTuple, Optional, Sequence
@@ -15,10 +15,10 @@ class Progress(NamedTuple):
     includes_controllers: bool  # False if the controllers had the new release already
     has_old_packages: bool = True
     backup: str = ""
-    done: Sequence[str] = ()  # the keys of stages
-    failed_stage: str = ""  # the one that it is going back from
-    failure: str = ""  # why, and what the confirmation has found
-    has_scheduled: bool = False  # whether the new controller has run, after which there is no going back
+    done: Sequence[str] = ()  # the keys of the completed stages
+    failed_stage: str = ""  # the stage that is being rolled back
+    failure: str = ""  # why the stage failed, and what the confirmation found
+    has_scheduled: bool = False  # whether the new controller has run, after which a rollback is impossible
 
 
 def _parse(data: Document) -> Progress:

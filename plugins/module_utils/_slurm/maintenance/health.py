@@ -1,4 +1,4 @@
-"""Whether a node may return to service."""
+"""Checks whether a node may return to service."""
 
 import os
 from typing import Mapping, Optional

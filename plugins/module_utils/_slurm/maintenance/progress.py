@@ -1,4 +1,4 @@
-"""How far a rolling update has come. It is a file on the Slurm controller, which outlasts the control node's job."""
+"""The progress of a rolling update. It is stored on the Slurm controller, so it survives an interrupted playbook."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from ..._errors import InputError
 from ..._mutex import mutex
 from ..._stored_format import StoredFormat
 
-# A node's stages. From STARTED on it may have been changed, so only a passed check returns it to service.
+# A node's stages. From STARTED on, the node may have changed, so it must pass a check to return to service.
 DRAINING = "draining"
 POSTPONED = "postponed"
 STARTED = "started"
@@ -20,10 +20,10 @@ FAILED = "failed"
 class Entry(NamedTuple):
     stage: str = ""
     run: str = ""  # the run that set the stage
-    time: int = 0  # of the drain; once UPDATED, the node's own clock when the site's tasks had ended
+    time: int = 0  # when the node was drained; once UPDATED, the node's clock when the site's tasks ended
     boot_id: str = ""  # once UPDATED, to tell whether the reboot has happened
     cause: str = ""
-    hardware: Optional[Dict[str, object]] = None  # as first seen, for a node of which nothing else is known
+    hardware: Optional[Dict[str, object]] = None  # as first seen, for a node without stored hardware
 
 
 class Run(NamedTuple):
@@ -51,7 +51,7 @@ class Progress:
         return self.entries.get(node, Entry())
 
     def advance(self, node: str, stage: str, entry: Optional[Entry] = None) -> None:
-        """`entry` replaces what else is known of the node."""
+        """Set the node's stage. If `entry` is given, it replaces the node's other fields."""
         self.entries[node] = (entry or self.entry(node))._replace(stage=stage, run=self.run.id)
 
     def start_draining(self, node: str, now: int) -> None:

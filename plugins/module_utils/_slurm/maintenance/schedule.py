@@ -1,4 +1,4 @@
-"""Which nodes a rolling update takes next."""
+"""Chooses the next nodes of a rolling update."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from ..drain.snapshot import Snapshot
 from .progress import DONE, DRAINING, FAILED, POSTPONED, Progress
 
 _SHORTEST_LOOP = 4
-# Slurm must be able to confirm a node's health afterwards, and nothing else may be about to reboot it.
+# Skip these nodes: Slurm could not confirm their health afterwards, or something else may reboot them.
 _UNAVAILABLE = {
     "INVALID_REG": "registered with less hardware than configured",
     "POWERED_DOWN": "powered down",
@@ -27,10 +27,10 @@ _UNAVAILABLE = {
 class Batch(NamedTuple):
     ready: List[str]  # drained by this update and free of jobs
     drain: List[str]
-    resume: List[str]  # to go back into service
-    postpone: List[str]  # those of `resume` whose jobs outlasted the wait
+    resume: List[str]  # the nodes to return to service
+    postpone: List[str]  # the nodes in `resume` whose jobs did not end in time
     to_do: List[str]  # every node that this run may still update, in the order it would take them
-    stop: Optional[str]  # why the run cannot go on
+    stop: Optional[str]  # why the run must stop
 
 
 def parse_max_nodes(text: str, total: int) -> int:
@@ -42,10 +42,10 @@ def parse_max_nodes(text: str, total: int) -> int:
 
 
 def loop_lengths(remaining: int) -> List[int]:
-    """The lengths of the role's loops over batches, which together suffice if each batch has only one node.
+    """Return the lengths of the role's batch loops. Their sum is enough even if each batch has only one node.
 
     Ansible cannot leave a loop early, and a pass with nothing to do still costs a task on every host. So the loops
-    start short and grow, and the role enters none after the work has ended.
+    start short and grow, and the role enters no loop after the work has ended.
     """
     lengths: List[int] = []
     while sum(lengths) < remaining:
@@ -54,7 +54,7 @@ def loop_lengths(remaining: int) -> List[int]:
 
 
 def left_alone(progress: Progress, now: Snapshot) -> Dict[str, str]:
-    """The nodes of this run that are not ours to take, and why."""
+    """Return the nodes that this run must skip, each with the reason."""
     settled = set(progress.in_this_run(FAILED, POSTPONED))
     unfinished = (name for name in progress.run.nodes if progress.entry(name).stage != DONE and name not in settled)
     reasons = {name: _why_left_alone(name, progress.owner, now) for name in unfinished}
@@ -70,7 +70,7 @@ def next_batch(progress: Progress, now: Snapshot, clock: int) -> Batch:
     to_do.sort(key=lambda name: (name not in ours, _seconds_until_free(now, name), natural_key(name)))
 
     untouched = {name for name in ours if progress.entry(name).stage in (DRAINING, POSTPONED)}
-    # A run that was killed between two commands leaves these behind.
+    # A run that was killed between two commands can leave finished nodes drained.
     resume = [name for name in ours if progress.entry(name).stage == DONE]
     if len(failed) > run.max_failures:
         stop = f"more nodes failed than maintenance_max_failures allows ({run.max_failures})"
@@ -79,7 +79,7 @@ def next_batch(progress: Progress, now: Snapshot, clock: int) -> Batch:
     overdue = {name for name in untouched if clock - progress.entry(name).time >= run.wait_timeout}
     postpone = [name for name in to_do if name in overdue and now.is_busy(name)]
     to_do = [name for name in to_do if name not in postpone]
-    # An earlier run may have drained nodes that this one's --limit leaves out.
+    # An earlier run may have drained nodes that this run's --limit excludes.
     resume += untouched.difference(to_do)
     room = run.max_nodes - len(ours.union(failed).difference(resume))
     taken = [name for name in to_do if name in ours]
@@ -102,7 +102,7 @@ def _why_left_alone(name: str, owner: str, now: Snapshot) -> Optional[str]:
 
 
 def _seconds_until_free(now: Snapshot, name: str) -> float:
-    """At the latest, by the jobs' time limits. An idle node comes before every other."""
+    """Return the longest wait that the jobs' time limits allow. An idle node sorts first."""
     if not now.is_busy(name):
         return -1
     jobs = now.jobs.get(name, ())

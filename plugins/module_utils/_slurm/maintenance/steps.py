@@ -20,7 +20,7 @@ from .schedule import Batch, left_alone, loop_lengths, next_batch, parse_max_nod
 
 Result = Dict[str, object]
 
-# The longest wait in one call. The action plugin makes the next.
+# The longest wait in one module call. The action plugin then calls the module again.
 _CALL_SECONDS = 300
 _PING_SECONDS = 15
 _MAX_CAUSE = 200
@@ -34,7 +34,7 @@ class Limits(NamedTuple):
 
 
 def begin(slurm: SlurmClient, file: ProgressFile, nodes: Sequence[str], limits: Limits, check_mode: bool) -> Result:
-    """Make this the update's current run. An earlier one that is still alive is refused its next step."""
+    """Register a new run of the update. An earlier run that is still active fails at its next step."""
     for key, value in (("max_failures", limits.max_failures), ("wait_timeout", limits.wait_timeout)):
         if value < 0:
             raise InputError(f"maintenance_{key} is {value}. Give 0 or more.")
@@ -102,7 +102,7 @@ class Steps:
         return {"changed": changed, "ready": ready, "remaining": remaining, "waiting": waiting}
 
     def updated(self, name: str, clock: int, boot_id: str, hardware: Optional[Dict[str, object]]) -> Result:
-        """Note that the site's tasks are done, and confirm that the node may be rebooted."""
+        """Record that the site's tasks are done, and confirm that the node may be rebooted."""
         now = self._read()
         with self._editing() as progress:
             node = now.nodes.get(name)
@@ -116,7 +116,7 @@ class Steps:
         return {"changed": False, "reboot_due": reboot_due}
 
     def check(self, name: str, hardware: Mapping[str, object], config_dir: Optional[str], seconds: int) -> Result:
-        """Raise the problem, if the node has one. Without `config_dir`, compare with its hardware before the update."""
+        """Raise an error if the node is unhealthy. Without `config_dir`, compare with its earlier hardware."""
         entry = self._current().entry(name)
         known = health.last_known(config_dir).get(name) if config_dir else None
         if known is None and entry.hardware:
@@ -134,8 +134,8 @@ class Steps:
             node = self._read().nodes.get(name)
             progress.advance(name, DONE, Entry())
             self._file.save(progress)
-            if node and _others_reasons(node, progress) != our_reasons(node):
-                set_reasons(self._slurm, {node: _others_reasons(node, progress)})
+            if node and _reasons_of_other_owners(node, progress) != our_reasons(node):
+                set_reasons(self._slurm, {node: _reasons_of_other_owners(node, progress)})
         return {"changed": True}
 
     def failed(self, name: str, cause: str) -> Result:
@@ -164,11 +164,11 @@ class Steps:
             progress.advance(name, POSTPONED)
         for name in batch.drain:
             progress.start_draining(name, int(time.time()))
-        # The file first, and returns before drains: then neither a crash nor the moment between exceeds max_nodes.
+        # Save first, and resume before draining, so that max_nodes is never exceeded, even after a crash.
         self._file.save(progress)
         self._slurm.resume([now.nodes[name] for name in batch.resume])
         self._slurm.drain(batch.drain, str(signed("rolling update", progress.owner)))
-        # Slurm shows a resumed node as not responding until its next ping, and we would then leave it alone as such.
+        # Slurm shows a resumed node as not responding until its next ping, and the update would then skip the node.
         answering = set(batch.resume) - _not_responding(now)
         if answering:
             read_until(self._slurm, lambda later: answering.isdisjoint(_not_responding(later)), _PING_SECONDS)
@@ -183,9 +183,10 @@ class Steps:
         # Ansible runs no `rescue` for a host that it cannot reach, so such a node never reports back.
         for name in progress.in_this_run(STARTED, UPDATED):
             self._fail(progress, now, name, "Ansible lost the host during the update")
-        # A sound node that slurm_node has drained too is left to it, and must come back when that drain is lifted.
-        sound = (node for name, node in now.nodes.items() if progress.entry(name).stage in (DRAINING, POSTPONED, DONE))
-        others = {node: _others_reasons(node, progress) for node in sound}
+        # If slurm_node also drained a healthy node, keep only that drain, so that lifting it resumes the node.
+        healthy_stages = (DRAINING, POSTPONED, DONE)
+        healthy = (node for name, node in now.nodes.items() if progress.entry(name).stage in healthy_stages)
+        others = {node: _reasons_of_other_owners(node, progress) for node in healthy}
         shared = {node: reasons for node, reasons in others.items() if reasons and reasons != our_reasons(node)}
         set_reasons(self._slurm, shared)
         return self._read() if shared else now
@@ -196,11 +197,11 @@ class Steps:
         self._file.save(progress)
         node = now.nodes.get(name)
         if node and not has_foreign_reason(node):
-            reasons = [*_others_reasons(node, progress), signed(cause or "failed", progress.owner)]
+            reasons = [*_reasons_of_other_owners(node, progress), signed(cause or "failed", progress.owner)]
             set_reasons(self._slurm, {node: reasons})
 
     def _read(self) -> Snapshot:
-        """Patiently, since slurmctld may be restarted in the course of a long update."""
+        """Read with retries, because slurmctld may be restarted during a long update."""
         return read_until(self._slurm, lambda _: True, _CALL_SECONDS)
 
     def _current(self) -> Progress:
@@ -220,7 +221,7 @@ class Steps:
             self._file.save(progress)
 
 
-def _others_reasons(node: Node, progress: Progress) -> List[Reason]:
+def _reasons_of_other_owners(node: Node, progress: Progress) -> List[Reason]:
     return [reason for reason in our_reasons(node) if reason.owner != progress.owner]
 
 
@@ -234,7 +235,7 @@ def _not_responding(now: Snapshot) -> Set[str]:
 
 
 def _outcome(progress: Progress, now: Snapshot) -> Tuple[List[str], Dict[str, str]]:
-    """In words, and as hostlists."""
+    """Return the outcome as lines of text and as hostlists."""
     done = [name for name in progress.run.nodes if progress.entry(name).stage == DONE]
     failed = {name: progress.entry(name).cause for name in progress.in_this_run(FAILED)}
     postponed = progress.in_this_run(POSTPONED)

@@ -1,4 +1,4 @@
-"""Which reservations are ours. Slurm shows no id or maker, and 22.05 has no comment, so a file of ours says."""
+"""Records which reservations the collection manages. Slurm shows no ID or creator, and 22.05 has no comment field."""
 
 import os
 from typing import ContextManager, Dict, List, Mapping, NamedTuple
@@ -14,14 +14,14 @@ FILE_NAME = ".hpcops-reservations.json"
 
 class Moment(NamedTuple):
     written: str  # with its time zone
-    instant: int  # what that meant when it was first read, which matters for `now`
+    instant: int  # the timestamp when `written` was first read, which matters for `now`
 
 
 class Entry(NamedTuple):
-    is_listed: bool  # made from slurm_reservations, and so to go when it leaves that list
+    is_listed: bool  # created from slurm_reservations, and deleted when it leaves that list
     start: Moment
     end: Moment
-    made: List[Booking]  # as we left it. While it is being changed, as it was and as it is to be.
+    made: List[Booking]  # the last state that was written; during a change, both the old and the new state
 
 
 Record = Dict[str, Entry]

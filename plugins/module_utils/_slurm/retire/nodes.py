@@ -1,4 +1,4 @@
-"""The nodes of retired hosts, as the controller has them. They are drained and waited for, and no job is ended."""
+"""Drains the nodes of retired hosts and waits for their jobs. No job is ended."""
 
 import os
 from typing import Dict, List, NamedTuple, Optional, Sequence
@@ -15,17 +15,17 @@ from ..host.observed import RetiredNode
 from ..host.options import HostOptions
 
 _REASON = "retired"
-_MOST_NAMED = 20
+_MAX_LISTED = 20
 
 
 class Drained(NamedTuple):
     newly: List[str]
-    can_go: List[str]  # in this run
+    can_go: List[str]  # the nodes that this run can remove
     warnings: List[str]
 
 
 def survey_nodes(primary: HostOptions, names: Sequence[str]) -> Dict[str, RetiredNode]:
-    """Those of these that the cluster has."""
+    """Return the state of each named node that the cluster still has."""
     conf, slurm = _conf_in_place(primary), _client(primary)
     if not conf or not slurm.runner.find("scontrol"):
         return {}
@@ -33,8 +33,8 @@ def survey_nodes(primary: HostOptions, names: Sequence[str]) -> Dict[str, Retire
     dynamic = [name for name in names if now and name in now.nodes and _is_dynamic(now, name)]
     if dynamic:
         raise RefusedError(
-            f"Nothing was changed. {changes.short_hostlist(dynamic)} is a dynamic node, which no change of slurm.conf "
-            "takes out. Drain it, and once it has no jobs, remove it with `scontrol delete NodeName=NAME`."
+            f"Nothing was changed. {changes.short_hostlist(dynamic)} is a dynamic node, so a change of slurm.conf "
+            "cannot remove it. Drain it, wait until it has no jobs, and remove it with `scontrol delete NodeName=NAME`."
         )
     return {
         name: _state(now, name, [key for key, partition in conf.partitions.items() if name in partition.nodes])
@@ -55,12 +55,14 @@ def drain(primary: HostOptions, names: Sequence[str], seconds: int, check_mode: 
         apply(slurm, planned, wanted, 0)
         now = read_until(slurm, lambda reading: not _busy(reading, known), seconds)
     busy = _busy(now, known)
-    warnings = [_still_busy(now, busy, seconds, check_mode)] if busy else []
+    warnings = [_busy_warning(now, busy, seconds, check_mode)] if busy else []
     can_go = [] if check_mode else [name for name in names if _state(now, name, []).can_go]
     if can_go and _last_change(primary) != last_change:
-        # This run's inventory may be the older, and would undo what that one has done.
-        said = f"{changes.short_hostlist(can_go)} has no more jobs, but another run has changed the cluster meanwhile."
-        return Drained(planned.names, [], [*warnings, f"{said} Run site.yml again to take it out."])
+        # This run's inventory may be out of date, and would then undo the other run's change.
+        message = (
+            f"{changes.short_hostlist(can_go)} has no more jobs, but another run has changed the cluster meanwhile."
+        )
+        return Drained(planned.names, [], [*warnings, f"{message} Run site.yml again to remove the node."])
     return Drained(planned.names, can_go, warnings)
 
 
@@ -79,17 +81,18 @@ def _busy(now: Snapshot, names: Sequence[str]) -> List[str]:
     return [name for name in names if name in now.nodes and now.is_busy(name)]
 
 
-def _still_busy(now: Snapshot, busy: Sequence[str], seconds: int, check_mode: bool) -> str:
+def _busy_warning(now: Snapshot, busy: Sequence[str], seconds: int, check_mode: bool) -> str:
     jobs = list({job.id: job for name in busy for job in now.jobs.get(name, ())}.values())
-    named = [f"{job.id} ({job.user}, {job.time_used} of {job.time_limit})" for job in jobs[:_MOST_NAMED]]
-    named += [f"{len(jobs) - _MOST_NAMED:,} more"] * (len(jobs) > _MOST_NAMED)
-    what = f"the job{'s' * (len(jobs) > 1)} {', '.join(named)}" if jobs else "a job that is ending"
+    named = [f"{job.id} ({job.user}, {job.time_used} of {job.time_limit})" for job in jobs[:_MAX_LISTED]]
+    if len(jobs) > _MAX_LISTED:
+        named.append(f"{len(jobs) - _MAX_LISTED:,} more")
+    what = f"the {'jobs' if len(jobs) > 1 else 'job'} {', '.join(named)}" if jobs else "a job that is ending"
     nodes, limit = changes.short_hostlist(busy), f"{seconds} seconds (slurm_retire_timeout)"
     if check_mode:
         return f"{nodes} has {what}. A run would wait up to {limit}, and retire it only once it has no jobs."
     return (
         f"{nodes} is not retired yet: after {limit} it still has {what}. It stays in the cluster, drained, and the "
-        "jobs go on. Run site.yml again once they have ended."
+        "jobs continue. Run site.yml again after the jobs have ended."
     )
 
 
@@ -108,5 +111,5 @@ def _conf_in_place(primary: HostOptions) -> Optional[SlurmConf]:
 
 
 def _last_change(primary: HostOptions) -> int:
-    """Each run that changes anything puts its lock into this folder."""
+    """The folder's modification time changes whenever a run creates its lock file there."""
     return os.stat(primary.config_dir).st_mtime_ns

@@ -1,4 +1,4 @@
-"""What a retired host has of the cluster, and taking that away: its daemons, its keys and its secret files."""
+"""Finds and removes what a retired host still has of the cluster: daemons, keys and secret files."""
 
 import functools
 import glob
@@ -22,7 +22,7 @@ from ..host.previous_files import previous_name
 from ..host.services import Service
 from ..host.slurmrestd import give_up_slurmrestd
 
-# munge goes last, since the others sign their last messages with it.
+# munge is stopped last, because the other daemons need it to sign their last messages.
 _SERVICES = (*DAEMONS, "sackd", keys.SERVICE)
 _UNITS = "/etc/systemd/system"
 
@@ -55,14 +55,14 @@ def service_clearing(runner: Runner, mounts: Mounts) -> Clearing:
         for service in on
         if not service.has_stopped()
     ]
-    return Clearing(stops, [f"No service is disabled, since {_UNITS} {shared}."] * bool(on))
+    return Clearing(stops, [f"No service is disabled, since {_UNITS} {shared}."] if on else [])
 
 
 def file_clearing(host: HostOptions, mounts: Mounts, key_paths: Sequence[str], spool_dir: str) -> Clearing:
-    """`key_paths` are where the cluster's hosts have their keys, beside those that this host's files name."""
+    """`key_paths` are the cluster's usual key paths. Keys that this host's files name are removed too."""
     folder = ConfigFolder(host.config_dir, host.name)
     secret = [item for item in dropped_files(folder, []) if item.file.secret]
-    # Other programs may need a file outside Slurm's folder, so those go as any dropped file does.
+    # Other programs may need a file outside Slurm's folder, so it is handled like any dropped file.
     outside = [item for item in secret if os.path.isabs(item.file.name) and item.current is not None]
     inside = [folder.path_of(item.file.name) for item in secret if not os.path.isabs(item.file.name)]
     paths = _with_copies([*key_paths, *_named_secrets(host, folder), *inside], f"{COPY_SUFFIX}*", ".edited-*")
@@ -71,13 +71,13 @@ def file_clearing(host: HostOptions, mounts: Mounts, key_paths: Sequence[str], s
     for cache in (FETCHED_FILES, os.path.join(path_on(host, spool_dir), "conf-cache")):
         paths += sorted(glob.glob(f"{glob.escape(cache)}/*"))
 
-    clearing, going = Clearing([], []), list(dict.fromkeys(map(os.path.realpath, filter(os.path.isfile, paths))))
-    for path in going:
+    clearing, to_remove = Clearing([], []), list(dict.fromkeys(map(os.path.realpath, filter(os.path.isfile, paths))))
+    for path in to_remove:
         if mounts.how_shared(path):
             clearing.kept.append(f"{path} {mounts.how_shared(path)}, so other hosts may need it.")
         else:
             clearing.changes.append(HostChange(f"remove {path}", functools.partial(os.unlink, path)))
-    for item in (item for item in outside if os.path.realpath(item.file.name) not in going):
+    for item in (item for item in outside if os.path.realpath(item.file.name) not in to_remove):
         path, shared = item.file.name, mounts.how_shared(item.file.name)
         if shared or item.why_kept:
             why = f"{shared}, so other hosts may need it" if shared else f"stays, since {item.why_kept}"
@@ -97,7 +97,7 @@ def _turn_off(runner: Runner, service: Service) -> None:
         give_up_slurmrestd(runner)
     service.turn_off()
     if service.is_on():
-        raise CommandError(f"{service.name} was stopped and disabled, and is back. Turn off whatever starts it.")
+        raise CommandError(f"{service.name} was stopped and disabled, but is on again. Turn off whatever starts it.")
 
 
 def _named_secrets(host: HostOptions, folder: ConfigFolder) -> List[str]:
@@ -119,6 +119,6 @@ def _with_copies(paths: Iterable[str], *suffixes: str) -> List[str]:
 
 
 def _values(host: HostOptions, name: str, key: str) -> List[str]:
-    """Without the parser, since a broken file must not keep a host in the cluster."""
+    """Read the values without the parser, so that a broken file cannot prevent the host's retirement."""
     text = read_text(os.path.join(host.config_dir, name)) or ""
     return re.findall(rf'(?im)^\ufeff?[ \t]*(?:{key})[ \t]*=[ \t]*"?([^\s"(#]+)', text)

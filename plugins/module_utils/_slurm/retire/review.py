@@ -1,4 +1,4 @@
-"""Before a node is drained: whatever would refuse the change that takes it out, once its jobs have ended."""
+"""Checks, before a node is drained, whether its later removal would be refused."""
 
 from typing import Mapping, Sequence
 
@@ -23,15 +23,15 @@ def review_removal(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence
     if included:
         raise RefusedError(
             f"Nothing was changed. {fold(included)} is retired, but a file that slurm.conf includes defines it. "
-            "Drain it, and once it has no jobs, take it out of that file."
+            "Drain the node, wait until it has no jobs, and remove it from that file."
         )
     if plan.left_out.primary:
         raise RefusedError(
-            f"Nothing was changed. Retiring {fold(nodes)} changes the controller's files, and --limit leaves that "
-            "out. Add slurm_controller to the limit."
+            f"Nothing was changed. Retiring {fold(nodes)} changes the controller's files, but --limit excludes "
+            "the controller. Add slurm_controller to the limit."
         )
     if not plan.retiring.final_files:
-        # They go with this very change, which has its own review.
+        # The current change removes the nodes, and that change has its own review.
         return
     try_files(primary, change, is_preview, lambda _: None)
     prediction = guard(primary, change, plan.accounts, {}).prediction
@@ -43,6 +43,6 @@ def review_removal(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence
     losses = losses._replace(jobs=waiting, drains={})
     if losses:
         raise RefusedError(
-            f"Nothing was changed. Retiring {fold(nodes)} would lose {in_words(losses)}. Give them other nodes, or "
+            f"Nothing was changed. Retiring {fold(nodes)} would lose {in_words(losses)}. Assign other nodes, or "
             f'add "remove_node:{fold(nodes)}" to slurm_allow. Running jobs are waited for either way.'
         )

@@ -1,4 +1,4 @@
-"""What the survey adds on a retired host, and on the primary of a cluster that has some."""
+"""The extra survey of a retired host, and of the primary controller of a cluster with retired hosts."""
 
 from typing import Sequence
 

@@ -41,7 +41,7 @@ class Model:
         lines = []
         for name in self.names:
             state = ("MIXED" if name in self.busy else "IDLE") + self.flags.get(name, "")
-            state += "+NOT_RESPONDING" * (name in self.unpinged)
+            state += "+NOT_RESPONDING" if name in self.unpinged else ""
             drain = (
                 (state + "+DRAIN", f" Reason={self.drains[name]} [root@1798000000]") if name in self.drains else None
             )
@@ -108,7 +108,7 @@ def test_failed_node_takes_up_room_under_the_cap(tmp_path):
     assert "fill maintenance_max_nodes (1): n[2-5]" in steps.end()["lines"][-1]
 
 
-def test_node_given_back_when_the_run_stops_is_not_taken_for_silent(tmp_path):
+def test_node_resumed_when_the_run_stops_is_not_reported_as_not_responding(tmp_path):
     slurm = Model(tmp_path, busy={"n2": "UNLIMITED"})
     steps = slurm.start(["n1", "n2"])
     steps.failed(*slurm.ready(steps), "broken")

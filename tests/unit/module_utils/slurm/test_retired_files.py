@@ -26,7 +26,7 @@ ROOT = "22 1 8:1 / / rw shared:1 - ext4 /dev/sda1 rw\n"
         ("", "/a\\040b\t10.0.0.0/8(ro)\n", "is in /a b, which this host exports"),
     ],
 )
-def test_only_a_file_on_the_hosts_own_disk_is_its_alone(mount, exports, expected):
+def test_only_a_file_on_a_local_disk_counts_as_not_shared(mount, exports, expected):
     assert Mounts(ROOT + mount, exports).how_shared("/a b/key") == expected
 
 
@@ -48,7 +48,7 @@ def files_under(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
-def test_keys_secrets_and_their_copies_go_and_the_sites_files_stay(tmp_path, clear):
+def test_keys_secrets_and_their_copies_are_removed_and_the_sites_files_stay(tmp_path, clear):
     (tmp_path / "spool/conf-cache").mkdir(parents=True)
     for name in ("key", "key.before-hpcops", "spool/conf-cache/acct_gather.conf", "replaced", "found"):
         (tmp_path / name).write_text("the site's")
@@ -73,7 +73,7 @@ def test_link_does_not_lead_to_the_removal_of_a_shared_key(tmp_path, clear):
 @pytest.mark.parametrize(
     "line", ["AuthAltParameters=jwt_key={}\n", '\ufeff authaltparameters = "jwks=/j,jwt_key={}" # ours\r\n']
 )
-def test_jwt_key_that_the_hosts_own_file_names_goes(tmp_path, clear, line):
+def test_jwt_key_named_in_the_hosts_own_file_is_removed(tmp_path, clear, line):
     (tmp_path / "slurm").mkdir()
     for name in ("own.key", "other.key"):
         (tmp_path / name).write_text("key")

@@ -30,7 +30,7 @@ class Ending:
 
 
 @pytest.mark.parametrize(("other_run", "can_go"), [(False, ["n1"]), (True, [])])
-def test_node_goes_after_the_wait_unless_another_run_has_had_the_lock(tmp_path, monkeypatch, other_run, can_go):
+def test_node_is_removed_after_the_wait_unless_another_run_has_had_the_lock(tmp_path, monkeypatch, other_run, can_go):
     def meanwhile():
         if other_run:
             (tmp_path / ".hpcops-lock.json").touch()
@@ -40,4 +40,5 @@ def test_node_goes_after_the_wait_unless_another_run_has_had_the_lock(tmp_path, 
     monkeypatch.setattr(nodes, "_client", lambda _: Ending(meanwhile))
     drained = nodes.drain(MANAGED._replace(config_dir=str(tmp_path)), ["n1"], 30, check_mode=False)
     assert (drained.newly, drained.can_go) == ([], can_go)
-    assert ["another run has changed the cluster" in warning for warning in drained.warnings] == [True] * other_run
+    expected = [True] if other_run else []
+    assert ["another run has changed the cluster" in warning for warning in drained.warnings] == expected
