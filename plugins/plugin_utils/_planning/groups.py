@@ -1,4 +1,4 @@
-"""The inventory's groups as the cluster is to have them, which is without the retired hosts."""
+"""The inventory's groups without the retired hosts."""
 
 from collections.abc import Collection
 
@@ -7,7 +7,7 @@ from .._cluster_layout import RETIRED, ClusterLayout, Groups
 
 
 def without_retired(groups: Groups, staying: Collection[str]) -> Groups:
-    """Those that are `staying` are still nodes, with their partitions, and have no other role."""
+    """The hosts in `staying` remain nodes in their partitions, but lose every other role."""
     retired = ClusterLayout(groups).retired
     if not retired:
         return groups

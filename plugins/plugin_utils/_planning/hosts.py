@@ -1,4 +1,4 @@
-"""The inventory's Slurm hosts, and what was found on them. Reading a host's variables is slow, so it happens once."""
+"""The inventory's Slurm hosts and their surveys. Reading a host's variables is slow, so it happens once."""
 
 import ipaddress
 from collections.abc import Mapping, Sequence
@@ -37,7 +37,7 @@ class Host(NamedTuple):
     address: str | None  # None where Slurm is to resolve the name
     declared: NodeRecord | None
     discovered: NodeRecord | None
-    undiscovered: str  # why discovery gave nothing, where it was tried
+    undiscovered: str  # why discovery failed, if it was tried
     survey: Surveyed | None  # None for a host that is off or left out
     switch: object = None  # slurm_switch and slurm_block, as they were written
     block: object = None
@@ -49,9 +49,9 @@ class Host(NamedTuple):
 
 
 class Reported(NamedTuple):
-    """What a Cray or Moab host told of nodes that are not in the inventory."""
+    """What a Cray or Moab host reported about nodes that are not in the inventory."""
 
-    nodes: list[NodeRecord] | None  # None where it is not a source of Slurm's nodes
+    nodes: list[NodeRecord] | None  # None if the host is not a source of Slurm nodes
     partitions: list[dict[str, object]]
     profile: str
 
@@ -59,12 +59,12 @@ class Reported(NamedTuple):
 class Hosts(NamedTuple):
     by_name: dict[str, Host]  # by inventory name
     groups: Mapping[str, Sequence[str]]
-    reported: dict[str, Reported | None]  # by group; None where this run has left its host out
+    reported: dict[str, Reported | None]  # by group; None if this run excludes the group's host
     # By inventory name. In `by_name`, a retired host has a survey only while it has jobs.
     retired: Mapping[str, Host] = {}
     staying: Mapping[str, RetiredNode] = {}  # the retired hosts that are still nodes
-    gone_nodes: frozenset[str] = frozenset()  # the names of the others, unless another host has taken one over
-    retired_controllers: Sequence[str] = ()  # those of slurm_controller
+    gone_nodes: frozenset[str] = frozenset()  # the node names of the other retired hosts, unless reused
+    retired_controllers: Sequence[str] = ()  # the retired hosts in slurm_controller
 
     @property
     def primary(self) -> str:
@@ -80,11 +80,11 @@ def read_hosts(
     discover: bool = False,
     staying: Mapping[str, RetiredNode] | None = None,
 ) -> Hosts:
-    """`discover` says that the survey was to discover hardware."""
+    """`discover` means that the survey also discovered the hardware."""
     # Ansible's own lists check each item for templates whenever it is read.
-    everybody = {str(group): [str(name) for name in names] for group, names in groups.items()}
-    members, records = without_retired(everybody, staying or {}), _Records()
-    retired = {name: _host(name, hostvars[name], records, False) for name in everybody.get(RETIRED, ())}
+    all_members = {str(group): [str(name) for name in names] for group, names in groups.items()}
+    members, records = without_retired(all_members, staying or {}), _Records()
+    retired = {name: _host(name, hostvars[name], records, False) for name in all_members.get(RETIRED, ())}
     names = dict.fromkeys(name for group in GROUPS for name in members.get(group, ()) if name not in retired)
     hosts = Hosts(
         {name: _host(name, hostvars[name], records, discover) for name in names}
@@ -103,12 +103,12 @@ def read_hosts(
             )
     return hosts._replace(
         gone_nodes=frozenset(host.name for host in retired.values() if host.name not in owners),
-        retired_controllers=[name for name in everybody.get("slurm_controller", ()) if name in retired],
+        retired_controllers=[name for name in all_members.get("slurm_controller", ()) if name in retired],
     )
 
 
 def _as_retired(host: Host) -> Host:
-    """It keeps its last known hardware."""
+    """Drop the discovered hardware, so that a retired host keeps its last known hardware."""
     survey = None if host.survey and host.survey.options.has_left else host.survey
     return host._replace(discovered=None, undiscovered="", survey=survey)
 

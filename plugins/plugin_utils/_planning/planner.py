@@ -1,4 +1,4 @@
-"""From the spec and the surveyed hosts to the plan. Nothing here touches a host."""
+"""Makes the plan from the spec and the surveyed hosts. Nothing here touches a host."""
 
 import dataclasses
 from collections import defaultdict
@@ -31,7 +31,7 @@ def make_plan(
     primary: Installation | None = None,
     key_digest: str | None = None,
 ) -> Plan:
-    """`limit` has the play's hosts, `primary` is the controller's software, and `key_digest` that of a supplied key."""
+    """`limit` lists the play's hosts. `primary` is the controller's software. `key_digest` is for a supplied key."""
     if refusals := list(retired.refusals(hosts, spec.allowed)):
         raise RefusedError("Nothing was changed. " + " ".join(refusals))
     hardware = resolve_hardware(hosts, _known_hardware.load(controller.known_hardware), spec.allowed)
@@ -78,7 +78,7 @@ def make_plan(
             for name, found in managed.items()
             if not preflight.is_prepared(found, digest) or name in jwt_key.lacking
         },
-        # Slurm rejects a node that shrank, as it should.
+        # Slurm correctly rejects a node that lost hardware, so such a node need not register.
         must_register={
             host.inventory_name: host.name
             for host in hosts.of("slurm_compute")
@@ -92,7 +92,7 @@ def make_plan(
             leaving=[name for name in hosts.retired if name not in hosts.staying],
             spool_dir=cluster.conf.settings.get("slurmdspooldir", "/var/spool/slurmd"),
         ),
-        awaiting_packages=["authalttypes"] * awaits_jwt,
+        awaiting_packages=["authalttypes"] if awaits_jwt else [],
         primary_roles=primary_roles,
         config_dir=spec.config_dir,
         unreached=fold(host.name for host in hosts.of("slurm_compute") if not host.survey),

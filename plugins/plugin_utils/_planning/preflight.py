@@ -1,4 +1,4 @@
-"""What keeps a host from joining the cluster, judged from the surveys."""
+"""Finds problems in the surveys that prevent a host from joining the cluster."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -9,7 +9,7 @@ from .hosts import Hosts
 
 # Debian's packages give the user this id.
 DEFAULT_UID = 64030
-# munge rejects a credential from 300 seconds away. The rest is for the time that the survey itself takes.
+# munge rejects a clock difference of 300 seconds. The margin covers the duration of the survey.
 _CLOCK_TOLERANCE = 240
 
 
@@ -21,7 +21,7 @@ def wanted_uid(declared: int | None, installations: Iterable[Installation | None
 def problems(
     installations: Mapping[str, Installation], primary: Installation | None, uid: int, key_digest: str | None
 ) -> list[str]:
-    """`key_digest` is that of the cluster's munge key, or None where one is yet to be made."""
+    """`key_digest` is the digest of the cluster's munge key, or None if the key does not exist yet."""
     return by_finding((name, _problems(found, primary, uid, key_digest)) for name, found in installations.items())
 
 
@@ -32,7 +32,7 @@ def is_prepared(found: Installation, key_digest: str | None) -> bool:
 
 
 def misnamed_controllers(hosts: Hosts, conf: SlurmConf) -> Iterator[str]:
-    """slurmctld runs only on a machine whose host name SlurmctldHost has."""
+    """slurmctld starts only on a machine whose host name is listed in SlurmctldHost."""
     names = {name for value in conf.values("slurmctldhost") for name in value.partition("(")[0].split(",")}
     for host in hosts.of("slurm_controller"):
         own = host.installation.hostname if host.installation else ""
@@ -48,7 +48,7 @@ def _problems(found: Installation, primary: Installation | None, uid: int, key_d
     if found.uid not in (None, uid):
         yield (
             f"the user slurm has the id {found.uid}, and the cluster's is {uid}. Slurm needs one id everywhere. "
-            f"Run `usermod -u {uid} slurm` there and hand over its files, or correct slurm_uid."
+            f"Run `usermod -u {uid} slurm` on the host and chown the user's files, or correct slurm_uid."
         )
     skew = found.clock_offset - primary.clock_offset if primary else 0
     if abs(skew) > _CLOCK_TOLERANCE:
@@ -59,5 +59,5 @@ def _problems(found: Installation, primary: Installation | None, uid: int, key_d
     if found.key_in_use and found.key_digest != key_digest:
         yield (
             "its munge key is in use and is not the cluster's. A key in use is never replaced. Point slurm_munge_key "
-            "to the key in use, or, to take this host into the cluster, stop its Slurm daemons and munge."
+            "to the key in use. Or, to move this host into the cluster, stop its Slurm daemons and munge."
         )

@@ -1,4 +1,4 @@
-"""slurmdbd.conf's settings. The password travels apart from them, so that it can be kept out of every log."""
+"""The settings of slurmdbd.conf. The password is passed separately, so that it stays out of every log."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypedDict
@@ -30,7 +30,7 @@ class SlurmdbdConf(TypedDict):
 def conf_in_cluster(
     config: object, password: object, hostvars: HostVars, groups: Mapping[str, Sequence[str]], own: Mapping[str, object]
 ) -> SlurmdbdConf:
-    """`own` has the play's slurm_config and slurm_use_defaults, over which those of the primary controller win."""
+    """`own` holds the play's slurm_config and slurm_use_defaults. The primary controller's values override them."""
     jwt_key = ""
     if has_rest(groups) and groups.get("slurm_controller"):
         primary = hostvars[ClusterLayout(groups).primary]
@@ -41,7 +41,7 @@ def conf_in_cluster(
 def slurmdbd_conf(
     config: object, password: object, hostvars: HostVars, databases: Sequence[str], jwt_key: str = ""
 ) -> SlurmdbdConf:
-    """`jwt_key` is the path of the controllers' key, where slurmdbd is to take tokens."""
+    """`jwt_key` is the path of the controllers' JWT key, if slurmdbd must accept tokens."""
     site = by_key(config, "slurmdbd_config")
     password = site.pop("storagepass", None) or password
     hosts = read_hosts(hostvars, {"slurm_database": databases}).of("slurm_database")

@@ -1,4 +1,4 @@
-"""Variables that look like ours and that nothing here reads."""
+"""Finds variables that look like the collection's variables, but that the collection does not read."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from .spelling import is_one_typo, nearest
 
 
 class WatchedHostVars(Mapping[str, Mapping[str, Any]]):
-    """Ansible's hostvars, noting the variables' names of each host that is read. Reading them again would be slow."""
+    """Wraps hostvars and records the variable names of each host that is read, because a second read is slow."""
 
     def __init__(self, hostvars: Any) -> None:
         self._hostvars = hostvars
@@ -46,12 +46,12 @@ def check_variables(
     roles: Collection[str] | None,
     warn: Callable[[str], None],
 ) -> None:
-    """Refuse a typo of a variable that is unset and that these roles (None for all) read. Warn of the rest."""
+    """Refuse a typo of an unset variable that these roles (None for all) read. Warn about other unknown names."""
     known = known_variables()
     ours, needed = known.read_by(), known.read_by(roles)
     # hostvars lacks what the play and the roles set. A role's default does not count as set.
     own = hostvars[task_vars["inventory_hostname"]]
-    of_play = {
+    play_vars = {
         name: task_vars[name]
         for name in task_vars
         if name not in own and not (name in known.defaults and task_vars[name] == known.defaults[name])
@@ -59,7 +59,7 @@ def check_variables(
     patterns = other_patterns(others)
 
     if roles is None and any(not names.isdisjoint(SITE_VARIABLES) for names in hostvars.hosts_with):
-        _refuse_misplaced(hostvars, {*of_play, *hostvars[ClusterLayout(task_vars["groups"]).primary]}, patterns)
+        _refuse_misplaced(hostvars, {*play_vars, *hostvars[ClusterLayout(task_vars["groups"]).primary]}, patterns)
 
     @cache
     def is_unknown(name: str) -> bool:
@@ -68,23 +68,23 @@ def check_variables(
 
     found: dict[tuple[bool, str, str], set[str]] = defaultdict(set)
     for names, hosts in hostvars.hosts_with.items():
-        present = names | of_play.keys()
+        present = names | play_vars.keys()
         unknown = [name for name in present if is_unknown(str(name))]
-        values = {**of_play, **hostvars.untemplated(hosts[0])} if unknown else {}
-        for name in (name for name in unknown if not _is_found_out(name, values)):
+        values = {**play_vars, **hostvars.untemplated(hosts[0])} if unknown else {}
+        for name in (name for name in unknown if not _is_fact_or_result(name, values)):
             meant = nearest(name, ours)
             found[is_one_typo(name, meant) and meant in needed - present, name, meant].update(hosts)
 
     everywhere = {host for hosts in hostvars.hosts_with.values() for host in hosts}
-    typos, doubts = [], []
+    typos, unknown_names = [], []
     for (is_typo, name, meant), affected in sorted(found.items()):
         where = "" if affected == everywhere else f" on {_short(fold(affected))}"
         if is_typo:
             typos.append(f"{name}{where} is not a variable of ours, and {meant} is not set.")
         else:
-            doubts.append(f"{name}{where} (nearest: {meant})")
-    if doubts:
-        warn(f"hpcops.cluster does not read {', '.join(doubts)}. Correct each name, or list it in {OTHERS}.")
+            unknown_names.append(f"{name}{where} (nearest: {meant})")
+    if unknown_names:
+        warn(f"hpcops.cluster does not read {', '.join(unknown_names)}. Correct each name, or list it in {OTHERS}.")
     if typos:
         raise InputError(
             f"Nothing was changed. {' '.join(typos)} Correct the name. If it is meant for another role, "
@@ -92,19 +92,19 @@ def check_variables(
         )
 
 
-def _refuse_misplaced(hostvars: WatchedHostVars, of_primary: Collection[str], patterns: Sequence[str]) -> None:
-    """A site may well expect the nodes' prolog to be a variable of the nodes."""
+def _refuse_misplaced(hostvars: WatchedHostVars, primary_vars: Collection[str], patterns: Sequence[str]) -> None:
+    """Refuse a cluster-wide variable, such as slurm_prolog, that is set for nodes but not for the primary."""
     for name in SITE_VARIABLES:
         hosts = [host for names, found in hostvars.hosts_with.items() if name in names for host in found]
-        if hosts and name not in of_primary and not any(fnmatchcase(name, pattern) for pattern in patterns):
+        if hosts and name not in primary_vars and not any(fnmatchcase(name, pattern) for pattern in patterns):
             raise InputError(
                 f"Nothing was changed. {name} is set for {_short(fold(hosts))}, and not for the primary controller, "
                 "whose variables describe the cluster. Move it to group_vars/all."
             )
 
 
-def _is_found_out(name: str, values: Mapping[str, Any]) -> bool:
-    """Whether it is a fact, a task's registered result, or the `slurm_node` of our inventory plugin."""
+def _is_fact_or_result(name: str, values: Mapping[str, Any]) -> bool:
+    """Return whether the variable is a fact, a registered result, or `slurm_node` from the inventory plugin."""
     value = values.get(name)
     is_result = isinstance(value, Mapping) and ("changed" in value or (name == "slurm_node" and "base_state" in value))
     return is_result or name in values.get("ansible_facts", ())

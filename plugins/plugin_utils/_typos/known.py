@@ -1,4 +1,4 @@
-"""Our variables, as the roles' argument specs and defaults have them."""
+"""The collection's variables, read from the roles' argument specs and defaults."""
 
 from collections.abc import Collection, Mapping
 from functools import cache

@@ -1,4 +1,4 @@
-"""Which of our names a mistyped one was meant to be."""
+"""Finds the variable name that a mistyped name was meant to be."""
 
 import difflib
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from itertools import takewhile
 def is_one_typo(given: str, ours: str) -> bool:
     """A letter is missing, added, wrong or swapped with the next. Letter case and separators do not count."""
     stem = ours.partition("_")[2]
-    # In so short a word, another first letter makes another word: slurm_gid is no typo of slurm_uid.
+    # In a very short word, a different first letter makes a different word: slurm_gid is not a typo of slurm_uid.
     if len(stem) <= 3 and given.lower().startswith("slurm_") and given.lower()[6:7] != stem[0]:
         return sorted(given.lower()) == sorted(ours)
     first, second = _letters(given), _letters(ours)
