@@ -10,13 +10,13 @@ from ..._errors import InputError
 from ..._files import replacing
 from ..conf.lines import read_lines
 from ..host import jwt_key, upgrade_progress
+from ..host.effective_user import as_user
 from ..host.file_records import FileRecords
 from ..host.files import make_folder
 from ..operations import lock
 from . import last
 from .archive import archiving, is_under, members, owner_of
 from .pieces import Piece, packing
-from .rights import as_user
 
 # The files whose names begin with these describe the runs in progress, not the cluster. None is saved or restored.
 _NEVER = (lock.PREFIX, last.FILE_NAME, upgrade_progress.FILE_NAME)

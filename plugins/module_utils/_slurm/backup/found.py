@@ -8,9 +8,10 @@ from ..._errors import ClusterError, CommandError
 from ..host import keys
 from ..host.installation import installed_release
 from ..host.services import Service
+from ..host.state_folder import state_dir_in
 from . import files, history, state
 from .database import Database
-from .server import Server, state_dir_in
+from .server import Server
 from .space import disk_of
 from .taking import is_up, spent_of_budgets
 from .unfinished import KEPT, read_journal

@@ -79,10 +79,6 @@ class Server(NamedTuple):
         return Runner(self.bin_dir, self.dump_timeout, called=OptionNames(timeout="backup_timeout"))
 
 
-def state_dir_in(settings: Dict[str, str]) -> str:
-    return settings.get("statesavelocation", "/var/spool")
-
-
 def alone() -> ContextManager[None]:
     """Wait for the module of a killed run, which keeps running on the host."""
     if os.geteuid():

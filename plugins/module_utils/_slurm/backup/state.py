@@ -14,9 +14,10 @@ from typing import IO, Dict, Iterator, List, Optional, Sequence
 
 from ..._errors import InputError, RefusedError
 from ..._waiting import wait_until
+from ..host.effective_user import as_owner_of, as_user
+from ..host.state_folder import list_state_folder, open_state_file
 from .archive import Archive, archiving, members
 from .pieces import Piece, packing
-from .rights import as_user
 
 _HASH = re.compile(r"hash\.[0-9]")
 _PASSING = re.compile(r".*\.(old|new)|heartbeat|core(\..*)?")
@@ -27,15 +28,15 @@ _HEADER = struct.Struct(f">{len(_MARK)}sHQI")
 
 
 def has_state(state_dir: str) -> bool:
-    return not {"job_state", "job_state.old"}.isdisjoint(_listed(state_dir, state_dir))
+    return not {"job_state", "job_state.old"}.isdisjoint(list_state_folder(state_dir))
 
 
 def state_size(state_dir: str, with_scripts: bool = True) -> int:
     """With the blocks that small files take."""
     size = 0
-    for name in _listed(state_dir, state_dir):
+    for name in list_state_folder(state_dir):
         paths = [f"{state_dir}/{name}"]
-        with as_user(_owner(state_dir)):
+        with as_owner_of(state_dir):
             if with_scripts and _HASH.fullmatch(name):
                 paths = [f"{folder}/{file}" for folder, _, files in os.walk(paths[0]) for file in files]
             for path in paths:
@@ -47,7 +48,7 @@ def state_size(state_dir: str, with_scripts: bool = True) -> int:
 def modified_at(state_dir: str, names: Sequence[str]) -> List[Optional[float]]:
     times: Dict[str, float] = {}
     for name in names:
-        with as_user(_owner(state_dir)), contextlib.suppress(FileNotFoundError):
+        with as_owner_of(state_dir), contextlib.suppress(FileNotFoundError):
             times[name] = os.path.getmtime(os.path.join(state_dir, name))
     return [times.get(name) for name in names]
 
@@ -61,7 +62,7 @@ def pack_state(folder: str, name: str, state_dir: str, as_it_is: bool = False) -
         with _files_of_one_moment(state_dir, as_it_is) as files:
             for own_name, file in files.items():
                 archive.add_file(own_name, file)
-        for own_name in filter(_HASH.fullmatch, _listed(state_dir, state_dir)):
+        for own_name in filter(_HASH.fullmatch, list_state_folder(state_dir)):
             _add_tree(archive, state_dir, own_name)
     return packer.pieces()
 
@@ -75,7 +76,7 @@ def unpack_state(folder: str, pieces: Sequence[Piece], state_dir: str, with_scri
             if member.name.endswith("/script"):
                 os.makedirs(os.path.dirname(path))
             continue
-        with _as_owner(owner):
+        with _as_user_and_group(owner):
             if not content:
                 os.makedirs(path, 0o700, exist_ok=True)
                 continue
@@ -85,9 +86,9 @@ def unpack_state(folder: str, pieces: Sequence[Piece], state_dir: str, with_scri
 
 
 def clear_state(state_dir: str) -> None:
-    for name in _listed(state_dir, state_dir):
+    for name in list_state_folder(state_dir):
         path = os.path.join(state_dir, name)
-        with as_user(_owner(state_dir)):
+        with as_owner_of(state_dir):
             if _HASH.fullmatch(name):
                 shutil.rmtree(path)
             elif os.path.isfile(path):
@@ -97,7 +98,7 @@ def clear_state(state_dir: str) -> None:
 def next_job_id(state_dir: str) -> Optional[int]:
     """None without a state that can be read."""
     for name in ("job_state", "job_state.old"):
-        with contextlib.suppress(FileNotFoundError), _opened(state_dir, name) as file:
+        with contextlib.suppress(FileNotFoundError), open_state_file(state_dir, name) as file:
             header = file.read(_HEADER.size)
             if len(header) == _HEADER.size and header.startswith(_MARK):
                 return int(_HEADER.unpack(header)[-1])
@@ -108,7 +109,7 @@ def set_next_job_id(state_dir: str, number: int) -> None:
     """FirstJobId would do the same, but slurm.conf would then differ from the nodes' and from the inventory."""
     if next_job_id(state_dir) is None:
         raise InputError(f"{state_dir}/job_state has a form that is not known here. Set FirstJobId to {number}.")
-    with as_user(_owner(state_dir)), open(f"{state_dir}/job_state", "r+b") as file:
+    with as_owner_of(state_dir), open(f"{state_dir}/job_state", "r+b") as file:
         os.pwrite(file.fileno(), struct.pack(">I", number), _HEADER.size - 4)
 
 
@@ -124,7 +125,7 @@ def _files_of_one_moment(state_dir: str, as_it_is: bool) -> Iterator[Dict[str, I
             before = _inodes(state_dir)
             taken = [[name, name] for name in before] if as_it_is else _current(before)
             with contextlib.suppress(FileNotFoundError):
-                files.update({name: opened.enter_context(_opened(state_dir, path)) for name, path in taken})
+                files.update({name: opened.enter_context(open_state_file(state_dir, path)) for name, path in taken})
                 return before == _inodes(state_dir)
             return False
 
@@ -141,41 +142,26 @@ def _current(names: Dict[str, int]) -> List[List[str]]:
 
 
 def _inodes(state_dir: str) -> Dict[str, int]:
-    with as_user(_owner(state_dir)):
+    with as_owner_of(state_dir):
         return {entry.name: entry.inode() for entry in os.scandir(state_dir) if entry.is_file()}
 
 
 def _add_tree(archive: Archive, state_dir: str, name: str) -> None:
     # slurmctld removes the folder of a job that it has forgotten.
     with contextlib.suppress(FileNotFoundError):
-        with as_user(_owner(state_dir)):
+        with as_owner_of(state_dir):
             status = os.stat(os.path.join(state_dir, name))
         if stat.S_ISDIR(status.st_mode):
             archive.add_folder(name, status)
-            for inside in _listed(state_dir, os.path.join(state_dir, name)):
+            for inside in list_state_folder(state_dir, name):
                 _add_tree(archive, state_dir, f"{name}/{inside}")
         elif stat.S_ISREG(status.st_mode):
-            with _opened(state_dir, name) as file:
+            with open_state_file(state_dir, name) as file:
                 archive.add_file(name, file)
 
 
-def _listed(state_dir: str, path: str) -> List[str]:
-    with as_user(_owner(state_dir)):
-        return sorted(os.listdir(path)) if os.path.isdir(path) else []
-
-
-def _opened(state_dir: str, name: str) -> IO[bytes]:
-    with as_user(_owner(state_dir)):
-        return open(os.path.join(state_dir, name), "rb")
-
-
-def _owner(state_dir: str) -> int:
-    """The folder is read and written as that user, since NFS commonly gives root no rights."""
-    return os.stat(state_dir).st_uid if os.path.isdir(state_dir) else 0
-
-
 @contextlib.contextmanager
-def _as_owner(uid: int) -> Iterator[None]:
+def _as_user_and_group(uid: int) -> Iterator[None]:
     """With the group too, for what is created."""
     group = os.getegid()
     if not os.geteuid():

@@ -5,8 +5,8 @@ import pwd
 from typing import Any, Dict, Mapping
 
 from ..._errors import InputError
+from ..host.effective_user import as_user
 from .manifest import Manifest
-from .rights import as_user
 from .space import disk_of
 from .store import Store
 

@@ -12,12 +12,13 @@ from ..budget.status import read_budgets
 from ..client import SlurmClient
 from ..host import keys
 from ..host.installation import installed_release, slurm_uid
+from ..host.state_folder import state_dir_in
 from . import files, history, proof, state, unfinished
 from . import manifest as parts
 from .database import has_client
 from .manifest import Manifest, Part
 from .pieces import pack
-from .server import Server, state_dir_in
+from .server import Server
 from .space import disk_of
 
 Warn = Callable[[str], None]

@@ -6,6 +6,7 @@ from typing import Dict, List, Optional, Sequence
 
 from ..._errors import InputError, RefusedError
 from ..._files import write_atomically
+from .effective_user import as_user
 from .files import make_folder, read_text
 from .folders import folder_changes
 from .managed_file import checksum
@@ -26,12 +27,8 @@ def read_key(path: str) -> Optional[str]:
     if not os.path.exists(path):
         return None
     # Read as the file's owner, because NFS often denies access to root (root_squash).
-    user = os.geteuid()
-    os.seteuid(user or os.stat(path).st_uid)
-    try:
+    with as_user(os.stat(path).st_uid):
         key = read_text(path, 1)
-    finally:
-        os.seteuid(user)
     if not key:
         raise InputError(
             f"The JWT key {path} is empty or unreadable for its owner. Restore the key, or remove the file."

@@ -6,7 +6,11 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, Iterator, List, NamedTuple
 
+from ..host.effective_user import as_owner_of
+from ..host.state_folder import open_state_file
 from .area import TrialArea
+
+__all__ = ["STATE_FILES", "SavedState", "as_owner_of", "saved_state"]
 
 # Excludes the triggers, whose programs would run, the JWT key, and the messages queued for slurmdbd.
 STATE_FILES = ("job_state", "node_state", "part_state", "resv_state", "front_end_state", "last_config_lite")
@@ -31,20 +35,6 @@ class SavedState(NamedTuple):
 
 
 @contextlib.contextmanager
-def as_owner_of(folder: str) -> Iterator[None]:
-    """Act as the folder's owner, because NFS often denies access to root (root_squash)."""
-    owner = os.stat(folder).st_uid if os.geteuid() == 0 and os.path.isdir(folder) else 0
-    if not owner:
-        yield
-        return
-    os.seteuid(owner)
-    try:
-        yield
-    finally:
-        os.seteuid(0)
-
-
-@contextlib.contextmanager
 def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
     """Raises PermissionError if this user may not read the state. A missing folder is an empty state."""
     copy = SavedState(area.new_folder(), [], [])
@@ -54,7 +44,7 @@ def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
             # List the job folders before and after opening the files, to include jobs that start or end meanwhile.
             folders = {name: set(os.listdir(f"{state_dir}/{name}")) for name in names if name.startswith("hash.")}
             files = {
-                name: opened.enter_context(_open_state_file(state_dir, name))
+                name: opened.enter_context(_open_current_or_old(state_dir, name))
                 for name in STATE_FILES
                 if _has_state_file(names, name)
             }
@@ -106,9 +96,9 @@ def _has_state_file(names: List[str], name: str) -> bool:
     return name in names or f"{name}.old" in names
 
 
-def _open_state_file(state_dir: str, name: str) -> BinaryIO:
+def _open_current_or_old(state_dir: str, name: str) -> BinaryIO:
     """During a save, only the .old file exists for a moment. slurmctld would read that file too."""
     try:
-        return open(f"{state_dir}/{name}", "rb")
+        return open_state_file(state_dir, name)
     except FileNotFoundError:
-        return open(f"{state_dir}/{name}.old", "rb")
+        return open_state_file(state_dir, f"{name}.old")

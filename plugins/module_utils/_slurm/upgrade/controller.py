@@ -11,11 +11,13 @@ from ..change import partition_states, saving
 from ..change.loading import restore_drains
 from ..change.losses import AtRisk, at_risk, in_words, lost
 from ..conf.slurm_conf import SlurmConf, read_slurm_conf
+from ..host.effective_user import as_owner_of
 from ..host.files import read_text
 from ..host.services import Service
+from ..host.state_folder import open_state_file, state_dir_in
 from ..trial.output import cause_of_failure, new_errors
 from ..trial.rehearsal import NoRehearsalError, Side, rehearse
-from ..trial.saved_state import STATE_FILES, as_owner_of
+from ..trial.saved_state import STATE_FILES
 from ..trial.slurmctld import check_with_slurm
 from . import daemons
 from .baseline import Baseline, all_accounts, differences, in_numbers, take_baseline
@@ -95,9 +97,7 @@ def stop_primary(task: Task) -> Answer:
     daemons.stop_for_good(task.runner, "slurmctld")
     state_dir, kept = _state_dir(task), task.workspace.made("state", private=True)
     for name in _state_files(state_dir):
-        with as_owner_of(state_dir):
-            source = open(os.path.join(state_dir, name), "rb")  # noqa: SIM115
-        with source:
+        with open_state_file(state_dir, name) as source:
             _copy(source, os.path.join(kept, name))
     before = _baseline(task)
     accepted = _rehearsed_losses(task)
@@ -180,11 +180,9 @@ def _rehearsed_losses(task: Task) -> AtRisk:
 def _has_scheduled(task: Task) -> bool:
     """slurmctld saves its jobs as soon as it has taken or started one, and when it is stopped."""
     state_dir, kept = _state_dir(task), task.workspace.path("state", "job_state")
-    with as_owner_of(state_dir):
-        now = open(os.path.join(state_dir, "job_state"), "rb")  # noqa: SIM115
-    with now:
+    with open_state_file(state_dir, "job_state") as current:
         filecmp.clear_cache()
-        return not filecmp.cmp(kept, f"/proc/self/fd/{now.fileno()}", shallow=False)
+        return not filecmp.cmp(kept, f"/proc/self/fd/{current.fileno()}", shallow=False)
 
 
 def _copy(source: BinaryIO, path: str) -> None:
@@ -235,7 +233,7 @@ def _conf(task: Task) -> SlurmConf:
 
 
 def _state_dir(task: Task) -> str:
-    return _conf(task).settings.get("statesavelocation", "/var/spool")
+    return state_dir_in(_conf(task).settings)
 
 
 def _service(task: Task) -> Service:
