@@ -1,25 +1,24 @@
 """A restore that is under way on a host: its journal, and what keeps the daemons from starting meanwhile."""
 
-import contextlib
 import os
 from typing import List, NamedTuple, Optional, Sequence
 
 from ..._errors import RefusedError
-from ..._files import remove_file, write_atomically
+from ..._files import remove_file
 from ..._runner import Runner
 from ..._stored_format import StoredFormat
 from ..host.files import make_folder
-from ..host.services import Service
+from ..host.start_barrier import StartBarrier, stop_if_running
 from ..operations.unfinished import RESTORE_JOURNAL
 
 KEPT = "/var/lib/hpcops/replaced"
-_DROP_IN = "/etc/systemd/system/{}.service.d/hpcops-restore.conf"
 # On a state or a database that is half there, the daemon would end the jobs that it does not find.
-_BARRIER = """\
+_DROP_IN = """\
 # Written by restore.yml of hpcops.cluster, which removes it.
 [Service]
 ExecStartPre=/bin/sh -c 'echo "fatal: A restore is unfinished. Run restore.yml again." >&2; exit 1'
 """
+_BARRIER = StartBarrier("hpcops-restore.conf", _DROP_IN)
 
 
 class Journal(NamedTuple):
@@ -52,18 +51,14 @@ def refuse_if_unfinished() -> None:
 def hold(runner: Runner, daemons: Sequence[str]) -> None:
     """Stops them. They stay stopped through a reboot, an installation and site.yml."""
     for name in daemons:
-        make_folder(os.path.dirname(_DROP_IN.format(name)))
-        write_atomically(_DROP_IN.format(name), _BARRIER)
+        _BARRIER.add(name)
     runner.run(["systemctl", "daemon-reload"])
     for name in daemons:
-        if not Service(runner, name).has_stopped():
-            Service(runner, name).apply("stop")
+        stop_if_running(runner, name)
 
 
 def release(runner: Runner, daemons: Sequence[str]) -> None:
     for name in daemons:
-        remove_file(_DROP_IN.format(name))
-        with contextlib.suppress(OSError):
-            os.rmdir(os.path.dirname(_DROP_IN.format(name)))
+        _BARRIER.remove(name)
     runner.run(["systemctl", "daemon-reload"])
     remove_file(RESTORE_JOURNAL)

@@ -22,7 +22,7 @@ def discard(task: Task) -> Answer:
 
 def stop_core(task: Task) -> Answer:
     for name in {"slurmctld", "slurmdbd"}.intersection(task.workspace.notes.daemons):
-        daemons.stop_for_good(task.patient_runner, name)
+        daemons.stop_and_block(task.patient_runner, name)
     return Answer()
 
 

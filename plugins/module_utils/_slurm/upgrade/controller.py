@@ -14,6 +14,7 @@ from ..conf.slurm_conf import SlurmConf, read_slurm_conf
 from ..host.effective_user import as_owner_of
 from ..host.files import read_text
 from ..host.services import Service
+from ..host.start_barrier import stop_if_running
 from ..host.state_folder import open_state_file, state_dir_in
 from ..trial.output import cause_of_failure, new_errors
 from ..trial.rehearsal import NoRehearsalError, Side, rehearse
@@ -85,7 +86,7 @@ def load_timeouts(task: Task) -> Answer:
 
 
 def stop_backup(task: Task) -> Answer:
-    daemons.stop_for_good(task.runner, "slurmctld")
+    daemons.stop_and_block(task.runner, "slurmctld")
     return Answer()
 
 
@@ -94,7 +95,7 @@ def stop_primary(task: Task) -> Answer:
     if _service(task).is_active():
         saving.check_room(_state_dir(task))
         task.workspace.note(before=take_baseline(task.slurm, list(_baseline(task).usage)).as_dict())
-    daemons.stop_for_good(task.runner, "slurmctld")
+    daemons.stop_and_block(task.runner, "slurmctld")
     state_dir, kept = _state_dir(task), task.workspace.made("state", private=True)
     for name in _state_files(state_dir):
         with open_state_file(state_dir, name) as source:
@@ -109,7 +110,7 @@ def start_primary(task: Task) -> Answer:
     """A partition that was closed by hand must not open for a moment."""
     service, slurm, before = _service(task), task.slurm, _baseline(task)
     warnings: List[str] = []
-    daemons.let_start("slurmctld")
+    daemons.unblock("slurmctld")
     try:
         if not service.is_active():
             _edit(task, lambda text: with_partition_states(text, _set_by_hand(task, before.partitions)))
@@ -117,7 +118,7 @@ def start_primary(task: Task) -> Answer:
         service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
     except CommandError as error:
         if not _has_scheduled(task):
-            daemons.stop(task.runner, "slurmctld")
+            stop_if_running(task.runner, "slurmctld")
         return Answer(str(error), has_scheduled="yes" if _has_scheduled(task) else "no")
     finally:
         _edit(task, lambda text: as_before(text, "PartitionName"))
@@ -128,9 +129,9 @@ def start_primary(task: Task) -> Answer:
 
 def restore_state(task: Task) -> Answer:
     """The new slurmctld may have written other files than the jobs' before it failed."""
-    daemons.stop_for_good(task.runner, "slurmctld")
+    daemons.stop_and_block(task.runner, "slurmctld")
     if _has_scheduled(task):
-        daemons.let_start("slurmctld")
+        daemons.unblock("slurmctld")
         return Answer("The new slurmctld has run meanwhile.", has_scheduled="yes")
     state_dir, kept = _state_dir(task), task.workspace.path("state")
     names = os.listdir(kept)

@@ -1,50 +1,39 @@
 """Stopping daemons so that not even a reboot starts them on the wrong release, and starting them again."""
 
-import contextlib
 import os
 import re
 from typing import List
 
-from ..._files import write_atomically
 from ..._runner import Runner
-from ..host.files import HEADER, make_folder, read_text
+from ..daemons.registry import DAEMONS
+from ..host.files import HEADER, read_text
 from ..host.services import Service
+from ..host.start_barrier import StartBarrier, stop_if_running
 
-# In the order in which they start.
-NAMES = ("slurmdbd", "slurmctld", "slurmd", "sackd", "slurmrestd")
+# The registry has no start order. It also lacks sackd, which the collection does not install.
+_START_FIRST = ("slurmdbd", "slurmctld", "slurmd", "sackd")
+NAMES = (*_START_FIRST, *(name for name in DAEMONS if name not in _START_FIRST))
+# While the drop-in exists, a start does nothing. Removing the file is enough, without a daemon-reload.
+_BARRIER = StartBarrier(
+    "hpcops-upgrade.conf", HEADER + "\n# upgrade.yml removes it.\n[Unit]\nConditionPathExists=!{path}\n"
+)
 
 
 def running(runner: Runner) -> List[str]:
     return [name for name in NAMES if not Service(runner, name).has_stopped()]
 
 
-def stop_for_good(runner: Runner, name: str) -> None:
-    path = _drop_in(name)
-    if not os.path.exists(path):
-        make_folder(os.path.dirname(path))
-        write_atomically(path, f"{HEADER}\n# upgrade.yml removes it.\n[Unit]\nConditionPathExists=!{path}\n")
+def stop_and_block(runner: Runner, name: str) -> None:
+    if not os.path.exists(_BARRIER.path(name)):
+        _BARRIER.add(name)
         runner.run(["systemctl", "daemon-reload"])
-    stop(runner, name)
+    stop_if_running(runner, name)
 
 
-def stop(runner: Runner, name: str) -> None:
-    service = Service(runner, name)
-    if not service.has_stopped():
-        service.apply("stop")
-
-
-def let_start(name: str) -> None:
-    """The condition is that the file is gone, so systemd need not read its units again."""
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(_drop_in(name))
-    with contextlib.suppress(OSError):
-        os.rmdir(os.path.dirname(_drop_in(name)))
+def unblock(name: str) -> None:
+    _BARRIER.remove(name)
 
 
 def listens(port: int) -> bool:
     tables = "".join(read_text(f"/proc/net/{table}") or "" for table in ("tcp", "tcp6"))
     return bool(re.search(rf":{port:04X} 0+:0000 0A ", tables))
-
-
-def _drop_in(name: str) -> str:
-    return f"/etc/systemd/system/{name}.service.d/hpcops-upgrade.conf"

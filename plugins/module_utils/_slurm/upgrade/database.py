@@ -54,7 +54,7 @@ def rehearse_database(task: Task) -> Answer:
 
 
 def stop_slurmdbd(task: Task) -> Answer:
-    daemons.stop_for_good(task.patient_runner, "slurmdbd")
+    daemons.stop_and_block(task.patient_runner, "slurmdbd")
     return Answer()
 
 
@@ -87,7 +87,7 @@ def restore_database(task: Task) -> Answer:
 def start_slurmdbd(task: Task) -> Answer:
     site = _conf(task)
     service = Service(task.runner, "slurmdbd", site.get("logfile"))
-    daemons.let_start("slurmdbd")
+    daemons.unblock("slurmdbd")
     service.do("start")
     service.wait_until_healthy(lambda: daemons.listens(int(site.get("dbdport", "6819"))))
     return Answer()

@@ -8,6 +8,7 @@ from ..._waiting import wait_until
 from ..host.install import absent_examples, remove_examples
 from ..host.package_manager import PackageManager
 from ..host.services import Service
+from ..host.start_barrier import stop_if_running
 from ..nodes import COMMAND, parse_nodes
 from . import daemons
 from .successors import candidates, successors
@@ -66,7 +67,7 @@ def start_daemons(task: Task) -> Answer:
     """Those that ran."""
     notes = task.workspace.notes
     for name in daemons.NAMES:
-        daemons.let_start(name)
+        daemons.unblock(name)
         service = Service(task.runner, name)
         if name in notes.daemons and not service.is_active():
             service.apply("start")
@@ -106,7 +107,7 @@ def _replace(task: Task, which: str) -> None:
         return
     workspace.note(packages="installing", daemons=sorted({*notes.daemons, *daemons.running(task.runner)}))
     for name in reversed(daemons.NAMES):
-        daemons.stop(task.runner, name)
+        stop_if_running(task.runner, name)
     manager.replace(files, again=notes.packages == "installing")
     remove_examples(manager, notes.absent_files)
     task.runner.run(["systemctl", "daemon-reload"])
