@@ -1,4 +1,4 @@
-"""The steps of site.yml that give a bare controller or slurmdbd host its user, packages and munge key."""
+"""The steps of site.yml that install the user, packages and munge key on a bare controller or database host."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, cast
@@ -25,7 +25,7 @@ class Key(NamedTuple):
 def installation(
     context: RestoreContext, hosts: Hosts, primary: Surveyed, key: Key, check_mode: bool
 ) -> tuple[list[Step], list[str]]:
-    """The steps, and what forbids them. `hosts` are the controllers and slurmdbd's."""
+    """Return the steps and the refusals. `hosts` are the controllers and the database hosts."""
     surveyed = {name: host.survey for name, host in hosts.by_name.items() if host.survey}
     found = {name: host.installation for name, host in hosts.by_name.items() if host.installation}
     if missing := [name for name in context.hosts if name not in surveyed]:
@@ -37,7 +37,7 @@ def installation(
     in_use = {name: host.key_digest for name, host in found.items() if host.key_in_use}
     in_use.update({name: node.key_digest for name, node in context.nodes.items() if node.key_digest})
     if others := [name for name, digest in in_use.items() if digest != key.digest]:
-        return [], [_foreign_key(context, fold(others))]
+        return [], [_key_mismatch(context, fold(others))]
 
     manifest, controller = context.manifest, cast(Controller, primary.found.controller)
     choice = choose(hosts, controller, parse_release(manifest.release) if manifest.release else None)
@@ -76,10 +76,10 @@ def _release_refusals(context: RestoreContext, name: str, packages: list[str] | 
     ]
 
 
-def _foreign_key(context: RestoreContext, hosts: str) -> str:
+def _key_mismatch(context: RestoreContext, hosts: str) -> str:
     if "munge_key" in context.allow or "configuration" not in context.parts:
         return f"The munge key in use on {hosts} is not the primary's. Point slurm_munge_key to the key in use."
     return (
-        f"The munge key in use on {hosts} is not the backup's, so the backup may be of another cluster of this name. "
-        'If it is this cluster, add "munge_key" to restore_allow, and the key in use stays.'
+        f"The munge key in use on {hosts} is not the backup's, so the backup may be of another cluster with this name. "
+        'If the backup is of this cluster, add "munge_key" to restore_allow to keep the key in use.'
     )

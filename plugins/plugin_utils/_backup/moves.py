@@ -1,4 +1,4 @@
-"""The way of each piece. Between two hosts it passes through the control node, which holds one at a time."""
+"""Plans the transfer of each piece. Between two hosts, the pieces pass through the control node one at a time."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from ...module_utils._slurm.backup.space import Need, disk_of
 from .variables import Place
 
 # This is slower than any dump, load or transfer that was measured.
-_BYTES_A_SECOND = 1 << 20
+_BYTES_PER_SECOND = 1 << 20
 
 
 class Move(TypedDict):
@@ -22,15 +22,15 @@ class Move(TypedDict):
 
 
 def local_folder() -> str:
-    """Only this user can read it, and Ansible removes it when the run ends."""
+    """Only this user can read the folder, and Ansible removes it when the run ends."""
     folder = os.path.join(constants.DEFAULT_LOCAL_TMP, "hpcops-backup")
     os.makedirs(folder, 0o700, exist_ok=True)
     return folder
 
 
 def seconds_to_process(size: int) -> int:
-    """How long the cluster's lock must last while other hosts than the primary controller work on this many bytes."""
-    return size // _BYTES_A_SECOND
+    """Return how long the cluster's lock must last while a host other than the primary processes `size` bytes."""
+    return size // _BYTES_PER_SECOND
 
 
 def need_of_passing(size: int = 0) -> Need:
@@ -42,6 +42,6 @@ def moves(pieces: Iterable[Piece], source: Place, target: Place) -> list[Move]:
     for piece in pieces:
         start, end = (os.path.join(place.folder, piece.name) for place in (source, target))
         local = start if not source.host else end if not target.host else os.path.join(local_folder(), "passing")
-        ways = (("fetch", source.host, start), ("put", target.host, end))
-        found += [Move(direction=way, host=host, remote=path, local=local) for way, host, path in ways if host]
+        legs = (("fetch", source.host, start), ("put", target.host, end))
+        found += [Move(direction=verb, host=host, remote=path, local=local) for verb, host, path in legs if host]
     return found

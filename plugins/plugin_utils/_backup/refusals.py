@@ -1,4 +1,4 @@
-"""What forbids a restore."""
+"""The reasons to refuse a restore, and the disk space that it needs."""
 
 from collections.abc import Iterator
 
@@ -16,8 +16,8 @@ _JOBS_NAMED = 20
 
 def refusals(context: RestoreContext) -> list[str]:
     manifest = context.manifest
-    found = by_finding((host, _of_server(context, host)) for host in context.hosts)
-    found += by_finding((name, _of_node(context, node.release)) for name, node in context.nodes.items())
+    found = by_finding((host, _server_refusals(context, host)) for host in context.hosts)
+    found += by_finding((name, _node_refusals(context, node.release)) for name, node in context.nodes.items())
     if context.replaces_database and not context.databases:
         found.append("The backup has a database, and no host is in slurm_database. Add one, or set restore_parts.")
     if list(context.parts) == ["database"] and not context.replaces_database:
@@ -33,8 +33,8 @@ def job_refusals(context: RestoreContext) -> list[str]:
     if not context.doomed_jobs() or "jobs" in context.allow:
         return []
     return [
-        f"{doomed_in_words(context)} They run on without a controller: with slurmctld stopped, wait until they have "
-        'ended. Or add "jobs" to restore_allow.'
+        f"{doomed_in_words(context)} Jobs keep running without a controller, so stop slurmctld and wait until "
+        'they have ended. To kill the jobs instead, add "jobs" to restore_allow.'
     ]
 
 
@@ -46,9 +46,9 @@ def doomed_in_words(context: RestoreContext) -> str:
 
 
 def release_refusal(daemon: str, has: str, release: str, wanted: str) -> Iterator[str]:
-    """A newer Slurm would convert the data as it starts, with no rehearsal."""
+    """A newer Slurm would convert the data at its start, without a rehearsal."""
     if release and wanted and release != wanted:
-        yield f"it {has} {daemon} {release}, and the backup is of {wanted}. Restore with that, then upgrade."
+        yield f"it {has} {daemon} {release}, and the backup is of {wanted}. Restore with {wanted}, then upgrade."
 
 
 def needs(context: RestoreContext) -> Iterator[Need]:
@@ -59,7 +59,7 @@ def needs(context: RestoreContext) -> Iterator[Need]:
         kept = server.sizes["files"]
         for name, part in archives.items():
             kind = {names.STATE: "state", names.DATABASE: "database"}.get(name, "files")
-            # What is there goes before the backup's comes, except for the files.
+            # The existing state and database are removed before the backup is unpacked. The files are not.
             freed = 0 if kind == "files" else server.sizes[kind]
             kept += freed // 2
             if kind in disks:
@@ -67,25 +67,25 @@ def needs(context: RestoreContext) -> Iterator[Need]:
         yield Need(host, disks["kept"], kept, "give it a larger disk")
 
 
-def _of_server(context: RestoreContext, host: str) -> Iterator[str]:
+def _server_refusals(context: RestoreContext, host: str) -> Iterator[str]:
     server, manifest, has_files = context.servers[host], context.manifest, "configuration" in context.parts
     if host in context.controllers:
         if server.cluster not in ("", manifest.cluster):
             yield f"its slurm.conf is of the cluster {server.cluster}, and the backup is of {manifest.cluster}."
         if not has_files and not server.cluster:
-            yield "it has no slurm.conf that can be read. Add configuration to restore_parts."
+            yield "it has no readable slurm.conf. Add configuration to restore_parts."
         if has_files and server.config_dir != manifest.config_dir:
-            yield f"slurm_config_dir is {server.config_dir}, and the backup's is {manifest.config_dir}. Set it to that."
+            yield f"slurm_config_dir is {server.config_dir}, and the backup's is {manifest.config_dir}. Use that path."
         yield from release_refusal("slurmctld", "has", server.releases.get("slurmctld", ""), manifest.release)
     if host in context.databases and context.replaces_database:
         if not has_files and not server.has_slurmdbd_conf:
             yield "it has no slurmdbd.conf. Add configuration to restore_parts."
         yield from release_refusal("slurmdbd", "has", server.releases.get("slurmdbd", ""), manifest.database_release)
     if left := [part for part in server.unfinished if part not in context.parts]:
-        yield f"a restore of {', '.join(left)} is unfinished. Add that to restore_parts."
+        yield f"a restore of {', '.join(left)} is unfinished. Add {', '.join(left)} to restore_parts."
 
 
-def _of_node(context: RestoreContext, release: str) -> Iterator[str]:
+def _node_refusals(context: RestoreContext, release: str) -> Iterator[str]:
     wanted = context.manifest.release
     reason = release and wanted and mismatch(["slurm_compute"], parse_release(release), parse_release(wanted))
     if reason:

@@ -1,4 +1,4 @@
-"""What has happened since a backup, as far as anything that is left knows."""
+"""Describes what has happened since a backup, from the data that remains."""
 
 import math
 import time
@@ -23,7 +23,7 @@ def highest_known_id(context: RestoreContext) -> int:
 
 
 def gap(context: RestoreContext) -> int:
-    """For the ids of which nothing is left, such as those of jobs that were still waiting."""
+    """Return how many job ids to skip for jobs that left no trace, such as jobs that were still pending."""
     days = math.ceil(max(context.now - context.manifest.time, 1) / _DAY)
     return _SMALLEST_GAP + 2 * context.manifest.busiest_day * days
 
@@ -37,22 +37,22 @@ def in_words(context: RestoreContext) -> Iterator[str]:
     if since:
         yield history_in_words(Since(**since))
     elif primary.next_job_id and manifest.next_job_id and primary.next_job_id >= manifest.next_job_id:
-        yield f"Job ids given out since, by the state that is there: {primary.next_job_id - manifest.next_job_id:,}."
+        yield f"Job ids issued since, according to the saved state: {primary.next_job_id - manifest.next_job_id:,}."
     else:
-        yield "No database or state can be read yet that tells what was submitted or spent since."
+        yield "No database or state is readable yet, so the jobs and spending since the backup are unknown."
     spent = {
         name: f"{manifest.spent.get(name, '0')} then, {now} now"
         for name, now in primary.spent.items()
         if now != manifest.spent.get(name)
     }
     if spent:
-        yield f"Spent of budgets: {budgets_in_words(spent)}."
+        yield f"Budget spending: {budgets_in_words(spent)}."
     if context.doomed_jobs():
         yield doomed_in_words(context)
     if "state" in context.parts and context.nodes and not context.unasked:
         on_nodes = {job for node in context.nodes.values() for job in node.known}
         if gone := set(map(int, manifest.running_jobs.split())) - on_nodes:
-            yield f"Jobs that ran then and are on no node now, which Slurm requeues if it may: {len(gone):,}."
+            yield f"Jobs that were running then and are on no node now: {len(gone):,}. Slurm requeues them if allowed."
     if "state" in context.parts and context.unasked:
         yield f"Not asked for their jobs, since they are off or left out: {fold(context.unasked)}."
 

@@ -1,4 +1,4 @@
-"""The report's snapshots, which are on the control node, and which no later report can make again."""
+"""The report's snapshots. They are on the control node, and a later report cannot recreate them."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ def snapshot_folder(variables: Mapping[str, object]) -> str:
 
 
 def restore_snapshots(folder: str, part: Part, target: str) -> None:
-    """Those that are missing."""
+    """Restore only the snapshots that are missing."""
     for member, content in members(folder, part.pieces, part.paths):
         path = os.path.join(target, os.path.basename(member.name))
         if content and not os.path.lexists(path):

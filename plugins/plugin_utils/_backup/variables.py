@@ -38,7 +38,7 @@ def read_place(variables: Mapping[str, object], groups: Mapping[str, Sequence[st
 
 
 def read_words(variables: Mapping[str, object], name: str, choices: Sequence[str]) -> list[str]:
-    """From a list, or from the one text that `-e` gives."""
+    """Accepts a list, or the single string that `-e` gives."""
     value = variables.get(name) or []
     items = value if isinstance(value, list) else [value]
     words = " ".join(map(str, items)).replace(",", " ").lower().split()
@@ -48,13 +48,13 @@ def read_words(variables: Mapping[str, object], name: str, choices: Sequence[str
 
 
 def variables_of(host: str, templar: Templar, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-    """For a task that is delegated to `host`, without those of the host that it runs for."""
+    """Return the variables for a task delegated to `host`, without the variables of the task's own host."""
     here = task_vars["inventory_hostname"]
     if host == here:
         return Variables(templar, task_vars)
     others = set(task_vars["hostvars"][here])
-    of_play = {name: task_vars[name] for name in task_vars if name not in others}
-    return Variables(templar, of_play, task_vars["hostvars"][host])
+    play_vars = {name: task_vars[name] for name in task_vars if name not in others}
+    return Variables(templar, play_vars, task_vars["hostvars"][host])
 
 
 def read_server(host: str, variables: Mapping[str, object], login_uid: int) -> Server:
@@ -63,7 +63,7 @@ def read_server(host: str, variables: Mapping[str, object], login_uid: int) -> S
 
     work_dir = str(variables.get("backup_work_dir") or "/var/tmp")
     if not os.path.isabs(work_dir):
-        raise InputError(f"backup_work_dir is {work_dir!r}. Give a whole path.")
+        raise InputError(f"backup_work_dir is {work_dir!r}. Give an absolute path.")
     return Server(
         name=str(variables.get("slurm_node_name") or host.partition(".")[0]),
         config_dir=os.path.normpath(str(variables.get("slurm_config_dir") or "/etc/slurm")),

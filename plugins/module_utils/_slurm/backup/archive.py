@@ -1,4 +1,4 @@
-"""Tar streams of plain files and folders. They hold no links, so no member can lead another astray."""
+"""Tar streams of regular files and folders. Links are not allowed, so no member can redirect another."""
 
 import contextlib
 import functools
@@ -18,7 +18,7 @@ class Archive:
         self._tar = tar
 
     def add_file(self, name: str, file: IO[bytes]) -> None:
-        """Of a file that grows, what it had when this began."""
+        """If the file grows meanwhile, the added bytes are left out."""
         status = os.fstat(file.fileno())
         member = _member(name, status)
         member.size = status.st_size
@@ -43,7 +43,7 @@ def archiving(packer: Packer) -> Iterator[Archive]:
 def members(
     folder: str, pieces: Sequence[Piece], roots: Optional[Sequence[str]] = None
 ) -> Iterator[Tuple[tarfile.TarInfo, Optional[IO[bytes]]]]:
-    """Each with its content, or None for a folder. With `roots`, a member's name is a whole path under one of them."""
+    """Yield each member and its content (None for a folder). With `roots`, each member must be under one of them."""
     try:
         with tarfile.open(fileobj=reading(unpacked(folder, pieces)), mode="r|") as tar:
             for member in iter(tar.next, None):
@@ -53,11 +53,11 @@ def members(
                 yield member, tar.extractfile(member)
                 _forget_members(tar)
     except tarfile.TarError as error:
-        raise InputError(f"{pieces[0].name} is not a whole tar archive: {error}.") from error
+        raise InputError(f"{pieces[0].name} is not a complete tar archive: {error}.") from error
 
 
 def owner_of(member: tarfile.TarInfo) -> Tuple[int, int]:
-    """By name, since a package may give its user another id on each host."""
+    """Look the owner up by name, because a package may give its user a different id on each host."""
     uid, gid = member.uid, member.gid
     with contextlib.suppress(KeyError):
         uid = pwd.getpwnam(member.uname).pw_uid
@@ -73,9 +73,9 @@ def is_under(path: str, roots: Sequence[str]) -> bool:
 def _fault(member: tarfile.TarInfo, roots: Optional[Sequence[str]]) -> Optional[str]:
     if not (member.isreg() or member.isdir()):
         return "is neither a file nor a folder"
-    climbs_out = not {"", ".", ".."}.isdisjoint(member.name.split("/"))
-    if climbs_out or (roots is not None and not is_under(f"/{member.name}", roots)):
-        return "lies outside the folders that were saved"
+    escapes = not {"", ".", ".."}.isdisjoint(member.name.split("/"))
+    if escapes or (roots is not None and not is_under(f"/{member.name}", roots)):
+        return "is outside the folders that were saved"
     return None
 
 
@@ -98,5 +98,5 @@ def _names(uid: int, gid: int) -> Tuple[str, str]:
 
 
 def _forget_members(tar: tarfile.TarFile) -> None:
-    """tarfile lists each that has passed, and a queue has two files for each job."""
+    """Save memory: tarfile remembers every member, and the state has two files for each job."""
     tar.members.clear()  # type: ignore[attr-defined]

@@ -1,4 +1,4 @@
-"""The accounting database, reached as slurmdbd reaches it."""
+"""Connects to the accounting database with slurmdbd's settings."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ _PARAMETERS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher", "soc
 
 
 class Login(NamedTuple):
-    name: str  # of the database
+    name: str  # the database name
     host: str = "localhost"
     port: str = ""
     user: str = ""  # empty for the Unix user
@@ -36,7 +36,7 @@ def read_login(config_dir: str) -> Login:
 
 
 def login_of(settings: Mapping[str, str]) -> Login:
-    """From slurmdbd.conf. Where slurmdbd is let in as its Unix user, root logs in as root."""
+    """`settings` is slurmdbd.conf. If slurmdbd authenticates as its Unix user, root logs in as root."""
     words = (word.strip().partition("=") for word in settings.get("storageparameters", "").split(","))
     options = {key.lower().replace("_", "-"): value for key, _, value in words if key.lower() in _PARAMETERS}
     host, password = settings.get("storagehost", "localhost"), settings.get("storagepass", "")
@@ -54,7 +54,7 @@ def quoted_name(name: str) -> str:
 
 
 class Database:
-    """The runner's time limit is for a whole dump or load."""
+    """The runner's timeout must cover a complete dump or load."""
 
     def __init__(self, runner: Runner, login: Login) -> None:
         self._runner, self.login = runner, login
@@ -67,23 +67,23 @@ class Database:
         return [name for name, kind in self.query("SHOW FULL TABLES") if kind == "BASE TABLE"]
 
     def size(self) -> int:
-        """Of the rows, as the server estimates it."""
+        """Return the server's estimate of the size of the rows."""
         return self._sum("data_length")
 
     def size_on_disk(self) -> int:
         return self._sum("data_length + index_length")
 
     def dump(self) -> Iterator[bytes]:
-        """One transaction, row by row. Without the stored procedures, which slurmdbd makes at each start."""
+        """Dump in one transaction. Stored procedures are left out, because slurmdbd creates them at each start."""
         with self._command(_DUMP, "--single-transaction", "--quick", "--no-tablespaces", "--hex-blob") as argv:
             yield from self._runner.stream(argv)
 
     def load(self, chunks: Iterable[bytes]) -> None:
-        """The tables go first, since a later release may have made some that the dump does not have."""
+        """Drop all tables first, because a later release may have created tables that are not in the dump."""
         tables = ", ".join(map(quoted_name, self.tables()))
         if tables:
             self.query(f"SET foreign_key_checks=0; DROP TABLE {tables}")
-        # In binary mode the client obeys no command of its own, such as `system`.
+        # Binary mode disables the client's own commands, such as `system`.
         with self._command(_CLIENT, "--batch", "--binary-mode") as argv:
             self._runner.feed(argv, chunks)
 
@@ -96,7 +96,7 @@ class Database:
         program = next(filter(self._runner.find, names), None)
         if not program:
             raise CommandMissingError(f"The command {names[0]} is not installed here. Install MariaDB's client.")
-        # A file without a name, so that not even a kill leaves the password behind.
+        # The file is unnamed, so that a killed process does not leave the password on disk.
         with tempfile.TemporaryFile() as file:
             file.write(self._option_file().encode("utf-8", "surrogateescape"))
             file.flush()
@@ -105,9 +105,9 @@ class Database:
             try:
                 yield [program, f"--{kind}=/proc/{os.getpid()}/fd/{file.fileno()}", *options, "--", self.login.name]
             except CommandError as error:
-                # A failed statement is printed whole, and may hold a user's script.
-                said = re.sub(r"(?s)(?<=status \d: ).*(?=^ERROR \d+)", "", str(error), flags=re.MULTILINE)
-                raise type(error)(f"The database {self.login.name} on {self.login.host}: {said}") from error
+                # The client prints the failed statement, which may contain a user's job script.
+                message = re.sub(r"(?s)(?<=status \d: ).*(?=^ERROR \d+)", "", str(error), flags=re.MULTILINE)
+                raise type(error)(f"The database {self.login.name} on {self.login.host}: {message}") from error
 
     def _option_file(self) -> str:
         login = self.login
@@ -116,7 +116,7 @@ class Database:
             **login.tls,
             "default-character-set": "utf8mb4",
             "max-allowed-packet": "1G",
-            # As slurmdbd, which checks no certificate without SSL_CA. From 11.4, MariaDB's client would.
+            # Like slurmdbd, verify no certificate without SSL_CA. MariaDB's client verifies by default from 11.4.
             "loose-ssl-verify-server-cert": "" if login.tls or login.is_local else "0",
         }
         escaped = {key: value.replace("\\", "\\\\").replace('"', '\\"') for key, value in options.items() if value}

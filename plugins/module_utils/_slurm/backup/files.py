@@ -1,4 +1,4 @@
-"""The configuration, the keys and our stored files, packed by their whole paths and put back there."""
+"""Packs the configuration, the keys and the stored files by absolute path, and restores them to those paths."""
 
 import contextlib
 import os
@@ -18,19 +18,19 @@ from . import last
 from .archive import archiving, is_under, members, owner_of
 from .pieces import Piece, packing
 
-# The files whose names begin with these describe the runs in progress, not the cluster. None is saved or restored.
-_NEVER = (lock.PREFIX, last.FILE_NAME, upgrade_progress.FILE_NAME)
-_OF_SLURMDBD = ("slurmdbd.conf", ".hpcops-slurmdbd.json")
-# Slurm or site.yml would read such a file beside slurm.conf, although nothing names it.
-_READ_UNASKED = (".conf", ".yaml", ".lua", ".hpcops-change.json", ".hpcops-reservations.json")
+# Files with these prefixes describe a run in progress, not the cluster. They are never saved or restored.
+_RUN_FILES = (lock.PREFIX, last.FILE_NAME, upgrade_progress.FILE_NAME)
+_SLURMDBD_FILES = ("slurmdbd.conf", ".hpcops-slurmdbd.json")
+# Slurm or site.yml reads such files beside slurm.conf, even if no setting names them.
+_IMPLICITLY_READ = (".conf", ".yaml", ".lua", ".hpcops-change.json", ".hpcops-reservations.json")
 
 Filter = Callable[[str], bool]
 
 
 def configuration_paths(config_dir: str, host: str, conf_name: str) -> List[str]:
-    """The folder, and those outside it that `conf_name` includes, that are our own, or that are its JWT key."""
+    """Return config_dir, the files that `conf_name` includes, its JWT key, and the files that we manage."""
     paths = [config_dir]
-    # A file that Slurm cannot read is saved all the same.
+    # A file that Slurm cannot read is still saved.
     with contextlib.suppress(InputError):
         source = read_lines(os.path.join(config_dir, conf_name))
         paths += source.files
@@ -41,14 +41,14 @@ def configuration_paths(config_dir: str, host: str, conf_name: str) -> List[str]
 
 
 def outermost(paths: Iterable[str]) -> List[str]:
-    """Those that exist, and lie in no other."""
+    """Return the paths that exist and are not inside another of the paths."""
     found = sorted({os.path.abspath(path) for path in paths if os.path.exists(path)})
     return [path for path in found if not is_under(path, [other for other in found if other != path])]
 
 
 def is_not_slurmdbds(path: str) -> bool:
-    """Its password must not reach a backup controller."""
-    return not os.path.basename(path).startswith(_OF_SLURMDBD)
+    """slurmdbd's password must not reach a backup controller."""
+    return not os.path.basename(path).startswith(_SLURMDBD_FILES)
 
 
 def size_of(paths: Sequence[str]) -> int:
@@ -56,20 +56,20 @@ def size_of(paths: Sequence[str]) -> int:
 
 
 def pack_files(folder: str, name: str, paths: Sequence[str], wanted: Filter = lambda _: True) -> List[Piece]:
-    """A link is saved as what it leads to."""
+    """Symbolic links are followed."""
     with packing(folder, name) as packer, archiving(packer) as archive:
         for path in filter(wanted, _walk(paths)):
             with contextlib.suppress(FileNotFoundError):
                 if os.path.isdir(path):
                     archive.add_folder(path, os.stat(path))
                 else:
-                    with _opened(path) as file:
+                    with _open_file(path) as file:
                         archive.add_file(path, file)
     return packer.pieces()
 
 
 def unpack_files(folder: str, pieces: Sequence[Piece], roots: Sequence[str], wanted: Filter) -> List[str]:
-    """Returns the paths of all members. A folder that exists keeps its owner and mode."""
+    """Return the paths of all members. An existing folder keeps its owner and mode."""
     paths = []
     for member, content in members(folder, pieces, roots):
         path, mode = f"/{member.name}", member.mode & 0o777
@@ -90,12 +90,12 @@ def unpack_files(folder: str, pieces: Sequence[Piece], roots: Sequence[str], wan
 def remove_newer_files(config_dir: str, restored: Sequence[str], wanted: Filter) -> None:
     for name in os.listdir(config_dir):
         path = os.path.join(os.path.abspath(config_dir), name)
-        if name.endswith(_READ_UNASKED) and path not in restored and wanted(path) and os.path.isfile(path):
+        if name.endswith(_IMPLICITLY_READ) and path not in restored and wanted(path) and os.path.isfile(path):
             os.unlink(path)
 
 
 def _describes_a_run(path: str) -> bool:
-    return os.path.basename(path).startswith(_NEVER)
+    return os.path.basename(path).startswith(_RUN_FILES)
 
 
 def _walk(paths: Sequence[str], parents: Tuple[str, ...] = ()) -> Iterator[str]:
@@ -108,11 +108,11 @@ def _walk(paths: Sequence[str], parents: Tuple[str, ...] = ()) -> Iterator[str]:
             yield from _walk(inside, (*parents, os.path.realpath(path)))
 
 
-def _opened(path: str) -> IO[bytes]:
+def _open_file(path: str) -> IO[bytes]:
     try:
         return open(path, "rb")
     except PermissionError:
-        # NFS commonly gives root no rights.
+        # NFS often denies access to root (root_squash).
         with as_user(os.stat(path).st_uid):
             return open(path, "rb")
 

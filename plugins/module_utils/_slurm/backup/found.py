@@ -1,4 +1,4 @@
-"""What a restore would replace on a controller or on slurmdbd's host. Nothing here writes."""
+"""Inspects, read-only, what a restore would replace on a controller or a database host."""
 
 import contextlib
 import os
@@ -21,16 +21,16 @@ _DATA_DIR = "/var/lib/mysql"
 
 class Found(NamedTuple):
     config_dir: str
-    cluster: str  # empty without a slurm.conf that can be read
+    cluster: str  # empty if there is no readable slurm.conf
     has_slurmdbd_conf: bool
-    releases: Dict[str, str]  # of each daemon that is installed
+    releases: Dict[str, str]  # by installed daemon
     unfinished: List[str]  # the parts that a killed restore was replacing
-    disks: Dict[str, Any]  # for work, kept, files, state, and database unless that is elsewhere
-    sizes: Dict[str, int]  # of the files, state and database that are there now
+    disks: Dict[str, Any]  # by purpose: work, kept, files, state, and database if it is local
+    sizes: Dict[str, int]  # of the existing files, state and database
     next_job_id: Optional[int] = None
-    is_up: bool = False  # slurmctld
+    is_up: bool = False  # whether slurmctld responds
     spent: Mapping[str, str] = {}
-    clusters: Optional[List[str]] = None  # in a database that can be read
+    clusters: Optional[List[str]] = None  # None if the database cannot be read
     since: Optional[Dict[str, Any]] = None
 
 
@@ -41,7 +41,7 @@ def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
     places = {"work": server.work_dir, "kept": KEPT, "files": server.config_dir, "state": state_dir}
     releases = {}
     for daemon in ("slurmctld", "slurmdbd"):
-        # An interrupted installation may have left it without its libraries.
+        # An interrupted installation may have left the daemon without its libraries.
         with contextlib.suppress(ClusterError):
             releases[daemon] = str(installed_release(runner, daemon) or "")
     found = Found(
@@ -55,10 +55,10 @@ def inspect_server(server: Server, request: Mapping[str, Any]) -> Found:
     )
     if request["is_primary"]:
         found.sizes["state"] = state.state_size(state_dir)
-        # Commands wait for many seconds where nothing listens.
-        answers = bool(settings) and Service(runner, "slurmctld").is_active() and is_up(server.slurm())
-        spent = spent_of_budgets(server.slurm()) if answers else {}
-        found = found._replace(next_job_id=state.next_job_id(state_dir), is_up=answers, spent=spent)
+        # Slurm's commands wait for many seconds if slurmctld is not running.
+        responds = bool(settings) and Service(runner, "slurmctld").is_active() and is_up(server.slurm())
+        spent = spent_of_budgets(server.slurm()) if responds else {}
+        found = found._replace(next_job_id=state.next_job_id(state_dir), is_up=responds, spent=spent)
     return _with_database(server, request, found) if request["is_database"] else found
 
 
@@ -70,7 +70,7 @@ def readable_settings(server: Server) -> Dict[str, str]:
 
 
 def state_dir_for(server: Server, request: Mapping[str, Any]) -> str:
-    """The one that slurmctld will use."""
+    """Return the StateSaveLocation that slurmctld will use after the restore."""
     settings = {} if "configuration" in request["parts"] else readable_settings(server)
     return state_dir_in(settings) if settings else str(request["state_dir"])
 
@@ -92,7 +92,7 @@ def _with_database(server: Server, request: Mapping[str, Any], found: Found) -> 
         data_dir = data_dir if database.login.is_local else ""
         found.sizes["database"] = database.size_on_disk()
         data_dir = data_dir and database.query("SELECT @@datadir")[0][0]
-        # Half a database tells nothing.
+        # A partly restored database would give wrong figures.
         since = None if found.unfinished else since_backup(database, request)
         found = found._replace(clusters=history.clusters_in(database), since=since._asdict() if since else None)
     if data_dir:

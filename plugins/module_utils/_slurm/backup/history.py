@@ -1,10 +1,10 @@
-"""What the accounting database knows of a cluster's jobs. It is asked with SQL, since slurmdbd may be lost."""
+"""Reads a cluster's job history with SQL, because slurmdbd may be unavailable."""
 
 from typing import List, NamedTuple
 
 from .database import Database, quoted_name
 
-# Above these bits, a federation's job id names the cluster.
+# In a federation, the higher bits of a job id identify the cluster.
 LOCAL_ID = (1 << 26) - 1
 _DAY = 86400
 _ACCOUNTS_NAMED = 10
@@ -13,8 +13,8 @@ _ACCOUNTS_NAMED = 10
 class Since(NamedTuple):
     submitted: int
     highest_id: int
-    ended: int  # of the jobs that were submitted before
-    cpu_hours: List[str]  # each an account and its hours, the busiest first
+    ended: int  # jobs that were submitted before the backup and ended after it
+    cpu_hours: List[str]  # "ACCOUNT HOURS", the busiest account first
 
 
 def clusters_in(database: Database) -> List[str]:
@@ -24,7 +24,7 @@ def clusters_in(database: Database) -> List[str]:
 
 
 def busiest_day(database: Database, cluster: str, now: int) -> int:
-    """The most jobs that were submitted on one of the last 30 days. Slurm keeps an index of the time asked for."""
+    """Return the highest daily job count of the last 30 days. The query uses time_eligible, which is indexed."""
     days = f"SELECT COUNT(*) AS jobs FROM {_jobs(cluster)} WHERE time_eligible > {now - 30 * _DAY}"
     return int(database.query(f"SELECT COALESCE(MAX(jobs), 0) FROM ({days} GROUP BY time_eligible DIV {_DAY}) d")[0][0])
 

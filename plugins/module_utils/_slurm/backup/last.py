@@ -1,4 +1,4 @@
-"""The note of the last backup, on the primary controller. The report reads it without being root."""
+"""The record of the last backup, on the primary controller. The report reads it without root."""
 
 import os
 from typing import NamedTuple, Optional
@@ -12,7 +12,7 @@ class LastBackup(NamedTuple):
     name: str
     time: int
     size: int
-    place: str  # for people
+    place: str  # for display only
 
 
 _FORMAT = StoredFormat(

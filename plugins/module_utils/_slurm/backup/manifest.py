@@ -1,4 +1,4 @@
-"""manifest.json, which says what a backup is of, and has the checksums of its files."""
+"""manifest.json, which describes a backup and holds the checksums of its files."""
 
 import hashlib
 import json
@@ -20,8 +20,8 @@ _MAX_MIB = 64
 
 class Part(NamedTuple):
     pieces: List[Piece]
-    size: int  # on a disk, once it is restored
-    paths: List[str]  # for an archive of whole paths, those under which its members lie
+    size: int  # on disk, after the restore
+    paths: List[str]  # for an archive of absolute paths, the roots of its members
 
     def as_dict(self) -> Dict[str, object]:
         return {**self._asdict(), "pieces": [piece._asdict() for piece in self.pieces]}
@@ -33,20 +33,20 @@ class Part(NamedTuple):
 
 class Manifest(NamedTuple):
     cluster: str
-    time: int  # of the copy of the state
+    time: int  # when the state was copied
     release: str  # slurmctld's
     uid: Optional[int]  # of the user slurm
     config_dir: str
     state_dir: str
     next_job_id: Optional[int]
-    # Jobs' numbers, with blanks between. One text costs Ansible far less than a list.
+    # Job ids, separated by spaces. Ansible handles one string much faster than a list.
     running_jobs: str
     waiting_jobs: str
     is_proven: bool  # whether an isolated slurmctld has loaded the state
-    spent: Dict[str, str]  # each budget's, with its currency
+    spent: Dict[str, str]  # by budget, with the currency
     parts: Dict[str, Part]
     database_release: str = ""  # slurmdbd's
-    clusters: List[str] = []  # noqa: RUF012  # those in the database
+    clusters: List[str] = []  # noqa: RUF012  # all clusters in the database
     busiest_day: int = 0  # in jobs
 
     @property
@@ -72,7 +72,7 @@ def _parse(document: Document) -> Manifest:
     for name, part in manifest.parts.items():
         numbered = [f"{name}.{number:04}" for number in range(max(len(part.pieces), 1))]
         if not re.fullmatch(r"[a-z][a-z.]*", name) or [piece.name for piece in part.pieces] != numbered:
-            raise ValueError(f"it names other files than those of {name!r}")
+            raise ValueError(f"it lists the wrong files for {name!r}")
     if not {STATE, CONTROLLER} <= manifest.parts.keys():
         raise ValueError("it lacks the controller's parts")
     return manifest

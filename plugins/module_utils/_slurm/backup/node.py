@@ -1,4 +1,4 @@
-"""What a node has that a restore must not harm."""
+"""Finds the jobs and the munge key on a node, which a restore must not harm."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ _STEP = re.compile(rb"slurmstepd: \[([0-9]+)\.(\w+)")
 
 class NodeFound(NamedTuple):
     running: List[int]  # the jobs with a step that has a process
-    known: List[int]  # also those that have ended, and wait to tell the controller
+    known: List[int]  # also includes ended jobs that are not yet reported to the controller
     release: str
     key_digest: Optional[str]  # of a munge key that slurmd is using
 
@@ -29,7 +29,7 @@ def inspect_node(runner: Runner, proc: str = "/proc") -> NodeFound:
 
 
 def jobs_here(proc: str = "/proc") -> Tuple[List[int], List[int]]:
-    """From the processes, since slurmd may be stopped and Slurm's commands may have no slurm.conf."""
+    """Read the process table, because slurmd may be stopped and Slurm's commands may have no slurm.conf."""
     steps: Dict[str, Tuple[int, bytes]] = {}
     parents = set()
     for pid in filter(str.isdecimal, os.listdir(proc)):

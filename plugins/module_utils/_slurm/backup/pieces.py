@@ -1,4 +1,4 @@
-"""A gzip stream as numbered files. Some of Ansible's ways to move a file hold all of it in memory."""
+"""Splits a gzip stream into numbered files, because some of Ansible's transfer methods hold a file in memory."""
 
 import collections
 import contextlib
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
 
 class Packer:
-    """A file to write to. Its blocks are compressed side by side, each as a gzip member of its own."""
+    """A writable file. Its blocks are compressed in parallel, each as a separate gzip member."""
 
     def __init__(self, folder: str, name: str, pool: ThreadPoolExecutor, piece_bytes: int) -> None:
         self._folder, self._name, self._pool, self._piece_bytes = folder, name, pool, piece_bytes
@@ -51,11 +51,11 @@ class Packer:
 
     def _append(self, data: bytes) -> None:
         if free_bytes(self._folder) < RESERVE + len(data):
-            raise RefusedError(f"The disk of {self._folder} is nearly full, so {self._name} was given up. Make room.")
+            raise RefusedError(f"The disk of {self._folder} is nearly full, so {self._name} was abandoned. Free space.")
         if not self.names or self._size + len(data) > self._piece_bytes:
             self.names.append(f"{self._name}.{len(self.names):04}")
             self._size = 0
-        with open(os.path.join(self._folder, self.names[-1]), "ab", opener=private) as file:
+        with open(os.path.join(self._folder, self.names[-1]), "ab", opener=_open_private) as file:
             self._size += file.write(data)
 
 
@@ -95,26 +95,26 @@ def piece_of(folder: str, name: str) -> Piece:
         return Piece(name, file.tell(), digest.hexdigest())
 
 
-def fault_of(folder: str, piece: Piece, reads: bool = True) -> Optional[str]:
-    """What is wrong with its file. Only one that it `reads` shows other bytes of the same length."""
+def fault_of(folder: str, piece: Piece, verify_checksum: bool = True) -> Optional[str]:
     path = os.path.join(folder, piece.name)
     if not os.path.isfile(path):
         return f"{piece.name} is missing"
     if os.path.getsize(path) != piece.size:
         return f"{piece.name} has {os.path.getsize(path):,} bytes of {piece.size:,}"
-    return f"{piece.name} has another checksum" if reads and piece_of(folder, piece.name) != piece else None
+    if verify_checksum and piece_of(folder, piece.name) != piece:
+        return f"{piece.name} has another checksum"
+    return None
 
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(_BLOCK_BYTES), b"")
 
 
-def private(path: str, flags: int) -> int:
+def _open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
 def sync(path: str) -> None:
-    """Of a file or a folder."""
     handle = os.open(path, os.O_RDONLY)
     try:
         os.fsync(handle)

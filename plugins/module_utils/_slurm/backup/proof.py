@@ -1,4 +1,4 @@
-"""Having slurmctld save all that it knows, and proving the copy by loading it in an isolated slurmctld."""
+"""Makes slurmctld save its complete state, and verifies the copy by loading it in an isolated slurmctld."""
 
 import os
 import re
@@ -26,16 +26,16 @@ _LOST_SCRIPT = re.compile(r"Script for JobId=(?:\S+\()?([0-9]+)\)? lost")
 class Proof(NamedTuple):
     next_job_id: Optional[int]
     seen: Optional[Seen]
-    skipped: str = ""  # completes "since"
+    skipped: str = ""  # why the copy was not verified; follows the word "since" in a warning
 
 
 def save_everything(slurm: SlurmClient, state_dir: str, has_usage: bool) -> None:
     check_room(state_dir)
     save(slurm, state_dir, ["job_state"], slurm.runner.timeout)
     # slurmctld saves its usage counters only every five minutes, when it stops, and when a partition is deleted.
-    # Until then a new cluster also lacks files without which 26.05 does not start again.
-    lacking = [name for name, time in zip(_NEEDED_FILES, modified_at(state_dir, _NEEDED_FILES)) if time is None]
-    names = [*lacking, *(_USAGE_FILES if has_usage else ())]
+    # Until then, a new cluster also lacks files that Slurm 26.05 needs in order to restart.
+    missing = [name for name, time in zip(_NEEDED_FILES, modified_at(state_dir, _NEEDED_FILES)) if time is None]
+    names = [*missing, *(_USAGE_FILES if has_usage else ())]
     if not names:
         return
     before = modified_at(state_dir, names)
@@ -46,11 +46,11 @@ def save_everything(slurm: SlurmClient, state_dir: str, has_usage: bool) -> None
         return all(new not in (old, None) for old, new in zip(before, modified_at(state_dir, names)))
 
     if not wait_until(are_saved, slurm.runner.timeout, longest_pause=0.05):
-        raise RefusedError(f"slurmctld has not saved {', '.join(names)} in {state_dir}. See its log.")
+        raise RefusedError(f"slurmctld has not saved {', '.join(names)} in {state_dir}. See slurmctld's log.")
 
 
 def prove(runner: Runner, config_dir: str, folder: str, pieces: Sequence[Piece]) -> Proof:
-    """Raises if slurmctld starts without the copy, and not on it."""
+    """Raises if slurmctld starts with an empty state but not with the copy."""
     files = {"slurm.conf": read_text(os.path.join(config_dir, "slurm.conf"))}
     with tempfile.TemporaryDirectory(dir=folder) as copy:
         unpack_state(folder, pieces, copy, with_scripts=False)
@@ -62,27 +62,27 @@ def prove(runner: Runner, config_dir: str, folder: str, pieces: Sequence[Piece])
             empty = rehearse(runner, config_dir, [], Side(files, f"{copy}/none"), False).new
         except (NoRehearsalError, CommandError, InputError) as error:
             return Proof(number, None, str(error).rstrip("."))
-    said = last_errors("\n".join(seen.log))
+    errors = last_errors("\n".join(seen.log))
     if empty.situation:
-        raise RefusedError(f"slurmctld cannot load the copy of its state. It says: {said}")
-    return Proof(number, None, f"an isolated slurmctld does not start on these files. It says: {said}")
+        raise RefusedError(f"slurmctld cannot load the copy of its state. It says: {errors}")
+    return Proof(number, None, f"an isolated slurmctld does not start on these files. It says: {errors}")
 
 
 def jobs_in_copy(seen: Optional[Seen], before: Optional[Situation], after: Optional[Situation]) -> Dict[str, JobState]:
-    """Those that have not ended. Raises if the copy lacks one that the live controller had before and after."""
-    lasting = {}
+    """Return the unfinished jobs. Raises if the copy lacks a job that slurmctld had before and after copying."""
+    expected = {}
     if before and after:
-        lasting = {key: job for key, job in before.jobs.items() if key in after.jobs and not after.jobs[key].has_ended}
+        expected = {key: job for key, job in before.jobs.items() if key in after.jobs and not after.jobs[key].has_ended}
     if not seen or not seen.situation:
         return {key: job for key, job in before.jobs.items() if not job.has_ended} if before else {}
     copied = seen.situation.jobs
-    lost = (lasting.keys() - copied.keys()) | (lasting.keys() & set(_LOST_SCRIPT.findall("\n".join(seen.log))))
+    lost = (expected.keys() - copied.keys()) | (expected.keys() & set(_LOST_SCRIPT.findall("\n".join(seen.log))))
     if lost:
-        named = ", ".join(lasting[key].id for key in sorted(lost, key=int)[:10])
+        named = ", ".join(expected[key].id for key in sorted(lost, key=int)[:10])
         raise RefusedError(
             f"The saved state lacks {len(lost):,} of the controller's jobs, or their scripts: {named}. A restart of "
-            "slurmctld would lose them too. See its log, and requeue or cancel them."
+            "slurmctld would lose these jobs too. See slurmctld's log, and requeue or cancel the jobs."
         )
     # Without slurmdbd, the isolated controller ends some jobs that the live one keeps.
-    jobs = {**copied, **{key: job for key, job in lasting.items() if copied[key].has_ended}}
+    jobs = {**copied, **{key: job for key, job in expected.items() if copied[key].has_ended}}
     return {key: job for key, job in jobs.items() if not job.has_ended}

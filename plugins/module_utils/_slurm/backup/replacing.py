@@ -1,4 +1,4 @@
-"""A restore's steps on a controller or on slurmdbd's host. Each can be taken again after a kill."""
+"""The steps of a restore on a controller or a database host. Each step can be repeated after an interruption."""
 
 import contextlib
 import os
@@ -45,11 +45,11 @@ class Restore:
         for piece in (piece for part in self._archives.values() for piece in part.pieces):
             fault = fault_of(self._folder, piece)
             if fault:
-                raise RefusedError(f"The backup did not arrive whole on {self._server.name}: {fault}. Run it again.")
+                raise RefusedError(f"The backup arrived damaged on {self._server.name}: {fault}. Repeat the restore.")
         return {}
 
     def hold(self) -> Result:
-        """What a killed restore has kept is the original, and stays."""
+        """If an interrupted restore has already kept the original data, that copy stays."""
         journal = read_journal() or Journal(os.path.join(KEPT, self._request["stamp"]), [])
         write_journal(journal._replace(parts=self._request["parts"]))
         unfinished.hold(self._runner, self._request["daemons"])
@@ -59,9 +59,9 @@ class Restore:
         return {"kept": journal.kept}
 
     def replace_database(self) -> Result:
-        """With slurmdbd's files."""
+        """Also restores slurmdbd's files."""
         if names.SLURMDBD in self._archives:
-            self._put_files(names.SLURMDBD, lambda _: True)
+            self._restore_files(names.SLURMDBD, lambda _: True)
             settings = self._server.settings("slurmdbd.conf")
             log, user = settings.get("logfile"), SLURMDBD.user(settings)
             changes = folder_changes([os.path.dirname(log or "")], user) + logrotate_changes("slurmdbd", log)
@@ -69,10 +69,10 @@ class Restore:
                 change.apply()
         if names.DATABASE not in self._archives:
             return {}
-        database, since = self._reached_database(), None
+        database, since = self._connect_or_create_database(), None
         if not os.path.isdir(os.path.join(self._journal().kept, "database")):
             since = since_backup(database, self._request)
-            self._note_id(since.highest_id if since else 0)
+            self._record_highest_id(since.highest_id if since else 0)
             self._keep("database", lambda folder: self._keep_database(database, folder))
         database.load(unpacked(self._folder, self._archives[names.DATABASE].pieces))
         return {"highest_id": self._journal().highest_id, "since": since._asdict() if since else None}
@@ -80,9 +80,9 @@ class Restore:
     def replace_controller(self) -> Result:
         server = self._server
         if names.CONTROLLER in self._archives:
-            self._put_files(names.CONTROLLER, files.is_not_slurmdbds)
+            self._restore_files(names.CONTROLLER, files.is_not_slurmdbds)
         if names.STORED in self._archives:
-            # What is there is newer, and may hold days that the restored database lacks.
+            # Existing files are newer, and may hold days that the restored database lacks.
             part = self._archives[names.STORED]
             files.unpack_files(self._folder, part.pieces, part.paths, lambda path: not os.path.lexists(path))
         host = HostOptions(
@@ -99,11 +99,11 @@ class Restore:
     def start(self) -> Result:
         daemon, slurm = self._request["daemon"], self._server.slurm()
         if daemon == "slurmctld" and self._request["has_slurmdbd"]:
-            # Without it, slurmctld would start on the accounts that it had cached.
+            # Without slurmdbd, slurmctld would start with its cached accounts.
             argv = ["sacctmgr", "--noheader", "show", "cluster"]
             if not wait_until(lambda: slurm.runner.attempt(argv).rc == 0, self._server.timeout):
                 raise CommandError(
-                    f"slurmdbd does not answer, so slurmctld stays off. {slurm.runner.attempt(argv).error()}"
+                    f"slurmdbd does not answer, so slurmctld was not started. {slurm.runner.attempt(argv).error()}"
                 )
         settings = self._server.settings("slurmdbd.conf" if daemon == "slurmdbd" else "slurm.conf")
         service = Service(self._runner, daemon, settings.get("logfile") or settings.get("slurmctldlogfile"))
@@ -123,10 +123,10 @@ class Restore:
     def _replace_state(self) -> Result:
         state_dir, ids = state_dir_for(self._server, self._request), self._request["ids"]
         if not os.path.isdir(os.path.join(self._journal().kept, "state")):
-            self._note_id((state.next_job_id(state_dir) or 1) - 1)
-            self._keep("state", lambda folder: state.pack_state(folder, names.STATE, state_dir, as_it_is=True))
+            self._record_highest_id((state.next_job_id(state_dir) or 1) - 1)
+            self._keep("state", lambda folder: state.pack_state(folder, names.STATE, state_dir, verbatim=True))
         state.clear_state(state_dir)
-        # A JWT key in it has made the folder root's.
+        # If a JWT key was restored into the folder, root now owns the folder.
         for change in folder_changes([state_dir], self._server.settings().get("slurmuser", "root")):
             change.apply()
         state.unpack_state(self._folder, self._archives[names.STATE].pieces, state_dir)
@@ -135,7 +135,7 @@ class Restore:
         self._runner.attempt(["sync", "--file-system", state_dir])
         return {"next_job_id": number}
 
-    def _reached_database(self) -> Database:
+    def _connect_or_create_database(self) -> Database:
         self._server.install_client()
         database, settings = self._server.database(), self._server.settings("slurmdbd.conf")
         try:
@@ -156,11 +156,11 @@ class Restore:
             pack(folder, names.DATABASE, database.dump())
         except CommandError as error:
             raise CommandError(
-                f"The database that is there cannot be kept, so it was not replaced. {error} If it is damaged, move "
+                f"The existing database cannot be saved, so it was not replaced. {error} If it is damaged, move "
                 "its tables away or drop them, and run restore.yml again."
             ) from error
 
-    def _put_files(self, name: str, is_own: files.Filter) -> None:
+    def _restore_files(self, name: str, is_own: files.Filter) -> None:
         part = self._archives[name]
         restored = files.unpack_files(self._folder, part.pieces, part.paths, lambda _: True)
         files.remove_newer_files(self._server.config_dir, restored, is_own)
@@ -181,13 +181,13 @@ class Restore:
         os.rename(partial, folder)
         sync(kept)
 
-    def _note_id(self, number: int) -> None:
+    def _record_highest_id(self, number: int) -> None:
         write_journal(self._journal()._replace(highest_id=max(number, self._journal().highest_id)))
 
     def _journal(self) -> Journal:
         journal = read_journal()
         if not journal:
-            raise InputError(f"{RESTORE_JOURNAL} has gone during the restore. Run restore.yml again.")
+            raise InputError(f"{RESTORE_JOURNAL} disappeared during the restore. Run restore.yml again.")
         return journal
 
 
@@ -200,6 +200,6 @@ def next_id(highest: int, gap: int, settings: Mapping[str, str]) -> int:
 
 def other_clusters_in_words(others: List[str]) -> str:
     return (
-        f"The database also serves {', '.join(others)}, whose accounts and history would go back too. Leave database "
-        'out of restore_parts; or stop their controllers, and add "other_clusters" to restore_allow.'
+        f"The database also serves {', '.join(others)}, whose accounts and history would be restored too. Leave "
+        'database out of restore_parts, or stop the other controllers and add "other_clusters" to restore_allow.'
     )

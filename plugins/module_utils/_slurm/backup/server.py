@@ -1,4 +1,4 @@
-"""A controller or a slurmdbd host, as a backup or a restore works on it."""
+"""A controller or a database host, as a backup or a restore sees it."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ class Server(NamedTuple):
     dump_timeout: int
     manage_packages: bool
     work_dir: str
-    login_uid: int  # of the user that Ansible connects as, who moves the files
+    login_uid: int  # the user that Ansible connects as, who transfers the files
 
     def runner(self) -> Runner:
         return Runner(self.bin_dir, self.timeout, called=OptionNames(bin_dir="slurm_bin_dir", timeout="slurm_timeout"))
@@ -35,13 +35,13 @@ class Server(NamedTuple):
         return SlurmClient(self.runner()).using(self.path("slurm.conf"))
 
     def database(self) -> Database:
-        return Database(self._patient_runner(), read_login(self.config_dir))
+        return Database(self._dump_runner(), read_login(self.config_dir))
 
     def path(self, name: str) -> str:
         return os.path.join(self.config_dir, name)
 
     def settings(self, name: str = "slurm.conf") -> Dict[str, str]:
-        """By lower-case key. Empty without the file."""
+        """Return the settings by lower-case key. A missing file has no settings."""
         lines = read_lines(self.path(name)).lines if os.path.exists(self.path(name)) else []
         return {line.key: line.value for line in lines}
 
@@ -49,7 +49,7 @@ class Server(NamedTuple):
         return os.path.join(self.work_dir, f"hpcops-{purpose}")
 
     def new_staging(self, purpose: str) -> str:
-        """It takes the place of a killed run's."""
+        """Replaces the folder that an interrupted run left."""
         self.remove_staging(purpose)
         make_folder(self.work_dir)
         os.mkdir(self.staging(purpose), 0o700)
@@ -67,15 +67,15 @@ class Server(NamedTuple):
             os.unlink(path)
 
     def install_client(self) -> bool:
-        """Beside a database elsewhere, slurmdbd has only the library. Returns whether it was installed."""
+        """Return whether the client had to be installed. With a remote database, slurmdbd has only the library."""
         family = packages.this_family()
         if has_client(self.runner()) or not self.manage_packages or not family:
             return False
-        manager = packages.manager_for(self._patient_runner(), family, None)
+        manager = packages.manager_for(self._dump_runner(), family, None)
         install(manager, [], [_CLIENT_PACKAGES[family]], self.config_dir)
         return True
 
-    def _patient_runner(self) -> Runner:
+    def _dump_runner(self) -> Runner:
         return Runner(self.bin_dir, self.dump_timeout, called=OptionNames(timeout="backup_timeout"))
 
 

@@ -1,4 +1,4 @@
-"""Room on the disks that a backup or a restore writes to."""
+"""Checks the free space on the disks that a backup or a restore writes to."""
 
 import os
 from typing import Dict, Iterable, List, NamedTuple
@@ -43,10 +43,10 @@ def check_space(needs: Iterable[Need]) -> None:
     for first, *others in by_disk.values():
         size = RESERVE + sum(need.size for need in (first, *others))
         if size > first.disk.free:
-            ways = " or ".join(dict.fromkeys(need.way_out for need in (first, *others)))
+            remedies = " or ".join(dict.fromkeys(need.way_out for need in (first, *others)))
             short.append(
                 f"{first.disk.path} on {first.host} has {in_words(first.disk.free)} free, and needs about "
-                f"{in_words(size)}. Make room there, or {ways}."
+                f"{in_words(size)}. Free space there, or {remedies}."
             )
     if short:
         raise RefusedError(" ".join(["Nothing was changed.", *short]))

@@ -1,6 +1,6 @@
-"""StateSaveLocation: packed while slurmctld writes to it, and put back while it is stopped.
+"""Packs StateSaveLocation while slurmctld runs, and restores it while slurmctld is stopped.
 
-Only the files at its top and the jobs' folders are Slurm's. By default it is /var/spool, which holds much else.
+Only the top-level files and the job folders belong to Slurm. The default, /var/spool, holds much else.
 """
 
 import contextlib
@@ -20,9 +20,9 @@ from .archive import Archive, archiving, members
 from .pieces import Piece, packing
 
 _HASH = re.compile(r"hash\.[0-9]")
-_PASSING = re.compile(r".*\.(old|new)|heartbeat|core(\..*)?")
+_TRANSIENT = re.compile(r".*\.(old|new)|heartbeat|core(\..*)?")
 _SETTLING_SECONDS = 10
-# job_state begins with this text, the protocol's version, the time, and the next job's id.
+# job_state begins with this marker, the protocol version, the time, and the next job id.
 _MARK = b"\0\0\0\x11PROTOCOL_VERSION\0"
 _HEADER = struct.Struct(f">{len(_MARK)}sHQI")
 
@@ -32,7 +32,7 @@ def has_state(state_dir: str) -> bool:
 
 
 def state_size(state_dir: str, with_scripts: bool = True) -> int:
-    """With the blocks that small files take."""
+    """Adds one disk block for each file."""
     size = 0
     for name in list_state_folder(state_dir):
         paths = [f"{state_dir}/{name}"]
@@ -53,22 +53,22 @@ def modified_at(state_dir: str, names: Sequence[str]) -> List[Optional[float]]:
     return [times.get(name) for name in names]
 
 
-def pack_state(folder: str, name: str, state_dir: str, as_it_is: bool = False) -> List[Piece]:
-    """slurmctld replaces a file whole, and writes a job's script before the job. So the scripts are read last.
+def pack_state(folder: str, name: str, state_dir: str, verbatim: bool = False) -> List[Piece]:
+    """The job scripts are read last, because slurmctld writes a script before it saves the job.
 
-    `as_it_is` adds the previous version of each file.
+    `verbatim` also packs the transient files, such as the .old versions.
     """
     with packing(folder, name) as packer, archiving(packer) as archive:
-        with _files_of_one_moment(state_dir, as_it_is) as files:
-            for own_name, file in files.items():
-                archive.add_file(own_name, file)
-        for own_name in filter(_HASH.fullmatch, list_state_folder(state_dir)):
-            _add_tree(archive, state_dir, own_name)
+        with _consistent_files(state_dir, verbatim) as files:
+            for entry, file in files.items():
+                archive.add_file(entry, file)
+        for entry in filter(_HASH.fullmatch, list_state_folder(state_dir)):
+            _add_tree(archive, state_dir, entry)
     return packer.pieces()
 
 
 def unpack_state(folder: str, pieces: Sequence[Piece], state_dir: str, with_scripts: bool = True) -> None:
-    """Into a folder without a state. Without scripts, a job has a folder only if it has a script in the archive."""
+    """state_dir must hold no state. Without scripts, each script in the archive becomes an empty job folder."""
     owner = os.stat(state_dir).st_uid
     for member, content in members(folder, pieces):
         path = os.path.join(state_dir, member.name)
@@ -96,7 +96,7 @@ def clear_state(state_dir: str) -> None:
 
 
 def next_job_id(state_dir: str) -> Optional[int]:
-    """None without a state that can be read."""
+    """Return None if there is no readable state."""
     for name in ("job_state", "job_state.old"):
         with contextlib.suppress(FileNotFoundError), open_state_file(state_dir, name) as file:
             header = file.read(_HEADER.size)
@@ -106,38 +106,38 @@ def next_job_id(state_dir: str) -> Optional[int]:
 
 
 def set_next_job_id(state_dir: str, number: int) -> None:
-    """FirstJobId would do the same, but slurm.conf would then differ from the nodes' and from the inventory."""
+    """Setting FirstJobId instead would make slurm.conf differ from the nodes' copies and from the inventory."""
     if next_job_id(state_dir) is None:
-        raise InputError(f"{state_dir}/job_state has a form that is not known here. Set FirstJobId to {number}.")
+        raise InputError(f"{state_dir}/job_state has an unknown format. Set FirstJobId to {number}.")
     with as_owner_of(state_dir), open(f"{state_dir}/job_state", "r+b") as file:
         os.pwrite(file.fileno(), struct.pack(">I", number), _HEADER.size - 4)
 
 
 @contextlib.contextmanager
-def _files_of_one_moment(state_dir: str, as_it_is: bool) -> Iterator[Dict[str, IO[bytes]]]:
-    """They are opened, and opened again if one was replaced meanwhile. An open file no longer changes."""
+def _consistent_files(state_dir: str, verbatim: bool) -> Iterator[Dict[str, IO[bytes]]]:
+    """Open all files, and retry if slurmctld replaced one meanwhile. An open file no longer changes."""
     files: Dict[str, IO[bytes]] = {}
     with contextlib.ExitStack() as opened:
 
-        def are_opened() -> bool:
+        def open_all() -> bool:
             opened.close()
             files.clear()
             before = _inodes(state_dir)
-            taken = [[name, name] for name in before] if as_it_is else _current(before)
+            taken = [[name, name] for name in before] if verbatim else _files_to_pack(before)
             with contextlib.suppress(FileNotFoundError):
                 files.update({name: opened.enter_context(open_state_file(state_dir, path)) for name, path in taken})
                 return before == _inodes(state_dir)
             return False
 
-        if not wait_until(are_opened, _SETTLING_SECONDS):
-            raise RefusedError(f"The files in {state_dir} never stood still long enough to be opened. Try again.")
+        if not wait_until(open_all, _SETTLING_SECONDS):
+            raise RefusedError(f"The files in {state_dir} kept changing while they were being opened. Try again.")
         yield files
 
 
-def _current(names: Dict[str, int]) -> List[List[str]]:
-    """Each name, and the file to take for it. Without a file, slurmctld too reads the previous one."""
+def _files_to_pack(names: Dict[str, int]) -> List[List[str]]:
+    """Return pairs of archive name and source file. Like slurmctld, use the .old file if the current one is missing."""
     previous = [name[: -len(".old")] for name in names if name.endswith(".old")]
-    own = [[name, name] for name in names if not _PASSING.fullmatch(name)]
+    own = [[name, name] for name in names if not _TRANSIENT.fullmatch(name)]
     return own + [[name, f"{name}.old"] for name in previous if name not in names]
 
 
@@ -162,7 +162,7 @@ def _add_tree(archive: Archive, state_dir: str, name: str) -> None:
 
 @contextlib.contextmanager
 def _as_user_and_group(uid: int) -> Iterator[None]:
-    """With the group too, for what is created."""
+    """Also switch the group, so that new files get the user's primary group."""
     group = os.getegid()
     if not os.geteuid():
         with contextlib.suppress(KeyError):

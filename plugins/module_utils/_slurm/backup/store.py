@@ -1,4 +1,4 @@
-"""backup_dir, on the control node or on backup_host. A backup is a folder that gets its name once it is whole."""
+"""backup_dir, on the control node or on backup_host. A backup's folder gets its final name once it is complete."""
 
 import contextlib
 import os
@@ -34,11 +34,11 @@ class Store:
         return self.path(f".{name}.partial")
 
     def names(self) -> List[str]:
-        """The cluster's, the oldest first."""
+        """Return the names of the cluster's backups, oldest first."""
         return self._matching(re.escape(self._cluster) + _STAMP)
 
     def begin(self, name: str) -> None:
-        """For the run that has the cluster's lock, so any other unfinished backup is dead."""
+        """The caller holds the cluster's lock, so any other unfinished backup has been abandoned."""
         self.remove_unfinished()
         if os.path.lexists(self.path(name)):
             raise RefusedError(f"{self.path(name)} exists already. Check the control node's clock.")
@@ -64,16 +64,16 @@ class Store:
         sync(self.folder)
 
     def prune(self, keep: int, new: str) -> List[str]:
-        """`new` stays whatever its date. What is not a whole backup of this cluster neither counts nor goes."""
-        others = [name for name in self.names() if name != new and self._is_whole(name)]
-        going = others[: max(0, len(others) - keep + 1)] if keep else []
-        for name in going:
+        """`new` is always kept. Incomplete backups and those of other clusters are neither counted nor removed."""
+        others = [name for name in self.names() if name != new and self._is_complete(name)]
+        expired = others[: max(0, len(others) - keep + 1)] if keep else []
+        for name in expired:
             os.rename(self.path(name), self.partial(name))
             self.remove_unfinished(name)
-        return going
+        return expired
 
     def find(self, wanted: str) -> str:
-        """`latest`, a name, or the path of a backup in this folder."""
+        """`wanted` is `latest`, a name, or the path of a backup in this folder."""
         names, name = self.names(), os.path.basename(wanted.rstrip("/"))
         if wanted.lower() == "latest" and names:
             return names[-1]
@@ -84,7 +84,7 @@ class Store:
         raise InputError(f"{self.folder} has no backup {wanted!r} of the cluster {self._cluster}. {known}")
 
     def verified(self, name: str) -> Manifest:
-        """Reads every byte, and every archive's list of members."""
+        """Check every checksum and every archive's list of members."""
         folder = self.path(name)
         manifest = read_manifest(folder)
         if manifest.cluster != self._cluster:
@@ -105,9 +105,10 @@ class Store:
         names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
         return sorted(name for name in names if re.fullmatch(pattern, name) and os.path.isdir(self.path(name)))
 
-    def _is_whole(self, name: str) -> bool:
+    def _is_complete(self, name: str) -> bool:
         with contextlib.suppress(InputError, OSError):
             manifest = read_manifest(self.path(name))
             is_ours = manifest.cluster == self._cluster and not os.path.islink(self.path(name))
-            return is_ours and not any(fault_of(self.path(name), piece, reads=False) for piece in manifest.pieces)
+            faults = (fault_of(self.path(name), piece, verify_checksum=False) for piece in manifest.pieces)
+            return is_ours and not any(faults)
         return False

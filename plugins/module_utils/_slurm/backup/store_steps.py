@@ -1,4 +1,4 @@
-"""What a run asks of backup_dir. The same code runs on the control node and on backup_host."""
+"""The steps on backup_dir. The same code runs on the control node and on backup_host."""
 
 import os
 import pwd
@@ -14,7 +14,7 @@ STEPS = ("begin", "finish", "abandon", "open")
 
 
 def take_store_step(step: str, request: Mapping[str, Any], uid: int, check_mode: bool) -> Dict[str, object]:
-    """As the user `uid`, who moves the files."""
+    """Runs as the user `uid`, who transfers the files."""
     folder = request["dir"]
     if folder == "~" or folder.startswith("~/"):
         folder = pwd.getpwuid(uid).pw_dir + folder[1:]
@@ -32,6 +32,6 @@ def take_store_step(step: str, request: Mapping[str, Any], uid: int, check_mode:
             return {"path": store.partial(name), "disk": disk_of(store.folder)._asdict()}
     except OSError as error:
         raise InputError(
-            f"{error.filename or store.folder}: {error.strerror}. backup_dir must be a folder with room that the user "
-            f"with the id {uid} may use."
+            f"{error.filename or store.folder}: {error.strerror}. backup_dir must be a folder with free space that is "
+            f"accessible to the user with the id {uid}."
         ) from error

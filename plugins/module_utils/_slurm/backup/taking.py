@@ -1,4 +1,4 @@
-"""A backup's work on the primary controller and on slurmdbd's host."""
+"""The steps of a backup on the primary controller and on the database host."""
 
 import contextlib
 import os
@@ -67,7 +67,7 @@ def pack_controller(server: Server, folder: str, stored: Sequence[str], warn: Wa
     spent = spent_of_budgets(slurm) if before and has_slurmdbd else {}
     proven = proof.prove(server.runner(), server.config_dir, folder, pieces)
     if proven.skipped:
-        warn(f"The copy of the state was not tried, since {proven.skipped}.")
+        warn(f"The copy of the state was not verified, since {proven.skipped}.")
     jobs = proof.jobs_in_copy(proven.seen, before, after)
 
     packed = {parts.STATE: Part(pieces, state.state_size(state_dir), [])}
@@ -95,7 +95,7 @@ def pack_controller(server: Server, folder: str, stored: Sequence[str], warn: Wa
 
 
 def pack_database(server: Server, folder: str, cluster: str) -> Dict[str, object]:
-    """Returns its share of the manifest."""
+    """Return the database's fields of the manifest."""
     database = server.database()
     clusters = history.clusters_in(database)
     if cluster not in clusters:
@@ -111,7 +111,7 @@ def pack_database(server: Server, folder: str, cluster: str) -> Dict[str, object
 
 
 def stored_paths(server: Server, stored: Sequence[str]) -> List[str]:
-    """A path that is not whole lies in the home of the user who logs in, as it does for the report."""
+    """A relative path is in the login user's home folder, as it is for the report."""
     home = pwd.getpwuid(server.login_uid).pw_dir
     paths = (path[2:] if path.startswith("~/") else os.path.expanduser(path) for path in stored)
     return files.outermost(os.path.join(home, path) for path in paths)
@@ -128,7 +128,7 @@ def is_up(slurm: SlurmClient) -> bool:
 
 
 def spent_of_budgets(slurm: SlurmClient) -> Dict[str, str]:
-    """For people to compare. Empty where slurmdbd does not answer."""
+    """For display only. The result is empty if slurmdbd does not answer."""
     with contextlib.suppress(ClusterError):
-        return {str(one["account"]): f"{one['spent']} {one['currency']}".strip() for one in read_budgets(slurm, 1)[0]}
+        return {str(row["account"]): f"{row['spent']} {row['currency']}".strip() for row in read_budgets(slurm, 1)[0]}
     return {}

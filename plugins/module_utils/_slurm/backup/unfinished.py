@@ -1,4 +1,4 @@
-"""A restore that is under way on a host: its journal, and what keeps the daemons from starting meanwhile."""
+"""The journal of a restore in progress, and the barrier that keeps the daemons from starting meanwhile."""
 
 import os
 from typing import List, NamedTuple, Optional, Sequence
@@ -12,7 +12,7 @@ from ..host.start_barrier import StartBarrier, stop_if_running
 from ..operations.unfinished import RESTORE_JOURNAL
 
 KEPT = "/var/lib/hpcops/replaced"
-# On a state or a database that is half there, the daemon would end the jobs that it does not find.
+# With a partly restored state or database, the daemon would kill the jobs that it does not find.
 _DROP_IN = """\
 # Written by restore.yml of hpcops.cluster, which removes it.
 [Service]
@@ -22,15 +22,15 @@ _BARRIER = StartBarrier("hpcops-restore.conf", _DROP_IN)
 
 
 class Journal(NamedTuple):
-    kept: str  # the folder for what is replaced
-    parts: List[str]  # those that are being replaced
-    highest_id: int = 0  # of the jobs that what was replaced knew
+    kept: str  # the folder that keeps the replaced data
+    parts: List[str]  # the parts that are being replaced
+    highest_id: int = 0  # the highest job id in the replaced data
 
 
 _FORMAT = StoredFormat(
     1,
     lambda data: Journal(str(data["kept"]), list(data["parts"]), int(data["highest_id"])),
-    "Remove it, and run restore.yml again.",
+    "Remove the file, and run restore.yml again.",
 )
 
 
@@ -49,7 +49,7 @@ def refuse_if_unfinished() -> None:
 
 
 def hold(runner: Runner, daemons: Sequence[str]) -> None:
-    """Stops them. They stay stopped through a reboot, an installation and site.yml."""
+    """Stop the daemons. They stay stopped through a reboot, a package installation and site.yml."""
     for name in daemons:
         _BARRIER.add(name)
     runner.run(["systemctl", "daemon-reload"])

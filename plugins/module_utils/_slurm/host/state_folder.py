@@ -12,7 +12,7 @@ def state_dir_in(settings: Mapping[str, str]) -> str:
 
 def list_state_folder(state_dir: str, subfolder: str = "") -> List[str]:
     """A missing folder counts as empty."""
-    path = os.path.join(state_dir, subfolder) if subfolder else state_dir
+    path = os.path.join(state_dir, subfolder)
     with as_owner_of(state_dir):
         return sorted(os.listdir(path)) if os.path.isdir(path) else []
 
