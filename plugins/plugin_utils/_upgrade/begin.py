@@ -1,4 +1,4 @@
-"""From the variables, the inventory and the primary's progress to the start of a run."""
+"""Starts a run from the variables, the inventory and the progress stored on the primary controller."""
 
 from collections.abc import Collection, Mapping
 
@@ -13,7 +13,7 @@ from .._planning.values import flag, whole_number
 from .run import Layout, Run
 from .window import check_step, read_version
 
-# slurm.conf takes no more.
+# The highest timeout that slurm.conf accepts.
 _LONGEST_TIMEOUT = 65533
 
 
@@ -37,7 +37,7 @@ def begin(
     progress: Progress | None,
     check_mode: bool,
 ) -> Run:
-    """`limit` has the play's hosts. Raises what can be refused without a look at the hosts."""
+    """`limit` has the play's hosts. Raises the refusals that need no survey of the hosts."""
     controllers, databases, inside = cluster.controllers, cluster.databases, set(limit)
     nodes = [host for host in cluster.nodes if host not in cluster.servers]
     earlier = {*cluster.servers, *nodes}

@@ -1,4 +1,4 @@
-"""What the hosts' surveys mean for the upgrade."""
+"""Turns the hosts' surveys into refusals or a pending upgrade."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -14,7 +14,7 @@ from .run import Run
 
 
 def review(run: Run, answers: Mapping[str, Answer]) -> Run:
-    """A run that goes on from an earlier one has asked only nodes and clients. Their faults wait for their turn."""
+    """A resumed run surveys only nodes and clients. Their errors are reported when their batch is upgraded."""
     layout, others = run.layout, [*run.layout.nodes, *run.layout.clients]
     to_do = {host for host, answer in answers.items() if answer.needs_upgrade or answer.error}
     run = replace(
@@ -37,8 +37,8 @@ def review(run: Run, answers: Mapping[str, Answer]) -> Run:
 
 def _refusals(run: Run, answers: Mapping[str, Answer]) -> Iterator[str]:
     release = run.options.release
-    if silent := [host for host in run.layout.core if host not in answers]:
-        yield f"{fold(silent)} did not answer, and every controller and database host must be upgraded together."
+    if unreachable := [host for host in run.layout.core if host not in answers]:
+        yield f"{fold(unreachable)} did not answer, and every controller and database host must be upgraded together."
     yield from by_finding((host, [answer.error]) for host, answer in answers.items() if answer.error)
     names = {host: answers[host].led_cluster for host in run.layout.controllers if host in answers}
     yield from other_cluster_refusals(names, "ClusterName is")

@@ -1,4 +1,4 @@
-"""From which releases Slurm can be upgraded to which."""
+"""Slurm's supported upgrade paths."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from ...module_utils._errors import InputError, RefusedError
 from ...module_utils._slurm.settings import Release, parse_release
 from .._planning.releases import OLDEST, oldest_peer
 
-# From the last of these on, there is one every six months.
+# After the last of these releases, there is a release every six months.
 _IRREGULAR = (Release(22, 5), Release(23, 2), Release(23, 11))
 
 
@@ -20,7 +20,7 @@ def read_version(value: object) -> str:
     release = parse_release(version)
     if release >= OLDEST and release not in _releases_up_to(release):
         raise InputError(
-            f"upgrade_version is {version}, and Slurm has no release {release}. They come in May and November."
+            f"upgrade_version is {version}, and Slurm has no release {release}. Releases come in May and November."
         )
     return version
 
@@ -29,21 +29,21 @@ def check_step(old: Release, new: Release) -> None:
     if new < old:
         raise RefusedError(f"The controller has Slurm {old}, and Slurm cannot be downgraded to {new}.")
     if old < OLDEST:
-        raise RefusedError(f"The controller has Slurm {old}. Upgrade it to {OLDEST} by SchedMD's guide first.")
+        raise RefusedError(f"The controller has Slurm {old}. First upgrade to {OLDEST} with SchedMD's guide.")
     if old < oldest_peer(new):
         raise RefusedError(
-            f"Slurm {new} cannot be upgraded to from {old}, only from {oldest_peer(new)} or later. Go through "
-            f"{', then '.join(map(str, way_through(old, new)))} first, with one run for each."
+            f"An upgrade to Slurm {new} needs {oldest_peer(new)} or later, and the controller has {old}. Go through "
+            f"{', then '.join(map(str, intermediate_releases(old, new)))} first, with one run for each."
         )
 
 
-def way_through(old: Release, new: Release) -> list[Release]:
-    """The fewest releases between them."""
-    way = []
+def intermediate_releases(old: Release, new: Release) -> list[Release]:
+    """Return the shortest upgrade path, without its two ends."""
+    releases = []
     while old < oldest_peer(new):
         old = max(release for release in _releases_up_to(new) if oldest_peer(release) <= old)
-        way.append(old)
-    return way
+        releases.append(old)
+    return releases
 
 
 def _releases_up_to(last: Release) -> Iterator[Release]:

@@ -1,4 +1,4 @@
-"""What a host can be asked to do in an upgrade. Each can be done again, after a run that was killed at any point."""
+"""The actions of an upgrade on a host. Each can be repeated after a run was interrupted at any point."""
 
 from typing import Callable, Mapping
 
@@ -15,14 +15,14 @@ def clean(task: Task) -> Answer:
 
 
 def discard(task: Task) -> Answer:
-    """After a run that changed nothing. What an earlier one has left of its changes stays."""
+    """Clean up after a run that changed nothing, unless the workspace records an earlier run's changes."""
     notes = task.workspace.notes
     return Answer() if notes.packages or notes.database else clean(task)
 
 
 def stop_core(task: Task) -> Answer:
     for name in {"slurmctld", "slurmdbd"}.intersection(task.workspace.notes.daemons):
-        daemons.stop_and_block(task.patient_runner, name)
+        daemons.stop_and_block(task.long_runner, name)
     return Answer()
 
 

@@ -1,4 +1,4 @@
-"""What the cluster has before its controller stops, and must still have afterwards."""
+"""What the cluster has before its controller stops, and must still have after the upgrade."""
 
 import re
 import time
@@ -11,14 +11,14 @@ from ..change.losses import AtRisk, at_risk, in_words
 from ..client import SlurmClient
 from ..settings import Settings
 
-# Slurm applies decay every few minutes, for all the time since the last.
+# Slurm applies decay every few minutes, for all the time since the previous decay.
 _DECAY_MARGIN = 3600
 _MOST_NAMED = 10
 
 
 class Baseline(NamedTuple):
     must_remain: AtRisk
-    partitions: Dict[str, str]  # their states
+    partitions: Dict[str, str]  # the state of each partition
     usage: Dict[str, Dict[str, int]]  # each account's minutes of each TRES, as budgets count them
     seen_at: float
 
@@ -51,12 +51,15 @@ def differences(slurm: SlurmClient, before: Baseline) -> List[str]:
     journal = NO_JOURNAL._replace(must_remain=before.must_remain, seen_at=before.seen_at)
     losses = lost_by_the_change(journal, slurm.situation(), settings)
     fallen = fallen_usage(before, _usage(slurm, list(before.usage)), settings, time.time())
-    named = ", ".join(fallen[:_MOST_NAMED]) + f" and {len(fallen) - _MOST_NAMED:,} more" * (len(fallen) > _MOST_NAMED)
-    return [in_words(losses)] * bool(losses) + [f"usage of {named}"] * bool(fallen)
+    found = [in_words(losses)] if losses else []
+    if fallen:
+        more = f" and {len(fallen) - _MOST_NAMED:,} more" if len(fallen) > _MOST_NAMED else ""
+        found.append(f"usage of {', '.join(fallen[:_MOST_NAMED])}{more}")
+    return found
 
 
 def fallen_usage(before: Baseline, usage: Mapping[str, Mapping[str, int]], settings: Settings, now: float) -> List[str]:
-    """The accounts whose usage is less than decay and resets explain."""
+    """Return the accounts whose usage has fallen by more than decay and resets explain."""
     if (resets(settings.get("PriorityUsageResetPeriod") or "none", int(now))[0] or 0) > before.seen_at:
         return []
     shown = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):(\d+)", settings.get("PriorityDecayHalfLife") or "")

@@ -36,7 +36,7 @@ def rehearse_state(task: Task) -> Answer:
         files = {"slurm.conf": with_settings(_text(task), own)}
         check_with_slurm(new.runner, task.host.config_dir, files, {**conf.settings, **own})
     except ClusterError as error:
-        raise RefusedError(f"Slurm {task.options.version} was tried on the files in place. {error}") from error
+        raise RefusedError(f"Slurm {task.options.version} was tested with the current files. {error}") from error
     saving.check_room(_state_dir(task))
     saving.save(slurm, _state_dir(task), ["job_state", "node_state"], task.host.timeout)
     live, losses = at_risk(slurm.situation()), _rehearsed_losses(task)
@@ -46,9 +46,9 @@ def rehearse_state(task: Task) -> Answer:
 
 
 def raise_timeouts(task: Task) -> Answer:
-    """In the file, on which the new slurmctld will start. A timeout of 0 never ends."""
-    now, wished = _timeouts(task), task.options.timeout
-    _edit(task, lambda text: with_settings(text, {key: str(wished) for key in now if 0 < now[key] < wished}))
+    """Edit slurm.conf, which the new slurmctld will start with. A timeout of 0 is unlimited, and is kept."""
+    current, wanted = _timeouts(task), task.options.timeout
+    _edit(task, lambda text: with_settings(text, {key: str(wanted) for key in current if 0 < current[key] < wanted}))
     if "primary" in task.host.roles:
         task.workspace.note(before=take_baseline(task.slurm, all_accounts(task.slurm)).as_dict())
     return Answer()
@@ -60,11 +60,10 @@ def restore_timeouts(task: Task) -> Answer:
 
 
 def restore_timeouts_of_backup(task: Task) -> Answer:
-    """Only a restart is sure to give a backup its files."""
+    """Only a restart reliably makes a backup controller read its files."""
     _edit(task, as_before)
-    service = Service(task.runner, "slurmctld")
     if "slurmctld" in task.workspace.notes.daemons:
-        service.apply("restart")
+        Service(task.runner, "slurmctld").apply("restart")
     return Answer()
 
 
@@ -76,7 +75,7 @@ def load_timeouts(task: Task) -> Answer:
         return Answer()
     before, service = slurm.situation(), _service(task)
     if not partition_states.kept_on_reconfigure(_text(task)):
-        _edit(task, lambda text: with_partition_states(text, _set_by_hand(task, before.partitions)))
+        _edit(task, lambda text: with_partition_states(text, _manual_states(task, before.partitions)))
     slurm.reconfigure()
     service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
     _edit(task, lambda text: as_before(text, "PartitionName"))
@@ -91,12 +90,12 @@ def stop_backup(task: Task) -> Answer:
 
 
 def stop_primary(task: Task) -> Answer:
-    """The conversion may have taken hours, so the state that it leaves is rehearsed too."""
+    """The conversion may have taken hours, so the final state is rehearsed again."""
     if _service(task).is_active():
         saving.check_room(_state_dir(task))
         task.workspace.note(before=take_baseline(task.slurm, list(_baseline(task).usage)).as_dict())
     daemons.stop_and_block(task.runner, "slurmctld")
-    state_dir, kept = _state_dir(task), task.workspace.made("state", private=True)
+    state_dir, kept = _state_dir(task), task.workspace.new_folder("state", private=True)
     for name in _state_files(state_dir):
         with open_state_file(state_dir, name) as source:
             _copy(source, os.path.join(kept, name))
@@ -107,13 +106,13 @@ def stop_primary(task: Task) -> Answer:
 
 
 def start_primary(task: Task) -> Answer:
-    """A partition that was closed by hand must not open for a moment."""
+    """A partition that was closed manually must not open, even briefly."""
     service, slurm, before = _service(task), task.slurm, _baseline(task)
     warnings: List[str] = []
     daemons.unblock("slurmctld")
     try:
         if not service.is_active():
-            _edit(task, lambda text: with_partition_states(text, _set_by_hand(task, before.partitions)))
+            _edit(task, lambda text: with_partition_states(text, _manual_states(task, before.partitions)))
             service.do("start")
         service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
     except CommandError as error:
@@ -128,7 +127,7 @@ def start_primary(task: Task) -> Answer:
 
 
 def restore_state(task: Task) -> Answer:
-    """The new slurmctld may have written other files than the jobs' before it failed."""
+    """The new slurmctld may have written state files other than job_state before it failed."""
     daemons.stop_and_block(task.runner, "slurmctld")
     if _has_scheduled(task):
         daemons.unblock("slurmctld")
@@ -147,16 +146,17 @@ def restore_state(task: Task) -> Answer:
 def confirm(task: Task) -> Answer:
     before, slurm = _baseline(task), task.slurm
     found = differences(slurm, before)
-    out = at_risk(slurm.situation()).drains
-    resumed = AtRisk({}, {node: why for node, why in before.must_remain.drains.items() if node not in out}, {})
-    found += [in_words(resumed)] * bool(resumed)
+    drained = at_risk(slurm.situation()).drains
+    resumed = AtRisk({}, {node: why for node, why in before.must_remain.drains.items() if node not in drained}, {})
+    if resumed:
+        found.append(in_words(resumed))
     if found:
-        return Answer(f"the cluster has lost {'; '.join(found)}. Unless somebody did that, see slurmctld's log.")
-    return Answer(notes=[f"all is as it was ({before.in_numbers()})."])
+        return Answer(f"the cluster has lost {'; '.join(found)}. If that was not intended, see slurmctld's log.")
+    return Answer(notes=[f"nothing was lost ({before.in_numbers()})."])
 
 
 def _rehearsed_losses(task: Task) -> AtRisk:
-    """Raises unless the site accepts them. The old release tells the new one's losses from the isolation's."""
+    """Raises unless losses are accepted. The old release is rehearsed too, to exclude losses caused by isolation."""
     new, text, state_dir = new_slurm(task), _text(task), _state_dir(task)
     new_side = Side({"slurm.conf": with_settings(text, new.settings(_conf(task).settings))}, state_dir, new.runner)
     try:
@@ -170,16 +170,17 @@ def _rehearsed_losses(task: Task) -> AtRisk:
         raise RefusedError(f"the {which} slurmctld does not start on a copy of the state: {cause_of_failure(log)}.")
     losses = lost(at_risk(old.situation), after.situation)
     if losses and not task.options.accept_losses:
-        said = new_errors(after.log, old.log)
+        errors = new_errors(after.log, old.log)
+        detail = f"It says: {errors}. " if errors else ""
         raise RefusedError(
-            f"on a copy of the state, the new slurmctld loses {in_words(losses)}. {f'It says: {said}. ' * bool(said)}"
-            "To go ahead all the same, set upgrade_accept_losses."
+            f"on a copy of the state, the new slurmctld loses {in_words(losses)}. {detail}"
+            "To upgrade anyway, set upgrade_accept_losses."
         )
     return losses
 
 
 def _has_scheduled(task: Task) -> bool:
-    """slurmctld saves its jobs as soon as it has taken or started one, and when it is stopped."""
+    """slurmctld saves job_state as soon as it has accepted or started a job, and when it is stopped."""
     state_dir, kept = _state_dir(task), task.workspace.path("state", "job_state")
     with open_state_file(state_dir, "job_state") as current:
         filecmp.clear_cache()
@@ -187,7 +188,7 @@ def _has_scheduled(task: Task) -> bool:
 
 
 def _copy(source: BinaryIO, path: str) -> None:
-    """A state file may be a link to its `.old`, so it is replaced and not written to."""
+    """Replace the file instead of writing to it, because it may be a hard link to its `.old` version."""
     with open(os.open(f"{path}.copy", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as target:
         shutil.copyfileobj(source, target)
         target.flush()
@@ -196,13 +197,13 @@ def _copy(source: BinaryIO, path: str) -> None:
 
 
 def _state_files(state_dir: str) -> List[str]:
-    """Those that slurmctld writes. The folders have the jobs' scripts, which it only reads, like its key."""
+    """Return the files that slurmctld writes. It only reads its key and the job scripts in the subfolders."""
     with as_owner_of(state_dir):
         files = [entry for entry in os.scandir(state_dir) if entry.is_file() and not entry.name.endswith(".key")]
         return [entry.name for entry in files if entry.stat().st_uid == os.geteuid() or entry.name in STATE_FILES]
 
 
-def _set_by_hand(task: Task, states: Mapping[str, str]) -> Dict[str, str]:
+def _manual_states(task: Task, states: Mapping[str, str]) -> Dict[str, str]:
     declared = {name: partition.keys.get("state", "UP").upper() for name, partition in _conf(task).partitions.items()}
     return {name: state for name, state in states.items() if state != declared.get(name)}
 
@@ -210,7 +211,7 @@ def _set_by_hand(task: Task, states: Mapping[str, str]) -> Dict[str, str]:
 def _baseline(task: Task) -> Baseline:
     before = task.workspace.notes.before
     if not before:
-        raise RefusedError(f"{task.workspace.folder} has lost its notes of the cluster. Finish the upgrade by hand.")
+        raise RefusedError(f"{task.workspace.folder} has no record of the cluster. Finish the upgrade manually.")
     return Baseline.from_dict(before)
 
 

@@ -1,6 +1,6 @@
-"""The new slurmdbd, run from its unpacked packages until it has converted a database.
+"""Runs the new slurmdbd from its unpacked packages until it has converted a database.
 
-It is a unit of its own, so that it outlasts the connection and has no time limit. Its port is one that nobody asks.
+It runs as a separate systemd unit, so it survives a lost connection and has no time limit. No client knows its port.
 """
 
 import math
@@ -21,17 +21,17 @@ from . import daemons
 from .task import Task
 from .unpacked import new_slurm
 
-# What would purge, archive, run a script, or need a key from the site's folder.
+# Settings that would purge, archive, run a script, or need a key from the site's folder.
 _LEFT_OUT = re.compile(
     r"archive\w*|purge\w*|\w+purge|dbd(addr|backuphost)|auth(type|alt\w*)|tls\w*|cert\w*|debuglevel\w*"
 )
-# It would try again for ever.
+# After this error, slurmdbd retries forever.
 _CANNOT_LOG_IN = "mysql_real_connect failed"
 
 
 class Conversion:
     def __init__(self, task: Task, purpose: str) -> None:
-        self._task, self._name, self._runner = task, purpose, task.patient_runner
+        self._task, self._name, self._runner = task, purpose, task.long_runner
         self._unit = f"hpcops-slurmdbd-{purpose}"
         self._folder = task.workspace.path(purpose)
 
@@ -41,7 +41,7 @@ class Conversion:
     def start(self, site: Mapping[str, str], database: str) -> None:
         """`site` is slurmdbd.conf."""
         self.stop()
-        new, folder = new_slurm(self._task), self._task.workspace.made(self._name, private=True)
+        new, folder = new_slurm(self._task), self._task.workspace.new_folder(self._name, private=True)
         user = pwd.getpwnam(site.get("slurmuser", "root"))
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
@@ -61,12 +61,12 @@ class Conversion:
         write_atomically(f"{folder}/slurmdbd.conf", as_text([pair] for pair in settings.items()), 0o600, owner)
         os.chown(folder, *owner)
         options = [f"--unit={self._unit}", f"--uid={user.pw_name}", f"--setenv=SLURM_CONF={folder}/slurm.conf"]
-        # Through the shell, since SELinux lets systemd start nothing from /var/lib.
+        # Use a shell, because SELinux does not let systemd start a program in /var/lib.
         program = ["/bin/sh", "-c", 'exec "$0" -D -s', new.runner.find("slurmdbd") or "slurmdbd"]
         self._runner.run(["systemd-run", *options, *program])
 
     def wait(self) -> float:
-        """The seconds since its start. slurmdbd opens its port once the database is converted."""
+        """Return the seconds since slurmdbd started. It opens its port once the database is converted."""
         conf, service = f"{self._folder}/slurmdbd.conf", Service(self._runner, self._unit)
         port = int(read_plain_conf(conf)["dbdport"])
 

@@ -1,4 +1,4 @@
-"""Stopping daemons so that not even a reboot starts them on the wrong release, and starting them again."""
+"""Stops daemons, and blocks them so that even a reboot does not start them on the wrong release."""
 
 import os
 import re

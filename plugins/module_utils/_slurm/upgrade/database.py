@@ -1,4 +1,4 @@
-"""The stages on the database's host: converting a copy, converting the database, and putting the old one back."""
+"""The stages on the database host: converting a copy, converting the database, and rolling it back."""
 
 import gzip
 import os
@@ -19,14 +19,14 @@ _CHUNK_BYTES = 1 << 20
 
 
 def rehearse_database(task: Task) -> Answer:
-    """On the same server, since that decides how long it takes."""
+    """Convert a copy on the same server, because the server determines how long the conversion takes."""
     site, login, conversion = _conf(task), read_login(task.host.config_dir), Conversion(task, "rehearsal")
-    live, name = Database(task.patient_runner, login), f"hpcops_rehearsal_{login.name}"[:64]
+    live, name = Database(task.long_runner, login), f"hpcops_rehearsal_{login.name}"[:64]
     is_local, schema = login.is_local, quoted_name(name)
     user = quoted_name(site.get("storageuser", site.get("slurmuser", "root")))
-    # slurmdbd's user has rights only to its own database, and root has all on a server of this host.
-    admin = Database(task.patient_runner, login._replace(user="", password="") if is_local else login)
-    copy = Database(task.patient_runner, admin.login._replace(name=name))
+    # slurmdbd's user has privileges only on its own database. On a local server, root has all privileges.
+    admin = Database(task.long_runner, login._replace(user="", password="") if is_local else login)
+    copy = Database(task.long_runner, admin.login._replace(name=name))
     conversion.stop()
     try:
         admin.query(f"DROP DATABASE IF EXISTS {schema}; CREATE DATABASE {schema}")
@@ -35,15 +35,15 @@ def rehearse_database(task: Task) -> Answer:
             f"the rehearsal needs a database of its own. On the server, run GRANT ALL ON {schema}.* TO {user}. {error}"
         ) from error
     try:
-        _check_room(task, live, admin.query("SELECT @@datadir")[0][0] if is_local else "")
+        _check_space(task, live, admin.query("SELECT @@datadir")[0][0] if is_local else "")
         if is_local:
             admin.query(f"GRANT ALL ON {schema}.* TO {user}@'localhost'")
         copy.load(live.dump())
-        # Or it would call the live controllers.
+        # Otherwise the new slurmdbd would contact the live controllers.
         copy.query("UPDATE cluster_table SET control_host='', control_port=0")
         before = _rows(copy)
         conversion.start(site, name)
-        return _judged(task, "a copy of the database", conversion.wait(), before, _rows(copy))
+        return _check_rows(task, "a copy of the database", conversion.wait(), before, _rows(copy))
     finally:
         conversion.stop()
         admin.query(f"DROP DATABASE IF EXISTS {schema}")
@@ -54,24 +54,24 @@ def rehearse_database(task: Task) -> Answer:
 
 
 def stop_slurmdbd(task: Task) -> Answer:
-    daemons.stop_and_block(task.patient_runner, "slurmdbd")
+    daemons.stop_and_block(task.long_runner, "slurmdbd")
     return Answer()
 
 
 def convert(task: Task) -> Answer:
-    """The backup lacks what slurmdbd has stored since, so the way back is a dump of the stopped database."""
+    """A rollback uses a dump of the stopped database, because the backup lacks the latest records."""
     workspace, conversion, live = task.workspace, Conversion(task, "conversion"), _live(task)
     if workspace.notes.database == "converted":
         return Answer()
     if not conversion.is_running():
-        # A conversion that was cut off begins again on the old data.
+        # An interrupted conversion starts again from the old data.
         if workspace.notes.database:
             _load_dump(task, live)
         else:
             _dump(task, live)
         workspace.note(database="converting", rows=_rows(live))
         conversion.start(_conf(task), read_login(task.host.config_dir).name)
-    answer = _judged(task, "the database", conversion.wait(), workspace.notes.rows, _rows(live))
+    answer = _check_rows(task, "the database", conversion.wait(), workspace.notes.rows, _rows(live))
     workspace.note(database="converted")
     return answer
 
@@ -93,7 +93,7 @@ def start_slurmdbd(task: Task) -> Answer:
     return Answer()
 
 
-def _judged(task: Task, what: str, seconds: float, before: Mapping[str, int], after: Mapping[str, int]) -> Answer:
+def _check_rows(task: Task, what: str, seconds: float, before: Mapping[str, int], after: Mapping[str, int]) -> Answer:
     jobs = sum(rows for table, rows in before.items() if table.endswith("_job_table"))
     done = f"the new slurmdbd converted {what}, with {jobs:,} jobs, in {seconds:,.1f} seconds"
     fewer = [
@@ -104,7 +104,7 @@ def _judged(task: Task, what: str, seconds: float, before: Mapping[str, int], af
     if not fewer:
         return Answer(notes=[f"{done}, and lost nothing."])
     if not task.options.accept_losses:
-        raise RefusedError(f"{done}, and lost {', '.join(fewer)}. To go ahead all the same, set upgrade_accept_losses.")
+        raise RefusedError(f"{done}, and lost {', '.join(fewer)}. To upgrade anyway, set upgrade_accept_losses.")
     return Answer(warnings=[f"{done}, and lost {', '.join(fewer)}, as upgrade_accept_losses allows."])
 
 
@@ -114,10 +114,12 @@ def _rows(database: Database) -> Dict[str, int]:
     return {name: int(count) for name, (count,) in zip(tables, counts)}
 
 
-def _check_room(task: Task, live: Database, data_dir: str) -> None:
-    """The server holds the copy, and a second of each table while it converts that."""
-    needs = [(task.workspace.folder, live.size() // 2, "the dump to go back to")]
-    needs += [(data_dir, 2 * live.size_on_disk(), "converting a copy")] * bool(data_dir)
+def _check_space(task: Task, live: Database, data_dir: str) -> None:
+    """The server needs space for the copy, and for a second copy of each table during its conversion."""
+    needs = [(task.workspace.folder, live.size() // 2, "the dump for a rollback")]
+    copy_size = 2 * live.size_on_disk()
+    if data_dir:
+        needs.append((data_dir, copy_size, "converting a copy"))
     for folder, size, purpose in needs:
         if free_bytes(folder) < size:
             raise RefusedError(
@@ -126,7 +128,7 @@ def _check_room(task: Task, live: Database, data_dir: str) -> None:
 
 
 def _dump(task: Task, live: Database) -> None:
-    with open(os.path.join(task.workspace.made("dump", private=True), "database.sql.gz"), "wb") as file:
+    with open(os.path.join(task.workspace.new_folder("dump", private=True), "database.sql.gz"), "wb") as file:
         with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1) as packed:
             for chunk in live.dump():
                 packed.write(chunk)
@@ -140,7 +142,7 @@ def _load_dump(task: Task, live: Database) -> None:
 
 
 def _live(task: Task) -> Database:
-    return Database(task.patient_runner, read_login(task.host.config_dir))
+    return Database(task.long_runner, read_login(task.host.config_dir))
 
 
 def _conf(task: Task) -> Dict[str, str]:

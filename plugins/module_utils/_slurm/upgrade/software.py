@@ -1,4 +1,4 @@
-"""Fetching a host's new packages, and putting them in the place of the old."""
+"""Downloads a host's new packages, and replaces the old packages with them."""
 
 import time
 from typing import Dict, List
@@ -18,34 +18,34 @@ PROGRAMS = (*daemons.NAMES, "scontrol")
 
 
 def new_packages(task: Task) -> Dict[str, str]:
-    """Empty if the host needs none."""
+    """The result is empty if the host needs no upgrade."""
     manager = task.manager()
     installed = manager.slurm_packages()
     needed = _needed(task, manager, installed)
-    # Without it, no user could log in to the node.
+    # Without the PAM module, no user could log in to the node.
     needed.update({name: candidates(name) for name in installed if "pam" in name and "slurm" in name})
     names = {name for old in installed for name in (*candidates(old), *needed.get(old, ()))}
     return successors(installed, needed, manager.available(sorted(names)), task.options.version)
 
 
 def fetch(task: Task, packages: Dict[str, str]) -> None:
-    folder = task.workspace.made("new")
+    folder = task.workspace.new_folder("new")
     if packages:
         task.manager().download(packages, folder)
     task.workspace.note(version=task.options.version, absent_files=absent_examples(task.host.config_dir))
 
 
 def fetch_old(task: Task) -> bool:
-    """Whether they could be had."""
+    """Return whether the installed packages could be downloaded."""
     manager = task.manager()
     try:
-        manager.download_installed(manager.slurm_packages(), task.workspace.made("old"))
+        manager.download_installed(manager.slurm_packages(), task.workspace.new_folder("old"))
     except CommandError as error:
         task.workspace.remove("old")
         if task.options.without_old_packages:
             return False
         raise RefusedError(
-            "its installed packages cannot be fetched, and a new controller that fails would need them. Keep both "
+            "its installed packages cannot be downloaded, and a rollback would need them. Keep both "
             f"releases in the repository, or set upgrade_without_old_packages. {error}"
         ) from error
     return True
@@ -64,7 +64,7 @@ def install_old(task: Task) -> Answer:
 
 
 def start_daemons(task: Task) -> Answer:
-    """Those that ran."""
+    """Unblock all daemons, and start those that were running before the upgrade."""
     notes = task.workspace.notes
     for name in daemons.NAMES:
         daemons.unblock(name)
@@ -77,7 +77,7 @@ def start_daemons(task: Task) -> Answer:
 
 
 def upgrade_host(task: Task) -> Answer:
-    """All of it, for a host that has neither slurmctld nor slurmdbd. Its jobs keep running."""
+    """Run the complete upgrade on a host without slurmctld or slurmdbd. The host's jobs keep running."""
     workspace = task.workspace
     if workspace.notes.version != task.options.version:
         fetch(task, new_packages(task))
@@ -94,13 +94,13 @@ def _needed(task: Task, manager: PackageManager, installed: Dict[str, str]) -> D
         path = task.runner.find(program) or ""
         owner = manager.owner(path) or ""
         if owner not in installed:
-            raise RefusedError(f"its Slurm ({path}) is not from a package of Slurm. Upgrade it by SchedMD's guide.")
+            raise RefusedError(f"its Slurm ({path}) is not from a Slurm package. Follow SchedMD's upgrade guide.")
         needed[owner] = [*filter(None, [task.package_names.get(program)]), *candidates(owner)]
     return needed
 
 
 def _replace(task: Task, which: str) -> None:
-    """No daemon runs meanwhile, since it would load the other release's plugins, or start its slurmstepd."""
+    """Stop all daemons first. A running daemon would load the other release's plugins or start its slurmstepd."""
     workspace, manager, notes = task.workspace, task.manager(), task.workspace.notes
     files = workspace.packages(which)
     if not files:
@@ -111,7 +111,7 @@ def _replace(task: Task, which: str) -> None:
     manager.replace(files, again=notes.packages == "installing")
     remove_examples(manager, notes.absent_files)
     task.runner.run(["systemctl", "daemon-reload"])
-    # A power cut must not leave the note without the files.
+    # After a power failure, the notes must not say `installed` while files are missing.
     task.runner.run(["sync", "--file-system", "/usr"])
     workspace.note(packages="installed", replaced_at=int(time.time()))
 

@@ -1,4 +1,4 @@
-"""Which packages on offer take the place of a host's Slurm. Debian's and SchedMD's have different names."""
+"""Chooses the packages that replace a host's Slurm. Debian and SchedMD use different package names."""
 
 import re
 from typing import Dict, List, Mapping, Sequence, Tuple
@@ -19,45 +19,46 @@ _RENAMED = {
 
 
 def candidates(name: str) -> List[str]:
-    """Its own name, then that of the other vendor's package."""
+    """Return the package's own name, then the other vendor's name for it."""
     if name.startswith(_SCHEDMDS):
         others = [debians for debians, schedmds in _RENAMED.items() if schedmds == name]
-        return [name, *others, *filter(None, [name[len(_SCHEDMDS) + 1 :]] * (not others))]
+        unprefixed = name[len(_SCHEDMDS) + 1 :]
+        return [name, unprefixed] if unprefixed and not others else [name, *others]
     return [name, _RENAMED.get(name, f"{_SCHEDMDS}-{name}")]
 
 
 def is_version(package_version: str, wanted: str) -> bool:
-    """`wanted` is a release such as 26.05, or more of a version."""
+    """`wanted` is a release such as 26.05, or a longer prefix of a version."""
     return bool(re.match(rf"(\d+:)?{re.escape(wanted)}(?!\d)", package_version))
 
 
 def successors(
     installed: Mapping[str, str], needed: Mapping[str, Sequence[str]], offered: Mapping[str, Sequence[str]], wanted: str
 ) -> Dict[str, str]:
-    """The packages to install, with their one version. Empty if the host has what is wanted, and nothing is newer.
+    """Return the packages to install, all in one version. The result is empty if the host is up to date.
 
-    `needed` has the installed packages that must get a successor, each with the names that it may have. The others get
-    one where there is one. `offered` has each name's versions, the best first.
+    `needed` maps each installed package that must get a successor to the successor's possible names. Other packages
+    get a successor if there is one. `offered` lists the versions of each name, best first.
     """
     first = next(iter(needed))
-    has_it = all(is_version(installed[name], wanted) for name in needed)
+    has_wanted = all(is_version(installed[name], wanted) for name in needed)
     for version in (version for name in needed[first] for version in offered.get(name, ())):
         names = {**{name: candidates(name) for name in installed}, **needed}
         found = {old: [name for name in new if version in offered.get(name, ())][:1] for old, new in names.items()}
         if is_version(version, wanted) and all(found[name] for name in needed):
             is_no_newer = _numbers(version) <= min(_numbers(installed[name]) for name in needed)
-            return {} if has_it and is_no_newer else {name: version for new in found.values() for name in new}
-    if has_it:
+            return {} if has_wanted and is_no_newer else {name: version for new in found.values() for name in new}
+    if has_wanted:
         return {}
     lacking = [
         old
         for old, new in needed.items()
         if not any(is_version(version, wanted) for name in new for version in offered.get(name, ()))
     ] or list(needed)
-    there = sorted({version for name in needed[lacking[0]] for version in offered.get(name, ())}, key=_numbers)
+    versions = sorted({version for name in needed[lacking[0]] for version in offered.get(name, ())}, key=_numbers)
     raise RefusedError(
         f"no repository offers {', '.join(lacking)} in one version of Slurm {wanted} "
-        f"(there is {', '.join(there) or 'none'}). Name one that does in slurm_repository."
+        f"(available: {', '.join(versions) or 'none'}). Set slurm_repository to a repository that does."
     )
 
 

@@ -1,4 +1,4 @@
-"""What would keep a host from the new release. It changes nothing outside its workspace."""
+"""Finds what would prevent a host's upgrade. The survey changes nothing outside its workspace."""
 
 import os
 import re
@@ -21,17 +21,17 @@ from . import daemons, software
 from .task import Answer, Task
 from .unpacked import NewSlurm, new_slurm, unpack
 
-Finding = Tuple[bool, str]  # whether it is a refusal, and its words
+Finding = Tuple[bool, str]  # whether it is a refusal, and the message
 
 
 def survey(task: Task) -> Answer:
-    """A controller or database host keeps the packages, for the rehearsal and the way back."""
+    """A controller or database host keeps the packages, for the rehearsal and for a rollback."""
     program = next(filter(None, map(task.runner.find, software.PROGRAMS)), None)
     notes = task.workspace.notes
     if task.is_core and (notes.packages or notes.database):
         raise RefusedError(
-            f"{task.workspace.folder} is of an upgrade that is not finished, and the controller has no record of it. "
-            "Finish that by hand, then remove the folder."
+            f"{task.workspace.folder} belongs to an unfinished upgrade of which the controller has no record. "
+            "Finish that upgrade manually, then remove the folder."
         )
     if notes.packages:
         return Answer(needs_upgrade=True)
@@ -54,7 +54,7 @@ def _survey(task: Task, program: str) -> Answer:
     if parse_release(release) > task.options.release:
         raise RefusedError(f"it has Slurm {release}, and Slurm cannot be downgraded.")
     if "primary" in task.host.roles:
-        answer = _of_the_cluster(task, answer)
+        answer = _with_cluster_releases(task, answer)
     task.workspace.note(daemons=daemons.running(task.runner))
     if not packages:
         return answer
@@ -69,7 +69,7 @@ def _survey(task: Task, program: str) -> Answer:
     )
 
 
-def _of_the_cluster(task: Task, answer: Answer) -> Answer:
+def _with_cluster_releases(task: Task, answer: Answer) -> Answer:
     slurm = task.slurm
     nodes: Dict[str, List[str]] = {}
     has_slurmdbd = slurm.settings().has_slurmdbd
@@ -77,9 +77,7 @@ def _of_the_cluster(task: Task, answer: Answer) -> Answer:
         nodes.setdefault(release_in(node.version or ""), []).append(node.name)
     shown = re.search(r"^SLURMDBD_VERSION *= *(\S+)", slurm.sacctmgr("show", "config") if has_slurmdbd else "", re.M)
     if has_slurmdbd and not shown:
-        raise RefusedError(
-            "slurmdbd does not answer. Start it, so that the controller can hand over what it has queued."
-        )
+        raise RefusedError("slurmdbd does not answer. Start it, so that the controller can send its queued records.")
     return answer._replace(
         node_releases={release: fold(names) for release, names in nodes.items() if release},
         slurmdbd_release=release_in(shown.group(1)) if shown else "",
@@ -95,9 +93,13 @@ def _findings(task: Task, new: NewSlurm, old_release: str) -> Iterator[Finding]:
     settings.update(read_plain_conf(f"{folder}/cgroup.conf", read_text(f"{folder}/cgroup.conf") or ""))
     removed = removed_settings(settings, release)
     for setting in removed:
-        yield setting.fatal, setting.message + " Change the inventory and run site.yml first." * setting.fatal
+        advice = " Change the inventory and run site.yml first." if setting.fatal else ""
+        yield setting.fatal, setting.message + advice
     if "plugindir" in settings and new.installed_plugin_dir not in settings["plugindir"].rstrip("/").split(":"):
-        yield True, f"PluginDir lacks {new.installed_plugin_dir}, where the new plugins will be. Add or unset it."
+        yield (
+            True,
+            f"PluginDir lacks {new.installed_plugin_dir}, where the new plugins will be. Add it, or unset PluginDir.",
+        )
     if str(release) != old_release:
         stack = os.path.join(folder, settings.get("plugstackconfig", "plugstack.conf"))
         yield from spank_findings(list(stack_lines(stack, {})), os.listdir(new.plugin_dir), str(release))
@@ -108,20 +110,20 @@ def _findings(task: Task, new: NewSlurm, old_release: str) -> Iterator[Finding]:
 
 
 def spank_findings(stack: List[str], own_plugins: List[str], release: str) -> Iterator[Finding]:
-    """Slurm loads a SPANK plugin only in the release that it was built for. Its own come with the packages."""
+    """Slurm loads a SPANK plugin only in the release that it was built for. Slurm's own plugins are packaged."""
     for kind, plugin in (words[:2] for words in map(str.split, stack) if len(words) > 1):
         if os.path.basename(plugin) not in own_plugins:
             is_required = kind.lower() == "required"
             effect = (
-                "It is required, so no job would start until then: make it optional for the upgrade."
+                "The plugin is required, so no job would start until then. Make it optional for the upgrade."
                 if is_required
-                else "Until then, jobs run without it."
+                else "Until then, jobs run without the plugin."
             )
             yield is_required, f"The SPANK plugin {plugin} must be built anew for Slurm {release}. {effect}"
 
 
 def _newly_missing(task: Task, new: NewSlurm, settings: Mapping[str, str]) -> List[str]:
-    """A plugin that the installed release lacks too, in isolation, is not the new build's fault."""
+    """Ignore a plugin that the installed release also lacks when it runs in isolation."""
     missing = missing_on_node(new.runner, {**settings, **new.settings(settings)}, {})
     before = {words.split()[0] for words in (missing_on_node(task.runner, settings, {}) if missing else ())}
     named = f"Slurm {task.options.version}"

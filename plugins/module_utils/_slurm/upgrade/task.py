@@ -1,4 +1,4 @@
-"""What one stage of an upgrade is given on a host, and what it answers."""
+"""The input and the result of one upgrade stage on a host."""
 
 import os
 from typing import Mapping, NamedTuple, Optional, Sequence
@@ -16,8 +16,6 @@ _A_WEEK = 7 * 86400
 
 
 class UpgradeOptions(NamedTuple):
-    """The role's variables."""
-
     version: str
     timeout: int  # the seconds for SlurmdTimeout and SlurmctldTimeout
     accept_losses: bool
@@ -40,8 +38,8 @@ class Task(NamedTuple):
         return self.host.runner()
 
     @property
-    def patient_runner(self) -> Runner:
-        """For work whose time follows the database's size."""
+    def long_runner(self) -> Runner:
+        """For commands whose duration depends on the size of the database."""
         return self.host._replace(timeout=_A_WEEK).runner()
 
     @property
@@ -50,18 +48,18 @@ class Task(NamedTuple):
 
     @property
     def slurm(self) -> SlurmClient:
-        """On a controller."""
+        """Works only on a controller."""
         return SlurmClient(self.runner).using(self.slurm_conf)
 
     @property
     def is_core(self) -> bool:
-        """Whether it runs slurmctld or slurmdbd."""
+        """Whether the host runs slurmctld or slurmdbd."""
         return not {"primary", "backup", "database"}.isdisjoint(self.host.roles)
 
     def manager(self) -> PackageManager:
         os_family = this_family()
         if not os_family:
-            raise InputError("it has neither apt nor dnf. Upgrade it by SchedMD's guide.")
+            raise InputError("it has neither apt nor dnf. Upgrade the host by following SchedMD's guide.")
         return manager_for(self.runner, os_family, self.repository)
 
 
@@ -69,13 +67,13 @@ class Answer(NamedTuple):
     error: str = ""
     notes: Sequence[str] = ()  # for the summary
     warnings: Sequence[str] = ()
-    # Of the survey.
+    # The survey sets the next fields.
     release: str = ""  # empty where there is no Slurm
     needs_upgrade: bool = False
     has_old_packages: bool = True
-    node_releases: Mapping[str, str] = {}  # the primary's hostlist of the nodes of each
+    node_releases: Mapping[str, str] = {}  # from the primary: a hostlist for each release
     slurmdbd_release: str = ""
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
-    backup: str = ""  # the name of the one that was taken
-    # Of a new slurmctld that has failed: `yes` or `no`, and empty where that was not found out.
+    backup: str = ""  # the name of the backup that was taken
+    # Whether a new slurmctld that failed had run: `yes`, `no`, or empty if unknown.
     has_scheduled: str = ""

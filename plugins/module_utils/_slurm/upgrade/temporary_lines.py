@@ -1,4 +1,4 @@
-"""Lines of slurm.conf that hold only during an upgrade. Each carries the line that it replaces, in a comment."""
+"""Lines of slurm.conf that apply only during an upgrade. Each keeps the line that it replaces in a comment."""
 
 import re
 from typing import List, Mapping
@@ -9,14 +9,15 @@ _MARK = " # for upgrade.yml, in place of: "
 
 
 def with_settings(text: str, settings: Mapping[str, str]) -> str:
-    """The setting goes last too where only an included file has it, since Slurm takes the last."""
+    """A setting that is not in the text is appended. Slurm uses the last value, so it overrides an included file."""
     lines = text.split("\n")
     for key, value in settings.items():
         own = [index for index, line in enumerate(lines) if re.match(rf"\s*{key}\s*=", line, re.IGNORECASE)]
         for index in own:
             lines[index] = _in_place_of(lines[index], f"{key}={value}")
         if not own:
-            lines.insert(len(lines) - (not lines[-1]), f"{key}={value}{_MARK}")
+            end = len(lines) if lines[-1] else len(lines) - 1
+            lines.insert(end, f"{key}={value}{_MARK}")
     return "\n".join(lines)
 
 
@@ -29,7 +30,7 @@ def with_partition_states(text: str, states: Mapping[str, str]) -> str:
 
 
 def as_before(text: str, key: str = "") -> str:
-    """With `key`, only the lines that begin with it."""
+    """Restore the original lines. With `key`, restore only the lines that begin with that key."""
     lines: List[str] = []
     for line in text.split("\n"):
         _, mark, earlier = line.partition(_MARK.rstrip())

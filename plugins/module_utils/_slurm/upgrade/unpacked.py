@@ -1,4 +1,4 @@
-"""The new release, unpacked beside the installed one and run from there."""
+"""Unpacks the new release beside the installed release, and runs it from there."""
 
 import os
 import re
@@ -14,28 +14,28 @@ from .task import Task
 
 # Another C library does not work with the host's loader.
 _C_LIBRARY = re.compile(r"(libc6|libc-bin|glibc)[-_]")
-# Every build has this one.
-A_PLUGIN = "auth_munge.so"
+# Every build of Slurm has this plugin.
+_KNOWN_PLUGIN = "auth_munge.so"
 
 
 class NewSlurm(NamedTuple):
     runner: Runner
     plugin_dir: str  # empty where the new release is the installed one
-    installed_plugin_dir: str  # where that folder will be
+    installed_plugin_dir: str  # the path of plugin_dir after the installation
 
     def settings(self, site: Mapping[str, str]) -> Dict[str, str]:
-        """What makes it load its own plugins, and still the site's."""
+        """Return the settings that make the new Slurm load its own plugins and the site's plugins."""
         others = [path for path in site.get("plugindir", "").split(":") if path and not has_slurms_plugins(path)]
         return {"plugindir": ":".join([self.plugin_dir, *others])} if self.plugin_dir else {}
 
 
 def has_slurms_plugins(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, A_PLUGIN))
+    return os.path.exists(os.path.join(folder, _KNOWN_PLUGIN))
 
 
 def unpack(task: Task) -> None:
-    """Each program gets a script that starts it on the unpacked libraries."""
-    root, scripts = task.workspace.made("root"), task.workspace.made("bin")
+    """Each program gets a wrapper script that starts it with the unpacked libraries."""
+    root, scripts = task.workspace.new_folder("root"), task.workspace.new_folder("bin")
     files = [path for path in task.workspace.packages("new") if not _C_LIBRARY.match(os.path.basename(path))]
     mask = os.umask(0o022)
     try:
@@ -46,14 +46,14 @@ def unpack(task: Task) -> None:
     libraries = [path for path in paths if re.search(r"/lib[^/]*\.so[.\d]*$", path)]
     env = {
         "LD_LIBRARY_PATH": ":".join(dict.fromkeys(map(os.path.dirname, libraries))),
-        # A program's RPATH wins over that, and would give it the installed library.
+        # A program's RPATH overrides LD_LIBRARY_PATH, and would load the installed library.
         "LD_PRELOAD": next((path for path in libraries if path.endswith("/libslurmfull.so")), ""),
     }
     settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in env.items())
     for path in paths:
         program = re.fullmatch(r"(.*/s?bin/(s[a-z]+))(-wlm)?", path)
         if program:
-            # Debian's get their name from update-alternatives, and Slurm tells its daemons apart by their names.
+            # Debian's programs get their names from update-alternatives, and Slurm identifies a daemon by its name.
             os.replace(path, program.group(1))
             text = f'#!/bin/sh\n{settings} exec {shlex.quote(program.group(1))} "$@"\n'
             write_atomically(os.path.join(scripts, program.group(2)), text, 0o755)
@@ -61,9 +61,9 @@ def unpack(task: Task) -> None:
     for daemon in (daemon.name for daemon in daemons_of(task.host.roles) if task.runner.find(daemon.name)):
         found = os.path.exists(os.path.join(scripts, daemon)) and installed_release(runner, daemon)
         if found != task.options.release:
+            content = f"the {daemon} of Slurm {found}" if found else f"no {daemon}"
             raise CommandError(
-                f"the new packages have {f'the {daemon} of Slurm {found}' if found else f'no {daemon}'}, though they "
-                f"say that they are {task.options.version}. Check how they were built."
+                f"the new packages have {content}, but their version is {task.options.version}. Check their build."
             )
 
 
@@ -71,8 +71,8 @@ def new_slurm(task: Task) -> NewSlurm:
     root = task.workspace.path("root")
     if not os.path.isdir(root):
         return NewSlurm(task.runner, "", "")
-    plugin_dir = next((folder for folder, _, names in os.walk(root) if A_PLUGIN in names), None)
+    plugin_dir = next((folder for folder, _, names in os.walk(root) if _KNOWN_PLUGIN in names), None)
     if not plugin_dir:
-        raise CommandError(f"the new packages have no {A_PLUGIN}. Check how they were built.")
+        raise CommandError(f"the new packages have no {_KNOWN_PLUGIN}. Check how they were built.")
     runner = task.host._replace(bin_dir=task.workspace.path("bin")).runner()
     return NewSlurm(runner, plugin_dir, plugin_dir[len(root) :])

@@ -1,4 +1,4 @@
-"""What a host keeps during an upgrade: packages, copies to go back to, and notes for the run after a killed one."""
+"""What a host keeps during an upgrade: packages, copies for a rollback, and notes for resuming."""
 
 import glob
 import os
@@ -15,12 +15,12 @@ _MAX_MIB = 1024
 
 class Notes(NamedTuple):
     version: str = ""  # the upgrade_version that the new packages were fetched for
-    daemons: Sequence[str] = ()  # those that ran
-    absent_files: Sequence[str] = ()  # where a file can only be a package's example
-    packages: str = ""  # `installing` or `installed`, once the old ones have been touched
-    replaced_at: int = 0  # when, in seconds since the epoch
-    database: str = ""  # `converting` or `converted`, once the old one has been touched
-    rows: Mapping[str, int] = {}  # how many its tables had
+    daemons: Sequence[str] = ()  # the daemons that were running
+    absent_files: Sequence[str] = ()  # paths at which a file can only be a package's example
+    packages: str = ""  # `installing` or `installed`, once the replacement has begun
+    replaced_at: int = 0  # when the packages were replaced, in seconds since the epoch
+    database: str = ""  # `converting` or `converted`, once the conversion has begun
+    rows: Mapping[str, int] = {}  # the row count of each table before the conversion
     before: Optional[Mapping[str, Any]] = None  # on the primary, what the cluster must still have afterwards
 
 
@@ -38,8 +38,8 @@ class Workspace:
     def path(self, *names: str) -> str:
         return os.path.join(self.folder, *names)
 
-    def made(self, name: str, private: bool = False) -> str:
-        """An empty folder. The rehearsal's users must be able to read any that is not private."""
+    def new_folder(self, name: str, private: bool = False) -> str:
+        """Create an empty folder. Unless it is private, the rehearsal's users must be able to read it."""
         self.remove(name)
         make_folder(self.path(name))
         os.chmod(self.path(name), 0o700 if private else 0o755)
@@ -49,7 +49,7 @@ class Workspace:
         return sorted(path for ending in ("deb", "rpm") for path in glob.glob(self.path(name, f"*.{ending}")))
 
     def remove(self, name: str = "") -> None:
-        # The notes go first, so that they never speak of files that are gone.
+        # Remove the notes first, so that they never refer to missing files.
         if not name:
             remove_file(self.path("notes.json"))
         if os.path.exists(self.path(name)):
