@@ -1,4 +1,5 @@
 ---
+# plugins/plugin_utils/_upgrade/stages.py lists the stages of each play, and those of a rollback.
 # Each play has only the hosts that its steps need, since a task costs time on every host of its play.
 # The patterns are written so that Ansible does not warn of each group that a site has no use for.
 - name: Check the cluster and the new release
@@ -8,7 +9,7 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Take the steps
+    - name: Check that every host can take the new release
       ansible.builtin.import_role:
         name: hpcops.cluster.upgrade
         rolespec_validate: false
@@ -22,7 +23,7 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Take the steps
+    - name: Rehearse, back up, convert the database, install the new release and restart the controllers
       ansible.builtin.import_role:
         name: hpcops.cluster.upgrade
         rolespec_validate: false
@@ -37,14 +38,14 @@
   any_errors_fatal: true
   serial: "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
   tasks:
-    - name: Take the steps
+    - name: Install the new release on a batch of nodes, and restart slurmd
       ansible.builtin.import_role:
         name: hpcops.cluster.upgrade
         rolespec_validate: false
       vars:
         __upgrade_phase: nodes
 
-- name: Upgrade the clients
+- name: Upgrade the login and REST hosts
   hosts: "{{ ['slurm_rest', 'slurm_login'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
   strategy: linear
@@ -52,7 +53,7 @@
   any_errors_fatal: true
   serial: "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
   tasks:
-    - name: Take the steps
+    - name: Install the new release on a batch of login and REST hosts
       ansible.builtin.import_role:
         name: hpcops.cluster.upgrade
         rolespec_validate: false
@@ -66,7 +67,7 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Take the steps
+    - name: Restore the timeouts, confirm that nothing was lost, and clean up
       ansible.builtin.import_role:
         name: hpcops.cluster.upgrade
         rolespec_validate: false

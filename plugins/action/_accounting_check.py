@@ -45,7 +45,7 @@ class ActionModule(Action):
         result = self._execute_module("hpcops.cluster._accounting_info", arguments, task_vars=task_vars)
         result.pop("invocation", None)
         if result.get("failed"):
-            return {**result, "msg": result["msg"] + _SKIPPED * is_skipped}
+            return {**result, "msg": result["msg"] + (_SKIPPED if is_skipped else "")}
         if result["released"] and "__slurm_plan" not in task_vars and primary["survey"]["controller"]["has_journal"]:
             # Its confirmation would take them for lost.
             raise RefusedError(_UNFINISHED.format(", ".join(result["released"])))

@@ -95,7 +95,7 @@ def main() -> None:
             drained = drain(host, options["nodes"], options["wait"], module.check_mode)
             for warning in drained.warnings:
                 module.warn(warning)
-            finish(module, [f"drain {fold(drained.newly)}"] * bool(drained.newly), can_go=drained.can_go)
+            finish(module, [f"drain {fold(drained.newly)}"] if drained.newly else [], can_go=drained.can_go)
         else:
             plan = Plan.from_dict(json.loads(options["plan"]))
             review_removal(this_primary(host), plan, options["own_gres"], options["is_preview"] or module.check_mode)

@@ -106,7 +106,7 @@ def test_partition_change_is_shown_in_check_mode_and_then_reconfigures(site):
 
 def test_adding_a_node_is_completed_after_a_kill(site):
     site.groups["slurm_compute"].append("n4")
-    site.run_and_kill("Bring the primary controller onto the new files")
+    site.run_and_kill("Load the new configuration on the primary controller")
     played = site.run()
     assert "nodes are added (n4)" in played.text
     assert ("restart all daemons" if site.hosts.release == "22.05" else "Action: reconfigure") in played.text

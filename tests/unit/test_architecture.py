@@ -216,3 +216,22 @@ def test_every_internal_module_has_an_action_or_names_one():
     routed = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
     internal, actions = ({path.stem for path in ROOT.glob(f"plugins/{kind}/_*.py")} for kind in ("modules", "action"))
     assert internal - actions == set(routed)
+
+
+def multiplications_by_a_condition(text):
+    def is_condition(node):
+        is_negation = isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not)
+        is_named_so = re.match(r"(bool|any|all)\(|([\w.]+\.)?_?(is|has)_\w+$", ast.unparse(node))
+        return isinstance(node, ast.Compare | ast.BoolOp) or is_negation or is_named_so
+
+    products = (node for node in ast.walk(ast.parse(text)) if isinstance(getattr(node, "op", None), ast.Mult))
+    return [
+        ast.unparse(node)
+        for node in products
+        if isinstance(node, ast.BinOp) and (is_condition(node.left) or is_condition(node.right))
+    ]
+
+
+def test_nothing_is_multiplied_by_a_condition():
+    assert {path.name: found for path in SOURCES if (found := multiplications_by_a_condition(path.read_text()))} == {}
+    assert len(multiplications_by_a_condition('[a] * bool(b), "s" * (n > 1), text * run.is_done, [0] * width')) == 3

@@ -24,7 +24,7 @@ def own_gres_of(observed: Observed) -> dict[str, list[dict[str, str]]]:
 def stop_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     if observed.write_problems:
         problems = [problem._asdict() for problem in observed.write_problems]
-        yield on_primary("Give up the change", "abandon", observed, problems=problems)
+        yield on_primary("Cancel the change", "abandon", observed, problems=problems)
     elif review.action == RESTART_ALL:
         yield Step("Stop the backup controllers", "try_restart", _for_restart_of_all(observed, "stop", "stop"))
         yield on_primary("Stop the primary controller", "stop", observed)
@@ -41,7 +41,7 @@ def activation_steps(observed: Observed, plan: Plan, review: Review) -> Iterator
         waiting = stops.keys() if plan.configless else stops.keys() & observed.controllers[:1]
         yield Step("Restart slurmd", "try_restart", {**restarts, **{name: stops[name] for name in waiting}})
     if review.pending or review.action != NOTHING:
-        name = "Bring the primary controller onto the new files"
+        name = "Load the new configuration on the primary controller"
         yield on_primary(name, "activate", observed, action=review.action)
 
 
@@ -76,10 +76,12 @@ def undoing_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[St
     hosts = each(observed.checked.keys() & observed.hosts.keys())
     # A daemon that has read nothing new has its own pending action, and needs no more.
     action = NOTHING if observed.write_problems else review.action
-    yield Step("Put the previous files back", "restore_files", hosts, {"action": action})
+    yield Step("Restore the previous files", "restore_files", hosts, {"action": action})
     if not outcome.primary_is_back:
-        yield on_primary("Bring the primary controller back onto them", "undo", observed, error=outcome.error)
-    yield Step("Bring the other daemons back onto them", "restore_daemons", hosts)
+        yield on_primary(
+            "Restart the primary controller with the previous configuration", "undo", observed, error=outcome.error
+        )
+    yield Step("Restart the other daemons with the previous configuration", "restore_daemons", hosts)
 
 
 def _must_register(observed: Observed, plan: Plan) -> list[str]:

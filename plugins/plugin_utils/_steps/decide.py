@@ -40,7 +40,7 @@ def warning_of_hosts_left_behind(observed: Observed, plan: Plan) -> str | None:
 def failure(observed: Observed) -> str:
     """Why the run has failed, once all that could be done is done. Empty if it has not."""
     problems = [] if observed.outcome.error else [*observed.write_problems, *observed.daemon_problems]
-    left = ["These did not get back onto them:"] * bool(observed.rollback_problems)
+    left = ["Rollback failed on these hosts:"] if observed.rollback_problems else []
     parts = [
         observed.outcome.error,
         *problems_in_words(problems),
@@ -57,7 +57,7 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
         return _review_steps(observed, plan, scope, is_first=True)
     if phase == "prepare":
         prepared = [] if observed.check_mode else [name for name in scope.to_check if name in plan.unprepared]
-        again = Step("Check them again", "check_prepared_host", each(prepared))
+        again = Step("Check the prepared hosts again", "check_prepared_host", each(prepared))
         return [*preparation_steps(observed, plan), *ssh_steps("try", observed, plan), again]
     if phase == "review again":
         return () if observed.check_mode else _review_steps(observed, plan, scope, is_first=False)

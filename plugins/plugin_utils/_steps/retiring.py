@@ -38,7 +38,7 @@ def retiring_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
         "spool_dir": plan.retiring.spool_dir,
     }
     yield from ssh_steps("apply", dataclasses.replace(observed, hosts=hosts), plan)
-    yield Step("Take the retired hosts' daemons and keys away", "retire_host", each(hosts), options)
+    yield Step("Remove the retired hosts' daemons and keys", "retire_host", each(hosts), options)
 
 
 def leaving_hosts(observed: Observed, plan: Plan) -> dict[str, Surveyed]:

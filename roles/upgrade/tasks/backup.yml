@@ -13,7 +13,7 @@
       ansible.builtin.set_fact:
         __upgrade_backup: {error: "the backup failed. {{ ansible_failed_result.msg | default('') }}"}
 
-- name: Note the progress
+- name: Record the upgrade's progress
   hpcops.cluster._upgrade_next:
     phase: "{{ __upgrade_phase }}"
     taken: "{{ __upgrade_next.step }}"

@@ -7,7 +7,7 @@
   ignore_errors: true # noqa: ignore-errors
   ignore_unreachable: true
 
-- name: Note the progress
+- name: Record the upgrade's progress
   hpcops.cluster._upgrade_next:
     phase: "{{ __upgrade_phase }}"
     taken: "{{ __upgrade_next.step }}"

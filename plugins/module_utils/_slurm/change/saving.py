@@ -8,7 +8,8 @@ from typing import Dict, Iterator, Sequence, Tuple
 from ..._errors import RefusedError
 from ..._waiting import wait_until
 from ..client import SlurmClient
-from ..trial.saved_state import STATE_FILES, as_owner_of
+from ..host.effective_user import as_owner_of
+from ..trial.saved_state import STATE_FILES
 
 # slurmctld saves at most once in this many seconds.
 _SAVE_INTERVAL = 5

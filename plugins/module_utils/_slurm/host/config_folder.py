@@ -6,7 +6,7 @@ from typing import Dict, Iterable, List, Optional, Sequence
 
 from ..._files import write_atomically
 from .file_records import FileRecords, Original
-from .files import COPY_SUFFIX, diff, keep_copy, lacks_header, make_folder, read_text
+from .files import COPY_SUFFIX, HEADER, diff, keep_copy, lacks_header, make_folder, read_text
 from .hand_edits import keep_edited, warning_of_edit
 from .managed_file import PARSED_FILES, ManagedFile, Texts, checksum, texts_of
 from .manifest import Manifest
@@ -77,10 +77,18 @@ class ConfigFolder:
         for file in files:
             before, after = current[file.name], wanted.get(file.name, current[file.name])
             if before != after:
-                kind = "secret" if self._is_secret(file) else "binary file" if "\0" in f"{before}{after}" else ""
+                kind = self._kind_if_hidden(file, f"{before}{after}")
                 texts = (before and f"({kind})\n", after and f"(a new {kind})\n") if kind else (before, after)
                 shown.append(diff(self.path_of(file.name), *texts))
         return shown
+
+    def _kind_if_hidden(self, file: ManagedFile, text: str) -> str:
+        """The words that a diff shows in place of the text, or an empty string if it shows the text."""
+        if self._is_secret(file):
+            return "secret"
+        if file.name.endswith(".py") and file.text.startswith(HEADER):
+            return "program of hpcops.cluster"
+        return "binary file" if "\0" in text else ""
 
     def write(self, files: Sequence[ManagedFile]) -> None:
         self.claim(files)

@@ -10,8 +10,6 @@ from ..host.effective_user import as_owner_of
 from ..host.state_folder import open_state_file
 from .area import TrialArea
 
-__all__ = ["STATE_FILES", "SavedState", "as_owner_of", "saved_state"]
-
 # Excludes the triggers, whose programs would run, the JWT key, and the messages queued for slurmdbd.
 STATE_FILES = ("job_state", "node_state", "part_state", "resv_state", "front_end_state", "last_config_lite")
 # File systems limit the number of hard links to one file.

@@ -21,8 +21,10 @@ def discard(task: Task) -> Answer:
 
 
 def stop_core(task: Task) -> Answer:
-    for name in {"slurmctld", "slurmdbd"}.intersection(task.workspace.notes.daemons):
-        daemons.stop_and_block(task.long_runner, name)
+    # slurmctld stops first, so that slurmdbd can still take its last records.
+    for name in ("slurmctld", "slurmdbd"):
+        if name in task.workspace.notes.daemons:
+            daemons.stop_and_block(task.long_runner, name)
     return Answer()
 
 

@@ -1,6 +1,5 @@
 """Stops daemons, and blocks them so that even a reboot does not start them on the wrong release."""
 
-import os
 import re
 from typing import List
 
@@ -24,9 +23,9 @@ def running(runner: Runner) -> List[str]:
 
 
 def stop_and_block(runner: Runner, name: str) -> None:
-    if not os.path.exists(_BARRIER.path(name)):
-        _BARRIER.add(name)
-        runner.run(["systemctl", "daemon-reload"])
+    # A killed run may have written the drop-in and not have reloaded systemd, so both steps are always repeated.
+    _BARRIER.add(name)
+    runner.run(["systemctl", "daemon-reload"])
     stop_if_running(runner, name)
 
 

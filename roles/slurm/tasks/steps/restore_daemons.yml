@@ -1,5 +1,5 @@
 ---
-- name: Bring the other daemons back onto them
+- name: Restart the other daemons with the previous configuration
   hpcops.cluster._slurm_service:
     host: "{{ __slurm_survey.host }}"
     name: "{{ item.key }}"

@@ -11,7 +11,7 @@
   ignore_unreachable: false
   no_log: true
 
-- name: Put the previous files back
+- name: Restore the previous files
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: restore

@@ -1,5 +1,5 @@
 ---
-- name: Take the retired host's daemons and keys away
+- name: Remove the retired host's daemons and keys
   hpcops.cluster._slurm_retire:
     host: "{{ __slurm_survey.host }}"
     step: clear

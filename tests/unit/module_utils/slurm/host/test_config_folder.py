@@ -93,3 +93,9 @@ def test_diff_hides_passwords_and_secret_files(tmp_path):
     assert shown["after"] == "storagepass = ********\nA=1\n"
     assert "hunter" not in str(hidden)
     assert hidden["before"] != hidden["after"]
+
+
+def test_diff_leaves_out_the_source_of_our_own_program_and_shows_the_sites(tmp_path):
+    files = [ManagedFile("ours.py", f"{HEADER}\nimport os\n"), ManagedFile("theirs.py", "import os\n")]
+    shown = ConfigFolder(str(tmp_path), "n1").diff(texts_of(files), dict.fromkeys(texts_of(files)), files)
+    assert [entry["after"] for entry in shown] == ["(a new program of hpcops.cluster)\n", "import os\n"]
