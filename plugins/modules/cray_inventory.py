@@ -43,9 +43,6 @@ options:
       - A file on the target with the output of C(cray hsm state components list --format json), of at most 1024 MiB.
     type: path
 notes:
-  - Ansible treats any result with a non-empty C(skipped) as a skipped task. So if RV(skipped) lists nodes, the task is
-    shown as skipped and C(is skipped) is true, although the task ran and registers its result. Warnings are then
-    shown only with C(display_skipped_hosts), which is on by default. They are always in the result's C(warnings).
   - HSM's processors and memory were checked against real captures. The XC, HSM's components and accelerators, and
     the commands themselves were checked against mocks only.
 """
@@ -109,11 +106,6 @@ nodes:
       description: Always empty.
       type: list
       elements: str
-skipped:
-  description: A copy of RV(left_out). Use that instead, as C(register) makes this a bool from ansible-core 2.22.
-  returned: success
-  type: list
-  elements: dict
 left_out:
   description: The nodes that were left out, in natural order.
   returned: success

@@ -36,12 +36,10 @@ def query_inventory(runner: Runner, options: CrayOptions, warn: Callable[[str], 
         warn(warning)
     if not inventory.nodes:
         warn("The Cray has no usable compute node. See left_out for the reasons.")
-    left_out = inventory.skipped_dicts()
     return {
         "system": "xc" if for_xc else "ex",
         "nodes": inventory.node_dicts(options.fold),
-        "left_out": left_out,
-        "skipped": left_out,
+        "left_out": inventory.skipped_dicts(),
     }
 
 

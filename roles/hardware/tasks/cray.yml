@@ -12,13 +12,11 @@
     fold: true
   register: __hardware_cray
 
-# The result's key `skipped` makes Ansible report the task above as skipped, which can hide its warnings.
 - name: Report the Cray's nodes that are left out
   ansible.builtin.debug:
     msg:
       nodes: "{{ __hardware_cray.left_out | map(attribute='name') | list | hpcops.cluster.hostlist_fold }}"
       reasons: "{{ __hardware_cray.left_out | map(attribute='reason') | unique | list }}"
-      warnings: "{{ __hardware_cray.warnings | default([]) }}"
   when: __hardware_cray.left_out | length > 0
 
 - name: Refuse a Cray without compute nodes
