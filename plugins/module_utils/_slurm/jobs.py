@@ -8,6 +8,7 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 from .._errors import ParseError
 from .._runner import Runner
 from .gres import gpus_in_gres, gpus_in_tres, parse_count, parse_tres
+from .times import duration_seconds
 
 FIELDS = (
     *("JobArrayID", "JobID", "UserName", "Account", "Partition", "QOS", "State", "Reason", "NodeList", "BatchHost"),
@@ -20,7 +21,7 @@ DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "--local", "s
 _UNTRUNCATED_ARRAYS = {"SLURM_BITSTR_LEN": "0"}
 
 _ID = re.compile(r"(\d+)(?:_(\d+)|_\[([\d,:-]+)(?:%\d+)?\]|\+(\d+))?")
-_DURATION = re.compile(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)")
+_DURATION = re.compile(r"(?:(?:\d+-)?\d+:)?\d+:\d+")
 _NO_TASK = "4294967294"
 
 
@@ -228,8 +229,4 @@ def size_of(text: str) -> JobSize:
 @functools.lru_cache(maxsize=1 << 12)
 def seconds_in(text: str) -> Optional[int]:
     """Parse [[days-]hours:]minutes:seconds. Return None for UNLIMITED, NOT_SET and similar values."""
-    match = _DURATION.fullmatch(text)
-    if not match:
-        return None
-    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return duration_seconds(text, _DURATION)

@@ -6,6 +6,7 @@ from typing import Callable, Dict, List, Mapping, NamedTuple, Sequence
 
 from ..._errors import InputError, ParseError
 from ..gres import parse_count
+from ..times import duration_seconds, format_duration
 
 # Settings in normalised form. An empty value means not set. Each TRES is a separate setting, such as `grp_tres.cpu`.
 Values = Dict[str, str]
@@ -20,7 +21,7 @@ _FLAGS = (
 _MODES = ("cancel", "cluster", "requeue", "suspend")
 _MODE_OPTIONS = ("gang", "priority", "within")
 _NO_LIMIT = ("-1", "", "unlimited", "infinite")
-_TIME = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,9})(?::([0-9]{1,9}))?(?::([0-9]{1,9}))?")
+_TIME = re.compile(r"(?:[0-9]{1,5}-)?[0-9]{1,9}(?::[0-9]{1,9}){0,2}")
 
 
 class Field(NamedTuple):
@@ -103,19 +104,10 @@ def _factor(value: object) -> str:
 
 
 def _seconds(value: object) -> int:
-    match = _TIME.fullmatch(value) if isinstance(value, str) else None
-    if not match:
+    seconds = duration_seconds(value, _TIME) if isinstance(value, str) else None
+    if seconds is None:
         raise ValueError('a time in quotes, such as "2-00:00:00". Without quotes, YAML reads 24:00:00 as 86400')
-    days, *parts = match.groups()
-    numbers = [int(part) for part in parts if part is not None]
-    # Without days, one number is minutes and two are minutes and seconds.
-    hours, minutes, seconds = [*([] if days or len(numbers) == 3 else [0]), *numbers, 0, 0][:3]
-    return ((int(days or 0) * 24 + hours) * 60 + minutes) * 60 + seconds
-
-
-def format_duration(seconds: int) -> str:
-    days, rest = divmod(seconds, 86400)
-    return f"{f'{days}-' if days else ''}{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
+    return seconds
 
 
 def _wall(value: object) -> str:

@@ -12,8 +12,8 @@ from ..accounts.fields import ascii_lower
 from ..budget.cluster import resets
 from ..client import SlurmClient
 from ..settings import Settings
+from ..times import DAY, HOUR, duration_seconds
 
-_HOUR, _DAY = 3600, 86400
 _USUAL_DAYS = 30
 # Of what must be left after decay. The margin is for decay that was turned off lately, and for a few resets by hand.
 _FAR_BELOW = 0.25
@@ -35,12 +35,10 @@ def read_counters(slurm: SlurmClient, now: int) -> Optional[Counters]:
     settings = slurm.settings()
     if not settings.has_slurmdbd or settings.get("PriorityType") == "priority/basic":
         return None
-    cluster, half_life = (
-        ascii_lower(settings.get("ClusterName") or ""),
-        seconds_of(settings.get("PriorityDecayHalfLife")),
-    )
+    cluster = ascii_lower(settings.get("ClusterName") or "")
+    half_life = duration_seconds(settings.get("PriorityDecayHalfLife") or "") or 0
     since = window_start(now, half_life, settings.get("PriorityUsageResetPeriod") or "", _oldest_budget(slurm, cluster))
-    until = now - now % _HOUR
+    until = now - now % HOUR
     if since >= until:
         return None
     counted = parse_counters(slurm.runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc"]))
@@ -53,11 +51,9 @@ def read_counters(slurm: SlurmClient, now: int) -> Optional[Counters]:
 
 def window_start(now: int, half_life: int, reset_period: str, oldest_budget: Optional[int]) -> int:
     """The whole hour from which the counters should have the usage. No budget is set where usage decays."""
-    start = (
-        now - min(half_life, _USUAL_DAYS * _DAY) if half_life else min(now - _USUAL_DAYS * _DAY, oldest_budget or now)
-    )
+    start = now - min(half_life, _USUAL_DAYS * DAY) if half_life else min(now - _USUAL_DAYS * DAY, oldest_budget or now)
     start = now if reset_period.upper() == "NOW" else max(start, resets(reset_period, now)[0] or 0)
-    return start + -start % _HOUR
+    return start + -start % HOUR
 
 
 def compare(counted: Minutes, recorded: Minutes, since: int, left: float) -> Counters:
@@ -78,12 +74,6 @@ def parse_counters(text: str) -> Minutes:
         key = ascii_lower(account), user
         minutes[key] = minutes.get(key, 0) + int(used)
     return minutes
-
-
-def seconds_of(text: Optional[str]) -> int:
-    """Of [DAYS-]HH:MM:SS. Anything else, such as UNLIMITED, is 0."""
-    found = re.fullmatch(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)", text or "")
-    return sum(int(part or 0) * unit for part, unit in zip(found.groups(), (_DAY, _HOUR, 60, 1))) if found else 0
 
 
 def _oldest_budget(slurm: SlurmClient, cluster: str) -> Optional[int]:

@@ -12,6 +12,7 @@ from ..gres import UNTYPED, gpus_in_gres, parse_gres
 from ..nodes import Node
 from ..partitions import Partition
 from ..settings import Release, Settings
+from ..times import duration_seconds
 from .shares import SHARED, Share, shares_in
 
 MULTIFACTOR = "priority/multifactor"
@@ -119,7 +120,7 @@ def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetCo
         half_life=settings.get("PriorityDecayHalfLife") or "7-00:00:00",
         reset_period=(settings.get("PriorityUsageResetPeriod") or "NONE").upper(),
         partitions=[BudgetPartition(each.name, each.weights, each.qos, each.limits_time) for each in partitions],
-        calc_period=_seconds(settings.get("PriorityCalcPeriod") or "00:05:00"),
+        calc_period=duration_seconds(settings.get("PriorityCalcPeriod") or "00:05:00") or 0,
     )
 
 
@@ -169,12 +170,6 @@ def _by_partition(conf: SlurmConf, read: Callable[[str], Set[_Item]]) -> Dict[st
         for gres in {conf.nodes[node].get("gres", "") for node in partition.nodes if node in conf.nodes}:
             found[name].update(read(gres))
     return found
-
-
-def _seconds(shown: str) -> int:
-    """Parse `[days-]hours:minutes:seconds`."""
-    parts = reversed(re.findall("[0-9]+", shown))
-    return sum(int(part) * scale for part, scale in zip(parts, (1, 60, 3600, 86400)))
 
 
 def _planned_partition(name: str, keys: Mapping[str, str]) -> BudgetPartition:

@@ -8,6 +8,7 @@ from ..._errors import ParseError
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..gres import parse_tres
+from ..times import sacct_window
 from .cluster import BudgetCluster
 
 Sums = Mapping[Tuple[str, str], int]  # seconds by account and TRES
@@ -50,10 +51,7 @@ def read_sums(slurm: SlurmClient, cluster: BudgetCluster, since: int) -> Sums:
 
 def read_jobs(slurm: SlurmClient, cluster: BudgetCluster, accounts: Collection[str], since: int) -> Iterator[JobRecord]:
     """Yield each job run since `since`. With many accounts, the jobs of other accounts are included too."""
-    span = [
-        f"--{key}time={time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(max(1, at)))}"
-        for key, at in (("start", since), ("end", cluster.now + 1))
-    ]
+    span = sacct_window(since, cluster.now + 1)
     only = [f"--accounts={','.join(sorted(accounts))}"] if len(accounts) <= _MAX_FILTER_ACCOUNTS else []
     factors = {name: Fraction(own.get("usage_factor") or 1) for name, own in cluster.database.qos.items()}
     allocations: Dict[str, Mapping[str, int]] = {}

@@ -11,6 +11,7 @@ from ..accounts.database import Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..settings import Settings
+from ..times import DAY
 from . import guards, minutes
 from .audit import audited
 from .cluster import Audit, BudgetCluster, read_counters
@@ -19,7 +20,6 @@ from .records import Sums, read_sums
 from .shares import SHARED
 from .weights import parse_weights
 
-_DAY = 86400
 _HORIZON_DAYS = 36525
 _REPLACED = (
     'The description of account "{}" was replaced, so its budget is read from slurmdbd\'s log. '
@@ -57,7 +57,7 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     cluster = audited(slurm, BudgetCluster(config, database, read_counters(slurm, list(budgets)), now), budgets)
     warnings += [BudgetWarning(account, text) for account, audit in cluster.audits.items() for text in audit.warnings]
     warnings += [BudgetWarning(account, _REPLACED.format(account)) for account in sorted(database.lost_notes)]
-    history = read_sums(slurm, cluster, now - days * _DAY)
+    history = read_sums(slurm, cluster, now - days * DAY)
     free = _free_shares(slurm, settings, config)
     reachable = guards.reachable_qos(cluster)
     results = []
@@ -90,18 +90,18 @@ def budget_status(
         problems.append(f"Shards or MPS in {', '.join(free)} cost nothing, because they have no weight. Run site.yml.")
     limit = note.limit if limit is None else limit
 
-    start = cluster.now - days * _DAY
+    start = cluster.now - days * DAY
     per_day = Fraction(0)
     # Billing from before the budget may have been counted with other weights.
     if note.tres == "cpu" or stored.since <= start:
         per_day = Fraction(history.get((account, note.tres), 0), 60 * days)
     if note.since > start:
-        per_day = max(per_day, Fraction((used - note.minutes) * _DAY, max(cluster.now - note.since, _DAY)))
+        per_day = max(per_day, Fraction((used - note.minutes) * DAY, max(cluster.now - note.since, DAY)))
     runs_out = None
     if used >= limit:
         runs_out = cluster.now
     elif limit - used < per_day * _HORIZON_DAYS:
-        runs_out = cluster.now + int((limit - used) * _DAY / per_day)
+        runs_out = cluster.now + int((limit - used) * DAY / per_day)
     return {
         **minutes.balance(account, note, limit, used),
         "limit": {"tres": note.tres, "minutes": limit, "used_minutes": counter},

@@ -4,12 +4,13 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..._errors import RefusedError
 from ..._hostlist import expand, fold
+from ..times import HOUR
 from . import checks
 from .booking import ALL, HOLDERS, Booking, Existing, items
 from .cluster import QueuedJob, ReservationCluster
 from .record import Entry, Record
 from .request import ReservationRequest, reservation_errors
-from .times import HOUR, is_occurrence, length, shown
+from .times import is_occurrence, length, shown
 from .window import read_moments, with_times, with_valid_start
 
 # Slurm can set these flags, but cannot remove them from an existing reservation.

@@ -9,8 +9,8 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ..._errors import InputError
 from ..._hostlist import expand, fold
 from ..accounts.declared import suggestion
-from ..accounts.fields import format_duration
 from ..licenses import license_counts
+from ..times import format_duration
 from .booking import ALL, AUTOMATIC_FLAGS, HOLDERS, REPEATS, Booking, items, joined
 from .times import parse_duration, time_text
 

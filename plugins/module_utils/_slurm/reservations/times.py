@@ -7,10 +7,10 @@ import time
 from typing import Optional, Tuple
 
 from ..._errors import InputError
+from ..times import DAY, HOUR, duration_seconds
 from ..usage.dates import year_first
-from ..usage.zone import DAY, time_zone
+from ..usage.zone import time_zone
 
-HOUR = 3600
 # Slurm treats Duration=UNLIMITED as one year.
 _UNLIMITED = 365 * DAY
 _LONGEST = 3650 * DAY
@@ -23,6 +23,7 @@ _UNITS = (
     ("days", DAY),
     ("weeks", 7 * DAY),
 )
+_SLURM_DURATION = re.compile(r"(?:[0-9]{1,9}-)?[0-9]{1,9}(?::[0-9]{1,2}){0,2}")
 _MOMENT = re.compile(
     r"(?:(today|tomorrow)|([0-9]{4})[-/]([0-9]{1,2})[-/]([0-9]{1,2}))?[t ]*"
     r"(?:([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:\.[0-9]+)?)? *(z|utc|[-+][0-9]{1,2}(?::?[0-9]{2})?)?)?"
@@ -38,9 +39,11 @@ def parse_duration(value: object, key: str) -> int:
         raise InputError(f"{key} is the number {value}, which may be an unquoted time in YAML. {_DURATION_HINT}")
     text = str(value).strip().lower()
     seconds = (
-        _UNLIMITED if text in ("unlimited", "infinite") else _parse_with_units(text) or _parse_slurm_duration(text)
+        _UNLIMITED
+        if text in ("unlimited", "infinite")
+        else _parse_with_units(text) or duration_seconds(text, _SLURM_DURATION)
     )
-    if not 0 < seconds <= _LONGEST:
+    if not seconds or seconds > _LONGEST:
         raise InputError(f'{key} is "{value}", which is not a duration of up to ten years. {_DURATION_HINT}')
     return seconds
 
@@ -161,13 +164,3 @@ def _parse_with_units(text: str) -> int:
         for count, unit in re.findall(r"([0-9]+) ?([a-z]+)", text)
     ]
     return sum(count * size for count, size in parts) if all(size for _, size in parts) else 0
-
-
-def _parse_slurm_duration(text: str) -> int:
-    """Parse minutes, minutes:seconds, hours:minutes:seconds or days-hours[:minutes[:seconds]]. Otherwise return 0."""
-    match = re.fullmatch(r"(?:([0-9]{1,9})-)?([0-9]{1,9}(?::[0-9]{1,2}){0,2})", text)
-    if not match:
-        return 0
-    days, parts = match.group(1), [int(part) for part in match.group(2).split(":")]
-    sizes = (HOUR, 60, 1) if days or len(parts) == 3 else (60, 1)
-    return int(days or 0) * DAY + sum(part * size for part, size in zip(parts, sizes))

@@ -7,7 +7,7 @@ from typing import Optional
 
 from ..._errors import CommandError, CommandTimeoutError
 from ..client import SlurmClient
-from .zone import DAY
+from ..times import DAY
 
 
 class DbdConfig:

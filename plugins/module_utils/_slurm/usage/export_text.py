@@ -8,6 +8,7 @@ import unicodedata
 from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError, ParseError
+from ..times import duration_seconds
 from .dates import year_first
 from .export_readings import Fields
 from .period import parse_time
@@ -42,7 +43,7 @@ class _Row(NamedTuple):
 _OWN_COLUMNS = len(_Row._fields) - 1
 _OPTIONAL_COLUMNS = ("Account", "User", "Partition", "QOS", "State", "Start")
 _JOB_ID = re.compile(r"([0-9]+(?:_[0-9]+|_\[.*|\+[0-9]+)?)(?:[.,]([A-Za-z]+|[0-9]+(?:\+[0-9]+)?))?")
-_DURATION = re.compile(r"(?:([0-9]{1,5})-)?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9])")
+_DURATION = re.compile(r"(?:[0-9]{1,5}-)?[0-9]{1,6}:[0-5][0-9]:[0-5][0-9]")
 # Seconds are integers, so three digits after a separator are thousands, unless every value ends in .000.
 _SECONDS = re.compile(r"([0-9]{1,10})(?:[.,]00?)?|([0-9]{1,3}(?:[,.' \xa0\u202f][0-9]{3}){1,2})")
 _NO_TIME = ("", "unknown", "none", "n/a", "0")
@@ -287,11 +288,10 @@ def _labels(account: str, user: str, partition: str, qos: str) -> Tuple[str, str
 
 
 def _duration(column: str, text: str) -> int:
-    match = _DURATION.fullmatch(text)
-    if not match:
+    seconds = duration_seconds(text, _DURATION)
+    if seconds is None:
         raise ParseError(
             f'{column} is "{text[:80]}", not [days-]hours:minutes:seconds. '
             "A spreadsheet may have rewritten it: use the file as sacct wrote it, or export ElapsedRaw."
         )
-    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return seconds

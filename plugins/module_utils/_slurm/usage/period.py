@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple, Optional, Tuple
 
 from ..._errors import InputError
-from .zone import DAY, Zone
+from ..times import DAY
+from .zone import Zone
 
 _UNIT_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
 _UNIT_MONTHS = {"month": 1, "quarter": 3, "year": 12}

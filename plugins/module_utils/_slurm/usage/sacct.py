@@ -4,12 +4,12 @@ Runs are requested untruncated and clipped later. With --truncate, slurmdbd make
 the output no longer shows whether a job has ended.
 """
 
-import re
 import time
 from typing import Dict, Iterable, Iterator, List, Mapping, Sequence, Tuple
 
 from ..._errors import ClusterError, CommandError, ParseError
 from ..client import SlurmClient
+from ..times import duration_seconds, sacct_window
 from .job_ids import MAX_JOB_IDS
 from .period import Period
 from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
@@ -24,7 +24,6 @@ _STANDARD_COLUMNS = (
     *("JobID", "Account", "User", "Partition", "QOS", "State", "Start", "End", "ElapsedRaw", "AllocTRES"),
     *("JobIDRaw", "Submit", "Suspended"),
 )
-_DURATION = re.compile(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)")
 
 RunKey = Tuple[str, int]
 
@@ -80,9 +79,7 @@ def _names(columns: Sequence[Column]) -> List[str]:
 def _window(period: Period) -> List[str]:
     if period == Period():
         return []
-    # sacct treats a start time of 0 as not set, and then uses today's midnight.
-    start, end = (time.gmtime(max(1, instant)) for instant in (period.since or 0, period.until or int(time.time())))
-    return [time.strftime("--starttime=%FT%T", start), time.strftime("--endtime=%FT%T", end)]
+    return sacct_window(period.since or 0, period.until or int(time.time()))
 
 
 def _lines(slurm: SlurmClient, argv: Sequence[str]) -> Iterator[List[str]]:
@@ -137,7 +134,7 @@ def _run(cells: Sequence[str], columns: Mapping[str, str]) -> Run:
         raise ParseError(f'sacct gave job {job} the elapsed time "{elapsed[:80]}", which is not a number.')
     seconds = int(elapsed)
     start = int(began) if began.isdigit() else None
-    end = int(ended) if ended.isdigit() else start and start + seconds + _seconds(suspended)
+    end = int(ended) if ended.isdigit() else start and start + seconds + (duration_seconds(suspended) or 0)
     return Run(
         job,
         account,
@@ -157,11 +154,6 @@ def _run(cells: Sequence[str], columns: Mapping[str, str]) -> Run:
         int(submit) if submit.isdigit() else 0,
         start is not None and not ended.isdigit(),
     )
-
-
-def _seconds(duration: str) -> int:
-    match = _DURATION.fullmatch(duration)
-    return sum(int(part or 0) * unit for part, unit in zip(match.groups(), (86400, 3600, 60, 1))) if match else 0
 
 
 def _step(cells: Sequence[str], columns: Mapping[str, str]) -> Step:

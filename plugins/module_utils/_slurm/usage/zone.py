@@ -9,8 +9,8 @@ import time
 from typing import Iterator, Optional, Tuple
 
 from ..._errors import InputError
+from ..times import DAY
 
-DAY = 86400
 # Every zone changes its offset on a quarter of an hour.
 _QUARTER = 900
 

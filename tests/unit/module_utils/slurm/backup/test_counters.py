@@ -3,6 +3,7 @@ from datetime import datetime
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup import counters
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.times import duration_seconds
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.zone import time_zone
 
 ANN, BOB = ("physics", "ann"), ("physics", "bob")
@@ -25,7 +26,7 @@ def test_usage_from_before_a_reset_or_a_half_life_is_not_expected(half_life, per
 
     with time_zone("UTC"):
         found = counters.window_start(
-            instant("2025-03-10T12:30Z"), counters.seconds_of(half_life), period, instant(budget)
+            instant("2025-03-10T12:30Z"), duration_seconds(half_life), period, instant(budget)
         )
     assert found == instant(start)
 
