@@ -3,16 +3,16 @@
 import contextlib
 import os
 import re
-import time
 from typing import Dict, Mapping, NamedTuple, Optional, Tuple
 
 from ..._errors import ParseError, RefusedError
+from .. import sreport
 from ..accounts.budget_note import find_note
 from ..accounts.fields import ascii_lower
 from ..budget.cluster import resets
 from ..client import SlurmClient
 from ..settings import Settings
-from ..times import DAY, HOUR, duration_seconds
+from ..times import DAY, HOUR, duration_seconds, local_time
 
 _USUAL_DAYS = 30
 # Of what must be left after decay. The margin is for decay that was turned off lately, and for a few resets by hand.
@@ -87,10 +87,9 @@ def _oldest_budget(slurm: SlurmClient, cluster: str) -> Optional[int]:
 
 def _recorded(slurm: SlurmClient, cluster: str, since: int, until: int) -> Minutes:
     """From slurmdbd's hourly sums. A purge only lowers them."""
-    start, end = (time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(moment)) for moment in (since, until))
-    argv = ["sreport", "--noheader", "--parsable2", "--tres=cpu", "-t", "seconds", "--local", "cluster"]
-    argv += ["AccountUtilizationByUser", f"cluster={cluster}", f"start={start}", f"end={end}"]
-    rows = re.findall(r"^(.*)\|(.+)\|([0-9]+)$", slurm.runner.run([*argv, "format=Account,Login,Used"]), re.MULTILINE)
+    start, end = local_time(since), local_time(until)
+    report = sreport.cluster_report("AccountUtilizationByUser", cluster, start, end, "Account,Login,Used")
+    rows = re.findall(r"^(.*)\|(.+)\|([0-9]+)$", slurm.runner.run([*sreport.command("cpu"), *report]), re.MULTILINE)
     minutes: Dict[Tuple[str, str], int] = {}
     for account, user, used in rows:
         key = ascii_lower(account), user

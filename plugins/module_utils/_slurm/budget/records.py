@@ -1,14 +1,14 @@
 """Read the usage that slurmdbd has recorded. Unlike the controller's counters, it is never wiped or moved."""
 
-import time
 from fractions import Fraction
 from typing import Collection, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
 from ..._errors import ParseError
+from .. import sreport
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..gres import parse_tres
-from ..times import sacct_window
+from ..times import HOUR, local_time, sacct_window
 from .cluster import BudgetCluster
 
 Sums = Mapping[Tuple[str, str], int]  # seconds by account and TRES
@@ -35,13 +35,10 @@ class JobRecord(NamedTuple):
 
 def read_sums(slurm: SlurmClient, cluster: BudgetCluster, since: int) -> Sums:
     """Read slurmdbd's hourly totals, which needs no job records. An account's total includes its sub-accounts."""
-    span = [
-        f"{key}={time.strftime('%Y-%m-%dT%H:%M:%S', time.localtime(at - at % 3600))}"
-        for key, at in (("start", since), ("end", cluster.now))
-    ]
-    argv = ["sreport", "--noheader", "--parsable2", "--tres=cpu,billing", "-t", "seconds", "--local", "cluster"]
-    argv += ["AccountUtilizationByUser", f"cluster={cluster.database.cluster}", *span]
-    text = slurm.runner.run([*argv, "format=Account,Login,TresName,Used"])
+    start, end = (local_time(instant - instant % HOUR) for instant in (since, cluster.now))
+    columns = "Account,Login,TresName,Used"
+    report = sreport.cluster_report("AccountUtilizationByUser", cluster.database.cluster, start, end, columns)
+    text = slurm.runner.run([*sreport.command("cpu,billing"), *report])
     try:
         rows = (line.split("|") for line in text.splitlines())
         return {(ascii_lower(account), tres): int(used) for account, user, tres, used in rows if not user}

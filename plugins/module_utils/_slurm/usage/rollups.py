@@ -3,11 +3,12 @@
 slurmdbd repeats an hour's rollup when a record arrives late or a runaway job is fixed.
 """
 
-import time
 from typing import Dict, NamedTuple, Optional, Sequence
 
 from ..._errors import CommandError, CommandTimeoutError
+from .. import sreport
 from ..client import SlurmClient
+from ..times import HOUR, utc_time
 
 
 class DayRollup(NamedTuple):
@@ -25,21 +26,10 @@ class Rollups:
         """Return the allocated seconds, summed over all TRES, or None if sreport fails."""
         if self.failure:
             return None
-        start, end = (time.strftime("%FT%H:00:00", time.gmtime(instant)) for instant in (since, until))
-        argv = [
-            "sreport",
-            "--noheader",
-            "--parsable2",
-            "--tres=ALL",
-            "-t",
-            "seconds",
-            "--local",
-            "cluster",
-            "Utilization",
-        ]
-        argv += [f"cluster={self._cluster}", f"start={start}", f"end={end}", "format=Allocated"]
+        start, end = (utc_time(instant - instant % HOUR) for instant in (since, until))
+        report = sreport.cluster_report("Utilization", self._cluster, start, end, "Allocated")
         try:
-            words = self._slurm.runner.run(argv, env={"TZ": "UTC"}).split()
+            words = self._slurm.runner.run([*sreport.command("ALL"), *report], env={"TZ": "UTC"}).split()
             if not all(map(str.isdigit, words)):
                 raise CommandError(f"sreport printed {' '.join(words)[:200]!r}.")
         except CommandTimeoutError:

@@ -6,16 +6,18 @@ import time
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
 
 from ..._errors import CommandError
+from .. import sreport
 from ..client import SlurmClient
+from ..times import DAY, local_time
 from .amounts import hours
 from .period import Period
 from .store import Store
 from .stored_days import day_head
 from .zone import Zone
 
-COMMAND = ("sreport", "--parsable2", "--tres=ALL", "-t", "seconds", "--local")
+COMMAND = sreport.command("ALL", with_header=True)
 # Up to Slurm 22.05, Planned is read as short for PlannedDown, so the column is requested by its old name Reserved.
-_FORMAT = "format=TresName,Allocated,Down,PlannedDown,Reserved,Idle"
+_COLUMNS = "TresName,Allocated,Down,PlannedDown,Reserved,Idle"
 _STATES = ("allocated", "down", "planned_down", "reserved", "idle")
 _RESOURCES = {"cpu": "cpu", "gres/gpu": "gpu"}
 _HEADING = re.compile(r"^Cluster Utilization .*$", re.MULTILINE)
@@ -37,7 +39,7 @@ class Utilization:
         """A failure here must not fail the bill, so it is returned as the reason why utilization is unknown."""
         if not cluster:
             return unknown("The controller does not report the cluster's name.")
-        if (period.until or 0) - (period.since or 0) > _MAX_DAYS * 86400:
+        if (period.until or 0) - (period.since or 0) > _MAX_DAYS * DAY:
             return unknown(f"The period has more than the limit of {_MAX_DAYS} days.")
         parts = self._parts(period)
         stored = {day: self._stored(day) for day, part in parts.items() if part == self._full_day(day)}
@@ -80,8 +82,10 @@ class Utilization:
 
     def _ask(self, cluster: str, parts: Sequence[Period]) -> List[Seconds]:
         """Query all parts through the standard input of one sreport command, which reads times as local time."""
-        spans = ([time.strftime("%FT%T", time.localtime(instant)) for instant in part] for part in parts)
-        lines = [f"cluster Utilization cluster={cluster} start={start} end={end} {_FORMAT}\n" for start, end in spans]
+        lines = []
+        for part in parts:
+            start, end = (local_time(instant or 0) for instant in part)
+            lines.append(" ".join(sreport.cluster_report("Utilization", cluster, start, end, _COLUMNS)) + "\n")
         result = self._slurm.runner.attempt(COMMAND, stdin="".join(lines))
         answers = _HEADING.split(result.stdout)[1:]
         if result.rc or len(answers) != len(parts):
