@@ -8,9 +8,10 @@ from .._slurm.accounts import changes, checks
 from .._slurm.accounts.database import Database, Key, new_database
 from .._slurm.accounts.removal import InUse
 from .._slurm.budget import guards, limits, stored
-from .._slurm.budget.cluster import BudgetCluster, UsageCounter
+from .._slurm.budget.cluster import BudgetCluster
 from .._slurm.budget.config import ClusterSetup
 from .._slurm.budget.guards import Problem
+from .._slurm.counters import UsageCounter
 from .observe import Counters, ObservedState
 from .wanted import BudgetGroup, WantedState
 

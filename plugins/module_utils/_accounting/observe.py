@@ -11,11 +11,12 @@ from .._slurm.accounts.database import Database, read_database
 from .._slurm.accounts.fields import ascii_lower
 from .._slurm.accounts.removal import InUse, read_jobs_in_use
 from .._slurm.budget.audit import audited
-from .._slurm.budget.cluster import Audit, BudgetCluster, UsageCounter, read_counters
+from .._slurm.budget.cluster import Audit, BudgetCluster, read_counters
 from .._slurm.budget.config import ClusterSetup, live_setup, planned_setup
 from .._slurm.budget.stored import budgets_in, readable_notes
 from .._slurm.client import SlurmClient
 from .._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
+from .._slurm.counters import UsageCounter
 from .._slurm.host.files import read_text
 from .._slurm.settings import Release
 from .._slurm.trial.slurmctld import scratch_conf

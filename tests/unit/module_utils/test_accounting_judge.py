@@ -12,9 +12,9 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._errors import Clus
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.budget_note import BudgetNote, with_note
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Account, Key, new_database
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.removal import InUse
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.cluster import UsageCounter
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.budget.config import planned_setup
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.conf.slurm_conf import read_slurm_conf
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.counters import UsageCounter
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.check import accounting_lines, checked_tasks
 

@@ -11,6 +11,7 @@ from ..accounts.budget_note import find_note
 from ..accounts.fields import ascii_lower
 from ..budget.cluster import resets
 from ..client import SlurmClient
+from ..counters import read_assoc_mgr
 from ..settings import Settings
 from ..times import DAY, HOUR, duration_seconds, local_time
 
@@ -41,7 +42,7 @@ def read_counters(slurm: SlurmClient, now: int) -> Optional[Counters]:
     until = now - now % HOUR
     if since >= until:
         return None
-    counted = parse_counters(slurm.runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc"]))
+    counted = _counted(slurm)
     factor = min((float(row[0] or 1) for row in slurm.show(["qos"], ["UsageFactor"])), default=1)
     left = min(factor, 1) * (0.5 ** ((now - since) / half_life) if half_life else 1)
     return compare(counted, _recorded(slurm, cluster, since, until), since, left)._replace(
@@ -65,14 +66,14 @@ def compare(counted: Minutes, recorded: Minutes, since: int, left: float) -> Cou
     return Counters(since, have, expected, is_far_below, None)
 
 
-def parse_counters(text: str) -> Minutes:
-    if "Association Manager state" not in text:
-        raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
+def _counted(slurm: SlurmClient) -> Minutes:
+    """Read the controller's counters. A user can have one association for each partition, so these are summed."""
     minutes: Dict[Tuple[str, str], int] = {}
-    pattern = r"^ClusterName=\S+ Account=(.*?) UserName=([^\s(]+)\(.*? GrpTRESMins=cpu=\w+\(([0-9]+)\)"
-    for account, user, used in re.findall(pattern, text, re.MULTILINE):
-        key = ascii_lower(account), user
-        minutes[key] = minutes.get(key, 0) + int(used)
+    for account, user in read_assoc_mgr(slurm.runner, "assoc").users():
+        cpu = user.counters("GrpTRESMins").get("cpu")
+        if cpu is not None:
+            key = ascii_lower(account), user.name
+            minutes[key] = minutes.get(key, 0) + cpu.used
     return minutes
 
 

@@ -1,24 +1,18 @@
 """The cluster state that budgets depend on: the controller's settings, partitions and counters, and the database."""
 
-import re
 import time
 from datetime import datetime, timedelta
 from types import MappingProxyType
 from typing import Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..._errors import ParseError
 from ..accounts.budget_note import BudgetNote
 from ..accounts.database import Database, Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
+from ..counters import UsageCounter, name_filter, read_assoc_mgr
 from .config import BudgetConfig
 
 _MONTHS = {"monthly": 1, "quarterly": 3, "yearly": 12}
-
-
-class UsageCounter(NamedTuple):
-    limit: Optional[int]
-    used: int
 
 
 class Audit(NamedTuple):
@@ -72,20 +66,8 @@ def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: 
 
 def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, UsageCounter]]:
     """Read the counters that the controller uses to admit jobs. Unlike sshare, this works with any priority plugin."""
-    # One argument is limited to 128 KiB, and with that many accounts the filter saves little.
-    only = [f"accounts={','.join(accounts)}"] if len(accounts) <= 200 else []
-    text = slurm.runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc", *only])
-    if "Association Manager state" not in text:
-        raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
-    return {
-        ascii_lower(account): {
-            tres: UsageCounter(None if limit == "N" else int(limit), int(used))
-            for tres, limit, used in re.findall(r"([^,=]+)=(N|[0-9]+)\(([0-9]+)\)", counters)
-        }
-        for account, counters in re.findall(
-            r"^ClusterName=\S+ Account=(.*?) UserName= .*? GrpTRESMins=(\S*)", text, re.MULTILINE
-        )
-    }
+    counters = read_assoc_mgr(slurm.runner, "assoc", name_filter("accounts", accounts))
+    return {ascii_lower(account.name): account.counters("GrpTRESMins") for account in counters.accounts()}
 
 
 def resets(period: str, now: int) -> Tuple[Optional[int], Optional[int]]:

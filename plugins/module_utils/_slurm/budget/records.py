@@ -7,6 +7,7 @@ from ..._errors import ParseError
 from .. import sreport
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
+from ..counters import name_filter
 from ..gres import parse_tres
 from ..times import HOUR, local_time, sacct_window
 from .cluster import BudgetCluster
@@ -15,7 +16,6 @@ Sums = Mapping[Tuple[str, str], int]  # seconds by account and TRES
 
 _SACCT = ["sacct", "--allusers", "--local", "--allocations", "--duplicates", "--parsable2", "--noheader", "--noconvert"]
 _FORMAT = "--format=JobIDRaw,Account,Partition,QOS,Start,End,ElapsedRaw,AllocTRES"
-_MAX_FILTER_ACCOUNTS = 200
 
 
 class JobRecord(NamedTuple):
@@ -49,7 +49,7 @@ def read_sums(slurm: SlurmClient, cluster: BudgetCluster, since: int) -> Sums:
 def read_jobs(slurm: SlurmClient, cluster: BudgetCluster, accounts: Collection[str], since: int) -> Iterator[JobRecord]:
     """Yield each job run since `since`. With many accounts, the jobs of other accounts are included too."""
     span = sacct_window(since, cluster.now + 1)
-    only = [f"--accounts={','.join(sorted(accounts))}"] if len(accounts) <= _MAX_FILTER_ACCOUNTS else []
+    only = name_filter("--accounts", sorted(accounts))
     factors = {name: Fraction(own.get("usage_factor") or 1) for name, own in cluster.database.qos.items()}
     allocations: Dict[str, Mapping[str, int]] = {}
     known: Optional[Set[str]] = None

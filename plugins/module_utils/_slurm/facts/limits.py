@@ -2,7 +2,7 @@
 
 from typing import Dict, Iterable, Iterator, NamedTuple, Optional
 
-from .counters import LimitRecord
+from ..counters import LimitRecord
 from .reasons import LimitReason
 
 _NOUNS = {"cpu": "CPU", "node": "node", "billing": "billing unit", "gres/gpu": "GPU"}

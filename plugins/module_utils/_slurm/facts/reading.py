@@ -7,6 +7,7 @@ from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Option
 
 from ..._errors import CommandError, CommandTimeoutError, ParseError
 from ..client import SlurmClient
+from ..counters import Counters, name_filter, read_assoc_mgr
 from ..jobs import Job, read_job_gpus
 from ..licenses import License
 from ..nodes import Node
@@ -14,7 +15,6 @@ from ..partitions import Partition
 from ..reservations.booking import Existing
 from ..reservations.cluster import read_existing
 from ..settings import Settings
-from .counters import Counters, read_counters
 from .fair_share import read_fair_share
 from .job_summary import WAITING, holding_gpus
 from .reasons import understand
@@ -90,7 +90,10 @@ def _with_scheduling_data(slurm: SlurmClient, subsets: Collection[str], state: C
 
     waiting = {(job.reason, job.user) for job in state.jobs or () if job.state in WAITING}
     limited = {user for reason, user in waiting if understand(reason).limit}
-    counters = attempt(limited, "the limits that hold jobs", "usage", lambda: read_counters(slurm.runner, limited))
+    users = name_filter("users", sorted(limited))
+    counters = attempt(
+        limited, "the limits that hold jobs", "usage", lambda: read_assoc_mgr(slurm.runner, "assoc,qos", users)
+    )
     needs_licenses = "licenses" in subsets or any(reason == "Licenses" for reason, _ in waiting)
     # Other priority plugins have no fair share, and sshare fails with them.
     has_shares = settings.has_slurmdbd and settings.get("PriorityType") == "priority/multifactor"

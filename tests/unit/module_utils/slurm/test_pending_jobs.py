@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.counters import Counters
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.counters import Counters
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts.reasons import understand
 from tests.support.captures import node_line
 from tests.support.reporting import facts, partition_line, report

@@ -1,19 +1,19 @@
 """The limits of associations and QOS, and the usage that the controller counts against each limit."""
 
 import re
-from typing import Collection, Dict, Iterator, NamedTuple, Optional, Tuple
+from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
-from ..._errors import ParseError
-from ..._runner import Runner
+from .._errors import ParseError
+from .._runner import Runner
 
-_MAX_FILTERED_USERS = 200
+_MAX_FILTER_NAMES = 200
 _ASSOCIATION = re.compile(r"^ClusterName=\S+ Account=(.*?) UserName=(?:(\S*)\((\d+)\))? Partition=(\S*) (.*)", re.M)
 _QOS = re.compile(r"^QOS=(.*?)\(\d+\) (.*?) Account Limits=(.*?) User Limits=(.*)", re.M)
 _COUNTER = re.compile(r"(?:([^,=]+)=)?(N|[0-9]+)(?:\(([0-9]+)[.0-9]*\))?")
 _ABBREVIATIONS = {"PerJob": "PJ", "PerNode": "PN", "PerUser": "PU", "PerAccount": "PA", "MaxWall": "MaxWallPJ"}
 
 
-class LimitCounter(NamedTuple):
+class UsageCounter(NamedTuple):
     limit: Optional[int]
     used: int
 
@@ -25,26 +25,39 @@ class LimitRecord(NamedTuple):
     name: str
     text: str
 
-    def counters(self, limit: str) -> Dict[str, LimitCounter]:
+    def counters(self, limit: str) -> Dict[str, UsageCounter]:
         """Return one limit's counters by TRES, or under "" for jobs and time. `limit` is sacctmgr's name."""
         key = re.sub("|".join(_ABBREVIATIONS), lambda match: _ABBREVIATIONS[match.group()], limit)
         found = re.search(rf"(?:^|[ {{]){key}=([^ }}]*)", self.text)
         return {
-            tres: LimitCounter(None if value == "N" else int(value), int(used or 0))
+            tres: UsageCounter(None if value == "N" else int(value), int(used or 0))
             for tres, value, used in _COUNTER.findall(found.group(1) if found else "")
         }
 
 
 class Counters:
-    """The output of `scontrol show assoc_mgr`. A record is parsed only when a job needs it."""
+    """The output of `scontrol show assoc_mgr`. A record is parsed only when it is needed."""
 
     def __init__(self, text: str = "") -> None:
+        self._rows = _ASSOCIATION.findall(text)
         self._associations: Dict[Tuple[str, str, str], str] = {}
         self._user_ids: Dict[str, str] = {}
-        for account, user, user_id, partition, rest in _ASSOCIATION.findall(text):
+        for account, user, user_id, partition, rest in self._rows:
             self._associations[account.lower(), user.lower(), partition] = rest
             self._user_ids[user.lower()] = user_id
         self._qos = {name.lower(): parts for name, *parts in _QOS.findall(text)}
+
+    def accounts(self) -> Iterator[LimitRecord]:
+        """Yield the association of each account."""
+        for account, _, user_id, _, text in self._rows:
+            if not user_id:
+                yield LimitRecord("account", account, text)
+
+    def users(self) -> Iterator[Tuple[str, LimitRecord]]:
+        """Yield each association of a user, after the name of its account."""
+        for account, user, _, _, text in self._rows:
+            if user:
+                yield account, LimitRecord("user", user, text)
 
     def of_association(self, account: str, user: str, partition: str) -> Iterator[LimitRecord]:
         """Yield the user's association, then each account up to root. PrivateData may hide some of them."""
@@ -75,10 +88,14 @@ class Counters:
         yield LimitRecord("qos", name, text)
 
 
-def read_counters(runner: Runner, users: Collection[str]) -> Counters:
-    # One argument may not exceed 128 KiB, and with so many users the filter saves little.
-    user_filter = [f"users={','.join(sorted(users))}"] if len(users) <= _MAX_FILTERED_USERS else []
-    text = runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", "flags=assoc,qos", *user_filter])
+def name_filter(option: str, names: Sequence[str]) -> List[str]:
+    """Return the argument that restricts a command's output to these names, or nothing if there are many names."""
+    # One argument may not exceed 128 KiB, and with so many names the filter saves little.
+    return [f"{option}={','.join(names)}"] if len(names) <= _MAX_FILTER_NAMES else []
+
+
+def read_assoc_mgr(runner: Runner, flags: str, filters: Sequence[str] = ()) -> Counters:
+    text = runner.run(["scontrol", "--oneliner", "show", "assoc_mgr", f"flags={flags}", *filters])
     if "Association Manager state" not in text:
         raise ParseError(f"`scontrol show assoc_mgr` printed no state. It began: {text[:200]!r}")
     return Counters(text)
