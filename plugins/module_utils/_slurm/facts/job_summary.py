@@ -91,16 +91,23 @@ def started_jobs(jobs: Iterable[Job], long_running_days: float) -> Dict[str, Lis
     }
 
 
+def identify_job(job: Job) -> Dict[str, object]:
+    """Return the keys that every list of jobs begins with."""
+    return {
+        "id": job.id,
+        "name": job.name,
+        "user": job.user,
+        "account": job.account or None,
+        "partition": job.partition,
+        "qos": job.qos or None,
+        "state": job.state,
+    }
+
+
 def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, object]]:
     return [
         {
-            "id": job.id,
-            "name": job.name,
-            "user": job.user,
-            "account": job.account or None,
-            "partition": job.partition,
-            "qos": job.qos or None,
-            "state": job.state,
+            **identify_job(job),
             "hostlist": job.nodes,
             "nodes": job.size.nodes,
             "cpus": job.size.cpus,

@@ -5,7 +5,7 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..jobs import Job, task_ranges
 from .explanations import Explainer, Explanation
-from .job_summary import WAITING
+from .job_summary import WAITING, identify_job
 from .request import request_of
 
 
@@ -38,13 +38,7 @@ def describe_pending(waiting: Sequence[PendingEntry], now: int) -> List[Dict[str
         job = _merge_tasks(jobs) if len(jobs) > 1 else jobs[0]
         request, submitted = request_of(job), _timestamp(job.submit)
         row: Dict[str, object] = {
-            "id": job.id,
-            "name": job.name,
-            "user": job.user,
-            "account": job.account or None,
-            "partition": job.partition,
-            "qos": job.qos or None,
-            "state": job.state,
+            **identify_job(job),
             "tasks": job.tasks,
             "nodes": request.nodes,
             "cpus": request.cpus,

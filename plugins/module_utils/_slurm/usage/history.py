@@ -9,12 +9,11 @@ from ..._errors import InputError
 from .closed import Month, check_currency, closed_months, closed_name, rates_of
 from .collector import Query, Span
 from .live import Live
-from .period import Period
+from .period import MAX_DAYS, Period
 from .store import JsonObject, Store, checksum
 from .stored_days import FiguresHead, StoredDays, day_name, figures_head, required_day_head, seconds_checksum
 from .summary import Summary
 
-_MAX_DAYS = 7500
 _ONE_DAY = datetime.timedelta(days=1)
 
 _Naming = Callable[[datetime.date], str]
@@ -45,10 +44,8 @@ class History:
         since, until = period.since or 0, period.until or 0
         first = self._zone.date(since)
         days = [first + _ONE_DAY * index for index in range((self._zone.date(until - 1) - first).days + 1)]
-        if len(days) > _MAX_DAYS:
-            raise InputError(
-                f"The period has {len(days)} days, and the limit with a store is {_MAX_DAYS}. Check since."
-            )
+        if len(days) > MAX_DAYS:
+            raise InputError(f"The period has {len(days)} days, and the limit with a store is {MAX_DAYS}. Check since.")
         full_days = {day for day in days if since <= self._zone.midnight(day) and self._end(day) <= until}
         frozen = {day for day in full_days if Month.of(day) in self.closed}
         stored = sorted(day for day in full_days - frozen if self._end(day) <= self._settled)

@@ -10,7 +10,7 @@ from .. import sreport
 from ..client import SlurmClient
 from ..times import DAY, local_time
 from .amounts import hours
-from .period import Period
+from .period import MAX_DAYS, Period
 from .store import Store
 from .stored_days import day_head
 from .zone import Zone
@@ -22,7 +22,6 @@ _STATES = ("allocated", "down", "planned_down", "reserved", "idle")
 _RESOURCES = {"cpu": "cpu", "gres/gpu": "gpu"}
 _HEADING = re.compile(r"^Cluster Utilization .*$", re.MULTILINE)
 _ROW = re.compile(r"^(cpu|gres/gpu)((?:\|[0-9]+){5})$", re.MULTILINE)
-_MAX_DAYS = 7500
 
 Seconds = Dict[str, List[int]]  # by resource, in the order of _STATES
 
@@ -39,8 +38,8 @@ class Utilization:
         """A failure here must not fail the bill, so it is returned as the reason why utilization is unknown."""
         if not cluster:
             return unknown("The controller does not report the cluster's name.")
-        if (period.until or 0) - (period.since or 0) > _MAX_DAYS * DAY:
-            return unknown(f"The period has more than the limit of {_MAX_DAYS} days.")
+        if (period.until or 0) - (period.since or 0) > MAX_DAYS * DAY:
+            return unknown(f"The period has more than the limit of {MAX_DAYS} days.")
         parts = self._parts(period)
         stored = {day: self._stored(day) for day, part in parts.items() if part == self._full_day(day)}
         days = {day: entry[1] for day, entry in stored.items() if entry and self._is_current(day, entry[0])}
