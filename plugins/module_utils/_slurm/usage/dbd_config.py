@@ -7,7 +7,7 @@ from typing import Optional
 
 from ..._errors import CommandError, CommandTimeoutError
 from ..client import SlurmClient
-from ..times import DAY
+from ..times import DAY, HOUR, duration_seconds
 
 
 class DbdConfig:
@@ -28,8 +28,7 @@ class DbdConfig:
 
     def longest_query(self) -> Optional[int]:
         """Return MaxQueryTimeRange in seconds."""
-        match = re.fullmatch(r"(?:([0-9]+)-)?([0-9]+):([0-9]+):([0-9]+)", self.get("MaxQueryTimeRange"))
-        return match and sum(int(part or 0) * unit for part, unit in zip(match.groups(), (DAY, 3600, 60, 1)))
+        return duration_seconds(self.get("MaxQueryTimeRange"))
 
     def purged_until(self, now: int) -> int:
         """Return the time before which PurgeJobAfter may have removed jobs, or 0."""
@@ -38,7 +37,7 @@ class DbdConfig:
             return 0
         count, unit = int(match.group(1)), match.group(2)
         if unit != "month":
-            return now - count * (DAY if unit == "day" else 3600)
+            return now - count * (DAY if unit == "day" else HOUR)
         # slurmdbd purges whole months.
         year, month = divmod(time.gmtime(now).tm_year * 12 + time.gmtime(now).tm_mon - 1 - count, 12)
         return calendar.timegm((year, month + 1, 1, 0, 0, 0)) if year >= 1970 else 0
