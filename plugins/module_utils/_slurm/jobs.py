@@ -16,6 +16,8 @@ FIELDS = (
     *("SubmitTime", "EligibleTime", "PriorityLong", "Dependency", "Licenses", "Reservation", "ReqNodes"),
     *("tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task", "NumTasks", "MinCpus"),
 )
+# The states after PENDING are those of a pending job that was requeued or is held.
+WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
 DETAILS_COMMAND = ("scontrol", "--all", "--details", "--oneliner", "--local", "show", "jobs")
 # Without this variable, Slurm truncates a long list of array tasks.
 _UNTRUNCATED_ARRAYS = {"SLURM_BITSTR_LEN": "0"}
@@ -134,9 +136,21 @@ def new_mark() -> str:
     return f"@{os.urandom(6).hex()}@"
 
 
+def format_option(fields: Sequence[str], mark: str) -> str:
+    """Return the option that makes squeue print `mark` after each field."""
+    return "--Format=" + ",".join(f"{field}:{mark}" for field in fields)
+
+
 def command(mark: str) -> List[str]:
-    columns = ",".join(f"{field}:{mark}" for field in FIELDS)
-    return ["squeue", "--all", "--noheader", f"--Format={columns}", "--local"]
+    return ["squeue", "--all", "--noheader", format_option(FIELDS, mark), "--local"]
+
+
+def split_records(text: str, mark: str, width: int) -> List[List[str]]:
+    """Split squeue's output into records of `width` fields. A field after the first is empty if it is `(null)`."""
+    records = [record.split(mark) for record in text.replace(f"{mark}(null)", mark).split(f"{mark}\n")]
+    if records.pop() != [""] or any(len(record) != width for record in records):
+        raise ParseError(f"`squeue` did not print the {width} fields asked for. It began: {text[:300]!r}")
+    return records
 
 
 def parse_jobs(text: str, mark: str) -> List[Job]:

@@ -6,7 +6,7 @@ from typing import Dict, List, NamedTuple, Tuple
 
 from .._errors import ParseError
 from .._runner import Runner
-from .jobs import new_mark
+from .jobs import WAITING, format_option, new_mark, split_records
 from .nodes import Node, read_nodes
 from .partitions import read_partitions
 
@@ -19,7 +19,6 @@ _ENDED = frozenset((
     *("COMPLETED", "COMPLETING", "CANCELLED", "FAILED", "TIMEOUT", "NODE_FAIL", "BOOT_FAIL", "DEADLINE"),
     *("OUT_OF_MEMORY", "PREEMPTED", "REVOKED", "STAGE_OUT"),
 ))  # fmt: skip
-_WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
 
 
 class JobState(NamedTuple):
@@ -42,7 +41,7 @@ class JobState(NamedTuple):
     @property
     def is_running(self) -> bool:
         """Whether the job is running or suspended."""
-        return self.state not in _ENDED and self.state not in _WAITING
+        return self.state not in _ENDED and self.state not in WAITING
 
     @property
     def hostlists(self) -> Tuple[str, ...]:
@@ -65,10 +64,9 @@ class Situation(NamedTuple):
 
 def read_situation(runner: Runner) -> Situation:
     mark = new_mark()
-    columns = ",".join(f"{field}:{mark}" for field in _JOB_FIELDS)
     with ThreadPoolExecutor(1) as pool:
         # Reading the jobs takes as long as all the other commands together.
-        jobs = pool.submit(runner.run, [*_JOBS_COMMAND, f"--Format={columns}"])
+        jobs = pool.submit(runner.run, [*_JOBS_COMMAND, format_option(_JOB_FIELDS, mark)])
         nodes = {node.name: node for node in read_nodes(runner)}
         reservations = parse_reservations(runner.run(["scontrol", "--oneliner", "show", "reservations"]))
         partitions = {partition.name: partition.state for partition in read_partitions(runner)}
@@ -78,10 +76,7 @@ def read_situation(runner: Runner) -> Situation:
 
 
 def parse_job_states(text: str, mark: str) -> List[JobState]:
-    records = [record.split(mark) for record in text.replace(f"{mark}(null)", mark).split(f"{mark}\n")]
-    if records.pop() != [""] or any(len(record) != len(_JOB_FIELDS) for record in records):
-        raise ParseError(f"`squeue` did not print the {len(_JOB_FIELDS)} fields asked for. It began: {text[:300]!r}")
-    return list(map(JobState._make, records))
+    return list(map(JobState._make, split_records(text, mark, len(_JOB_FIELDS))))
 
 
 def parse_reservations(text: str) -> Dict[str, Reservation]:

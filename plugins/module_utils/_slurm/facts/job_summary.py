@@ -4,10 +4,8 @@ from collections import Counter
 from typing import Dict, Iterable, List, Mapping, Optional, Sequence, Set
 
 from ..._hostlist import expand
-from ..jobs import Job
+from ..jobs import WAITING, Job
 
-# The states after PENDING are those of a pending job that was requeued or is held.
-WAITING = frozenset(("PENDING", "REQUEUED", "REQUEUE_FED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
 _SUSPENDED = ("SUSPENDED", "STOPPED")
 _RUNNING = ("RUNNING", "CONFIGURING")
 # A suspended job releases its CPUs but keeps its GPUs.

@@ -3,9 +3,9 @@
 import itertools
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
-from ..jobs import Job, task_ranges
+from ..jobs import WAITING, Job, task_ranges
 from .explanations import Explainer, Explanation
-from .job_summary import WAITING, identify_job
+from .job_summary import identify_job
 from .request import request_of
 
 

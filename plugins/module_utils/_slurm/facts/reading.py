@@ -8,7 +8,7 @@ from typing import Callable, Collection, Dict, List, Mapping, NamedTuple, Option
 from ..._errors import CommandError, CommandTimeoutError, ParseError
 from ..client import SlurmClient
 from ..counters import Counters, name_filter, read_assoc_mgr
-from ..jobs import Job, read_job_gpus
+from ..jobs import WAITING, Job, read_job_gpus
 from ..licenses import License
 from ..nodes import Node
 from ..partitions import Partition
@@ -16,7 +16,7 @@ from ..reservations.booking import Existing
 from ..reservations.cluster import read_existing
 from ..settings import Settings
 from .fair_share import read_fair_share
-from .job_summary import WAITING, holding_gpus
+from .job_summary import holding_gpus
 from .reasons import understand
 
 _PRIVATE_DATA_ADVICE = "Run as root, SlurmUser or a Slurm operator to see everything."

@@ -4,7 +4,7 @@ from typing import Dict, List, Mapping, Optional, Sequence
 
 from ..._hostlist import expand
 from ..health_drains import summarise_health
-from ..jobs import Job
+from ..jobs import WAITING, Job
 from ..reservations.booking import Existing, items
 from . import job_summary, node_summary
 from .explanations import Explainer
@@ -75,7 +75,7 @@ def _reservations(found: Mapping[str, Existing], jobs: Optional[Sequence[Job]], 
     """Describe the reservations, the earliest first."""
     running, pending = dict.fromkeys(found, 0), dict.fromkeys(found, 0)
     for job in (job for job in jobs or () if job.reservation):
-        counts = pending if job.state in job_summary.WAITING else running
+        counts = pending if job.state in WAITING else running
         for name in counts.keys() & items(job.reservation):
             counts[name] += job.tasks
     return [

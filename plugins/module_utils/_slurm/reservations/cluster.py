@@ -5,11 +5,10 @@ import grp
 import pwd
 from typing import Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Set, Tuple
 
-from ..._errors import ParseError
 from ..._hostlist import expand
 from ..client import SlurmClient
 from ..conf.slurm_conf import SlurmConf, is_default
-from ..jobs import new_mark
+from ..jobs import format_option, new_mark, split_records
 from ..licenses import license_counts
 from ..settings import Release
 from .booking import Existing, parse_existing
@@ -101,14 +100,10 @@ def is_known_here(key: str, name: str) -> bool:
 
 def _read_jobs(slurm: SlurmClient) -> List[QueuedJob]:
     mark = new_mark()
-    columns = ",".join(f"{field}:{mark}" for field in _JOB_FIELDS)
-    text = slurm.runner.run(["squeue", "--all", "--noheader", "--local", f"--Format={columns}"])
-    records = [record.split(mark) for record in text.replace(f"{mark}(null)", mark).split(f"{mark}\n")]
-    if records.pop() != [""] or any(len(record) != len(_JOB_FIELDS) for record in records):
-        raise ParseError(f"`squeue` did not print the {len(_JOB_FIELDS)} fields asked for. It began: {text[:300]!r}")
+    text = slurm.runner.run(["squeue", "--all", "--noheader", "--local", format_option(_JOB_FIELDS, mark)])
     return [
         QueuedJob(
             job, user, state, nodes, int(end) if end.isdigit() and limit != "UNLIMITED" else None, named.split(",")
         )
-        for job, user, state, nodes, end, limit, named in records
+        for job, user, state, nodes, end, limit, named in split_records(text, mark, len(_JOB_FIELDS))
     ]
