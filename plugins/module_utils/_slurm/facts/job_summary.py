@@ -103,14 +103,16 @@ def identify_job(job: Job) -> Dict[str, object]:
 
 
 def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> List[Dict[str, object]]:
-    return [
-        {
+    described = []
+    for job in jobs:
+        size = job.size
+        row = {
             **identify_job(job),
             "hostlist": job.nodes,
-            "nodes": job.size.nodes,
-            "cpus": job.size.cpus,
-            "memory_mb": job.size.memory_mb,
-            "gpus": gpus.get(job.number, job.size.gpus),
+            "nodes": size.nodes,
+            "cpus": size.cpus,
+            "memory_mb": size.memory_mb,
+            "gpus": gpus.get(job.number, size.gpus),
             "start_time": job.start_time,
             "elapsed_seconds": job.elapsed_seconds,
             "time_limit_seconds": job.limit_seconds,
@@ -118,5 +120,5 @@ def describe_jobs(jobs: Sequence[Job], gpus: Mapping[str, Optional[int]]) -> Lis
             "work_dir": job.work_dir,
             "output_file": job.output_file,
         }
-        for job in jobs
-    ]
+        described.append(row)
+    return described
