@@ -47,17 +47,10 @@ class Counters:
             self._user_ids[user.lower()] = user_id
         self._qos = {name.lower(): parts for name, *parts in _QOS.findall(text)}
 
-    def accounts(self) -> Iterator[LimitRecord]:
-        """Yield the association of each account."""
-        for account, _, user_id, _, text in self._rows:
-            if not user_id:
-                yield LimitRecord("account", account, text)
-
-    def users(self) -> Iterator[Tuple[str, LimitRecord]]:
-        """Yield each association of a user, after the name of its account."""
-        for account, user, _, _, text in self._rows:
-            if user:
-                yield account, LimitRecord("user", user, text)
+    def associations(self) -> Iterator[Tuple[str, LimitRecord]]:
+        """Yield the account's name and the record of every association."""
+        for account, user, user_id, _, text in self._rows:
+            yield account, LimitRecord("user", user, text) if user_id else LimitRecord("account", account, text)
 
     def of_association(self, account: str, user: str, partition: str) -> Iterator[LimitRecord]:
         """Yield the user's association, then each account up to root. PrivateData may hide some of them."""

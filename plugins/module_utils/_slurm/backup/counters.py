@@ -69,10 +69,10 @@ def compare(counted: Minutes, recorded: Minutes, since: int, left: float) -> Cou
 def _counted(slurm: SlurmClient) -> Minutes:
     """Read the controller's counters. A user can have one association for each partition, so these are summed."""
     minutes: Dict[Tuple[str, str], int] = {}
-    for account, user in read_assoc_mgr(slurm.runner, "assoc").users():
-        cpu = user.counters("GrpTRESMins").get("cpu")
-        if cpu is not None:
-            key = ascii_lower(account), user.name
+    for account, record in read_assoc_mgr(slurm.runner, "assoc").associations():
+        cpu = record.counters("GrpTRESMins").get("cpu")
+        if record.kind == "user" and cpu is not None:
+            key = ascii_lower(account), record.name
             minutes[key] = minutes.get(key, 0) + cpu.used
     return minutes
 

@@ -66,8 +66,8 @@ def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: 
 
 def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, UsageCounter]]:
     """Read the counters that the controller uses to admit jobs. Unlike sshare, this works with any priority plugin."""
-    counters = read_assoc_mgr(slurm.runner, "assoc", name_filter("accounts", accounts))
-    return {ascii_lower(account.name): account.counters("GrpTRESMins") for account in counters.accounts()}
+    records = read_assoc_mgr(slurm.runner, "assoc", name_filter("accounts", accounts)).associations()
+    return {ascii_lower(name): record.counters("GrpTRESMins") for name, record in records if record.kind == "account"}
 
 
 def resets(period: str, now: int) -> Tuple[Optional[int], Optional[int]]:
