@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import datetime
 from decimal import Decimal
 from typing import Any, Dict, FrozenSet, List, NamedTuple, Optional, Sequence, Tuple
 
@@ -12,7 +11,7 @@ from .closed import Month, closed_name, lists_between, rates_of
 from .collector import Query
 from .history import Adjustment, History
 from .live import Live
-from .period import Period
+from .period import ONE_DAY, Period
 from .price_check import PriceNames, price_note, unmatched_prices
 from .privacy import WAY_OUT
 from .records import Run, Source
@@ -24,7 +23,6 @@ from .utilization import Utilization
 
 _MAX_NAMES_IN_NOTE = 5
 _MAX_RUNAWAY_IDS = 100
-_ONE_DAY = datetime.timedelta(days=1)
 
 
 class StoreOptions(NamedTuple):
@@ -274,7 +272,7 @@ class Billing:
         if not rates or self._query.job_ids or not period.since or not period.until:
             return []
         first = max(self._zone.date(period.since), min(set(self._months(period)) - self.closed.keys()).first())
-        lists = lists_between(rates, first, self._zone.date(period.until - 1) + _ONE_DAY)
+        lists = lists_between(rates, first, self._zone.date(period.until - 1) + ONE_DAY)
 
         def in_cluster() -> PriceNames:
             tracked = settings.words("AccountingStorageTRES") if settings else []

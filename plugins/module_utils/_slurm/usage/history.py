@@ -9,12 +9,10 @@ from ..._errors import InputError
 from .closed import Month, check_currency, closed_months, closed_name, rates_of
 from .collector import Query, Span
 from .live import Live
-from .period import MAX_DAYS, Period
+from .period import MAX_DAYS, ONE_DAY, Period
 from .store import JsonObject, Store, checksum
 from .stored_days import FiguresHead, StoredDays, day_name, figures_head, required_day_head, seconds_checksum
 from .summary import Summary
-
-_ONE_DAY = datetime.timedelta(days=1)
 
 _Naming = Callable[[datetime.date], str]
 
@@ -43,7 +41,7 @@ class History:
         """Load the period into `summary`. Return a note if days of open months may be missing jobs."""
         since, until = period.since or 0, period.until or 0
         first = self._zone.date(since)
-        days = [first + _ONE_DAY * index for index in range((self._zone.date(until - 1) - first).days + 1)]
+        days = [first + ONE_DAY * index for index in range((self._zone.date(until - 1) - first).days + 1)]
         if len(days) > MAX_DAYS:
             raise InputError(f"The period has {len(days)} days, and the limit with a store is {MAX_DAYS}. Check since.")
         full_days = {day for day in days if since <= self._zone.midnight(day) and self._end(day) <= until}
@@ -137,7 +135,7 @@ class History:
         """Load consecutive days that all belong to one quarter."""
         changes = {change.day for change in summary.query.price_changes()}
         months = [list(group) for _, group in itertools.groupby(days, Month.of)]
-        is_month_or_quarter = days[0].day == (days[-1] + _ONE_DAY).day == 1 and len(months) in (1, 3)
+        is_month_or_quarter = days[0].day == (days[-1] + ONE_DAY).day == 1 and len(months) in (1, 3)
         if is_month_or_quarter and not summary.needs_days() and changes.isdisjoint(days[1:]):
             summary.load(Span(days[0], days[0] == first, self._sum(months, name)))
         elif months[1:]:
@@ -187,7 +185,7 @@ class History:
         return self._stored
 
     def _end(self, day: datetime.date) -> int:
-        return self._zone.midnight(day + _ONE_DAY)
+        return self._zone.midnight(day + ONE_DAY)
 
 
 def _purge_note(incomplete: Sequence[datetime.date]) -> str:

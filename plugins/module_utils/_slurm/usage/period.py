@@ -10,6 +10,7 @@ from ..times import DAY
 from .zone import Zone
 
 MAX_DAYS = 7500  # for figures that are read or stored day by day
+ONE_DAY = datetime.timedelta(days=1)
 _UNIT_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY}
 _UNIT_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _AGO = re.compile(r"now-([0-9]{1,9})-?(second|minute|hour|day|week)s?")

@@ -11,14 +11,13 @@ from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Opt
 
 from .collector import Query, Span
 from .live import Job, Live, flattened
-from .period import Period
+from .period import ONE_DAY, Period
 from .records import Allocation, Record, Run
 from .rollups import DayRollup, Rollups
 from .sacct import RunKey
 from .store import JsonObject, Store, checksum
 from .summary import Summary
 
-_ONE_DAY = datetime.timedelta(days=1)
 # The number of earlier days that are checked for purged jobs.
 _DAYS_BEFORE = 31
 
@@ -104,7 +103,7 @@ class StoredDays:
         self._running: Dict[datetime.date, List[Job]] = {}
 
     def bounds(self, day: datetime.date) -> Tuple[int, int]:
-        return self._zone.midnight(day), self._zone.midnight(day + _ONE_DAY)
+        return self._zone.midnight(day), self._zone.midnight(day + ONE_DAY)
 
     def update(self, days: Iterable[datetime.date], reread: bool = False) -> None:
         days = sorted(set(days) - self._running.keys())
@@ -157,7 +156,7 @@ class StoredDays:
         gone = self._gone(head.witnesses + were_running)
         if not gone:
             return False
-        heads = (day_head(self._store, day - _ONE_DAY * back) for back in range(_DAYS_BEFORE + 1))
+        heads = (day_head(self._store, day - ONE_DAY * back) for back in range(_DAYS_BEFORE + 1))
         earlier = [marker for head in heads if head for marker in head.witnesses]
         also_gone = self._gone(earlier)
         left = [marker for marker in earlier if marker not in also_gone]

@@ -5,7 +5,7 @@ import operator
 import re
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from ...jobs import seconds_in
+from ...times import duration_seconds
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
@@ -16,6 +16,8 @@ from .job_use import JobUse
 
 # A time limit is overlong if the job used less than 1/_OVERLONG_FACTOR of it and left _SPARE_SECONDS or more.
 _OVERLONG_FACTOR, _SPARE_SECONDS = 4, 3600
+# Two numbers are not accepted: a spreadsheet may have removed the seconds, and hours would be misread as minutes.
+_TIME_LIMIT = re.compile(r"[0-9]{1,9}|(?:\d+-)?\d+:\d+:\d+")
 
 
 class _Sums(NamedTuple):
@@ -149,10 +151,7 @@ class Efficiency(Collector):
 @functools.lru_cache(maxsize=1 << 12)
 def _limit_seconds(text: str) -> int:
     """Return the time limit in seconds, or 0 if there is none. A plain number comes from JSON and is in minutes."""
-    if re.fullmatch("[0-9]{1,9}", text):
-        return int(text) * 60
-    # A spreadsheet may have removed the seconds. Hours would then be misread as minutes.
-    return (seconds_in(text) or 0) if text.count(":") == 2 else 0
+    return duration_seconds(text, _TIME_LIMIT) or 0
 
 
 def _row(sums: _Sums, failed: Amount, has_states: bool) -> Dict[str, object]:
