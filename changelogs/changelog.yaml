@@ -123,10 +123,13 @@ releases:
         - >-
           A variable that is one letter from slurm_files, slurm_prolog or another of the site's files is refused like any
           other typo. Correct the name, or list it in slurm_other_variables.
+        - The module cray_inventory no longer returns skipped. Read left_out, which has the same list.
         - The module slurm_budget no longer has the option planned_conf. Use site.yml --check to check budgets against a plan.
         - >-
           If slurm_bin_dir or the sbin folder beside it holds any of Slurm's programs, no Slurm program is taken from PATH,
           so two installations are never mixed. If your daemons are in another folder, link them into that sbin folder.
+      minor_changes:
+        - Messages and task names are in plainer language, and --diff leaves out the health check's source.
       bugfixes:
         - A backup is refused during an unfinished upgrade, and restoring an earlier backup leaves that upgrade's progress out.
         - A backup and a restore no longer use a retired database host.

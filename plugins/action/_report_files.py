@@ -8,7 +8,8 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._errors import InputError
-from ..module_utils._slurm.usage.zone import DAY, time_zone
+from ..module_utils._slurm.times import DAY
+from ..module_utils._slurm.usage.zone import time_zone
 from ..modules._report_files import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._report import document, files, text, words

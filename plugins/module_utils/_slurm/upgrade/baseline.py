@@ -1,6 +1,5 @@
 """What the cluster has before its controller stops, and must still have after the upgrade."""
 
-import re
 import time
 from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
 
@@ -10,6 +9,7 @@ from ..change.journal import NO_JOURNAL
 from ..change.losses import AtRisk, at_risk, in_words
 from ..client import SlurmClient
 from ..settings import Settings
+from ..times import duration_seconds
 
 # Slurm applies decay every few minutes, for all the time since the previous decay.
 _DECAY_MARGIN = 3600
@@ -62,8 +62,7 @@ def fallen_usage(before: Baseline, usage: Mapping[str, Mapping[str, int]], setti
     """Return the accounts whose usage has fallen by more than decay and resets explain."""
     if (resets(settings.get("PriorityUsageResetPeriod") or "none", int(now))[0] or 0) > before.seen_at:
         return []
-    shown = re.fullmatch(r"(?:(\d+)-)?(\d+):(\d+):(\d+)", settings.get("PriorityDecayHalfLife") or "")
-    half_life = sum(int(part or 0) * unit for part, unit in zip(shown.groups(), (86400, 3600, 60, 1))) if shown else 0
+    half_life = duration_seconds(settings.get("PriorityDecayHalfLife") or "")
     left = 0.5 ** ((now - before.seen_at + _DECAY_MARGIN) / half_life) if half_life else 1
     return [
         account

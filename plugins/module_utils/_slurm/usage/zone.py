@@ -9,7 +9,7 @@ import time
 from typing import Iterator, Optional, Tuple
 
 from ..._errors import InputError
-from ..times import DAY as DAY
+from ..times import DAY
 
 # Every zone changes its offset on a quarter of an hour.
 _QUARTER = 900
