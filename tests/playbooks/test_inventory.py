@@ -56,6 +56,7 @@ def test_groups_from_slurm_and_from_expressions(slurm):
     }
 
 
+@pytest.mark.suite("test-ci")
 @pytest.mark.parametrize("which", CORES)
 def test_text_is_no_template_when_fresh_composed_or_cached(slurm, which):
     cache = {"cache": True, "cache_plugin": "jsonfile", "cache_connection": str(slurm.parent / "cache")}

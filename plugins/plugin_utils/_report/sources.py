@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-_ANSIBLE_KEYS = ("changed", "failed", "failed_when_result", "invocation", "warnings", "deprecations", "ansible_facts")
+# Ansible adds these keys to a result, and others that begin with ansible_.
+_ANSIBLE_KEYS = ("changed", "failed", "failed_when_result", "invocation", "warnings", "deprecations")
 
 
 class TaskResult(NamedTuple):
@@ -29,7 +30,8 @@ def task_result(variables: Mapping[str, object], task: str, key: str) -> TaskRes
     if not isinstance(result, Mapping) or not result or result.get("skipped"):
         return TaskResult()
     if key in result:
-        return TaskResult(data={name: value for name, value in result.items() if name not in _ANSIBLE_KEYS})
+        own_keys = (name for name in result if name not in _ANSIBLE_KEYS and not name.startswith("ansible_"))
+        return TaskResult(data={name: result[name] for name in own_keys})
     return TaskResult(error=_cause(result))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.sources import clusters_of
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.sources import clusters_of, task_result
 
 
 def up(name="lab", controllers=("head1", "head2"), **variables):
@@ -42,3 +42,8 @@ def test_each_cluster_appears_once(hosts, expected):
 def test_the_cause_is_kept_on_one_line():
     (cluster,) = clusters_of(["a"], {"a": down()})
     assert cluster.slurm.error == "No route to host"
+
+
+def test_keys_that_ansible_adds_to_a_result_stay_out_of_the_report():
+    registered = {"unread": {}, "changed": False, "ansible_facts": {}, "ansible_parsed": True}
+    assert task_result({"__report_backup": registered}, "backup", "unread").data == {"unread": {}}
