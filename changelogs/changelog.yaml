@@ -115,7 +115,7 @@ releases:
       major_changes:
         - >-
           Every playbook that writes checks for running and unfinished operations, by the tables in docs/changes.md.
-          hpcops.cluster.budget holds the cluster's lock, and a drain or a rolling update waits for site.yml.
+          hpcops.cluster.budget holds the cluster's lock, and a rolling update or a run that resumes nodes waits for site.yml.
       breaking_changes:
         - >-
           site.yml, restore.yml and upgrade.yml refuse an inventory with the controllers of several clusters. Give each

@@ -20,6 +20,7 @@ ARGUMENTS = {
     "upgrade": ["hpcops.cluster.upgrade", "-e", "upgrade_version=26.05"],
     "maintain": ["hpcops.cluster.maintain", "-e", "maintenance_name=kernel maintenance_reboot=true"],
     "drain": ["hpcops.cluster.drain", "-e", "drain_nodes=n1 drain_reason=fan"],
+    "resume": ["hpcops.cluster.drain", "-e", "drain_nodes=n1 drain_state=resumed"],
     "close": ["hpcops.cluster.close", "-e", "close_period=last-month"],
 }
 

@@ -115,10 +115,11 @@ def keeping_lock(folder: str, run: Optional[Mapping[str, Any]]) -> Iterator[None
 
 
 def _renew(folder: str, run: Run) -> None:
-    with editing_locks(folder) as locks:
-        for lock in locks:
-            if lock.run.is_same_process(run):
-                write_lock(folder, lock.run, lock.taken_at)
+    if any(lock.run.is_same_process(run) for lock in read_locks(folder)):
+        with editing_locks(folder) as locks:
+            for lock in locks:
+                if lock.run.is_same_process(run):
+                    write_lock(folder, lock.run, lock.taken_at)
 
 
 def _path(folder: str, run: Run) -> str:

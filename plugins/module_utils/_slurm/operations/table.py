@@ -36,7 +36,8 @@ OPERATIONS: Mapping[str, Operation] = {
         waits_for=["site"],
         may_run_without_root=True,
     ),
-    "drain": Operation(
+    "drain": Operation("hpcops.cluster.drain", NO_LOCK, refused_by=["restore"], refused_by_unfinished=["restore"]),
+    "resume": Operation(
         "hpcops.cluster.drain", NO_LOCK, refused_by=["restore"], waits_for=["site"], refused_by_unfinished=["restore"]
     ),
     "close": Operation("close.yml", NO_LOCK, refused_by=["restore", "upgrade"]),
