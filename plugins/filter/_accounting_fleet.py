@@ -15,12 +15,6 @@ options:
   region_file: {description: The result of slurp for the file that names the region., type: dict, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.accounting
-"""
-
 RETURN = r"""
 _value:
   description: The C(instance_types) that have no price yet, and the C(region).

@@ -19,12 +19,6 @@ options:
     required: true
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.maintenance
-"""
-
 RETURN = r"""
 _value:
   description: The reason for which the node stays drained.

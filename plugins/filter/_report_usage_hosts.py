@@ -16,12 +16,6 @@ options:
   hostvars: {description: Ansible's variable of that name., type: dict, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.report
-"""
-
 RETURN = r"""
 _value:
   description: The first host of each cluster that gave facts.

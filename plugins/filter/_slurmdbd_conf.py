@@ -15,12 +15,6 @@ options:
   own: {description: The variables C(slurm_config) and C(slurm_use_defaults)., type: dict, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurmdbd
-"""
-
 RETURN = r"""
 _value:
   description: The file's lines without the password, the password, and whether the database is on the same host.

@@ -24,12 +24,6 @@ options:
     type: dict
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 budget_tasks: {description: The budgets' tasks; nothing was judged yet., returned: without O(fleet_prices), type: list}
 cluster: {description: The cluster's name., returned: when the controller was asked, type: str}

@@ -24,12 +24,6 @@ options:
   tasks: {description: The result of M(hpcops.cluster._accounting_plan)., type: dict, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 released: {description: The reservations that are to be changed or deleted., returned: success, type: list}
 cluster: {description: The cluster's name., returned: success, type: str}

@@ -17,12 +17,6 @@ options:
   only: {description: One budget to set in place of those that are declared., type: dict}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.accounting
-"""
-
 RETURN = r"""
 accounts: {description: The accounts without their budgets; null if there are none., returned: success, type: list}
 qos: {description: The QOS; null if there are none., returned: success, type: list}

@@ -14,12 +14,6 @@ options:
   local: {description: The path on the control node., type: str, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.backup
-"""
-
 RETURN = r"""
 size: {description: Of the file., returned: success, type: int}
 """

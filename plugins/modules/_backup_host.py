@@ -19,12 +19,6 @@ options:
   server: {description: The settings of the host. The action adds them., type: dict}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.backup
-"""
-
 RETURN = r"""
 found: {description: What the step has found or packed., returned: success, type: dict}
 """

@@ -16,12 +16,6 @@ options:
     choices: [hosts, name, space, moves, end]
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.backup
-"""
-
 RETURN = r"""
 requests: {description: What the tasks of the stage are to do., returned: success, type: list}
 """

@@ -14,12 +14,6 @@ options:
   login_uid: {description: The user who moves the files. The action adds it., type: int}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.backup
-"""
-
 RETURN = r"""
 found: {description: The folder and what is known of it., returned: success, type: dict}
 """

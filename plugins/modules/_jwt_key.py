@@ -17,12 +17,6 @@ options:
   state_dir: {description: StateSaveLocation., type: str, default: ""}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 paths: {description: Where it was installed., returned: after V(install), type: list}
 """

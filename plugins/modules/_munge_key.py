@@ -16,12 +16,6 @@ options:
   start: {description: Whether munge is to run on it., type: bool, default: false}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 path: {description: Where the key is., returned: success, type: str}
 """

@@ -21,13 +21,6 @@ options:
   claim: {description: This run. The action plugin sets it., type: dict}
 """
 
-EXAMPLES = r"""
-- name: Take the cluster's lock
-  hpcops.cluster._operation:
-    name: backup
-    step: begin
-"""
-
 RETURN = r"""
 busy: {description: The run that holds the lock., returned: when another run is in the way, type: dict}
 """

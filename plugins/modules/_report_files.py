@@ -32,12 +32,6 @@ options:
   accounts: {description: The accounts that the report is limited to., type: list, elements: str, default: []}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.report
-"""
-
 RETURN = r"""
 dir:
   description: The folder's full path.

@@ -20,12 +20,6 @@ options:
   server: {description: The settings of the host. The action adds them., type: dict}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.restore
-"""
-
 RETURN = r"""
 found: {description: What the step has found., returned: success, type: dict}
 """

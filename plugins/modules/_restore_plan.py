@@ -16,12 +16,6 @@ options:
     choices: [find, hosts, check, moves, recheck, controllers, summary]
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.restore
-"""
-
 RETURN = r"""
 requests: {description: What the tasks of the stage are to do., returned: success, type: list}
 """

@@ -15,12 +15,6 @@ extends_documentation_fragment:
   - hpcops.cluster.commands
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.report
-"""
-
 RETURN = r"""
 last: {description: The last backup if there is one., returned: success, type: dict}
 counters: {description: The comparison if there is one., returned: success, type: dict}

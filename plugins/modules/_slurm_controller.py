@@ -23,12 +23,6 @@ options:
   found: {description: What the step needs of the earlier ones., type: dict, default: {}}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 result: {description: The action that is needed or whether the change was undone., returned: success, type: dict}
 """

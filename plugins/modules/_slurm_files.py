@@ -18,12 +18,6 @@ options:
   shown: {description: The files whose diff it shows., type: list, elements: str, default: []}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 files: {description: The names of the host's files., returned: success, type: list}
 """

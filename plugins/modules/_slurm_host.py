@@ -26,12 +26,6 @@ options:
   installs_skipped: {description: Whether the host is yet to get its packages., type: bool, default: false}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 result: {description: What differs or is refused and what each daemon must do., returned: success, type: dict}
 """

@@ -22,12 +22,6 @@ options:
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 survey: {description: What was found., returned: success, type: dict}
 undiscovered: {description: Why discovery failed., returned: when it did, type: str}

@@ -29,12 +29,6 @@ options:
     default: {}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.import
-"""
-
 RETURN = r"""
 copies:
   description: Each C(host) to copy from, with its C(folder) and the checksums of its C(files).

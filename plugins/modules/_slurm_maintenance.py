@@ -40,15 +40,6 @@ attributes:
     support: full
 """
 
-EXAMPLES = r"""
-- name: Update the nodes through the role
-  ansible.builtin.include_role:
-    name: hpcops.cluster.maintenance
-  vars:
-    maintenance_name: kernel-6.12
-    maintenance_reboot: true
-"""
-
 RETURN = r"""
 run: {description: This run's id., returned: from begin, type: str}
 remaining: {description: How many nodes the run may still update., returned: from begin and next, type: int}

@@ -19,12 +19,6 @@ options:
   may_be_off: {description: Addresses that need only resolve., type: list, elements: str, default: []}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 problems: {description: Each fault with its cure., returned: success, type: list}
 """

@@ -38,14 +38,6 @@ options:
     default: false
 """
 
-EXAMPLES = r"""
-- name: Read a node's files
-  hpcops.cluster._slurm_own_files_info:
-    config_dir: /etc/slurm
-    node: gpu001
-    groups: [slurm_compute]
-"""
-
 RETURN = r"""
 configured:
   description: Whether the host has a C(slurm.conf).

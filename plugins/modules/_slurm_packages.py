@@ -17,12 +17,6 @@ options:
   packages: {description: The packages that bring them., type: list, elements: str, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 packages: {description: What was asked for., returned: success, type: list}
 """

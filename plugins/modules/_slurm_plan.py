@@ -11,12 +11,6 @@ description:
 options: {}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 folder: {description: Where the plan is kept for the steps., returned: success, type: str}
 prepares_hosts: {description: Whether some host lacks what Slurm needs., returned: success, type: bool}

@@ -14,12 +14,6 @@ options:
   nodes: {description: The nodes to wait for as a hostlist., type: str, default: ""}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 nodes: {description: The nodes that have registered., returned: success, type: str}
 """

@@ -23,12 +23,6 @@ attributes:
   diff_mode: {description: Shows each reservation that changes., support: full}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.accounting
-"""
-
 RETURN = r"""
 changed_reservations: {description: The names of those that were changed., returned: success, type: list}
 """

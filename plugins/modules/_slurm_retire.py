@@ -28,12 +28,6 @@ options:
   spool_dir: {description: SlurmdSpoolDir., type: str, default: /var/spool/slurmd}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 can_go: {description: The nodes that are drained and have no jobs., returned: after V(drain), type: list}
 changes: {description: What was done., returned: after V(drain) and V(clear), type: list}

@@ -19,12 +19,6 @@ options:
     choices: [none, confirm, start, reload, restart, stop]
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 done: {description: The action that has succeeded., returned: success, type: str}
 """

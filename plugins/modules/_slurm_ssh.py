@@ -24,12 +24,6 @@ options:
   begun: {description: For V(keep) what the step before has returned., type: dict}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 begun: {description: What a new connection must prove., returned: when the stack was written, type: dict}
 """

@@ -12,12 +12,6 @@ options:
   phase: {description: One of those that C(_slurm_plan) gave; V(end) only warns or fails., type: str, required: true}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 names: {description: The steps in order., returned: success, type: list}
 steps: {description: Each step's tasks and options by its name., returned: success, type: dict}

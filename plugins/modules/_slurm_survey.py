@@ -14,12 +14,6 @@ options:
     type: str
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurm
-"""
-
 RETURN = r"""
 host: {description: What the inventory says of the host., returned: success, type: dict}
 survey: {description: What was found on it., returned: success, type: dict}

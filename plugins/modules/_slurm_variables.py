@@ -16,12 +16,6 @@ options:
     required: true
 """
 
-EXAMPLES = r"""
-- name: The roles call it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.report
-"""
-
 RETURN = r"""
 msg: {description: Each typo and the variable that was meant., returned: failure, type: str}
 """

@@ -20,12 +20,6 @@ options:
   preview: {description: Only refuse or say whether anything differs., type: bool, default: false}
 """
 
-EXAMPLES = r"""
-- name: The role calls it
-  ansible.builtin.import_role:
-    name: hpcops.cluster.slurmdbd
-"""
-
 RETURN = r"""
 changes:
   description: What was done besides the file.

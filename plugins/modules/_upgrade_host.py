@@ -18,11 +18,6 @@ options:
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
-EXAMPLES = r"""
-- name: The playbook calls it
-  ansible.builtin.import_playbook: hpcops.cluster.upgrade
-"""
-
 RETURN = r"""
 answer: {description: The outcome; a failure too., returned: success, type: dict}
 """

@@ -14,11 +14,6 @@ options:
   answer: {description: Its outcome if it was the backup., type: dict, default: {}}
 """
 
-EXAMPLES = r"""
-- name: The playbook calls it
-  ansible.builtin.import_playbook: hpcops.cluster.upgrade
-"""
-
 RETURN = r"""
 step: {description: The next step and its hosts; empty if the play has none., returned: for a play, type: dict}
 tasks: {description: The role's file that takes it., returned: with a step, type: str}

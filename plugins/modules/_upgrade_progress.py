@@ -16,11 +16,6 @@ options:
   progress: {description: The new one. Without it the file is removed., type: dict}
 """
 
-EXAMPLES = r"""
-- name: The playbook calls it
-  ansible.builtin.import_playbook: hpcops.cluster.upgrade
-"""
-
 RETURN = r"""
 progress: {description: As it now is., returned: success, type: dict}
 """

@@ -12,11 +12,6 @@ options:
   action: {description: What the host is to do., type: str, required: true}
 """
 
-EXAMPLES = r"""
-- name: The playbook calls it
-  ansible.builtin.import_playbook: hpcops.cluster.upgrade
-"""
-
 RETURN = r"""
 msg: {description: Why it failed; or empty., returned: always, type: str}
 """

@@ -115,7 +115,7 @@ def test_installed_collection_configures_and_reports(source, request):
 
 def test_every_playbook_and_example_loads_and_the_filters_examples_run(from_tarball):
     def playbook(name, plugins):
-        examples = [entry for plugin in plugins for entry in plugin.section("EXAMPLES")]
+        examples = [entry for plugin in plugins if plugin.is_public for entry in plugin.section("EXAMPLES")]
         tasks = [entry for entry in examples if "hosts" not in entry]
         plays = [entry for entry in examples if "hosts" in entry]
         path = from_tarball / name
@@ -124,8 +124,8 @@ def test_every_playbook_and_example_loads_and_the_filters_examples_run(from_tarb
 
     ours = [f"hpcops.cluster.{path.stem}" for path in collection.playbooks()]
     run(from_tarball, BIN / "ansible-playbook", "--syntax-check", playbook("modules.yml", collection.modules()), *ours)
-    public = [plugin for plugin in collection.filters() if plugin.is_public]
-    assert "gpu[007-008],login1" in run(from_tarball, BIN / "ansible-playbook", playbook("filters.yml", public)).stdout
+    played = run(from_tarball, BIN / "ansible-playbook", playbook("filters.yml", collection.filters()))
+    assert "gpu[007-008],login1" in played.stdout
 
 
 def test_ansible_test_sanity(from_tarball):

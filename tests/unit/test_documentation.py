@@ -66,7 +66,7 @@ def test_plugin_is_documented_in_full(plugin):
     documentation = plugin.section("DOCUMENTATION")
     assert documentation["module" if plugin.kind == "modules" else "name"] == plugin.name
     assert {"short_description", "description", "version_added", "author"} <= documentation.keys()
-    assert plugin.section("EXAMPLES")
+    assert plugin.section("EXAMPLES") or not plugin.is_public
     assert plugin.section("RETURN") or plugin.kind == "inventory"
     assert [*undescribed(plugin.options()), *undescribed(plugin.section("RETURN"))] == []
 
@@ -76,10 +76,10 @@ def test_documented_options_are_the_argument_spec(module):
     assert comparable(module.options(), "suboptions") == comparable(module.argument_spec(), "options")
 
 
-@pytest.mark.parametrize("name", MODULES)
+@pytest.mark.parametrize("name", [name for name, module in MODULES.items() if module.is_public])
 def test_examples_call_the_module_with_valid_options(name):
     examples = MODULES[name].section("EXAMPLES")
-    assert any(name in task for task in tasks_in(examples)) or not MODULES[name].is_public
+    assert any(name in task for task in tasks_in(examples))
     assert list(errors_in_calls(examples)) == []
 
 
