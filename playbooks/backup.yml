@@ -1,6 +1,6 @@
 ---
 - name: Back up the cluster
-  # Without a controller, the role says so. A play of no hosts would succeed, night after night.
+  # Fall back to localhost, so that the role reports a missing controller. A play without hosts would succeed.
   hosts: "{{ groups['slurm_controller'] | default([]) or 'localhost' }}"
   gather_facts: false
   strategy: linear

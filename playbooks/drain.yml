@@ -17,7 +17,7 @@
         wait_timeout: drain_wait_timeout
         force: drain_force
   tasks:
-    - name: Require the nodes
+    - name: Check that drain_nodes is set
       ansible.builtin.fail:
         msg: Name the nodes, as in -e 'drain_nodes=gpu[01-04] drain_reason="new fans"'.
       when: drain_nodes | default('', true) | length == 0
@@ -26,7 +26,7 @@
       hpcops.cluster._slurm_variables:
         roles: []
 
-    - name: Check that no other operation is in the way
+    - name: Check that no conflicting operation is running or unfinished
       hpcops.cluster._operation:
         name: drain
         step: check
@@ -41,7 +41,7 @@
         force: "{{ drain_force | default(false) }}"
       register: __drain_result
 
-    - name: Show the outcome
+    - name: Show which nodes were changed
       ansible.builtin.debug:
         msg:
           changed: "{{ __drain_result.changed_nodes | hpcops.cluster.hostlist_fold }}"

@@ -5,19 +5,19 @@
   strategy: linear
   any_errors_fatal: true
   tasks:
-    - name: Check that the controller is known
+    - name: Check that the inventory identifies the controller
       ansible.builtin.assert:
         that: ansible_play_hosts_all | length == 1
         fail_msg: The inventory has several hosts. Put the Slurm controller in the group slurm_controller.
         quiet: true
       run_once: true # noqa: run-once[task]
 
-    - name: Read them
+    - name: Read the settings from slurm.conf
       ansible.builtin.import_role:
         name: hpcops.cluster.import
         tasks_from: settings
 
-- name: Read the other hosts' own files
+- name: Read the host-specific Slurm files
   hosts: >-
     {{ ['slurm_controller', 'slurm_database', 'slurm_compute', 'slurm_login'] | select('in', groups) | list
        or ['!all'] }}
@@ -25,17 +25,17 @@
   strategy: linear
   any_errors_fatal: true
   tasks:
-    - name: Read them
+    - name: Read the files that may differ between hosts
       ansible.builtin.import_role:
         name: hpcops.cluster.import
         tasks_from: own_files
       when: __import_settings is not defined
 
-- name: Write an inventory from what was read
+- name: Write an inventory from the cluster's configuration
   hosts: *controller
   gather_facts: false
   strategy: linear
   tasks:
-    - name: Import
+    - name: Import the cluster's configuration
       ansible.builtin.import_role:
         name: hpcops.cluster.import

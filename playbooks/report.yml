@@ -1,5 +1,5 @@
 ---
-# With neither group, as on a login node with no inventory, the report is of this machine's own cluster.
+# If neither group exists, as on a login node without an inventory, the report covers this machine's cluster.
 - name: Report on the cluster
   hosts: "{{ (groups['slurm_controller'] | default([]) + groups['moab_server'] | default([])) or 'localhost' }}"
   gather_facts: false

@@ -1,7 +1,7 @@
 ---
-# The patterns are written so that Ansible does not warn of each group that a site has no use for.
-# The tags are on the plays, from which every task inherits them, through dynamic includes too.
-- name: Read the nodes that Cray or Moab knows
+# These host patterns avoid Ansible's warning about each group that the inventory does not define.
+# The tags are set on the plays, so that every task inherits them, even through dynamic includes.
+- name: Read the node hardware from Cray or Moab
   hosts: "{{ ['cray_admin', 'moab_server'] | select('in', groups) | list or ['!all'] }}"
   gather_facts: false
   strategy: linear
@@ -23,7 +23,7 @@
         # The role checks each variable as it reads it, which saves a task on every host.
         rolespec_validate: false
       vars: &configuring
-        # With the survey, so that a node that is already right costs one round trip.
+        # Discover hardware during the survey, so that an up-to-date node needs only one round trip.
         __slurm_discover: true
         __slurm_skips_accounts: >-
           {{ 'accounts' in ansible_skip_tags
@@ -36,13 +36,13 @@
   become: *become
   tags: accounts
   tasks:
-    - name: Check them, if this run has left the configuration out
+    - name: Check the accounts and budgets when the configuration was skipped
       ansible.builtin.include_role:
         name: hpcops.cluster.slurm
         tasks_from: accounts_alone
       when: __slurm_plan is not defined and slurm_manage_services | default(true) | bool
 
-    - name: Apply accounts and budgets, as the only run on the cluster
+    - name: Apply accounts and budgets while holding the cluster's lock
       when: slurm_manage_services | default(true) | bool
       vars:
         __slurm_has_accounts: >-
@@ -77,7 +77,7 @@
   become: *become
   tags: config
   tasks:
-    - name: Drain them, wait for their jobs, and take them out
+    - name: Drain the retired nodes, wait for their jobs, and remove the nodes
       ansible.builtin.import_role:
         name: hpcops.cluster.slurm
         tasks_from: retire

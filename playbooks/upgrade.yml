@@ -1,7 +1,7 @@
 ---
-# plugins/plugin_utils/_upgrade/stages.py lists the stages of each play, and those of a rollback.
+# plugins/plugin_utils/_upgrade/stages.py lists the stages of each play, and the stages of a rollback.
 # Each play has only the hosts that its steps need, since a task costs time on every host of its play.
-# The patterns are written so that Ansible does not warn of each group that a site has no use for.
+# These host patterns avoid Ansible's warning about each group that the inventory does not define.
 - name: Check the cluster and the new release
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login|rest)$"]
   gather_facts: false

@@ -4,7 +4,7 @@
   gather_facts: false
   strategy: linear
   tasks:
-    - name: Test each cluster from the first of its hosts
+    - name: Test each cluster from its first host
       ansible.builtin.include_role:
         name: hpcops.cluster.verify
       vars:

@@ -3,21 +3,21 @@ argument_specs:
   main:
     short_description: Apply Slurm's accounts, users, QOS, budgets and reservations
     description:
-      - Run it on one host that has Slurm's commands, as root. It does nothing where nothing is declared.
+      - Run it on one host that has Slurm's commands, as root. The role does nothing if nothing is declared.
     options:
       slurm_accounts:
         description:
-          - As the option C(accounts) of M(hpcops.cluster.slurm_accounts).
+          - The same as the option C(accounts) of M(hpcops.cluster.slurm_accounts).
           - An account may also have a C(budget), which is an amount such as C(5000 USD), a mapping of the options of
             M(hpcops.cluster.slurm_budget), or C(absent).
         type: list
         elements: raw
       slurm_qos:
-        description: As the option C(qos) of M(hpcops.cluster.slurm_accounts).
+        description: The same as the option C(qos) of M(hpcops.cluster.slurm_accounts).
         type: list
         elements: raw
       slurm_accounts_purge:
-        description: Remove what those two lists do not declare. An empty list purges nothing.
+        description: Remove the entries that O(slurm_accounts) and O(slurm_qos) do not declare. An empty list purges nothing.
         type: bool
         default: false
       slurm_budgets:
@@ -32,7 +32,7 @@ argument_specs:
         type: raw
         default: 0.9
       slurm_budget_allow:
-        description: The refusals of M(hpcops.cluster.slurm_budget) to go on through.
+        description: The safety checks of M(hpcops.cluster.slurm_budget) to override.
         type: list
         elements: str
       slurm_budget_unit:
@@ -46,7 +46,7 @@ argument_specs:
         description: The path of AWS ParallelCluster's C(fleet-config.json), to take prices from in place of the rates.
         type: str
       slurm_budget_prices:
-        description: Hourly prices that are not to be looked up, by instance type or by C(queue/compute-resource).
+        description: Hourly prices to use instead of the AWS prices, by instance type or by C(queue/compute-resource).
         type: dict
       slurm_budget_region:
         description: The region to look prices up for, if not the cluster's own.
@@ -62,7 +62,7 @@ argument_specs:
         description:
           - Reservations, each a mapping of the options of M(hpcops.cluster.slurm_reservation). They need no slurmdbd.
           - An entry may also have C(node_groups), the groups of the inventory whose nodes it reserves.
-          - A reservation that this list made is deleted when its entry goes.
+          - A reservation that this list created is deleted when its entry is removed.
         type: list
         elements: dict
       slurm_config_dir:

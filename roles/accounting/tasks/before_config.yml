@@ -3,7 +3,7 @@
   hpcops.cluster._accounting_plan:
   register: __accounting_plan
 
-# In check mode nothing is made here, so main.yml shows the whole plan.
+# Check mode creates nothing here, so that main.yml shows the complete plan.
 - name: Create the accounts and QOS that the new configuration relies on
   module_defaults:
     group/hpcops.cluster.slurm:

@@ -37,7 +37,7 @@
   ansible.builtin.debug:
     msg: "{{ __accounting_budgets.budgets[0] }}"
 
-- name: Report that the inventory has another budget
+- name: Report that the inventory declares a different budget
   ansible.builtin.debug:
     msg: The inventory also gives this account a budget. Change it there too, or the next site.yml puts it back.
   when: __accounting_plan.overrides_inventory

@@ -1,18 +1,18 @@
 ---
-- name: Forget the prices of an earlier check
+- name: Clear the prices from an earlier check
   ansible.builtin.set_fact:
     __accounting_prices: {}
 
-- name: Find the prices of the fleet
+- name: Find the prices of the ParallelCluster instance types
   ansible.builtin.include_tasks: fleet_prices.yml
   loop: "{{ __accounting_checked.budget_tasks }}"
   loop_control:
     loop_var: __accounting_task
     index_var: __accounting_position
-    label: "{{ __accounting_task.budgets | length }} with the same prices"
+    label: "{{ __accounting_task.budgets | length }} budgets with the same prices"
   when: __accounting_task.needs_fleet_prices
 
-- name: Check the accounts, QOS and budgets with them
+- name: Check the accounts, QOS and budgets with the instance prices
   hpcops.cluster._accounting_check:
     preview: "{{ __accounting_is_preview | default(false) }}"
     fleet_prices: "{{ __accounting_prices }}"

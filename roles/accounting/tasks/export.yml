@@ -9,7 +9,7 @@
     cluster: "{{ slurm_cluster_name | default(omit, true) }}"
   register: __accounting_existing
 
-- name: Keep them as variables
+- name: Store the accounts and QOS in accounting_exported
   ansible.builtin.set_fact:
     accounting_exported:
       slurm_accounts: "{{ __accounting_existing.accounts }}"

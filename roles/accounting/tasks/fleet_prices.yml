@@ -1,5 +1,5 @@
 ---
-# A head node seldom may read AWS's prices, so another host looks them up.
+# A head node rarely has permission to read AWS prices, so another host looks them up.
 - name: Read ParallelCluster's files
   ansible.builtin.slurp:
     src: "{{ item }}"
@@ -16,7 +16,7 @@
            __accounting_task.options.prices | default({}), __accounting_task.options.region | default(none),
            *__accounting_files.results) }}
 
-- name: Look up their prices
+- name: Look up the prices of the instance types
   hpcops.cluster.ec2_price_info:
     instance_types: "{{ __accounting_lookup.instance_types }}"
     region: "{{ __accounting_lookup.region }}"
@@ -26,7 +26,7 @@
   register: __accounting_ec2
   when: __accounting_lookup.instance_types is truthy
 
-- name: Keep them
+- name: Store the instance prices
   ansible.builtin.set_fact:
     __accounting_prices: >-
       {{ __accounting_prices | default({})

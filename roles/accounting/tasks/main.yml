@@ -9,11 +9,11 @@
   hpcops.cluster._accounting_plan:
   register: __accounting_plan
 
-- name: Show what would be applied on the slurm.conf that the role slurm would write
+- name: Preview the accounting changes against the planned slurm.conf
   ansible.builtin.include_tasks: preview.yml
   when: __accounting_previews | bool
 
-- name: Apply what is declared
+- name: Apply the declared accounts, QOS, budgets and reservations
   when: not __accounting_previews | bool
   module_defaults:
     group/hpcops.cluster.slurm:
@@ -54,7 +54,7 @@
       loop: "{{ __accounting_plan.budget_tasks }}"
       loop_control:
         loop_var: __accounting_task
-        label: "{{ __accounting_task.budgets | length }} with the same prices"
+        label: "{{ __accounting_task.budgets | length }} budgets with the same prices"
       when: __accounting_has_database | bool
 
     - name: Set the reservations
@@ -63,7 +63,7 @@
         config_dir: "{{ slurm_config_dir | default('/etc/slurm') }}"
       when: __accounting_plan.reservations is not none
 
-- name: List the drift, which is in Slurm's database and not in the inventory
+- name: List the drift (entries that are in Slurm's database but not in the inventory)
   ansible.builtin.debug:
     msg: "{{ (__accounting_drift | list)[:20] + (__accounting_more if __accounting_drift | length > 20 else []) }}"
   vars:

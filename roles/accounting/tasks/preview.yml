@@ -5,7 +5,7 @@
   register: __accounting_checked
   delegate_to: "{{ groups['slurm_controller'][0] }}"
 
-- name: Compare them with the prices of the fleet
+- name: Compare the budgets with the database, using the instance prices
   ansible.builtin.include_tasks:
     file: check_fleet.yml
     apply:

@@ -1,5 +1,5 @@
 ---
-- name: Find the prices of the fleet
+- name: Find the prices of the ParallelCluster instance types
   ansible.builtin.include_tasks: fleet_prices.yml
   when: __accounting_task.needs_fleet_prices
 

@@ -1,3 +1,3 @@
 ---
-# In check mode the role slurm has written nothing, so the running controller says nothing of the outcome.
+# In check mode the slurm role writes nothing, so the running controller does not reflect the new configuration.
 __accounting_previews: "{{ ansible_check_mode and __slurm_plan.folder is defined }}"

@@ -1,10 +1,10 @@
 ---
-- name: Read the variables
+- name: Read the backup settings
   hpcops.cluster._backup_plan:
     stage: hosts
   register: __backup_hosts
 
-- name: Check that no other operation is in the way
+- name: Check that no conflicting operation is running or unfinished
   hpcops.cluster._operation:
     name: backup
     step: check
@@ -17,7 +17,7 @@
   delegate_to: "{{ __backup_hosts.primary }}"
   register: __backup_controller
 
-- name: Name the backup
+- name: Choose the backup's name
   hpcops.cluster._backup_plan:
     stage: name
   register: __backup_named
@@ -38,7 +38,7 @@
       become: false
       register: __backup_begun
 
-    # This may install a database client, so it follows every check that can do without one.
+    # This task may install a database client, so it runs after every check that does not need the client.
     - name: Measure the database
       hpcops.cluster._backup_host:
         step: inspect_database
@@ -52,7 +52,7 @@
         stage: space
       register: __backup_space
 
-    - name: Pack, move and verify the backup
+    - name: Archive, transfer and verify the backup
       when: not ansible_check_mode
       block:
         - name: Extend the lock for a large backup
@@ -63,7 +63,7 @@
           delegate_to: "{{ __backup_hosts.primary }}"
           when: __backup_space.extra_lease > 60
 
-        - name: Pack the state, the files and the database
+        - name: Archive the state, the files and the database
           hpcops.cluster._backup_host:
             step: pack
             request: "{{ item }}"
@@ -73,17 +73,17 @@
           delegate_to: "{{ item.host }}"
           register: __backup_packed
 
-        - name: List the pieces
+        - name: List the archive pieces to transfer
           hpcops.cluster._backup_plan:
             stage: moves
           register: __backup_moves
 
-        - name: Move the pieces to backup_dir
+        - name: Transfer the archive pieces to backup_dir
           ansible.builtin.import_tasks: move.yml
           vars:
             __backup_moving: "{{ __backup_moves.moves }}"
 
-        - name: Verify the backup, give it its name, and prune the old ones
+        - name: Verify the backup, give it its final name, and prune old backups
           hpcops.cluster._backup_store:
             step: finish
             request: "{{ __backup_moves.store }}"
@@ -106,7 +106,7 @@
       ignore_unreachable: true
       when: not __backup_end.result.name
 
-    - name: Clean up
+    - name: Clean up after the backup
       block:
         - name: Remove the temporary files, and record the backup on the controller
           hpcops.cluster._backup_host:
@@ -122,7 +122,7 @@
             step: end
           delegate_to: "{{ __backup_hosts.primary }}"
 
-- name: Keep the result
+- name: Store the result in backup_result
   ansible.builtin.set_fact:
     backup_result: "{{ __backup_end.result }}"
 

@@ -1,5 +1,5 @@
 ---
-- name: Move each piece through the control node
+- name: Transfer each archive piece through the control node
   hpcops.cluster._backup_copy:
     direction: "{{ item.direction }}"
     remote: "{{ item.remote }}"

@@ -1,9 +1,9 @@
 ---
-# The inventory folder to write into. A relative path starts where Ansible was started.
+# The inventory folder to write into. A relative path is relative to Ansible's working directory.
 import_dir: imported
-# Accounts, users and QOS too, where the cluster has slurmdbd.
+# Also import accounts, users and QOS, if the cluster has slurmdbd.
 import_accounts: true
-# slurmdbd.conf too, so that site.yml manages it and MariaDB. This needs root.
+# Also import slurmdbd.conf, so that site.yml manages slurmdbd and MariaDB. This needs root.
 import_slurmdbd: false
 # Replace a file that was edited, or that no import wrote, and keep a copy beside it.
 import_overwrite: false

@@ -6,10 +6,10 @@ argument_specs:
     author: The hpcops.cluster maintainers
     description:
       - Runs on the Slurm controller and changes nothing there. The files are written on the control node.
-      - C(playbooks/import.yml) also takes in the other hosts' own files, and the scripts that they run.
+      - C(playbooks/import.yml) also imports the other hosts' files and the scripts that those hosts run.
     options:
       import_dir:
-        description: The inventory folder to write into. A relative path starts where Ansible was started.
+        description: The inventory folder to write into. A relative path is relative to Ansible's working directory.
         type: str
         default: imported
       import_accounts:

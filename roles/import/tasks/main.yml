@@ -4,7 +4,7 @@
     roles: [import]
   run_once: true
 
-- name: Read the cluster
+- name: Read the cluster's configuration and accounts
   module_defaults:
     group/hpcops.cluster.slurm:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"

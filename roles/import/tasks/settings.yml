@@ -1,5 +1,5 @@
 ---
-- name: Read which programs slurm.conf names
+- name: Read the program paths from slurm.conf
   hpcops.cluster.slurm_config_info:
     path: "{{ __import_config_dir }}/slurm.conf"
     gather_subset: []

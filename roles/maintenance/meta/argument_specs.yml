@@ -9,7 +9,7 @@ argument_specs:
       - Apply it to the compute nodes, with C(become), the linear strategy and no C(serial).
     options:
       maintenance_name:
-        description: The name of this update, such as V(kernel-6.12). Nodes that are done under it are skipped.
+        description: The name of this update, such as V(kernel-6.12). Nodes already updated under this name are skipped.
         type: str
         required: true
       maintenance_tasks:
@@ -28,7 +28,7 @@ argument_specs:
         default: ""
       maintenance_max_nodes:
         description:
-          - The most nodes that this update has out of service at once, failed ones included.
+          - The maximum number of nodes out of service at once, including failed nodes.
           - A number, or a share of the play's hosts such as V(10%).
         type: raw
         default: 1
@@ -56,7 +56,7 @@ argument_specs:
         type: str
         default: /var/lib/hpcops/maintenance
       slurm_node_name: {description: The host's name in Slurm. The default is the short inventory name., type: raw}
-      slurm_hardware: {description: Where it is set the node is compared with itself before the update., type: raw}
+      slurm_hardware: {description: If set then the node's hardware is compared with its state before the update., type: raw}
       slurm_config_dir: {description: The controller's folder of the last known hardware., type: raw}
       slurm_bin_dir: {description: The folder of Slurm's commands where they are not on E(PATH)., type: raw}
-      slurm_timeout: {description: Seconds to wait for each of them. Unset is 60., type: raw}
+      slurm_timeout: {description: Seconds to wait for each Slurm command. The default is 60., type: raw}

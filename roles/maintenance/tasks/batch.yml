@@ -8,6 +8,6 @@
   register: __maintenance_batch
   when: __maintenance_batch.remaining | default(0) > 0
 
-- name: Update those nodes
+- name: Update the drained nodes that have no jobs
   ansible.builtin.include_tasks: node.yml
   when: __maintenance_node in __maintenance_batch.ready | default({})

@@ -1,12 +1,12 @@
 ---
-- name: Name each host's node
+- name: Determine each host's Slurm node name
   ansible.builtin.set_fact:
     __maintenance_node: "{{ slurm_node_name | default(inventory_hostname_short, true) }}"
 
-- name: Begin once for all nodes
+- name: Start the rolling update
   run_once: true # noqa: run-once[task]
   block:
-    - name: Read Slurm and the progress so far
+    - name: Read the node states and the saved progress
       hpcops.cluster._slurm_maintenance:
         step: begin
         nodes: "{{ ansible_play_hosts | map('extract', hostvars, '__maintenance_node') | list }}"
@@ -20,6 +20,6 @@
       ansible.builtin.set_fact:
         __maintenance_batch: "{{ {'remaining': __maintenance_plan.remaining} }}"
 
-    - name: Show the plan
+    - name: Show the update plan
       ansible.builtin.debug:
         msg: "{{ __maintenance_plan.lines }}"

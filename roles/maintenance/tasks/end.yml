@@ -1,19 +1,19 @@
 ---
-- name: End once for all nodes
+- name: Finish the rolling update
   run_once: true # noqa: run-once[task]
   block:
-    - name: Resume nodes that were drained but not reached
+    - name: Resume the nodes that were drained but not updated
       hpcops.cluster._slurm_maintenance:
         step: end
         run: "{{ __maintenance_plan.run }}"
       delegate_to: "{{ maintenance_controller }}"
       register: __maintenance_end
 
-    - name: Show the outcome
+    - name: Show the result of the rolling update
       ansible.builtin.debug:
         msg: "{{ __maintenance_end.lines }}"
 
-    - name: Publish the outcome
+    - name: Publish the summary as an AWX artifact
       ansible.builtin.set_stats:
         data:
           maintenance_summary: "{{ __maintenance_end.summary }}"

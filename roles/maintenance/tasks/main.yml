@@ -4,7 +4,7 @@
     roles: [maintenance]
   run_once: true
 
-- name: Check the settings
+- name: Check the maintenance settings
   ansible.builtin.import_tasks: preflight.yml
 
 - name: Update the nodes
@@ -18,12 +18,12 @@
       state_dir: "{{ maintenance_state_dir }}"
       config_dir: "{{ __maintenance_config_dir }}"
   block:
-    - name: Plan the run
+    - name: Plan the rolling update
       ansible.builtin.import_tasks: begin.yml
 
-    # Which nodes come next depends on the jobs of the moment, which `serial` cannot follow. Ansible has no `while`, so
-    # a few loops of growing length stand in for one, and those after the last batch are empty.
-    - name: Update them batch by batch
+    # The next batch depends on the running jobs, so `serial` cannot be used. Ansible has no `while` loop, so the
+    # role runs a few loops of increasing length. The loops after the last batch are empty.
+    - name: Update the nodes batch by batch
       ansible.builtin.include_tasks: batches.yml
       loop: "{{ __maintenance_plan.loop_lengths }}"
       loop_control:
@@ -31,7 +31,7 @@
         label: "up to {{ __maintenance_loop_length }} batches"
       when: not ansible_check_mode
 
-    - name: Close the run
+    - name: Finish the rolling update and report the result
       ansible.builtin.import_tasks: end.yml
       when: not ansible_check_mode
   always:

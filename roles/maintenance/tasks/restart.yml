@@ -18,7 +18,7 @@
   vars:
     __maintenance_cause: message
 
-- name: Reboot
+- name: Reboot the node
   ansible.builtin.reboot:
     msg: Rolling update
     reboot_timeout: "{{ maintenance_reboot_timeout }}"
@@ -26,7 +26,7 @@
   vars:
     __maintenance_cause: reboot
 
-# The controller takes minutes to miss a dead slurmd, so only a new registration shows that it works.
+# The controller takes minutes to notice a dead slurmd, so only a new registration proves that slurmd works.
 - name: Restart slurmd
   ansible.builtin.systemd_service:
     name: slurmd

@@ -1,14 +1,14 @@
 ---
-- name: Gather facts for the site's tasks
+- name: Gather facts for maintenance_tasks
   ansible.builtin.setup:
 
-- name: Include the site's tasks
+- name: Include maintenance_tasks
   ansible.builtin.include_tasks:
     file: "{{ __maintenance_task_files | select('file') | first }}"
     apply:
-      # Our defaults are not for them.
+      # This role's module defaults must not apply to the site's tasks.
       module_defaults:
         group/hpcops.cluster.slurm: {}
 
-- name: Run their handlers while the node is drained
+- name: Run the notified handlers while the node is drained
   ansible.builtin.meta: flush_handlers

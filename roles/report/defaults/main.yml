@@ -4,17 +4,17 @@ report_dir: out
 report_formats: [html, txt, json, csv, prom]
 report_title: Cluster report
 
-# Whether to ask slurmdbd for usage, cost and budgets, and for which period. Empty is this month so far.
+# Whether to ask slurmdbd for usage, cost and budgets, and for which period. Empty means this month so far.
 report_usage: true
 report_since: ""
 report_until: ""
-# Empty is the controller's zone for the period, and the control node's for the times shown.
+# If empty, the period uses the controller's time zone, and displayed times use the control node's.
 report_timezone: ""
-# Whether to show the period before beside it. Without slurm_usage_store, that asks slurmdbd for as much again.
+# Whether to compare with the previous period. Without slurm_usage_store, this doubles the slurmdbd queries.
 report_previous: true
-# Whether to read the jobs' steps, for CPU time, memory and idle GPUs. They make sacct several times slower.
+# Whether to read the jobs' steps, for CPU time, memory and idle GPUs. Reading steps makes sacct several times slower.
 report_steps: true
-# Limit the report to these accounts and those under them. Empty is all.
+# Limit the report to these accounts and their sub-accounts. Empty means all.
 report_accounts: []
 # Whether to write statements/ACCOUNT.html and .csv.
 report_statements: false
@@ -25,19 +25,19 @@ report_reread: false
 # close_period: last-month
 
 report_long_running_days: 3
-# The most jobs in each list of the facts and of report.txt; unset is 500. The page, JSON and CSV have them all.
+# The maximum jobs per list in the facts and report.txt; the default is 500. HTML, JSON and CSV list all jobs.
 # report_max_jobs: 2000
 # Seconds to wait for each answer from a controller.
 report_timeout: 30
-# The same for slurmdbd. Unset is 1800 for usage, and 60 for budgets.
+# Seconds to wait for each answer from slurmdbd. The default is 1800 for usage, and 60 for budgets.
 # report_usage_timeout: 3600
 
-# How often the page reloads itself. 0 is never.
+# Seconds between automatic reloads of the page. 0 disables reloading.
 report_refresh_seconds: 0
 # Whether to keep a dated copy of report.json, and the age in days at which it is removed. 0 is never.
 report_snapshots: false
 report_snapshot_days: 0
-# A host of the inventory, and its folder, that get a copy of the files.
+# The inventory host and the folder that receive a copy of the files.
 report_publish_host: ""
 report_publish_dir: ~/hpcops-report
 

@@ -5,11 +5,11 @@ argument_specs:
     version_added: 0.1.0
     author: The hpcops.cluster maintainers
     description:
-      - Asks Moab on the play's C(moab_server) hosts and Slurm on its others, and changes nothing there but
+      - Queries Moab on the C(moab_server) hosts and Slurm on the other hosts. Nothing changes on the hosts except
         O(slurm_usage_store).
       - Prints a summary, leaves C(ansible_facts.slurm) set, writes the report on the control node, and publishes
         C(hpcops_report) with M(ansible.builtin.set_stats).
-      - What cannot be read is shown as such, and fails the run once the rest is written.
+      - Data that cannot be read is marked in the report. The run then fails after the report is written.
       - Each option of M(hpcops.cluster.moab_idlenodes) is a variable with C(moab_) in front.
     options:
       report_dir:
@@ -33,34 +33,34 @@ argument_specs:
       report_since:
         description:
           - The start of the period for usage, as O(hpcops.cluster.slurm_usage_info#module:since) takes it.
-          - Empty is the start of this month.
+          - Empty means the start of this month.
         type: raw
         default: ""
       report_until:
-        description: The first moment after the period. Empty is now, or the end of a span such as V(last-month).
+        description: The first moment after the period. Empty means now, or the end of a span such as V(last-month).
         type: raw
         default: ""
       report_timezone:
         description:
           - The zone of the period and of the times shown, such as V(Europe/Berlin).
-          - Empty is the controller's for the period, and the control node's for the times.
+          - Empty means the controller's for the period, and the control node's for the times.
         type: str
         default: ""
       report_accounts:
-        description: Limit usage, budgets and the lists of jobs to these accounts and those under them. Empty is all.
+        description: Limit usage, budgets and the lists of jobs to these accounts and their sub-accounts. Empty means all.
         type: list
         elements: str
         default: []
       report_previous:
         description:
-          - Whether to show utilization, waits and efficiency beside those of the period before.
-          - Without O(slurm_usage_store), that asks slurmdbd for as much again.
+          - Whether to show utilization, waits and efficiency next to the previous period's values.
+          - Without O(slurm_usage_store), this doubles the slurmdbd queries.
         type: bool
         default: true
       report_steps:
         description:
           - Whether to read the jobs' steps, which makes C(sacct) several times slower.
-          - Without them, the CPU time and memory used and the idle GPUs are unknown.
+          - Without the steps, the CPU time and memory used and the idle GPUs are unknown.
         type: bool
         default: true
       report_statements:
@@ -77,8 +77,8 @@ argument_specs:
         default: 3
       report_max_jobs:
         description:
-          - The most jobs in each list of the facts and of C(report.txt). The page, JSON and CSV have them all.
-          - Without it they are 500, and the facts are cut to 600 KB.
+          - The maximum number of jobs per list in the facts and in C(report.txt). HTML, JSON and CSV list all jobs.
+          - If unset, the limit is 500, and the facts are truncated to 600 KB.
         type: int
       report_timeout:
         description: Seconds to wait for each answer from a Slurm controller.
@@ -88,7 +88,7 @@ argument_specs:
         description: Seconds to wait for each answer from slurmdbd. The default is 1800 for usage, and 60 for budgets.
         type: int
       report_refresh_seconds:
-        description: How often the page reloads itself. V(0) is never.
+        description: Seconds between automatic reloads of the page. V(0) disables reloading.
         type: int
         default: 0
       report_snapshots:
@@ -100,7 +100,7 @@ argument_specs:
         type: int
         default: 0
       report_publish_host:
-        description: A host of the inventory that gets a copy of the files, since an AWX job's own disk vanishes.
+        description: A host of the inventory that gets a copy of the files, since an AWX job's files are deleted when it ends.
         type: str
         default: ""
       report_publish_dir:
@@ -117,7 +117,7 @@ argument_specs:
         description: The price list, as O(hpcops.cluster.slurm_usage_info#module:rates) takes it.
         type: dict
       slurm_usage_store:
-        description: A folder on the host that is asked, which keeps each day's usage and the closed months.
+        description: A folder on the queried host that stores each day's usage and the closed months.
         type: str
 
   close:
@@ -126,7 +126,7 @@ argument_specs:
     author: The hpcops.cluster maintainers
     description:
       - Runs M(hpcops.cluster.slurm_bill) once for each cluster among the play's hosts.
-      - It also follows C(slurm_rates), C(slurm_bin_dir), C(report_timezone) and the report's timeouts.
+      - It also uses C(slurm_rates), C(slurm_bin_dir), C(report_timezone) and the report's timeouts.
     options:
       close_period:
         description: The month, as V(2025-03) or V(last-month).

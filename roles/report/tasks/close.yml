@@ -4,17 +4,17 @@
     roles: [report]
   run_once: true
 
-# A backup controller must not close the month in a store of its own because the first did not answer.
+# If the primary controller does not answer, a backup controller must not close the month in its own store.
 - name: Close the month
   any_errors_fatal: true
   block:
-    - name: Check that no other operation is in the way
+    - name: Check that no conflicting operation is running or unfinished
       hpcops.cluster._operation:
         name: close
         step: check
         config_dir: "{{ slurm_config_dir | default('/etc/slurm', true) }}"
 
-    - name: Find out which hosts are one cluster
+    - name: Find out which cluster each host belongs to
       hpcops.cluster.slurm_facts:
         bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
         timeout: "{{ report_timeout }}"
@@ -23,7 +23,7 @@
         max_kb: 600
       register: __report_facts
 
-    - name: Freeze its bill, once for each cluster
+    - name: Freeze the month's bill, once for each cluster
       hpcops.cluster.slurm_bill:
         period: "{{ close_period | string }}"
         store: "{{ slurm_usage_store }}"

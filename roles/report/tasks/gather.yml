@@ -1,6 +1,6 @@
 ---
-# A failure is kept for the report to show, so that one cluster's trouble does not hide the others.
-- name: Ask each cluster
+# Failures are recorded and shown in the report, so that one failing cluster does not hide the others.
+- name: Query each cluster
   ignore_unreachable: true
   module_defaults:
     group/hpcops.cluster.slurm:
@@ -19,16 +19,16 @@
         max_kb: "{{ omit if report_max_jobs is defined else 600 }}"
       register: __report_facts
       failed_when: false
-      # The files have every job, so the result stays out of the job's log, where AWX allows one 700 KB.
+      # no_log: the result lists every job, and may exceed AWX's event limit of 700 KB.
       no_log: true
       when: "'slurm_controller' in group_names or 'moab_server' not in group_names"
 
-    - name: Ask slurmdbd, once for each cluster
+    - name: Query slurmdbd, once for each cluster
       when:
         - report_usage | bool
         - inventory_hostname in ansible_play_hosts_all | hpcops.cluster._report_usage_hosts(hostvars)
       block:
-        - name: Count usage and cost
+        - name: Calculate usage and cost
           hpcops.cluster.slurm_usage_info:
             since: "{{ report_since | default('', true) | string or omit }}"
             until: "{{ report_until | default('', true) | string or omit }}"
@@ -44,7 +44,7 @@
             max_rows: 0
           register: __report_usage
           failed_when: false
-          # Nor is a bill cut short.
+          # no_log: the result is not truncated, and may exceed AWX's event limit.
           no_log: true
 
         - name: Read the budgets
@@ -77,6 +77,6 @@
         fold: true
       register: __report_moab
       failed_when: false
-      # Nor is this list.
+      # no_log: the result may exceed AWX's event limit.
       no_log: true
       when: "'moab_server' in group_names"

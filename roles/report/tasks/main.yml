@@ -4,7 +4,7 @@
     roles: [report]
   run_once: true
 
-- name: Ask the clusters
+- name: Gather the report's data
   ansible.builtin.import_tasks: gather.yml
 
 - name: Write the report
@@ -34,7 +34,7 @@
   run_once: true
   when: report_publish_host is truthy and __report_written.files is truthy
 
-- name: Fail for what could not be read
+- name: Fail if some data could not be read
   ansible.builtin.fail:
     msg: "The report is incomplete. {{ __report_written.failures | join(' ') }}"
   run_once: true

@@ -1,12 +1,12 @@
 ---
-- name: Publish
+- name: Publish the report
   delegate_to: "{{ report_publish_host }}"
   run_once: true
   block:
     - name: Copy the report's files
       ansible.builtin.copy:
         src: "{{ __report_written.dir }}/{{ item }}"
-        # With a slash at its end, the folder is made if it is missing.
+        # The trailing slash makes the module create a missing folder.
         dest: "{{ report_publish_dir }}/{{ item | dirname }}/"
         mode: "0644"
       loop: "{{ __report_written.files }}"

@@ -1,12 +1,12 @@
 ---
 argument_specs:
   main:
-    short_description: Bring a backup onto the same hosts or onto bare ones
+    short_description: Restore a backup to the same hosts or to new hosts
     description:
-      - Leaves C(restore_result) with the backup's C(name), the C(next_job_id), and by host the folder of what was C(kept).
+      - Sets C(restore_result) to the backup's C(name), the C(next_job_id), and C(kept), each host's folder of replaced data.
     options:
       restore_confirm:
-        description: The cluster's name. Nothing is restored without it.
+        description: Set this to the cluster's name to confirm the restore.
         type: str
         default: ""
       restore_from:
@@ -18,7 +18,7 @@ argument_specs:
         type: raw
         default: [database, state, configuration]
       restore_allow:
-        description: The refusals to go on through, of V(jobs), V(munge_key) and V(other_clusters).
+        description: The safety checks to override. Any of V(jobs), V(munge_key) and V(other_clusters).
         type: raw
         default: []
       restore_job_id_gap:
@@ -29,11 +29,11 @@ argument_specs:
         type: str
         default: ~/hpcops-backups
       backup_host:
-        description: The host of the inventory that has O(backup_dir). Empty is the control node.
+        description: The host of the inventory that has O(backup_dir). Empty means the control node.
         type: str
         default: ""
       backup_work_dir:
-        description: Where the compressed files wait on the controller and on slurmdbd's host.
+        description: The temporary folder for archives on the controller and on the slurmdbd host.
         type: str
         default: /var/tmp
       backup_timeout:

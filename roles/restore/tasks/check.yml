@@ -1,5 +1,5 @@
 ---
-- name: Check the restore
+- name: Check that the backup can be restored
   hpcops.cluster._restore_plan:
     stage: check
   register: __restore_checked

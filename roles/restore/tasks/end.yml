@@ -1,5 +1,5 @@
 ---
-- name: Clean up
+- name: Clean up after the restore
   block:
     - name: Remove the temporary files
       hpcops.cluster._restore_host:

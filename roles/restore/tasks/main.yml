@@ -23,13 +23,13 @@
         step: inspect_node
         request: {host: "{{ inventory_hostname }}"}
       register: __restore_node
-      # The check names a node that is off, and refuses for one that has failed.
+      # The next check reports unreachable nodes, and refuses the restore if this task failed on a node.
       ignore_unreachable: true
       any_errors_fatal: false
       failed_when: false
       when: "'slurm_compute' in group_names"
 
-    - name: Check the restore
+    - name: Check that the backup can be restored
       ansible.builtin.import_tasks: check.yml
       run_once: true
 
@@ -58,7 +58,7 @@
                 stage: recheck
               run_once: true
 
-        - name: Give bare hosts their user, packages and munge key
+        - name: Install the slurm user, the packages and the munge key on new hosts
           ansible.builtin.include_role:
             name: hpcops.cluster.slurm
             tasks_from: steps/{{ __restore_checked.steps[__slurm_step_name].tasks }}.yml
@@ -92,7 +92,7 @@
             - name: Confirm and report the restore
               ansible.builtin.import_tasks: report.yml
       always:
-        - name: Clean up
+        - name: Clean up after the restore
           ansible.builtin.import_tasks: end.yml
           run_once: true
           when: not ansible_check_mode

@@ -1,10 +1,10 @@
 ---
-- name: Read the variables
+- name: Read the restore settings
   hpcops.cluster._restore_plan:
     stage: find
   register: __restore_wanted
 
-- name: Check that no other operation is in the way
+- name: Check that no conflicting operation is running or unfinished
   hpcops.cluster._operation:
     name: restore
     step: check

@@ -24,7 +24,7 @@
   delegate_to: "{{ item.host }}"
   register: __restore_replaced
 
-- name: Let the daemons start again
+- name: Allow the daemons to start again
   hpcops.cluster._restore_host:
     step: release
     request: "{{ item }}"

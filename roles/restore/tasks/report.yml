@@ -4,7 +4,7 @@
     stage: summary
   register: __restore_summary
 
-- name: Keep the result
+- name: Store the result in restore_result
   ansible.builtin.set_fact:
     restore_result: "{{ __restore_summary.result }}"
 

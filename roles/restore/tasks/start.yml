@@ -1,5 +1,5 @@
 ---
-# A loop would go on after a daemon that has failed.
+# This file is included once per daemon, because a task loop would continue after a daemon fails.
 - name: Start {{ __restore_start.daemon }}
   hpcops.cluster._restore_host:
     step: start

@@ -1,5 +1,5 @@
 ---
-- name: Make a folder for the pieces
+- name: Create a temporary folder for the archive pieces
   hpcops.cluster._restore_host:
     step: prepare
     request: "{{ item }}"
@@ -9,19 +9,19 @@
   delegate_to: "{{ item.host }}"
   register: __restore_prepared
 
-- name: List the pieces
+- name: List the archive pieces to transfer
   hpcops.cluster._restore_plan:
     stage: moves
   register: __restore_moves
 
-- name: Move the pieces to the hosts
+- name: Transfer the archive pieces to the hosts
   ansible.builtin.import_role:
     name: hpcops.cluster.backup
     tasks_from: move
   vars:
     __backup_moving: "{{ __restore_moves.moves | default([]) }}"
 
-- name: Verify the pieces on the hosts
+- name: Verify the archive pieces on the hosts
   hpcops.cluster._restore_host:
     step: verify
     request: "{{ item }}"

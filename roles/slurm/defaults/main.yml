@@ -1,7 +1,7 @@
 ---
 # A variable that is commented out has no default, and the value is an example. meta/argument_specs.yml has the types.
 
-# The cluster, as the primary controller's variables have it.
+# Cluster-wide settings, read from the primary controller's variables.
 # slurm_cluster_name: lab
 # slurm_config: {KillWait: 60}
 # slurm_cgroup_config: {ConstrainSwapSpace: false}

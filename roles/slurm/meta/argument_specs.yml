@@ -18,18 +18,18 @@ argument_specs:
         description: The address at which Slurm reaches the host, where its name does not resolve.
         type: str
       slurm_version:
-        description: The release to write for where none is installed to ask, and to install where several are on offer.
+        description: The release to configure for if Slurm is not installed, and to install if several are available.
         type: raw
       slurm_config:
-        description: Keys of slurm.conf, over the defaults. Null drops a key.
+        description: Keys of slurm.conf that override the defaults. Null removes a key.
         type: dict
       slurm_cgroup_config:
-        description: Keys of cgroup.conf, over the defaults. Null drops a key.
+        description: Keys of cgroup.conf that override the defaults. Null removes a key.
         type: dict
       slurm_nodes:
         description:
           - Entries of C(name), which is a hostlist, and Slurm's keys.
-          - One that gives CPUs or a socket layout is the whole node. Any other adds to the node's hardware.
+          - An entry with CPUs or a socket layout defines the complete node. Other entries extend the node's hardware.
         type: list
         elements: dict
       slurm_partitions:
@@ -42,7 +42,7 @@ argument_specs:
         elements: dict
       slurm_files:
         description:
-          - Entries of C(name), which is in I(slurm_config_dir) or a whole path, and one of C(src), C(template) and C(content).
+          - Entries of C(name), which is in I(slurm_config_dir) or an absolute path, and one of C(src), C(template) and C(content).
           - Each may have C(mode), C(owner), C(group), C(hosts), C(secret) and C(on_change).
         type: raw
       slurm_prolog:
@@ -50,14 +50,14 @@ argument_specs:
         type: list
         elements: str
       slurm_epilog:
-        description: The same for after a job.
+        description: Scripts on the control node, which each node runs in this order after a job.
         type: list
         elements: str
       slurm_job_submit_lua:
         description: The submit filter on the control node.
         type: str
       slurm_switch:
-        description: For a node, its way down the tree of switches, such as C(core/leaf3).
+        description: For a node, its path in the switch hierarchy, such as C(core/leaf3).
         type: raw
       slurm_block:
         description: For a node, its block. This needs Slurm 23.11 or later.
@@ -76,13 +76,13 @@ argument_specs:
         type: list
         elements: str
       slurm_rest_address:
-        description: For a host of C(slurm_rest), the address or port on which slurmrestd listens. Unset is C(127.0.0.1:6820).
+        description: For a host of C(slurm_rest), the address or port on which slurmrestd listens. The default is C(127.0.0.1:6820).
         type: raw
       slurm_health_check:
         description: True, or a mapping of C(interval), C(timeout), C(mounts), C(min_free_mb), C(commands) and C(groups).
         type: raw
       slurm_use_defaults:
-        description: False leaves out every default and derived setting, and the default partition. Unset is true.
+        description: False leaves out every default and derived setting, and the default partition. The default is true.
         type: bool
       slurm_memory_reserve_mb:
         description: What RealMemory leaves to the system. The default is 5%, and at most 16 GiB.
@@ -101,14 +101,14 @@ argument_specs:
         type: bool
         default: false
       slurm_allow:
-        description: The refused changes to allow, each under the name that its refusal gives.
+        description: The safety checks to override. Each error message gives the name to list here.
         type: list
         elements: raw
       slurm_retire_timeout:
-        description: Seconds to wait for the jobs of the nodes in C(slurm_retired), before leaving them to a later run. Unset is 600.
+        description: Seconds to wait for the jobs of the nodes in C(slurm_retired), before leaving them to a later run. The default is 600.
         type: int
       slurm_other_variables:
-        description: Names or patterns of the C(slurm_) variables that are meant for other roles, and are no typos.
+        description: Names or patterns of the C(slurm_) variables that are meant for other roles, and must not be reported as typos.
         type: list
         elements: str
       slurm_munge_key:
@@ -122,7 +122,7 @@ argument_specs:
         type: bool
         default: true
       slurm_manage_services:
-        description: Start the daemons and bring them onto the new files.
+        description: Start the daemons, and reload or restart them when their files change.
         type: bool
         default: true
       slurm_repository:

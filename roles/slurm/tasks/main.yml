@@ -1,6 +1,6 @@
 ---
-# A host that is off is named at the end. The tasks that need the primary controller turn ignore_unreachable off.
-- name: Survey the hosts and plan
+# Unreachable hosts are reported at the end. Tasks that need the primary controller disable ignore_unreachable.
+- name: Survey the hosts and plan the change
   ansible.builtin.import_tasks: plan.yml
   ignore_unreachable: true
 
@@ -15,7 +15,7 @@
       loop_control:
         loop_var: __slurm_phase
 
-    - name: Report what has failed, and the hosts that were not reached
+    - name: Report failures and unreachable hosts
       hpcops.cluster._slurm_steps:
         phase: end
       run_once: true
@@ -26,5 +26,5 @@
         step: end
       delegate_to: "{{ __slurm_primary }}"
       run_once: true
-      # A review that has failed may be the second, after one that took the lock.
+      # If the second review fails, it returns no result, but the first review may have taken the lock.
       when: __slurm_review.result.has_lock | default(__slurm_plan.prepares_hosts)

@@ -1,5 +1,5 @@
 ---
-- name: Refuse an inventory without a controller
+- name: Check that the inventory has a controller
   ansible.builtin.fail:
     msg: The group slurm_controller is empty. Put the host that runs slurmctld in it.
   run_once: true
@@ -12,11 +12,11 @@
   hpcops.cluster._slurm_survey:
   register: __slurm_survey
 
-- name: Go on without the hosts that are off
+- name: Continue without the unreachable hosts
   ansible.builtin.meta: end_host
   when: "'survey' not in __slurm_survey"
 
-- name: Work out the configuration
+- name: Compute the new configuration
   hpcops.cluster._slurm_plan:
   register: __slurm_plan
   run_once: true

@@ -1,5 +1,5 @@
 ---
-# After main.yml, over the same hosts. By now every other change is made, and the cluster's lock is free.
+# Runs after main.yml on the same hosts. All other changes are complete, and the cluster's lock is released.
 - name: Drain the retired nodes and wait for their jobs
   hpcops.cluster._slurm_retire:
     host: "{{ __slurm_primary_survey.host }}"
@@ -11,6 +11,6 @@
   run_once: true
   when: __slurm_primary in ansible_play_hosts and __slurm_plan.drain.nodes | length > 0
 
-- name: Take out those that have no jobs
+- name: Remove the retired nodes that have no jobs
   ansible.builtin.include_tasks: main.yml
   when: __slurm_drained.can_go | default([]) | length > 0

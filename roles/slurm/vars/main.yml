@@ -1,6 +1,6 @@
 ---
 __slurm_primary: "{{ groups['slurm_controller'][0] }}"
-# Inside a file of tasks/steps: its step, and this host's own options for it.
+# For the files in tasks/steps: the current step, and this host's options for that step.
 __slurm_step: "{{ __slurm_decided.steps[__slurm_step_name] }}"
 __slurm_own: "{{ __slurm_step.hosts.get(inventory_hostname, {}) }}"
 # Where the control node keeps this host's files.

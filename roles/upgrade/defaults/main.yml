@@ -5,7 +5,7 @@
 
 # The seconds that SlurmdTimeout and SlurmctldTimeout are raised to.
 upgrade_timeout: 3600
-# For one run: go ahead though the rehearsal loses something; or though the installed packages cannot be had again.
+# For one run: proceed even if the rehearsal loses data, or if the installed packages cannot be downloaded again.
 upgrade_accept_losses: false
 upgrade_without_old_packages: false
 

@@ -5,11 +5,11 @@
       ansible.builtin.include_role:
         name: hpcops.cluster.backup
 
-    - name: Keep its name
+    - name: Store the backup's name
       ansible.builtin.set_fact:
         __upgrade_backup: {backup: "{{ backup_result.name }}"}
   rescue:
-    - name: Keep the cause of its failure
+    - name: Store the backup's error message
       ansible.builtin.set_fact:
         __upgrade_backup: {error: "the backup failed. {{ ansible_failed_result.msg | default('') }}"}
 
@@ -22,6 +22,6 @@
   delegate_to: "{{ __upgrade_primary }}"
   run_once: true
 
-- name: Take the next step
+- name: Run the next upgrade step
   ansible.builtin.include_tasks: "{{ __upgrade_next.tasks }}.yml"
   when: __upgrade_next.step | length > 0

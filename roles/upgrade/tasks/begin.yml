@@ -7,7 +7,7 @@
   vars:
     __slurm_operation: upgrade
 
-- name: Read the progress, check the step between the releases, and take the cluster's lock
+- name: Read the saved progress, check the upgrade path, and take the cluster's lock
   hpcops.cluster._upgrade_next:
     phase: begin
   delegate_to: "{{ __upgrade_primary }}"

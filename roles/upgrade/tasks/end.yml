@@ -6,19 +6,19 @@
   delegate_to: "{{ __upgrade_primary }}"
   run_once: true
 
-- name: Sum up the run
+- name: Summarize the upgrade
   hpcops.cluster._upgrade_next:
     phase: outcome
   register: upgrade_result
   run_once: true
 
-- name: Report what was found and done
+- name: Report the result of the upgrade
   ansible.builtin.debug:
     msg: "{{ upgrade_result.summary }}"
   run_once: true
   when: upgrade_result.summary | length > 0
 
-- name: Report the failure
+- name: Report why the upgrade failed
   ansible.builtin.fail:
     msg: "{{ upgrade_result.failure }}"
   run_once: true

@@ -1,5 +1,5 @@
 ---
-# What a failure means, or a host that does not answer, is decided in the next task.
+# The next task decides how to handle a failed or unreachable host.
 - name: "{{ __upgrade_next.step.title }}"
   hpcops.cluster._upgrade_step:
     action: "{{ __upgrade_next.step.action or __upgrade_next.step.key }}"
@@ -15,6 +15,6 @@
   delegate_to: "{{ __upgrade_primary }}"
   run_once: true
 
-- name: Take the next step
+- name: Run the next upgrade step
   ansible.builtin.include_tasks: "{{ __upgrade_next.tasks }}.yml"
   when: __upgrade_next.step | length > 0

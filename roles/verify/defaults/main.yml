@@ -1,11 +1,11 @@
 ---
-# Where the test jobs run. Empty is Slurm's default, or the first partition with GPUs if the default has none.
+# Where the test jobs run. Empty means Slurm's default, or the first partition with GPUs if the default has none.
 verify_partition: ""
 verify_account: ""
 verify_qos: ""
 verify_reservation: ""
 
-# The user to become for the jobs. Empty is the user that Ansible connects as.
+# The user to become for the jobs. Empty means the user that Ansible connects as.
 verify_user: ""
 # More options for every job, such as --mem=1G.
 verify_sbatch_options: []

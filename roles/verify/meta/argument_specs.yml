@@ -9,15 +9,15 @@ argument_specs:
       - The module's result is left in C(verify_result).
     options:
       verify_partition:
-        description: Where to run. Empty is the default partition, or the first with GPUs if that has none.
+        description: Where to run. Empty means the default partition, or the first with GPUs if that has none.
         type: str
         default: ""
       verify_account:
-        description: The account to charge. Empty is the user's default.
+        description: The account to charge. Empty means the user's default.
         type: str
         default: ""
       verify_qos:
-        description: The QOS to run in. Empty is the default.
+        description: The QOS to run in. Empty means the default.
         type: str
         default: ""
       verify_reservation:
@@ -25,7 +25,7 @@ argument_specs:
         type: str
         default: ""
       verify_user:
-        description: The user to become for the jobs. Empty is the user that Ansible connects as.
+        description: The user to become for the jobs. Empty means the user that Ansible connects as.
         type: str
         default: ""
       verify_sbatch_options:
@@ -45,5 +45,5 @@ argument_specs:
         description: The folder that holds Slurm's commands, where they are not on E(PATH).
         type: path
       slurm_cluster_name:
-        description: Tells the clusters of one inventory apart, so that C(verify.yml) tests each once.
+        description: Distinguishes the clusters of one inventory, so that C(verify.yml) tests each cluster once.
         type: raw

@@ -28,7 +28,7 @@
       become_user: "{{ verify_user | default(omit, true) }}"
       register: verify_result
   always:
-    - name: Show the table
+    - name: Show the verification results
       ansible.builtin.debug:
         msg: "{{ verify_result['table'] }}"
       when: verify_result['table'] is defined

@@ -6,6 +6,6 @@
     baseurl: "{{ slurm_repository.baseurl }}"
     gpgcheck: "{{ slurm_repository.gpgcheck | default(true) }}"
     gpgkey: "{{ slurm_repository.gpgkey | default(omit) }}"
-    # So that no routine update of the system upgrades Slurm.
+    # Disabled, so that a routine system update does not upgrade Slurm.
     enabled: false
   when: inventory_hostname in __slurm_step.hosts

@@ -7,7 +7,7 @@
   any_errors_fatal: true
   ignore_unreachable: false
 
-- name: Check them with the prices of the fleet
+- name: Check the budgets with the ParallelCluster instance prices
   ansible.builtin.include_role:
     name: hpcops.cluster.accounting
     tasks_from: check_fleet

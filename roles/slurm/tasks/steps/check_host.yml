@@ -8,6 +8,6 @@
   register: __slurm_checked
   when: inventory_hostname in __slurm_step.hosts
 
-- name: Go on without the hosts that have gone off
+- name: Continue without the hosts that became unreachable
   ansible.builtin.meta: end_host
   when: __slurm_checked is unreachable

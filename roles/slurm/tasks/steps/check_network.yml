@@ -1,5 +1,5 @@
 ---
-- name: Find and reach the controllers
+- name: Check name resolution and connections to the controllers
   hpcops.cluster._slurm_network_info:
     host: "{{ __slurm_survey.host }}"
     slurm_conf: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/slurm_conf.json') | string }}"
@@ -7,7 +7,7 @@
   register: __slurm_network
   when: inventory_hostname in __slurm_step.hosts
 
-- name: Find and reach the database and the new nodes
+- name: Check name resolution and connections to the database and the new nodes
   hpcops.cluster._slurm_network_info:
     host: "{{ __slurm_primary_survey.host }}"
     slurm_conf: "{{ lookup('ansible.builtin.file', __slurm_plan.folder ~ '/slurm_conf.json') | string }}"

@@ -1,5 +1,5 @@
 ---
-- name: Compare the host again, now that it has its packages
+- name: Compare the host with the new configuration after package installation
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: check
@@ -7,6 +7,6 @@
   register: __slurm_checked_again
   when: inventory_hostname in __slurm_step.hosts
 
-- name: Go on without the hosts that have gone off
+- name: Continue without the hosts that became unreachable
   ansible.builtin.meta: end_host
   when: __slurm_checked_again is unreachable

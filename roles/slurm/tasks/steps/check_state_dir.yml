@@ -1,9 +1,9 @@
 ---
-- name: Check with a marker file
+- name: Check with a marker file that the controllers share the state folder
   vars:
     __slurm_marker: "{{ __slurm_step.options.state_dir }}/.hpcops-shared"
   block:
-    - name: Look for the state folder
+    - name: Check whether the state folder exists
       ansible.builtin.stat:
         path: "{{ __slurm_step.options.state_dir }}"
       register: __slurm_state_dir
@@ -20,15 +20,15 @@
       run_once: true
       when: not __slurm_state_dir.stat.exists
 
-    # As its owner, since NFS commonly gives root no rights.
-    - name: Leave a marker on the primary
+    # Run as the folder's owner, because NFS commonly denies access to root.
+    - name: Create a marker file on the primary controller
       ansible.builtin.command:
         argv: [runuser, -u, "{{ __slurm_state_dir.stat.pw_name | default('slurm') }}", --, touch, "{{ __slurm_marker }}"]
       delegate_to: "{{ __slurm_primary }}"
       run_once: true
       changed_when: false
 
-    - name: Look for it on each backup
+    - name: Wait for the marker file on each backup controller
       ansible.builtin.wait_for:
         path: "{{ __slurm_marker }}"
         timeout: "{{ __slurm_step.options.timeout }}"
@@ -40,7 +40,7 @@
       loop: "{{ __slurm_step.options.backups }}"
       run_once: true
   always:
-    - name: Remove the marker
+    - name: Remove the marker file
       ansible.builtin.command:
         argv: [runuser, -u, "{{ __slurm_state_dir.stat.pw_name | default('slurm') }}", --, rm, -f, "{{ __slurm_marker }}"]
       delegate_to: "{{ __slurm_primary }}"

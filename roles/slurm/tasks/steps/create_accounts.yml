@@ -1,5 +1,5 @@
 ---
-- name: Check the accounts, QOS and budgets against the slurmdbd that has been started since
+- name: Check the accounts, QOS and budgets against the newly started slurmdbd
   ansible.builtin.include_tasks: check_accounts.yml
   when: __accounting_checked.awaits_database | default(false)
 

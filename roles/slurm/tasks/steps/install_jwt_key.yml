@@ -1,11 +1,11 @@
 ---
-- name: Find or make the JWT key
+- name: Read or generate the JWT key
   hpcops.cluster._jwt_key:
     step: obtain
   delegate_to: "{{ __slurm_step.options.holder }}"
   run_once: true
   ignore_unreachable: false
-  # With -vvv, the connection would show what the module prints.
+  # no_log: with -vvv, the connection plugin would print the key.
   no_log: true
 
 - name: Install the JWT key

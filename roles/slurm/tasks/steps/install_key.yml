@@ -1,5 +1,5 @@
 ---
-- name: Read the primary's munge key
+- name: Read the primary controller's munge key
   ansible.builtin.slurp:
     src: /etc/munge/munge.key
   register: __slurm_key

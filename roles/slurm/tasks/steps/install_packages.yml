@@ -1,5 +1,5 @@
 ---
-- name: Install the missing packages, and start no daemon
+- name: Install the missing packages without starting their daemons
   hpcops.cluster._slurm_packages:
     host: "{{ __slurm_survey.host }}"
     family: "{{ __slurm_own.family }}"

@@ -1,5 +1,5 @@
 ---
-- name: Keep or make the primary's munge key
+- name: Generate a munge key if the primary controller has none
   hpcops.cluster._munge_key:
     host: "{{ __slurm_primary_survey.host }}"
   delegate_to: "{{ __slurm_primary }}"

@@ -1,5 +1,5 @@
 ---
-- name: Check that the retired nodes can go
+- name: Check that the retired nodes can be removed
   hpcops.cluster._slurm_retire:
     host: "{{ __slurm_primary_survey.host }}"
     step: review

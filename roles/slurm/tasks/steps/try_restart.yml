@@ -1,5 +1,5 @@
 ---
-# One that fails here is tried again, and reported, once the controller is back.
+# A daemon that fails here is retried, and reported, after the controller has restarted.
 - name: "{{ __slurm_step_name }}"
   hpcops.cluster._slurm_service:
     host: "{{ __slurm_survey.host }}"

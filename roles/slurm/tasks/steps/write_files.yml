@@ -12,6 +12,6 @@
   ignore_errors: "{{ __slurm_review.result.pending }}" # noqa: ignore-errors
   when: inventory_hostname in __slurm_step.hosts
 
-- name: Go on without the hosts that have gone off
+- name: Continue without the hosts that became unreachable
   ansible.builtin.meta: end_host
   when: __slurm_written is unreachable

@@ -1,5 +1,5 @@
 ---
-- name: Write the files
+- name: Write the configuration files
   hpcops.cluster._slurm_files:
     host: "{{ __slurm_survey.host }}"
     files: "{{ lookup('ansible.builtin.file', __slurm_own_files) | string }}"
@@ -7,6 +7,6 @@
   register: __slurm_files
   when: inventory_hostname in __slurm_step.hosts
 
-- name: Go on without the hosts that have gone off
+- name: Continue without the hosts that became unreachable
   ansible.builtin.meta: end_host
   when: __slurm_files is unreachable
