@@ -18,7 +18,7 @@
   vars:
     __maintenance_cause: message
 
-- name: Run maintenance_check_command
+- name: Run the site's check
   ansible.builtin.command:
     argv: [timeout, --verbose, --kill-after=10, "{{ maintenance_check_timeout }}", sh, -c, "{{ maintenance_check_command }}"]
     expand_argument_vars: false

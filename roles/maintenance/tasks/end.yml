@@ -21,5 +21,5 @@
 
 - name: Fail the hosts that need attention
   ansible.builtin.fail:
-    msg: "{{ __maintenance_node }} {{ __maintenance_end.failures[__maintenance_node] }}. A new run tries it again."
+    msg: "{{ __maintenance_node }} {{ __maintenance_end.failures[__maintenance_node] }}. Run the playbook again to retry."
   when: __maintenance_node in __maintenance_end.failures

@@ -18,7 +18,7 @@
   vars:
     __maintenance_cause: message
 
-- name: Reboot the node
+- name: Reboot
   ansible.builtin.reboot:
     msg: Rolling update
     reboot_timeout: "{{ maintenance_reboot_timeout }}"

@@ -12,7 +12,7 @@
   register: upgrade_result
   run_once: true
 
-- name: Report the result of the upgrade
+- name: Report what was found and done during the upgrade
   ansible.builtin.debug:
     msg: "{{ upgrade_result.summary }}"
   run_once: true

@@ -1,5 +1,5 @@
 ---
-- name: Compare the host with the new configuration after package installation
+- name: Check the host again after package installation
   hpcops.cluster._slurm_host:
     host: "{{ __slurm_survey.host }}"
     step: check
