@@ -7,12 +7,12 @@ options:
       - If this folder or the C(sbin) beside it holds any of Slurm's programs, no Slurm program is taken from E(PATH).
     type: path
   timeout:
-    description: Seconds after which a command that has not ended is stopped and the task fails.
+    description: The timeout for each command, in seconds. When it expires, the command is stopped and the task fails.
     type: int
     default: 60
   option_names:
     description:
-      - For a role or playbook, the variable from which it sets each option.
+      - For use by roles and playbooks. Maps each option to the variable that sets the option.
       - A message that says to change O(timeout), O(bin_dir) or another limit then names the variable.
     type: dict
     default: {}

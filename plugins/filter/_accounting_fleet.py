@@ -1,4 +1,4 @@
-"""A step of the role accounting on the control node."""
+"""Lists the instance types whose prices the accounting role must look up."""
 
 DOCUMENTATION = r"""
 name: _accounting_fleet
@@ -6,7 +6,7 @@ author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Find the instance types and region of a ParallelCluster (internal)
 description:
-  - Used by the role C(hpcops.cluster.accounting), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.accounting). Not part of the public interface.
 options:
   _input: {description: The path of C(fleet-config.json)., type: str, required: true}
   prices: {description: The prices that need no look-up., type: dict, required: true}

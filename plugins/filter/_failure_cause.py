@@ -1,20 +1,20 @@
-"""Internal to the maintenance role: a failed task as a node's reason."""
+"""Turns a failed maintenance task into a node's drain reason."""
 
 DOCUMENTATION = r"""
 name: _failure_cause
 author: The hpcops.cluster maintainers
 version_added: 0.1.0
-short_description: Put a failed task into a few words (internal)
+short_description: Summarize a failed task as a drain reason (internal)
 description:
-  - Used by the role C(hpcops.cluster.maintenance), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.maintenance). Not part of the public interface.
 positional: task
 options:
   _input: {description: The task's result., type: dict, required: true}
   task:
     description:
       - The task, as C(ansible_failed_task) has it.
-      - Its variable C(__maintenance_cause) says what may be shown of its result, and is V(message), V(output) or
-        V(reboot). Without that, only its name is shown.
+      - Its variable C(__maintenance_cause) selects the part of the result to show, and is V(message), V(output) or
+        V(reboot). Without that variable, only the task's name is shown.
     type: dict
     required: true
 """
@@ -30,7 +30,7 @@ from typing import Any
 
 
 def failure_cause(result: Mapping[str, Any], task: Mapping[str, Any]) -> str:
-    """Every user of the cluster can read a reason, so a site's own task gives only its name, and never its output."""
+    """Every user can read a drain reason, so for a site's own task show only the name and never the output."""
     cause = task.get("vars", {}).get("__maintenance_cause")
     if cause == "output":
         lines = (result.get("stderr", "").strip() or result.get("stdout", "").strip()).splitlines()

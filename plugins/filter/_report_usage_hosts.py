@@ -6,7 +6,7 @@ author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Pick one host for each cluster that answered (internal)
 description:
-  - Used by the role C(hpcops.cluster.report), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.report). Not part of the public interface.
 options:
   _input:
     description: The play's hosts.
@@ -18,7 +18,7 @@ options:
 
 RETURN = r"""
 _value:
-  description: The first host of each cluster that gave facts.
+  description: The first host of each cluster that returned facts.
   type: list
   elements: str
 """

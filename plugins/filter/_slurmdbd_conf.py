@@ -1,12 +1,12 @@
-"""The role slurmdbd's one step on the control node."""
+"""Computes slurmdbd.conf on the control node."""
 
 DOCUMENTATION = r"""
 name: _slurmdbd_conf
 author: The hpcops.cluster maintainers
 version_added: 0.1.0
-short_description: Work out slurmdbd.conf (internal)
+short_description: Compute slurmdbd.conf (internal)
 description:
-  - Used by the role C(hpcops.cluster.slurmdbd), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurmdbd). Not part of the public interface.
 options:
   _input: {description: The variable C(slurmdbd_config)., type: dict, required: true}
   password: {description: The variable C(slurmdbd_password)., type: str, required: true}

@@ -5,7 +5,7 @@ DOCUMENTATION:
   version_added: 0.1.0
   short_description: Turn a Slurm hostlist into host names
   description:
-    - Gives the names in the order written, repeats included, as C(scontrol show hostnames) does.
+    - Returns the names in the order written, including duplicates, as C(scontrol show hostnames) does.
     - A hostlist of more than 1,000,000 names is refused.
   options:
     _input:

@@ -5,7 +5,7 @@ DOCUMENTATION:
   version_added: 0.1.0
   short_description: Turn host names into a Slurm hostlist
   description:
-    - Gives a hostlist of exactly these names, each once, with their zero padding kept.
+    - Returns a hostlist of exactly these names, each once, with their zero padding kept.
     - Only a number at the end of a name is folded, which every Slurm release can read.
   options:
     _input:

@@ -5,9 +5,9 @@ DOCUMENTATION = r"""
 module: _accounting_check
 author: The hpcops.cluster maintainers
 version_added: 0.2.0
-short_description: Refuse accounts, budgets or a slurm.conf that would fail later (internal)
+short_description: Reject accounts, budgets or a slurm.conf that would fail later (internal)
 description:
-  - Used by the roles C(hpcops.cluster.slurm) and C(hpcops.cluster.accounting), and no part of the public interface.
+  - Used by the roles C(hpcops.cluster.slurm) and C(hpcops.cluster.accounting). Not part of the public interface.
   - It is an action plugin, which reads the variables and the role slurm's plan, and runs
     M(hpcops.cluster._accounting_info) unless nothing is declared and nothing changes.
 attributes:
@@ -25,9 +25,9 @@ options:
 """
 
 RETURN = r"""
-budget_tasks: {description: The budgets' tasks; nothing was judged yet., returned: without O(fleet_prices), type: list}
+budget_tasks: {description: The budget tasks that are not yet checked., returned: without O(fleet_prices), type: list}
 cluster: {description: The cluster's name., returned: when the controller was asked, type: str}
-awaits_database: {description: Whether slurmdbd is needed and is silent., returned: with RV(cluster), type: bool}
+awaits_database: {description: Whether a required slurmdbd does not answer., returned: with RV(cluster), type: bool}
 released: {description: The reservations that the run is to change or delete., returned: with RV(cluster), type: list}
 drift: {description: As M(hpcops.cluster.slurm_accounts) returns it., returned: with O(preview), type: list}
 """

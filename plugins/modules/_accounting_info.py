@@ -5,10 +5,10 @@ DOCUMENTATION = r"""
 module: _accounting_info
 author: The hpcops.cluster maintainers
 version_added: 0.2.0
-short_description: Judge accounts, QOS and budgets by the database and a planned slurm.conf (internal)
+short_description: Validate accounts, QOS and budgets against the database and a planned slurm.conf (internal)
 description:
-  - Run by M(hpcops.cluster._accounting_check) on the primary controller, and no part of the public interface.
-  - Fails with whatever applying them would be refused for, and where the new slurm.conf would break a budget.
+  - Run by M(hpcops.cluster._accounting_check) on the primary controller. Not part of the public interface.
+  - Fails if applying the accounts, QOS or budgets would fail, or if the new slurm.conf would break a budget.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 attributes:
@@ -16,8 +16,8 @@ attributes:
     description: Runs in check mode as it does otherwise.
     support: full
 options:
-  config_dir: {description: The folder of the slurm.conf that is in place., type: path, required: true}
-  slurm_conf: {description: The planned slurm.conf's lines on accounting; by default the file in place., type: str}
+  config_dir: {description: The folder of the current slurm.conf., type: path, required: true}
+  slurm_conf: {description: The planned slurm.conf's lines on accounting; by default the current file., type: str}
   release: {description: The controller's release; empty where none is known., type: str, required: true}
   pending: {description: Whether the run changes the controller's files., type: bool, required: true}
   reservations: {description: The entries of slurm_reservations; null to leave them out., type: list, elements: dict}
@@ -28,11 +28,11 @@ RETURN = r"""
 released: {description: The reservations that are to be changed or deleted., returned: success, type: list}
 cluster: {description: The cluster's name., returned: success, type: str}
 awaits_database: {description: Whether slurmdbd is to be used and did not answer., returned: success, type: bool}
-differs: {description: Whether applying them would change the database., returned: success, type: bool}
+differs: {description: Whether the database would change., returned: success, type: bool}
 diffs: {description: What would change., returned: success, type: list}
-notes: {description: The warnings that applying them would give., returned: success, type: list}
+notes: {description: The warnings that applying the changes would give., returned: success, type: list}
 drift: {description: As M(hpcops.cluster.slurm_accounts) returns it., returned: success, type: list}
-undeclared_budgets: {description: The accounts whose budget is in the database alone., returned: success, type: list}
+undeclared_budgets: {description: The accounts whose budget is only in the database., returned: success, type: list}
 """
 
 import os

@@ -3,19 +3,19 @@
 
 DOCUMENTATION = r"""
 module: _backup_copy
-short_description: Move one file of a backup between a host and the control node (internal)
+short_description: Transfer one file of a backup between a host and the control node (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the roles C(hpcops.cluster.backup) and C(hpcops.cluster.restore), and no part of the public interface.
+  - Used by the roles C(hpcops.cluster.backup) and C(hpcops.cluster.restore). Not part of the public interface.
 options:
-  direction: {description: V(fetch) is to the control node., type: str, required: true, choices: [fetch, put]}
+  direction: {description: V(fetch) copies to the control node., type: str, required: true, choices: [fetch, put]}
   remote: {description: The path on the host., type: str, required: true}
   local: {description: The path on the control node., type: str, required: true}
 """
 
 RETURN = r"""
-size: {description: Of the file., returned: success, type: int}
+size: {description: The file's size in bytes., returned: success, type: int}
 """
 
 ARGUMENT_SPEC = {

@@ -3,20 +3,20 @@
 
 DOCUMENTATION = r"""
 module: _backup_host
-short_description: Take a step of a backup on the primary controller or on slurmdbd's host (internal)
+short_description: Run one step of a backup on the primary controller or on slurmdbd's host (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.backup), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.backup). Not part of the public interface.
 options:
   step:
-    description: What to do.
+    description: The step to run.
     type: str
     required: true
     choices: [inspect_controller, inspect_database, pack, end]
   request: {description: What the control node has decided for this host., type: dict, required: true}
   run: {description: The run whose lock is renewed during the step. The action plugin sets it., type: dict}
-  server: {description: The settings of the host. The action adds them., type: dict}
+  server: {description: The settings of the host. The action plugin sets them., type: dict}
 """
 
 RETURN = r"""
@@ -50,7 +50,7 @@ def inspect_database(module: AnsibleModule, server: Server, request: Mapping[str
 
 
 def pack(module: AnsibleModule, server: Server, request: Mapping[str, Any]) -> Dict[str, object]:
-    """The state comes first, so that the database has the account of each job in it."""
+    """Archive the state first, so that the later database dump has the account of every job in the state."""
     with alone():
         folder = server.new_staging("backup")
         found: Dict[str, object] = {"folder": folder}

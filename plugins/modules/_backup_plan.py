@@ -7,17 +7,17 @@ short_description: Decide the next stage of a backup (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.backup), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.backup). Not part of the public interface.
 options:
   stage:
-    description: Each reads what the tasks before it have registered.
+    description: The stage to run. Each stage reads the results that earlier tasks registered.
     type: str
     required: true
     choices: [hosts, name, space, moves, end]
 """
 
 RETURN = r"""
-requests: {description: What the tasks of the stage are to do., returned: success, type: list}
+requests: {description: The requests for the stage's tasks., returned: success, type: list}
 """
 
 ARGUMENT_SPEC = {"stage": {"type": "str", "required": True, "choices": ["hosts", "name", "space", "moves", "end"]}}

@@ -7,15 +7,15 @@ short_description: Begin, finish or verify a backup in backup_dir (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the roles C(hpcops.cluster.backup) and C(hpcops.cluster.restore), and no part of the public interface.
+  - Used by the roles C(hpcops.cluster.backup) and C(hpcops.cluster.restore). Not part of the public interface.
 options:
-  step: {description: What to do., type: str, required: true, choices: [begin, finish, abandon, open]}
+  step: {description: The step to run., type: str, required: true, choices: [begin, finish, abandon, open]}
   request: {description: The folder and the backup., type: dict, required: true}
-  login_uid: {description: The user who moves the files. The action adds it., type: int}
+  login_uid: {description: The user who transfers the files. The action plugin sets it., type: int}
 """
 
 RETURN = r"""
-found: {description: The folder and what is known of it., returned: success, type: dict}
+found: {description: The backup's folder and its details., returned: success, type: dict}
 """
 
 from ansible.module_utils.basic import AnsibleModule

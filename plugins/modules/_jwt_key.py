@@ -3,22 +3,22 @@
 
 DOCUMENTATION = r"""
 module: _jwt_key
-short_description: Bring the JWT key to the controllers and databases that lack it (internal)
+short_description: Install the JWT key on the controllers and database hosts that lack it (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
-  - Its action keeps the key beside the plan on the control node, so that it is in no task's result.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
+  - The action plugin stores the key with the plan on the control node, so that no task result contains the key.
 options:
-  step: {description: What to do., type: str, required: true, choices: [obtain, install]}
-  paths: {description: Where the key is or is to be., type: list, elements: str, default: []}
+  step: {description: The step to run., type: str, required: true, choices: [obtain, install]}
+  paths: {description: The paths to read or write the key., type: list, elements: str, default: []}
   key: {description: For V(install) the key in base64., type: str}
-  owner: {description: The user who reads it., type: str, default: root}
+  owner: {description: The user who reads the key., type: str, default: root}
   state_dir: {description: StateSaveLocation., type: str, default: ""}
 """
 
 RETURN = r"""
-paths: {description: Where it was installed., returned: after V(install), type: list}
+paths: {description: The paths where the key was installed., returned: after V(install), type: list}
 """
 
 import base64
@@ -45,13 +45,13 @@ def main() -> None:
         if options["step"] == "obtain":
             key = read_key(paths[0])
             if key is None:
-                raise RefusedError(f"The JWT key {paths[0]} has gone during this run. Run it again.")
+                raise RefusedError(f"The JWT key {paths[0]} disappeared during this run. Run the playbook again.")
             module.exit_json(changed=False, key=base64.b64encode(key.encode("utf-8", "surrogateescape")).decode())
         if not module.check_mode:
             key = base64.b64decode(options["key"]).decode("utf-8", "surrogateescape")
             paths = install_key(paths, key, options["owner"], options["state_dir"])
-        said = "".join(f"write the JWT key to {path}\n" for path in paths)
-        module.exit_json(changed=bool(paths), diff={"prepared": said}, paths=paths)
+        diff_text = "".join(f"write the JWT key to {path}\n" for path in paths)
+        module.exit_json(changed=bool(paths), diff={"prepared": diff_text}, paths=paths)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ short_description: Install the munge key and start munge (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   key: {description: The key in base64. Without it the host keeps its key or gets a new one., type: str}
   key_file: {description: A file on the control node that takes the place of O(key)., type: str}
-  start: {description: Whether munge is to run on it., type: bool, default: false}
+  start: {description: Whether to start munge with this key., type: bool, default: false}
 """
 
 RETURN = r"""

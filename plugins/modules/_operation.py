@@ -22,7 +22,7 @@ options:
 """
 
 RETURN = r"""
-busy: {description: The run that holds the lock., returned: when another run is in the way, type: dict}
+busy: {description: The run that holds the lock., returned: when another run conflicts, type: dict}
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -8,7 +8,7 @@ author: The hpcops.cluster maintainers
 version_added: 0.1.0
 short_description: Print the report and write its files on the control node (internal)
 description:
-  - Used by the role C(hpcops.cluster.report), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.report). Not part of the public interface.
   - It is an action plugin, so that the report is made once and never passes through a task's arguments or result.
 attributes:
   check_mode:

@@ -3,21 +3,21 @@
 
 DOCUMENTATION = r"""
 module: _restore_host
-short_description: Take a step of a restore on a host (internal)
+short_description: Run one step of a restore on a host (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.restore), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.restore). Not part of the public interface.
 options:
   step:
-    description: What to do. Only V(inspect_node) is for a compute node.
+    description: The step to run. Only V(inspect_node) is for a compute node.
     type: str
     required: true
     choices: [inspect, inspect_node, prepare, verify, hold, replace_database, replace_controller, release,
       start, confirm, end]
   request: {description: What the control node has decided for this host., type: dict, required: true}
   run: {description: The run whose lock is renewed during the step. The action plugin sets it., type: dict}
-  server: {description: The settings of the host. The action adds them., type: dict}
+  server: {description: The settings of the host. The action plugin sets them., type: dict}
 """
 
 RETURN = r"""

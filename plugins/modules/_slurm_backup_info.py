@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: _slurm_backup_info
-short_description: Read the note of the last backup, and compare the usage counters with the database (internal)
+short_description: Read the record of the last backup, and compare the usage counters with the database (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.report), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.report). Not part of the public interface.
 options:
   config_dir: {description: The folder of slurm.conf., type: path, required: true}
   counters: {description: Whether to ask for the counters and the sums., type: bool, required: true}

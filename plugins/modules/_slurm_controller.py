@@ -7,20 +7,20 @@ short_description: Check a change on the primary controller and make it live (in
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   step:
-    description: Which step of the change to take. V(previous) only returns the texts to go back to.
+    description: The step to run. V(previous) only returns the file contents for a rollback.
     type: str
     required: true
     choices: [stage, stop, activate, abandon, confirm, previous, undo]
-  plan: {description: From C(_slurm_plan) as JSON., type: str, required: true}
-  claim: {description: This run for the cluster's lock., type: dict, required: true}
+  plan: {description: The plan from C(_slurm_plan) as JSON., type: str, required: true}
+  claim: {description: This run's claim on the cluster's lock., type: dict, required: true}
   own_gres: {description: The lines that nodes have in a gres.conf of their own., type: dict, default: {}}
   released: {description: The reservations that the run changes later., type: list, elements: str, default: []}
-  found: {description: What the step needs of the earlier ones., type: dict, default: {}}
+  found: {description: The results that this step needs from earlier steps., type: dict, default: {}}
 """
 
 RETURN = r"""
@@ -89,7 +89,7 @@ def main() -> None:
                 and host.manage_packages
                 and not host.runner().find("scontrol")
             ):
-                # The daemon alone cannot be asked, and the commands are yet to be installed.
+                # The daemon cannot be queried without Slurm's commands, which are not installed yet.
                 primary = primary._replace(release=None)
             review, changed = controller.stage(primary, change, staging, module.check_mode, module.warn)
             diff = [] if staging.is_preview else primary.folder.diff(change.wanted, change.current, change.files)

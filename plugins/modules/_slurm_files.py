@@ -3,19 +3,19 @@
 
 DOCUMENTATION = r"""
 module: _slurm_files
-short_description: Write a host's files without a check, or remove those that were dropped (internal)
+short_description: Write a host's files without a check, or remove dropped files (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
-  - It is a small part of C(_slurm_host), which takes much longer to send and compile.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
+  - This module is a small subset of C(_slurm_host), which takes much longer to send and compile.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   files: {description: The host's files as JSON., type: str, required: true}
-  step: {description: What to do., type: str, choices: [write, remove], default: write}
-  keep_programs: {description: Whether a daemon may still run those that were dropped., type: bool, default: false}
-  shown: {description: The files whose diff it shows., type: list, elements: str, default: []}
+  step: {description: The step to run., type: str, choices: [write, remove], default: write}
+  keep_programs: {description: Whether a daemon may still run dropped programs., type: bool, default: false}
+  shown: {description: The files whose diff is shown., type: list, elements: str, default: []}
 """
 
 RETURN = r"""
@@ -56,17 +56,21 @@ def write(module: AnsibleModule, folder: ConfigFolder, files: List[ManagedFile])
 def remove(module: AnsibleModule, folder: ConfigFolder, files: List[ManagedFile]) -> None:
     dropped = dropped_files(folder, files)
     if module.params["keep_programs"] and any(item.file.run_by for item in dropped):
-        module.warn("The programs that were dropped stay until the next run. Take the action before that.")
+        module.warn("Dropped programs are kept until the next run. Take the reported action before that run.")
         dropped = [item for item in dropped if not item.file.run_by]
     for warning in warnings_of_kept(folder, dropped):
         module.warn(warning)
-    going = [item for item in dropped if item.current != item.wanted and not item.goes_with_the_change]
-    said = [f"{'remove' if item.wanted is None else 'put back'} {folder.path_of(item.file.name)}" for item in going]
+    changing = [item for item in dropped if item.current != item.wanted and not item.goes_with_the_change]
+    diff_lines = [
+        f"{'remove' if item.wanted is None else 'put back'} {folder.path_of(item.file.name)}" for item in changing
+    ]
     if not module.check_mode:
         remove_dropped(folder, dropped)
         remove_previous(folder)
     module.exit_json(
-        changed=bool(going), diff={"prepared": "\n".join(said)} if said else [], files=list(texts_of(files))
+        changed=bool(changing),
+        diff={"prepared": "\n".join(diff_lines)} if diff_lines else [],
+        files=list(texts_of(files)),
     )
 
 

@@ -3,27 +3,27 @@
 
 DOCUMENTATION = r"""
 module: _slurm_host
-short_description: Give one host its files and what its daemons need around them (internal)
+short_description: Check, write or restore one host's files and its daemons' prerequisites (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   step:
     description:
       - V(check) changes nothing and reports no change.
-      - V(restore) puts back the texts of O(previous), and those that V(write) has kept, in place of the planned ones.
+      - V(restore) writes the contents from O(previous), and the contents that V(write) saved, instead of the plan's.
     type: str
     required: true
     choices: [check, write, restore]
   files: {description: The host's files as JSON., type: str, required: true}
-  shown: {description: The files whose diff it shows., type: list, elements: str, default: []}
+  shown: {description: The files whose diff is shown., type: list, elements: str, default: []}
   previous: {description: For V(restore) the text of each file as JSON., type: str}
   run: {description: A name for this run if it may be rolled back., type: str, default: ""}
   action: {description: The action for the cluster., type: str, default: nothing}
-  installs_skipped: {description: Whether the host is yet to get its packages., type: bool, default: false}
+  installs_skipped: {description: Whether the host still needs its packages., type: bool, default: false}
 """
 
 RETURN = r"""

@@ -7,7 +7,7 @@ short_description: Survey a host before the cluster is planned (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
   - hpcops.cluster.repository
@@ -17,14 +17,14 @@ options:
   discover: {description: Also discover its hardware., type: bool, default: false}
   sent_at: {description: The control node's time in seconds since the epoch., type: float, required: true}
   key: {description: This run's key for the checksums of secret files., type: str, required: true}
-  mariadb: {description: Whether slurmdbd's database is to be on it., type: bool, default: false}
+  mariadb: {description: Whether the host runs slurmdbd's database., type: bool, default: false}
   retired: {description: For the primary the names of the retired hosts' nodes., type: list, elements: str, default: []}
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
 RETURN = r"""
-survey: {description: What was found., returned: success, type: dict}
-undiscovered: {description: Why discovery failed., returned: when it did, type: str}
+survey: {description: The survey's results., returned: success, type: dict}
+undiscovered: {description: Why discovery failed., returned: when discovery failed, type: str}
 ansible_facts: {description: As from M(hpcops.cluster.hardware_facts)., returned: after discovery, type: dict}
 """
 
@@ -88,7 +88,7 @@ def main() -> None:
 
             survey = survey._replace(led_cluster=cluster_led_by(host))
         if options["controller"] or (host.is_managed and not host.has_left):
-            # A module is compiled on every run, and this part would add a third to that of a host with only files.
+            # Imported late: modules are compiled on every run, and this code would add a third on a files-only host.
             from ..module_utils._slurm.change.survey import survey_controller, survey_software, with_jwt_keys
 
             repository = Repository(**options["repository"]) if options["repository"] else None

@@ -7,7 +7,7 @@ short_description: Write the inventory of an existing cluster (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.import), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.import). Not part of the public interface.
   - It is an action plugin, which reads what the role's earlier tasks have registered and writes on the control node.
 options:
   step:

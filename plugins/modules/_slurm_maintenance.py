@@ -14,7 +14,7 @@ extends_documentation_fragment:
 options:
   step:
     description:
-      - V(begin) and V(end) frame a run. V(next) waits for nodes to be free of jobs and returns them.
+      - V(begin) and V(end) start and finish a run. V(next) waits for nodes to be free of jobs and returns them.
       - V(updated), V(check), and then V(done) or V(failed) follow for each node.
     type: str
     choices: [begin, next, updated, check, done, failed, end]
@@ -26,7 +26,7 @@ options:
   is_hardware_known: {description: Whether V(check) compares with the last known hardware., type: bool, default: false}
   run: {description: What V(begin) returned as RV(run)., type: str}
   nodes: {description: The nodes to update., type: list, elements: str}
-  max_nodes: {description: The most nodes out of service at once; a number or a percentage., type: str}
+  max_nodes: {description: The limit on nodes out of service at once; a number or a percentage., type: str}
   max_failures: {description: The number of failed nodes past which the run stops., type: int}
   wait_timeout: {description: Seconds to wait for a node's jobs or for its slurmd., type: int}
   node: {description: The node that the step is about., type: str}
@@ -43,7 +43,7 @@ attributes:
 RETURN = r"""
 run: {description: This run's id., returned: from begin, type: str}
 remaining: {description: How many nodes the run may still update., returned: from begin and next, type: int}
-loop_lengths: {description: The most batches in each of the role's loops., returned: from begin, type: list}
+loop_lengths: {description: The length of each of the role's batch loops., returned: from begin, type: list}
 ready: {description: The nodes to work on now and what is known of each., returned: from next, type: dict}
 waiting: {description: Whether the action plugin must call again., returned: from next, type: bool}
 reboot_due: {description: Whether the node has not booted since its update., returned: from updated, type: bool}

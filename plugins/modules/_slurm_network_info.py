@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: _slurm_network_info
-short_description: Check that a host can find and reach the others (internal)
+short_description: Check that a host can resolve and connect to the other hosts (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
@@ -20,7 +20,7 @@ options:
 """
 
 RETURN = r"""
-problems: {description: Each fault with its cure., returned: success, type: list}
+problems: {description: Each problem and how to fix it., returned: success, type: list}
 """
 
 import json

@@ -7,7 +7,7 @@ short_description: Read the Slurm files that may differ between hosts (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.import), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.import). Not part of the public interface.
 attributes:
   check_mode:
     description: Runs in check mode as it does otherwise.
@@ -21,7 +21,7 @@ options:
     description: The host's name in Slurm.
     type: str
   groups:
-    description: The host's groups, which say what it reads and runs.
+    description: The host's groups, which determine the files that the host reads and runs.
     type: list
     elements: str
     default: []
@@ -44,7 +44,7 @@ configured:
   type: bool
   returned: without O(copy)
 gres:
-  description: The lines of C(gres.conf) that hold for the node. Null without the file.
+  description: The lines of C(gres.conf) that apply to the node. Null without the file.
   type: list
   elements: dict
   returned: without O(copy)
@@ -53,7 +53,7 @@ cgroup:
   type: dict
   returned: without O(copy)
 slurmdbd:
-  description: The settings of C(slurmdbd.conf), less its password. Null where it is missing or was not asked for.
+  description: The settings of C(slurmdbd.conf), without the password. Null if the file is missing or was not asked for.
   type: dict
   returned: without O(copy)
 folder:
@@ -61,7 +61,7 @@ folder:
   type: str
   returned: without O(copy)
 others:
-  description: The checksum and permissions of each other file, or why it is left out. One JSON text, which is quicker.
+  description: The checksum and permissions of each other file, or why it is skipped. One JSON string, for speed.
   type: str
   returned: without O(copy)
 copies:

@@ -7,18 +7,18 @@ short_description: Install packages, or finish an interrupted installation (inte
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
   - hpcops.cluster.repository
 options:
-  family: {description: The host's kind of system., type: str, required: true, choices: [Debian, RedHat]}
+  family: {description: The host's OS family., type: str, required: true, choices: [Debian, RedHat]}
   commands: {description: The commands that the host lacks., type: list, elements: str, required: true}
-  packages: {description: The packages that bring them., type: list, elements: str, required: true}
+  packages: {description: The packages that provide the commands., type: list, elements: str, required: true}
 """
 
 RETURN = r"""
-packages: {description: What was asked for., returned: success, type: list}
+packages: {description: The requested packages., returned: success, type: list}
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -3,11 +3,11 @@
 
 DOCUMENTATION = r"""
 module: _slurm_plan
-short_description: Work out a cluster's configuration (internal)
+short_description: Compute a cluster's configuration (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 options: {}
 """
 

@@ -3,12 +3,12 @@
 
 DOCUMENTATION = r"""
 module: _slurm_reservations
-short_description: Apply the whole of slurm_reservations (internal)
+short_description: Apply all entries of slurm_reservations (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.accounting), and no part of the public interface.
-  - A reservation that an earlier list made, and that this one lacks, is deleted.
+  - Used by the role C(hpcops.cluster.accounting). Not part of the public interface.
+  - A reservation that an earlier run created is deleted if it is no longer in the list.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 options:
@@ -24,7 +24,7 @@ attributes:
 """
 
 RETURN = r"""
-changed_reservations: {description: The names of those that were changed., returned: success, type: list}
+changed_reservations: {description: The names of the changed reservations., returned: success, type: list}
 """
 
 from ansible.module_utils.basic import AnsibleModule

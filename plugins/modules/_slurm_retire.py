@@ -3,26 +3,26 @@
 
 DOCUMENTATION = r"""
 module: _slurm_retire
-short_description: Take a step of retiring hosts (internal)
+short_description: Run one step of retiring hosts (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   step:
     description:
-      - V(review) and V(drain) are for the primary controller. The first changes nothing.
-      - V(clear) takes a retired host's daemons, keys and secret files away.
+      - V(review) and V(drain) are for the primary controller. V(review) changes nothing.
+      - V(clear) removes a retired host's daemons, keys and secret files.
     type: str
     required: true
     choices: [review, drain, clear]
   plan: {description: For V(review) the plan as JSON., type: str}
   own_gres: {description: The lines that nodes have in a gres.conf of their own., type: dict, default: {}}
-  is_preview: {description: Whether hosts are yet to get their packages., type: bool, default: false}
-  nodes: {description: Those to drain., type: list, elements: str, default: []}
-  wait: {description: Seconds to wait for their jobs., type: int, default: 0}
+  is_preview: {description: Whether hosts still need their packages., type: bool, default: false}
+  nodes: {description: The nodes to drain., type: list, elements: str, default: []}
+  wait: {description: Seconds to wait for the nodes' jobs., type: int, default: 0}
   paths: {description: Where the controllers have the JWT key., type: list, elements: str, default: []}
   state_dir: {description: StateSaveLocation., type: str, default: /var/spool}
   spool_dir: {description: SlurmdSpoolDir., type: str, default: /var/spool/slurmd}
@@ -68,7 +68,7 @@ def clear(module: AnsibleModule, host: HostOptions) -> List[str]:
     files = file_clearing(host, mounts, [*usual_keys(options["state_dir"]), *options["paths"]], options["spool_dir"])
     kept, changes = services.kept + files.kept, services.changes + files.changes
     if kept:
-        module.warn(f"{host.name} is retired, but keeps this, which is left to you. {' '.join(kept)}")
+        module.warn(f"{host.name} is retired, but you must clean up the following yourself. {' '.join(kept)}")
     for change in [] if module.check_mode else changes:
         change.apply()
     return [change.description for change in changes]

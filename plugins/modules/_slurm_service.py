@@ -3,17 +3,17 @@
 
 DOCUMENTATION = r"""
 module: _slurm_service
-short_description: Bring a daemon in line with its files (internal)
+short_description: Start, stop, reload or restart a daemon (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
 options:
   name: {description: The daemon., type: str, required: true}
   action:
-    description: What to do. V(none) only notes that nothing is pending, and V(confirm) follows a reconfigure.
+    description: The action to run. V(none) only records that nothing is pending, and V(confirm) follows a reconfigure.
     type: str
     required: true
     choices: [none, confirm, start, reload, restart, stop]
@@ -50,7 +50,7 @@ def main() -> None:
         elif not module.check_mode:
             service.apply("reload" if action == "confirm" else action)
         if not module.check_mode and name == "slurmrestd" and action in ("start", "restart"):
-            # So that the next run asks again, if it does not answer now.
+            # Mark a restart as pending, so that the next run checks again if slurmrestd does not answer now.
             service.mark_pending("restart")
             check_slurmrestd(service, host)
             service.clear_pending()

@@ -3,23 +3,23 @@
 
 DOCUMENTATION = r"""
 module: _slurm_ssh
-short_description: Let only users with a job log in to a node, or everybody again (internal)
+short_description: Restrict a node's SSH logins to users with a job, or remove the restriction (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
-  - Its action follows V(try) and V(apply) with V(keep) through a new connection, or else with V(undo).
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
+  - After V(try) or V(apply), the action plugin runs V(keep) over a new connection, or V(undo) if that fails.
 extends_documentation_fragment:
   - hpcops.cluster.host
   - hpcops.cluster.repository
 options:
   step:
-    description: After V(try), the previous stack comes back whatever the outcome.
+    description: After V(try), the previous PAM stack is always restored.
     type: str
     required: true
     choices: [check, try, apply, keep, undo]
   restrict: {description: Whether to restrict logins., type: bool, default: true}
-  users: {description: Those who may always log in., type: list, elements: str, default: []}
+  users: {description: The users who may always log in., type: list, elements: str, default: []}
   package: {description: The site's own package of pam_slurm_adopt., type: str, default: ""}
   begun: {description: For V(keep) what the step before has returned., type: dict}
 """
@@ -55,7 +55,7 @@ ARGUMENT_SPEC = {
 def change(host: HostOptions, options: Mapping[str, Any], check_mode: bool) -> Dict[str, object]:
     runner, is_trial, installed = host.runner(), options["step"] == "try", False
     if not check_mode:
-        # That of a run that was killed.
+        # Undo any change that a killed run left behind.
         ssh_access.undo(runner)
     if options["restrict"] and not check_mode:
         repository = Repository(**options["repository"]) if options["repository"] else None

@@ -7,9 +7,9 @@ short_description: Decide the steps of one phase of a change (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 options:
-  phase: {description: One of those that C(_slurm_plan) gave; V(end) only warns or fails., type: str, required: true}
+  phase: {description: A phase from C(_slurm_plan); V(end) only warns or fails., type: str, required: true}
 """
 
 RETURN = r"""

@@ -7,7 +7,7 @@ short_description: Read a host's variables and survey it (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurm), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurm). Not part of the public interface.
 options:
   operation:
     description: Check that this operation may run, and survey the primary controller, to which the task is delegated.
@@ -15,8 +15,8 @@ options:
 """
 
 RETURN = r"""
-host: {description: What the inventory says of the host., returned: success, type: dict}
-survey: {description: What was found on it., returned: success, type: dict}
+host: {description: The host's inventory settings., returned: success, type: dict}
+survey: {description: The survey's results., returned: success, type: dict}
 """
 
 ARGUMENT_SPEC = {"operation": {"type": "str"}}

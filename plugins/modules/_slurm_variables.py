@@ -7,7 +7,7 @@ short_description: Look for mistyped variables on the play's hosts (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the collection's roles, and no part of the public interface.
+  - Used by the collection's roles. Not part of the public interface.
 options:
   roles:
     description: The roles whose variables matter here. A typo of any other variable is only a warning.

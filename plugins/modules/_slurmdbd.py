@@ -7,17 +7,17 @@ short_description: Configure and start slurmdbd and its database (internal)
 version_added: 0.1.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.slurmdbd), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.slurmdbd). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.commands
 options:
   config_dir: {description: The folder of Slurm's files., type: path, required: true}
   lines: {description: The file's lines without the password., type: list, elements: str, required: true}
-  password: {description: The database password. Without it the one in use is kept., type: str}
+  password: {description: The database password. By default the current password is kept., type: str}
   adopt: {description: Replace a file that the role did not write., type: bool, default: false}
   manage_services: {description: Whether the role manages services., type: bool, default: false}
   allow: {description: The variable C(slurm_allow)., type: raw}
-  preview: {description: Only refuse or say whether anything differs., type: bool, default: false}
+  preview: {description: Only validate and report whether anything differs., type: bool, default: false}
 """
 
 RETURN = r"""

@@ -3,23 +3,23 @@
 
 DOCUMENTATION = r"""
 module: _upgrade_host
-short_description: Take a step of an upgrade on this host (internal)
+short_description: Run one step of an upgrade on this host (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.upgrade), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.upgrade). Not part of the public interface.
 extends_documentation_fragment:
   - hpcops.cluster.host
   - hpcops.cluster.repository
 options:
-  action: {description: What to do., type: str, required: true}
+  action: {description: The action to run., type: str, required: true}
   options: {description: The role's variables., type: dict, required: true}
   run: {description: The run whose lock is renewed during the step., type: dict, required: true}
   package_names: {description: The site's own package name for each command., type: dict, default: {}}
 """
 
 RETURN = r"""
-answer: {description: The outcome; a failure too., returned: success, type: dict}
+answer: {description: The step's result or its error., returned: success, type: dict}
 """
 
 from ansible.module_utils.basic import AnsibleModule
@@ -47,7 +47,7 @@ def main() -> None:
     task = Task(
         HostOptions(**options["host"]),
         UpgradeOptions(**options["options"]),
-        # Check mode is given only checks and rehearsals. It holds no lock, so it keeps apart from a real run's files.
+        # Check mode runs only checks and rehearsals. It holds no lock, so it must not share a real run's folder.
         Workspace(f"{FOLDER}-check" if module.check_mode else FOLDER),
         Repository(**options["repository"]) if options["repository"] else None,
         options["package_names"],

@@ -7,17 +7,17 @@ short_description: Read or write an upgrade's progress on the primary controller
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.upgrade), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.upgrade). Not part of the public interface.
 options:
   config_dir: {description: The folder of Slurm's files., type: path, required: true}
   claim: {description: This run., type: dict, required: true}
   take_lock: {description: Take or renew the cluster's lock first., type: bool, default: false}
   write: {description: Replace the progress., type: bool, default: false}
-  progress: {description: The new one. Without it the file is removed., type: dict}
+  progress: {description: The new progress. If unset the progress file is removed., type: dict}
 """
 
 RETURN = r"""
-progress: {description: As it now is., returned: success, type: dict}
+progress: {description: The current progress., returned: success, type: dict}
 """
 
 from ansible.module_utils.basic import AnsibleModule

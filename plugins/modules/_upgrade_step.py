@@ -3,17 +3,17 @@
 
 DOCUMENTATION = r"""
 module: _upgrade_step
-short_description: Have a host take a step of an upgrade (internal)
+short_description: Read a host's variables and run one upgrade step on the host (internal)
 version_added: 0.2.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.upgrade), and no part of the public interface.
+  - Used by the role C(hpcops.cluster.upgrade). Not part of the public interface.
 options:
-  action: {description: What the host is to do., type: str, required: true}
+  action: {description: The action to run on the host., type: str, required: true}
 """
 
 RETURN = r"""
-msg: {description: Why it failed; or empty., returned: always, type: str}
+msg: {description: The error message; empty on success., returned: always, type: str}
 """
 
 ARGUMENT_SPEC = {"action": {"type": "str", "required": True}}
