@@ -1,4 +1,4 @@
-"""Has the primary controller judge the accounts and budgets. It is documented in the module of this name."""
+"""Validates the accounts and budgets on the primary controller."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +18,7 @@ _UNFINISHED = (
     "Nothing was changed. A change of the configuration is unfinished, so the reservation {} must stay as it is. "
     "Run site.yml without tags."
 )
-_SKIPPED = " This run's tags leave the inventory's accounts and budgets out. To count them, run without tags."
+_SKIPPED = " This run's tags skip the inventory's accounts and budgets. To include them, run without tags."
 
 
 class ActionModule(Action):
@@ -47,7 +47,7 @@ class ActionModule(Action):
         if result.get("failed"):
             return {**result, "msg": result["msg"] + (_SKIPPED if is_skipped else "")}
         if result["released"] and "__slurm_plan" not in task_vars and primary["survey"]["controller"]["has_journal"]:
-            # Its confirmation would take them for lost.
+            # Confirming the unfinished change would report these reservations as lost.
             raise RefusedError(_UNFINISHED.format(", ".join(result["released"])))
         found = {"changed": False, **{key: result[key] for key in ("cluster", "awaits_database")}}
         found["released"] = [] if is_skipped else result["released"]
@@ -60,7 +60,7 @@ class ActionModule(Action):
 
 
 def _configuration(task_vars: Mapping[str, Any]) -> dict[str, str]:
-    """A run that leaves the configuration out has no plan, and the slurm.conf in place counts."""
+    """A run that skips the configuration has no plan, so the current slurm.conf is used."""
     if "__slurm_plan" not in task_vars:
         return {"release": task_vars["__slurm_primary_survey"]["survey"]["controller"]["release"]}
     plan = load_plan(task_vars["__slurm_plan"]["folder"])

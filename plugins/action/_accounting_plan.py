@@ -1,4 +1,4 @@
-"""The role accounting's step on the control node. It is documented in plugins/modules/_accounting_plan.py."""
+"""Validates the accounting role's variables, and plans the role's tasks."""
 
 from collections.abc import Mapping
 from typing import Any

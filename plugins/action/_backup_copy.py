@@ -1,4 +1,4 @@
-"""Moves one file through the connection. With become, the module fetch would pass it through a task's result."""
+"""Transfers one file over the connection. With become, the fetch module would put the file in a task's result."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Decides the next stage of a backup. It is documented in plugins/modules/_backup_plan.py."""
+"""Decides the next stage of a backup."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Works on backup_dir: here on the control node, or through the module on backup_host."""
+"""Manages backup_dir, either directly on the control node or through the module on backup_host."""
 
 import os
 from collections.abc import Mapping

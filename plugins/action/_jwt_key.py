@@ -1,4 +1,4 @@
-"""Takes the JWT key from where the plan says, and gives it to the module of this name."""
+"""Obtains the JWT key from the source that the plan names, and passes the key to the _jwt_key module."""
 
 import base64
 import secrets
@@ -11,7 +11,7 @@ from ..modules._jwt_key import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
 from ..plugin_utils._plan_files import load_plan
 
-# As many as HS256 has.
+# The size of an HS256 hash.
 _KEY_BYTES = 32
 
 

@@ -1,4 +1,4 @@
-"""Runs the module of this name, with the key that key_file holds on the control node."""
+"""Runs the _munge_key module with the key from key_file on the control node."""
 
 import base64
 from collections.abc import Mapping

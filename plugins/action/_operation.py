@@ -1,4 +1,4 @@
-"""Names this run for the module of this name, and waits for another run where the table of operations says so."""
+"""Runs the _operation module with this run's identity, and waits for another run if the operation requires it."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Decides the next stage of a restore. It is documented in plugins/modules/_restore_plan.py."""
+"""Decides the next stage of a restore."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Turns what import.yml has read into an inventory. It is documented in the module of this name."""
+"""Turns what import.yml has read into an inventory."""
 
 import base64
 import os
@@ -32,7 +32,7 @@ class ActionModule(Action):
         texts, notes = inventory_files(site, options["accounts"])
         others = other_files(site, choice, _copies(task_vars["__import_copied"]), folder)
         if "slurm_files" in task_vars["hostvars"][host] and not os.path.exists(os.path.join(folder, VARIABLES_FILE)):
-            notes.append(f"The inventory has a slurm_files already. Join it with any in {VARIABLES_FILE}: one wins.")
+            notes.append(f"slurm_files is already set. Merge it with any in {VARIABLES_FILE}: only one list is used.")
         try:
             inventory = InventoryFolder(folder, texts, others.texts, options["overwrite"])
             if not self._task.check_mode:
@@ -47,7 +47,7 @@ def _copies(registered: Mapping[str, Any]) -> dict[str, str]:
     texts = {}
     for result in registered.get("results", ()):
         if "copies" not in result:
-            raise RefusedError(f"Nothing was written. {result['item']['host']} gave no copies: {result.get('msg')}")
+            raise RefusedError(f"Nothing was written. {result['item']['host']} returned no files: {result.get('msg')}")
         for checksum, data in result["copies"].items():
             texts[str(checksum)] = base64.b64decode(data).decode("utf-8", "surrogateescape")
     return texts

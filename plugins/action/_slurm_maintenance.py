@@ -1,6 +1,6 @@
-"""Runs the module of this name, and again for as long as it is waiting for jobs to end or for another run.
+"""Calls the _slurm_maintenance module repeatedly while it waits for jobs or for another run to end.
 
-A wait of days is thus made of short calls, and no SSH session has to last.
+A wait of several days therefore consists of short calls, and needs no long-lived SSH session.
 """
 
 from collections.abc import Mapping

@@ -21,8 +21,8 @@ from ..plugin_utils._planning.source_files import SourceFiles
 from ..plugin_utils._this_run import this_run, when_admitted
 from ..plugin_utils._typos.check import WatchedHostVars
 
-# A step on all hosts renews no lock, and takes longer on a larger cluster.
-_LEASE_SECONDS_A_HOST = 2
+# A step that runs on all hosts does not renew the lock, and takes longer on a larger cluster.
+_LEASE_SECONDS_PER_HOST = 2
 
 
 class ActionModule(Action):
@@ -32,7 +32,7 @@ class ActionModule(Action):
         if options["operation"]:
             return self._survey_primary(options["operation"], task_vars)
         if task_vars.get("__hardware_found", {}).get("unreachable"):
-            return {"skipped": True, "msg": "The role hardware did not reach it."}
+            return {"skipped": True, "msg": "The hardware role could not reach this host."}
         variables, primary = Variables(self._templar, task_vars), task_vars["__slurm_primary_survey"]
         is_primary = task_vars["inventory_hostname"] == ClusterLayout(task_vars["groups"]).primary
         has_jobs = primary["retirement"]["staying"].get(task_vars["inventory_hostname"], {}).get("is_busy", False)
@@ -52,7 +52,7 @@ class ActionModule(Action):
                 repository=variables.get("slurm_repository") or None,
             )
         if is_primary and not discover and host._asdict() == primary["host"]:
-            # The task before has found all that there is.
+            # The previous task has already surveyed this host completely.
             return {"changed": False, "host": host._asdict(), "survey": primary["survey"]}
         return self._survey(host, task_vars, discover=discover)
 
@@ -72,7 +72,7 @@ class ActionModule(Action):
             return {**found, "claim": claim}
 
         result = when_admitted(
-            this_run(operation, _LEASE_SECONDS_A_HOST * len(task_vars["ansible_play_hosts"])), survey
+            this_run(operation, _LEASE_SECONDS_PER_HOST * len(task_vars["ansible_play_hosts"])), survey
         )
         if "survey" not in result:
             return result
@@ -81,7 +81,7 @@ class ActionModule(Action):
         return {**result, "templates": [item._asdict() for item in templates], "retirement": retirement.as_dict()}
 
     def _render(self, host: str, templates: Sequence[Template], variables: Mapping[str, Any]) -> None:
-        """Here, since only a host's own task has all its variables."""
+        """Render during the survey, because only a host's own task has all of that host's variables."""
         if templates:
             names = {"all", host, *variables["group_names"]}
             own = [item for item in templates if not item.hosts or names.intersection(item.hosts)]

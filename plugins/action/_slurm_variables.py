@@ -1,4 +1,4 @@
-"""Looks for mistyped variables, once for the play. The role slurm does so while it plans."""
+"""Looks for mistyped variables, once for the play. The slurm role runs the same check while it plans."""
 
 from collections.abc import Mapping
 from typing import Any

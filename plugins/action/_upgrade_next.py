@@ -1,4 +1,4 @@
-"""Notes the outcome of an upgrade's last step on the primary, and decides the next."""
+"""Records the result of the last upgrade step on the primary controller, and chooses the next step."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -31,7 +31,7 @@ class ActionModule(Action):
                 Display().warning(warning)
             return {"changed": False, "summary": outcome.summary(run), "failure": outcome.failure(run)}
         if options["taken"]:
-            run = self._note(run, options, task_vars)
+            run = self._record_step(run, options, task_vars)
         step = next_step(run, options["phase"], task_vars["ansible_play_batch"])
         if not step:
             return {"changed": False, "step": {}}
@@ -48,7 +48,7 @@ class ActionModule(Action):
             self._on_primary(task_vars, take_lock=True)
         return run
 
-    def _note(self, run: Run, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Run:
+    def _record_step(self, run: Run, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Run:
         taken = options["taken"]
         step = Step(stages.Stage(*(taken[name] for name in stages.Stage._fields)), taken["hosts"])
         answers = {step.hosts[0]: Answer(**options["answer"])} if options["answer"] else take_answers(step.hosts)
@@ -65,5 +65,5 @@ class ActionModule(Action):
         )
         result = self.run_module("_upgrade_progress", arguments, task_vars)
         if result.get("failed"):
-            raise ClusterError(result.get("msg", "The progress of the upgrade cannot be noted."))
+            raise ClusterError(result.get("msg", "The progress of the upgrade cannot be recorded."))
         return result

@@ -1,4 +1,4 @@
-"""Reads a host's variables, and has it take a step of an upgrade."""
+"""Reads a host's variables, and runs one upgrade step on that host."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,10 +19,12 @@ class ActionModule(Action):
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         run, name = load_run(), str(task_vars["inventory_hostname"])
         try:
-            answer = Answer(run.unfit[name]) if name in run.unfit else self._ask(run, options["action"], task_vars)
+            answer = (
+                Answer(run.unfit[name]) if name in run.unfit else self._run_on_host(run, options["action"], task_vars)
+            )
         except ClusterError as error:
             answer = Answer(str(error))
-        # A daemon's own words come last, and other sentences will follow them.
+        # The error may end with a daemon's output. End it with a full stop, because more sentences will follow.
         answer = answer._replace(error=answer.error and f"{answer.error.rstrip().rstrip('.')}.")
         store_answer(name, answer)
         return {
@@ -31,7 +33,7 @@ class ActionModule(Action):
             "msg": answer.error,
         }
 
-    def _ask(self, run: Run, action: str, task_vars: Mapping[str, Any]) -> Answer:
+    def _run_on_host(self, run: Run, action: str, task_vars: Mapping[str, Any]) -> Answer:
         variables, primary = Variables(self._templar, task_vars), task_vars["__slurm_primary_survey"]["host"]
         is_primary = task_vars["inventory_hostname"] == run.layout.controllers[0]
         arguments = {

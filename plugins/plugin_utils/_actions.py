@@ -1,4 +1,4 @@
-"""What the action plugins share."""
+"""The base class of the action plugins."""
 
 import abc
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from ._hostvars import Variables, plain
 
 
 class Action(ActionBase):
-    """Checks the task's options, and ends with the message of one of our errors."""
+    """Validates the task's options, and turns a ClusterError into a failed result."""
 
     argument_spec: Mapping[str, object]
 
@@ -25,14 +25,14 @@ class Action(ActionBase):
 
     @abc.abstractmethod
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        """The task's result."""
+        """Return the task's result."""
 
     def run_module(self, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]) -> Mapping[str, Any]:
         """Run one of the collection's modules on the task's host."""
         return dict(self._execute_module(f"hpcops.cluster.{name}", dict(arguments), task_vars=task_vars))
 
     def primary_variables(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        """The primary controller's own values count, also where --limit leaves it out."""
+        """Return the primary controller's variables, even if --limit excludes that host."""
         primary = ClusterLayout(task_vars["groups"]).primary
         own = {} if primary == task_vars["inventory_hostname"] else task_vars["hostvars"][primary]
         return Variables(self._templar, task_vars, own)

@@ -11,7 +11,7 @@ from ansible.template import Templar
 from ..module_utils._errors import InputError
 
 OTHERS = "slurm_other_variables"
-# Other roles have these names too. A site that has listed one in OTHERS keeps it for that role.
+# Third-party roles also use these names. A name that the site lists in OTHERS is left to those roles.
 SITE_VARIABLES = (
     *("slurm_files", "slurm_prolog", "slurm_epilog", "slurm_job_submit_lua", "slurm_private_tmp"),
     *("slurm_health_check", "slurm_reservations"),
@@ -34,14 +34,14 @@ def plain(value: Any) -> Any:
 class Variables(Mapping[str, object]):
     """A task's variables as plain values. Each is templated when it is first asked for.
 
-    `overrides` is an entry of hostvars. It wins, and templates its values as that host's.
+    `overrides` is an entry of hostvars. Its values take precedence, and are templated with that host's variables.
     """
 
     def __init__(
         self, templar: Templar, task_vars: Mapping[str, Any], overrides: Mapping[str, object] | None = None
     ) -> None:
         self._templar, self._task_vars, self._overrides = templar, task_vars, overrides or {}
-        # Before ansible-core 2.19, `omit` is a text that stays in the result.
+        # Before ansible-core 2.19, `omit` is a placeholder string that stays in the result.
         self._omit = task_vars.get("omit") if is_string(task_vars.get("omit")) else None
         self._read: dict[str, dict[str, object]] = {}
 
@@ -51,7 +51,7 @@ class Variables(Mapping[str, object]):
         if name not in self._read and name in self._overrides:
             self._read[name] = self._plain_mapping({name: self._overrides[name]})
         elif name not in self._read:
-            # Inside a mapping, so that a variable whose value is `omit` drops out.
+            # Template inside a mapping, so that a variable whose value is `omit` is removed.
             self._read[name] = self._plain_mapping(self._templar.template({name: self._task_vars[name]}))
         return self._read[name][name]
 

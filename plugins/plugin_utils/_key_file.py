@@ -12,7 +12,7 @@ from ..module_utils._slurm.host.keys import check_size
 
 
 def read_key(loader: DataLoader, path: str, task_vars: Mapping[str, Any]) -> bytes:
-    """The file may be vaulted. Ansible's lookups give text, which a key is not."""
+    """The file may be vaulted. Ansible's lookups cannot be used, because they return text and a key is binary."""
     try:
         found = loader.path_dwim_relative_stack(list(task_vars["ansible_search_path"]), "files", path)
         decrypted = loader.get_real_file(found)

@@ -1,6 +1,6 @@
-"""What one task of a run keeps in files for the later ones. As a task's result, its secrets would show with -v.
+"""Files that pass data between the tasks of a run. In a task's result, -v would print the secrets.
 
-Only this user can read their folder, and Ansible removes it when the run ends.
+Only the current user can read the folder, and Ansible removes the folder when the run ends.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ from ..module_utils._slurm.change.plan import Plan
 
 
 def store_plan(plan: Plan, roles: Mapping[str, Sequence[str]]) -> str:
-    """Returns the folder. Each of the hosts of `roles` has a list of only its own files there."""
+    """Write the plan, and one file list for each host in `roles`, to a new folder. Return the folder."""
     folder = Path(tempfile.mkdtemp(dir=constants.DEFAULT_LOCAL_TMP))
 
     def store(name: str, content: object) -> Path:
@@ -41,12 +41,12 @@ def load_plan(folder: str) -> Plan:
 
 
 def rendered_file(host: str) -> Path:
-    """For what the host's survey has made of the templates."""
+    """The file that holds the templates that the host's survey rendered."""
     return Path(constants.DEFAULT_LOCAL_TMP, f"hpcops-rendered-{_file_of(host)}")
 
 
 def survey_key() -> str:
-    """The task that surveys the primary is the first to ask, and runs alone."""
+    """No lock is needed: the first caller is the primary controller's survey, which runs alone."""
     path = Path(constants.DEFAULT_LOCAL_TMP, "hpcops-survey-key")
     if not path.exists():
         path.write_text(secrets.token_hex())
@@ -54,5 +54,5 @@ def survey_key() -> str:
 
 
 def _file_of(host: str) -> str:
-    """As the filter `checksum` gives it."""
+    """The name must match the result of Ansible's `checksum` filter."""
     return f"{hashlib.sha1(host.encode(), usedforsecurity=False).hexdigest()}.json"

@@ -11,7 +11,7 @@ from ..module_utils._runner import Runner
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.nodes import COMMAND, PROBLEMS, Node, parse_nodes
 
-# These exist even when empty, so that a playbook can name them on a healthy cluster.
+# These groups exist even when empty, so that a playbook can name them on a healthy cluster.
 STATE_GROUPS = tuple(f"state_{word}" for word in ("idle", "mixed", "allocated", *PROBLEMS))
 
 
@@ -35,7 +35,7 @@ class NodeVariable(TypedDict):
 
 
 def read_hosts(bin_dir: str | None, timeout: int, host: str | None, ssh: Sequence[str]) -> list[NodeVariable]:
-    """Plain data for each node, fit for a cache. With `host`, the command runs there."""
+    """Return cacheable data for each node. If `host` is given, the command runs on that host through SSH."""
     if timeout < 1:
         raise InputError(f"timeout is {timeout}. Give a number of seconds, 1 or more.")
     if host:
@@ -48,11 +48,11 @@ def read_hosts(bin_dir: str | None, timeout: int, host: str | None, ssh: Sequenc
         nodes = parse_nodes(output[start.start() if start else 0 :])
     else:
         nodes = SlurmClient(Runner(bin_dir and os.path.expanduser(bin_dir), timeout)).nodes()
-    return [_described(node) for node in nodes]
+    return [_node_variable(node) for node in nodes]
 
 
 def groups_of(node: NodeVariable) -> list[str]:
-    # A drained node that has also died is of interest under each of these.
+    # A drained node that is also down or not responding belongs to each of those groups.
     states = {node["state"], *({"down"} & {node["base_state"]})}
     if "NOT_RESPONDING" in node["flags"] and node["state"] in PROBLEMS:
         states.add("not_responding")
@@ -65,7 +65,7 @@ def groups_of(node: NodeVariable) -> list[str]:
     return [re.sub(r"[^A-Za-z0-9_]", "_", f"{kind}_{name}") for kind, names in kinds.items() for name in names]
 
 
-def _described(node: Node) -> NodeVariable:
+def _node_variable(node: Node) -> NodeVariable:
     return {
         "name": node.name,
         "address": node.address,

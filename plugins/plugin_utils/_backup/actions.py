@@ -1,4 +1,4 @@
-"""What the actions of backup.yml and restore.yml share."""
+"""Code shared by the actions of backup.yml and restore.yml."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from .variables import read_server, variables_of
 
 class HostAction(Action):
     def login_uid(self) -> int:
-        """Ansible moves a file as this user, whoever it becomes for modules."""
+        """Ansible transfers files as the login user, even when modules run with become."""
         status, output, errors = self._connection.exec_command("id -u", sudoable=False)
         if status or not output.split()[-1:] or not output.split()[-1].isdigit():
             raise CommandError(f"`id -u` failed on the host: {errors.decode(errors='replace')[-500:]}")
@@ -29,5 +29,5 @@ class HostAction(Action):
 
 
 def found_by_host(result: Mapping[str, Any]) -> dict[str, Any]:
-    """From what a loop over requests has registered."""
+    """Map each host to its `found` value in the registered result of a loop over requests."""
     return {str(item["item"]["host"]): plain(item["found"]) for item in result.get("results", ()) if "found" in item}

@@ -1,4 +1,4 @@
-"""The decisions of backup.yml. Each stage reads what the tasks before it have registered."""
+"""The decisions of backup.yml. Each stage reads the results that earlier tasks registered."""
 
 import os
 import tempfile
@@ -23,8 +23,8 @@ from .moves import local_folder, moves, need_of_passing, seconds_to_process
 from .snapshots import snapshot_folder
 from .variables import Place, read_place, variables_of
 
-# A compressed dump is far smaller than its rows. Were it not, packing would stop before the disk is full.
-_DUMP_SHARE = 2
+# A compressed dump is far smaller than its rows. If it is not, archiving stops before the disk is full.
+_DUMP_COMPRESSION_RATIO = 2
 Result = dict[str, object]
 
 
@@ -36,11 +36,11 @@ class Backup:
         self._keep = whole_number(self._variables, "backup_keep", ", or 0 to keep all")
         layout = ClusterLayout(groups)
         self._primary, self._database = layout.controllers[0], next(iter(layout.databases), "")
-        self._of_primary = variables_of(self._primary, templar, task_vars)
+        self._primary_variables = variables_of(self._primary, templar, task_vars)
 
     def hosts(self) -> Result:
-        stored = [self._of_primary.get("maintenance_state_dir") or "/var/lib/hpcops/maintenance"]
-        stored.append(self._of_primary.get("slurm_usage_store"))
+        stored = [self._primary_variables.get("maintenance_state_dir") or "/var/lib/hpcops/maintenance"]
+        stored.append(self._primary_variables.get("slurm_usage_store"))
         requests = [
             {
                 "host": host,
@@ -54,7 +54,7 @@ class Backup:
 
     def name(self) -> Result:
         controller = self._inspected()[self._primary]["controller"]
-        cluster, declared = controller["cluster"], str(self._of_primary.get("slurm_cluster_name") or "").lower()
+        cluster, declared = controller["cluster"], str(self._primary_variables.get("slurm_cluster_name") or "").lower()
         if declared not in ("", cluster):
             raise RefusedError(f"{self._primary} runs the cluster {cluster}, and slurm_cluster_name is {declared}.")
         if controller["has_slurmdbd"] and not self._database:
@@ -82,7 +82,7 @@ class Backup:
         check_space([*needs, need_of_passing(snapshots)] if self._place.host else needs)
         cluster = self._store()["cluster"]
         requests = [{**request, "cluster": cluster} for request in plain(self._task_vars["__backup_hosts"]["requests"])]
-        return {"requests": requests, "extra_lease": seconds_to_process(sum(sizes.values()) * _DUMP_SHARE)}
+        return {"requests": requests, "extra_lease": seconds_to_process(sum(sizes.values()) * _DUMP_COMPRESSION_RATIO)}
 
     def moves(self) -> Result:
         packed = found_by_host(self._task_vars["__backup_packed"])
@@ -108,7 +108,7 @@ class Backup:
         """This stage also runs after a failure."""
         name, finished = self._store()["name"], plain(self._task_vars.get("__backup_finished", {}).get("found", {}))
         result: Result = {"name": "", "path": "", "host": self._place.host, "bytes": 0, "pruned": []}
-        last, summary = None, "A backup can be taken. There is room for it."
+        last, summary = None, "A backup can be taken. There is enough disk space."
         if os.path.basename(finished.get("path", "")) == name:
             manifest = Manifest.from_dict(plain(self._task_vars["__backup_moves"]["store"]["manifest"]))
             where = f"{finished['path']} on {self._place.host_in_words}"
@@ -119,7 +119,7 @@ class Backup:
         return {"requests": requests, "result": result, "summary": summary}
 
     def _inspected(self) -> dict[str, Any]:
-        """What was found on each host. The database is absent until it has been measured."""
+        """The inspection results by host. The database is missing until it has been measured."""
         found = {self._primary: plain(self._task_vars["__backup_controller"]["found"])}
         if database := self._task_vars.get("__backup_database", {}).get("found"):
             found.setdefault(self._database, {}).update(plain(database))
@@ -127,7 +127,8 @@ class Backup:
 
     def _sizes(self) -> dict[str, int]:
         return {
-            host: found.get("controller", {}).get("size", 0) + found.get("database", {}).get("size", 0) // _DUMP_SHARE
+            host: found.get("controller", {}).get("size", 0)
+            + found.get("database", {}).get("size", 0) // _DUMP_COMPRESSION_RATIO
             for host, found in self._inspected().items()
         }
 

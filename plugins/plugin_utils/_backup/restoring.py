@@ -1,4 +1,4 @@
-"""The decisions of restore.yml. Each stage reads what the tasks before it have registered."""
+"""The decisions of restore.yml. Each stage reads the results that earlier tasks registered."""
 
 import dataclasses
 import time
@@ -44,17 +44,17 @@ class Restoring:
         self._nodes = list(map(str, task_vars["groups"].get("slurm_compute", ())))
         self._primary = self._layout.controllers[0]
         self._place = read_place(self._variables, task_vars["groups"])
-        self._of_primary = variables_of(self._primary, templar, task_vars)
+        self._primary_variables = variables_of(self._primary, templar, task_vars)
         self._parts = read_words(self._variables, "restore_parts", PARTS)
         self._allow = read_words(self._variables, "restore_allow", ALLOWED)
         self._gap = whole_number(self._variables, "restore_job_id_gap", "")
 
     def find(self) -> Result:
         cluster = str(self._variables.get("restore_confirm") or "").strip().lower()
-        declared = str(self._of_primary.get("slurm_cluster_name") or "").lower()
+        declared = str(self._primary_variables.get("slurm_cluster_name") or "").lower()
         if not cluster or declared not in ("", cluster):
             raise RefusedError(
-                "Nothing was changed. A restore takes the cluster back in time. To confirm it, set restore_confirm to "
+                "Nothing was changed. A restore discards all later changes. To confirm, set restore_confirm to "
                 + (f"the cluster's name, {declared}." if declared else "the cluster's name.")
             )
         if not self._parts:
@@ -120,7 +120,7 @@ class Restoring:
         context = self._context("__restore_node")
         if names.SNAPSHOTS in self._for_control_node(context):
             restore_snapshots(
-                self._own_folder(), context.manifest.parts[names.SNAPSHOTS], snapshot_folder(self._variables)
+                self._local_source_folder(), context.manifest.parts[names.SNAPSHOTS], snapshot_folder(self._variables)
             )
         kept = {host: one["kept"] for host, one in found_by_host(self._task_vars["__restore_held"]).items()}
         next_id = found_by_host(self._task_vars["__restore_replaced"])[self._primary].get("next_job_id")
@@ -132,8 +132,8 @@ class Restoring:
         if next_id:
             said.append(f"The next job id is {next_id}.")
         said += self._confirmed(context, next_id)
-        said.append("What was replaced is in " + ", ".join(f"{path} on {host}" for host, path in kept.items()) + ".")
-        said.append("Run site.yml next, for the other hosts and for what the inventory has changed since.")
+        said.append("The replaced data is in " + ", ".join(f"{path} on {host}" for host, path in kept.items()) + ".")
+        said.append("Run site.yml next, to update the other hosts and to apply later inventory changes.")
         return {"said": " ".join(said), "result": {"name": context.name, "next_job_id": next_id, "kept": kept}}
 
     def _confirmed(self, context: RestoreContext, next_id: int | None) -> list[str]:
@@ -161,12 +161,12 @@ class Restoring:
             opened["name"], manifest, self._parts, self._allow, controllers, databases, int(time.time())
         )
 
-    def _context(self, of_nodes: str) -> RestoreContext:
+    def _context(self, node_result_variable: str) -> RestoreContext:
         servers = {
             host: Found(**found) for host, found in found_by_host(self._task_vars["__restore_inspected"]).items()
         }
         compute = self._nodes
-        results = {name: self._task_vars["hostvars"][name].get(of_nodes, {}) for name in compute}
+        results = {name: self._task_vars["hostvars"][name].get(node_result_variable, {}) for name in compute}
         nodes = {name: NodeFound(**plain(result["found"])) for name, result in results.items() if "found" in result}
         unasked = [name for name in compute if name not in nodes]
         for name in unasked:
@@ -208,12 +208,12 @@ class Restoring:
     def _key(self, context: RestoreContext, primary: Surveyed) -> Key:
         if names.KEY in self._for_control_node(context):
             pieces = context.manifest.parts[names.KEY].pieces
-            if fault := fault_of(self._own_folder(), pieces[0]):
+            if fault := fault_of(self._local_source_folder(), pieces[0]):
                 raise RefusedError(f"Nothing was changed. The munge key did not arrive whole: {fault}.")
             path = Path(local_folder(), "munge.key")
-            path.write_bytes(b"".join(unpacked(self._own_folder(), pieces)))
+            path.write_bytes(b"".join(unpacked(self._local_source_folder(), pieces)))
             return Key(str(path), digest(path.read_bytes()))
-        if own := str(self._of_primary.get("slurm_munge_key") or ""):
+        if own := str(self._primary_variables.get("slurm_munge_key") or ""):
             return Key(own, digest(read_key(self._loader, own, self._task_vars)))
         return Key("", primary.found.installation.key_digest if primary.found.installation else None)
 
@@ -224,5 +224,5 @@ class Restoring:
     def _source(self) -> Place:
         return self._place._replace(folder=str(self._task_vars["__restore_opened"]["found"]["path"]))
 
-    def _own_folder(self) -> str:
+    def _local_source_folder(self) -> str:
         return local_folder() if self._place.host else self._source().folder

@@ -1,4 +1,4 @@
-"""The steps that bring the daemons onto the new files, in Slurm's order, or back onto the previous ones."""
+"""The steps that load the new configuration into the daemons in Slurm's order, or roll it back."""
 
 from collections.abc import Iterator, Mapping
 
@@ -11,7 +11,7 @@ from .step import Observed, Options, Step, each
 
 
 def on_primary(name: str, step: str, observed: Observed, **found: object) -> Step:
-    """A step of the module _slurm_controller."""
+    """Build a step that runs the _slurm_controller module."""
     tasks = {"stage": "review"}.get(step, "on_primary")
     return Step(name, tasks, options={"step": step, "own_gres": own_gres_of(observed), "found": found})
 
@@ -26,7 +26,7 @@ def stop_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]
         problems = [problem._asdict() for problem in observed.write_problems]
         yield on_primary("Cancel the change", "abandon", observed, problems=problems)
     elif review.action == RESTART_ALL:
-        yield Step("Stop the backup controllers", "try_restart", _for_restart_of_all(observed, "stop", "stop"))
+        yield Step("Stop the backup controllers", "try_restart", _actions_for_full_restart(observed, "stop", "stop"))
         yield on_primary("Stop the primary controller", "stop", observed)
 
 
@@ -34,10 +34,10 @@ def activation_steps(observed: Observed, plan: Plan, review: Review) -> Iterator
     if observed.outcome.error:
         return
     if review.action == RESTART_ALL:
-        restarts = _for_restart_of_all(observed, "restart", "restart")
-        stops = _for_restart_of_all(observed, "restart", "stop")
-        # A configless slurmd needs the controller to start. Left running, it would register its old GPUs, which 22.05
-        # then keeps. One on the primary has no new files yet.
+        restarts = _actions_for_full_restart(observed, "restart", "restart")
+        stops = _actions_for_full_restart(observed, "restart", "stop")
+        # A configless slurmd cannot start without the controller. If left running, it would register its old GPUs,
+        # which 22.05 then keeps. A slurmd on the primary controller does not have the new files yet.
         waiting = stops.keys() if plan.configless else stops.keys() & observed.controllers[:1]
         yield Step("Restart slurmd", "try_restart", {**restarts, **{name: stops[name] for name in waiting}})
     if review.pending or review.action != NOTHING:
@@ -48,10 +48,10 @@ def activation_steps(observed: Observed, plan: Plan, review: Review) -> Iterator
 def finishing_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     if observed.outcome.error:
         return
-    # slurm_allow has let the change go ahead without them.
+    # slurm_allow permitted the change although these hosts have lost devices, so they are skipped.
     exempt = {name for name, result in observed.checked.items() if result.lost_devices and review.pending}
     actions = {
-        host: {name: _last_action(observed, review, host, name, action) for name, action in found.items()}
+        host: {name: _final_action(observed, review, host, name, action) for name, action in found.items()}
         for host, found in _pending_actions(observed).items()
         if host not in exempt
     }
@@ -69,12 +69,12 @@ def confirming_steps(observed: Observed, plan: Plan, review: Review) -> Iterator
         yield on_primary("Confirm the change", "confirm", observed, nodes=nodes, problems=problems)
 
 
-def undoing_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
+def rollback_steps(observed: Observed, plan: Plan, review: Review) -> Iterator[Step]:
     outcome = observed.outcome
     if not outcome.goes_back:
         return
     hosts = each(observed.checked.keys() & observed.hosts.keys())
-    # A daemon that has read nothing new has its own pending action, and needs no more.
+    # After a write failure no daemon has read the new files, so each needs only its own pending action.
     action = NOTHING if observed.write_problems else review.action
     yield Step("Restore the previous files", "restore_files", hosts, {"action": action})
     if not outcome.primary_is_back:
@@ -95,8 +95,8 @@ def _pending_actions(observed: Observed) -> dict[str, dict[str, str]]:
     return {host: results[host].daemons for host in observed.hosts if host in results}
 
 
-def _for_restart_of_all(observed: Observed, on_restart_all: str, action: str) -> dict[str, Options]:
-    """`action` for each running daemon whose record has this `on_restart_all`."""
+def _actions_for_full_restart(observed: Observed, on_restart_all: str, action: str) -> dict[str, Options]:
+    """Assign `action` to each running daemon whose registry entry has this `on_restart_all`."""
     return _as_options(
         {
             host: {
@@ -109,8 +109,8 @@ def _for_restart_of_all(observed: Observed, on_restart_all: str, action: str) ->
     )
 
 
-def _last_action(observed: Observed, review: Review, host: str, daemon: str, action: str) -> str:
-    """It may have restarted while the controller was down, or have been told to reload by the reconfigure."""
+def _final_action(observed: Observed, review: Review, host: str, daemon: str, action: str) -> str:
+    """The daemon may already have restarted while the controller was down, or reloaded through the reconfigure."""
     if daemon in observed.restarted.get(host, ()):
         return "none"
     return "confirm" if action == "reload" and review.action == RECONFIGURE and DAEMONS[daemon].reloads else action

@@ -1,4 +1,4 @@
-"""From the plan and what has been observed to the steps of one phase. It is pure: the role's YAML takes the steps."""
+"""Choose the steps of one phase from the plan and the results so far. The role's tasks run the steps."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,9 +8,9 @@ from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.change.results import Review, problems_in_words
 from ...module_utils._slurm.host.managed_file import NOTHING
 from .._planning.findings import by_finding
-from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, stop_steps, undoing_steps
+from .activating import activation_steps, confirming_steps, finishing_steps, on_primary, rollback_steps, stop_steps
 from .preparing import network_steps, preparation_steps
-from .retiring import removal_review_steps, retiring_steps, standing_by_steps, standing_down_steps
+from .retiring import removal_review_steps, restart_retired_steps, retiring_steps, stop_retired_steps
 from .scope import Scope
 from .ssh_access import ssh_steps
 from .step import Observed, Options, Step, each
@@ -25,7 +25,7 @@ _AFTER_WRITING = {
 
 
 def decide(phase: str, observed: Observed, plan: Plan, scope: Scope) -> list[Step]:
-    """Raises if what has been observed forbids going on."""
+    """Raise an error if the results so far do not allow the run to continue."""
     return [step for step in _steps(phase, observed, plan, scope) if not step.is_empty]
 
 
@@ -38,7 +38,7 @@ def warning_of_hosts_left_behind(observed: Observed, plan: Plan) -> str | None:
 
 
 def failure(observed: Observed) -> str:
-    """Why the run has failed, once all that could be done is done. Empty if it has not."""
+    """Return the run's final error message, or an empty string if the run succeeded."""
     problems = [] if observed.outcome.error else [*observed.write_problems, *observed.daemon_problems]
     left = ["Rollback failed on these hosts:"] if observed.rollback_problems else []
     parts = [
@@ -68,7 +68,7 @@ def _steps(phase: str, observed: Observed, plan: Plan, scope: Scope) -> Iterable
     if phase == "clear":
         return () if failure(observed) else _clearing_steps(observed, plan, scope, observed.review)
     if phase == "undo":
-        return [*undoing_steps(observed, plan, observed.review), *standing_by_steps(observed)]
+        return [*rollback_steps(observed, plan, observed.review), *restart_retired_steps(observed)]
     if phase == "retire":
         return () if failure(observed) else retiring_steps(observed, plan)
     return _AFTER_WRITING[phase](observed, plan, observed.review)
@@ -84,7 +84,7 @@ def _checking_steps(observed: Observed, plan: Plan, scope: Scope) -> Iterator[St
 
 
 def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) -> Iterator[Step]:
-    """Whatever can be refused without the new hosts' packages is refused before they are installed."""
+    """Every check that does not need the new hosts' packages runs before those packages are installed."""
     if problems := by_finding(observed.network_problems):
         raise RefusedError(" ".join(problems))
     if refusals := by_finding((host, result.refusals) for host, result in observed.checked.items()):
@@ -115,7 +115,7 @@ def _review_steps(observed: Observed, plan: Plan, scope: Scope, is_first: bool) 
 def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review) -> Iterator[Step]:
     hosts = observed.hosts
     if review.pending:
-        yield from standing_down_steps(observed)
+        yield from stop_retired_steps(observed)
     new = [name for name, host in hosts.items() if host.options.manages_slurmdbd and name in plan.unprepared]
     yield Step("Configure slurmdbd", "configure_slurmdbd", each([*observed.changing_databases, *new]))
     primary = observed.controllers[0]
@@ -124,9 +124,9 @@ def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review)
         yield Step("Create the QOS and accounts that must exist first", "create_accounts", each([primary]), staged)
     diffs = _diffs_to_show(observed, plan, scope, review)
     only_files = {name: diffs.get(name, {}) for name in scope.to_write}
-    yield Step("Write the files of the hosts that need nothing else", "write_only_files", only_files)
+    yield Step("Write the files of the hosts that need no other change", "write_only_files", only_files)
     differing = {name for name, result in observed.checked.items() if result.differs}
-    # A daemon's pending action is noted with the files, also where they are shared and so already there.
+    # Writing also records each daemon's pending action, so it runs even where shared files are already current.
     writers = [
         name for name, host in hosts.items() if name in differing or (review.pending and host.options.manage_services)
     ]
@@ -136,16 +136,16 @@ def _writing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review)
 
 
 def _clearing_steps(observed: Observed, plan: Plan, scope: Scope, review: Review) -> Iterator[Step]:
-    """Only now does no daemon name a program that was dropped, unless its action is left to the administrator."""
-    is_left = review.action != NOTHING and not observed.primary.options.manage_services
+    """Dropped programs can be removed now, unless the administrator has yet to reload the daemons that use them."""
+    needs_manual_action = review.action != NOTHING and not observed.primary.options.manage_services
     hosts = {name: observed.hosts[name] for name in scope.to_clear if name in observed.hosts}
-    own = {name: {"keep_programs": is_left and host.found.has_slurmd} for name, host in hosts.items()}
+    own = {name: {"keep_programs": needs_manual_action and host.found.has_slurmd} for name, host in hosts.items()}
     yield Step("Remove the files that are no longer needed", "remove_files", own)
     yield from ssh_steps("apply", observed, plan)
 
 
 def _diffs_to_show(observed: Observed, plan: Plan, scope: Scope, review: Review) -> dict[str, Options]:
-    """The first host that has a text shows its diff, for all that have the same."""
+    """Show each distinct diff only once, on the first host that has it."""
     seen, only_files = set(review.replaced.items()), set(scope.to_write)
     diffs: dict[str, Options] = {}
     for name, host in observed.hosts.items():

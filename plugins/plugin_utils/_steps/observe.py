@@ -1,4 +1,4 @@
-"""Reading what the role's tasks have registered."""
+"""Read the results that the role's tasks have registered."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from .._planning.hosts import Surveyed
 from .scope import Scope
 from .step import Observed
 
-# What each file of roles/slurm/tasks/steps registers on every host that takes it.
+# The variable that each file in roles/slurm/tasks/steps registers on the hosts that run it.
 _REGISTERED = {
     "check_network": "__slurm_network",
     "check_host": "__slurm_checked",
@@ -24,7 +24,7 @@ _REGISTERED = {
 
 
 def observe(task_vars: Mapping[str, Any], scope: Scope, taken: Collection[str], check_mode: bool) -> Observed:
-    """`taken` has the tasks of this run's steps so far. What others registered is from an earlier use of the role."""
+    """`taken` lists the task files run so far. Other files' results are stale, from an earlier use of the role."""
     present, controllers = set(task_vars["ansible_play_hosts"]), ClusterLayout(task_vars["groups"]).controllers
     variables = {name: task_vars["hostvars"][name] for name in scope.hosts if name in present}
 
@@ -33,7 +33,7 @@ def observe(task_vars: Mapping[str, Any], scope: Scope, taken: Collection[str], 
         return {name: result[key] for name, result in results.items() if key in result}
 
     def problems(tasks: str) -> list[Problem]:
-        """During a change their errors are ignored, since a host that has failed takes no part in a rollback."""
+        """These tasks ignore errors during a change, because Ansible would exclude a failed host from the rollback."""
         results = {name: found.get(_REGISTERED[tasks], {}) for name, found in variables.items() if tasks in taken}
         return [
             Problem(hosts[name].options.name, str(item["msg"]), item.get("item", {}).get("value") == "start")

@@ -9,7 +9,7 @@ from .step import Observed, Options, Step, each
 
 def network_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
     options = {"may_be_off": plan.may_be_off, "nodes": list(plan.unprepared.values())}
-    yield Step("Check names and ports", "check_network", each(_unprepared(observed, plan)), options)
+    yield Step("Check name resolution and ports", "check_network", each(_unprepared(observed, plan)), options)
 
 
 def preparation_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
@@ -37,7 +37,7 @@ def _installation_steps(observed: Observed, plan: Plan, hosts: Mapping[str, Inst
         messages = {name: {"message": f"{user}, and: {', '.join(packages[name])}"} for name in lacking}
         yield Step("Report what would be installed", "report_change", messages)
         return
-    # Before the packages, which would pick an id of their own.
+    # Create the user first, because the packages would choose their own uid.
     without_user = each(name for name, found in hosts.items() if found.uid is None)
     yield Step("Create the user slurm", "create_user", without_user, {"uid": plan.uid})
     installs: dict[str, Options] = {
@@ -56,7 +56,7 @@ def _state_dir_steps(observed: Observed, plan: Plan, unprepared: Mapping[str, In
         options = {
             "state_dir": plan.state_dir,
             "backups": [name for name in observed.controllers[1:] if name not in absent],
-            # NFS remembers for up to a minute that a file is absent.
+            # NFS caches a failed lookup for up to a minute.
             "timeout": min(observed.primary.options.timeout, 70),
         }
         yield Step("Check that the controllers share their state", "check_state_dir", options=options)
@@ -66,8 +66,8 @@ def _key_steps(observed: Observed, plan: Plan, unprepared: Mapping[str, Installa
     primary = observed.primary.found.installation
     is_new = not plan.key_file and not (primary and primary.key_digest)
     if is_new:
-        yield Step("Make the munge key", "make_key")
-    # Check mode has made none to read.
+        yield Step("Generate the munge key", "make_key")
+    # Check mode does not generate a key, so there is no key to read.
     from_primary = not plan.key_file and not (is_new and observed.check_mode)
     options = {"key_file": plan.key_file, "from_primary": from_primary}
     yield Step("Install the munge key", "install_key", each(unprepared), options)

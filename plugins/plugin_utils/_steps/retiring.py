@@ -14,23 +14,25 @@ from .step import Observed, Options, Step, each
 def removal_review_steps(observed: Observed, plan: Plan, is_preview: bool) -> Iterator[Step]:
     if plan.retiring.nodes:
         options = {"own_gres": own_gres_of(observed), "is_preview": is_preview}
-        yield Step("Check that the retired nodes can go", "review_retirement", options=options)
+        yield Step("Check that the retired nodes can be removed", "review_retirement", options=options)
 
 
-def standing_down_steps(observed: Observed) -> Iterator[Step]:
-    """A backup that the new files do not name would take over while the primary restarts."""
-    stops = _for_running(observed, "stop", "slurmctld", "slurmdbd")
+def stop_retired_steps(observed: Observed) -> Iterator[Step]:
+    """A backup controller that the new files no longer list would take over while the primary restarts."""
+    stops = _actions_for_running(observed, "stop", "slurmctld", "slurmdbd")
     yield Step("Stop the retired controllers and databases", "try_restart", stops)
 
 
-def standing_by_steps(observed: Observed) -> Iterator[Step]:
-    """For a change that is undone. Another slurmdbd has been made the primary by now, so that one stays off."""
+def restart_retired_steps(observed: Observed) -> Iterator[Step]:
+    """After a rollback, restart only slurmctld. Another slurmdbd has become the primary by now."""
     if observed.outcome.goes_back:
-        yield Step("Start the retired controllers again", "try_restart", _for_running(observed, "start", "slurmctld"))
+        yield Step(
+            "Start the retired controllers again", "try_restart", _actions_for_running(observed, "start", "slurmctld")
+        )
 
 
 def retiring_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
-    """The cluster runs without these hosts now. Whatever else the collection did to a host is undone here, first."""
+    """The cluster no longer uses these hosts. Undo the SSH restriction first, then remove daemons and keys."""
     hosts = leaving_hosts(observed, plan)
     options = {
         "paths": list(observed.primary.options.jwt_keys),
@@ -42,7 +44,7 @@ def retiring_steps(observed: Observed, plan: Plan) -> Iterator[Step]:
 
 
 def leaving_hosts(observed: Observed, plan: Plan) -> dict[str, Surveyed]:
-    """Where the controller's action is left to the administrator, it may still give them jobs."""
+    """No host leaves if services are not managed, because the controller may still send jobs to it."""
     return {
         name: host
         for name, host in observed.retired.items()
@@ -58,10 +60,10 @@ def warnings_of_retired_hosts(observed: Observed, plan: Plan) -> Iterator[str]:
             "Run site.yml when it is on, or wipe its disk."
         )
     if unmanaged := fold(leaving.intersection(observed.retired).difference(leaving_hosts(observed, plan))):
-        yield f"{unmanaged} is retired. Services are not managed, so its daemons and keys are left to you."
+        yield f"{unmanaged} is retired. Services are not managed, so you must remove its daemons and keys yourself."
 
 
-def _for_running(observed: Observed, action: str, *daemons: str) -> dict[str, Options]:
+def _actions_for_running(observed: Observed, action: str, *daemons: str) -> dict[str, Options]:
     running = {name: host.found.remains.running for name, host in observed.retired.items() if host.found.remains}
     actions = {name: {daemon: action for daemon in daemons if daemon in own} for name, own in running.items()}
     return {name: {"daemons": own} for name, own in actions.items() if own and observed.primary.options.manage_services}

@@ -1,4 +1,4 @@
-"""Which hosts and phases a run needs. A host that the survey found to be right is not visited again."""
+"""Which hosts and phases a run needs. A host that the survey found up to date is not contacted again."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,31 +12,31 @@ from .surveyed_files import SurveyedFiles
 
 class Scope(NamedTuple):
     phases: list[str]
-    hosts: list[str]  # those that take part
-    to_check: list[str]  # those that must be compared with the plan before anything is written
-    to_write: list[str]  # those that differ, and have nothing that could refuse the files
+    hosts: list[str]  # the hosts that take part in the run
+    to_check: list[str]  # hosts that must be compared with the plan before anything is written
+    to_write: list[str]  # hosts whose files differ and can be written without a check
     pending: bool  # whether the primary has a change to make
-    to_clear: list[str]  # those that may have files to remove, once all is done
+    to_clear: list[str]  # hosts that may have files to remove at the end
 
 
 def find_scope(plan: Plan, primary: Surveyed, present: Mapping[str, Surveyed]) -> Scope:
-    """`present` has the hosts of the play that answered."""
+    """`present` holds the reachable hosts of the play."""
     hosts = {name: host for name, host in present.items() if not host.options.has_left}
     retired = [name for name, host in present.items() if host.options.is_retired]
     has_journal = bool(primary.found.controller and primary.found.controller.has_journal)
     own = SurveyedFiles(plan, primary, plan.primary_files)
-    pending = has_journal or bool(own.differing or own.going_with_the_change or plan.changing_elsewhere)
+    pending = has_journal or bool(own.differing or own.removed_during_change or plan.changing_elsewhere)
     manage_services, includes_others = primary.options.manage_services, "\nInclude " in plan.slurm_conf
-    # The daemons of a host that shares its files must follow the change too, and adoption needs each node's gres.conf.
-    all_are_concerned = pending and (manage_services or primary.options.adopt)
+    # Hosts with shared files must also reload their daemons, and adoption needs each node's gres.conf.
+    affects_all_hosts = pending and (manage_services or primary.options.adopt)
     to_check: list[str] = []
     to_write: list[str] = []
     to_clear: list[str] = []
     for name, host in hosts.items():
         files = SurveyedFiles(plan, host, plan.files_of(name, host.options.roles))
-        if all_are_concerned or name in plan.unprepared:
+        if affects_all_hosts or name in plan.unprepared:
             to_check.append(name)
-        elif not _is_right(host, files):
+        elif not _is_up_to_date(host, files):
             (to_write if _needs_only_writing(host, files) and not includes_others else to_check).append(name)
         if files.needs_clearing(pending and manage_services and "primary" not in host.options.roles):
             to_clear.append(name)
@@ -65,7 +65,7 @@ def find_scope(plan: Plan, primary: Surveyed, present: Mapping[str, Surveyed]) -
 
 
 def with_changes_elsewhere(plan: Plan, primary: Surveyed, hosts: Mapping[str, Surveyed]) -> Plan:
-    """A file that only other hosts' daemons read needs the journal, the confirmation and the way back too."""
+    """A change to a file that only other hosts read also needs the journal, the confirmation and the rollback."""
     if plan.left_out.primary or not primary.options.manage_services:
         return plan
     changing: set[str] = set()
@@ -74,7 +74,7 @@ def with_changes_elsewhere(plan: Plan, primary: Surveyed, hosts: Mapping[str, Su
         if not host.options.has_left and (host.found.recorded or len(own) < len(plan.files)):
             files = SurveyedFiles(plan, host, plan.files_of(name, host.options.roles))
             is_in_use = "slurm.conf" in host.found.files and "primary" not in host.options.roles
-            changes = [*files.differing, *files.going_with_the_change] if is_in_use else []
+            changes = [*files.differing, *files.removed_during_change] if is_in_use else []
             changing.update(
                 file.name
                 for file in changes
@@ -83,20 +83,20 @@ def with_changes_elsewhere(plan: Plan, primary: Surveyed, hosts: Mapping[str, Su
     return plan._replace(changing_elsewhere=sorted(changing))
 
 
-def _is_right(host: Surveyed, files: SurveyedFiles) -> bool:
+def _is_up_to_date(host: Surveyed, files: SurveyedFiles) -> bool:
     options, found = host
-    # Where only its files are at stake, the primary's are a matter for the review.
+    # If only files are managed on the primary controller, the review step compares its files.
     left_to_review = "primary" in options.roles and "compute" not in options.roles and not options.is_managed
     return (
         found.follows_its_files
         and all(left_to_review and file.name in PARSED_FILES for file in files.differing)
-        and files.have_their_traits
+        and files.have_planned_metadata
         and not any(file.name in found.files for file in files.dropped)
     )
 
 
 def _needs_only_writing(host: Surveyed, files: SurveyedFiles) -> bool:
-    """Whether the host takes every file as it is, and has nothing that could refuse one."""
+    """Whether the files can be written to the host without any check that could reject them."""
     options, found = host
     if options.is_managed or options.fetches_files or "primary" in options.roles or not found.follows_its_files:
         return False

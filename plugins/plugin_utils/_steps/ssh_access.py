@@ -1,4 +1,4 @@
-"""The steps of slurm_restrict_ssh. A stack is tried before anything is written, and goes live after all else."""
+"""The steps of slurm_restrict_ssh. The PAM stack is tested before any file is written, and is activated last."""
 
 from collections.abc import Iterator, Mapping
 

@@ -1,4 +1,4 @@
-"""A step of a change, and what has been observed when the next ones are decided."""
+"""A step of a change, and the results from which the next steps are chosen."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ Options = Mapping[str, object]
 @dataclass(frozen=True)
 class Step:
     name: str
-    tasks: str  # a file of roles/slurm/tasks/steps, without its ending
-    hosts: Mapping[str, Options] | None = None  # those that take it, each with its own options; None for the primary
+    tasks: str  # a file of roles/slurm/tasks/steps, without its extension
+    hosts: Mapping[str, Options] | None = None  # each host that runs it, with its options; None for the primary
     options: Options = field(default_factory=dict)
 
     @property
@@ -24,19 +24,19 @@ class Step:
 @dataclass(frozen=True)
 class Observed:
     check_mode: bool
-    controllers: Sequence[str]  # of the inventory, the primary first
+    controllers: Sequence[str]  # inventory names, the primary first
     primary: Surveyed
-    hosts: Mapping[str, Surveyed]  # those that take part, and have neither failed nor gone off
-    retired: Mapping[str, Surveyed] = field(default_factory=dict)  # those that have jobs are in `hosts` too
-    absent: Sequence[str] = ()  # those of the play that have
+    hosts: Mapping[str, Surveyed]  # participating hosts that have not failed or become unreachable
+    retired: Mapping[str, Surveyed] = field(default_factory=dict)  # a host with jobs is also in `hosts`
+    absent: Sequence[str] = ()  # hosts of the play that have failed or become unreachable
     network_problems: Sequence[tuple[str, Sequence[str]]] = ()
     checked: Mapping[str, HostResult] = field(default_factory=dict)
     changing_databases: Sequence[str] = ()  # the hosts whose slurmdbd is not as planned
     review: Review | None = None
     written: Mapping[str, HostResult] = field(default_factory=dict)
-    restarted: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the daemons that did while it was down
+    restarted: Mapping[str, Sequence[str]] = field(default_factory=dict)  # while the controller was down
     write_problems: Sequence[Problem] = ()
-    daemon_problems: Sequence[Problem] = ()  # of the last step for the other daemons
+    daemon_problems: Sequence[Problem] = ()  # from the final start, reload or restart
     rollback_problems: Sequence[Problem] = ()
     outcome: Outcome = field(default_factory=Outcome)
 

@@ -1,4 +1,4 @@
-"""One host's files as its survey found them, beside those that the plan has for it."""
+"""Compare one host's surveyed files with its planned files."""
 
 from ...module_utils._slurm.change.plan import Plan
 from ...module_utils._slurm.host.config_folder import mark_of
@@ -16,16 +16,16 @@ class SurveyedFiles:
         self.dropped = [self._recorded[name] for name in self._recorded.keys() - {file.name for file in planned}]
 
     @property
-    def going_with_the_change(self) -> list[ManagedFile]:
+    def removed_during_change(self) -> list[ManagedFile]:
         return [file for file in self.dropped if file.on_change != NOTHING and file.name in self._found]
 
     @property
-    def have_their_traits(self) -> bool:
+    def have_planned_metadata(self) -> bool:
         return all(self._has_mode(file) and self._is_recorded(file) for file in self.planned)
 
     @property
     def are_all_known(self) -> bool:
-        """Whether each is ours or surely absent. The survey lists only slurm_config_dir itself, and what is ours."""
+        """Whether each file is managed or surely absent. The survey lists only slurm_config_dir and managed files."""
         return all(
             self._found[file.name].checksum and self._has_mode(file) and self._is_recorded(file)
             if file.name in self._found
@@ -34,15 +34,15 @@ class SurveyedFiles:
         )
 
     def needs_clearing(self, may_be_rolled_back: bool) -> bool:
-        """Of dropped files, and of the previous texts that a host keeps for a rollback."""
+        """Whether the host has dropped files to remove, or previous versions that it keeps for a rollback."""
         keeps_previous = may_be_rolled_back and any(
-            file.name not in PARSED_FILES or (file.name != "slurm.conf" and self._is_foreign(file))
+            file.name not in PARSED_FILES or (file.name != "slurm.conf" and self._is_unmanaged(file))
             for file in self.differing
         )
         return bool(self.dropped) or keeps_previous or previous_name(self._options.name) in self._found
 
     def marks(self) -> dict[str, str]:
-        """As the host itself would give them."""
+        """Identify each file's diff with the same mark that the host would compute."""
         old = {name: state.checksum for name, state in self._found.items()}
         return {
             file.name: "secret" if file.secret else mark_of(old.get(file.name, checksum("")), file.text)
@@ -57,7 +57,7 @@ class SurveyedFiles:
         mode = self._found[file.name].mode if file.name in self._found else None
         return None in (mode, file.mode) or mode == file.mode
 
-    def _is_foreign(self, file: ManagedFile) -> bool:
+    def _is_unmanaged(self, file: ManagedFile) -> bool:
         return file.name in self._found and not self._found[file.name].checksum
 
     def _is_recorded(self, file: ManagedFile) -> bool:

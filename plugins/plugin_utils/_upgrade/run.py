@@ -1,4 +1,4 @@
-"""What one run of upgrade.yml knows. Its plays share it through a file, which Ansible removes when the run ends."""
+"""The state of one run of upgrade.yml. The plays share it through a file that Ansible removes when the run ends."""
 
 import dataclasses
 import hashlib
@@ -14,7 +14,7 @@ from ...module_utils._slurm.upgrade.task import Answer, UpgradeOptions
 
 
 class Layout(NamedTuple):
-    """By inventory name. A host is among the nodes or clients only if it is none of the former."""
+    """Hosts by inventory name. A host is in `nodes` or `clients` only if it is in none of the earlier fields."""
 
     controllers: Sequence[str]
     databases: Sequence[str]
@@ -46,16 +46,16 @@ class Layout(NamedTuple):
 class Run:
     options: UpgradeOptions
     check_mode: bool
-    layout: Layout  # after the survey, with only the nodes and clients that are still to do
+    layout: Layout  # after the survey, with only the nodes and clients that still need the upgrade
     old_release: str
-    progress: Progress | None  # as the primary has it, or is to have it next
-    pending: Progress | None = None  # what the survey has found to do, until the first change
+    progress: Progress | None  # as stored on the primary controller, or about to be stored
+    pending: Progress | None = None  # the work that the survey found; held here until the first change
     taken: Sequence[str] = ()  # the stages of this run that the progress does not record
-    left_behind: Sequence[str] = ()  # the hosts that were not reached, or are left out
-    error: str = ""  # it ends the run
-    # Of a run that goes on from an earlier one: what the survey has against each host.
+    left_behind: Sequence[str] = ()  # the hosts that are unreachable or excluded
+    error: str = ""  # an error that ends the run
+    # When an upgrade is resumed: the problem that the survey found on each host.
     unfit: Mapping[str, str] = dataclasses.field(default_factory=dict)
-    ended: Progress | None = None  # the last progress, once that has been removed
+    ended: Progress | None = None  # the final progress, after the progress file has been removed
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()
 
@@ -75,7 +75,7 @@ def store_answer(host: str, answer: Answer) -> None:
 
 
 def take_answers(hosts: Iterable[str]) -> dict[str, Answer]:
-    """A host that was not reached has none."""
+    """Read and delete the hosts' answers. An unreachable host has no answer."""
     answers = {}
     for host in hosts:
         if (path := _path(f"answer of {host}")).exists():

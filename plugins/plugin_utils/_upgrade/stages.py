@@ -1,15 +1,15 @@
-"""The stages of an upgrade in their order, and those of the way back."""
+"""The stages of an upgrade in order, and the stages of a rollback."""
 
 from typing import NamedTuple
 
 
 class Stage(NamedTuple):
     key: str  # in the progress file
-    phase: str  # its play of upgrade.yml; those of nodes and clients run once for each batch
-    on: str  # the field of Layout that has its hosts
+    phase: str  # the play of upgrade.yml; the plays for nodes and clients run once for each batch
+    on: str  # the field of Layout that lists the stage's hosts
     title: str
-    action: str = ""  # on a host, where that is not the key
-    # On the way back: the stage that must have begun for this one to be needed.
+    action: str = ""  # the action on the host, if it differs from the key
+    # A rollback stage is needed only if the stage named here has begun.
     after: str = ""
 
 
@@ -21,7 +21,7 @@ REHEARSAL = (
 )
 _RAISE = Stage("raise_timeouts", "core", "controllers", "Raise the timeouts")
 # The old slurmctld runs through the conversion, and queues what it would send to slurmdbd. The new slurmdbd is not
-# reached until both have been replaced, so that the way back loses no record.
+# reached until both have been replaced, so that a rollback loses no record.
 CORE = (
     _RAISE,
     Stage("stop_slurmdbd", "core", "databases", "Stop slurmdbd"),
