@@ -28,7 +28,7 @@
 
     - name: Check that no conflicting operation is running or unfinished
       hpcops.cluster._operation:
-        name: drain
+        name: "{{ 'resume' if drain_state | default('') == 'resumed' else 'drain' }}"
         step: check
 
     - name: Set the nodes' state
