@@ -31,7 +31,7 @@ def this_run(operation: str, extra_lease: int = 0) -> Run:
 def claim_of(run: Run, holders: Iterable[Run]) -> Claim:
     """The claim names those `holders` that ran on this machine and have ended."""
     here = (holder.process for holder in holders if holder.machine == run.machine)
-    return Claim(run, [process for process in here if _process(int(process.partition(":")[0])) != process])
+    return Claim(run, [process for process in here if _has_ended(process)])
 
 
 def when_admitted(run: Run, call_module: Callable[[Mapping[str, object]], Result]) -> Result:
@@ -53,6 +53,12 @@ def when_admitted(run: Run, call_module: Callable[[Mapping[str, object]], Result
             announced = holder.name
             Display().display(f"Waiting for another run to finish changing the cluster: {holder.name}")
         time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
+
+
+def _has_ended(process: str) -> bool:
+    pid = process.partition(":")[0]
+    # If /proc hides other users' processes, only the id is known, and the run must be assumed to be alive.
+    return _process(int(pid)) not in (process, pid)
 
 
 def _user() -> str:

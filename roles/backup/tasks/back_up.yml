@@ -55,13 +55,13 @@
     - name: Archive, transfer and verify the backup
       when: not ansible_check_mode
       block:
-        - name: Extend the lock for a large backup
+        - &renew_lock
+          name: Renew the cluster's lock
           hpcops.cluster._operation:
             name: backup
             step: begin
             extra_lease: "{{ __backup_space.extra_lease }}"
           delegate_to: "{{ __backup_hosts.primary }}"
-          when: __backup_space.extra_lease > 60
 
         - name: Archive the state, the files and the database
           hpcops.cluster._backup_host:
@@ -82,6 +82,8 @@
           ansible.builtin.import_tasks: move.yml
           vars:
             __backup_moving: "{{ __backup_moves.moves }}"
+
+        - *renew_lock
 
         - name: Verify the backup, give it its final name, and prune old backups
           hpcops.cluster._backup_store:

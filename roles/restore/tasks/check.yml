@@ -9,8 +9,4 @@
     msg: "{{ __restore_checked.said }}"
 
 - name: Take the cluster's lock
-  hpcops.cluster._operation:
-    name: restore
-    step: begin
-    extra_lease: "{{ __restore_checked.extra_lease }}"
-  delegate_to: "{{ __restore_wanted.primary }}"
+  ansible.builtin.import_tasks: lock.yml

@@ -1,4 +1,7 @@
 ---
+- name: Renew the cluster's lock
+  ansible.builtin.import_tasks: lock.yml
+
 - name: Save and replace the database
   hpcops.cluster._restore_host:
     step: replace_database

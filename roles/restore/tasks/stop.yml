@@ -30,6 +30,9 @@
     label: "{{ item.host }}"
   delegate_to: "{{ item.host }}"
 
+- name: Renew the cluster's lock
+  ansible.builtin.import_tasks: lock.yml
+
 - name: Stop the daemons, and save the existing files
   hpcops.cluster._restore_host:
     step: hold

@@ -10,7 +10,7 @@ from ..._files import remove_file
 from ..host.files import make_folder
 from .lock import Lock, Run, editing_locks, read_locks, write_lock
 from .table import NO_LOCK, OPERATIONS, PROCEEDS, SHARED, WAITS, beside_running
-from .unfinished import unfinished_operations
+from .unfinished import how_to_finish
 
 
 class Claim(NamedTuple):
@@ -88,8 +88,9 @@ def _refuse_if_busy(locks: List[Lock], claim: Claim) -> None:
 
 
 def _refuse_if_unfinished(folder: str, claim: Claim, manages_services: bool) -> None:
-    for name, message in unfinished_operations(folder, manages_services).items():
-        if name in OPERATIONS[claim.run.operation].refused_by_unfinished:
+    for operation in OPERATIONS[claim.run.operation].refused_by_unfinished:
+        message = how_to_finish(operation, folder, manages_services)
+        if message:
             raise RefusedError(message)
 
 

@@ -59,7 +59,8 @@ _FORMAT = StoredFormat(
 
 
 def read_locks(folder: str) -> List[Lock]:
-    names = os.listdir(folder) if os.path.isdir(folder) else []
+    # A user without root may have the right to open the folder's files, and not to list them.
+    names = os.listdir(folder) if os.access(folder, os.R_OK) else [FILE_NAME]
     paths = (os.path.join(folder, name) for name in sorted(names) if name.startswith(PREFIX) and name.endswith(".json"))
     return [lock for lock in map(_read, paths) if lock]
 

@@ -166,3 +166,19 @@ def test_one_that_cannot_be_read_stops_the_run(tmp_path, text, cause):
     (tmp_path / ".hpcops-lock.json").write_text(text)
     with pytest.raises(InputError, match=cause):
         admit(str(tmp_path), Claim(ANN))
+
+
+def test_run_of_another_user_is_alive_where_proc_hides_it(monkeypatch):
+    own = this_run("site")
+
+    def hidden(path):
+        raise FileNotFoundError(path)
+
+    monkeypatch.setattr(Path, "read_text", hidden)
+    assert claim_of(own, [own]).ended == []
+
+
+def test_lock_is_read_in_a_folder_that_cannot_be_listed(folder, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    monkeypatch.delattr(os, "listdir")
+    assert holders(folder) == [ANN]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._errors import RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations import unfinished
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.admission import (
     BusyError,
@@ -72,3 +72,10 @@ def test_backup_is_refused_during_a_conversion_that_outlasts_the_lease(start, tm
     monkeypatch.setattr("time.time", lambda: 1 << 40)
     with pytest.raises(RefusedError, match=r"is not finished. Run upgrade.yml with upgrade_version=\d"):
         admit(str(tmp_path), Claim(Run("nightly", "pod", "2:2", 600, "backup")))
+
+
+def test_damaged_progress_of_an_upgrade_stops_a_backup_and_no_drain(start, tmp_path):
+    (tmp_path / ".hpcops-upgrade.json").write_text("{")
+    start("drain")
+    with pytest.raises(InputError, match="is damaged"):
+        start("backup")
