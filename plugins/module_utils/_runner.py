@@ -56,6 +56,8 @@ class Runner:
         self.called = called or OptionNames()
         own = [bin_dir, os.path.join(os.path.dirname(os.path.abspath(bin_dir)), "sbin")] if bin_dir else []
         self._own_path = os.pathsep.join(own)
+        # This is decided once, so that no other Slurm is used if the folder vanishes, as a network mount may.
+        self.has_own_slurm = any(shutil.which(program, path=self._own_path) for program in SLURM_PROGRAMS)
         self._path = os.pathsep.join([*own, *os.get_exec_path(), *usual_dirs, *_SYSTEM_DIRS])
         self._env: Dict[str, str] = {}
         self._prefix: Sequence[str] = ()
@@ -74,10 +76,6 @@ class Runner:
 
     def find(self, command: str) -> Optional[str]:
         return shutil.which(command, path=self._path_of(command))
-
-    def has_own_slurm(self) -> bool:
-        """Whether `bin_dir`, or the sbin beside it, holds any of Slurm's programs."""
-        return any(shutil.which(program, path=self._own_path) for program in SLURM_PROGRAMS)
 
     def run(self, argv: Sequence[str], stdin: str = "", env: Optional[Mapping[str, str]] = None) -> str:
         """The output of a command that must succeed."""
@@ -124,7 +122,7 @@ class Runner:
             yield map(_text, process.stdout or ())
 
     def _path_of(self, command: str) -> str:
-        return self._own_path if command in SLURM_PROGRAMS and self.has_own_slurm() else self._path
+        return self._own_path if command in SLURM_PROGRAMS and self.has_own_slurm else self._path
 
     @contextlib.contextmanager
     def _started(

@@ -160,7 +160,8 @@ def test_external_database_backup_host_faults_and_kills(release):
             "/small on dbd has 1.0 MiB free" in run(site, "backup.yml", succeeds=False, backup_work_dir="/small").text
         )
         assert list(store.iterdir()) == [first]
-        site.run_and_kill("Verify the backup", "backup.yml")
+        # The task that has begun may outlive the kill, so it must not be the one that completes the backup.
+        site.run_and_kill("Transfer each archive piece", "backup.yml")
         assert contents(first) == whole
         assert [path for path in store.iterdir() if not path.name.startswith(".")] == [first]
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._this_run import this_run
 from tests.cluster.harness.daemons import PARTITIONS, SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.run import BIN, ansible_env, play, run_module, write_inventory
@@ -100,7 +101,8 @@ def test_earlier_drain_outlasts_a_later_one(slurm):
 def test_rolling_update_lifts_no_drain_but_its_own(slurm, tmp_path):
     def step(name, **options):
         places = {"state_dir": tmp_path, "config_dir": tmp_path, "bin_dir": slurm.bin_dir}
-        return run_module("_slurm_maintenance", step=name, name="k", **places, **options)
+        claim = {"run": this_run("maintain")._asdict(), "ended": []}
+        return run_module("_slurm_maintenance", step=name, name="k", claim=claim, **places, **options)
 
     node(slurm, "g02", "drained", reason="bad GPU")
     run = step("begin", nodes=NODES, max_nodes="4", max_failures=4, wait_timeout=60)["run"]

@@ -70,3 +70,9 @@ def test_slurm_in_bin_dir_is_never_mixed_with_another(tmp_path, other_slurm):
 def test_bin_dir_without_slurm_leaves_the_slurm_on_path_in_use(tmp_path, other_slurm, folder):
     install(tmp_path / "own/bin", "nvidia-smi")
     assert Runner(str(tmp_path / folder)).find("slurmctld") == f"{other_slurm}/slurmctld"
+
+
+def test_other_slurm_is_not_used_once_bin_dir_has_vanished(tmp_path, other_slurm):
+    runner = Runner(str(install(tmp_path / "own/bin", "scontrol")))
+    (tmp_path / "own/bin/scontrol").unlink()
+    assert runner.find("scontrol") is None

@@ -42,7 +42,7 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
     _refuse([setting.message for setting in removed if setting.fatal])
     for setting in removed:
         warn(setting.message)
-    if not primary.release and primary.options.runner().has_own_slurm():
+    if not primary.release and primary.options.runner().has_own_slurm:
         return "slurmctld is not in slurm_bin_dir or the sbin folder beside it, so only our own checks ran."
     if not primary.release:
         return "Slurm is not installed here, so only our own checks ran."
