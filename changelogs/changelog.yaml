@@ -137,6 +137,7 @@ releases:
         - The cluster's lock is renewed during a long step on the controller, and no other user can block it.
         - The playbooks ignore ANSIBLE_STRATEGY, which made site.yml fail.
         - import.yml and site.yml recognize enable_configless in any letter case.
+        - Before ansible-core 2.19, report.yml and close.yml accept an unquoted date in slurm_rates.changes.
         - With ansible-core 2.22, report.json no longer has the stray key ansible_parsed.
         - make demo no longer uses the Slurm or munge of the machine that it runs on.
         - A trial slurmctld or slurmd that gives no answer in time is reported as a timeout, not as a faulty configuration.

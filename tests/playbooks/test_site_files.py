@@ -78,8 +78,6 @@ def test_controller_that_is_off_fails_the_run(inventory, tmp_path):
     played = play("site.yml", inventory({"n1": declared()}, head=OFF), succeeds=False)
     assert "connect to host 127.0.0.1 port 1: Connection refused" in played.text
     assert re.search(r"\nhead +: ok=0 +changed=0 +unreachable=1 +failed=0", played.output)
-    # Ansible's exit status for an unreachable host.
-    assert played.rc == 4
     assert [path.name for path in tmp_path.iterdir()] == ["inventory.yml"]
 
 

@@ -27,7 +27,8 @@
       hpcops.cluster.slurm_bill:
         period: "{{ close_period | string }}"
         store: "{{ slurm_usage_store }}"
-        rates: "{{ slurm_rates | default(omit, true) }}"
+        # Before ansible-core 2.19, a mapping that holds an unquoted date would arrive as text.
+        rates: "{{ slurm_rates | default(none) | to_json | from_json | default(omit, true) }}"
         timezone: "{{ report_timezone | default(omit, true) }}"
         bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
         timeout: "{{ report_usage_timeout | default(omit, true) }}"

@@ -33,7 +33,8 @@
             since: "{{ report_since | default('', true) | string or omit }}"
             until: "{{ report_until | default('', true) | string or omit }}"
             timezone: "{{ report_timezone | default(omit, true) }}"
-            rates: "{{ slurm_rates | default(omit, true) }}"
+            # Before ansible-core 2.19, a mapping that holds an unquoted date would arrive as text.
+            rates: "{{ slurm_rates | default(none) | to_json | from_json | default(omit, true) }}"
             store: "{{ slurm_usage_store | default(omit, true) }}"
             reread: "{{ report_reread }}"
             accounts: "{{ report_accounts | default(omit, true) }}"
