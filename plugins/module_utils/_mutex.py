@@ -18,9 +18,16 @@ def mutex(path: str) -> Iterator[None]:
         with open(os.open(path, os.O_CREAT | os.O_RDWR, 0o600)) as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             # If the previous holder has removed this file, another process may already hold a new one.
-            if os.fstat(file.fileno()).st_nlink:
+            if _is_still_at(path, file.fileno()):
                 try:
                     yield
                 finally:
                     remove_file(path)
                 return
+
+
+def _is_still_at(path: str, descriptor: int) -> bool:
+    """The link count does not tell, because NFS renames a removed file for as long as it is open."""
+    with contextlib.suppress(FileNotFoundError):
+        return os.path.samestat(os.stat(path), os.fstat(descriptor))
+    return False
