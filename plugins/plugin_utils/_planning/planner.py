@@ -11,6 +11,7 @@ from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan, Retiring
 from ...module_utils._slurm.host.managed_file import ManagedFile, texts_of
 from ...module_utils._slurm.host.observed import Controller, Installation
 from ...module_utils._slurm.host.packages import JWT_PLUGIN
+from ...module_utils._slurm.host.state_folder import state_dir_in
 from . import preflight, retired
 from .cluster import describe_cluster
 from .files.registry import needed_settings, render_files
@@ -70,7 +71,7 @@ def make_plan(
         left_out=_left_out(hosts, set(limit)),
         uid=uid,
         key_file=spec.key_file,
-        state_dir=cluster.conf.settings.get("statesavelocation", "/var/spool"),
+        state_dir=state_dir_in(cluster.conf.settings),
         may_be_off=[host.address or host.name for host in others if not host.installation],
         packages=choice.packages,
         unprepared={

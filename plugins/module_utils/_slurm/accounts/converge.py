@@ -8,6 +8,7 @@ from ..._errors import ClusterError, CommandError
 from ..._files import read_bytes, write_atomically
 from ..client import SlurmClient
 from ..conf.slurm_conf import read_slurm_conf
+from ..host.state_folder import state_dir_in
 from ..settings import Release
 from .changes import AccountChange, AccountsPlan, make_plan
 from .checks import check_release, without_unenforced_limits
@@ -67,7 +68,7 @@ def _remove_cluster_id(cluster: str) -> None:
     conf = os.environ.get("SLURM_CONF", "/etc/slurm/slurm.conf")
     if not os.path.exists(conf):
         return
-    path = os.path.join(read_slurm_conf(conf).settings.get("statesavelocation", "/var/spool"), "clustername")
+    path = os.path.join(state_dir_in(read_slurm_conf(conf).settings), "clustername")
     if os.path.exists(path):
         name, bar, _ = read_bytes(path, limit_mib=1).decode().partition("|")
         if bar and name.lower() == cluster:

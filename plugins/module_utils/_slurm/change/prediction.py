@@ -7,6 +7,7 @@ from typing import List, NamedTuple, Optional
 from ..._errors import RefusedError
 from ..client import SlurmClient
 from ..host.managed_file import RECONFIGURE, Texts
+from ..host.state_folder import state_dir_in
 from ..settings import Settings
 from ..situation import Situation
 from ..trial.files import beside_slurm_conf
@@ -148,4 +149,4 @@ def _side(folder: str, change: Change, texts: Texts, state_dir: str) -> Side:
 
 
 def _state_dir(parsed: Parsed) -> str:
-    return parsed.conf.settings.get("statesavelocation", "/var/spool")
+    return state_dir_in(parsed.conf.settings)
