@@ -4,8 +4,6 @@ action_groups:
   # The modules that take bin_dir for Slurm's commands.
   slurm:
     - _slurm_backup_info
-    - _slurm_maintenance
-    - _slurm_reservations
     - hardware_facts
     - slurm_accounts
     - slurm_accounts_info
@@ -22,19 +20,11 @@ plugin_routing:
   # Each names the action that it would get anyway. Without that, ansible-core 2.16 looks for a network action named
   # after what stands before the first underscore, and warns that the empty name is not valid.
   modules:
-    _accounting_info: {action_plugin: ansible.legacy.normal}
+    _accounts_step: {action_plugin: ansible.legacy.normal}
+    _backup_step: {action_plugin: ansible.legacy.normal}
+    _lock_step: {action_plugin: ansible.legacy.normal}
+    _site_step: {action_plugin: ansible.legacy.normal}
     _slurm_backup_info: {action_plugin: ansible.legacy.normal}
-    _slurm_controller: {action_plugin: ansible.legacy.normal}
-    _slurm_files: {action_plugin: ansible.legacy.normal}
-    _slurm_host: {action_plugin: ansible.legacy.normal}
-    _slurm_host_info: {action_plugin: ansible.legacy.normal}
-    _slurm_network_info: {action_plugin: ansible.legacy.normal}
+    _slurm_maintenance: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
-    _slurm_packages: {action_plugin: ansible.legacy.normal}
-    _slurm_registration_info: {action_plugin: ansible.legacy.normal}
-    _slurm_reservations: {action_plugin: ansible.legacy.normal}
-    _slurm_retire: {action_plugin: ansible.legacy.normal}
-    _slurm_service: {action_plugin: ansible.legacy.normal}
-    _slurmdbd: {action_plugin: ansible.legacy.normal}
-    _upgrade_host: {action_plugin: ansible.legacy.normal}
-    _upgrade_progress: {action_plugin: ansible.legacy.normal}
+    _upgrade_step: {action_plugin: ansible.legacy.normal}

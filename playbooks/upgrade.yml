@@ -1,75 +1,53 @@
 ---
-# plugins/plugin_utils/_upgrade/stages.py lists the stages of each play, and the stages of a rollback.
-# Each play has only the hosts that its steps need, since a task costs time on every host of its play.
+# plugins/plugin_utils/_upgrade/stages.py lists the steps of each play. A play that has no steps left has no hosts.
 # These host patterns avoid Ansible's warning about each group that the inventory does not define.
 - name: Check the cluster and the new release
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login|rest)$"]
-  gather_facts: false
-  strategy: linear
-  become: true
-  any_errors_fatal: true
-  tasks:
-    - name: Check that every host can take the new release
-      ansible.builtin.import_role:
-        name: hpcops.cluster.upgrade
-        rolespec_validate: false
-      vars:
-        __upgrade_phase: check
+  vars: {__upgrade_play: check}
+  <<: &play
+    gather_facts: false
+    strategy: linear
+    become: true
+    any_errors_fatal: true
+    tasks:
+      - name: Take the steps of this stage
+        ansible.builtin.import_role:
+          name: hpcops.cluster.upgrade
+          rolespec_validate: false
 
-- name: Rehearse, back up, and upgrade the database and the controllers
-  hosts: [slurm_controller, "~slurm_(controller|database)$"]
-  gather_facts: false
-  strategy: linear
-  become: true
-  any_errors_fatal: true
-  tasks:
-    - name: Rehearse, back up, convert the database, install the new release and restart the controllers
-      ansible.builtin.import_role:
-        name: hpcops.cluster.upgrade
-        rolespec_validate: false
-      vars:
-        __upgrade_phase: core
+- name: Rehearse the upgrade, and back up the cluster
+  hosts: &remaining "{{ hostvars[groups['slurm_controller'][0]].__operation.result[__upgrade_play] | default(['!all']) }}"
+  vars: {__upgrade_play: prepare}
+  <<: *play
+
+- name: Raise the timeouts, stop slurmdbd and convert the database
+  hosts: *remaining
+  vars: {__upgrade_play: database}
+  <<: *play
+
+- name: Upgrade the controllers and the database hosts
+  hosts: *remaining
+  vars: {__upgrade_play: controllers}
+  <<: *play
+
+- name: Roll back, if a stage has failed before the new controller has run
+  hosts: *remaining
+  vars: {__upgrade_play: rollback}
+  <<: *play
 
 - name: Upgrade the nodes
-  hosts: "{{ ['slurm_compute'] | select('in', groups) | list or ['!all'] }}"
-  gather_facts: false
-  strategy: linear
-  become: true
-  any_errors_fatal: true
-  serial: "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
-  tasks:
-    - name: Install the new release on a batch of nodes, and restart slurmd
-      ansible.builtin.import_role:
-        name: hpcops.cluster.upgrade
-        rolespec_validate: false
-      vars:
-        __upgrade_phase: nodes
+  hosts: *remaining
+  serial: &batch_size "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
+  vars: {__upgrade_play: nodes}
+  <<: *play
 
 - name: Upgrade the login and REST hosts
-  hosts: "{{ ['slurm_rest', 'slurm_login'] | select('in', groups) | list or ['!all'] }}"
-  gather_facts: false
-  strategy: linear
-  become: true
-  any_errors_fatal: true
-  serial: "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
-  tasks:
-    - name: Install the new release on a batch of login and REST hosts
-      ansible.builtin.import_role:
-        name: hpcops.cluster.upgrade
-        rolespec_validate: false
-      vars:
-        __upgrade_phase: clients
+  hosts: *remaining
+  serial: *batch_size
+  vars: {__upgrade_play: clients}
+  <<: *play
 
-- name: Finish the upgrade
+- name: Restore the timeouts, confirm that nothing was lost, and clean up
   hosts: [slurm_controller, "~slurm_(controller|database)$"]
-  gather_facts: false
-  strategy: linear
-  become: true
-  any_errors_fatal: true
-  tasks:
-    - name: Restore the timeouts, confirm that nothing was lost, and clean up
-      ansible.builtin.import_role:
-        name: hpcops.cluster.upgrade
-        rolespec_validate: false
-      vars:
-        __upgrade_phase: end
+  vars: {__upgrade_play: end}
+  <<: *play

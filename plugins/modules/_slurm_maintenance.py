@@ -22,7 +22,7 @@ options:
   name: {description: The update's name., type: str, required: true}
   state_dir: {description: The folder of the progress files., type: path, required: true}
   config_dir: {description: The folder of Slurm's files and of the cluster's lock., type: path, required: true}
-  claim: {description: This run. The action plugin sets it., type: dict}
+  claim: {description: This run as JSON., type: str, required: true}
   is_hardware_known: {description: Whether V(check) compares with the last known hardware., type: bool, default: false}
   run: {description: What V(begin) returned as RV(run)., type: str}
   nodes: {description: The nodes to update., type: list, elements: str}
@@ -42,7 +42,8 @@ attributes:
 
 RETURN = r"""
 run: {description: This run's id., returned: from begin, type: str}
-remaining: {description: How many nodes the run may still update., returned: from begin and next, type: int}
+to_do: {description: The nodes that the run may update., returned: from begin, type: list}
+remaining: {description: How many nodes the run may still update., returned: from next, type: int}
 loop_lengths: {description: The length of each of the role's batch loops., returned: from begin, type: list}
 ready: {description: The nodes to work on now and what is known of each., returned: from next, type: dict}
 waiting: {description: Whether the action plugin must call again., returned: from next, type: bool}
@@ -54,11 +55,12 @@ failures: {description: The nodes that make this run a failure and why., returne
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils import _records
 from ..module_utils._module import command_options, failing_cleanly, runner_for
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.maintenance.progress import ProgressFile
 from ..module_utils._slurm.maintenance.steps import Limits, Steps, begin
-from ..module_utils._slurm.operations.admission import BusyError, Claim, admit, check_admission
+from ..module_utils._slurm.operations.admission import admit, busy_or_result, check_admission
 
 _NEEDS = {
     "begin": ("nodes", "max_nodes", "max_failures", "wait_timeout"),
@@ -74,7 +76,7 @@ ARGUMENT_SPEC = {
     "name": {"type": "str", "required": True},
     "state_dir": {"type": "path", "required": True},
     "config_dir": {"type": "path", "required": True},
-    "claim": {"type": "dict"},
+    "claim": {"type": "str", "required": True},
     "is_hardware_known": {"type": "bool", "default": False},
     "run": {"type": "str"},
     "nodes": {"type": "list", "elements": "str"},
@@ -97,11 +99,10 @@ def main() -> None:
     if module.check_mode and given["step"] != "begin":
         module.exit_json(changed=False, msg="Check mode gives only the plan.")
     with failing_cleanly(module):
-        claim = Claim.from_dict(given["claim"])
-        try:
-            (check_admission if module.check_mode else admit)(given["config_dir"], claim)
-        except BusyError as error:
-            module.exit_json(changed=False, busy=error.as_dict())
+        ask = check_admission if module.check_mode else admit
+        busy = busy_or_result(lambda: ask(given["config_dir"], _records.loads(given["claim"])))
+        if busy:
+            module.exit_json(changed=False, busy=_records.dumps(busy))
         known_hardware_dir = given["config_dir"] if given["is_hardware_known"] else None
         slurm = SlurmClient(runner_for(module))
         file = ProgressFile(given["state_dir"], given["name"])

@@ -3,17 +3,26 @@
 
 DOCUMENTATION = r"""
 module: _upgrade_step
-short_description: Read a host's variables and run one upgrade step on the host (internal)
-version_added: 0.2.0
+short_description: Upgrade a host (internal)
+version_added: 0.3.0
 author: The hpcops.cluster maintainers
 description:
-  - Used by the role C(hpcops.cluster.upgrade). Not part of the public interface.
-options:
-  action: {description: The action to run on the host., type: str, required: true}
+  - Runs the steps of the role C(hpcops.cluster.upgrade) on a target.
+extends_documentation_fragment:
+  - hpcops.cluster.step
 """
 
-RETURN = r"""
-msg: {description: The error message; empty on success., returned: always, type: str}
-"""
+from ..module_utils._slurm.operations.step import ARGUMENT_SPEC as ARGUMENT_SPEC
+from ..module_utils._slurm.operations.step import run_step
 
-ARGUMENT_SPEC = {"action": {"type": "str", "required": True}}
+
+def steps_to_send() -> object:
+    """Never called. Ansible sends the code that a module imports, and a run imports only the step that it needs."""
+    from ..module_utils._slurm.operations import steps
+    from ..module_utils._slurm.upgrade import actions
+
+    return steps, actions
+
+
+if __name__ == "__main__":
+    run_step()

@@ -7,8 +7,8 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 
 from ..module_utils._errors import ClusterError
-from ._cluster_layout import ClusterLayout
-from ._hostvars import Variables, plain
+from ._hostvars import plain
+from ._inventory import Inventory
 
 
 class Action(ActionBase):
@@ -27,12 +27,10 @@ class Action(ActionBase):
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
         """Return the task's result."""
 
-    def run_module(self, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Run one of the collection's modules on the task's host."""
-        return dict(self._execute_module(f"hpcops.cluster.{name}", dict(arguments), task_vars=task_vars))
+    def inventory(self, task_vars: Mapping[str, Any]) -> Inventory:
+        return Inventory(self._templar, self._loader, task_vars)
 
-    def primary_variables(self, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        """Return the primary controller's variables, even if --limit excludes that host."""
-        primary = ClusterLayout(task_vars["groups"]).primary
-        own = {} if primary == task_vars["inventory_hostname"] else task_vars["hostvars"][primary]
-        return Variables(self._templar, task_vars, own)
+    def run_module(self, name: str, arguments: Mapping[str, object], task_vars: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Run a module on the task's host. A name without a dot is one of this collection's."""
+        module = name if "." in name else f"hpcops.cluster.{name}"
+        return dict(self._execute_module(module, dict(arguments), task_vars=task_vars))

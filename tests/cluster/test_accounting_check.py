@@ -2,11 +2,13 @@
 
 import pytest
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._accounting.steps import Configuration, check_accounts
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._accounting.check import accounting_lines, checked_tasks
 from tests.cluster.harness.daemons import SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.test_budgets import ENFORCING, GPU_RATES, UNWEIGHTED, WEIGHTED, budget, counter, writes
-from tests.support.run import run_module
+from tests.support.run import run_module, run_step
 
 CPU_RATES = {"cpu_hour": 60}
 
@@ -31,16 +33,10 @@ def check(cluster, settings=None, lines=(WEIGHTED,), accounting=True, pending=Tr
     folder = cluster.work / "etc"
     folder.mkdir(exist_ok=True)
     (folder / "slurm.conf").write_text(current)
-    options = {"slurm_conf": accounting_lines(planned), "release": cluster.release, "pending": pending}
-    result = run_module(
-        "_accounting_info",
-        bin_dir=cluster.bin_dir,
-        config_dir=folder,
-        tasks=checked_tasks(variables),
-        succeeds=None,
-        **options,
-    )
-    return result["msg"] if result.get("failed") else result
+    host = HostOptions("head", [], str(folder), str(cluster.bin_dir), 60)
+    conf = Configuration(accounting_lines(planned), cluster.release, pending)
+    result = run_step("_accounts_step", check_accounts, host, conf, checked_tasks(variables), None, True, succeeds=None)
+    return result["msg"] if result.get("failed") else {**result, **result["value"]._asdict()}
 
 
 def spend(cluster):
@@ -61,7 +57,7 @@ def test_refusals_and_changes_are_those_of_applying_the_accounts(cluster):
         late = run_module("slurm_accounts", bin_dir=cluster.bin_dir, accounts=accounts, succeeds=False)["msg"]
         assert check(cluster, slurm_accounts=accounts) == f"Nothing was changed. {late}"
     tracked = {"AccountingStorageTRES": "gres/gpu,gres/gpu:a100,license/x"}
-    assert check(cluster, tracked, slurm_accounts=accounts)["differs"]
+    assert check(cluster, tracked, slurm_accounts=accounts)["changed"]
 
     # A budget is checked against the accounts and QOS that the same run creates.
     accounts = [{"name": "a", "parent": "paid", "qos": ["+free"]}]
@@ -69,11 +65,11 @@ def test_refusals_and_changes_are_those_of_applying_the_accounts(cluster):
     assert "UsageFactor of 0" in check(cluster, **site)
     assert 'no account "b"' in check(cluster, **{**site, "slurm_budgets": [{"account": "b", "amount": 9}]})
     qos = [{"name": "free", "usage_factor": 1}]
-    foreseen = check(cluster, **site, slurm_qos=qos)["diffs"]
+    foreseen = check(cluster, **site, slurm_qos=qos)["diff"]
     assert writes(cluster) == before
     applied = run_module("slurm_accounts", bin_dir=cluster.bin_dir, accounts=accounts, qos=qos, diff=True)
     assert foreseen == [applied["diff"], budget(cluster, "paid", 9, padding=0.9, diff=True)["diff"]]
-    assert not check(cluster, **site, slurm_qos=qos)["differs"]
+    assert not check(cluster, **site, slurm_qos=qos)["changed"]
 
 
 def test_budget_that_only_the_module_set_is_guarded_whichever_daemon_is_stopped(cluster):
@@ -89,7 +85,7 @@ def test_budget_that_only_the_module_set_is_guarded_whichever_daemon_is_stopped(
         assert check(cluster, unsafe).endswith(": overspent.")
         assert check(cluster, monthly).endswith(": decay.")
         assert "Slurm enforces no limits" in check(cluster, accounting=False)
-        assert not check(cluster, monthly, slurm_budget_allow="decay")["differs"]
+        assert not check(cluster, monthly, slurm_budget_allow="decay")["changed"]
     assert "Check that slurmdbd runs" in check(cluster, monthly)
     # The run that starts slurmdbd again must pass, whatever names it relies on.
     unknown = [{"name": "a", "parent": "paid", "budget": 1}]

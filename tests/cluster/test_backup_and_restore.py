@@ -168,7 +168,7 @@ def test_external_database_backup_host_faults_and_kills(release):
         site.slurm("sacctmgr", "-i", "add", "account", "kept")
         # The retired host has no slurmdbd.conf, so a run that took it for the database host would fail.
         with_a_retired_database = {"slurm_database": ["sql", "dbd"], "slurm_retired": ["sql"]}
-        assert f"Pruned: {first.name}" in run(site, "backup.yml", groups=with_a_retired_database).text
+        assert f"prune {first.name}" in run(site, "backup.yml", groups=with_a_retired_database).text
         (backup,) = store.iterdir()
         assert json.loads(site.file("ctl1", ".hpcops-backup.json").read_text())["name"] == backup.name
         assert hosts.run("dbd", "ls", "/var/tmp").count("hpcops") == 0
@@ -197,7 +197,7 @@ def test_external_database_backup_host_faults_and_kills(release):
             contents(site.file("ctl1").parent),
         ) == before
 
-        site.run_and_kill("Choose the next job id", "restore.yml", restore_confirm="lab")
+        site.run_and_kill("Save and replace the controllers' files", "restore.yml", restore_confirm="lab")
         for host, daemon in (("ctl1", "slurmctld"), ("dbd", "slurmdbd")):
             assert hosts.attempt(host, "systemctl", "start", daemon).returncode
         assert "A restore is unfinished" in run(site, "backup.yml", succeeds=False).text

@@ -7,6 +7,10 @@ import subprocess
 import pytest
 import yaml
 
+from ansible_collections.hpcops.cluster.plugins.module_utils import _records
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.step import Request
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.site_steps import files, logins, retiring
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.upgrading import copies_with_a_higher_version
 from tests.support import collection
@@ -17,6 +21,12 @@ from tests.support.run import play, write_inventory
 
 XC, MOAB = ROOT / "examples/cray-xc/captures", ROOT / "examples/moab/captures"
 LATER = {"nodes": "ALL", "start": "now+30days", "duration": "1 hour", "users": "root", "flags": "MAINT,DAILY"}
+HEAD = HostOptions("ctl1", [], "/etc/slurm", None, 60)
+
+
+def step(function, *arguments):
+    # The space keeps Ansible from turning the text into a mapping.
+    return " " + _records.dumps(Request(_records.name_of(function), arguments, {}))
 
 
 def copy_python(python, disk):
@@ -68,14 +78,14 @@ def test_every_module_runs(release, tmp_path):
             restore_confirm="lab",
             import_dir=tmp_path / "imported",
         )
-        # A module that no playbook of ours calls needs a line here.
+        # A module or a file of steps that the playbooks below do not call needs a line here.
         others = [
-            calls("ctl1", hardware_facts={}, _slurm_files={"host": "{{ __slurm_survey.host }}", "files": "[]"}),
-            calls("ctl1", _slurm_registration_info={"host": "{{ __slurm_survey.host }}"}),
+            calls("ctl1", hardware_facts={}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "drained", "reason": "test"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
-            calls("ctl1", _slurm_retire={"host": "{{ __slurm_survey.host }}", "step": "drain"}),
-            calls("ctl1", _slurm_ssh={"host": "{{ __slurm_survey.host }}", "step": "try"}),
+            calls("ctl1", _site_step={"request": step(logins.restriction_refusals, HEAD)}),
+            calls("ctl1", _site_step={"request": step(retiring.drain, HEAD, [], 0)}),
+            calls("ctl1", _site_step={"request": step(files.write_files, HEAD, [], [])}),
             calls("ctl1", slurm_reservation={"name": "single", **LATER}),
             calls(
                 "reader",
@@ -94,15 +104,6 @@ def test_every_module_runs(release, tmp_path):
         upgrade = {"upgrade_version": release, "slurm_repository": repository, "backup_host": "ctl1"}
         output += play("upgrade.yml", inventory, "-vvv", variables=upgrade, core=core).output
     ran = set(re.findall(r"Using module file .*/hpcops/cluster/plugins/modules/(\w+)\.py", output))
-    on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")} - {
-        "_backup_host",
-        "_backup_store",
-        "_restore_host",
-        "_jwt_key",
-        "_munge_key",
-        "_operation",
-        "_slurm_maintenance",
-        "_slurm_ssh",
-    }
+    on_the_control_node = {path.stem for path in ROOT.glob("plugins/action/*.py")}
     assert ran == {module.name for module in collection.modules()} - on_the_control_node
     assert "Traceback" not in output

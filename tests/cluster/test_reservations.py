@@ -6,9 +6,11 @@ import time
 
 import pytest
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._accounting.steps import set_reservations
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
 from tests.cluster.harness.daemons import SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
-from tests.support.run import run_module
+from tests.support.run import run_module, run_step
 
 LATER = {"start": "2036-03-03T08:00Z", "duration": "02:00:00", "users": "root"}
 MONDAY = calendar.timegm((2036, 3, 3, 8, 0, 0))
@@ -30,7 +32,8 @@ class ReservationClient:
         return run_module("slurm_reservation", name=name, **self.options, **options)
 
     def listed(self, *entries, **options):
-        return run_module("_slurm_reservations", reservations=entries, **self.options, **options)
+        host = HostOptions("head", [], str(self.options["config_dir"]), str(self.cluster.bin_dir), 60)
+        return run_step("_accounts_step", set_reservations, host, entries, **options)
 
     def shown(self):
         text = self.cluster.run("env", "SLURM_TIME_FORMAT=%s", "scontrol", "-o", "show", "reservations")
@@ -171,14 +174,14 @@ def test_removing_an_entry_deletes_only_a_reservation_that_the_list_created(clie
     assert '"b" and "task" would have g02 at the same time' in clash["msg"]
     assert client.shown() == before
 
-    assert client.listed(*entries)["changed_reservations"] == ["a", "b"]
+    assert client.listed(*entries)["changes"] == ["set the reservation a", "set the reservation b"]
     client.by_hand("delete", "b")
     client.by_hand("create", "b", f"Nodes=c02 StartTime=uts{MONDAY} Duration=120 Users=daemon")
     job = client.cluster.submit("--reservation=a")
     assert f"cannot delete it while these jobs use it: {job} (root, pending)" in client.listed(succeeds=False)["msg"]
     assert "in use" in client.cluster.attempt("scontrol", "delete", "ReservationName=a").stderr
     client.cluster.run("scancel", job)
-    assert client.listed()["changed_reservations"] == ["a"]
+    assert client.listed()["changes"] == ["delete the reservation a"]
     assert client.shown().keys() == {"b", "same", "task"}
 
     client.listed({**entries[2], "users": "daemon", "force": True})

@@ -1,6 +1,8 @@
 """Choosing and installing packages with the real apt. SchedMD's are stand-ins, so runs end after the installation."""
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.roots import DEBIAN_RELEASES
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
+from tests.support.extending import Copy
 from tests.support.interrupting import cut_power
 from tests.support.planning import hardware
 from tests.support.run import play
@@ -26,20 +29,16 @@ def repository(name, **more):
 
 # The stand-in packages hold no munge or Slurm that could run, so the steps after installing are left out.
 INSTALL_ONLY = """
-- hosts: all
-  gather_facts: false
-  become: true
-  tasks:
-    - import_role: {name: hpcops.cluster.slurm, tasks_from: plan}
-    - debug: {msg: "Planned for {{ plan.release }}. {{ plan.warnings | join(' ') }}"}
-      vars: {plan: "{{ lookup('file', __slurm_plan.folder ~ '/plan.json') | from_json }}"}
-    - hpcops.cluster._slurm_steps: {phase: prepare}
-      register: __slurm_decided
-      run_once: true
-    - include_role: {name: hpcops.cluster.slurm, tasks_from: "steps/{{ __slurm_step.tasks }}.yml"}
-      loop: "{{ __slurm_decided.names }}"
-      loop_control: {loop_var: __slurm_step_name}
-      when: __slurm_step.tasks in ['report_change', 'create_user', 'add_repository', 'install_packages']
+from .._site.participants import Participants
+from .._site.planning import plan_change
+from .._site.preparing import install_packages
+
+
+def perform(run):
+    planned = plan_change(run, discovers=False, skips_accounts=False)
+    run.summary.note(f"Planned for {planned.plan.release}.", *planned.plan.warnings)
+    hosts = {name: found.surveyed for name, found in planned.surveys.items()}
+    install_packages(Participants(run, planned.plan, planned.primary.surveyed, planned.controllers, hosts))
 """
 
 
@@ -51,11 +50,18 @@ class Installing(Site):
     def __init__(self, hosts):
         groups = {"slurm_controller": ["ctl1"], "slurm_compute": ["n1"]}
         super().__init__(hosts, groups, slurm_hardware=hardware())
-        self.playbook = hosts.base / "install.yml"
-        self.playbook.write_text(INSTALL_ONLY)
+        self.copy = Copy(Path(tempfile.mkdtemp(dir=hosts.base)))
+        self.playbook = self.copy.add_operation("install", INSTALL_ONLY)
 
     def install(self, *options, succeeds=True, groups=None, **variables):
-        return play(self.playbook, self.inventory(groups, **variables), *options, succeeds=succeeds)
+        return play(
+            self.playbook,
+            self.inventory(groups, **variables),
+            "--become",
+            *options,
+            succeeds=succeeds,
+            env=self.copy.env,
+        )
 
     def packages(self, host, pattern="*slurm*"):
         """The version of each that is installed, and the state of any that is so in part."""

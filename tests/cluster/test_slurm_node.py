@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._this_run import this_run
+from ansible_collections.hpcops.cluster.plugins.module_utils import _records
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.admission import Claim
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._engine.this_run import this_run
 from tests.cluster.harness.daemons import PARTITIONS, SlurmCluster
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.run import BIN, ansible_env, play, run_module, write_inventory
@@ -101,7 +103,7 @@ def test_earlier_drain_outlasts_a_later_one(slurm):
 def test_rolling_update_lifts_no_drain_but_its_own(slurm, tmp_path):
     def step(name, **options):
         places = {"state_dir": tmp_path, "config_dir": tmp_path, "bin_dir": slurm.bin_dir}
-        claim = {"run": this_run("maintain")._asdict(), "ended": []}
+        claim = _records.dumps(Claim(this_run("maintain")))
         return run_module("_slurm_maintenance", step=name, name="k", claim=claim, **places, **options)
 
     node(slurm, "g02", "drained", reason="bad GPU")

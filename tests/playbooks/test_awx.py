@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import yaml
@@ -141,7 +142,10 @@ def variables_taken_by(playbook):
     taken = set(re.findall(r"\{\{ (\w+)", text))
     for name in re.findall(r"hpcops\.cluster\.(\w+)", text):
         role = ROOT / "roles" / name
-        if role.is_dir():
+        if name == "operation":
+            source = ROOT / f"plugins/plugin_utils/_operations/{Path(playbook).stem}.py"
+            taken.update(re.findall(r'variables(?:\.get\(|\[)"(\w+)"', source.read_text()))
+        elif role.is_dir():
             entry_points = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]
             taken.update(
                 *(

@@ -2,12 +2,9 @@
 
 import base64
 import subprocess
-import sys
 
-import yaml
-
-from tests.support.planning import MANAGED
-from tests.support.run import BIN, ansible_env, play, write_inventory
+from tests.support.extending import Copy
+from tests.support.run import BIN, LOCAL, ansible_env, play, write_inventory
 
 # Every byte, with line ends and blanks where a reader of text would drop them.
 KEY = b"\xef\xbb\xbf \r\n{{ 1 }}" + bytes(range(256)) + b"\n "
@@ -17,6 +14,19 @@ import builtins, os.path
 def moved(function):
     return lambda path, *more, **named: function({path!r} if path == "/etc/munge/munge.key" else path, *more, **named)
 builtins.open, os.path.exists = moved(open), moved(os.path.exists)
+"""
+ONLY_THE_KEY = """
+from types import SimpleNamespace
+
+from ...module_utils._slurm.host.options import HostOptions
+from .._site.participants import Participants
+from .._site.preparing import _install_munge_key
+
+
+def perform(run):
+    head = SimpleNamespace(options=HostOptions("head", [], "", None, 60), found=SimpleNamespace(installation=True))
+    plan = SimpleNamespace(key_file=run.decide(lambda inventory: inventory.variables()["key_file"]), unprepared=["head"])
+    _install_munge_key(Participants(run, plan, head, ["head"], {"head": head}))
 """
 
 
@@ -31,18 +41,19 @@ def test_vaulted_binary_key_arrives_byte_for_byte_and_never_shows(tmp_path):
     argv = [BIN / "ansible-vault", "encrypt", vault, tmp_path / "vaulted"]
     subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
-    def call(name):
-        options = {"host": MANAGED._asdict(), "key_file": name}
-        return {"hpcops.cluster._munge_key": options, "register": name, "ignore_errors": name == "empty"}
+    copy = Copy(tmp_path / "copy")
+    playbook = copy.add_operation("key", ONLY_THE_KEY)
+    environment = {**copy.env, "PYTHONPATH": str(tmp_path)}
+    inventory = write_inventory(tmp_path, {"slurm_controller": {"head": LOCAL}})
 
-    outcome = {"assert": {"that": ["not vaulted.changed", "other.changed", "'has 0 bytes' in empty.msg"]}}
-    tasks = [call("vaulted"), call("other"), call("empty"), outcome]
-    environment = {"PYTHONPATH": str(tmp_path)}
-    playbook = [{"hosts": "all", "gather_facts": False, "environment": environment, "tasks": tasks}]
-    (tmp_path / "key.yml").write_text(yaml.safe_dump(playbook))
-    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
-    inventory = write_inventory(tmp_path, {"slurm_controller": {"head": local}})
-    output = play(tmp_path / "key.yml", inventory, vault, "--check", "--diff", "-vvvv").output
+    def run(name, succeeds=True):
+        options = (vault, "--check", "--diff", "-vvvv", "-e", f"key_file={tmp_path / name}")
+        return play(playbook, inventory, *options, succeeds=succeeds, env=environment).output
+
+    output = run("vaulted")
+    assert "Would change: nothing" in output
+    assert "Would change: head: install the munge key" in run("other")
+    assert "has 0 bytes" in run("empty", succeeds=False)
     assert "DEPRECATION" not in output
     assert base64.b64encode(KEY[:60]).decode() not in output
     assert "abcdefghijklmnopqrstuvwxyz" not in output

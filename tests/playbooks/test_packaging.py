@@ -106,7 +106,7 @@ def test_installed_collection_configures_and_reports(source, request):
         "-e",
         json.dumps({"demo_out": str(home / "out")}),
     )
-    assert f"task path: {home / INSTALLED}/roles/slurm/" in played.stdout
+    assert f"task path: {home / INSTALLED}/roles/operation/" in played.stdout
     assert f"task path: {ROOT}" not in played.stdout
     assert "NodeName=gpu[13-18]" in (home / "out/slurm.conf").read_text()
     assert json.loads((home / "out/report.json").read_text())["clusters"][0]["slurm"]["nodes"]["total"] == 36

@@ -1,6 +1,5 @@
 """site.yml with nothing managed but the files."""
 
-import re
 import subprocess
 import sys
 
@@ -77,7 +76,7 @@ def test_refusal_comes_before_any_file(inventory, tmp_path):
 def test_controller_that_is_off_fails_the_run(inventory, tmp_path):
     played = play("site.yml", inventory({"n1": declared()}, head=OFF), succeeds=False)
     assert "connect to host 127.0.0.1 port 1: Connection refused" in played.text
-    assert re.search(r"\nhead +: ok=0 +changed=0 +unreachable=1 +failed=0", played.output)
+    assert "head cannot be reached." in played.text
     assert [path.name for path in tmp_path.iterdir()] == ["inventory.yml"]
 
 

@@ -21,8 +21,7 @@ def inventory(tmp_path):
 
 def test_tags_are_listed(inventory):
     listed = re.findall(r"TASK TAGS: \[(.*)\]", play("site.yml", inventory, "--list-tags").output)
-    # Ansible tags its own check of a role's variables `always`.
-    assert listed == ["always, config", "config", "accounts", "config"]
+    assert listed == ["accounts, config"]
 
 
 @pytest.mark.parametrize(

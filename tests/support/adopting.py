@@ -22,10 +22,11 @@ class Imported(NamedTuple):
     warnings: list
     controller: Controller
 
-    def plan(self, compute=None, **changed):
+    def plan(self, compute=None, surveys=None, **changed):
         """`compute` maps each host of slurm_compute to its variables."""
-        hostvars = {"head": {}, **(compute or {})}
-        hosts = read_hosts(hostvars, {"slurm_controller": ["head"], "slurm_compute": list(compute or ())})
+        compute = compute or {name: {} for name in surveys or ()}
+        hostvars = {"head": {}, **compute}
+        hosts = read_hosts(hostvars, {"slurm_controller": ["head"], "slurm_compute": list(compute)}, surveys or {})
         return make_plan(read_spec({**self.variables, **changed}, Sources()), hosts, self.controller, list(hostvars))
 
 

@@ -76,7 +76,8 @@ def copy_checkout(folder):
 
 
 def roles():
-    return sorted(path.parent for path in ROOT.glob("roles/*/tasks"))
+    """The public roles. The role `operation` is the engine's, and has no variables of its own."""
+    return sorted(path.parent for path in ROOT.glob("roles/*/tasks") if path.parent.name != "operation")
 
 
 def entry_points(role):

@@ -1,6 +1,8 @@
-"""A copy of the collection with a made-up file or daemon, added as CONTRIBUTING.md says."""
+"""A copy of the collection with a made-up file, daemon or operation, added as CONTRIBUTING.md says."""
 
 import shutil
+
+import yaml
 
 from tests.support.paths import ROOT
 
@@ -34,6 +36,14 @@ class Copy:
         self._add(
             "module_utils/_slurm/daemons/madeupd.py", MADEUPD, "from .madeupd import MADEUPD", before="from .slurmctld"
         )
+
+    def add_operation(self, name, text, hosts="all"):
+        """One new file. Return a playbook that runs the operation."""
+        (self.root / f"plugins/plugin_utils/_operations/{name}.py").write_text(text)
+        task = {"import_role": {"name": "hpcops.cluster.operation"}, "vars": {"__operation_name": name}}
+        playbook = self.root / f"playbooks/{name}.yml"
+        playbook.write_text(yaml.safe_dump([{"hosts": hosts, "gather_facts": False, "tasks": [task]}]))
+        return playbook
 
     def _add(self, name, text, line, before):
         """One new file, and one line in the registry beside it."""

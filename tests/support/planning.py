@@ -26,7 +26,7 @@ def declared(**more):
 
 
 def discovered(**more):
-    return {"__hardware_found": {"ansible_facts": {"node_hardware": hardware(**more)}}}
+    return {"__hardware_found": {"hardware": hardware(**more)}}
 
 
 class Sources:
@@ -56,10 +56,6 @@ def surveyed(options=MANAGED, installation=READY, **found):
     """A host's survey. Unless `found` says otherwise, it has no files yet."""
     survey = Survey({}, True, True, installation if options.is_managed else None)
     return Surveyed(options, survey._replace(**found))
-
-
-def as_registered(host):
-    return {"__slurm_survey": {"host": host.options._asdict(), "survey": host.found.as_dict()}}
 
 
 def texts(plan):

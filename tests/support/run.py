@@ -97,6 +97,16 @@ def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=No
     return result
 
 
+def run_step(module, function, *arguments, **options):
+    """Run one step of an operation as `run_module` runs a module. The result's `value` is what the step returns."""
+    from ansible_collections.hpcops.cluster.plugins.module_utils import _records
+    from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.step import Request
+
+    request = Request(_records.name_of(function), arguments, {})
+    result = run_module(module, request=_records.dumps(request), **options)
+    return {**result, "value": _records.loads(result.get("value", "null"))}
+
+
 def _played(done, succeeds):
     assert succeeds in (None, done.returncode == 0), f"exit status {done.returncode}\n{done.stdout}"
     return Played(done.returncode, done.stdout)

@@ -27,7 +27,17 @@ SYSTEMS = {"_slurm", "_cray", "_moab", "_aws"}
 # A subpackage imports only from those before it. "" stands for the files beside them.
 LAYERS = {
     "module_utils._slurm": ["", "conf", "daemons", "host", "operations", "trial", "change"],
-    "plugin_utils": ["", "_accounting", "_planning", "_steps"],
+    "plugin_utils": [
+        "",
+        "_accounting",
+        "_planning",
+        "_typos",
+        "_engine",
+        "_site",
+        "_backup",
+        "_upgrade",
+        "_operations",
+    ],
 }
 # What Ansible's developer guide tells plugins and modules to use, though the names begin with an underscore.
 PLUGIN_INTERFACE = {"_diff", "_execute_module", "_loader", "_task", "_templar", "_cache", "_read_config_data"}

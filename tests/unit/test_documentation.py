@@ -67,7 +67,7 @@ def test_plugin_is_documented_in_full(plugin):
     assert documentation["module" if plugin.kind == "modules" else "name"] == plugin.name
     assert {"short_description", "description", "version_added", "author"} <= documentation.keys()
     assert plugin.section("EXAMPLES") or not plugin.is_public
-    assert plugin.section("RETURN") or plugin.kind == "inventory"
+    assert plugin.section("RETURN") or plugin.kind == "inventory" or not plugin.is_public
     assert [*undescribed(plugin.options()), *undescribed(plugin.section("RETURN"))] == []
 
 

@@ -1,17 +1,17 @@
 """The control node's part of the check of accounts and budgets that precedes the first write of site.yml."""
 
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
-import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from ansible.module_utils.common.yaml import yaml_load
 
 from ...module_utils._errors import InputError
+from .._inventory import ROLES
 from .spec import read_accounting
 from .tasks import AccountingTasks, plan_tasks
 
-_ARGUMENT_SPECS = Path(__file__).parents[3] / "roles/accounting/meta/argument_specs.yml"
+_ARGUMENT_SPECS = ROLES / "accounting/meta/argument_specs.yml"
 # The settings that budgets and reservations depend on, or that Slurm's commands need to reach the daemons.
 _NEEDED = re.compile(
     r"(Include |(NodeName|NodeSet|PartitionName|Priority\w+|AccountingStorage\w+|ClusterName|SlurmctldHost|"
@@ -19,14 +19,15 @@ _NEEDED = re.compile(
     r"Licenses|MaxNodeCount|TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
     re.IGNORECASE,
 )
-_MAX_LISTED = 20
 
 
-def checked_tasks(variables: Mapping[str, object]) -> AccountingTasks:
+def checked_tasks(
+    variables: Mapping[str, object], is_skipped: bool = False, previews_site: bool = False
+) -> AccountingTasks:
     """Run every check of the accounting role that does not need Slurm, including its argument spec."""
-    spec = read_accounting(variables)
-    tasks = plan_tasks(spec)
-    options = yaml.safe_load(_ARGUMENT_SPECS.read_text())["argument_specs"]["main"]["options"]
+    spec = read_accounting(variables, is_skipped)
+    tasks = plan_tasks(spec, previews_site)
+    options = yaml_load(_ARGUMENT_SPECS.read_text())["argument_specs"]["main"]["options"]
     given = {name: variables[name] for name in options if name in variables}
     for message in ArgumentSpecValidator(options).validate(given).error_messages:
         raise InputError(f"A variable of the role accounting is wrong: {message}")
@@ -39,20 +40,3 @@ def checked_tasks(variables: Mapping[str, object]) -> AccountingTasks:
 def accounting_lines(slurm_conf: str) -> str:
     """Blank all unneeded lines, which may contain secrets. Blanking keeps the line numbers in errors correct."""
     return "\n".join(line if _NEEDED.match(line) else "" for line in slurm_conf.split("\n"))
-
-
-def with_fleet_prices(tasks: AccountingTasks, looked_up: Mapping[str, Mapping[str, object]]) -> AccountingTasks:
-    budget_tasks = [task.copy() for task in tasks["budget_tasks"]]
-    for position, prices in looked_up.items():
-        task = budget_tasks[int(position)]
-        own = task["options"].get("prices")
-        task["options"] = {**task["options"], "prices": {**prices, **(own if isinstance(own, Mapping) else {})}}
-    return {**tasks, "budget_tasks": budget_tasks}
-
-
-def warning_of_undeclared(accounts: Sequence[str]) -> list[str]:
-    if not accounts:
-        return []
-    more = f" and {len(accounts) - _MAX_LISTED} more" if len(accounts) > _MAX_LISTED else ""
-    names = ", ".join(accounts[:_MAX_LISTED])
-    return [f"Drift: budgets that are in Slurm's database and not in the inventory: {names}{more}."]

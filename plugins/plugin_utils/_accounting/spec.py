@@ -76,7 +76,7 @@ class AccountingSpec:
         return Declared(self.accounts, self.qos)
 
 
-def read_accounting(variables: Mapping[str, object]) -> AccountingSpec:
+def read_accounting(variables: Mapping[str, object], is_skipped: bool = False) -> AccountingSpec:
     def read(name: str) -> object:
         value = variables.get(name)
         return None if value == "" else value
@@ -96,5 +96,5 @@ def read_accounting(variables: Mapping[str, object]) -> AccountingSpec:
         region=read("slurm_budget_region"),
         endpoint_url=read("slurm_budget_endpoint_url"),
         price_host=read("slurm_budget_price_host"),
-        is_skipped=boolean(read("__slurm_skips_accounts") or False),
+        is_skipped=is_skipped,
     )

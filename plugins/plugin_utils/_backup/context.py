@@ -1,10 +1,11 @@
 """Everything that is known about one restore before its first write."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...module_utils._slurm.backup import manifest as names
-from ...module_utils._slurm.backup.found import Found
+from ...module_utils._slurm.backup.found import Found, RestoreRequest
 from ...module_utils._slurm.backup.manifest import Manifest, Part
 from ...module_utils._slurm.backup.node import NodeFound
 
@@ -37,6 +38,28 @@ class RestoreContext:
     @property
     def stops_slurmdbd(self) -> bool:
         return names.DATABASE in self.manifest.parts and not {"database", "configuration"}.isdisjoint(self.parts)
+
+    @property
+    def for_control_node(self) -> list[str]:
+        """The archives that the control node reads."""
+        wanted = [names.SNAPSHOTS] if "munge_key" in self.allow else [names.SNAPSHOTS, names.KEY]
+        return [name for name in wanted if name in self.manifest.parts and "configuration" in self.parts]
+
+    def request(self, host: str) -> RestoreRequest:
+        archives = self.archives(host)
+        return RestoreRequest(
+            is_primary=host == self.controllers[0],
+            is_database=host in self.databases[:1],
+            daemons=self.daemons(host),
+            parts=list(self.parts),
+            archives=archives,
+            paths=[path for name, part in archives.items() if name != names.STORED for path in part.paths],
+            cluster=self.manifest.cluster,
+            time=self.manifest.time,
+            state_dir=self.manifest.state_dir,
+            stamp=time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(self.now)),
+            replaces_other_clusters="other_clusters" in self.allow,
+        )
 
     def daemons(self, host: str) -> list[str]:
         """The daemons that the restore stops on the host."""

@@ -1,43 +1,80 @@
-"""The steps of site.yml that install the user, packages and munge key on a bare controller or database host."""
+"""Plans the steps of site.yml that install the user, packages and munge key on a bare controller or database host."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple, cast
 
+from ...module_utils._errors import RefusedError
 from ...module_utils._hostlist import fold
+from ...module_utils._slurm.backup.manifest import KEY
+from ...module_utils._slurm.backup.pieces import fault_of, unpacked
 from ...module_utils._slurm.change.plan import Accounts, LeftOut, Plan
+from ...module_utils._slurm.host.keys import digest
 from ...module_utils._slurm.host.observed import Controller
 from ...module_utils._slurm.settings import parse_release
+from .._engine.run import Run, raise_errors
+from .._findings import by_finding
+from .._inventory import Inventory
+from .._key_file import read_key
 from .._planning import preflight
-from .._planning.findings import by_finding
-from .._planning.hosts import Hosts, Surveyed
+from .._planning.hosts import Hosts, Surveyed, read_hosts
 from .._planning.packages import choose
-from .._steps.preparing import preparation_steps
-from .._steps.step import Observed, Step
+from .._site.participants import Participants
+from .._site.survey import survey_hosts, survey_primary
 from .context import RestoreContext
+from .moves import local_folder
 from .refusals import release_refusal
 
 
-class Key(NamedTuple):
+class _Key(NamedTuple):
     file: str  # on the control node; empty for the primary's own
     digest: str | None
 
 
-def installation(
-    context: RestoreContext, hosts: Hosts, primary: Surveyed, key: Key, check_mode: bool
-) -> tuple[list[Step], list[str]]:
-    """Return the steps and the refusals. `hosts` are the controllers and the database hosts."""
+def plan_installation(run: Run, context: RestoreContext, folder: str) -> tuple[Participants | None, list[str]]:
+    """Return the servers, or the reasons to refuse. `folder` has the backup's parts for the control node."""
+    primary = survey_primary(run)
+    in_play = run.decide(lambda inventory: [name for name in context.hosts if name in inventory.batch])
+    results = survey_hosts(run, primary, in_play)
+    raise_errors({**results.errors, **results.unreachable}, "Nothing was changed.")
+    surveyed = results.values
+
+    def plan(inventory: Inventory) -> tuple[Plan | None, list[str]]:
+        groups = {"slurm_controller": context.controllers, "slurm_database": context.databases}
+        hosts = read_hosts(inventory.hostvars, groups, surveyed)
+        return _plan(context, hosts, primary.surveyed, _key(inventory, context, primary.surveyed, folder))
+
+    planned, problems = run.decide(plan)
+    controllers = list(context.controllers)
+    return planned and Participants(run, planned, primary.surveyed, controllers, surveyed, needs_all=True), problems
+
+
+def _key(inventory: Inventory, context: RestoreContext, primary: Surveyed, folder: str) -> _Key:
+    if KEY in context.for_control_node:
+        pieces = context.manifest.parts[KEY].pieces
+        if fault := fault_of(folder, pieces[0]):
+            raise RefusedError(f"Nothing was changed. The munge key did not arrive whole: {fault}.")
+        path = Path(local_folder(), "munge.key")
+        path.write_bytes(b"".join(unpacked(folder, pieces)))
+        return _Key(str(path), digest(path.read_bytes()))
+    if own := str(inventory.variables(context.controllers[0]).get("slurm_munge_key") or ""):
+        return _Key(own, digest(read_key(inventory, own)))
+    return _Key("", primary.found.installation.key_digest if primary.found.installation else None)
+
+
+def _plan(context: RestoreContext, hosts: Hosts, primary: Surveyed, key: _Key) -> tuple[Plan | None, list[str]]:
     surveyed = {name: host.survey for name, host in hosts.by_name.items() if host.survey}
     found = {name: host.installation for name, host in hosts.by_name.items() if host.installation}
     if missing := [name for name in context.hosts if name not in surveyed]:
-        return [], [f"--limit leaves out {fold(missing)}. A restore needs every controller and slurmdbd host."]
+        return None, [f"--limit leaves out {fold(missing)}. A restore needs every controller and slurmdbd host."]
     if unmanaged := [name for name, host in surveyed.items() if not host.options.manage_services]:
-        return [], [
+        return None, [
             f"A restore stops and starts the daemons, and slurm_manage_services is false for {fold(unmanaged)}."
         ]
     in_use = {name: host.key_digest for name, host in found.items() if host.key_in_use}
     in_use.update({name: node.key_digest for name, node in context.nodes.items() if node.key_digest})
     if others := [name for name, digest in in_use.items() if digest != key.digest]:
-        return [], [_key_mismatch(context, fold(others))]
+        return None, [_key_mismatch(context, fold(others))]
 
     manifest, controller = context.manifest, cast(Controller, primary.found.controller)
     choice = choose(hosts, controller, parse_release(manifest.release) if manifest.release else None)
@@ -61,8 +98,7 @@ def installation(
         unprepared={name: name for name, host in found.items() if not preflight.is_prepared(host, key.digest)},
         must_register={},
     )
-    steps = preparation_steps(Observed(check_mode, context.controllers, primary, surveyed), plan)
-    return [step for step in steps if not step.is_empty], problems
+    return plan, problems
 
 
 def _release_refusals(context: RestoreContext, name: str, packages: list[str] | None, hosts: Hosts) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.backup import manifest as names
 from ...module_utils._slurm.backup.replacing import other_clusters_in_words
-from ...module_utils._slurm.backup.space import Disk, Need
+from ...module_utils._slurm.backup.space import Need
 from ...module_utils._slurm.settings import parse_release
-from .._planning.findings import by_finding
+from .._findings import by_finding
 from .._planning.releases import mismatch
 from .context import RestoreContext
 
@@ -53,7 +53,7 @@ def release_refusal(daemon: str, has: str, release: str, wanted: str) -> Iterato
 
 def needs(context: RestoreContext) -> Iterator[Need]:
     for host, server in context.servers.items():
-        archives, disks = context.archives(host), {name: Disk(**disk) for name, disk in server.disks.items()}
+        archives, disks = context.archives(host), server.disks
         packed = sum(piece.size for part in archives.values() for piece in part.pieces)
         yield Need(host, disks["work"], packed, "set backup_work_dir")
         kept = server.sizes["files"]

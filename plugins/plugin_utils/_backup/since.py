@@ -17,7 +17,7 @@ _BUDGETS_NAMED = 20
 def highest_known_id(context: RestoreContext) -> int:
     counters = [context.manifest.next_job_id, *(server.next_job_id for server in context.servers.values())]
     ids = [number - 1 for number in counters if number]
-    ids += [server.since["highest_id"] for server in context.servers.values() if server.since]
+    ids += [server.since.highest_id for server in context.servers.values() if server.since]
     ids += [job & LOCAL_ID for node in context.nodes.values() for job in node.known]
     return max(ids, default=0)
 
@@ -35,7 +35,7 @@ def in_words(context: RestoreContext) -> Iterator[str]:
     yield f"{context.name} was taken at {taken}, {hours:,.1f} hours ago, of Slurm {manifest.release}."
     since = next((server.since for server in context.servers.values() if server.since), None)
     if since:
-        yield history_in_words(Since(**since))
+        yield history_in_words(since)
     elif primary.next_job_id and manifest.next_job_id and primary.next_job_id >= manifest.next_job_id:
         yield f"Job ids issued since, according to the saved state: {primary.next_job_id - manifest.next_job_id:,}."
     else:

@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
-
-from ansible.template import Templar
+from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.backup.server import Server
-from .._hostvars import Variables
+from .._planning.host_options import read_paths
 from .._planning.values import flag, whole_number
 
 DEFAULT_DIR = "~/hpcops-backups"
@@ -47,29 +45,16 @@ def read_words(variables: Mapping[str, object], name: str, choices: Sequence[str
     return words
 
 
-def variables_of(host: str, templar: Templar, task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-    """Return the variables for a task delegated to `host`, without the variables of the task's own host."""
-    here = task_vars["inventory_hostname"]
-    if host == here:
-        return Variables(templar, task_vars)
-    others = set(task_vars["hostvars"][here])
-    play_vars = {name: task_vars[name] for name in task_vars if name not in others}
-    return Variables(templar, play_vars, task_vars["hostvars"][host])
-
-
-def read_server(host: str, variables: Mapping[str, object], login_uid: int) -> Server:
-    def seconds(name: str, default: int) -> int:
-        return whole_number(variables, name, " of seconds") or default
-
-    work_dir = str(variables.get("backup_work_dir") or "/var/tmp")
+def read_server(variables: Mapping[str, object], login_uid: int) -> Server:
+    work_dir, paths = str(variables.get("backup_work_dir") or "/var/tmp"), read_paths(variables)
     if not os.path.isabs(work_dir):
         raise InputError(f"backup_work_dir is {work_dir!r}. Give an absolute path.")
     return Server(
-        name=str(variables.get("slurm_node_name") or host.partition(".")[0]),
-        config_dir=os.path.normpath(str(variables.get("slurm_config_dir") or "/etc/slurm")),
-        bin_dir=str(variables.get("slurm_bin_dir") or "") or None,
-        timeout=seconds("slurm_timeout", 120),
-        dump_timeout=seconds("backup_timeout", 86400),
+        name=paths.name,
+        config_dir=os.path.normpath(paths.config_dir),
+        bin_dir=paths.bin_dir,
+        timeout=paths.timeout,
+        dump_timeout=whole_number(variables, "backup_timeout", " of seconds") or 86400,
         manage_packages=flag(variables, "slurm_manage_packages", True),
         work_dir=work_dir,
         login_uid=login_uid,

@@ -15,9 +15,11 @@ from .groups import without_retired
 from .values import name_of, text_of
 
 GROUPS = tuple(dict.fromkeys(ROLE_GROUPS.values()))
-# site.yml sets this variable, and the survey then does the work of the role hardware on the nodes.
-DISCOVER = "__slurm_discover"
-_REPORTING_GROUPS = ("cray_admin", "moab_server")
+# The variable that the role hardware registers, for a playbook that runs it before the role slurm.
+FOUND_HARDWARE = "__hardware_found"
+REPORTING_GROUPS = ("cray_admin", "moab_server")
+
+_NONE: Mapping[str, Any] = {}
 
 HostVars = Mapping[str, Mapping[str, Any]]
 
@@ -25,10 +27,6 @@ HostVars = Mapping[str, Mapping[str, Any]]
 class Surveyed(NamedTuple):
     options: HostOptions
     found: Survey
-
-    @classmethod
-    def from_result(cls, result: Mapping[str, Any]) -> "Surveyed":
-        return cls(HostOptions(**result["host"]), Survey.from_dict(result["survey"]))
 
 
 class Host(NamedTuple):
@@ -77,22 +75,27 @@ class Hosts(NamedTuple):
 def read_hosts(
     hostvars: HostVars,
     groups: Mapping[str, Sequence[str]],
-    discover: bool = False,
-    staying: Mapping[str, RetiredNode] | None = None,
+    surveys: Mapping[str, Surveyed] = _NONE,
+    reports: Mapping[str, Mapping[str, Any]] = _NONE,
+    staying: Mapping[str, RetiredNode] = _NONE,
 ) -> Hosts:
-    """`discover` means that the survey also discovered the hardware."""
+    """`reports` has, by group, what a Cray's or Moab's host has reported in this run."""
     # Ansible's own lists check each item for templates whenever it is read.
     all_members = {str(group): [str(name) for name in names] for group, names in groups.items()}
-    members, records = without_retired(all_members, staying or {}), _Records()
-    retired = {name: _host(name, hostvars[name], records, False) for name in all_members.get(RETIRED, ())}
+    members, records = without_retired(all_members, staying), _Records()
+    retired = {name: _host(name, hostvars[name], records, surveys.get(name)) for name in all_members.get(RETIRED, ())}
     names = dict.fromkeys(name for group in GROUPS for name in members.get(group, ()) if name not in retired)
     hosts = Hosts(
-        {name: _host(name, hostvars[name], records, discover) for name in names}
+        {name: _host(name, hostvars[name], records, surveys.get(name)) for name in names}
         | {name: _as_retired(host) for name, host in retired.items()},
         members,
-        {group: _reported(group, hostvars[members[group][0]]) for group in _REPORTING_GROUPS if members.get(group)},
+        {
+            group: _reported(group, hostvars[members[group][0]], reports)
+            for group in REPORTING_GROUPS
+            if members.get(group)
+        },
         retired,
-        staying or {},
+        staying,
     )
     owners: dict[str, str] = {}
     for host in hosts.of("slurm_compute"):
@@ -128,7 +131,7 @@ class _Records:
         return NodeRecord(name, *self._checked[kind][1:])
 
 
-def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, discover: bool) -> Host:
+def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, survey: Surveyed | None) -> Host:
     def get(name: str) -> Any:
         # `.get` would also hide a variable that is set but refers to an undefined one.
         return variables[name] if name in variables else None  # noqa: SIM401
@@ -146,9 +149,8 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         if set(address) & set(',[]() \t#\\"'):
             raise InputError(f"slurm_node_addr of {inventory_name} is {address!r}. Give one address or host name.")
     declared = records.of(name, get("slurm_hardware"), f"slurm_hardware of {inventory_name}")
-    survey = get("__slurm_survey") or {}
-    found = get("__hardware_found") or (survey if discover and not declared else {})
-    discovered = found.get("ansible_facts", {}).get("node_hardware")
+    found = get(FOUND_HARDWARE) or (survey.found._asdict() if survey else {})
+    discovered = found.get("hardware")
     return Host(
         inventory_name,
         name,
@@ -156,18 +158,17 @@ def _host(inventory_name: str, variables: Mapping[str, Any], records: _Records, 
         declared,
         records.of(name, discovered, f"The discovered hardware of {inventory_name}"),
         "" if discovered else str(found.get("undiscovered") or found.get("msg", "")),
-        Surveyed.from_result(survey) if "survey" in survey else None,
+        survey,
         get("slurm_switch"),
         get("slurm_block"),
         get("slurm_restrict_ssh"),
     )
 
 
-def _reported(group: str, variables: Mapping[str, Any]) -> Reported | None:
-    report = variables.get("__hardware_inventory")
+def _reported(group: str, variables: Mapping[str, Any], reports: Mapping[str, Mapping[str, Any]]) -> Reported | None:
+    report = {**variables.get(FOUND_HARDWARE, {}).get("reports", {}), **reports}.get(group)
     if not report:
-        # The role hardware registers __hardware_found on every host that it runs on.
-        return Reported(None, [], "") if "__hardware_found" in variables else None
+        return None if report is None else Reported(None, [], "")
     kinds = [node_record(str(data.get("name")), data, group) for data in report["nodes"]]
     return Reported(
         [kind._replace(name=name_of(name, group)) for kind in kinds for name in expand(kind.name)],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.host.observed import Controller, Offer
 from ...module_utils._slurm.settings import Release, parse_release
-from .findings import by_finding
+from .._findings import by_finding
 from .hosts import GROUPS, Hosts
 from .releases import NEWEST, OLDEST, mismatch
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from ...module_utils._slurm.conf.slurm_conf import SlurmConf
 from ...module_utils._slurm.host.observed import Installation
-from .findings import by_finding
+from .._findings import by_finding
 from .hosts import Hosts
 
 # Debian's packages give the user this id.

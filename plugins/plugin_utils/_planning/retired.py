@@ -1,7 +1,7 @@
 """Decides which retired hosts to drain and to remove. A node is removed only once it is drained and has no jobs."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...module_utils._slurm.change.allow import Allowed
 from ...module_utils._slurm.host.observed import RetiredNode
@@ -14,13 +14,6 @@ class Retirement(NamedTuple):
     staying: dict[str, RetiredNode]  # the nodes that stay in this run's files
     retiring: dict[str, str]  # the play's hosts that are still in the cluster, with their node names
     to_drain: list[str]  # Slurm node names
-
-    def as_dict(self) -> dict[str, object]:
-        return {**self._asdict(), "staying": {name: node._asdict() for name, node in self.staying.items()}}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Retirement":
-        return cls(**data)._replace(staying={name: RetiredNode(**node) for name, node in data["staying"].items()})
 
     @property
     def staying_for_good(self) -> dict[str, RetiredNode]:

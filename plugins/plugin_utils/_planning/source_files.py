@@ -1,9 +1,8 @@
 """The site's files and templates on the control node."""
 
-import json
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
@@ -12,16 +11,24 @@ from ansible.template import Templar
 
 from ...module_utils._errors import InputError
 from ...module_utils._files import read_bytes
-from .._plan_files import rendered_file
 from .listed_files import MAX_MIB, Template
+
+
+class Rendered(NamedTuple):
+    """One host's templates. The errors are raised later, so that they end the run for every host."""
+
+    texts: Mapping[str, str]
+    errors: Sequence[str]
 
 
 class SourceFiles:
     """Searches next to the inventory, then next to the playbook, including their files/ or templates/ folders."""
 
-    def __init__(self, loader: DataLoader, task_vars: Mapping[str, Any]) -> None:
-        self._loader, self._task_vars = loader, task_vars
-        self._rendered: dict[str, dict[str, str]] = {}
+    def __init__(
+        self, loader: DataLoader, task_vars: Mapping[str, Any], rendered: Mapping[str, Mapping[str, str]] | None = None
+    ) -> None:
+        """`rendered` has each host's rendered templates."""
+        self._loader, self._task_vars, self._rendered = loader, task_vars, rendered or {}
 
     def read(self, source: str) -> str:
         """The file may be encrypted with Ansible Vault, and may be binary."""
@@ -35,7 +42,7 @@ class SourceFiles:
             self._loader.cleanup_tmp_file(decrypted)
 
     def rendered(self, name: str) -> Mapping[str, str]:
-        return self._rendered.get(name, {})
+        return {host: texts[name] for host, texts in self._rendered.items() if name in texts}
 
     def find(self, source: str, subfolder: str) -> str:
         inventories = [str(path) for path in self._task_vars.get("ansible_inventory_sources", ())]
@@ -55,8 +62,9 @@ class SourceFiles:
             raise InputError(f"{found} is not a file. Give each file its own entry.")
         return os.path.abspath(found)
 
-    def render(self, templar: Templar, host: str, templates: Sequence[Template], variables: Mapping[str, Any]) -> None:
-        """Save the results for `collect`. It also raises the errors, so that they end the run for every host."""
+    def render(
+        self, templar: Templar, host: str, templates: Sequence[Template], variables: Mapping[str, Any]
+    ) -> Rendered:
         lookup = lookup_loader.get("ansible.builtin.template", loader=self._loader, templar=templar)
         texts, errors = {}, []
         for template in templates:
@@ -72,12 +80,4 @@ class SourceFiles:
                 errors.append(
                     f'The entry "{template.name}" of slurm_files: {template.source} fails for {host}. {cause}'
                 )
-        rendered_file(host).write_text(json.dumps({"texts": texts, "errors": errors}), encoding="ascii")
-
-    def collect(self, hosts: Iterable[str]) -> None:
-        for host in filter(lambda host: rendered_file(host).exists(), hosts):
-            rendered = json.loads(rendered_file(host).read_text(encoding="ascii"))
-            if rendered["errors"]:
-                raise InputError(rendered["errors"][0])
-            for name, text in rendered["texts"].items():
-                self._rendered.setdefault(name, {})[host] = text
+        return Rendered(texts, errors)

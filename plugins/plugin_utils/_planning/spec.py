@@ -56,7 +56,7 @@ class ClusterSpec:
             raise InputError(f"slurm_version: {error}") from error
 
 
-def read_spec(variables: Mapping[str, object], sources: Sources) -> ClusterSpec:
+def read_spec(variables: Mapping[str, object], sources: Sources, skips_accounts: bool = False) -> ClusterSpec:
     def entries(name: str) -> tuple[Mapping[str, object], ...]:
         return named_entries(variables.get(name), name)
 
@@ -84,7 +84,7 @@ def read_spec(variables: Mapping[str, object], sources: Sources) -> ClusterSpec:
         uid=whole_number(variables, "slurm_uid", ""),
         key_file=str(variables.get("slurm_munge_key") or ""),
         allowed=parse_allow(variables.get("slurm_allow")),
-        accounting=read_accounting(variables),
+        accounting=read_accounting(variables, skips_accounts),
         config_dir=os.path.normpath(str(variables.get("slurm_config_dir") or "/etc/slurm")),
         files=read_files(variables, sources),
         prolog=read_scripts(variables, "slurm_prolog", sources),

@@ -1,16 +1,18 @@
 """Finds variables that look like the collection's variables, but that the collection does not read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ...module_utils._errors import InputError
 from ...module_utils._hostlist import fold
 from .._cluster_layout import ClusterLayout
-from .._hostvars import OTHERS as OTHERS
-from .._hostvars import SITE_VARIABLES, other_patterns
+from .._hostvars import OTHERS, SITE_VARIABLES, other_patterns
+from .._inventory import Inventory
 from .known import PREFIXES, known_variables
 from .spelling import is_one_typo, nearest
 
@@ -37,6 +39,14 @@ class WatchedHostVars(Mapping[str, Mapping[str, Any]]):
         """Another role's variable must not be evaluated here: it may run a lookup."""
         variables: Mapping[str, Any] = self._hostvars.raw_get(host)
         return variables
+
+
+def check_hosts(inventory: Inventory, hosts: Iterable[str], roles: Collection[str]) -> None:
+    """Look for typos of these roles' variables on these hosts."""
+    hostvars = WatchedHostVars(inventory.hostvars)
+    for host in hosts:
+        hostvars.get(host)
+    check_variables(hostvars, inventory.task_vars, inventory.variables().get(OTHERS), roles, Display().warning)
 
 
 def check_variables(

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ansible.module_utils.common.yaml import yaml_load
 
+from .._inventory import ROLES, role_defaults
+
 PREFIXES = ("slurm_", "slurmdbd_")
-_ROLES = Path(__file__).parents[3] / "roles"
 
 
 class Known(NamedTuple):
@@ -22,14 +22,11 @@ class Known(NamedTuple):
 
 @cache
 def known_variables() -> Known:
-    by_role, defaults = {}, {}
-    for path in _ROLES.glob("*/meta/argument_specs.yml"):
-        role, entry_points = path.parents[1], _load(path)["argument_specs"].values()
+    by_role = {}
+    defaults: dict[str, object] = {}
+    for path in ROLES.glob("*/meta/argument_specs.yml"):
+        role, entry_points = path.parents[1], yaml_load(path.read_bytes())["argument_specs"].values()
         names = (name for entry in entry_points for name in entry.get("options", ()))
         by_role[role.name] = frozenset(name for name in names if name.startswith(PREFIXES))
-        defaults.update(_load(role / "defaults/main.yml"))
+        defaults.update(role_defaults(role.name))
     return Known(by_role, defaults)
-
-
-def _load(path: Path) -> Any:
-    return yaml_load(path.read_bytes()) or {}

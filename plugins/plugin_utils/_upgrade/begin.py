@@ -10,7 +10,7 @@ from ...module_utils._slurm.settings import parse_release
 from ...module_utils._slurm.upgrade.task import UpgradeOptions
 from .._cluster_layout import ClusterLayout
 from .._planning.values import flag, whole_number
-from .run import Layout, Run
+from .state import Layout, UpgradeState
 from .window import check_step, read_version
 
 # The highest timeout that slurm.conf accepts.
@@ -36,7 +36,7 @@ def begin(
     controller: Controller,
     progress: Progress | None,
     check_mode: bool,
-) -> Run:
+) -> UpgradeState:
     """`limit` has the play's hosts. Raises the refusals that need no survey of the hosts."""
     controllers, databases, inside = cluster.controllers, cluster.databases, set(limit)
     nodes = [host for host in cluster.nodes if host not in cluster.servers]
@@ -55,4 +55,4 @@ def begin(
     layout = Layout(controllers, databases, *([host for host in kind if host in inside] for kind in (nodes, clients)))
     left_out = [host for host in (*nodes, *clients) if host not in inside]
     old_release = progress.old_release if progress else controller.release
-    return Run(options, check_mode, layout, old_release, progress, left_behind=left_out)
+    return UpgradeState(options, check_mode, layout, old_release, progress, left_behind=left_out)

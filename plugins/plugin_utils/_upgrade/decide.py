@@ -1,4 +1,4 @@
-"""Chooses the next step of an upgrade, and updates the progress from its outcome. The role runs the steps."""
+"""Chooses the next step of an upgrade, and updates the progress from its outcome."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -7,82 +7,93 @@ from typing import NamedTuple
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.upgrade.task import Answer
-from .._planning.findings import by_finding
+from .._findings import by_finding
 from . import stages
 from .review import review
-from .run import Run
 from .stages import Stage
+from .state import UpgradeState
 
 _CORE_KEYS = [stage.key for stage in stages.CORE]
 
 
-class Step(NamedTuple):
+class Assignment(NamedTuple):
     stage: Stage
     hosts: list[str]
 
 
-def next_step(run: Run, phase: str, batch: Collection[str]) -> Step | None:
-    """Return None once the play of this phase, whose hosts are `batch`, has nothing more to do."""
-    for stage in _remaining(run):
-        hosts = getattr(run.layout, stage.on)
-        if stage == stages.SURVEY and run.progress:
-            hosts = [] if run.progress.failed_stage else [*run.layout.nodes, *run.layout.clients]
+def next_step(state: UpgradeState, play: str, batch: Collection[str]) -> Assignment | None:
+    """Return None once this play, whose hosts are `batch`, has nothing more to do."""
+    for stage in _remaining(state):
+        hosts = getattr(state.layout, stage.on)
+        if stage == stages.SURVEY and state.progress:
+            hosts = [] if state.progress.failed_stage else [*state.layout.nodes, *state.layout.clients]
         if hosts:
             inside = set(batch)
             own = [host for host in hosts if host in inside]
-            return Step(stage, own) if stage.phase == phase and own else None
+            return Assignment(stage, own) if stage.play == play and own else None
     return None
 
 
-def after(run: Run, step: Step, answers: Mapping[str, Answer]) -> Run:
+def hosts_by_play(state: UpgradeState) -> dict[str, Sequence[str]]:
+    """The hosts of each play that has steps left. upgrade.yml skips the other plays."""
+    plays = {stage.play for stage in _remaining(state) if getattr(state.layout, stage.on)}
+    batches = {"nodes": state.layout.nodes, "clients": state.layout.clients}
+    return {play: batches.get(play, state.layout.core) for play in plays}
+
+
+def after(state: UpgradeState, step: Assignment, answers: Mapping[str, Answer]) -> UpgradeState:
     """A host that was not reached has no answer."""
-    stage, progress = step.stage, run.progress
-    run = replace(
-        run,
-        notes=[*run.notes, *by_finding((host, answer.notes) for host, answer in answers.items())],
-        warnings=[*run.warnings, *by_finding((host, answer.warnings) for host, answer in answers.items())],
+    stage, progress = step.stage, state.progress
+    state = replace(
+        state,
+        notes=[*state.notes, *by_finding((host, answer.notes) for host, answer in answers.items())],
+        warnings=[*state.warnings, *by_finding((host, answer.warnings) for host, answer in answers.items())],
     )
     errors = " ".join(by_finding((host, [answer.error]) for host, answer in answers.items() if answer.error))
     unreachable = [host for host in step.hosts if host not in answers]
     if stage in stages.BATCHES:
-        rest = [host for host in getattr(run.layout, stage.on) if host not in set(step.hosts)]
-        layout = run.layout._replace(**{stage.on: rest})
-        return replace(run, layout=layout, left_behind=[*run.left_behind, *unreachable], error=errors)
+        rest = [host for host in getattr(state.layout, stage.on) if host not in set(step.hosts)]
+        layout = state.layout._replace(**{stage.on: rest})
+        return replace(state, layout=layout, left_behind=[*state.left_behind, *unreachable], error=errors)
     if stage == stages.SURVEY:
-        return _start_progress_if_ready(review(replace(run, taken=[stage.key]), answers))
+        return _start_progress_if_ready(review(replace(state, taken=[stage.key]), answers))
     if not progress:
-        error = run.error or errors or (_no_answer(stage, unreachable) if stage != stages.DISCARD else "")
-        pending = run.pending and run.pending._replace(backup=answers[step.hosts[0]].backup) if answers else run.pending
-        return _start_progress_if_ready(replace(run, taken=[*run.taken, stage.key], error=error, pending=pending))
+        error = state.error or errors or (_no_answer(stage, unreachable) if stage != stages.DISCARD else "")
+        pending = (
+            state.pending and state.pending._replace(backup=answers[step.hosts[0]].backup) if answers else state.pending
+        )
+        return _start_progress_if_ready(replace(state, taken=[*state.taken, stage.key], error=error, pending=pending))
     # The state of an unreachable host is unknown, so it is no reason for a rollback.
     if unreachable:
-        return replace(run, error=f"{errors} {_no_answer(stage, unreachable)}".strip())
+        return replace(state, error=f"{errors} {_no_answer(stage, unreachable)}".strip())
     if errors and stage != stages.CONFIRM:
-        return _failed(run, progress, stage, errors, [answer.has_scheduled for answer in answers.values()])
+        return _failed(state, progress, stage, errors, [answer.has_scheduled for answer in answers.values()])
     has_scheduled = progress.has_scheduled or stage.key == "start_primary"
     progress = progress._replace(done=[*progress.done, stage.key], has_scheduled=has_scheduled)
     if errors:
         progress = progress._replace(failure=f"{progress.failure} {errors}".strip())
-    return replace(run, progress=None, ended=progress) if stage == stages.END[-1] else replace(run, progress=progress)
+    return (
+        replace(state, progress=None, ended=progress) if stage == stages.END[-1] else replace(state, progress=progress)
+    )
 
 
-def _remaining(run: Run) -> Sequence[Stage]:
-    progress = run.progress
-    if run.ended or (progress and run.error):
+def _remaining(state: UpgradeState) -> Sequence[Stage]:
+    progress = state.progress
+    if state.ended or (progress and state.error):
         return []
     if progress:
-        planned = [stages.SURVEY, *(() if run.check_mode else _recorded_stages(progress))]
-    elif run.error:
+        planned = [stages.SURVEY, *(() if state.check_mode else _recorded_stages(progress))]
+    elif state.error:
         planned = [stages.DISCARD]
     else:
-        planned = [stages.SURVEY, *_preparation_stages(run), stages.DISCARD]
-    return [stage for stage in planned if stage.key not in (*run.taken, *(progress.done if progress else ()))]
+        planned = [stages.SURVEY, *_preparation_stages(state), stages.DISCARD]
+    return [stage for stage in planned if stage.key not in (*state.taken, *(progress.done if progress else ()))]
 
 
-def _preparation_stages(run: Run) -> list[Stage]:
-    if not run.pending or not run.pending.includes_controllers:
+def _preparation_stages(state: UpgradeState) -> list[Stage]:
+    if not state.pending or not state.pending.includes_controllers:
         return []
-    return list(stages.REHEARSAL) if run.check_mode else [*stages.REHEARSAL, stages.BACKUP]
+    return list(stages.REHEARSAL) if state.check_mode else [*stages.REHEARSAL, stages.BACKUP]
 
 
 def _recorded_stages(progress: Progress) -> list[Stage]:
@@ -96,23 +107,27 @@ def _recorded_stages(progress: Progress) -> list[Stage]:
     return [*first, *(() if stages.END[0].key in progress.done else stages.BATCHES), *stages.END]
 
 
-def _start_progress_if_ready(run: Run) -> Run:
+def _start_progress_if_ready(state: UpgradeState) -> UpgradeState:
     """Start recording progress once every stage before the first change has passed."""
-    is_ready = all(stage.key in run.taken or not getattr(run.layout, stage.on) for stage in _preparation_stages(run))
-    if run.pending and is_ready and not run.error and not run.check_mode:
-        return replace(run, progress=run.pending, pending=None)
-    return run
+    is_ready = all(
+        stage.key in state.taken or not getattr(state.layout, stage.on) for stage in _preparation_stages(state)
+    )
+    if state.pending and is_ready and not state.error and not state.check_mode:
+        return replace(state, progress=state.pending, pending=None)
+    return state
 
 
-def _failed(run: Run, progress: Progress, stage: Stage, errors: str, verdicts: Sequence[str]) -> Run:
+def _failed(
+    state: UpgradeState, progress: Progress, stage: Stage, errors: str, verdicts: Sequence[str]
+) -> UpgradeState:
     if "yes" in verdicts and (stage.key == "start_primary" or stage == stages.BACK[0]):
-        return replace(run, error=errors, progress=progress._replace(has_scheduled=True, failed_stage="", failure=""))
+        return replace(state, error=errors, progress=progress._replace(has_scheduled=True, failed_stage="", failure=""))
     is_before_scheduling = progress.includes_controllers and stage.key in _CORE_KEYS and not progress.has_scheduled
     is_sure = stage.key != "start_primary" or "no" in verdicts
     needs_old_packages = stage.key in _CORE_KEYS[_CORE_KEYS.index("install") :]
     if is_before_scheduling and is_sure and (progress.has_old_packages or not needs_old_packages):
-        return replace(run, progress=progress._replace(failed_stage=stage.key, failure=errors))
-    return replace(run, error=errors)
+        return replace(state, progress=progress._replace(failed_stage=stage.key, failure=errors))
+    return replace(state, error=errors)
 
 
 def _no_answer(stage: Stage, unreachable: Sequence[str]) -> str:

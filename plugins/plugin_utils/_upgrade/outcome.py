@@ -2,43 +2,42 @@
 
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.upgrade_progress import Progress
-from .._planning.findings import by_finding
-from .run import Run
+from .._findings import by_finding
+from .state import UpgradeState
 
 
-def failure(run: Run) -> str:
+def failure(state: UpgradeState) -> str:
     """The message is empty if the run succeeded."""
-    if run.ended and run.ended.failed_stage:
+    if state.ended and state.ended.failed_stage:
         return (
-            f"The upgrade failed. {run.ended.failure} The cluster is back on Slurm {run.ended.old_release}, with its "
-            "database and state as they were when its daemons stopped."
+            f"The upgrade failed. {state.ended.failure} The cluster is back on Slurm {state.ended.old_release}, "
+            "with its database and state as they were when its daemons stopped."
         )
-    if run.ended and run.ended.failure:
-        return f"The upgrade is done, but not confirmed. {run.ended.failure}{_backup(run.ended)}"
-    if run.error and run.progress:
-        return f"{_unfinished(run.progress)} {run.error} {_next_action(run.progress)}{_backup(run.progress)}"
-    return f"Nothing was changed. {run.error}" if run.error else ""
+    if state.ended and state.ended.failure:
+        return f"The upgrade is done, but not confirmed. {state.ended.failure}{_backup(state.ended)}"
+    if state.error and state.progress:
+        return f"{_unfinished(state.progress)} {state.error} {_next_action(state.progress)}{_backup(state.progress)}"
+    return f"Nothing was changed. {state.error}" if state.error else ""
 
 
-def summary(run: Run) -> list[str]:
-    version, others = run.options.version, fold([*run.layout.nodes, *run.layout.clients])
-    if failure(run):
-        return list(run.notes)
-    if run.progress:
-        unfit = by_finding((host, [error]) for host, error in run.unfit.items())
-        return [f"{_unfinished(run.progress)} Done: {', '.join(run.progress.done) or 'nothing'}.", *unfit]
-    if run.pending:
-        core = fold(run.layout.core) if run.pending.includes_controllers else ""
-        return [*run.notes, f"A run would upgrade {', then '.join(filter(None, [core, others]))} to Slurm {version}."]
-    reached = "Every host that was reached" if run.left_behind else "The cluster"
-    return [*run.notes, f"{reached} has Slurm {version}.{_backup(run.ended) if run.ended else ''}"]
+def summary(state: UpgradeState) -> list[str]:
+    version, others = state.options.version, fold([*state.layout.nodes, *state.layout.clients])
+    if failure(state):
+        return list(state.notes)
+    if state.progress:
+        unfit = by_finding((host, [error]) for host, error in state.unfit.items())
+        return [f"{_unfinished(state.progress)} Done: {', '.join(state.progress.done) or 'nothing'}.", *unfit]
+    if state.pending:
+        core = fold(state.layout.core) if state.pending.includes_controllers else ""
+        return [*state.notes, f"A run would upgrade {', then '.join(filter(None, [core, others]))} to Slurm {version}."]
+    reached = "Every host that was reached" if state.left_behind else "The cluster"
+    return [*state.notes, f"{reached} has Slurm {version}.{_backup(state.ended) if state.ended else ''}"]
 
 
-def warnings(run: Run) -> list[str]:
-    is_over = run.check_mode or not (run.error or run.progress or (run.ended and run.ended.failed_stage))
-    behind = fold([*run.left_behind, *((*run.layout.nodes, *run.layout.clients) if run.ended else ())])
-    later = f"Not reached, or left out: {behind}. Run upgrade.yml again for them."
-    return [*run.warnings, later] if behind and is_over else list(run.warnings)
+def left_behind(state: UpgradeState) -> list[str]:
+    is_over = state.check_mode or not (state.error or state.progress or (state.ended and state.ended.failed_stage))
+    behind = fold([*state.left_behind, *((*state.layout.nodes, *state.layout.clients) if state.ended else ())])
+    return [f"Not reached, or left out: {behind}. Run upgrade.yml again for them."] if behind and is_over else []
 
 
 def _unfinished(progress: Progress) -> str:

@@ -8,52 +8,52 @@ from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.settings import parse_release
 from ...module_utils._slurm.upgrade.task import Answer
 from .._cluster_layout import other_cluster_refusals
-from .._planning.findings import by_finding
+from .._findings import by_finding
 from .._planning.releases import oldest_peer
-from .run import Run
+from .state import UpgradeState
 
 
-def review(run: Run, answers: Mapping[str, Answer]) -> Run:
+def review(state: UpgradeState, answers: Mapping[str, Answer]) -> UpgradeState:
     """A resumed run surveys only nodes and clients. Their errors are reported when their batch is upgraded."""
-    layout, others = run.layout, [*run.layout.nodes, *run.layout.clients]
+    layout, others = state.layout, [*state.layout.nodes, *state.layout.clients]
     to_do = {host for host, answer in answers.items() if answer.needs_upgrade or answer.error}
-    run = replace(
-        run,
+    state = replace(
+        state,
         layout=layout._replace(
             nodes=[host for host in layout.nodes if host in to_do],
             clients=[host for host in layout.clients if host in to_do],
         ),
-        left_behind=[*run.left_behind, *(host for host in others if host not in answers)],
+        left_behind=[*state.left_behind, *(host for host in others if host not in answers)],
     )
-    if run.progress:
-        return replace(run, unfit={host: answer.error for host, answer in answers.items() if answer.error})
-    if refusals := list(_refusals(run, answers)):
-        return replace(run, error=" ".join(refusals))
+    if state.progress:
+        return replace(state, unfit={host: answer.error for host, answer in answers.items() if answer.error})
+    if refusals := list(_refusals(state, answers)):
+        return replace(state, error=" ".join(refusals))
     includes_controllers = not to_do.isdisjoint(layout.core)
     has_old_packages = all(answers[host].has_old_packages for host in layout.core)
-    pending = Progress(run.options.version, run.old_release, includes_controllers, has_old_packages)
-    return replace(run, pending=pending if to_do else None)
+    pending = Progress(state.options.version, state.old_release, includes_controllers, has_old_packages)
+    return replace(state, pending=pending if to_do else None)
 
 
-def _refusals(run: Run, answers: Mapping[str, Answer]) -> Iterator[str]:
-    release = run.options.release
-    if unreachable := [host for host in run.layout.core if host not in answers]:
+def _refusals(state: UpgradeState, answers: Mapping[str, Answer]) -> Iterator[str]:
+    release = state.options.release
+    if unreachable := [host for host in state.layout.core if host not in answers]:
         yield f"{fold(unreachable)} did not answer, and every controller and database host must be upgraded together."
     yield from by_finding((host, [answer.error]) for host, answer in answers.items() if answer.error)
-    names = {host: answers[host].led_cluster for host in run.layout.controllers if host in answers}
+    names = {host: answers[host].led_cluster for host in state.layout.controllers if host in answers}
     yield from other_cluster_refusals(names, "ClusterName is")
-    primary = answers.get(run.layout.controllers[0], Answer())
+    primary = answers.get(state.layout.controllers[0], Answer())
     too_old = {
         *((hosts, own) for own, hosts in primary.node_releases.items()),
-        *((host, answers[host].release) for host in (*run.layout.core, *run.layout.clients) if host in answers),
+        *((host, answers[host].release) for host in (*state.layout.core, *state.layout.clients) if host in answers),
     }
     for hosts, own in sorted(too_old):
         if own and parse_release(own) < oldest_peer(release):
             yield (
                 f"{hosts}: Slurm {own} does not work with a controller of {release}. "
-                f"Run with upgrade_version={run.old_release} first."
+                f"Run with upgrade_version={state.old_release} first."
             )
-    if not run.layout.databases and primary.slurmdbd_release and parse_release(primary.slurmdbd_release) < release:
+    if not state.layout.databases and primary.slurmdbd_release and parse_release(primary.slurmdbd_release) < release:
         yield (
             f"The cluster's slurmdbd has Slurm {primary.slurmdbd_release}, and must be upgraded first. "
             "Put its host in slurm_database, or have it upgraded."

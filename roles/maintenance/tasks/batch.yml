@@ -1,8 +1,9 @@
 ---
 - name: Drain nodes and wait until some have no jobs # noqa: run-once[task]
-  hpcops.cluster._slurm_maintenance:
-    step: next
-    run: "{{ __maintenance_plan.run }}"
+  hpcops.cluster._step:
+    name: maintenance
+    options:
+      step: next
   delegate_to: "{{ maintenance_controller }}"
   run_once: true
   register: __maintenance_batch

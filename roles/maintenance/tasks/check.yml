@@ -6,13 +6,14 @@
     __maintenance_cause: message
 
 - name: Check the hardware, and that slurmd has registered
-  hpcops.cluster._slurm_maintenance:
-    step: check
-    run: "{{ __maintenance_plan.run }}"
-    node: "{{ __maintenance_node }}"
-    hardware: "{{ __maintenance_after.ansible_facts.node_hardware }}"
-    is_hardware_known: "{{ __maintenance_known | bool }}"
-    wait_timeout: "{{ maintenance_check_timeout }}"
+  hpcops.cluster._step:
+    name: maintenance
+    options:
+      step: check
+      node: "{{ __maintenance_node }}"
+      hardware: "{{ __maintenance_after.ansible_facts.node_hardware }}"
+      is_hardware_known: "{{ __maintenance_known | bool }}"
+      wait_timeout: "{{ maintenance_check_timeout }}"
   delegate_to: "{{ maintenance_controller }}"
   throttle: 8
   vars:

@@ -1,25 +1,29 @@
 ---
-- name: Look for mistyped variables
-  hpcops.cluster._slurm_variables:
-    roles: [maintenance]
-  run_once: true
+- name: Determine each host's Slurm node name
+  ansible.builtin.set_fact:
+    __maintenance_node: "{{ slurm_node_name | default(inventory_hostname_short, true) }}"
 
-- name: Check the maintenance settings
-  ansible.builtin.import_tasks: preflight.yml
+- &operation
+  name: Begin or end the rolling update
+  ansible.builtin.import_role:
+    name: hpcops.cluster.operation
+  vars:
+    __operation_name: maintain
+    __operation_controller: "{{ maintenance_controller }}"
 
 - name: Update the nodes
   module_defaults:
-    group/hpcops.cluster.slurm:
+    hpcops.cluster.hardware_facts:
       bin_dir: "{{ slurm_bin_dir | default(omit, true) }}"
       timeout: "{{ slurm_timeout | default(omit, true) }}"
       option_names: {bin_dir: slurm_bin_dir, timeout: slurm_timeout}
-    hpcops.cluster._slurm_maintenance:
-      name: "{{ maintenance_name }}"
-      state_dir: "{{ maintenance_state_dir }}"
-      config_dir: "{{ __maintenance_config_dir }}"
   block:
-    - name: Plan the rolling update
-      ansible.builtin.import_tasks: begin.yml
+    # The site's tasks may run an operation too, which would replace __operation.
+    - name: Keep the plan of the update
+      ansible.builtin.set_fact:
+        __maintenance_plan: "{{ __operation.result }}"
+        __maintenance_batch: "{{ {'remaining': __operation.result.remaining} }}"
+      run_once: true
 
     # The next batch depends on the running jobs, so `serial` cannot be used. Ansible has no `while` loop, so the
     # role runs a few loops of increasing length. The loops after the last batch are empty.
@@ -29,16 +33,15 @@
       loop_control:
         loop_var: __maintenance_loop_length
         label: "up to {{ __maintenance_loop_length }} batches"
-      when: not ansible_check_mode
-
-    - name: Finish the rolling update and report the result
-      ansible.builtin.import_tasks: end.yml
-      when: not ansible_check_mode
   always:
-    - name: Release the cluster's lock # noqa: run-once[task]
-      hpcops.cluster._operation:
-        name: maintain
-        step: end
-        config_dir: "{{ __maintenance_config_dir }}"
-      delegate_to: "{{ maintenance_controller }}"
-      run_once: true
+    - name: End the rolling update
+      block:
+        - *operation
+      always:
+        - name: Publish the summary as an AWX artifact
+          ansible.builtin.set_stats:
+            data:
+              maintenance_summary: "{{ __operation.result }}"
+            aggregate: false
+          run_once: true
+          when: __operation.result.done is defined

@@ -28,19 +28,21 @@
       ansible.builtin.import_tasks: check.yml
 
     - name: Resume the node
-      hpcops.cluster._slurm_maintenance:
-        step: done
-        run: "{{ __maintenance_plan.run }}"
-        node: "{{ __maintenance_node }}"
+      hpcops.cluster._step:
+        name: maintenance
+        options:
+          step: done
+          node: "{{ __maintenance_node }}"
       delegate_to: "{{ maintenance_controller }}"
       throttle: 8
   rescue:
     # The failed task's __maintenance_cause variable selects the part of its result that becomes the drain reason.
     - name: Keep the failed node drained, and set the failure as its drain reason
-      hpcops.cluster._slurm_maintenance:
-        step: failed
-        run: "{{ __maintenance_plan.run }}"
-        node: "{{ __maintenance_node }}"
-        cause: "{{ ansible_failed_result | default({}) | hpcops.cluster._failure_cause(ansible_failed_task | default({})) }}"
+      hpcops.cluster._step:
+        name: maintenance
+        options:
+          step: failed
+          node: "{{ __maintenance_node }}"
+          cause: "{{ ansible_failed_result | default({}) | hpcops.cluster._failure_cause(ansible_failed_task | default({})) }}"
       delegate_to: "{{ maintenance_controller }}"
       throttle: 8

@@ -5,13 +5,14 @@
   changed_when: false
 
 - name: Record the update, and confirm that the node is still drained and empty
-  hpcops.cluster._slurm_maintenance:
-    step: updated
-    run: "{{ __maintenance_plan.run }}"
-    node: "{{ __maintenance_node }}"
-    boot_id: "{{ __maintenance_boot.stdout_lines[0] }}"
-    clock: "{{ __maintenance_boot.stdout_lines[1] }}"
-    hardware: "{{ __maintenance_before.ansible_facts.node_hardware | default(omit) }}"
+  hpcops.cluster._step:
+    name: maintenance
+    options:
+      step: updated
+      node: "{{ __maintenance_node }}"
+      boot_id: "{{ __maintenance_boot.stdout_lines[0] }}"
+      clock: "{{ __maintenance_boot.stdout_lines[1] }}"
+      hardware: "{{ __maintenance_before.ansible_facts.node_hardware | default(none) }}"
   delegate_to: "{{ maintenance_controller }}"
   throttle: 8
   register: __maintenance_updated

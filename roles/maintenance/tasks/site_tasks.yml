@@ -4,11 +4,11 @@
 
 - name: Include maintenance_tasks
   ansible.builtin.include_tasks:
-    file: "{{ __maintenance_task_files | select('file') | first }}"
+    file: "{{ __maintenance_plan.tasks_file }}"
     apply:
       # This role's module defaults must not apply to the site's tasks.
       module_defaults:
-        group/hpcops.cluster.slurm: {}
+        hpcops.cluster.hardware_facts: {}
 
 - name: Run the notified handlers while the node is drained
   ansible.builtin.meta: flush_handlers

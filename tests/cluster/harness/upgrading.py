@@ -83,7 +83,7 @@ class Upgrading:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         env = ansible_env(PYTHONUNBUFFERED="1")
         with subprocess.Popen(argv, cwd=ROOT, env=env, text=True, start_new_session=True, **pipes) as process:
-            for awaited in (f": {step}", "Record the upgrade's progress")[: 1 if once else 2]:
+            for awaited in (f": {step}", "Decide the next step")[: 1 if once else 2]:
                 assert any(seen.append(line) or awaited in line for line in process.stdout), "".join(seen)
             if once:
                 wait_until(once, step)

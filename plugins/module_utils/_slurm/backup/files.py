@@ -13,13 +13,13 @@ from ..host import jwt_key, upgrade_progress
 from ..host.effective_user import as_user
 from ..host.file_records import FileRecords
 from ..host.files import make_folder
-from ..operations import lock
+from ..operations import lock, progress
 from . import last
 from .archive import archiving, is_under, members, owner_of
 from .pieces import Piece, packing
 
 # Files with these prefixes describe a run in progress, not the cluster. They are never saved or restored.
-_RUN_FILES = (lock.PREFIX, last.FILE_NAME, upgrade_progress.FILE_NAME)
+_RUN_FILES = (lock.PREFIX, progress.PREFIX, last.FILE_NAME, upgrade_progress.FILE_NAME)
 _SLURMDBD_FILES = ("slurmdbd.conf", ".hpcops-slurmdbd.json")
 # Slurm or site.yml reads such files beside slurm.conf, even if no setting names them.
 _IMPLICITLY_READ = (".conf", ".yaml", ".lua", ".hpcops-change.json", ".hpcops-reservations.json")

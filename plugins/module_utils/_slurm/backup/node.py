@@ -5,10 +5,11 @@ import os
 import re
 from typing import Dict, List, NamedTuple, Optional, Tuple
 
-from ..._runner import Runner
 from ..host import keys
 from ..host.installation import installed_release
+from ..host.options import HostOptions
 from ..host.services import Service
+from ..operations.step import StepContext
 
 _STEP = re.compile(rb"slurmstepd: \[([0-9]+)\.(\w+)")
 
@@ -20,8 +21,9 @@ class NodeFound(NamedTuple):
     key_digest: Optional[str]  # of a munge key that slurmd is using
 
 
-def inspect_node(runner: Runner, proc: str = "/proc") -> NodeFound:
-    running, known = jobs_here(proc)
+def inspect_node(step: StepContext, host: HostOptions) -> NodeFound:
+    running, known = jobs_here()
+    runner = host.runner()
     is_in_use = known or (runner.find("systemctl") and Service(runner, "slurmd").is_active())
     key = keys.current_key() if is_in_use else None
     release = installed_release(runner, "slurmd") if is_in_use else None

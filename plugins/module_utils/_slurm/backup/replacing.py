@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from typing import Any, Callable, Dict, List, Mapping
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional
 
 from ..._errors import CommandError, InputError, RefusedError
 from ..._waiting import wait_until
@@ -17,178 +17,211 @@ from ..host.options import HostOptions
 from ..host.services import Service
 from ..host.surroundings import surroundings_changes
 from ..host.units import unit_changes
+from ..operations.step import StepContext
 from ..operations.unfinished import RESTORE_JOURNAL
 from . import files, history, state, unfinished
 from . import manifest as names
 from .database import Database
-from .found import paths_to_keep, since_backup, state_dir_for
+from .found import RestoreRequest, paths_to_keep, since_backup, state_dir_for
 from .manifest import Part
 from .pieces import fault_of, pack, sync, unpacked
-from .server import Server
+from .server import Server, alone
 from .taking import spent_of_budgets
 from .unfinished import KEPT, Journal, read_journal, write_journal
 
-Result = Dict[str, object]
+
+class Replaced(NamedTuple):
+    highest_id: int = 0  # the highest job id in the replaced database
+    since: Optional[history.Since] = None  # what that database has recorded since the backup
 
 
-class Restore:
-    def __init__(self, server: Server, request: Mapping[str, Any]) -> None:
-        self._server, self._request, self._runner = server, request, server.runner()
-        self._folder = server.staging("restore")
-        self._archives = {name: Part.from_dict(part) for name, part in request["archives"].items()}
+class Live(NamedTuple):
+    jobs: List[str]
+    next_job_id: int
+    spent: Dict[str, str]
 
-    def prepare(self) -> Result:
-        self._server.hand_over(self._server.new_staging("restore"))
-        return {"folder": self._folder}
 
-    def verify(self) -> Result:
-        for piece in (piece for part in self._archives.values() for piece in part.pieces):
-            fault = fault_of(self._folder, piece)
-            if fault:
-                raise RefusedError(f"The backup arrived damaged on {self._server.name}: {fault}. Repeat the restore.")
-        return {}
+@alone()
+def prepare(step: StepContext, server: Server, request: RestoreRequest) -> str:
+    """Return the folder for the archive pieces."""
+    folder = server.new_staging("restore")
+    server.hand_over(folder)
+    return folder
 
-    def hold(self) -> Result:
-        """If an interrupted restore has already kept the original data, that copy stays."""
-        journal = read_journal() or Journal(os.path.join(KEPT, self._request["stamp"]), [])
-        write_journal(journal._replace(parts=self._request["parts"]))
-        unfinished.hold(self._runner, self._request["daemons"])
-        if "configuration" in self._request["parts"]:
-            paths = paths_to_keep(self._server, self._request)
-            self._keep("files", lambda folder: files.pack_files(folder, "files.tar.gz", paths))
-        return {"kept": journal.kept}
 
-    def replace_database(self) -> Result:
-        """Also restores slurmdbd's files."""
-        if names.SLURMDBD in self._archives:
-            self._restore_files(names.SLURMDBD, lambda _: True)
-            settings = self._server.settings("slurmdbd.conf")
-            log, user = settings.get("logfile"), SLURMDBD.user(settings)
-            changes = folder_changes([os.path.dirname(log or "")], user) + logrotate_changes("slurmdbd", log)
-            for change in changes + unit_changes(self._runner, SLURMDBD, user):
-                change.apply()
-        if names.DATABASE not in self._archives:
-            return {}
-        database, since = self._connect_or_create_database(), None
-        if not os.path.isdir(os.path.join(self._journal().kept, "database")):
-            since = since_backup(database, self._request)
-            self._record_highest_id(since.highest_id if since else 0)
-            self._keep("database", lambda folder: self._keep_database(database, folder))
-        database.load(unpacked(self._folder, self._archives[names.DATABASE].pieces))
-        return {"highest_id": self._journal().highest_id, "since": since._asdict() if since else None}
+@alone()
+def verify(step: StepContext, server: Server, request: RestoreRequest) -> None:
+    for piece in (piece for part in request.archives.values() for piece in part.pieces):
+        fault = fault_of(server.staging("restore"), piece)
+        if fault:
+            raise RefusedError(f"The backup arrived damaged on {server.name}: {fault}. Repeat the restore.")
 
-    def replace_controller(self) -> Result:
-        server = self._server
-        if names.CONTROLLER in self._archives:
-            self._restore_files(names.CONTROLLER, files.is_not_slurmdbds)
-        if names.STORED in self._archives:
-            # Existing files are newer, and may hold days that the restored database lacks.
-            part = self._archives[names.STORED]
-            files.unpack_files(self._folder, part.pieces, part.paths, lambda path: not os.path.lexists(path))
-        host = HostOptions(
-            server.name, ["primary"], server.config_dir, server.bin_dir, server.timeout, False, False, False, True
-        )
-        for change in surroundings_changes(self._runner, host, read_slurm_conf(server.path("slurm.conf"))):
+
+@alone()
+def stop_daemons(step: StepContext, server: Server, request: RestoreRequest) -> str:
+    """Return the folder that keeps the replaced data. If an interrupted restore has kept the original, that stays."""
+    journal = read_journal() or Journal(os.path.join(KEPT, request.stamp), [])
+    write_journal(journal._replace(parts=request.parts))
+    unfinished.hold(server.runner(), request.daemons)
+    step.changes += [f"stop {daemon}" for daemon in request.daemons]
+    if "configuration" in request.parts:
+        _keep("files", lambda folder: files.pack_files(folder, "files.tar.gz", paths_to_keep(server, request)))
+    return journal.kept
+
+
+@alone()
+def replace_database(step: StepContext, server: Server, request: RestoreRequest) -> Replaced:
+    """Also restores slurmdbd's files."""
+    if names.SLURMDBD in request.archives:
+        _restore_files(server, request.archives[names.SLURMDBD], lambda _: True)
+        settings = server.settings("slurmdbd.conf")
+        log, user = settings.get("logfile"), SLURMDBD.user(settings)
+        changes = folder_changes([os.path.dirname(log or "")], user) + logrotate_changes("slurmdbd", log)
+        for change in changes + unit_changes(server.runner(), SLURMDBD, user):
             change.apply()
-        return self._replace_state() if names.STATE in self._archives else {}
+        step.changes.append("replace slurmdbd's files")
+    if names.DATABASE not in request.archives:
+        return Replaced()
+    database, since = _connect_or_create_database(server), None
+    if not os.path.isdir(os.path.join(_journal().kept, "database")):
+        since = since_backup(database, request)
+        _record_highest_id(since.highest_id if since else 0)
+        _keep("database", lambda folder: _keep_database(database, request, folder))
+    database.load(unpacked(server.staging("restore"), request.archives[names.DATABASE].pieces))
+    step.changes.append("replace the database")
+    return Replaced(_journal().highest_id, since)
 
-    def release(self) -> Result:
-        unfinished.release(self._runner, self._request["daemons"])
-        return {}
 
-    def start(self) -> Result:
-        daemon, slurm = self._request["daemon"], self._server.slurm()
-        if daemon == "slurmctld" and self._request["has_slurmdbd"]:
-            # Without slurmdbd, slurmctld would start with its cached accounts.
-            argv = ["sacctmgr", "--noheader", "show", "cluster"]
-            if not wait_until(lambda: slurm.runner.attempt(argv).rc == 0, self._server.timeout):
-                raise CommandError(
-                    f"slurmdbd does not answer, so slurmctld was not started. {slurm.runner.attempt(argv).error()}"
-                )
-        settings = self._server.settings("slurmdbd.conf" if daemon == "slurmdbd" else "slurm.conf")
-        service = Service(self._runner, daemon, settings.get("logfile") or settings.get("slurmctldlogfile"))
-        service.apply("start")
-        if daemon == "slurmctld":
-            service.wait_until_healthy(lambda: any(slurm.controllers_up()))
-        return {}
+@alone()
+def replace_controller(
+    step: StepContext, server: Server, request: RestoreRequest, highest_id: int, gap: int
+) -> Optional[int]:
+    """Return the next job id if the state is replaced. It is `gap` above the highest known id."""
+    if names.CONTROLLER in request.archives:
+        _restore_files(server, request.archives[names.CONTROLLER], files.is_not_slurmdbds)
+        step.changes.append("replace the controller's files")
+    if names.STORED in request.archives:
+        # Existing files are newer, and may hold days that the restored database lacks.
+        part = request.archives[names.STORED]
+        files.unpack_files(server.staging("restore"), part.pieces, part.paths, lambda path: not os.path.lexists(path))
+    host = HostOptions(
+        server.name, ["primary"], server.config_dir, server.bin_dir, server.timeout, manage_services=True
+    )
+    for change in surroundings_changes(server.runner(), host, read_slurm_conf(server.path("slurm.conf"))):
+        change.apply()
+    if names.STATE not in request.archives:
+        return None
+    step.changes.append("replace the state")
+    return _replace_state(server, request, highest_id, gap)
 
-    def confirm(self) -> Result:
-        slurm = self._server.slurm()
-        return {
-            "jobs": " ".join(slurm.situation().jobs),
-            "next_job_id": int(slurm.settings().get("NEXT_JOB_ID") or 0),
-            "spent": spent_of_budgets(slurm),
-        }
 
-    def _replace_state(self) -> Result:
-        state_dir, ids = state_dir_for(self._server, self._request), self._request["ids"]
-        if not os.path.isdir(os.path.join(self._journal().kept, "state")):
-            self._record_highest_id((state.next_job_id(state_dir) or 1) - 1)
-            self._keep("state", lambda folder: state.pack_state(folder, names.STATE, state_dir, verbatim=True))
-        state.clear_state(state_dir)
-        # If a JWT key was restored into the folder, root now owns the folder.
-        for change in folder_changes([state_dir], self._server.settings().get("slurmuser", "root")):
-            change.apply()
-        state.unpack_state(self._folder, self._archives[names.STATE].pieces, state_dir)
-        number = next_id(max(ids["highest"], self._journal().highest_id), ids["gap"], self._server.settings())
-        state.set_next_job_id(state_dir, number)
-        self._runner.attempt(["sync", "--file-system", state_dir])
-        return {"next_job_id": number}
+@alone()
+def allow_daemons(step: StepContext, server: Server, request: RestoreRequest) -> None:
+    unfinished.release(server.runner(), request.daemons)
 
-    def _connect_or_create_database(self) -> Database:
-        self._server.install_client()
-        database, settings = self._server.database(), self._server.settings("slurmdbd.conf")
-        try:
-            database.tables()
-        except CommandError:
-            if not database.login.is_local:
-                raise
-            user = settings.get("storageuser", SLURMDBD.user(settings))
-            for change in mariadb_changes(self._runner, database.login.name, user, database.login.password, True):
-                change.apply()
-        return database
 
-    def _keep_database(self, database: Database, folder: str) -> None:
-        try:
-            others = sorted(set(history.clusters_in(database)) - {self._request["cluster"]})
-            if others and not self._request["replaces_other_clusters"]:
-                raise RefusedError(other_clusters_in_words(others))
-            pack(folder, names.DATABASE, database.dump())
-        except CommandError as error:
+@alone()
+def start(step: StepContext, server: Server, daemon: str, has_slurmdbd: bool) -> None:
+    slurm = server.slurm()
+    if daemon == "slurmctld" and has_slurmdbd:
+        # Without slurmdbd, slurmctld would start with its cached accounts.
+        argv = ["sacctmgr", "--noheader", "show", "cluster"]
+        if not wait_until(lambda: slurm.runner.attempt(argv).rc == 0, server.timeout):
             raise CommandError(
-                f"The existing database cannot be saved, so it was not replaced. {error} If it is damaged, move "
-                "its tables away or drop them, and run restore.yml again."
-            ) from error
+                f"slurmdbd does not answer, so slurmctld was not started. {slurm.runner.attempt(argv).error()}"
+            )
+    settings = server.settings("slurmdbd.conf" if daemon == "slurmdbd" else "slurm.conf")
+    service = Service(server.runner(), daemon, settings.get("logfile") or settings.get("slurmctldlogfile"))
+    service.apply("start")
+    step.changes.append(f"start {daemon}")
+    if daemon == "slurmctld":
+        service.wait_until_healthy(lambda: any(slurm.controllers_up()))
 
-    def _restore_files(self, name: str, is_own: files.Filter) -> None:
-        part = self._archives[name]
-        restored = files.unpack_files(self._folder, part.pieces, part.paths, lambda _: True)
-        files.remove_newer_files(self._server.config_dir, restored, is_own)
 
-    def _keep(self, name: str, write: Callable[[str], object]) -> None:
-        kept = self._journal().kept
-        folder, partial = os.path.join(kept, name), os.path.join(kept, f".{name}.partial")
-        if os.path.isdir(folder):
-            return
-        with contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(partial)
-        make_folder(KEPT)
-        os.makedirs(kept, 0o700, exist_ok=True)
-        os.mkdir(partial, 0o700)
-        write(partial)
-        for path in (*(os.path.join(partial, piece) for piece in os.listdir(partial)), partial):
-            sync(path)
-        os.rename(partial, folder)
-        sync(kept)
+def read_live(step: StepContext, server: Server) -> Live:
+    slurm = server.slurm()
+    return Live(list(slurm.situation().jobs), int(slurm.settings().get("NEXT_JOB_ID") or 0), spent_of_budgets(slurm))
 
-    def _record_highest_id(self, number: int) -> None:
-        write_journal(self._journal()._replace(highest_id=max(number, self._journal().highest_id)))
 
-    def _journal(self) -> Journal:
-        journal = read_journal()
-        if not journal:
-            raise InputError(f"{RESTORE_JOURNAL} disappeared during the restore. Run restore.yml again.")
-        return journal
+@alone()
+def clean_up(step: StepContext, server: Server, request: RestoreRequest) -> None:
+    server.remove_staging("restore")
+
+
+def _replace_state(server: Server, request: RestoreRequest, highest_id: int, gap: int) -> int:
+    state_dir = state_dir_for(server, request)
+    if not os.path.isdir(os.path.join(_journal().kept, "state")):
+        _record_highest_id((state.next_job_id(state_dir) or 1) - 1)
+        _keep("state", lambda folder: state.pack_state(folder, names.STATE, state_dir, verbatim=True))
+    state.clear_state(state_dir)
+    # If a JWT key was restored into the folder, root now owns the folder.
+    for change in folder_changes([state_dir], server.settings().get("slurmuser", "root")):
+        change.apply()
+    state.unpack_state(server.staging("restore"), request.archives[names.STATE].pieces, state_dir)
+    number = next_id(max(highest_id, _journal().highest_id), gap, server.settings())
+    state.set_next_job_id(state_dir, number)
+    server.runner().attempt(["sync", "--file-system", state_dir])
+    return number
+
+
+def _connect_or_create_database(server: Server) -> Database:
+    server.install_client()
+    database, settings = server.database(), server.settings("slurmdbd.conf")
+    try:
+        database.tables()
+    except CommandError:
+        if not database.login.is_local:
+            raise
+        user = settings.get("storageuser", SLURMDBD.user(settings))
+        for change in mariadb_changes(server.runner(), database.login.name, user, database.login.password, True):
+            change.apply()
+    return database
+
+
+def _keep_database(database: Database, request: RestoreRequest, folder: str) -> None:
+    try:
+        others = sorted(set(history.clusters_in(database)) - {request.cluster})
+        if others and not request.replaces_other_clusters:
+            raise RefusedError(other_clusters_in_words(others))
+        pack(folder, names.DATABASE, database.dump())
+    except CommandError as error:
+        raise CommandError(
+            f"The existing database cannot be saved, so it was not replaced. {error} If it is damaged, move "
+            "its tables away or drop them, and run restore.yml again."
+        ) from error
+
+
+def _restore_files(server: Server, part: Part, is_own: files.Filter) -> None:
+    restored = files.unpack_files(server.staging("restore"), part.pieces, part.paths, lambda _: True)
+    files.remove_newer_files(server.config_dir, restored, is_own)
+
+
+def _keep(name: str, write: Callable[[str], object]) -> None:
+    kept = _journal().kept
+    folder, partial = os.path.join(kept, name), os.path.join(kept, f".{name}.partial")
+    if os.path.isdir(folder):
+        return
+    with contextlib.suppress(FileNotFoundError):
+        shutil.rmtree(partial)
+    make_folder(KEPT)
+    os.makedirs(kept, 0o700, exist_ok=True)
+    os.mkdir(partial, 0o700)
+    write(partial)
+    for path in (*(os.path.join(partial, piece) for piece in os.listdir(partial)), partial):
+        sync(path)
+    os.rename(partial, folder)
+    sync(kept)
+
+
+def _record_highest_id(number: int) -> None:
+    write_journal(_journal()._replace(highest_id=max(number, _journal().highest_id)))
+
+
+def _journal() -> Journal:
+    journal = read_journal()
+    if not journal:
+        raise InputError(f"{RESTORE_JOURNAL} disappeared during the restore. Run restore.yml again.")
+    return journal
 
 
 def next_id(highest: int, gap: int, settings: Mapping[str, str]) -> int:

@@ -1,8 +1,9 @@
 """A controller or a database host, as a backup or a restore sees it."""
 
+import contextlib
 import os
 import shutil
-from typing import ContextManager, Dict, NamedTuple, Optional
+from typing import Dict, Iterator, NamedTuple, Optional
 
 from ..._errors import OptionNames, RefusedError
 from ..._mutex import mutex
@@ -79,8 +80,10 @@ class Server(NamedTuple):
         return Runner(self.bin_dir, self.dump_timeout, called=OptionNames(timeout="backup_timeout"))
 
 
-def alone() -> ContextManager[None]:
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
     """Wait for the module of a killed run, which keeps running on the host."""
     if os.geteuid():
         raise RefusedError("A backup or a restore needs root. Set ansible_become to true for the host.")
-    return mutex(_BUSY)
+    with mutex(_BUSY):
+        yield

@@ -5,7 +5,7 @@ import os
 import pwd
 import tempfile
 import time
-from typing import Callable, Dict, List, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..._errors import ClusterError, CommandError, InputError, RefusedError
 from ..budget.status import read_budgets
@@ -13,18 +13,45 @@ from ..client import SlurmClient
 from ..host import keys
 from ..host.installation import installed_release, slurm_uid
 from ..host.state_folder import state_dir_in
+from ..operations.step import StepContext
 from . import files, history, proof, state, unfinished
 from . import manifest as parts
 from .database import has_client
+from .last import LastBackup, write_last
 from .manifest import Manifest, Part
 from .pieces import pack
-from .server import Server
-from .space import disk_of
-
-Warn = Callable[[str], None]
+from .server import Server, alone
+from .space import Disk, disk_of
 
 
-def inspect_controller(server: Server, stored: Sequence[str]) -> Dict[str, object]:
+class ControllerFound(NamedTuple):
+    cluster: str
+    has_slurmdbd: bool
+    size: int
+    disk: Disk
+    trial_size: int
+    trial_disk: Disk
+
+
+class DatabaseFound(NamedTuple):
+    size: int
+    disk: Disk
+
+
+class PackedDatabase(NamedTuple):
+    release: str  # slurmdbd's
+    clusters: List[str]
+    busiest_day: int
+    parts: Dict[str, Part]
+
+
+class Packed(NamedTuple):
+    folder: str
+    controller: Optional[Manifest]
+    database: Optional[PackedDatabase]
+
+
+def inspect_controller(step: StepContext, server: Server, stored: Sequence[str]) -> ControllerFound:
     settings = server.settings()
     if "clustername" not in settings:
         raise InputError(f"{server.path('slurm.conf')} is missing or names no cluster, so there is nothing to back up.")
@@ -32,30 +59,49 @@ def inspect_controller(server: Server, stored: Sequence[str]) -> Dict[str, objec
     if not state.has_state(state_dir) and not is_up(server.slurm()):
         raise RefusedError(f"{state_dir} holds no state, and slurmctld does not answer. Start it, or run restore.yml.")
     paths = [*files.configuration_paths(server.config_dir, server.name, "slurm.conf"), *stored_paths(server, stored)]
-    return {
-        "cluster": settings["clustername"].lower(),
-        "has_slurmdbd": "slurmdbd" in settings.get("accountingstoragetype", ""),
-        "size": state.state_size(state_dir) + files.size_of(paths),
-        "disk": disk_of(server.work_dir)._asdict(),
+    return ControllerFound(
+        cluster=settings["clustername"].lower(),
+        has_slurmdbd="slurmdbd" in settings.get("accountingstoragetype", ""),
+        size=state.state_size(state_dir) + files.size_of(paths),
+        disk=disk_of(server.work_dir),
         # The isolated slurmctld gets a copy of a copy.
-        "trial_size": 2 * state.state_size(state_dir, with_scripts=False),
-        "trial_disk": disk_of(tempfile.gettempdir())._asdict(),
-    }
+        trial_size=2 * state.state_size(state_dir, with_scripts=False),
+        trial_disk=disk_of(tempfile.gettempdir()),
+    )
 
 
-def inspect_database(server: Server, check_mode: bool, warn: Warn) -> Dict[str, object]:
+def inspect_database(step: StepContext, server: Server) -> DatabaseFound:
     unfinished.refuse_if_unfinished()
-    database, size = server.database(), 0
-    installs = server.manage_packages and not has_client(server.runner())
-    if installs and check_mode:
-        warn(f"{server.name} would get MariaDB's client. Without it, the database's login and size are not checked.")
-    else:
+    database = server.database()
+    if server.manage_packages and not has_client(server.runner()):
+        step.changes.append("install MariaDB's client")
+        if step.check_mode:
+            step.warn(f"{server.name} has no database client yet, so the database's login and size are not checked.")
+            return DatabaseFound(0, disk_of(server.work_dir))
         server.install_client()
-        size = database.size()
-    return {"changed": installs, "size": size, "disk": disk_of(server.work_dir)._asdict()}
+    return DatabaseFound(database.size(), disk_of(server.work_dir))
 
 
-def pack_controller(server: Server, folder: str, stored: Sequence[str], warn: Warn) -> Manifest:
+def pack_server(step: StepContext, server: Server, stored: Optional[Sequence[str]], cluster: Optional[str]) -> Packed:
+    """`stored` is set for the primary controller, and `cluster` for the database host.
+
+    The state is archived first, so that the later database dump has the account of every job in the state.
+    """
+    with alone():
+        folder = server.new_staging("backup")
+        controller = None if stored is None else _pack_controller(step, server, folder, stored)
+        database = None if cluster is None else _pack_database(server, folder, cluster)
+        server.hand_over(folder)
+    return Packed(folder, controller, database)
+
+
+def clean_up(step: StepContext, server: Server, last: Optional[LastBackup]) -> None:
+    server.remove_staging("backup")
+    if last:
+        write_last(server.config_dir, last)
+
+
+def _pack_controller(step: StepContext, server: Server, folder: str, stored: Sequence[str]) -> Manifest:
     settings, slurm = server.settings(), server.slurm()
     state_dir, has_slurmdbd = state_dir_in(settings), "slurmdbd" in settings.get("accountingstoragetype", "")
     before = slurm.situation() if is_up(slurm) else None
@@ -67,7 +113,7 @@ def pack_controller(server: Server, folder: str, stored: Sequence[str], warn: Wa
     spent = spent_of_budgets(slurm) if before and has_slurmdbd else {}
     proven = proof.prove(server.runner(), server.config_dir, folder, pieces)
     if proven.skipped:
-        warn(f"The copy of the state was not verified, since {proven.skipped}.")
+        step.warn(f"The copy of the state was not verified, since {proven.skipped}.")
     jobs = proof.jobs_in_copy(proven.seen, before, after)
 
     packed = {parts.STATE: Part(pieces, state.state_size(state_dir), [])}
@@ -94,20 +140,19 @@ def pack_controller(server: Server, folder: str, stored: Sequence[str], warn: Wa
     )
 
 
-def pack_database(server: Server, folder: str, cluster: str) -> Dict[str, object]:
-    """Return the database's fields of the manifest."""
+def _pack_database(server: Server, folder: str, cluster: str) -> PackedDatabase:
     database = server.database()
     clusters = history.clusters_in(database)
     if cluster not in clusters:
         raise RefusedError(f"The database {database.login.name} does not know the cluster {cluster}. Check slurmdbd.")
     dump = Part(pack(folder, parts.DATABASE, database.dump()), database.size_on_disk(), [])
     own = files_part(folder, parts.SLURMDBD, files.configuration_paths(server.config_dir, server.name, "slurmdbd.conf"))
-    return {
-        "database_release": str(installed_release(server.runner(), "slurmdbd") or ""),
-        "clusters": clusters,
-        "busiest_day": history.busiest_day(database, cluster, int(time.time())),
-        "parts": {parts.DATABASE: dump.as_dict(), parts.SLURMDBD: own.as_dict()},
-    }
+    return PackedDatabase(
+        release=str(installed_release(server.runner(), "slurmdbd") or ""),
+        clusters=clusters,
+        busiest_day=history.busiest_day(database, cluster, int(time.time())),
+        parts={parts.DATABASE: dump, parts.SLURMDBD: own},
+    )
 
 
 def stored_paths(server: Server, stored: Sequence[str]) -> List[str]:

@@ -72,8 +72,6 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     summary += [changed_values(change.olds[0], change.new), *checked_by]
     if action == NOTHING and change.previous["slurm.conf"] != change.wanted["slurm.conf"]:
         summary.append("Only the text changes. Slurm may log that slurm.conf differs until its next reconfigure.")
-    if action != NOTHING and not manage_services:
-        summary.append("Services are not managed, so you must take this action yourself.")
     text = " ".join(filter(None, summary))
     replaced = primary.folder.replaced(change.wanted, change.current, change.files)
     return Review(change.pending, action, text, staged_path(primary.folder.path), locks, replaced), is_change

@@ -1,6 +1,6 @@
 """The plan for a run. The control node makes it once from the inventory and the survey, and every step uses it."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Sequence
 
 from ..conf.includes import inlined
 from ..host.managed_file import ManagedFile, files_for, texts_of
@@ -39,13 +39,6 @@ class Retiring(NamedTuple):
     # The primary's files without `nodes`. Set only if some nodes must stay until they are drained.
     final_files: Sequence[ManagedFile] = ()
     spool_dir: str = ""
-
-    def as_dict(self) -> Dict[str, object]:
-        return {**self._asdict(), "final_files": [file.as_dict() for file in self.final_files]}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Retiring":
-        return cls(**data)._replace(final_files=[ManagedFile(**file) for file in data["final_files"]])
 
 
 class Plan(NamedTuple):
@@ -94,23 +87,3 @@ class Plan(NamedTuple):
     def for_primary(self) -> "Plan":
         """Return the plan without the files of the other hosts."""
         return self._replace(files=self.primary_files, groups_of={}, own_texts={}, ssh_users={})
-
-    def as_dict(self) -> Dict[str, object]:
-        return {
-            **self._asdict(),
-            "files": [file.as_dict() for file in self.files],
-            "accounts": self.accounts._asdict(),
-            "left_out": self.left_out._asdict(),
-            "jwt_key": self.jwt_key._asdict(),
-            "retiring": self.retiring.as_dict(),
-        }
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Plan":
-        return cls(**data)._replace(
-            files=[ManagedFile(**file) for file in data["files"]],
-            accounts=Accounts(**data["accounts"]),
-            left_out=LeftOut(**data["left_out"]),
-            jwt_key=JwtKey(**data["jwt_key"]),
-            retiring=Retiring.from_dict(data["retiring"]),
-        )

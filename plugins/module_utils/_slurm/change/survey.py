@@ -29,9 +29,10 @@ def survey_software(survey: Survey, host: HostOptions, wanted: WantedSoftware, s
     )
 
 
-def survey_controller(survey: Survey, host: HostOptions, wanted: WantedSoftware, sent_at: float) -> Survey:
+def survey_controller(survey: Survey, host: HostOptions, sent_at: float) -> Survey:
     """Survey the primary, even if --limit excludes it. Only its Slurm user, clock and munge key are compared."""
     bare = host._replace(roles=[], manage_packages=False, manage_services=True)
+    wanted = WantedSoftware(False, {}, None)
     installation = survey_installation(host.runner(), bare, wanted, sent_at) if host.is_managed else None
     return survey._replace(installation=installation, controller=_controller(host))
 

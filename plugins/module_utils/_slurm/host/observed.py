@@ -1,6 +1,8 @@
 """What a survey finds on a host. The control node plans from these records."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from .managed_file import ManagedFile
 
 
 class FileState(NamedTuple):
@@ -34,13 +36,6 @@ class Installation(NamedTuple):
     problems: List[str]  # why the host cannot join the cluster
     jwt_keys: Mapping[str, str] = {}  # by path, the checksum of each existing JWT key, keyed for this run
 
-    def as_dict(self) -> Dict[str, object]:
-        return {**self._asdict(), "offers": [offer._asdict() for offer in self.offers]}
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Installation":
-        return cls(**data)._replace(offers=[Offer(**offer) for offer in data["offers"]])
-
 
 class RetiredNode(NamedTuple):
     """The node of a retired host that is still in the cluster."""
@@ -70,7 +65,7 @@ class Controller(NamedTuple):
     vendor: str
     has_journal: bool
     objections: Optional[Dict[str, str]] = None  # the faults that our checks find in the current files
-    retired_nodes: Mapping[str, Mapping[str, Any]] = {}  # a RetiredNode for each
+    retired_nodes: Mapping[str, RetiredNode] = {}
 
 
 class Survey(NamedTuple):
@@ -81,29 +76,8 @@ class Survey(NamedTuple):
     installation: Optional[Installation] = None
     controller: Optional[Controller] = None
     objections: Optional[Dict[str, str]] = None  # the faults in a node's own gres.conf, until it is adopted
-    recorded: Sequence[Mapping[str, Any]] = ()  # a ManagedFile without its text, for each of the host's records
+    recorded: Sequence[ManagedFile] = ()  # the host's records of our files, without their texts
     remains: Optional[Remains] = None
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
-
-    def as_dict(self) -> Dict[str, object]:
-        return {
-            **self._asdict(),
-            "files": {name: list(state) for name, state in self.files.items()},
-            "installation": self.installation.as_dict() if self.installation else None,
-            "controller": self.controller._asdict() if self.controller else None,
-            "remains": self.remains._asdict() if self.remains else None,
-        }
-
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Survey":
-        return cls(
-            {name: FileState(*state) for name, state in data["files"].items()},
-            data["has_slurmd"],
-            data["follows_its_files"],
-            Installation.from_dict(data["installation"]) if data["installation"] else None,
-            Controller(**data["controller"]) if data["controller"] else None,
-            data["objections"],
-            data["recorded"],
-            Remains(**data["remains"]) if data["remains"] else None,
-            data["led_cluster"],
-        )
+    hardware: Optional[Dict[str, object]] = None  # the node record, if discovery was asked for and succeeded
+    undiscovered: str = ""  # why discovery failed

@@ -1,28 +1,9 @@
-"""One host's inventory options, as passed to every internal module of the slurm role."""
+"""One host's inventory options, as passed to the steps that run on the host."""
 
 from typing import List, NamedTuple, Optional, Sequence
 
 from ..._errors import OptionNames
 from ..._runner import Runner
-
-HOST_OPTION = {
-    "type": "dict",
-    "required": True,
-    "options": {
-        "name": {"type": "str", "required": True},
-        "roles": {"type": "list", "elements": "str", "required": True},
-        "config_dir": {"type": "path", "required": True},
-        "bin_dir": {"type": "path"},
-        "timeout": {"type": "int", "required": True},
-        "configless": {"type": "bool", "required": True},
-        "adopt": {"type": "bool", "required": True},
-        "manage_packages": {"type": "bool", "required": True},
-        "manage_services": {"type": "bool", "required": True},
-        "rest_address": {"type": "str", "default": ""},
-        "jwt_keys": {"type": "list", "elements": "str", "default": [], "no_log": False},
-        "is_retired": {"type": "bool", "default": False},
-    },
-}
 
 
 class HostOptions(NamedTuple):
@@ -31,10 +12,10 @@ class HostOptions(NamedTuple):
     config_dir: str
     bin_dir: Optional[str]
     timeout: int
-    configless: bool
-    adopt: bool
-    manage_packages: bool
-    manage_services: bool
+    configless: bool = False
+    adopt: bool = False
+    manage_packages: bool = False
+    manage_services: bool = False
     rest_address: str = ""  # HOST:PORT, on a host that runs slurmrestd
     jwt_keys: Sequence[str] = ()  # the JWT key paths of the host's slurmctld and slurmdbd, in that order
     is_retired: bool = False  # a retired host has no role, except `compute` while it has jobs

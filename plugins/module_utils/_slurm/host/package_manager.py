@@ -14,17 +14,6 @@ _TIMEOUT = 3600
 _SLURM_NAME = re.compile(r"slurm.*|sackd|sview|libslurm.*|libpmi(0|2-0)(t64|-dev)?|lib(pam|nss)-slurm.*")
 # Other programs that have Slurm in their name, such as slurm-mail, count their versions from 1.
 _SLURM_VERSION = re.compile(r"(\d+:)?[1-9]\d\.(0[258]|11)\b")
-REPOSITORY_OPTION = {
-    "type": "dict",
-    "options": {
-        "name": {"type": "str", "required": True},
-        "baseurl": {"type": "str", "default": ""},
-        "gpgkey": {"type": "str", "default": "", "no_log": False},
-        "gpgcheck": {"type": "bool", "default": True},
-        "suite": {"type": "str", "default": ""},
-        "components": {"type": "list", "elements": "str", "default": []},
-    },
-}
 
 
 class Repository(NamedTuple):

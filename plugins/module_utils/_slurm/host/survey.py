@@ -42,7 +42,7 @@ def survey_files(host: HostOptions, key: str) -> Survey:
         states,
         has_slurmd=bool(host.runner().find("slurmd")),
         follows_its_files=not permission_changes(folder.path, recorded.values()),
-        recorded=[file.as_dict() for file in recorded.values()],
+        recorded=list(recorded.values()),
     )
 
 

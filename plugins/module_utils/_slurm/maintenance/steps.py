@@ -70,7 +70,7 @@ def begin(slurm: SlurmClient, file: ProgressFile, nodes: Sequence[str], limits: 
     return {
         "changed": check_mode and bool(to_do),
         "run": run.id,
-        "remaining": len(to_do),
+        "to_do": to_do,
         "loop_lengths": loop_lengths(len(to_do)),
         "lines": lines,
     }

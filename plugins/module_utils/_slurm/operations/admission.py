@@ -3,14 +3,17 @@
 import math
 import os
 import time
-from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
+from typing import Callable, List, NamedTuple, Sequence, TypeVar, Union
 
 from ..._errors import RefusedError
 from ..._files import remove_file
 from ..host.files import make_folder
 from .lock import Lock, Run, editing_locks, read_locks, write_lock
-from .table import NO_LOCK, OPERATIONS, PROCEEDS, SHARED, WAITS, beside_running
+from .progress import operations_in_progress, progress_path
+from .table import NO_LOCK, PROCEEDS, SHARED, WAITS, beside_running, rules_of
 from .unfinished import how_to_finish
+
+Result = TypeVar("Result")
 
 
 class Claim(NamedTuple):
@@ -19,23 +22,26 @@ class Claim(NamedTuple):
     run: Run
     ended: Sequence[str] = ()
 
-    def as_dict(self) -> Dict[str, object]:
-        return {"run": self.run._asdict(), "ended": list(self.ended)}
 
-    @classmethod
-    def from_dict(cls, data: Mapping[str, Any]) -> "Claim":
-        return cls(Run(**data["run"]), data["ended"])
+class Busy(NamedTuple):
+    """Another run holds a lock. The control node checks whether that run is still alive."""
+
+    message: str
+    holder: Run
+    waits: bool  # whether the operation waits for that run, and is not refused
 
 
 class BusyError(RefusedError):
-    """Another run holds a lock. The control node checks whether that run is still alive."""
+    def __init__(self, busy: Busy) -> None:
+        super().__init__(busy.message)
+        self.busy = busy
 
-    def __init__(self, message: str, holder: Run, waits: bool) -> None:
-        super().__init__(message)
-        self.holder, self.waits = holder, waits
 
-    def as_dict(self) -> Dict[str, object]:
-        return {"message": str(self), "holder": self.holder._asdict(), "waits": self.waits}
+def busy_or_result(function: Callable[[], Result]) -> Union[Busy, Result]:
+    try:
+        return function()
+    except BusyError as error:
+        return error.busy
 
 
 def check_admission(folder: str, claim: Claim, manages_services: bool = True) -> None:
@@ -46,7 +52,7 @@ def check_admission(folder: str, claim: Claim, manages_services: bool = True) ->
 
 def admit(folder: str, claim: Claim, manages_services: bool = True) -> None:
     """As `check_admission`, and then take or renew the operation's lock."""
-    run, operation = claim.run, OPERATIONS[claim.run.operation]
+    run, operation = claim.run, rules_of(claim.run.operation)
     # A refused run must not even create the folder.
     check_admission(folder, claim, manages_services)
     if operation.lock == NO_LOCK or (operation.may_run_without_root and not os.access(folder, os.W_OK)):
@@ -66,7 +72,7 @@ def admit(folder: str, claim: Claim, manages_services: bool = True) -> None:
 
 
 def _is_same_kind(one: Run, other: Run) -> bool:
-    return (OPERATIONS[one.operation].lock == SHARED) == (OPERATIONS[other.operation].lock == SHARED)
+    return (rules_of(one.operation).lock == SHARED) == (rules_of(other.operation).lock == SHARED)
 
 
 def _is_alive(lock: Lock, claim: Claim) -> bool:
@@ -84,22 +90,27 @@ def _refuse_if_busy(locks: List[Lock], claim: Claim) -> None:
     verdicts = [(beside_running(claim.run.operation, lock.run.operation), lock) for lock in others]
     for verdict, lock in verdicts:
         if verdict != PROCEEDS:
-            raise BusyError(_describe(lock, claim), lock.run, verdict == WAITS)
+            raise BusyError(Busy(_describe(lock, claim), lock.run, verdict == WAITS))
 
 
 def _refuse_if_unfinished(folder: str, claim: Claim, manages_services: bool) -> None:
-    for operation in OPERATIONS[claim.run.operation].refused_by_unfinished:
+    for operation in rules_of(claim.run.operation).refused_by_unfinished:
         message = how_to_finish(operation, folder, manages_services)
         if message:
             raise RefusedError(message)
+    for operation in operations_in_progress(folder) if rules_of(claim.run.operation).lock != NO_LOCK else ():
+        if operation != claim.run.operation:
+            raise RefusedError(
+                f"A run of {rules_of(operation).playbook} was interrupted. Run it again first. To abandon it, "
+                f"remove {progress_path(folder, operation)}."
+            )
 
 
 def _describe(lock: Lock, claim: Claim) -> str:
     since = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(lock.taken_at))
-    operation = OPERATIONS.get(lock.run.operation)
     message = (
         f"Another run is changing this cluster: {lock.run.name}, since {since}. "
-        f"It runs {operation.playbook if operation else lock.run.operation}. Wait until that run has ended."
+        f"It runs {rules_of(lock.run.operation).playbook}. Wait until that run has ended."
     )
     if lock.run.machine == claim.run.machine:
         return message

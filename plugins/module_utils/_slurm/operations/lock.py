@@ -8,13 +8,13 @@ import hashlib
 import os
 import threading
 import time
-from typing import Any, Dict, Iterator, List, Mapping, NamedTuple, Optional
+from typing import Dict, Iterator, List, NamedTuple, Optional
 
 from ..._errors import ClusterError
 from ..._files import read_bytes, remove_file
 from ..._mutex import mutex
 from ..._stored_format import Document, StoredFormat
-from .table import OPERATIONS, SHARED
+from .table import SHARED, rules_of
 
 # The names of all the lock's files begin with this.
 PREFIX = ".hpcops-lock"
@@ -96,15 +96,15 @@ def release_lock(folder: str, run: Run) -> None:
 
 
 @contextlib.contextmanager
-def keeping_lock(folder: str, run: Optional[Mapping[str, Any]]) -> Iterator[None]:
+def keeping_lock(folder: str, run: Run) -> Iterator[None]:
     """Renew the run's lock while the block runs, however long that takes. Does nothing on a host without that lock."""
     has_ended = threading.Event()
 
     def renew_regularly() -> None:
-        while run and not has_ended.wait(RENEWAL_SECONDS):
+        while not has_ended.wait(RENEWAL_SECONDS):
             # The block may briefly act as another user, and the next attempt then succeeds.
             with contextlib.suppress(ClusterError, OSError):
-                _renew(folder, Run(**run))
+                _renew(folder, run)
 
     thread = threading.Thread(target=renew_regularly, daemon=True)
     thread.start()
@@ -124,7 +124,7 @@ def _renew(folder: str, run: Run) -> None:
 
 
 def _path(folder: str, run: Run) -> str:
-    if OPERATIONS[run.operation].lock != SHARED:
+    if rules_of(run.operation).lock != SHARED:
         return os.path.join(folder, FILE_NAME)
     digest = hashlib.sha256(f"{run.machine} {run.process}".encode()).hexdigest()[:12]
     return os.path.join(folder, f"{PREFIX}-{run.operation}-{digest}.json")

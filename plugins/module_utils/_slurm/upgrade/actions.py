@@ -1,12 +1,17 @@
 """The actions of an upgrade on a host. Each can be repeated after a run was interrupted at any point."""
 
-from typing import Callable, Mapping
+from typing import Callable, Mapping, Optional
 
 from ..._errors import ClusterError
 from ..host.install import alone
+from ..host.options import HostOptions
+from ..host.package_manager import WantedSoftware
+from ..host.upgrade_progress import Progress, read_progress, write_progress
+from ..operations.step import StepContext
 from . import controller, daemons, database, software
 from .survey import survey
-from .task import Answer, Task
+from .task import Answer, Task, UpgradeOptions
+from .workspace import FOLDER, Workspace
 
 
 def clean(task: Task) -> Answer:
@@ -42,9 +47,19 @@ ACTIONS: Mapping[str, Callable[[Task], Answer]] = {
 }
 
 
-def act(action: str, task: Task) -> Answer:
+def act(step: StepContext, host: HostOptions, action: str, options: UpgradeOptions, wanted: WantedSoftware) -> Answer:
+    # Check mode runs only checks and rehearsals. It holds no lock, so it must not share a real run's folder.
+    workspace = Workspace(f"{FOLDER}-check" if step.check_mode else FOLDER)
     try:
         with alone():
-            return ACTIONS[action](task)
+            return ACTIONS[action](Task(host, options, workspace, wanted.repository, wanted.package_names))
     except (ClusterError, OSError) as error:
         return Answer(str(error))
+
+
+def load_progress(step: StepContext, host: HostOptions) -> Optional[Progress]:
+    return read_progress(host.config_dir)
+
+
+def store_progress(step: StepContext, host: HostOptions, progress: Optional[Progress]) -> None:
+    write_progress(host.config_dir, progress)

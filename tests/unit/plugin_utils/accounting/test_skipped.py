@@ -8,11 +8,10 @@ SITE = {
     "slurm_qos": ["long"],
     "slurm_rates": {"cpu_hour": 0.02, "gpu_hour": 1},
 }
-SKIPPED = {**SITE, "__slurm_skips_accounts": "True"}
 
 
 def test_checks_do_not_rely_on_entries_that_the_run_will_not_create():
-    spec, tasks = read_accounting(SKIPPED), checked_tasks(SKIPPED)
+    spec, tasks = read_accounting(SITE, is_skipped=True), checked_tasks(SITE, is_skipped=True)
     assert (spec.qos_names, spec.user_accounts) == ((), ())
     assert (tasks["accounts"], tasks["qos"], tasks["budget_tasks"]) == (None, None, [])
 
@@ -20,4 +19,4 @@ def test_checks_do_not_rely_on_entries_that_the_run_will_not_create():
 def test_weights_are_the_same_as_in_a_complete_run():
     weights = read_accounting(SITE).billing_weights("p", [])
     assert weights
-    assert read_accounting(SKIPPED).billing_weights("p", []) == weights
+    assert read_accounting(SITE, is_skipped=True).billing_weights("p", []) == weights

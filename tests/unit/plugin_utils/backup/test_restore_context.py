@@ -4,6 +4,7 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.found import Found
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.history import Since
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.node import NodeFound
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.replacing import next_id
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._backup import since, variables
@@ -57,7 +58,7 @@ def test_ids_go_on_past_the_backup_the_state_the_database_and_the_nodes():
     known = [
         context(),
         context(SERVER._replace(next_job_id=50)),
-        context(SERVER._replace(since={"highest_id": 60})),
+        context(SERVER._replace(since=Since(0, 60, 0, []))),
         context(node=NODE._replace(known=[(3 << 26) + 70])),
     ]
     assert list(map(since.highest_known_id, known)) == [2, 49, 60, 70]

@@ -9,7 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts imp
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.releases import oldest_peer
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
-from tests.support.planning import READY, Sources, as_registered, declared, surveyed
+from tests.support.planning import READY, Sources, declared, surveyed
 
 GROUPS = {"head": "slurm_controller", "spare": "slurm_controller", "db": "slurm_database", "n1": "slurm_compute"}
 BARE = READY._replace(uid=None, key_digest=None, key_in_use=False, release="")
@@ -25,10 +25,10 @@ def installed(release):
 
 def planned(variables=None, **found):
     groups = {group: [name for name in found if GROUPS[name] == group] for group in GROUPS.values()}
-    hostvars = {name: {**as_registered(surveyed(installation=own)), **declared()} for name, own in found.items()}
+    surveys = {name: surveyed(installation=own) for name, own in found.items()}
     return make_plan(
         read_spec({"slurm_cluster_name": "lab", **(variables or {})}, Sources()),
-        read_hosts(hostvars, {"all": list(found), **groups}),
+        read_hosts(dict.fromkeys(found, declared()), {"all": list(found), **groups}, surveys),
         Controller("", found["head"].release, "", False),
         list(found),
         BARE,

@@ -9,7 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner i
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.rest import controllers_key, read_address
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.slurmdbd import conf_in_cluster
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
-from tests.support.planning import MANAGED, READY, Sources, as_registered, declared, lines, planned, surveyed
+from tests.support.planning import MANAGED, READY, Sources, declared, lines, planned, surveyed
 
 OURS = "/var/lib/hpcops/jwt_hs256.key"
 GROUPS = {
@@ -78,10 +78,11 @@ def test_slurmdbd_reads_the_key_where_the_primary_does_unless_it_names_its_own(o
 def key_plan(files=(), **checksums):
     """A host without a checksum is unreachable. A host with an empty checksum has no key."""
     found = {name: READY._replace(jwt_keys={OURS: text} if text else {}) for name, text in checksums.items()}
-    hostvars = {"spare": {}, "db": {}, "n1": declared()}
-    hostvars |= {name: as_registered(surveyed(MANAGED._replace(jwt_keys=[OURS]), own)) for name, own in found.items()}
+    hostvars = {"head": {}, "spare": {}, "db": {}, "n1": declared()}
+    surveys = {name: surveyed(MANAGED._replace(jwt_keys=[OURS]), own) for name, own in found.items()}
     spec = read_spec({"slurm_cluster_name": "lab", "slurm_files": list(files)}, Sources())
-    return make_plan(spec, read_hosts(hostvars, GROUPS), Controller("", "", "", False), list(hostvars), found["head"])
+    hosts = read_hosts(hostvars, GROUPS, surveys)
+    return make_plan(spec, hosts, Controller("", "", "", False), list(hostvars), found["head"])
 
 
 def test_reinstalled_primary_gets_the_key_from_another_host():

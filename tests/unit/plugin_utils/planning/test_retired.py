@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, RefusedError
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError, InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.results import Outcome, Review
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import (
     Controller,
@@ -11,10 +11,8 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts imp
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.retired import sort_out
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.decide import decide
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.scope import find_scope
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._steps.step import Observed
-from tests.support.planning import MANAGED, Sources, as_registered, declared, lines, surveyed, texts
+from tests.support.fake_run import FakeRun
+from tests.support.planning import MANAGED, Sources, declared, lines, surveyed, texts
 
 BUSY, IDLE, DRAINED = RetiredNode(True, True, ["gpu"]), RetiredNode(False, False, []), RetiredNode(False, True, [])
 GROUPS = {"slurm_controller": ["head"], "slurm_compute": ["n1", "n2"], "gpus": ["n1", "n2"], "slurm_retired": ["n2"]}
@@ -22,8 +20,10 @@ HOSTVARS = {"head": {}, "old": {}, "n1": declared(), "n2": declared()}
 PARTITIONS = [{"name": "gpu", "groups": ["gpus"]}, {"name": "few", "Nodes": "n[1-2]"}, {"name": "one", "Nodes": "n2"}]
 
 
-def plan_of(groups=None, hostvars=None, staying=None, known="", limit=HOSTVARS, **variables):
-    hosts = read_hosts({**HOSTVARS, **(hostvars or {})}, {**GROUPS, **(groups or {})}, staying=staying)
+def plan_of(groups=None, hostvars=None, surveys=None, staying=None, known="", limit=HOSTVARS, **variables):
+    hosts = read_hosts(
+        {**HOSTVARS, **(hostvars or {})}, {**GROUPS, **(groups or {})}, surveys or {}, staying=staying or {}
+    )
     spec = read_spec({"slurm_cluster_name": "lab", **variables}, Sources())
     return make_plan(spec, hosts, Controller(known, "", "", False), list(limit))
 
@@ -47,7 +47,7 @@ def test_node_leaves_every_file_wherever_the_inventory_still_names_it():
 def test_node_with_jobs_changes_no_file_though_it_has_left_its_groups_and_their_variables():
     before = plan_of({"slurm_retired": []}, slurm_partitions=PARTITIONS)
     left = {"slurm_compute": ["n1"], "gpus": ["n1"]}
-    after = plan_of(left, {"n2": {}}, {"n2": BUSY}, before.known_hardware, slurm_partitions=PARTITIONS)
+    after = plan_of(left, {"n2": {}}, None, {"n2": BUSY}, before.known_hardware, slurm_partitions=PARTITIONS)
     assert texts(after) == texts(before)
 
 
@@ -90,20 +90,24 @@ def test_node_is_removed_only_when_it_is_drained_idle_and_within_the_limit(node,
 )
 def test_primary_and_database_are_refused(groups, remains, said):
     with pytest.raises(RefusedError, match=said):
-        plan_of({"slurm_retired": ["old"], **groups}, {"old": as_registered(retired_host(**remains))})
+        plan_of({"slurm_retired": ["old"], **groups}, surveys={"old": retired_host(**remains)})
 
 
 def test_backup_is_stopped_before_the_primary_restarts_and_keeps_its_key_if_the_change_is_undone():
     groups, old = {"slurm_controller": ["head", "old"], "slurm_retired": ["old"]}, retired_host(running=["slurmctld"])
-    plan, head = plan_of(groups, {"old": as_registered(old)}), surveyed()
+    plan, head = plan_of(groups, surveys={"old": old}), surveyed()
     assert plan_of(groups, limit=["head"]).left_out.controllers == ["old"]
 
-    def taken(outcome):
-        review = Review(True, "restart all daemons", "", "")
-        observed = Observed(False, ["head"], head, {"head": head}, {"old": old}, review=review, outcome=outcome)
-        scope = find_scope(plan, head, {"head": head, "old": old})
-        steps = [step for phase in ("write", "undo", "retire") for step in decide(phase, observed, plan, scope)]
-        return [step.hosts["old"].get("daemons", step.tasks) for step in steps if "old" in (step.hosts or ())]
+    def taken(run):
+        return [line for line in run.outline() if line.startswith("old") or line == "head: stop"]
 
-    assert taken(Outcome()) == [{"slurmctld": "stop"}, "retire_host"]
-    assert taken(Outcome("it failed", goes_back=True)) == [{"slurmctld": "stop"}, {"slurmctld": "start"}]
+    hosts, review = {"head": head, "old": old}, Review(True, "restart all daemons", "", "")
+    assert taken(FakeRun({"review": review}).change(plan, hosts)) == [
+        "old: stop slurmctld",
+        "head: stop",
+        "old: clear_host",
+    ]
+    undone = FakeRun({"review": review, "activate": Outcome("it failed", goes_back=True)})
+    with pytest.raises(ClusterError, match="it failed"):
+        undone.change(plan, hosts)
+    assert taken(undone) == ["old: stop slurmctld", "head: stop", "old: start slurmctld"]

@@ -8,7 +8,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._errors import Inpu
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.standing import standing_objections
 from tests.support.adopting import imported
 from tests.support.paths import FIXTURES, public_sample
-from tests.support.planning import FILES_ONLY, as_registered, discovered, lines, surveyed
+from tests.support.planning import FILES_ONLY, discovered, lines, surveyed
 
 SAMPLES = FIXTURES / "tolerated"
 FAULTS = {
@@ -53,9 +53,9 @@ def test_fault_of_a_nodes_own_gres_conf_counts_too(tmp_path):
     found = imported(etc)
     (etc / "gres.conf").write_text("Name=gpu File=/dev/nvidia0\n")
     options = FILES_ONLY._replace(name="n1", roles=["compute"], config_dir=str(etc))
-    node = as_registered(surveyed(options, objections=standing_objections(options, only_own_node=True)))
+    node = surveyed(options, objections=standing_objections(options, only_own_node=True))
     merged = [{"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"}]
-    assert "disagree on n1" in found.plan({"n1": node}, slurm_gres_config=merged).warnings[0]
+    assert "disagree on n1" in found.plan(surveys={"n1": node}, slurm_gres_config=merged).warnings[0]
 
 
 def test_controller_that_is_reached_by_its_address_gets_its_name():

@@ -4,15 +4,17 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observe
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.hosts import read_hosts
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.planner import make_plan
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._planning.spec import read_spec
-from tests.support.planning import MANAGED, READY, Sources, as_registered, declared, lines, surveyed
+from tests.support.planning import MANAGED, READY, Sources, declared, lines, surveyed
 
 CONTROLLER = Controller("", "26.05", "", False)
 
 
 def plan_with_a_node_of(release):
     node = surveyed(MANAGED._replace(name="n1", roles=["compute"]), READY._replace(release=release))
-    hostvars = {"head": {}, "n1": {**declared(), **as_registered(node)}}
-    hosts = read_hosts(hostvars, {"all": list(hostvars), "slurm_controller": ["head"], "slurm_compute": ["n1"]})
+    hostvars = {"head": {}, "n1": declared()}
+    hosts = read_hosts(
+        hostvars, {"all": list(hostvars), "slurm_controller": ["head"], "slurm_compute": ["n1"]}, {"n1": node}
+    )
     spec = read_spec({"slurm_cluster_name": "lab", "slurm_private_tmp": "/local"}, Sources())
     return make_plan(spec, hosts, CONTROLLER, list(hostvars), READY)
 

@@ -4,6 +4,7 @@ import itertools
 import shutil
 
 import pytest
+import yaml
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError, RefusedError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller
@@ -14,9 +15,9 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.work
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._cluster_layout import ClusterLayout
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade import outcome, stages
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.begin import begin
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.decide import after, next_step
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.decide import after, hosts_by_play, next_step
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade.window import read_version
-from tests.support.paths import FIXTURES
+from tests.support.paths import FIXTURES, ROOT
 
 OLD, NEW = "24.11", "26.05"
 GROUPS = {
@@ -27,8 +28,13 @@ GROUPS = {
 }
 HOSTS = [host for hosts in GROUPS.values() for host in hosts]
 CORE = ["ctl1", "ctl2", "db1"]
-PLAYS = [("check", HOSTS), ("core", CORE), ("nodes", ["n1"]), ("nodes", ["n2", "n3"]), ("clients", ["login1"])]
-PLAYS += [("end", CORE)]
+# The plays as upgrade.yml has them.
+PLAYS = [play["vars"]["__upgrade_play"] for play in yaml.safe_load((ROOT / "playbooks/upgrade.yml").read_text())]
+
+
+def batches(play, run):
+    hosts = {**hosts_by_play(run), "check": HOSTS, "end": CORE}.get(play, [])
+    return [(play, batch) for batch in ([hosts[:1], hosts[1:]] if play == "nodes" else [hosts]) if batch]
 
 
 class KilledError(Exception):
@@ -55,8 +61,8 @@ class Cluster:
             self.progress,
             check_mode,
         )
-        for phase, batch in PLAYS:
-            while step := next_step(run, phase, batch):
+        for play, batch in (item for name in PLAYS for item in batches(name, run)):
+            while step := next_step(run, play, batch):
                 answers = {}
                 for host in (None, *(host for host in step.hosts if host not in self.off)):
                     if host:
@@ -188,7 +194,7 @@ def test_failed_batch_stops_the_next_and_keeps_the_timeouts_raised():
 
 def test_node_that_is_off_is_named_and_done_by_a_later_run():
     cluster = Cluster(off=["n2"])
-    assert outcome.warnings(cluster.run()) == ["Not reached, or left out: n2. Run upgrade.yml again for them."]
+    assert outcome.left_behind(cluster.run()) == ["Not reached, or left out: n2. Run upgrade.yml again for them."]
     cluster.off, cluster.log = set(), []
     cluster.run()
     assert cluster.is_on(NEW)
@@ -252,7 +258,7 @@ def test_upgrade_that_the_released_collection_left_unfinished_is_completed(tmp_p
     controller, groups = Controller("", OLD, "", False), {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"]}
     options = UpgradeOptions("24.11.99", 3600, False, False)
     run, taken = begin(options, ClusterLayout(groups), ["ctl1"], controller, progress, False), []
-    for phase in ("check", "core", "end"):
+    for phase in PLAYS:
         while step := next_step(run, phase, ["ctl1"]):
             taken.append(step.stage.key)
             run = after(run, step, {"ctl1": Answer()})

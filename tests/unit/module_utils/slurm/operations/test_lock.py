@@ -23,7 +23,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.l
     read_locks,
     release_lock,
 )
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._this_run import claim_of, this_run
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._engine.this_run import claim_of, this_run
 from tests.cluster.harness.waiting import wait_until
 from tests.support.paths import FIXTURES
 
@@ -88,7 +88,7 @@ def test_of_many_runs_at_once_one_gets_it(tmp_path):
 def test_control_node_knows_whether_a_run_of_its_own_lives(monkeypatch):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
         with monkeypatch.context() as patched:
-            patched.setattr("os.getppid", lambda: other.pid)
+            patched.setattr("multiprocessing.parent_process", lambda: other)
             holder = this_run("site")
         own = this_run("site")
         assert claim_of(own, [holder]).ended == []
@@ -105,7 +105,7 @@ def test_stored_lock_is_read(tmp_path, version, operation):
 
 def test_lock_stays_held_through_a_step_that_outlasts_the_lease(folder, monkeypatch):
     monkeypatch.setattr(lock, "RENEWAL_SECONDS", 0.01)
-    with keeping_lock(folder, ANN._asdict()):
+    with keeping_lock(folder, ANN):
         later(monkeypatch, 7200)
         wait_until(lambda: read_locks(folder)[0].renewed_at == time.time(), "a renewal")
         with pytest.raises(RefusedError, match="its lock ends in 10 minutes"):
@@ -117,7 +117,7 @@ def test_lock_stays_held_through_a_step_that_outlasts_the_lease(folder, monkeypa
 def test_step_of_a_run_that_has_lost_the_lock_does_not_renew_another_runs(folder, monkeypatch):
     monkeypatch.setattr(lock, "RENEWAL_SECONDS", 0.01)
     before = read_locks(folder)
-    with keeping_lock(folder, ELSEWHERE._asdict()):
+    with keeping_lock(folder, ELSEWHERE):
         time.sleep(0.1)
     assert read_locks(folder) == before
 

@@ -48,7 +48,7 @@ def verdicts(folder, claim):
             ask(str(folder), claim)
             found.add("proceeds")
         except RefusedError as error:
-            found.add("waits" if isinstance(error, BusyError) and error.waits else "refused")
+            found.add("waits" if isinstance(error, BusyError) and error.busy.waits else "refused")
     return found
 
 

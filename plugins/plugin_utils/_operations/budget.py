@@ -1,0 +1,33 @@
+"""hpcops.cluster.budget: set one account's budget."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._accounting.spec import read_accounting
+from .._accounting.tasks import AccountingTasks, plan_tasks
+from .._engine.host import command_options
+from .._engine.run import Run
+from .._inventory import Inventory
+from .._site.budgets import set_budgets, with_fleet_prices
+from .._typos.check import check_hosts
+
+
+def perform(run: Run) -> None:
+    tasks, commands = run.decide(_read)
+    (budget,) = set_budgets(run, with_fleet_prices(run, tasks)["budget_tasks"], commands)
+    if budget.get("amount"):
+        run.summary.note(
+            f"{budget['account']} has a budget of {budget['amount']} {budget['currency']}, of which jobs may spend "
+            f"{budget['spendable']}. It has spent {budget['spent']}, and {budget['remaining']} is left.",
+            budget["arithmetic"],
+        )
+    if tasks["overrides_inventory"]:
+        run.summary.next(
+            "The inventory also gives this account a budget. Change it there too, or the next site.yml puts it back."
+        )
+
+
+def _read(inventory: Inventory) -> tuple[AccountingTasks, Mapping[str, Any]]:
+    check_hosts(inventory, [inventory.task_host], ["accounting"])
+    variables: Mapping[str, Any] = inventory.variables()
+    return plan_tasks(read_accounting(variables), only=variables["accounting_budget"]), command_options(variables)

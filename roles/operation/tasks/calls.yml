@@ -1,0 +1,15 @@
+---
+# The operation decides what a failed or unreachable host means.
+- name: "{{ __operation.title }}"
+  hpcops.cluster._step:
+    file: "{{ __operation.file }}"
+    call: "{{ __operation_call.call }}"
+  loop: "{{ __operation.calls }}"
+  loop_control:
+    loop_var: __operation_call
+    label: "{{ __operation_call.host }}"
+  delegate_to: "{{ __operation_call.host }}"
+  run_once: "{{ __operation_is_shared }}"
+  no_log: "{{ __operation.is_secret }}"
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true

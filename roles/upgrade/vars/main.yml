@@ -1,2 +1,0 @@
----
-__upgrade_primary: "{{ groups['slurm_controller'][0] }}"
