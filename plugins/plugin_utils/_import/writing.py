@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from ...module_utils._errors import RefusedError
 from ...module_utils._files import write_atomically
+from ...module_utils._slurm.host.file_records import shared_records
 from ...module_utils._slurm.host.files import diff, read_text
-from ...module_utils._slurm.host.manifest import Manifest
+from ...module_utils._slurm.host.managed_file import ManagedFile
 from .text import is_unedited
 
 _MAX_MIB = 256
@@ -36,8 +37,8 @@ class InventoryFolder:
                 f"Ansible would stop reading {hidden} once the folder group_vars/all exists. "
                 "Move the file into that folder, or choose another import_dir."
             )
-        self._folder, self._removable, self._manifest = folder, removable, Manifest(folder)
-        self._obsolete = self._manifest.checksums.keys() - removable.keys()
+        self._folder, self._removable, self._manifest = folder, removable, shared_records(folder)
+        self._obsolete = self._manifest.by_name.keys() - removable.keys()
         self.writes: list[FileWrite] = []
         for name, new in {**removable, **texts, **dict.fromkeys(sorted(self._obsolete))}.items():
             path = os.path.join(folder, name)
@@ -55,7 +56,9 @@ class InventoryFolder:
 
     def write(self) -> None:
         # Update the manifest first, so that a killed run leaves no file that looks edited.
-        if new := {name: text for name, text in self._removable.items() if not self._manifest.has(name, text)}:
+        if new := [
+            ManagedFile(name, text) for name, text in self._removable.items() if not self._manifest.has(name, text)
+        ]:
             os.makedirs(self._folder, exist_ok=True)
             self._manifest.add(new)
         umask = os.umask(0o022)

@@ -11,7 +11,7 @@ from ..._files import replacing
 from ..conf.lines import read_lines
 from ..host import jwt_key, upgrade_progress
 from ..host.effective_user import as_user
-from ..host.file_records import FileRecords
+from ..host.file_records import host_records
 from ..host.files import make_folder
 from ..operations import lock, progress
 from . import last
@@ -35,7 +35,7 @@ def configuration_paths(config_dir: str, host: str, conf_name: str) -> List[str]
         source = read_lines(os.path.join(config_dir, conf_name))
         paths += source.files
         paths += [jwt_key.named_key(line.value) for line in source.lines if line.key == "authaltparameters"]
-    for name, record in FileRecords(config_dir, host).by_name.items():
+    for name, record in host_records(config_dir, host).by_name.items():
         paths += [name, record.original.copy if record.original else ""]
     return outermost(os.path.join(config_dir, path) for path in paths if path)
 

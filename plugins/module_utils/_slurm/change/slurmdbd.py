@@ -13,11 +13,12 @@ from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf, written
 from ..daemons.slurmdbd import SLURMDBD
 from ..host.changes import HostChange
+from ..host.file_records import FileRecords, shared_records
 from ..host.files import HEADER, diff, keep_copy, lacks_header, make_folder, read_text
 from ..host.folders import folder_changes
 from ..host.hand_edits import keep_edited, warning_of_edit
 from ..host.logrotate import logrotate_changes
-from ..host.manifest import Manifest
+from ..host.managed_file import ManagedFile
 from ..host.mariadb import mariadb_changes
 from ..host.services import Service
 from ..host.units import unit_changes
@@ -60,8 +61,8 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
         if old and not options.allowed.covers("database"):
             _refuse_moves(old, read_plain_conf(path, text))
         changes = _changes(runner, read_plain_conf(path, text), options.manage_services, check_mode)
-        manifest = Manifest(options.config_dir, _MANIFEST)
-        if manifest.checksums and current not in (None, text) and _may_be_edited(manifest, current):
+        manifest = shared_records(options.config_dir, _MANIFEST)
+        if manifest.by_name and current not in (None, text) and _may_be_edited(manifest, current):
             notes.append(warning_of_edit(socket.gethostname(), path, current or "", text))
 
     settings = read_plain_conf(path, text)
@@ -123,7 +124,7 @@ def _needed_action(service: Service, changed: bool) -> Optional[str]:
     return "restart" if changed or service.pending_action() != "none" else None
 
 
-def _may_be_edited(manifest: Manifest, text: Optional[str]) -> bool:
+def _may_be_edited(manifest: FileRecords, text: Optional[str]) -> bool:
     return bool(text) and not lacks_header(text) and not manifest.has("slurmdbd.conf", text or "")
 
 
@@ -133,10 +134,10 @@ def _write(path: str, current: Optional[str], text: str) -> None:
     make_folder(os.path.dirname(path))
     if current and lacks_header(current):
         keep_copy(path, current, private=True)
-    manifest = Manifest(os.path.dirname(path), _MANIFEST)
+    manifest = shared_records(os.path.dirname(path), _MANIFEST)
     if current and _may_be_edited(manifest, current):
         keep_edited(path, current, private=True)
-    manifest.add({"slurmdbd.conf": text})
+    manifest.add([ManagedFile("slurmdbd.conf", text, secret=True)])
     write_atomically(path, text, 0o600, (user.pw_uid, user.pw_gid))
 
 

@@ -5,11 +5,10 @@ import stat
 from typing import Dict, Iterable, List, Optional, Sequence
 
 from ..._files import write_atomically
-from .file_records import FileRecords, Original
+from .file_records import Original, host_records, shared_records
 from .files import COPY_SUFFIX, HEADER, diff, keep_copy, lacks_header, make_folder, read_text
 from .hand_edits import keep_edited, warning_of_edit
 from .managed_file import PARSED_FILES, ManagedFile, Texts, checksum, texts_of
-from .manifest import Manifest
 from .permissions import ids_of
 
 # Where a configless slurmd keeps the files that it was sent.
@@ -19,8 +18,8 @@ FETCHED_FILES = "/run/slurm/conf"
 class ConfigFolder:
     def __init__(self, path: str, host: str) -> None:
         self.path, self.host = path, host
-        self.manifest = Manifest(path)
-        self.records = FileRecords(path, host)
+        self.manifest = shared_records(path)
+        self.records = host_records(path, host)
 
     def path_of(self, name: str) -> str:
         return os.path.join(self.path, name)
@@ -45,7 +44,7 @@ class ConfigFolder:
                 None if self._is_hidden(file) else file.text,
             )
             for file in files
-            if (file.name in self.manifest.checksums or file.name in self.records.by_name)
+            if (file.name in self.manifest.by_name or file.name in self.records.by_name)
             and self._may_be_edited(file, current[file.name])
         ]
 
@@ -111,9 +110,7 @@ class ConfigFolder:
                 originals[file.name] = Original(copy, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
         entered = [*changed, *(file for file in files if self.is_foreign(file.name, current[file.name]))]
         # The manifest also informs other hosts that share this folder.
-        shared = [file for file in entered if not file.secret and not os.path.isabs(file.name)]
-        if shared:
-            self.manifest.add(texts_of(shared))
+        self.manifest.add([file for file in entered if not file.secret and not os.path.isabs(file.name)])
         self.manifest.forget([file.name for file in files if file.secret])
         recorded = [file for file in (*changed, *self.unrecorded(files)) if file.name not in PARSED_FILES]
         for file in recorded:

@@ -1,10 +1,9 @@
 """Saves a host's file contents from before this run. They stay on the host, because some are secret."""
 
 import json
-import os
 from typing import Dict, Optional
 
-from ..._files import write_atomically
+from ..._files import remove_file, write_atomically
 from .config_folder import ConfigFolder
 from .files import make_folder, read_text
 from .managed_file import Texts
@@ -28,8 +27,7 @@ def read_previous(folder: ConfigFolder, run: str) -> Dict[str, Optional[str]]:
 
 
 def remove_previous(folder: ConfigFolder) -> None:
-    if os.path.exists(_path(folder)):
-        os.unlink(_path(folder))
+    remove_file(_path(folder))
 
 
 def _path(folder: ConfigFolder) -> str:

@@ -19,7 +19,7 @@ from ..._runner import Runner
 from ..conf.lines import read_lines
 from ..conf.programs import BY_ROLE
 from ..conf.secret_files import why_secret
-from .file_records import FileRecords
+from .file_records import host_records
 from .managed_file import PARSED_FILES
 from .packages import manager_for, this_family
 
@@ -62,7 +62,7 @@ def survey_site_files(
     runner: Runner, folder: str, host: str, roles: Sequence[str], settings: Settings
 ) -> Dict[str, SiteFile]:
     """Return the files by name, relative to `folder` or absolute. `settings` is the controller's slurm.conf."""
-    programs, records = _programs(folder, roles, settings), FileRecords(folder, host).by_name
+    programs, records = _programs(folder, roles, settings), host_records(folder, host).by_name
     listed = list(itertools.islice(_walk(folder), MAX_EXAMINED + 1))
     keys = re.findall(r"\b(?:jwt_key|jwks)=([^,]+)", str(settings.get("AuthAltParameters", "")))
     secret = {_name_of(folder, path) for path in keys} | {name for name in records if records[name].file.secret}
