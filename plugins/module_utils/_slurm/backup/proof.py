@@ -7,15 +7,15 @@ from typing import Dict, NamedTuple, Optional, Sequence
 
 from ..._errors import CommandError, InputError, RefusedError
 from ..._runner import Runner
-from ..._waiting import wait_until
 from ..change.saving import check_room, save
 from ..client import SlurmClient
 from ..host.files import read_text
 from ..host.services import last_errors
+from ..host.state_folder import state_file_status, wait_until_saved
 from ..situation import JobState, Situation
 from ..trial.rehearsal import NoRehearsalError, Seen, Side, rehearse
 from .pieces import Piece
-from .state import modified_at, next_job_id, unpack_state
+from .state import next_job_id, unpack_state
 
 _PARTITION = "PartitionName=hpcops-backup"
 _USAGE_FILES = ("assoc_usage", "qos_usage")
@@ -34,18 +34,14 @@ def save_everything(slurm: SlurmClient, state_dir: str, has_usage: bool) -> None
     save(slurm, state_dir, ["job_state"], slurm.runner.timeout)
     # slurmctld saves its usage counters only every five minutes, when it stops, and when a partition is deleted.
     # Until then, a new cluster also lacks files that Slurm 26.05 needs in order to restart.
-    missing = [name for name, time in zip(_NEEDED_FILES, modified_at(state_dir, _NEEDED_FILES)) if time is None]
+    missing = [name for name in _NEEDED_FILES if not state_file_status(state_dir, [name])]
     names = [*missing, *(_USAGE_FILES if has_usage else ())]
     if not names:
         return
-    before = modified_at(state_dir, names)
+    before = state_file_status(state_dir, names)
     slurm.runner.attempt(["scontrol", "create", _PARTITION, "Hidden=YES", "State=INACTIVE"])
     slurm.runner.run(["scontrol", "delete", _PARTITION])
-
-    def are_saved() -> bool:
-        return all(new not in (old, None) for old, new in zip(before, modified_at(state_dir, names)))
-
-    if not wait_until(are_saved, slurm.runner.timeout, longest_pause=0.05):
+    if not wait_until_saved(state_dir, names, before, slurm.runner.timeout):
         raise RefusedError(f"slurmctld has not saved {', '.join(names)} in {state_dir}. See slurmctld's log.")
 
 

@@ -10,18 +10,16 @@ import re
 import shutil
 import stat
 import struct
-from typing import IO, Dict, Iterator, List, Optional, Sequence
+from typing import Iterator, List, Optional, Sequence
 
-from ..._errors import InputError, RefusedError
-from ..._waiting import wait_until
+from ..._errors import InputError
 from ..host.effective_user import as_owner_of, as_user
-from ..host.state_folder import list_state_folder, open_state_file
+from ..host.state_folder import list_state_folder, open_state_file, open_state_files
 from .archive import Archive, archiving, members
 from .pieces import Piece, packing
 
 _HASH = re.compile(r"hash\.[0-9]")
 _TRANSIENT = re.compile(r".*\.(old|new)|heartbeat|core(\..*)?")
-_SETTLING_SECONDS = 10
 # job_state begins with this marker, the protocol version, the time, and the next job id.
 _MARK = b"\0\0\0\x11PROTOCOL_VERSION\0"
 _HEADER = struct.Struct(f">{len(_MARK)}sHQI")
@@ -45,21 +43,13 @@ def state_size(state_dir: str, with_scripts: bool = True) -> int:
     return size
 
 
-def modified_at(state_dir: str, names: Sequence[str]) -> List[Optional[float]]:
-    times: Dict[str, float] = {}
-    for name in names:
-        with as_owner_of(state_dir), contextlib.suppress(FileNotFoundError):
-            times[name] = os.path.getmtime(os.path.join(state_dir, name))
-    return [times.get(name) for name in names]
-
-
 def pack_state(folder: str, name: str, state_dir: str, verbatim: bool = False) -> List[Piece]:
     """The job scripts are read last, because slurmctld writes a script before it saves the job.
 
     `verbatim` also packs the transient files, such as the .old versions.
     """
     with packing(folder, name) as packer, archiving(packer) as archive:
-        with _consistent_files(state_dir, verbatim) as files:
+        with open_state_files(state_dir, lambda entry: verbatim or not _TRANSIENT.fullmatch(entry)) as files:
             for entry, file in files.items():
                 archive.add_file(entry, file)
         for entry in filter(_HASH.fullmatch, list_state_folder(state_dir)):
@@ -111,39 +101,6 @@ def set_next_job_id(state_dir: str, number: int) -> None:
         raise InputError(f"{state_dir}/job_state has an unknown format. Set FirstJobId to {number}.")
     with as_owner_of(state_dir), open(f"{state_dir}/job_state", "r+b") as file:
         os.pwrite(file.fileno(), struct.pack(">I", number), _HEADER.size - 4)
-
-
-@contextlib.contextmanager
-def _consistent_files(state_dir: str, verbatim: bool) -> Iterator[Dict[str, IO[bytes]]]:
-    """Open all files, and retry if slurmctld replaced one meanwhile. An open file no longer changes."""
-    files: Dict[str, IO[bytes]] = {}
-    with contextlib.ExitStack() as opened:
-
-        def open_all() -> bool:
-            opened.close()
-            files.clear()
-            before = _inodes(state_dir)
-            taken = [[name, name] for name in before] if verbatim else _files_to_pack(before)
-            with contextlib.suppress(FileNotFoundError):
-                files.update({name: opened.enter_context(open_state_file(state_dir, path)) for name, path in taken})
-                return before == _inodes(state_dir)
-            return False
-
-        if not wait_until(open_all, _SETTLING_SECONDS):
-            raise RefusedError(f"The files in {state_dir} kept changing while they were being opened. Try again.")
-        yield files
-
-
-def _files_to_pack(names: Dict[str, int]) -> List[List[str]]:
-    """Return pairs of archive name and source file. Like slurmctld, use the .old file if the current one is missing."""
-    previous = [name[: -len(".old")] for name in names if name.endswith(".old")]
-    own = [[name, name] for name in names if not _TRANSIENT.fullmatch(name)]
-    return own + [[name, f"{name}.old"] for name in previous if name not in names]
-
-
-def _inodes(state_dir: str) -> Dict[str, int]:
-    with as_owner_of(state_dir):
-        return {entry.name: entry.inode() for entry in os.scandir(state_dir) if entry.is_file()}
 
 
 def _add_tree(archive: Archive, state_dir: str, name: str) -> None:

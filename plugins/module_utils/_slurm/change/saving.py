@@ -3,12 +3,12 @@
 import contextlib
 import os
 import time
-from typing import Dict, Iterator, Sequence, Tuple
+from typing import Iterator, Sequence
 
 from ..._errors import RefusedError
-from ..._waiting import wait_until
 from ..client import SlurmClient
 from ..host.effective_user import as_owner_of
+from ..host.state_folder import state_file_status, wait_until_saved
 from ..trial.saved_state import STATE_FILES
 
 # slurmctld saves at most once in this many seconds.
@@ -18,7 +18,7 @@ _LONGEST_WAIT = 30
 
 def check_room(state_dir: str) -> None:
     """Check for free space, because slurmctld writes each new state file before it removes the old one."""
-    needed = max((size for size, _ in _sizes_and_times(state_dir, STATE_FILES).values()), default=0)
+    needed = max((size for size, _ in state_file_status(state_dir, STATE_FILES).values()), default=0)
     with as_owner_of(state_dir):
         disk = os.statvfs(state_dir)
     free = disk.f_bavail * disk.f_frsize
@@ -29,7 +29,7 @@ def check_room(state_dir: str) -> None:
 
 
 def has_just_saved(state_dir: str) -> bool:
-    _, modified = _sizes_and_times(state_dir, ["job_state"]).get("job_state", (0, 0.0))
+    _, modified = state_file_status(state_dir, ["job_state"]).get("job_state", (0, 0.0))
     return 0 <= time.time() - modified < _SAVE_INTERVAL
 
 
@@ -41,30 +41,12 @@ def save(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: floa
 
 @contextlib.contextmanager
 def while_it_saves(slurm: SlurmClient, state_dir: str, names: Sequence[str], timeout: float) -> Iterator[None]:
-    before, seconds = _sizes_and_times(state_dir, names), min(timeout, _LONGEST_WAIT)
-
-    def are_written() -> bool:
-        now = _sizes_and_times(state_dir, names)
-        return all(name in now and now[name] != before.get(name) for name in names)
-
+    before, seconds = state_file_status(state_dir, names), min(timeout, _LONGEST_WAIT)
     for name in names:
         slurm.ask_to_save(name)
     yield
-    if not wait_until(are_written, seconds, longest_pause=0.05):
+    if not wait_until_saved(state_dir, names, before, seconds):
         raise _cannot_save(state_dir, f"it did not write {' and '.join(names)} within {seconds:g} seconds")
-
-
-def _sizes_and_times(state_dir: str, names: Sequence[str]) -> Dict[str, Tuple[int, float]]:
-    """Return the size and modification time of each file that exists."""
-    found = {}
-    with as_owner_of(state_dir):
-        for name in names:
-            try:
-                status = os.stat(os.path.join(state_dir, name))
-            except FileNotFoundError:
-                continue
-            found[name] = status.st_size, status.st_mtime
-    return found
 
 
 def _cannot_save(state_dir: str, cause: str) -> RefusedError:

@@ -4,10 +4,10 @@ import contextlib
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from typing import BinaryIO, Iterator, List, NamedTuple
+from typing import Dict, Iterator, List, NamedTuple, Set
 
 from ..host.effective_user import as_owner_of
-from ..host.state_folder import open_state_file
+from ..host.state_folder import open_state_files
 from .area import TrialArea
 
 # Excludes the triggers, whose programs would run, the JWT key, and the messages queued for slurmdbd.
@@ -36,19 +36,14 @@ class SavedState(NamedTuple):
 def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
     """Raises PermissionError if this user may not read the state. A missing folder is an empty state."""
     copy = SavedState(area.new_folder(), [], [])
-    with contextlib.ExitStack() as opened:
-        with as_owner_of(state_dir):
-            names = os.listdir(state_dir) if os.path.isdir(state_dir) else []
-            # List the job folders before and after opening the files, to include jobs that start or end meanwhile.
-            folders = {name: set(os.listdir(f"{state_dir}/{name}")) for name in names if name.startswith("hash.")}
-            files = {
-                name: opened.enter_context(_open_current_or_old(state_dir, name))
-                for name in STATE_FILES
-                if _has_state_file(names, name)
-            }
-            for name in os.listdir(state_dir) if names else ():
-                if name.startswith("hash."):
-                    folders.setdefault(name, set()).update(os.listdir(f"{state_dir}/{name}"))
+    if not os.path.isdir(state_dir):
+        yield copy
+        return
+    # List the job folders before and after opening the files, to include jobs that start or end meanwhile.
+    folders = _job_folders(state_dir)
+    with open_state_files(state_dir, lambda name: name in STATE_FILES) as files:
+        for name, jobs in _job_folders(state_dir).items():
+            folders.setdefault(name, set()).update(jobs)
         for name, source in files.items():
             with open(f"{copy.folder}/{name}", "wb") as target:
                 shutil.copyfileobj(source, target)
@@ -60,6 +55,12 @@ def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
             yield copy._replace(files=list(files), hash_folders=list(folders))
         finally:
             list(pool.map(_remove_job_entries, paths, entries))
+
+
+def _job_folders(state_dir: str) -> Dict[str, Set[str]]:
+    with as_owner_of(state_dir):
+        names = [name for name in os.listdir(state_dir) if name.startswith("hash.")]
+        return {name: set(os.listdir(f"{state_dir}/{name}")) for name in names}
 
 
 def _create_job_entries(folder: str, jobs: List[str]) -> None:
@@ -88,15 +89,3 @@ def _folder_descriptor(folder: str) -> Iterator[int]:
         yield handle
     finally:
         os.close(handle)
-
-
-def _has_state_file(names: List[str], name: str) -> bool:
-    return name in names or f"{name}.old" in names
-
-
-def _open_current_or_old(state_dir: str, name: str) -> BinaryIO:
-    """During a save, only the .old file exists for a moment. slurmctld would read that file too."""
-    try:
-        return open_state_file(state_dir, name)
-    except FileNotFoundError:
-        return open_state_file(state_dir, f"{name}.old")

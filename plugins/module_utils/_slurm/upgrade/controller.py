@@ -6,7 +6,7 @@ import shutil
 from typing import BinaryIO, Callable, Dict, List, Mapping
 
 from ..._errors import ClusterError, CommandError, RefusedError
-from ..._files import write_atomically
+from ..._files import replacing, write_atomically
 from ..change import partition_states, saving
 from ..change.loading import restore_drains
 from ..change.losses import AtRisk, at_risk, in_words, lost
@@ -189,11 +189,8 @@ def _has_scheduled(task: Task) -> bool:
 
 def _copy(source: BinaryIO, path: str) -> None:
     """Replace the file instead of writing to it, because it may be a hard link to its `.old` version."""
-    with open(os.open(f"{path}.copy", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as target:
+    with replacing(path) as (target, _):
         shutil.copyfileobj(source, target)
-        target.flush()
-        os.fsync(target.fileno())
-    os.replace(f"{path}.copy", path)
 
 
 def _state_files(state_dir: str) -> List[str]:
