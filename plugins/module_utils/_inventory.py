@@ -4,6 +4,7 @@ from typing import Dict, Iterable, List, NamedTuple, Tuple
 
 from ._hardware import NodeRecord
 from ._hostlist import fold, natural_key
+from ._wording import short_list
 
 
 class Skipped(NamedTuple):
@@ -47,5 +48,4 @@ class Inventory:
 
 def some_of(names: Iterable[str]) -> str:
     """List up to five names for a message, followed by the number of others."""
-    ordered = sorted(set(names), key=natural_key)
-    return ", ".join(ordered[:5]) + (f" and {len(ordered) - 5:,} more" if len(ordered) > 5 else "")
+    return short_list(sorted(set(names), key=natural_key), 5)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._health_check import MAX_CHECK_SECONDS
-from .values import did_you_mean, flag
+from ...module_utils._wording import did_you_mean
+from .values import flag
 
 VARIABLE = "slurm_health_check"
 # Each entry is a process on the node, and all run at once.

@@ -9,7 +9,8 @@ from typing import NamedTuple, Protocol
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.host.keys import KEY_PATH
 from ...module_utils._slurm.host.managed_file import ACTIONS
-from .values import did_you_mean, flag, name_of
+from ...module_utils._wording import did_you_mean
+from .values import flag, name_of
 
 # Each file travels to its hosts inside a module's arguments.
 MAX_MIB, MAX_TOTAL_MIB, MAX_FILES = 8, 32, 1000

@@ -1,6 +1,5 @@
 """Converts inventory values to Key=value text that cannot inject another line or setting."""
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping
 
@@ -35,11 +34,6 @@ def whole_number(variables: Mapping[str, object], name: str, unit: str) -> int |
     if value is not None and not _to_text(value).strip().isdecimal():
         raise InputError(f"{name} is {value!r}. Give a whole number{unit}.")
     return None if value is None else int(_to_text(value))
-
-
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """Return a sentence, with a leading space, that suggests the closest known word. Empty if none is close."""
-    return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, known, 1))
 
 
 def name_of(value: object, what: str) -> str:

@@ -1,8 +1,9 @@
 """The jobs, drains and reservations that a change can lose, and how to find the lost ones."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Set
 
 from ..._hostlist import expand, fold
+from ..._wording import short_list
 from ..nodes import Node
 from ..situation import JobState, Reservation, Situation
 
@@ -99,19 +100,20 @@ def in_words(losses: AtRisk) -> str:
     for node, reason in losses.drains.items():
         by_reason.setdefault(reason, []).append(node)
     drains = [f'{fold(nodes)} ("{reason}")' for reason, nodes in by_reason.items()]
-    users = _short_list(sorted({job.user for job in jobs[_MAX_LISTED:]}))
+    users = short_list(sorted({job.user for job in jobs[_MAX_LISTED:]}), _MAX_LISTED)
     named = [f"{job.id} ({job.user}, {job.state.lower()})" for job in jobs]
     parts = [
-        f"the {'jobs' if len(jobs) > 1 else 'job'} {_short_list(named, f'more of {users}')}" if jobs else "",
-        f"the drain of {_short_list(drains)}" if drains else "",
-        f"the reservation {_short_list(sorted(losses.reservations))}" if losses.reservations else "",
+        f"the {'jobs' if len(jobs) > 1 else 'job'} {short_list(named, _MAX_LISTED, f'more of {users}')}"
+        if jobs
+        else "",
+        f"the drain of {short_list(drains, _MAX_LISTED)}" if drains else "",
+        f"the reservation {short_list(sorted(losses.reservations), _MAX_LISTED)}" if losses.reservations else "",
     ]
     return "; ".join(filter(None, parts))
 
 
-def _short_list(names: Sequence[str], more: str = "more") -> str:
-    omitted = len(names) - _MAX_LISTED
-    return ", ".join(names[:_MAX_LISTED]) + (f" and {omitted:,} {more}" if omitted > 0 else "")
+def in_numbers(found: AtRisk) -> str:
+    return f"jobs: {len(found.jobs):,}, drains: {len(found.drains):,}, reservations: {len(found.reservations):,}"
 
 
 def _is_out_of_service(node: Optional[Node]) -> bool:

@@ -17,7 +17,7 @@ from .difference import Change
 from .job_namespaces import namespace_refusals, namespace_warnings
 from .licenses import license_refusals
 from .live import stored_rows
-from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_words
+from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_numbers, in_words
 from .partition_qos import unknown_qos
 from .plan import Accounts
 from .prediction import Prediction, predict
@@ -121,9 +121,7 @@ def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) 
         warn(f"The partition {names} was created with scontrol and will be removed. Add it to slurm_partitions.")
     if prediction.losses is None or prediction.losses or not prediction.before:
         return ""
-    jobs, drains, reservations = at_risk(prediction.before).without(prediction.unseen)
-    counts = f"jobs: {len(jobs):,}, drains: {len(drains):,}, reservations: {len(reservations):,}"
-    return f"A rehearsal lost nothing ({counts})."
+    return f"A rehearsal lost nothing ({in_numbers(at_risk(prediction.before).without(prediction.unseen))})."
 
 
 def _has_new_submit_filter(change: Change) -> bool:

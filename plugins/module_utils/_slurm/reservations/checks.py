@@ -4,6 +4,7 @@ from typing import AbstractSet, Dict, Iterable, List, Sequence
 
 from ..._errors import InputError, RefusedError
 from ..._hostlist import expand, fold
+from ..._wording import short_list
 from ..accounts.declared import suggestion
 from ..licenses import license_counts
 from ..settings import Release
@@ -79,14 +80,14 @@ def describe_overlap(booking: Booking, jobs: Sequence[QueuedJob]) -> str:
     noun = "jobs" if len(jobs) > 1 else "job"
     return (
         f'The reservation "{booking.name}", from {shown(booking.start)}, overlaps {len(jobs):,} running '
-        f"{noun}: {_abbreviated([described(job) for job in jobs])}."
+        f"{noun}: {short_list([described(job) for job in jobs], _MAX_LISTED)}."
     )
 
 
 def check_is_unused(name: str, why: str, jobs: Iterable[QueuedJob]) -> None:
     using = [job for job in jobs if name in job.reservations and job.state != "COMPLETING"]
     if using:
-        named = _abbreviated([f"{job.id} ({job.user}, {job.state.lower()})" for job in using])
+        named = short_list([f"{job.id} ({job.user}, {job.state.lower()})" for job in using], _MAX_LISTED)
         raise RefusedError(
             f'The reservation "{name}" {why}, but Slurm cannot delete it while these jobs use it: {named}. '
             "Wait for the jobs, or move them out with `scontrol update JobId=ID ReservationName=`."
@@ -129,9 +130,3 @@ def _check_holders(booking: Booking, cluster: ReservationCluster) -> None:
     for name in items(booking.users):
         if name.lower() not in users and not name.isdigit() and not name.startswith("-"):
             raise InputError(f"the user {name} is in no account, but Slurm enforces associations. Add the user to one.")
-
-
-def _abbreviated(names: Sequence[str]) -> str:
-    more = len(names) - _MAX_LISTED
-    listed = ", ".join(names[:_MAX_LISTED])
-    return f"{listed} and {more:,} more" if more > 0 else listed

@@ -3,10 +3,11 @@
 import time
 from typing import Any, Dict, List, Mapping, NamedTuple, Sequence
 
+from ..._wording import short_list
 from ..budget.cluster import read_counters, resets
 from ..change.confirmation import lost_by_the_change
 from ..change.journal import NO_JOURNAL
-from ..change.losses import AtRisk, at_risk, in_words
+from ..change.losses import AtRisk, at_risk, in_numbers, in_words
 from ..client import SlurmClient
 from ..settings import Settings
 from ..times import duration_seconds
@@ -33,10 +34,6 @@ class Baseline(NamedTuple):
         return f"{in_numbers(self.must_remain)}, accounts with usage: {sum(map(bool, self.usage.values())):,}"
 
 
-def in_numbers(found: AtRisk) -> str:
-    return f"jobs: {len(found.jobs):,}, drains: {len(found.drains):,}, reservations: {len(found.reservations):,}"
-
-
 def take_baseline(slurm: SlurmClient, accounts: Sequence[str]) -> Baseline:
     situation = slurm.situation()
     return Baseline(at_risk(situation), situation.partitions, _usage(slurm, accounts), time.time())
@@ -53,8 +50,7 @@ def differences(slurm: SlurmClient, before: Baseline) -> List[str]:
     fallen = fallen_usage(before, _usage(slurm, list(before.usage)), settings, time.time())
     found = [in_words(losses)] if losses else []
     if fallen:
-        more = f" and {len(fallen) - _MOST_NAMED:,} more" if len(fallen) > _MOST_NAMED else ""
-        found.append(f"usage of {', '.join(fallen[:_MOST_NAMED])}{more}")
+        found.append(f"usage of {short_list(fallen, _MOST_NAMED)}")
     return found
 
 

@@ -9,7 +9,7 @@ from ..._errors import ClusterError, CommandError, RefusedError
 from ..._files import replacing, write_atomically
 from ..change import partition_states, saving
 from ..change.loading import restore_drains
-from ..change.losses import AtRisk, at_risk, in_words, lost
+from ..change.losses import AtRisk, at_risk, in_numbers, in_words, lost
 from ..conf.slurm_conf import SlurmConf, read_slurm_conf
 from ..host.effective_user import as_owner_of
 from ..host.files import read_text
@@ -21,7 +21,7 @@ from ..trial.rehearsal import NoRehearsalError, Side, rehearse
 from ..trial.saved_state import STATE_FILES
 from ..trial.slurmctld import check_with_slurm
 from . import daemons
-from .baseline import Baseline, all_accounts, differences, in_numbers, take_baseline
+from .baseline import Baseline, all_accounts, differences, take_baseline
 from .task import Answer, Task
 from .temporary_lines import as_before, with_partition_states, with_settings
 from .unpacked import new_slurm

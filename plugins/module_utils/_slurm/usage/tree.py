@@ -1,9 +1,9 @@
 """Slurm's tree of accounts."""
 
-import difflib
 from typing import AbstractSet, Dict, FrozenSet, Iterator, List, Mapping, Optional, Sequence
 
 from ..._errors import InputError
+from ..._wording import did_you_mean
 from ..client import SlurmClient
 
 ROOT = "root"
@@ -38,7 +38,7 @@ class Tree:
         tops = set()
         for name in names:
             if name.lower() not in by_lower_case:
-                near = "".join(f" Did you mean {one}?" for one in difflib.get_close_matches(name, self.parents, 1))
+                near = did_you_mean(name, self.parents)
                 raise InputError(f'There is no account "{name[:80]}" in this cluster\'s tree.{near}')
             tops.add(by_lower_case[name.lower()])
         if not tops or ROOT in tops:

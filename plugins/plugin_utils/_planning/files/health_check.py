@@ -15,13 +15,14 @@ from ....module_utils._slurm.health_drains import OWNER, PROGRAM
 from ....module_utils._slurm.host.files import HEADER
 from ....module_utils._slurm.host.managed_file import NOTHING, ManagedFile
 from ....module_utils._slurm.settings import Release
+from ....module_utils._wording import did_you_mean
 from ..cluster import PlannedCluster
 from ..health_check import VARIABLE, HealthCheck, SiteChecks
 from ..hosts import Hosts
 from ..layout import lay_out
 from ..needed import RequiredSetting
 from ..spec import ClusterSpec
-from ..values import did_you_mean, pairs, value_of
+from ..values import pairs, value_of
 
 _DEFAULT_INTERVAL = 300
 # The controllers get the files too, because nodes may mount a controller's configuration folder.

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ....module_utils._errors import InputError
 from ....module_utils._slurm.daemons.daemon import ROLE_GROUPS
 from ....module_utils._slurm.host.managed_file import ManagedFile
+from ....module_utils._wording import did_you_mean
 from ..cluster import PlannedCluster
 from ..hosts import Hosts
 from ..listed_files import ListedFile, errors_for_entry
 from ..slurm_files import required_action
-from ..values import did_you_mean
 
 
 def render(cluster: PlannedCluster) -> Iterator[ManagedFile]:
