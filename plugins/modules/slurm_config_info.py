@@ -161,8 +161,8 @@ from typing import Optional
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._runner import Runner
 from ..module_utils._slurm.conf.folder import SUBSETS, describe, read_folder
+from ..module_utils._slurm.host.installation import installed_release
 from ..module_utils._slurm.settings import Release, parse_release
 
 ARGUMENT_SPEC = {
@@ -173,18 +173,17 @@ ARGUMENT_SPEC = {
 }
 
 
-def installed_release(runner: Runner) -> Optional[Release]:
-    # Ask a daemon. A client command reads slurm.conf before it prints its version, so a removed key would break it.
-    daemon = runner.find("slurmctld") or runner.find("slurmd")
-    return parse_release(runner.run([daemon, "-V"])) if daemon else None
-
-
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
         folder = read_folder(module.params["path"])
         named = module.params["release"]
-        release = parse_release(named) if named else installed_release(runner_for(module))
+        if named:
+            release: Optional[Release] = parse_release(named)
+        else:
+            # A client command reads slurm.conf before it prints its version, so a removed key would break it.
+            runner = runner_for(module)
+            release = installed_release(runner, "slurmctld") or installed_release(runner, "slurmd")
         module.exit_json(changed=False, **describe(folder, module.params["gather_subset"], release, module.warn))
 
 

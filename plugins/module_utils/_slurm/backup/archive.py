@@ -1,7 +1,6 @@
 """Tar streams of regular files and folders. Links are not allowed, so no member can redirect another."""
 
 import contextlib
-import functools
 import grp
 import os
 import pwd
@@ -10,6 +9,8 @@ import tarfile
 from typing import IO, Iterator, Optional, Sequence, Tuple, cast
 
 from ..._errors import InputError
+from ..host.files import is_under
+from ..host.permissions import owner_names
 from .pieces import Packer, Piece, reading, unpacked
 
 
@@ -66,10 +67,6 @@ def owner_of(member: tarfile.TarInfo) -> Tuple[int, int]:
     return uid, gid
 
 
-def is_under(path: str, roots: Sequence[str]) -> bool:
-    return any(f"{path}/".startswith(f"{root.rstrip('/')}/") for root in roots)
-
-
 def _fault(member: tarfile.TarInfo, roots: Optional[Sequence[str]]) -> Optional[str]:
     if not (member.isreg() or member.isdir()):
         return "is neither a file nor a folder"
@@ -83,18 +80,8 @@ def _member(name: str, status: os.stat_result) -> tarfile.TarInfo:
     member = tarfile.TarInfo(name.lstrip("/"))
     member.mode, member.mtime = stat.S_IMODE(status.st_mode), int(status.st_mtime)
     member.uid, member.gid = status.st_uid, status.st_gid
-    member.uname, member.gname = _names(status.st_uid, status.st_gid)
+    member.uname, member.gname = owner_names(status.st_uid, status.st_gid)
     return member
-
-
-@functools.lru_cache(maxsize=None)
-def _names(uid: int, gid: int) -> Tuple[str, str]:
-    user = group = ""
-    with contextlib.suppress(KeyError):
-        user = pwd.getpwuid(uid).pw_name
-    with contextlib.suppress(KeyError):
-        group = grp.getgrgid(gid).gr_name
-    return user, group
 
 
 def _forget_members(tar: tarfile.TarFile) -> None:

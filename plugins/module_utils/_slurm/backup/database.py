@@ -9,6 +9,7 @@ from typing import Iterable, Iterator, List, Mapping, NamedTuple, Sequence
 from ..._errors import CommandError, CommandMissingError, InputError
 from ..._runner import Runner
 from ..conf.lines import read_plain_conf
+from ..host.mariadb import quoted_name
 
 _CLIENT, _DUMP = ("mariadb", "mysql"), ("mariadb-dump", "mysqldump")
 _PARAMETERS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher", "socket")
@@ -47,10 +48,6 @@ def login_of(settings: Mapping[str, str]) -> Login:
 
 def has_client(runner: Runner) -> bool:
     return all(any(map(runner.find, names)) for names in (_CLIENT, _DUMP))
-
-
-def quoted_name(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
 
 
 class Database:

@@ -12,10 +12,10 @@ from ..conf.lines import read_lines
 from ..host import jwt_key, upgrade_progress
 from ..host.effective_user import as_user
 from ..host.file_records import host_records
-from ..host.files import make_folder
+from ..host.files import is_under, make_folder
 from ..operations import lock, progress
 from . import last
-from .archive import archiving, is_under, members, owner_of
+from .archive import archiving, members, owner_of
 from .pieces import Piece, packing
 
 # Files with these prefixes describe a run in progress, not the cluster. They are never saved or restored.

@@ -2,7 +2,8 @@
 
 from typing import List, NamedTuple
 
-from .database import Database, quoted_name
+from ..host.mariadb import quoted_name
+from .database import Database
 
 # In a federation, the higher bits of a job id identify the cluster.
 LOCAL_ID = (1 << 26) - 1

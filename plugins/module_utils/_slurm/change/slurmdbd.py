@@ -20,7 +20,7 @@ from ..host.hand_edits import keep_edited, warning_of_edit
 from ..host.logrotate import logrotate_changes
 from ..host.managed_file import ManagedFile
 from ..host.mariadb import mariadb_changes
-from ..host.services import Service
+from ..host.services import Service, listens
 from ..host.units import unit_changes
 from .allow import Allowed
 
@@ -158,5 +158,4 @@ def _listens(settings: Mapping[str, str]) -> bool:
     """slurmdbd opens its port after it connects to the database. A backup opens it only when it takes over."""
     if settings.get("dbdbackuphost") == socket.gethostname().partition(".")[0]:
         return True
-    tables = "".join(read_text(f"/proc/net/{table}") or "" for table in ("tcp", "tcp6"))
-    return bool(re.search(rf":{int(settings.get('dbdport', '6819')):04X} 0+:0000 0A ", tables))
+    return listens(int(settings.get("dbdport", "6819")))

@@ -8,7 +8,7 @@ import tempfile
 from typing import Callable, Dict, Iterator, List, Mapping, Optional, Sequence
 
 from ..._errors import InputError, RefusedError
-from ..._files import write_atomically
+from ..._files import remove_file, write_atomically
 from ..daemons.registry import daemon_packages
 from .files import COPY_SUFFIX, HEADER, make_folder, read_text
 from .package_manager import PackageManager, Repository, is_slurms
@@ -131,8 +131,7 @@ class Apt(PackageManager):
 
     def replace(self, files: Sequence[str], again: bool) -> None:
         # If this file exists, removing Debian's slurmctld package cancels every job.
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink("/run/slurmctld.pid")
+        remove_file("/run/slurmctld.pid")
         with _daemon_starts_blocked():
             if again:
                 self._runner.attempt(["dpkg", *_KEEP_FILES, "--configure", "--pending"], env=_ENV)

@@ -1,8 +1,9 @@
 """Reads, backs up and diffs the files that the collection writes."""
 
+import contextlib
 import os
 import stat
-from typing import Dict, Optional
+from typing import Dict, Iterator, Optional, Sequence
 
 from ..._files import read_bytes, write_atomically
 from ..conf.secrets import without_secrets
@@ -40,13 +41,24 @@ def keep_copy(path: str, text: str, private: bool = False, suffix: str = COPY_SU
     return copy
 
 
-def make_folder(path: str) -> None:
+def is_under(path: str, folders: Sequence[str]) -> bool:
+    """Whether the path is one of the folders, or is inside one."""
+    return any(f"{path}/".startswith(f"{folder.rstrip('/')}/") for folder in folders)
+
+
+@contextlib.contextmanager
+def readable_by_all() -> Iterator[None]:
     """Ignore this run's umask, because every user must be able to read Slurm's files."""
     mask = os.umask(0o022)
     try:
-        os.makedirs(path, exist_ok=True)
+        yield
     finally:
         os.umask(mask)
+
+
+def make_folder(path: str) -> None:
+    with readable_by_all():
+        os.makedirs(path, exist_ok=True)
 
 
 def diff(path: str, before: Optional[str], after: Optional[str]) -> Dict[str, str]:

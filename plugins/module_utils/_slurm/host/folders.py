@@ -2,13 +2,12 @@
 
 import functools
 import os
-import pwd
 import stat
 from typing import List, Sequence
 
-from ..._errors import InputError
 from .changes import HostChange
 from .files import make_folder
+from .permissions import ids_of_user
 
 
 def folder_changes(paths: Sequence[str], owner: str) -> List[HostChange]:
@@ -29,9 +28,6 @@ def _is_empty_and_root_only(path: str) -> bool:
 
 
 def _create(path: str, owner: str) -> None:
-    try:
-        user = pwd.getpwnam(owner)
-    except KeyError as error:
-        raise InputError(f"The user {owner}, who must own {path}, does not exist here. Create the user.") from error
+    ids = ids_of_user(owner, path)
     make_folder(path)
-    os.chown(path, user.pw_uid, user.pw_gid)
+    os.chown(path, *ids)

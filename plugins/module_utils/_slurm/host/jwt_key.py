@@ -1,7 +1,6 @@
 """The key that signs the REST API's tokens. Only slurmctld and slurmdbd read it, and it is never replaced."""
 
 import os
-import pwd
 from typing import Dict, List, Optional, Sequence
 
 from ..._errors import InputError, RefusedError
@@ -10,6 +9,7 @@ from .effective_user import as_user
 from .files import make_folder, read_text
 from .folders import folder_changes
 from .managed_file import checksum
+from .permissions import ids_of_user
 
 # Outside slurm_config_dir and StateSaveLocation, because other hosts may mount those folders.
 DEFAULT_PATH = "/var/lib/hpcops/jwt_hs256.key"
@@ -48,12 +48,7 @@ def install_key(paths: Sequence[str], key: str, owner: str, state_dir: str) -> L
     if others:
         raise RefusedError(f"Another JWT key appeared at {others[0]} during this run, and is kept. Run again.")
     missing = [path for path in found if found[path] is None]
-    try:
-        user = pwd.getpwnam(owner)
-    except KeyError as error:
-        raise InputError(
-            f"The user {owner}, who must own the JWT key, does not exist here. Create the user."
-        ) from error
+    ids = ids_of_user(owner, "the JWT key")
     for path in missing:
         folder = os.path.dirname(path)
         if folder == os.path.normpath(state_dir):
@@ -61,5 +56,5 @@ def install_key(paths: Sequence[str], key: str, owner: str, state_dir: str) -> L
             for change in folder_changes([folder], owner):
                 change.apply()
         make_folder(folder)
-        write_atomically(path, key, 0o400, (user.pw_uid, user.pw_gid))
+        write_atomically(path, key, 0o400, ids)
     return missing

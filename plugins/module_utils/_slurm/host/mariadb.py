@@ -23,11 +23,15 @@ def server_settings(memory_mb: int) -> str:
     )
 
 
+def quoted_name(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
 def statements(database: str, user: str, password: Optional[str]) -> str:
     """An existing user keeps its password. Without a password, the Unix user of the same name may log in."""
     account = f"{_quoted(user)}@'localhost'"
     auth = f"BY {_quoted(password)}" if password else "VIA unix_socket"
-    name = "`" + database.replace("`", "``") + "`"
+    name = quoted_name(database)
     return (
         f"SET sql_mode=''; CREATE DATABASE IF NOT EXISTS {name}; "
         f"CREATE USER IF NOT EXISTS {account} IDENTIFIED {auth}; GRANT ALL ON {name}.* TO {account};"

@@ -4,7 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
-from .files import read_text
+from .files import is_under, read_text
 
 _LOCAL = re.compile(r"ext[234]|xfs|btrfs|zfs|f2fs|bcachefs|tmpfs|ramfs|rootfs|overlay")
 
@@ -20,22 +20,18 @@ class Mounts(NamedTuple):
             mount, _, source = (part.split(" ") for part in line.partition(" - "))
             root, target = _unescaped(mount[3]), _unescaped(mount[4])
             # If two mounts have the same mount point, the later one hides the earlier one.
-            if _is_under(path, target) and len(target) >= len(mount_point):
+            if is_under(path, [target]) and len(target) >= len(mount_point):
                 is_not_bind = "/" in (root, target) or f"subvol={mount[3]}" in source[-1].split(",")
                 mount_point, is_local = target, is_not_bind and bool(_LOCAL.fullmatch(source[0]))
                 kind = "bind" if _LOCAL.fullmatch(source[0]) else source[0]
         if not is_local:
             return f"is on the {kind} mount {mount_point}"
         exported = (_unescaped(line.split()[0]) for line in self.exports.splitlines() if line.strip())
-        return next((f"is in {folder}, which this host exports" for folder in exported if _is_under(path, folder)), "")
+        return next((f"is in {folder}, which this host exports" for folder in exported if is_under(path, [folder])), "")
 
 
 def read_mounts() -> Mounts:
     return Mounts(read_text("/proc/self/mountinfo") or "", read_text("/var/lib/nfs/etab") or "")
-
-
-def _is_under(path: str, folder: str) -> bool:
-    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
 def _unescaped(text: str) -> str:

@@ -1,5 +1,6 @@
 """The mode, owner and group of a managed file."""
 
+import contextlib
 import functools
 import grp
 import os
@@ -31,6 +32,26 @@ def ids_of(file: ManagedFile, path: str) -> Optional[Tuple[int, int]]:
             f"{path} must belong to {_names(file)}, and this host has no such user or group. Create it first."
         ) from error
     return uid, gid
+
+
+def ids_of_user(name: str, owned: str) -> Tuple[int, int]:
+    """Return the user's uid and primary gid. `owned` says in the error what the user must own."""
+    try:
+        user = pwd.getpwnam(name)
+    except KeyError as error:
+        raise InputError(f"The user {name}, who must own {owned}, does not exist here. Create the user.") from error
+    return user.pw_uid, user.pw_gid
+
+
+@functools.lru_cache(maxsize=None)
+def owner_names(uid: int, gid: int) -> Tuple[str, str]:
+    """Return the names of the user and the group. An unknown id gives an empty name."""
+    user = group = ""
+    with contextlib.suppress(KeyError):
+        user = pwd.getpwuid(uid).pw_name
+    with contextlib.suppress(KeyError):
+        group = grp.getgrgid(gid).gr_name
+    return user, group
 
 
 def unknown_owners(folder: str, files: Iterable[ManagedFile]) -> List[str]:

@@ -8,7 +8,7 @@ import time
 from typing import Callable, Iterable, List, Optional
 
 from ..._errors import CommandError, InputError
-from ..._files import write_atomically
+from ..._files import remove_file, write_atomically
 from ..._runner import Runner
 from ..._waiting import wait_until
 from ..conf.secrets import without_secrets
@@ -56,6 +56,11 @@ def unit_processes(daemon: str, proc: str = "/proc") -> List[int]:
     return found
 
 
+def listens(port: int) -> bool:
+    tables = "".join(read_text(f"/proc/net/{table}") or "" for table in ("tcp", "tcp6"))
+    return bool(re.search(rf":{port:04X} 0+:0000 0A ", tables))
+
+
 class Service:
     def __init__(self, runner: Runner, name: str, log_file: Optional[str] = None) -> None:
         self.name = name
@@ -94,8 +99,7 @@ class Service:
         return self._since
 
     def clear_pending(self) -> None:
-        if os.path.exists(self._pending_file):
-            os.unlink(self._pending_file)
+        remove_file(self._pending_file)
 
     def do(self, verb: str) -> None:
         """Run systemctl with `start`, `restart`, `reload` or `stop`."""

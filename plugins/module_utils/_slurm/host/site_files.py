@@ -4,11 +4,9 @@ import base64
 import collections
 import contextlib
 import glob
-import grp
 import hashlib
 import itertools
 import os
-import pwd
 import re
 import stat
 from typing import Collection, Dict, Iterator, List, Mapping, NamedTuple, Sequence, Set, Union
@@ -20,8 +18,10 @@ from ..conf.lines import read_lines
 from ..conf.programs import BY_ROLE
 from ..conf.secret_files import why_secret
 from .file_records import host_records
+from .files import is_under
 from .managed_file import PARSED_FILES
 from .packages import manager_for, this_family
+from .permissions import owner_names
 
 Settings = Mapping[str, Union[str, List[str]]]
 
@@ -172,11 +172,8 @@ def _examine(folder: str, name: str, is_program: bool) -> SiteFile:
     why = why_secret(path, data)
     if why:
         return SiteFile(SECRET, why)
-    owner, group = str(status.st_uid), str(status.st_gid)
-    with contextlib.suppress(KeyError):
-        owner = pwd.getpwuid(status.st_uid).pw_name
-    with contextlib.suppress(KeyError):
-        group = grp.getgrgid(status.st_gid).gr_name
+    owner, group = owner_names(status.st_uid, status.st_gid)
+    owner, group = owner or str(status.st_uid), group or str(status.st_gid)
     is_unix_text = data.endswith(b"\n") and not re.search("[\0\r\ufffd\ufeff]", data.decode("utf-8", "replace"))
     checksum = hashlib.sha256(data).hexdigest()
     return SiteFile("", "", checksum, len(data), stat.S_IMODE(status.st_mode), owner, group, is_unix_text)
@@ -189,7 +186,7 @@ def _has_mode_bit(path: str, bit: int) -> bool:
 def _is_in_private_folder(folder: str, path: str) -> bool:
     """`folder` and its parents are not checked, because every Slurm user can enter them."""
     above = os.path.realpath(os.path.dirname(path))
-    while not f"{os.path.realpath(folder)}/".startswith(f"{above.rstrip('/')}/"):
+    while not is_under(os.path.realpath(folder), [above]):
         if not _has_mode_bit(above, stat.S_IXOTH):
             return True
         above = os.path.dirname(above)

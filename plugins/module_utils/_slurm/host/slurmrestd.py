@@ -3,21 +3,20 @@
 import contextlib
 import functools
 import grp
-import json
 import os
 import pwd
 from typing import List
 
-from ..._files import write_atomically
 from ..._runner import Runner
 from ..conf.slurm_conf import SlurmConf
 from ..daemons.slurmrestd import SLURMRESTD
 from ..settings import Release
 from .changes import HostChange
-from .files import HEADER, make_folder, read_text
+from .files import HEADER
 from .installation import installed_release
 from .options import HostOptions
 from .services import Service
+from .units import quoted_program, unit_file_changes
 
 _DROP_IN = "/etc/systemd/system/slurmrestd.service.d/hpcops.conf"
 _USER = SLURMRESTD.default_user
@@ -32,9 +31,7 @@ def slurmrestd_changes(runner: Runner, host: HostOptions, conf: SlurmConf) -> Li
         return [stop] if os.path.exists(_DROP_IN) else []
     changes = [] if _has_user() else [HostChange(f"create the user {_USER}", functools.partial(_create_user, runner))]
     text = _drop_in(runner.find(SLURMRESTD.name) or SLURMRESTD.name, host.rest_address, _plugins(runner, conf))
-    if read_text(_DROP_IN) != text:
-        changes.append(HostChange(f"write {_DROP_IN}", functools.partial(_write_drop_in, runner, text)))
-    return changes
+    return changes + unit_file_changes(runner, _DROP_IN, text)
 
 
 def slurmrestd_refusals(runner: Runner, host: HostOptions) -> List[str]:
@@ -66,7 +63,6 @@ def _plugins(runner: Runner, conf: SlurmConf) -> str:
 
 
 def _drop_in(program: str, address: str, plugins: str) -> str:
-    quoted = json.dumps(program, ensure_ascii=False).replace("%", "%%")
     lines = [
         HEADER,
         "[Service]",
@@ -78,15 +74,9 @@ def _drop_in(program: str, address: str, plugins: str) -> str:
         "# The packages' units listen on every address.",
         "UnsetEnvironment=SLURMRESTD_LISTEN",
         "ExecStart=",
-        f"ExecStart={quoted} -a rest_auth/jwt $SLURMRESTD_OPTIONS {address}",
+        f"ExecStart={quoted_program(program)} -a rest_auth/jwt $SLURMRESTD_OPTIONS {address}",
     ]
     return "".join(f"{line}\n" for line in lines)
-
-
-def _write_drop_in(runner: Runner, text: str) -> None:
-    make_folder(os.path.dirname(_DROP_IN))
-    write_atomically(_DROP_IN, text)
-    runner.run(["systemctl", "daemon-reload"])
 
 
 def _has_user() -> bool:

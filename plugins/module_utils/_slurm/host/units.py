@@ -1,6 +1,5 @@
 """Writes systemd units for a Slurm that is installed under a prefix, and so has no packaged units."""
 
-import functools
 import json
 import os
 import re
@@ -11,7 +10,7 @@ from ..._runner import Runner
 from ..daemons.daemon import Daemon
 from ..settings import Release
 from .changes import HostChange, file_changes
-from .files import HEADER, read_text
+from .files import HEADER, make_folder, read_text
 from .folders import folder_changes
 from .installation import installed_release
 from .services import Service
@@ -29,10 +28,7 @@ def unit_changes(runner: Runner, daemon: Daemon, user: str) -> List[HostChange]:
     if not program or not _is_managed_unit(runner, daemon.name):
         return []
     notifies = daemon.notifies_systemd and (installed_release(runner, daemon.name) or _NOTIFIES_FROM) >= _NOTIFIES_FROM
-    text = _unit_text(daemon, program, user, notifies)
-    if read_text(path) == text:
-        return []
-    return [HostChange(f"write {path}", functools.partial(_write_unit, runner, path, text))]
+    return unit_file_changes(runner, path, _unit_text(daemon, program, user, notifies))
 
 
 def configless_unit_changes() -> List[HostChange]:
@@ -44,7 +40,7 @@ def configless_unit_changes() -> List[HostChange]:
 
 def _unit_text(daemon: Daemon, program: str, user: str, notifies: bool) -> str:
     after = ["network-online.target", "remote-fs.target", "nss-user-lookup.target", "munge.service", *daemon.after]
-    quoted = json.dumps(program, ensure_ascii=False).replace("%", "%%")
+    quoted = quoted_program(program)
     lines = [
         HEADER,
         "[Unit]",
@@ -93,6 +89,16 @@ def _is_managed_unit(runner: Runner, daemon: str) -> bool:
     return Service(runner, daemon).property("LoadState") == ["not-found"]
 
 
-def _write_unit(runner: Runner, path: str, text: str) -> None:
-    write_atomically(path, text)
-    runner.run(["systemctl", "daemon-reload"])
+def quoted_program(path: str) -> str:
+    return json.dumps(path, ensure_ascii=False).replace("%", "%%")
+
+
+def unit_file_changes(runner: Runner, path: str, text: str) -> List[HostChange]:
+    """Return the change that writes a unit or a drop-in and reloads systemd, if the file differs."""
+
+    def write() -> None:
+        make_folder(os.path.dirname(path))
+        write_atomically(path, text)
+        runner.run(["systemctl", "daemon-reload"])
+
+    return [] if read_text(path) == text else [HostChange(f"write {path}", write)]

@@ -15,9 +15,8 @@ from ..._files import write_atomically
 from ..._waiting import wait_until
 from ..conf.lines import read_plain_conf
 from ..host.files import read_text
-from ..host.services import Service
+from ..host.services import Service, listens
 from ..trial.files import as_text
-from . import daemons
 from .task import Task
 from .unpacked import new_slurm
 
@@ -71,7 +70,7 @@ class Conversion:
         port = int(read_plain_conf(conf)["dbdport"])
 
         def is_done() -> bool:
-            if daemons.listens(port):
+            if listens(port):
                 return True
             log = read_text(f"{self._folder}/log", 1024) or ""
             if service.has_stopped() or _CANNOT_LOG_IN in log:

@@ -1,11 +1,10 @@
 """Stops daemons, and blocks them so that even a reboot does not start them on the wrong release."""
 
-import re
 from typing import List
 
 from ..._runner import Runner
 from ..daemons.registry import DAEMONS
-from ..host.files import HEADER, read_text
+from ..host.files import HEADER
 from ..host.services import Service
 from ..host.start_barrier import StartBarrier, stop_if_running
 
@@ -31,8 +30,3 @@ def stop_and_block(runner: Runner, name: str) -> None:
 
 def unblock(name: str) -> None:
     _BARRIER.remove(name)
-
-
-def listens(port: int) -> bool:
-    tables = "".join(read_text(f"/proc/net/{table}") or "" for table in ("tcp", "tcp6"))
-    return bool(re.search(rf":{port:04X} 0+:0000 0A ", tables))

@@ -6,10 +6,11 @@ import re
 from typing import Dict, Mapping
 
 from ..._errors import CommandError, RefusedError
-from ..backup.database import Database, quoted_name, read_login
+from ..backup.database import Database, read_login
 from ..backup.space import free_bytes
 from ..conf.lines import read_plain_conf
-from ..host.services import Service
+from ..host.mariadb import quoted_name
+from ..host.services import Service, listens
 from . import daemons
 from .conversion import Conversion
 from .task import Answer, Task
@@ -89,7 +90,7 @@ def start_slurmdbd(task: Task) -> Answer:
     service = Service(task.runner, "slurmdbd", site.get("logfile"))
     daemons.unblock("slurmdbd")
     service.do("start")
-    service.wait_until_healthy(lambda: daemons.listens(int(site.get("dbdport", "6819"))))
+    service.wait_until_healthy(lambda: listens(int(site.get("dbdport", "6819"))))
     return Answer()
 
 

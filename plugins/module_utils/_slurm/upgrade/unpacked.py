@@ -9,6 +9,7 @@ from ..._errors import CommandError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..daemons.registry import daemons_of
+from ..host.files import readable_by_all
 from ..host.installation import installed_release
 from .task import Task
 
@@ -37,11 +38,8 @@ def unpack(task: Task) -> None:
     """Each program gets a wrapper script that starts it with the unpacked libraries."""
     root, scripts = task.workspace.new_folder("root"), task.workspace.new_folder("bin")
     files = [path for path in task.workspace.packages("new") if not _C_LIBRARY.match(os.path.basename(path))]
-    mask = os.umask(0o022)
-    try:
+    with readable_by_all():
         task.manager().unpack(files, root)
-    finally:
-        os.umask(mask)
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in sorted(names)]
     libraries = [path for path in paths if re.search(r"/lib[^/]*\.so[.\d]*$", path)]
     env = {
