@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import Node
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import Partition
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release, Settings
@@ -111,6 +112,8 @@ class FakeClient:
     def controllers_up(self):
         port = _settings(_lines(self._slurm_conf.read_text()))["SlurmctldPort"]
         return [self._slurm.running and port == self._slurm.settings["SlurmctldPort"]]
+
+    primary_is_up = SlurmClient.primary_is_up
 
     def settings(self):
         values = {**self._reached().settings, "SLURM_VERSION": self._slurm.release}

@@ -49,6 +49,10 @@ class SlurmClient:
         lines = self.runner.attempt(["scontrol", "ping"]).stdout.splitlines()
         return [line.endswith(" is UP") for line in lines if line.startswith("Slurmctld")]
 
+    def primary_is_up(self) -> bool:
+        """An answer from a backup controller does not count."""
+        return self.controllers_up()[:1] == [True]
+
     def settings(self) -> Settings:
         return read_settings(self.runner)
 

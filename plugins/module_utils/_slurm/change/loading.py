@@ -72,7 +72,7 @@ def roll_back(
         primary.folder.put(change.previous, change.plan.files)
         files = "The previous files are back"
         action = RESTART_CONTROLLER
-        if service.is_active() and _primary_is_up(slurm):
+        if service.is_active() and slurm.primary_is_up():
             kind = change.action.kind if loaded else NOTHING
             action = kind if kind in (NOTHING, RECONFIGURE) else action
         try:
@@ -101,11 +101,6 @@ def _ensure_started(slurm: SlurmClient, service: Service, journal: Journal) -> s
     return "The controller runs with the files that are now on disk. Fix the disk, and run again."
 
 
-def _primary_is_up(slurm: SlurmClient) -> bool:
-    """An answer from a backup controller does not count."""
-    return slurm.controllers_up()[:1] == [True]
-
-
 def _restart(slurm: SlurmClient, service: Service) -> None:
     service.do("restart" if service.is_active() else "start")
     _await_files(slurm, service)
@@ -120,7 +115,7 @@ def _reconfigure(slurm: SlurmClient, service: Service) -> None:
 
 
 def _await_files(slurm: SlurmClient, service: Service) -> None:
-    service.wait_until_healthy(lambda: _primary_is_up(slurm))
+    service.wait_until_healthy(slurm.primary_is_up)
     # scontrol compares its own slurm.conf with the one that the controller has read.
     if (slurm.settings().get("HASH_VAL") or "").startswith("Different"):
         raise service.failure("is not using the new slurm.conf")

@@ -1,6 +1,6 @@
 """Applies slurm_node's plan without losing a job."""
 
-from typing import List, Sequence
+from typing import Sequence
 
 from ..._errors import CommandError, RefusedError
 from ..client import SlurmClient
@@ -10,7 +10,7 @@ from .update import set_reasons
 
 
 def refuse_to_kill_jobs(now: Snapshot, planned: NodesPlan, wanted: NodeRequest, wait_seconds: int) -> None:
-    busy = _busy_nodes(now, planned.names)
+    busy = now.busy_among(planned.names)
     if wanted.state == "down" and busy and not (wanted.force or wait_seconds):
         raise RefusedError(
             f"Setting {short_hostlist(busy)} down would kill {_describe_jobs(now, busy)}. Nothing was changed. "
@@ -43,8 +43,8 @@ def apply(slurm: SlurmClient, planned: NodesPlan, wanted: NodeRequest, wait_seco
 def _wait_for_jobs(
     slurm: SlurmClient, wanted: NodeRequest, names: Sequence[str], seconds: int, must_end: bool
 ) -> Snapshot:
-    now = read_until(slurm, lambda reading: not _busy_nodes(reading, names), seconds)
-    busy = _busy_nodes(now, names)
+    now = read_until(slurm, lambda reading: not reading.busy_among(names), seconds)
+    busy = now.busy_among(names)
     if busy and must_end:
         raise RefusedError(
             f"After {seconds} seconds, {short_hostlist(busy)} still had {_describe_jobs(now, busy)}. "
@@ -52,10 +52,6 @@ def _wait_for_jobs(
             f"Run this again, or wait longer with {wanted.called['wait_timeout']}."
         )
     return now
-
-
-def _busy_nodes(now: Snapshot, names: Sequence[str]) -> List[str]:
-    return [name for name in names if name in now.nodes and now.is_busy(name)]
 
 
 def _describe_jobs(now: Snapshot, names: Sequence[str]) -> str:

@@ -20,6 +20,9 @@ class Snapshot(NamedTuple):
         # A node whose jobs are all suspended looks idle.
         return self.nodes[name].busy or name in self.jobs
 
+    def busy_among(self, names: Sequence[str]) -> List[str]:
+        return [name for name in names if name in self.nodes and self.is_busy(name)]
+
 
 def snapshot(nodes: Sequence[Node], jobs: Sequence[Job]) -> Snapshot:
     by_node: Dict[str, List[Job]] = {}

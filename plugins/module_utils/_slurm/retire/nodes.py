@@ -53,8 +53,8 @@ def drain(primary: HostOptions, names: Sequence[str], seconds: int, check_mode: 
     planned = changes.plan(now, wanted)
     if not check_mode:
         apply(slurm, planned, wanted, 0)
-        now = read_until(slurm, lambda reading: not _busy(reading, known), seconds)
-    busy = _busy(now, known)
+        now = read_until(slurm, lambda reading: not reading.busy_among(known), seconds)
+    busy = now.busy_among(known)
     warnings = [_busy_warning(now, busy, seconds, check_mode)] if busy else []
     can_go = [] if check_mode else [name for name in names if _state(now, name, []).can_go]
     if can_go and _last_change(primary) != last_change:
@@ -75,10 +75,6 @@ def _state(now: Optional[Snapshot], name: str, partitions: Sequence[str]) -> Ret
 
 def _is_dynamic(now: Snapshot, name: str) -> bool:
     return "DYNAMIC_NORM" in now.nodes[name].flags
-
-
-def _busy(now: Snapshot, names: Sequence[str]) -> List[str]:
-    return [name for name in names if name in now.nodes and now.is_busy(name)]
 
 
 def _busy_warning(now: Snapshot, busy: Sequence[str], seconds: int, check_mode: bool) -> str:

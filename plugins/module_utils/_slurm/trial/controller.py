@@ -15,7 +15,7 @@ from ..host.files import read_text
 from ..host.managed_file import Texts
 from ..host.services import WAITS_FOR_A_FILE
 from .area import CONTROLLER_PORT, TrialArea
-from .files import as_text, trial_files
+from .files import settings_text, trial_files
 from .isolation import private_network
 from .output import no_answer
 from .saved_state import SavedState
@@ -28,7 +28,7 @@ class TrialController:
         self.scratch = area.new_folder()
         self._own = area.own_settings(self.scratch)
         # Client commands get a minimal slurm.conf, because parsing thousands of nodes takes longer than the query.
-        self._client_conf = as_text([pair] for pair in {"clustername": "trial", **self._own}.items())
+        self._client_conf = settings_text({"clustername": "trial", **self._own})
         self._own.update(settings)
         self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
         self._lines: List[str] = []

@@ -72,6 +72,10 @@ def as_text(lines: Iterable[Pairs]) -> str:
     return "".join(" ".join(f"{key}={written(value)}" for key, value in pairs) + "\n" for pairs in lines if pairs)
 
 
+def settings_text(settings: Mapping[str, str]) -> str:
+    return as_text([pair] for pair in settings.items())
+
+
 def _sanitized(line: Line) -> Pairs:
     if line.key == "partitionname":
         return [pair for pair in line.pairs if pair[0].lower() not in _OMITTED_PARTITION_KEYS]

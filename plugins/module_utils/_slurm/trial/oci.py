@@ -9,7 +9,7 @@ from ..conf.includes import inlined
 from ..conf.lines import read_lines
 from ..host.managed_file import Texts
 from .area import trial_area
-from .files import as_text
+from .files import as_text, settings_text
 from .output import cause_of_failure
 
 FILE_NAME = "oci.conf"
@@ -30,8 +30,7 @@ def rejection_of_oci(runner: Runner, folder: str, new: Texts, current: Texts) ->
         if not area:
             return []
         scratch = area.new_folder()
-        own = {**area.own_settings(scratch), "clustername": "trial"}
-        conf = as_text([pair] for pair in own.items())
+        conf = settings_text({**area.own_settings(scratch), "clustername": "trial"})
         area.write(scratch, {"slurm.conf": conf, FILE_NAME: as_text(line.pairs for line in lines)})
         argv = area.command("scrun", f"--root={scratch}", "version")
         result = runner.attempt(argv, env={"SLURM_CONF": f"{scratch}/slurm.conf"})

@@ -16,7 +16,7 @@ from ..host.installation import installed_release
 from ..host.services import WAITS_FOR_A_FILE
 from ..settings import Release
 from .area import TrialArea, trial_area
-from .files import OMITTED_KEYS, as_text
+from .files import OMITTED_KEYS, settings_text
 
 _PLUGIN_KEY = re.compile(r"(?!grestypes)\w+(type|plugin)s?|mpidefault")
 _LOADED_BY_SRUN = ("mpidefault", "clifilterplugins")
@@ -114,7 +114,7 @@ class MinimalConfig(NamedTuple):
     gres: Dict[str, str]
 
     def texts(self, *names: str) -> Dict[str, str]:
-        return {f"{name}.conf": as_text([pair] for pair in getattr(self, name).items()) for name in names}
+        return {f"{name}.conf": settings_text(getattr(self, name)) for name in names}
 
 
 def minimal_config(own: Mapping[str, str], folder: str, release: Optional[Release]) -> MinimalConfig:

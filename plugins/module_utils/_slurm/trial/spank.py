@@ -10,7 +10,7 @@ from ..._runner import Runner
 from ..host.files import read_text
 from ..host.managed_file import Texts
 from .area import trial_area
-from .files import SPANK_FILE, as_text
+from .files import SPANK_FILE, settings_text
 from .output import cause_of_failure
 
 _MAX_DEPTH = 16
@@ -33,7 +33,7 @@ def rejection_of_spank(
         own = {**area.own_settings(scratch), "clustername": "trial"}
         own.update({key: settings[key] for key in ("plugindir",) if key in settings})
         tried = "".join(f"{line}\n" for line in stack if not _loads_any_of(line, changing))
-        area.write(scratch, {"slurm.conf": as_text([pair] for pair in own.items()), SPANK_FILE: tried})
+        area.write(scratch, {"slurm.conf": settings_text(own), SPANK_FILE: tried})
         result = runner.attempt(area.command("sbatch", "--usage"), env={"SLURM_CONF": f"{scratch}/slurm.conf"})
     if not result.rc or "Permission denied" in result.stderr:
         return []

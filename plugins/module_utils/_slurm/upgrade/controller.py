@@ -77,7 +77,7 @@ def load_timeouts(task: Task) -> Answer:
     if not partition_states.kept_on_reconfigure(_text(task)):
         _edit(task, lambda text: with_partition_states(text, _manual_states(task, before.partitions)))
     slurm.reconfigure()
-    service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
+    service.wait_until_healthy(slurm.primary_is_up)
     _edit(task, lambda text: as_before(text, "PartitionName"))
     partition_states.restore(slurm, before.partitions)
     restore_drains(slurm, at_risk(before).drains, warnings.append)
@@ -114,7 +114,7 @@ def start_primary(task: Task) -> Answer:
         if not service.is_active():
             _edit(task, lambda text: with_partition_states(text, _manual_states(task, before.partitions)))
             service.do("start")
-        service.wait_until_healthy(lambda: slurm.controllers_up()[:1] == [True])
+        service.wait_until_healthy(slurm.primary_is_up)
     except CommandError as error:
         if not _has_scheduled(task):
             stop_if_running(task.runner, "slurmctld")

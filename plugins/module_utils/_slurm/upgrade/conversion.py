@@ -16,7 +16,7 @@ from ..._waiting import wait_until
 from ..conf.lines import read_plain_conf
 from ..host.files import read_text
 from ..host.services import Service, listens
-from ..trial.files import as_text
+from ..trial.files import settings_text
 from .task import Task
 from .unpacked import new_slurm
 
@@ -57,7 +57,7 @@ class Conversion:
             "debuglevel": "info",
         }
         owner = user.pw_uid, user.pw_gid
-        write_atomically(f"{folder}/slurmdbd.conf", as_text([pair] for pair in settings.items()), 0o600, owner)
+        write_atomically(f"{folder}/slurmdbd.conf", settings_text(settings), 0o600, owner)
         os.chown(folder, *owner)
         options = [f"--unit={self._unit}", f"--uid={user.pw_name}", f"--setenv=SLURM_CONF={folder}/slurm.conf"]
         # Use a shell, because SELinux does not let systemd start a program in /var/lib.
