@@ -7,9 +7,9 @@ from typing import Any, Dict, FrozenSet, List, NamedTuple, Optional, Sequence, T
 
 from ..._errors import CommandError, CommandTimeoutError, InputError
 from ..client import SlurmClient
-from .closed import Month, closed_name, lists_between, rates_of
+from .closed import Adjustment, Month, closed_name, lists_between, rates_of
 from .collector import Query
-from .history import Adjustment, History
+from .history import History
 from .live import Live
 from .period import ONE_DAY, Period
 from .price_check import PriceNames, price_note, unmatched_prices

@@ -2,7 +2,7 @@
 
 import datetime
 from decimal import Decimal
-from typing import Any, Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
 from ..._rates import PriceList, Prices, Rates
@@ -32,6 +32,16 @@ class Month(NamedTuple):
         return [self.first().replace(day=1 + index) for index in range((self.plus(1).first() - self.first()).days)]
 
 
+class Adjustment(NamedTuple):
+    """The difference between an account's current usage of a closed month, at frozen prices, and its bill."""
+
+    month: str
+    account: str
+    charge: str
+    cpu_hours: float
+    gpu_hours: float
+
+
 class ClosedMonthHead(NamedTuple):
     """The head of a closed month's file. The field names are the stored keys."""
 
@@ -39,7 +49,7 @@ class ClosedMonthHead(NamedTuple):
     charge: str
     adjustment: str
     prices: List[JsonObject]
-    adjustments: Sequence[Sequence[Any]]  # each has the fields of `Adjustment`
+    adjustments: List[Adjustment]
     notes: List[str]
     gpus_tracked: Optional[bool]
     unmatched_prices: List[JsonObject]
@@ -49,14 +59,14 @@ def closed_name(month_or_day: object) -> str:
     return f"closed-{month_or_day}"
 
 
-def closed_months(store: Optional[Store]) -> Dict[Month, ClosedMonthHead]:
-    if store is None:
-        return {}
-    heads = {name: store.required_head(name) for name in store.names(closed_name("[0-9]{4}-[0-9]{2}"))}
-    return {
-        Month(*map(int, name.split("-")[1:])): ClosedMonthHead._make(head[key] for key in ClosedMonthHead._fields)
-        for name, head in heads.items()
-    }
+def closed_head(store: Store, month: Month) -> ClosedMonthHead:
+    head = store.head_as(ClosedMonthHead, closed_name(month))
+    return head._replace(adjustments=list(map(Adjustment._make, head.adjustments)))
+
+
+def closed_months(store: Store) -> Dict[Month, ClosedMonthHead]:
+    months = (Month(*map(int, name.split("-")[1:])) for name in store.names(closed_name("[0-9]{4}-[0-9]{2}")))
+    return {month: closed_head(store, month) for month in months}
 
 
 def lists_between(rates: Rates, first: datetime.date, after: datetime.date) -> List[PriceList]:

@@ -6,9 +6,8 @@ from ..._errors import ClusterError, InputError, RefusedError
 from ..._rates import parse_rates
 from ..client import SlurmClient
 from .books import Billing, StoreOptions, runaway_text
-from .closed import ClosedMonthHead, Month, closed_name, saved_prices
+from .closed import Adjustment, ClosedMonthHead, Month, closed_head, closed_name, saved_prices
 from .collector import Query
-from .history import Adjustment
 from .period import parse_period
 from .privacy import WAY_OUT
 from .query import DEFAULT_LOW_GPU_UTILIZATION, zone_mismatch, zone_name
@@ -46,9 +45,9 @@ def close_month(
             changed = month not in books.closed
             if changed:
                 _freeze(month, books, query, store, budgets)
-            head = store.required_head(closed_name(month))
-            kept = {key: head[key] for key in ("currency", "charge", "adjustment", "notes")}
-            return {"changed": changed, "month": str(month), "timezone": zone.name, **kept}
+            head = closed_head(store, month)
+            bill = {"currency": head.currency, "charge": head.charge, "adjustment": head.adjustment}
+            return {"changed": changed, "month": str(month), "timezone": zone.name, **bill, "notes": head.notes}
 
 
 def _month(text: str, zone: Zone, now: int) -> Month:

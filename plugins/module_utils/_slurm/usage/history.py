@@ -3,10 +3,10 @@
 import datetime
 import itertools
 from decimal import Decimal
-from typing import Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, Dict, List, Optional, Sequence, Tuple
 
 from ..._errors import InputError
-from .closed import Month, check_currency, closed_months, closed_name, rates_of
+from .closed import Adjustment, Month, check_currency, closed_months, closed_name, rates_of
 from .collector import Query, Span
 from .live import Live
 from .period import MAX_DAYS, ONE_DAY, Period
@@ -15,16 +15,6 @@ from .stored_days import FiguresHead, StoredDays, day_name, figures_head, requir
 from .summary import Summary
 
 _Naming = Callable[[datetime.date], str]
-
-
-class Adjustment(NamedTuple):
-    """The difference between an account's current usage of a closed month, at frozen prices, and its bill."""
-
-    month: str
-    account: str
-    charge: str
-    cpu_hours: float
-    gpu_hours: float
 
 
 class History:
@@ -70,14 +60,16 @@ class History:
     def adjustments(self, month: Month, currency: str) -> List[Adjustment]:
         """Return the adjustments in the month's bill. An open month corrects the closed months directly before it."""
         if month in self.closed:
-            return [Adjustment(*row) for row in self.closed[month].adjustments]
+            return self.closed[month].adjustments
         earlier = list(
             itertools.takewhile(self.closed.__contains__, (month.plus(-back) for back in itertools.count(1)))
         )
         days = [day for one in earlier for day in one.days()]
         for day in (day for day in days if not self._store.head(day_name(day))):
             # Reading the day again after a purge would find no jobs, and the month would be refunded.
-            self._days().restore(day, self._head(closed_name(day)).witnesses, self._store.body(closed_name(day)))
+            self._days().restore(
+                day, figures_head(self._store, closed_name(day)).witnesses, self._store.body(closed_name(day))
+            )
         if days:
             self._days().update(days, self._reread)
         adjustments = []
@@ -98,12 +90,13 @@ class History:
             if self._days().has_running(day):
                 spans = [Span(day, True, figures), Span(day, True, self._days().running(day))]
                 figures = self._days().figures(day, (), *spans)
-            head = FiguresHead(list(figures), seconds_checksum(figures), self._head(day_name(day)).witnesses)
+            head = FiguresHead(
+                list(figures), seconds_checksum(figures), figures_head(self._store, day_name(day)).witnesses
+            )
             self._store.put(closed_name(day), head._asdict(), figures)
 
     def _adjustments_of(self, month: Month) -> List[Adjustment]:
-        rows = (Adjustment(*row) for head in self.closed.values() for row in head.adjustments)
-        billed = [row for row in rows if row.month == str(month)]
+        billed = [row for head in self.closed.values() for row in head.adjustments if row.month == str(month)]
         if not billed and all(self._is_unchanged(day) for day in month.days()):
             return []
         rates = rates_of([month], None, self.closed)
@@ -128,7 +121,7 @@ class History:
         ]
 
     def _is_unchanged(self, day: datetime.date) -> bool:
-        now, then = (self._head(name(day)).seconds for name in (day_name, closed_name))
+        now, then = (figures_head(self._store, name(day)).seconds for name in (day_name, closed_name))
         return now == then and not self._days().has_running(day)
 
     def _load_days(self, summary: Summary, days: Sequence[datetime.date], first: datetime.date, name: _Naming) -> None:
@@ -144,7 +137,7 @@ class History:
             return
         else:
             for day in days:
-                self._head(name(day))
+                figures_head(self._store, name(day))
                 summary.load(Span(day, day == first, self._store.body(name(day))))
         for day in days if name is day_name else ():
             if self._days().has_running(day):
@@ -155,7 +148,7 @@ class History:
         first = months[0][0]
         names = [name(day) for month in months for day in month]
         summary = Summary(self._query._replace(group_by=[], rates=None, accounts=None))
-        heads = [self._head(one) for one in names]
+        heads = [figures_head(self._store, one) for one in names]
         figures = [figure for figure in summary.figures() if all(figure in head.figures for head in heads)]
         head = {"days": checksum(" ".join(map(self._store.body_checksum, names)).encode()), "figures": figures}
         cache_name = f"sum-{names[0][: -len('-01')]}"
@@ -174,9 +167,6 @@ class History:
 
     def _part(self, days: Sequence[datetime.date], name: _Naming) -> JsonObject:
         return self._sum([days], name) if days[1:] else self._store.body(name(days[0]))
-
-    def _head(self, name: str) -> FiguresHead:
-        return figures_head(self._store.required_head(name))
 
     def _days(self) -> StoredDays:
         if self._stored is None:

@@ -190,6 +190,15 @@ class Ledger:
                     counts.continued_jobs += continued_jobs
 
 
+def saved_seconds(rows: Iterable[SavedRow]) -> List[List[object]]:
+    """Return only what a bill depends on, in a fixed order: the names, the resource and the seconds of each sum."""
+    return sorted(
+        [*names, resource, seconds]
+        for names, cell in rows
+        for resource, (_started, _continued, seconds, *_) in cell.items()
+    )
+
+
 def _saved_rows(entries: _Entries) -> List[SavedRow]:
     return [(key, {name: counts.save(name) for name, counts in cell.items()}) for key, cell in entries.items()]
 

@@ -3,18 +3,22 @@
 import collections
 import datetime
 from decimal import Decimal
-from typing import AbstractSet, Any, DefaultDict, Dict, List, Mapping, Optional, Sequence, Tuple
+from typing import AbstractSet, Any, DefaultDict, Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._rates import Rates
 from .amounts import Amount, hours, rounded_to_add_up
-from .history import Adjustment
+from .closed import Adjustment
 from .ledger import Ledger
 from .tree import ROOT, Tree
 
 Row = Dict[str, Any]
-# The partition, the type of GPU, and the price.
-_Item = Tuple[str, str, Optional[Decimal]]
 _NOTHING = Decimal("0.00")
+
+
+class _Item(NamedTuple):
+    partition: str
+    gpu_type: str  # empty for CPUs
+    price: Optional[Decimal]
 
 
 def add_adjustments(figures: Row, adjustments: Sequence[Adjustment], rates: Optional[Rates]) -> None:
@@ -64,7 +68,7 @@ def statement_lines(ledger: Ledger, rates: Optional[Rates], first: datetime.date
     items: DefaultDict[str, Dict[_Item, Amount]] = collections.defaultdict(dict)
     since: Dict[Tuple[str, _Item], datetime.date] = {}
     for (name, user), use in ledger.uses(["account", "user"]):
-        account, item = name or "", (use.partition, use.gpu_type or "", use.price(rates))
+        account, item = name or "", _Item(use.partition, use.gpu_type or "", use.price(rates))
         if (user or "") not in users[account]:
             users[account][user or ""] = Amount(rates)
         users[account][user or ""].add(use, count_jobs=use.gpu_type is None)
@@ -83,7 +87,7 @@ def statement_lines(ledger: Ledger, rates: Optional[Rates], first: datetime.date
     for account, by_user in users.items():
         by_item = items[account]
         names = sorted(by_user)
-        order = [entry[-1] for entry in sorted((item[:2], since[account, item], item) for item in by_item)]
+        order = sorted(by_item, key=lambda item: (item.partition, item.gpu_type, since[account, item]))
         lines[account] = {
             "users": [
                 {
@@ -97,12 +101,12 @@ def statement_lines(ledger: Ledger, rates: Optional[Rates], first: datetime.date
             ],
             "items": [
                 {
-                    "partition": item[0],
-                    "gpu_type": item[1] or None,
+                    "partition": item.partition,
+                    "gpu_type": item.gpu_type or None,
                     "since": str(_in_force_since(rates, item, since[account, item], first)),
-                    "price": None if item[2] is None else f"{item[2]:f}",
+                    "price": None if item.price is None else f"{item.price:f}",
                     "hours": hours(by_item[item].cpu_seconds + by_item[item].gpu_seconds),
-                    "charge": None if item[2] is None else charge,
+                    "charge": None if item.price is None else charge,
                 }
                 for item, charge in zip(order, charged(by_item, order))
             ],

@@ -17,7 +17,7 @@ import hashlib
 import json
 import os
 import re
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple, Type, TypeVar
 
 from ..._errors import ClusterError, InputError
 from ..._files import write_atomically
@@ -28,6 +28,7 @@ _SUFFIX = ".jsonl"
 _STALE_TEMPORARY_FILE = re.compile(r"\.(store|(day|closed|sum|utilization)-[a-z0-9-]+)\.jsonl\.\w+")
 
 JsonObject = Dict[str, Any]
+_Head = TypeVar("_Head", bound=NamedTuple)
 
 
 class StoreInfo(NamedTuple):
@@ -64,19 +65,19 @@ class Store:
         return sorted(name for name in names if re.fullmatch(pattern, name))
 
     def info(self) -> Optional[StoreInfo]:
-        head = self.head("store")
-        return StoreInfo(head["cluster"], head["timezone"]) if head else None
+        return self.head_as(StoreInfo, "store") if self.head("store") else None
 
     def head(self, name: str) -> Optional[JsonObject]:
         """Return the file's head, or None if the file does not exist."""
         cached = self._cached_head(name)
         return cached.head if cached else None
 
-    def required_head(self, name: str) -> JsonObject:
+    def head_as(self, record: Type[_Head], name: str) -> _Head:
+        """Return the head of a file that must exist. The record's field names are the stored keys."""
         head = self.head(name)
         if head is None:
             raise self._damaged(name, "missing")
-        return head
+        return record._make(head[key] for key in record._fields)
 
     def body_checksum(self, name: str) -> str:
         cached = self._cached_head(name)

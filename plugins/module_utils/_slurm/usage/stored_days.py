@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from .collector import Query, Span
+from .ledger import saved_seconds
 from .live import Job, Live, flattened
 from .period import ONE_DAY, Period
 from .records import Allocation, Record, Run
@@ -30,12 +31,23 @@ class PurgeMarker(NamedTuple):
     end: int
 
 
+class SavedRun(NamedTuple):
+    """An open run as it was last seen, clipped to the day. The order of the fields is the stored order."""
+
+    names: Sequence[str]  # the id, account, user, partition and QOS
+    start: int
+    end: int
+    seconds: int
+    allocated: Allocation
+    columns: Mapping[str, str]
+
+
 class OpenRun(NamedTuple):
     """A run that had not ended. It is queried by id until it ends, and is then added to the day's body."""
 
     job_id: str
     submit: int
-    last_seen: Optional[Sequence[Any]]  # the result of `_save_run`, or None for a runaway job
+    last_seen: Optional[SavedRun]  # None for a runaway job
 
 
 class DayHead(NamedTuple):
@@ -69,8 +81,9 @@ def day_name(day: datetime.date) -> str:
     return f"day-{day}"
 
 
-def figures_head(head: JsonObject) -> FiguresHead:
-    return FiguresHead(head["figures"], head["seconds"], list(map(PurgeMarker._make, head["witnesses"])))
+def figures_head(store: Store, name: str) -> FiguresHead:
+    head = store.head_as(FiguresHead, name)
+    return head._replace(witnesses=list(map(PurgeMarker._make, head.witnesses)))
 
 
 def day_head(store: Store, day: datetime.date) -> Optional[DayHead]:
@@ -78,19 +91,13 @@ def day_head(store: Store, day: datetime.date) -> Optional[DayHead]:
 
 
 def required_day_head(store: Store, day: datetime.date) -> DayHead:
-    head = store.required_head(day_name(day))
-    figures, seconds, markers = figures_head(head)
-    open_runs = list(map(OpenRun._make, head["open"]))
-    return DayHead(head["allocated"], markers, head["purged"], head["incomplete"], open_runs, figures, seconds)
+    head = store.head_as(DayHead, day_name(day))
+    markers, open_runs = map(PurgeMarker._make, head.witnesses), itertools.starmap(_open_run, head.open)
+    return head._replace(witnesses=list(markers), open=list(open_runs))
 
 
 def seconds_checksum(figures: JsonObject) -> str:
-    rows = sorted(
-        [*names, resource, seconds]
-        for names, cell in figures["usage"]
-        for resource, (_, _, seconds, *_) in cell.items()
-    )
-    return checksum(json.dumps(rows).encode())
+    return checksum(json.dumps(saved_seconds(figures["usage"])).encode())
 
 
 class StoredDays:
@@ -246,16 +253,24 @@ def _collecting_markers(records: Iterable[Record], since: int, markers: List[Pur
         yield record
 
 
-def _save_run(run: Run) -> List[object]:
+def _save_run(run: Run) -> SavedRun:
     names = [run.id, run.account, run.user, run.partition, run.qos]
     # A run that began on an earlier day is saved as starting one second before this day.
     earlier = 1 if run.began_earlier else 0
-    return [names, (run.start or 0) - earlier, run.end, run.seconds + earlier, run.allocated, dict(run.columns)]
+    start, end = (run.start or 0) - earlier, run.end or 0
+    return SavedRun(names, start, end, run.seconds + earlier, run.allocated, dict(run.columns))
 
 
-def _load_run(job_id: str, submit: int, saved: Sequence[Any]) -> Run:
-    (name, account, user, partition, qos), start, end, seconds, held, columns = saved
-    cpus, nodes, gpus, gpu_types, memory_mb, shares = held
+def _open_run(job_id: str, submit: int, last_seen: Optional[Sequence[Any]]) -> OpenRun:
+    """Convert the lists that JSON returns to records."""
+    if not last_seen:
+        return OpenRun(job_id, submit, None)
+    names, start, end, seconds, (cpus, nodes, gpus, gpu_types, memory_mb, shares), columns = last_seen
     allocated = Allocation(cpus, nodes, gpus, tuple(map(tuple, gpu_types)), memory_mb, tuple(map(tuple, shares)))
+    return OpenRun(job_id, submit, SavedRun(names, start, end, seconds, allocated, columns))
+
+
+def _load_run(job_id: str, submit: int, saved: SavedRun) -> Run:
+    (name, account, user, partition, qos), start, end, seconds, allocated, columns = saved
     run = Run(name, account, user, partition, qos, "RUNNING", start, end, seconds, allocated, end - start - seconds)
     return run._replace(raw_id=job_id, submit=submit, columns=columns)
