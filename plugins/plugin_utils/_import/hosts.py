@@ -63,7 +63,15 @@ def inventory_hosts(addresses: Mapping[str, str], known: Mapping[str, str]) -> H
 
 
 def _ansible_ranges(names: Sequence[str]) -> Iterator[str]:
-    """Fold the names into Ansible's range notation, which pads numbers as Slurm does."""
-    for prefix, spans in re.findall(r"([^,\[]+)(?:\[([^\]]*)\])?", fold(names)):
+    """Fold the names into Ansible's range notation."""
+    for prefix, spans, name in re.findall(r"([^,\[]*)\[([^\]]*)\]|([^,]+)", fold(names)):
+        if name:
+            yield name
+            continue
         for span in spans.split(","):
-            yield f"{prefix}[{span.replace('-', ':')}]" if "-" in span else prefix + span
+            first, _, last = span.partition("-")
+            if first.startswith("0") and 1 < len(first) < len(last):
+                # Ansible refuses a padded range whose ends differ in length, such as 01:100.
+                yield f"{prefix}[{first}:{'9' * len(first)}]"
+                first = str(10 ** len(first))
+            yield f"{prefix}[{first}:{last}]" if last else prefix + first

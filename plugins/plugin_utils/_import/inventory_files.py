@@ -68,6 +68,7 @@ def _hosts(variables: SlurmVariables, site: Site) -> dict[str, object]:
     for host, name in zip(list(controller_hosts), controllers(variables["slurm_config"]), strict=False):
         if is_address(host) and host not in site.node_names:
             controller_hosts[host] = {"slurm_node_name": name}
+            known[name] = host
     nodes = inventory_hosts(machines(variables["slurm_nodes"]), known)
     return {"slurm_controller": {"hosts": controller_hosts}, "slurm_compute": {"hosts": nodes}}
 

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from ansible.plugins.inventory import BaseInventoryPlugin
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.standing import standing_objections
@@ -61,6 +62,27 @@ def test_fault_of_a_nodes_own_gres_conf_counts_too(tmp_path):
 def test_controller_that_is_reached_by_its_address_gets_its_name():
     hosts = imported(SAMPLES / "na-node", head="10.0.0.5").hosts
     assert hosts["slurm_controller"] == {"hosts": {"10.0.0.5": {"slurm_node_name": "ctl"}}}
+
+
+def test_controller_that_is_reached_by_its_address_and_is_a_node_stays_one_host(tmp_path):
+    (tmp_path / "slurm.conf").write_text("ClusterName=lab\nSlurmctldHost=ctl\nNodeName=ctl,n1\n")
+    hosts = imported(tmp_path, head="10.0.0.5").hosts
+    assert list(hosts["slurm_compute"]["hosts"]) == ["10.0.0.5", "n1"]
+
+
+@pytest.mark.parametrize(
+    ("hostlist", "names"),
+    [
+        ("n[01-100]", [f"n{number:02}" for number in range(1, 101)]),
+        ("n[09-1001]", [f"n{number:02}" for number in range(9, 1002)]),
+        ("n[8-10]", ["n8", "n9", "n10"]),
+        ("[1-3],7", ["1", "2", "3", "7"]),
+    ],
+)
+def test_ansible_reads_the_imported_hosts_as_the_nodes(tmp_path, hostlist, names):
+    (tmp_path / "slurm.conf").write_text(f"ClusterName=lab\nSlurmctldHost=head\nNodeName={hostlist}\n")
+    patterns = imported(tmp_path).hosts["slurm_compute"]["hosts"]
+    assert [name for pattern in patterns for name in BaseInventoryPlugin()._expand_hostpattern(pattern)[0]] == names
 
 
 @pytest.mark.parametrize("line", ["SlurmctldHost=other,head(10.0.0.9)", "ControlMachine=other,head\nControlAddr=vip"])
