@@ -35,6 +35,8 @@ def close_month(
         raise InputError("A closed month is kept in the usage store. Set slurm_usage_store to a folder on this host.")
     rates = parse_rates(request.rates) if request.rates else None
     with open_store(request.store, not check_mode, slurm.runner.timeout) as store:
+        if check_mode:
+            store.check_write_access()
         mismatch = zone_mismatch(store, request.timezone, now)
         if mismatch:
             raise InputError(mismatch)

@@ -109,6 +109,14 @@ class Store:
     def stop_writing(self, cause: str) -> None:
         self.may_write, self.unsaved = False, self.unsaved or cause
 
+    def check_write_access(self) -> None:
+        """For check mode, set `unsaved` if a real run could not write in the folder, or could not create it."""
+        folder = self.path
+        while not os.path.lexists(folder):
+            folder = os.path.dirname(folder)
+        if not os.access(folder, os.W_OK | os.X_OK, effective_ids=True):
+            self.stop_writing(f"Cannot write in {self.path}: this user has no write access to {folder}.")
+
     def has_unsaved_days(self) -> bool:
         return any(not name.startswith(("sum-", "utilization-")) for name in self._in_memory)
 

@@ -2,10 +2,13 @@
 
 import errno
 import os
+import tempfile
 
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ClusterError, InputError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.effective_user import as_user
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.isolation import NOBODY_ID
 from tests.support.fake_accounting import HOUR, FakeAccounting, Job, utc
 
 RATES = {"currency": "EUR", "cpu_hour": 1}
@@ -214,6 +217,16 @@ def test_refusal_closes_nothing(slurm, tmp_path, month, rates, message):
     with pytest.raises(ClusterError, match=message):
         slurm.close(month, tmp_path, rates)
     assert list(tmp_path.glob("closed-*")) == []
+
+
+@pytest.mark.parametrize("check_mode", [False, True])
+@pytest.mark.parametrize("subfolder", ["", "new/store"])
+def test_store_that_cannot_be_written_is_refused(slurm, subfolder, check_mode):
+    # Other users cannot enter tmp_path, and root may write anywhere.
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o555)
+        with as_user(NOBODY_ID), pytest.raises(ClusterError, match=r"2025-03 is not closed\. Cannot write in"):
+            slurm.close("2025-03", os.path.join(folder, subfolder), RATES, check_mode)
 
 
 def test_month_stays_open_if_the_disk_fills_up(slurm, tmp_path, monkeypatch):
