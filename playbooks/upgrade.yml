@@ -4,50 +4,77 @@
 - name: Check the cluster and the new release
   hosts: [slurm_controller, "~slurm_(controller|database|compute|login|rest)$"]
   vars: {__upgrade_play: check}
-  <<: &play
-    gather_facts: false
-    strategy: linear
-    become: true
-    any_errors_fatal: true
-    tasks:
-      - name: Take the steps of this stage
-        ansible.builtin.import_role:
-          name: hpcops.cluster.upgrade
-          rolespec_validate: false
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: &steps
+    - name: Take the steps of this stage
+      ansible.builtin.import_role:
+        name: hpcops.cluster.upgrade
+        rolespec_validate: false
 
 - name: Rehearse the upgrade, and back up the cluster
   hosts: &remaining "{{ hostvars[groups['slurm_controller'][0]].__operation.result[__upgrade_play] | default(['!all']) }}"
   vars: {__upgrade_play: prepare}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps
 
 - name: Raise the timeouts, stop slurmdbd and convert the database
   hosts: *remaining
   vars: {__upgrade_play: database}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps
 
 - name: Upgrade the controllers and the database hosts
   hosts: *remaining
   vars: {__upgrade_play: controllers}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps
 
 - name: Roll back, if a stage has failed before the new controller has run
   hosts: *remaining
   vars: {__upgrade_play: rollback}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps
 
 - name: Upgrade the nodes
   hosts: *remaining
   serial: &batch_size "{{ upgrade_batch_size | default(hostvars[groups['slurm_controller'][0]].upgrade_batch_size) | default([1, '25%']) }}"
   vars: {__upgrade_play: nodes}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps
 
 - name: Upgrade the login and REST hosts
   hosts: *remaining
   serial: *batch_size
   vars: {__upgrade_play: clients}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps
 
 - name: Restore the timeouts, confirm that nothing was lost, and clean up
   hosts: [slurm_controller, "~slurm_(controller|database)$"]
   vars: {__upgrade_play: end}
-  <<: *play
+  gather_facts: false
+  strategy: linear
+  become: true
+  any_errors_fatal: true
+  tasks: *steps

@@ -25,7 +25,8 @@ def perform(run):
     def shell(script):
         return module("ansible.builtin.command", argv=["sh", "-c", script], chdir=folder)
 
-    run.in_parallel(Step("Greet the node"), {node: shell(f"echo {node} >> log; [ ! -e broken-{node} ]") for node in nodes})
+    greetings = {node: shell(f"echo {node} >> log; [ ! -e broken-{node} ]") for node in nodes}
+    run.in_parallel(Step("Greet the node"), greetings)
     run.on_controller(Step("Wait at the gate"), shell("touch waiting; while [ -e gate ]; do sleep 0.1; done"))
     run.on_controller(Step("Say goodbye"), shell("echo goodbye >> log"))
     run.summary.next("Go home.")

@@ -25,7 +25,8 @@ from .._site.preparing import _install_munge_key
 
 def perform(run):
     head = SimpleNamespace(options=HostOptions("head", [], "", None, 60), found=SimpleNamespace(installation=True))
-    plan = SimpleNamespace(key_file=run.decide(lambda inventory: inventory.variables()["key_file"]), unprepared=["head"])
+    key_file = run.decide(lambda inventory: inventory.variables()["key_file"])
+    plan = SimpleNamespace(key_file=key_file, unprepared=["head"])
     _install_munge_key(Participants(run, plan, head, ["head"], {"head": head}))
 """
 

@@ -79,7 +79,7 @@ class FakeRun(Run):
         return self
 
     def outline(self, after=""):
-        """Each call as text, with the actions of the daemons. `after` leaves out all up to that function's last call."""
+        """Each call as text, with the actions of the daemons. It begins after the last call of `after`."""
         names = [called.name for called in self.calls]
         start = len(names) - names[::-1].index(after) if after else 0
         return [
