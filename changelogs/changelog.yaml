@@ -116,7 +116,13 @@ releases:
         - >-
           Every playbook that writes checks for running and unfinished operations, by the tables in docs/changes.md.
           hpcops.cluster.budget holds the cluster's lock, and a rolling update or a run that resumes nodes waits for site.yml.
+        - >-
+          Every playbook that writes ends with a summary of what changed, what was left and what to do next, and prints no task
+          for a step with nothing to do. upgrade.yml has a play for each stage.
       breaking_changes:
+        - >-
+          A primary controller that cannot be reached is counted as failed and not as unreachable, so ansible-playbook exits
+          with 2 and not with 4. Change any script that tells the two apart.
         - >-
           site.yml, restore.yml and upgrade.yml refuse an inventory with the controllers of several clusters. Give each
           cluster an inventory of its own, and keep the combined one for report.yml.
@@ -129,10 +135,14 @@ releases:
           If slurm_bin_dir or the sbin folder beside it holds any of Slurm's programs, no Slurm program is taken from PATH,
           so two installations are never mixed. If your daemons are in another folder, link them into that sbin folder.
       minor_changes:
+        - The role accounting holds the cluster's lock also when it runs alone.
+        - Where only files are managed, site.yml checks one node for all nodes of its kind.
         - Messages and task names are in plainer language, and --diff leaves out the health check's source.
       bugfixes:
         - A backup is refused during an unfinished upgrade, and restoring an earlier backup leaves that upgrade's progress out.
         - A backup and a restore no longer use a retired database host.
+        - import.yml writes node ranges such as n[01-100] and names of digits correctly, and lists a controller that is a node once.
+        - close.yml --check refuses a store that the real run could not write.
         - A backup that is refused no longer installs a database client first.
         - The cluster's lock is renewed during a long step on the controller, and no other user can block it.
         - The playbooks ignore ANSIBLE_STRATEGY, which made site.yml fail.

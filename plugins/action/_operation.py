@@ -16,8 +16,9 @@ class ActionModule(Action):
     argument_spec = ARGUMENT_SPEC
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
-        if not options["controller"]:
+        run = options["run"]
+        if not run["controller"]:
             raise InputError("The group slurm_controller is empty. Put the host that runs slurmctld in it.")
-        operation = importlib.import_module(f"{_operations.__name__}.{options['name']}")
-        controller = Host(options["controller"], self, task_vars)
-        return advance(operation, options["name"], controller, options["options"], options["after"])
+        operation = importlib.import_module(f"{_operations.__name__}.{run['name']}")
+        controller = Host(run["controller"], self, task_vars)
+        return advance(operation, run["name"], controller, run["options"], options["after"])

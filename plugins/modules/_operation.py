@@ -10,9 +10,10 @@ description:
   - Used by the role C(hpcops.cluster.operation). Not part of the public interface.
   - It is an action plugin. Its task is delegated to the controller, whose steps the action runs itself.
 options:
-  name: {description: The operation's file in C(plugin_utils/_operations)., type: str, required: true}
-  controller: {description: The host that keeps the lock., type: str, required: true}
-  options: {description: The operation's own options., type: dict, default: {}}
+  run:
+    description: The operation's C(name) and C(options), and the C(controller) that keeps the lock.
+    type: dict
+    required: true
   after:
     description: The task that has just run. V(end) prints the summary.
     type: str
@@ -21,8 +22,6 @@ options:
 """
 
 ARGUMENT_SPEC = {
-    "name": {"type": "str", "required": True},
-    "controller": {"type": "str", "required": True},
-    "options": {"type": "dict", "default": {}},
+    "run": {"type": "dict", "required": True},
     "after": {"type": "str", "choices": ["start", "in_parallel", "in_turn", "end"], "required": True},
 }

@@ -3,8 +3,9 @@
 The floor is a playbook that writes one constant template with the same inventory and limit. Both write into an empty
 folder. The same at 1,000 hosts shows how the time grows.
 
-Then site.yml, files only, on 200 reachable hosts whose hardware is discovered: into empty folders, and again with
-nothing to change. The hosts are local connections without Slurm. The floor is one `ansible -m ping` of them.
+Then site.yml, files only, on 200 reachable hosts whose hardware is discovered: into empty folders, with one setting
+changed, and with nothing to change. The hosts are local connections into one sandbox, which has a real Slurm installed
+and no daemon running. The floor is one `ansible -m ping` of them.
 """
 
 import shutil
@@ -16,6 +17,8 @@ from pathlib import Path
 import yaml
 
 from tests.benchmarks.timing import Row, medians
+from tests.cluster.harness.daemons import SlurmCluster
+from tests.cluster.harness.roots import RELEASES
 from tests.support.planning import declared
 from tests.support.run import BIN, ansible_env, play, write_inventory
 
@@ -36,35 +39,47 @@ KINDS = {
 def measure():
     (seconds, floor), (tenth, _) = _timed(10_000), _timed(1_000)
     work = "`site.yml --limit slurm_controller`, 10,000 declared hosts"
-    first, unchanged, ping = _reachable(200)
+    *runs, ping = _reachable(200)
+    works = {
+        "a first `site.yml`, 200 hosts with slurmd": 2.5,
+        "one setting changed on them": 3,
+        "an unchanged run": 1.25,
+    }
     return [
         Row(work, seconds, "one constant template", floor, 2, f"{tenth:.1f} s at 1,000 hosts"),
-        Row("a first `site.yml`, 200 reachable hosts", first, "`ansible -m ping`", ping, 3),
-        Row("an unchanged `site.yml`, 200 reachable hosts", unchanged, "`ansible -m ping`", ping, 1.5),
+        *(
+            Row(name, own, "`ansible -m ping`", ping, target)
+            for (name, target), own in zip(works.items(), runs, strict=True)
+        ),
     ]
 
 
 def _reachable(count):
-    with tempfile.TemporaryDirectory() as name:
-        out = Path(name) / "out"
+    with SlurmCluster(max(RELEASES)) as sandbox:
+        out = sandbox.work / "out"
         groups = {
             "slurm_controller": {"head": {}},
             "slurm_compute": {f"n{number:03}": {} for number in range(1, count)},
         }
-        inventory = write_inventory(name, groups, **FILES_ONLY, slurm_config_dir=f"{out}/{{{{ inventory_hostname }}}}")
+        variables = {**FILES_ONLY, **sandbox.host_vars(), "slurm_config_dir": f"{out}/{{{{ inventory_hostname }}}}"}
+        inventory = write_inventory(sandbox.base, groups, **variables)
+        changed = {"slurm_config": {"KillWait": 61}}
 
         def first():
             shutil.rmtree(out, ignore_errors=True)
             assert play("site.yml", inventory).changed == count
 
+        def one_setting():
+            assert play("site.yml", inventory, variables=changed).changed == count
+
         def unchanged():
-            assert play("site.yml", inventory).changed == 0
+            assert play("site.yml", inventory, variables=changed).changed == 0
 
         def ping():
             argv = [BIN / "ansible", "-i", inventory, "-m", "ping", "all"]
             subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
-        return medians(first, unchanged, ping)
+        return medians(first, one_setting, unchanged, ping)
 
 
 def _timed(count):

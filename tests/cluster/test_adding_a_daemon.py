@@ -14,7 +14,7 @@ def test_it_is_started_and_then_follows_each_change(running_site, tmp_path):
     copy.add_daemon()
     for node in site.groups["slurm_compute"]:
         site.hosts.run(node, "install", "/dev/stdin", "/usr/local/sbin/madeupd", stdin=PROGRAM)
-    assert "(item=madeupd)" in play(copy.site, site.inventory(), env=copy.env).output
+    assert "n[1-3]: start madeupd" in play(copy.site, site.inventory(), env=copy.env).output
     assert site.slurm("systemctl", "is-enabled", "madeupd", host="n1") == "enabled"
     assert site.hosts.attempt("ctl1", "systemctl", "cat", "madeupd").returncode
     first = site.pid("n1", "madeupd")

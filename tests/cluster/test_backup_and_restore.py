@@ -106,7 +106,7 @@ def test_busy_cluster_comes_back_on_a_bare_host(release, tmp_path):
 
         said = restore(site, succeeds=False).text
         assert f"would kill the jobs that have started since the backup: {started_since} on n1." in said
-        assert "The user slurm, with the id 64999" in restore(site, "--check", restore_allow="jobs").text
+        assert "create the user slurm, with the id 64999" in restore(site, "--check", restore_allow="jobs").text
         assert hosts.attempt("ctl1", "ls", "-d", "/etc/slurm", "/var/lib/hpcops", "/etc/munge").stdout == ""
         restore(site, restore_allow="jobs")
 
@@ -197,7 +197,9 @@ def test_external_database_backup_host_faults_and_kills(release):
             contents(site.file("ctl1").parent),
         ) == before
 
-        site.run_and_kill("Save and replace the controllers' files", "restore.yml", restore_confirm="lab")
+        site.run_and_kill(
+            "Save and replace the controllers' files", "restore.yml", restore_confirm="lab", restore_job_id_gap=0
+        )
         for host, daemon in (("ctl1", "slurmctld"), ("dbd", "slurmdbd")):
             assert hosts.attempt(host, "systemctl", "start", daemon).returncode
         assert "A restore is unfinished" in run(site, "backup.yml", succeeds=False).text

@@ -330,7 +330,9 @@ def test_role_and_playbook_set_a_budget_from_the_inventory(cluster, restart, tmp
     assert writes(cluster) == before
 
     restart()
-    assert play(playbook, inventory).changed == 2
+    first = play(playbook, inventory).text
+    assert "add account physics" in first
+    assert "set the budget of physics" in first
     assert stored(cluster, "physics") == "billing=27000000000|"
     assert play(playbook, inventory).changed == 0
     played = play("playbooks/budget.yml", inventory, "-e", "budget_account=physics budget_amount=10 budget_padding=")

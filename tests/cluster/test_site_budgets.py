@@ -117,10 +117,9 @@ def test_settings_that_undo_a_budget_are_refused_before_they_go_live(site):
         assert played.changed == 0
         assert "stray19" in played.text
         assert "And 5 more. The module slurm_accounts" in played.text
-        # At this verbosity, each module's whole answer is a line, with the options that it was given.
-        answers = [line for line in played.output.splitlines() if "budgets" in line and "module_args" in line]
-        assert answers
-        assert SECRET not in "".join(answers)
+        # At this verbosity, each module's whole answer is printed.
+        assert "steps:Checked" in played.output
+        assert SECRET not in played.output
 
 
 @on_one_release

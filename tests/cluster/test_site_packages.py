@@ -195,7 +195,7 @@ def test_next_run_finishes_what_a_power_cut_interrupted(site, place, state):
     policy.chmod(0o755)
     site.groups["slurm_compute"] = ["ctl1"]
     site.change(slurm_repository=repository("current"))
-    cut_power(site.playbook, site, "ctl1", f"{place}-slurm-smd-slurmd")
+    cut_power(site.playbook, site, "ctl1", f"{place}-slurm-smd-slurmd", "--become", env=site.copy.env)
     assert site.packages("ctl1")["slurm-smd-slurmd"] == state
     assert [site.hosts.attempt("ctl1", f"/{POLICY}", name).returncode for name in ("ssh", "cups")] == [0, 101]
 

@@ -80,7 +80,7 @@ def leftovers(site, *names):
 
 def steps_of(played):
     titles = [stage.title for stage in (*stages.REHEARSAL, *stages.CORE, *stages.BATCHES, *stages.END, *stages.BACK)]
-    return [name for name in re.findall(r"TASK \[hpcops.cluster.upgrade : (.*)\]", played.output) if name in titles]
+    return [name for name in re.findall(r"TASK \[hpcops.cluster.operation : (.*)\]", played.output) if name in titles]
 
 
 def before_it_starts(site, unit, command):
@@ -113,7 +113,8 @@ def test_busy_cluster_is_upgraded_in_order_and_a_node_that_was_off_later(running
     assert [step.split(" on ")[0] for step in steps_of(played)] == [
         *("Rehearse the new slurmctld", "Rehearse the new slurmdbd", "Raise the timeouts", "Stop slurmdbd"),
         *("Convert the database", "Stop the primary controller", "Install the new release", "Start the new slurmdbd"),
-        *("Start the new slurmctld", "Upgrade a batch of nodes", "Upgrade a batch of nodes", "Put the timeouts back"),
+        *("Start the new slurmctld", *["Install the new release, and restart slurmd"] * 2),
+        "Restore the timeouts",
         *("Confirm that jobs, drains, reservations and usage are as they were", "Remove the packages and copies"),
     ]
     assert "Not reached, or left out: n3." in played.text

@@ -1,10 +1,9 @@
 """A made-up operation, added as one file, gets the lock, check mode, the resumption after a kill and the summary."""
 
 import json
-import os
 import shutil
-import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +47,11 @@ def inventory_in(folder, **n2):
     return write_inventory(folder, groups, **LOCAL_FILES_ONLY, **variables)
 
 
+def is_running(pid):
+    path = Path(f"/proc/{pid}/cmdline")
+    return path.exists() and bool(path.read_bytes())
+
+
 def summary(played):
     return played.output.partition("SUMMARY\n")[2].partition("\n\n")[0].partition("\nok: ")[0].splitlines()
 
@@ -73,11 +77,12 @@ def test_killed_run_blocks_other_operations_and_is_resumed(copy, tmp_path):
             wait_until((tmp_path / "waiting").exists, "the second step")
             assert "It runs greeting." in play("site.yml", inventory, succeeds=False).text
         finally:
-            # Ansible's workers may have sessions of their own, and would record the step.
-            workers = subprocess.check_output(["pgrep", "-P", str(first.pid)], text=True).split()
-            for pid in (first.pid, *map(int, workers)):
-                os.kill(pid, signal.SIGKILL)
+            # The worker outlives this kill. It finishes the step that it has begun, and must then stop.
+            workers = Path(f"/proc/{first.pid}/task/{first.pid}/children").read_text().split()
+            first.kill()
+            first.wait()
             (tmp_path / "gate").unlink()
+    wait_until(lambda: not any(map(is_running, workers)), "the worker to end")
     assert "A run of greeting was interrupted. Run it again first." in play("site.yml", inventory, succeeds=False).text
 
     played = play(copy.playbook, inventory, env=copy.env)
@@ -98,7 +103,10 @@ def test_stored_progress_is_resumed(copy, tmp_path):
 def test_failed_step_ends_the_run_and_releases_the_lock(copy, tmp_path):
     (tmp_path / "broken-n1").touch()
     played = play(copy.playbook, inventory_in(tmp_path), succeeds=False, env=copy.env)
-    assert summary(played)[0] == "Changed: n2: greet the node"
+    assert summary(played)[:2] == [
+        "Changed: n2: greet the node",
+        'Left: n1 did not complete the step "Greet the node".',
+    ]
     assert "n1: " in played.output.rpartition("fatal: ")[2]
     assert not (tmp_path / "waiting").exists()
     assert list((tmp_path / "etc").iterdir()) == []

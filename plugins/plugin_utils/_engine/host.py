@@ -15,6 +15,7 @@ from ...module_utils._slurm.operations.step import Request, StepContext
 from .._actions import Action
 from .._hostvars import Variables
 from .._inventory import Inventory
+from .this_run import exit_if_killed
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -120,6 +121,7 @@ class Host:
         return {"changed": bool(self.changes), **{key: value for key, value in reported.items() if value}}
 
     def _execute(self, name: str, options: Mapping[str, object]) -> dict[str, Any]:
+        exit_if_killed()
         result = self._action.run_module(name, options, self._task_vars)
         for key, collected in self._reported.items():
             value = result.get(key) or []

@@ -177,6 +177,12 @@ class Run:
             made = self._make(kind, step, {at: item for at, item in enumerate(calls) if names[at] not in completed})
             for position, outcome in made.items():
                 self.summary.changed(calls[position][0], outcome.changes)
+            if writes and (
+                failed := [calls[at][0] for at, item in made.items() if item.error and not item.is_unreachable]
+            ):
+                self.summary.left(
+                    f'{fold(failed[:1] if kind == IN_TURN else failed)} did not complete the step "{step.title}".'
+                )
             return [made.get(at) or Outcome(_records.loads(completed[name])) for at, name in enumerate(names)]
 
         def record(controller: Host) -> None:

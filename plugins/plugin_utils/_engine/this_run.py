@@ -53,6 +53,12 @@ def when_admitted(run: Run, attempt: Callable[[Claim], Busy | T], holders: set[R
         time.sleep(_SECONDS_BETWEEN_ATTEMPTS)
 
 
+def exit_if_killed() -> None:
+    """A worker may outlive ansible-playbook. It must start no further step, since the next run takes over the lock."""
+    if _process(_playbook_pid()) is None:
+        raise SystemExit(1)
+
+
 def _playbook_pid() -> int:
     """Ansible runs each task in a worker process of ansible-playbook."""
     parent = multiprocessing.parent_process()

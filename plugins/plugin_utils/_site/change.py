@@ -9,7 +9,7 @@ from ...module_utils._slurm.change.results import HostResult, Problem, Review, p
 from ...module_utils._slurm.host.managed_file import NOTHING
 from ...module_utils._slurm.site_steps import files, hosts, primary, retiring
 from ...module_utils._slurm.site_steps.primary import Planned
-from .._engine.host import call, remote
+from .._engine.host import Call, call, remote
 from .._engine.run import Run
 from .._engine.steps import reading, writing
 from . import logins, slurmdbd
@@ -45,7 +45,7 @@ class SiteChange:
     def _check_and_prepare(self) -> Review:
         """Every check that does not need the new hosts' packages runs before those packages are installed."""
         run, cluster, scope = self._run, self._cluster, self._scope
-        self._checked = check_hosts(cluster, scope.to_check, self._planned.surveys)
+        self._checked = check_hosts(cluster, scope, self._planned.surveys)
         if self._accounts:
             self._accounts.check()
         if self._plan.retiring.nodes:
@@ -119,12 +119,6 @@ class SiteChange:
 
     def _write_files(self, review: Review) -> tuple[Mapping[str, HostResult], list[Problem]]:
         cluster, shown = self._cluster, self._diffs_to_show(review)
-        only_files = {
-            name: remote(files.write_files, cluster.surveyed[name].options, cluster.files_of(name), shown.get(name, []))
-            for name in self._scope.to_write
-            if name in cluster.surveyed
-        }
-        cluster.take_step(writing("Write the configuration files"), only_files)
         action = review.action if review.pending else NOTHING
         run_id = self._planned.run_id if review.pending and self._primary.manage_services else ""
         differing = {name for name, result in self._checked.items() if result.differs}
@@ -134,12 +128,17 @@ class SiteChange:
             for name, host in cluster.hosts.items()
             if name in differing or (review.pending and host.options.manage_services)
         }
-        results = cluster.try_step(writing("Write the hosts' files"), updates)
-        if review.pending:
-            # A host that fails stays in the run, to be rolled back.
-            return results.values, problems_of(cluster, results.errors)
-        cluster.fail(results.errors)
-        return results.values, []
+        only_files: dict[str, Call[HostResult | None]] = {
+            name: remote(files.write_files, cluster.surveyed[name].options, cluster.files_of(name), shown.get(name, []))
+            for name in self._scope.to_write
+            if name in cluster.surveyed and name not in self._checked
+        }
+        results = cluster.try_step(writing("Write the hosts' files"), {**only_files, **updates})
+        written = {name: result for name, result in results.values.items() if result}
+        # During a change, a host that fails stays in the run, to be rolled back.
+        to_roll_back = {name: error for name, error in results.errors.items() if review.pending and name in updates}
+        cluster.fail({name: error for name, error in results.errors.items() if name not in to_roll_back})
+        return written, problems_of(cluster, to_roll_back)
 
     def _clean_up(self, review: Review) -> None:
         """Dropped programs can be removed now, unless the administrator has yet to reload the daemons that use them."""
@@ -177,7 +176,7 @@ class SiteChange:
         shown = {}
         for name, host in self._cluster.hosts.items():
             replaced = self._checked[name].replaced if name in self._checked else {}
-            if name in only_files:
+            if name in only_files and name not in self._checked:
                 replaced = SurveyedFiles(self._plan, host, self._cluster.files_of(name)).marks()
             new = sorted(set(replaced.items()) - seen)
             seen.update(new)

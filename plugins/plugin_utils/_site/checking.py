@@ -1,6 +1,6 @@
 """The checks on the hosts that precede a change."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._errors import RefusedError
@@ -14,6 +14,7 @@ from .._findings import by_finding
 from .logins import hosts_to_restrict
 from .participants import Participants
 from .preparing import unprepared_hosts
+from .scope import Scope
 from .survey import HostSurvey
 
 
@@ -30,18 +31,23 @@ class _Findings(NamedTuple):
     refusals: list[str]
 
 
-def check_hosts(
-    cluster: Participants, to_check: Sequence[str], surveys: Mapping[str, HostSurvey]
-) -> dict[str, HostResult]:
+def check_hosts(cluster: Participants, scope: Scope, surveys: Mapping[str, HostSurvey]) -> dict[str, HostResult]:
     """Compare the hosts with the plan, and raise if any host cannot take it."""
-    plan, new, restricted = cluster.plan, unprepared_hosts(cluster), set(hosts_to_restrict(cluster))
-    compared, slurm_conf = set(to_check), plan.slurm_conf
-    calls = {}
-    for name, host in cluster.hosts.items():
-        checks = _Checks(cluster.files_of(name) if name in compared else None, name in new, name in restricted)
-        if checks != (None, False, False):
-            calls[name] = call(_check_host, host.options, checks, slurm_conf, plan.may_be_off)
-    found = cluster.take_step(reading("Compare the hosts with the plan"), calls)
+    plan, new, slurm_conf = cluster.plan, unprepared_hosts(cluster), cluster.plan.slurm_conf
+
+    def check(title: str, compared: Collection[str], restricted: Collection[str]) -> dict[str, _Findings]:
+        calls = {}
+        for name, host in cluster.hosts.items():
+            if name in compared or name in restricted:
+                checks = _Checks(cluster.files_of(name) if name in compared else None, name in new, name in restricted)
+                calls[name] = call(_check_host, host.options, checks, slurm_conf, plan.may_be_off)
+        return cluster.take_step(reading(title), calls)
+
+    found = check("Compare the hosts with the plan", set(scope.to_check), set(hosts_to_restrict(cluster)))
+    uncovered = {
+        other for name, others in scope.alike.items() if not _holds_for_its_kind(found.get(name)) for other in others
+    }
+    found.update(check("Compare the other nodes with the plan", uncovered, ()))
     refusals = [(name, findings.refusals) for name, findings in found.items()]
     refusals += [(name, [survey.slurmdbd_refusal]) for name, survey in surveys.items() if survey.slurmdbd_refusal]
     if new:
@@ -72,6 +78,10 @@ def _check_host(host: Host, options: HostOptions, checks: _Checks, slurm_conf: s
     if checks.restricts_logins:
         refusals += host.run(logins.restriction_refusals, options)
     return _Findings(result, [*refusals, *(result.refusals if result else ())])
+
+
+def _holds_for_its_kind(findings: _Findings | None) -> bool:
+    return bool(findings and findings.result and findings.result.holds_for_its_kind and not findings.refusals)
 
 
 def _refuse(preface: str, refusals: Sequence[tuple[str, Sequence[str]]]) -> None:

@@ -1,8 +1,7 @@
 ---
 - name: Summarize the run
   hpcops.cluster._operation:
-    name: "{{ __operation_name }}"
-    controller: "{{ __operation_host }}"
+    run: "{{ __operation_run }}"
     after: end
   register: __operation
   run_once: "{{ __operation_is_shared }}"

@@ -1,6 +1,10 @@
 ---
 - name: Summarize the run
-  ansible.builtin.import_tasks: end.yml
+  hpcops.cluster._operation:
+    run: "{{ __operation_run }}"
+    after: end
+  register: __operation
+  run_once: "{{ __operation_is_shared }}"
 
 - name: Fail the hosts that need attention
   ansible.builtin.fail:

@@ -9,7 +9,14 @@
   ignore_errors: true # noqa: ignore-errors
   ignore_unreachable: true
 
-- name: Continue the operation
-  ansible.builtin.import_tasks: main.yml
-  vars:
-    __operation_after: in_parallel
+- name: Decide the next step, and run the controller's steps
+  hpcops.cluster._operation:
+    run: "{{ __operation_run }}"
+    after: in_parallel
+  register: __operation
+  delegate_to: "{{ __operation_run.controller or inventory_hostname }}"
+  run_once: "{{ __operation_is_shared }}"
+
+- name: Go to the next step
+  ansible.builtin.include_tasks: "{{ __operation.next }}.yml"
+  when: inventory_hostname in __operation.active

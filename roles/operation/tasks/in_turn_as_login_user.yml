@@ -1,9 +1,28 @@
 ---
-- name: Make the calls one after another, without become
-  ansible.builtin.import_tasks: calls.yml
+# The operation decides what a failed or unreachable host means.
+- name: "{{ __operation.title }}"
+  hpcops.cluster._step:
+    file: "{{ __operation.file }}"
+    call: "{{ __operation_call.call }}"
+  loop: "{{ __operation.calls }}"
+  loop_control:
+    loop_var: __operation_call
+    label: "{{ __operation_call.host }}"
+  delegate_to: "{{ __operation_call.host }}"
+  run_once: "{{ __operation_is_shared }}"
   become: false
+  no_log: "{{ __operation.is_secret }}"
+  ignore_errors: true # noqa: ignore-errors
+  ignore_unreachable: true
 
-- name: Continue the operation
-  ansible.builtin.import_tasks: main.yml
-  vars:
-    __operation_after: in_turn
+- name: Decide the next step, and run the controller's steps
+  hpcops.cluster._operation:
+    run: "{{ __operation_run }}"
+    after: in_turn
+  register: __operation
+  delegate_to: "{{ __operation_run.controller or inventory_hostname }}"
+  run_once: "{{ __operation_is_shared }}"
+
+- name: Go to the next step
+  ansible.builtin.include_tasks: "{{ __operation.next }}.yml"
+  when: inventory_hostname in __operation.active

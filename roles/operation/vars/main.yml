@@ -1,6 +1,9 @@
 ---
 # One run serves the whole play, unless each host has a run of its own and is its own controller.
 __operation_is_shared: "{{ not __operation_per_host | default(false) }}"
-__operation_host: >-
-  {{ __operation_controller | default(groups['slurm_controller'] | default([]) | first | default(''))
-     if __operation_is_shared | bool else inventory_hostname }}
+__operation_run:
+  name: "{{ __operation_name }}"
+  options: "{{ __operation_options | default({}) }}"
+  controller: >-
+    {{ __operation_controller | default(groups['slurm_controller'] | default([]) | first | default(''))
+       if __operation_is_shared | bool else inventory_hostname }}

@@ -1,10 +1,9 @@
 """An inventory of whole test hosts, and site.yml run on it."""
 
-import os
-import signal
 import subprocess
 
 from tests.cluster.harness.sandbox import wait_until
+from tests.support.interrupting import kill_run
 from tests.support.paths import ROOT
 from tests.support.run import ansible_env, play, playbook_argv, write_inventory
 
@@ -40,7 +39,7 @@ class Site:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         with subprocess.Popen(argv, cwd=ROOT, env=env, text=True, start_new_session=True, **pipes) as process:
             assert any(task in line for line in process.stdout), f"the run ended before {task}"
-            os.killpg(process.pid, signal.SIGKILL)
+            kill_run(process)
 
     def logs_in(self, user, host):
         argv = [self.hosts.base / "ssh", "-o", "BatchMode=yes", f"{user}@{host}", "true"]

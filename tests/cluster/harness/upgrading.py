@@ -1,15 +1,14 @@
 """Repositories to upgrade from, and upgrade.yml run on whole test hosts."""
 
-import os
 import re
 import shutil
-import signal
 import subprocess
 
 from tests.cluster.harness.hosts_image import host_root
 from tests.cluster.harness.own_slurm import DEBS_INSIDE
 from tests.cluster.harness.roots import base_root, cached_root, derived_root
 from tests.cluster.harness.sandbox import wait_until
+from tests.support.interrupting import kill_run
 from tests.support.paths import ROOT
 from tests.support.run import ansible_env, play, playbook_argv
 
@@ -87,7 +86,7 @@ class Upgrading:
                 assert any(seen.append(line) or awaited in line for line in process.stdout), "".join(seen)
             if once:
                 wait_until(once, step)
-            os.killpg(process.pid, signal.SIGKILL)
+            kill_run(process)
 
     def has_new_packages(self, host, program="slurmd"):
         """As dpkg has it, and the daemon that runs is the file that is installed."""

@@ -19,7 +19,15 @@ from ..host.units import other_config_dir
 from ..settings import Release
 from .compare import choose_action, daemon_action, parse_old_set, with_own_gres
 from .host_files import HostFiles
-from .node_checks import device_refusals, gres_lines, judge_cgroups, lost_devices, slurmd_refusals, texts_in_use
+from .node_checks import (
+    device_refusals,
+    gres_lines,
+    judge_cgroups,
+    lost_devices,
+    reads_own_state,
+    slurmd_refusals,
+    texts_in_use,
+)
 from .results import HostResult
 
 Diff = List[Dict[str, str]]
@@ -105,6 +113,7 @@ class HostUpdate:
             lost_devices=self._lost_devices() if is_node and is_check else "",
             replaced=replaced,
             hand_edits=self._folder.hand_edits(files.to_write, current),
+            holds_for_its_kind=is_node and is_check and not (host.is_managed or reads_own_state(host, new, current)),
         )
         return result, diff, changes
 

@@ -9,6 +9,7 @@ from ..._runner import Runner
 from ..conf.gres_conf import read_gres_conf
 from ..conf.namespaces import KEYS as NAMESPACE_KEYS
 from ..conf.namespaces import file_of
+from ..conf.programs import programs_of
 from ..conf.slurm_conf import Keys
 from ..host.cgroups import Cgroups, Limits, Verdict
 from ..host.config_folder import FETCHED_FILES
@@ -54,6 +55,16 @@ def device_refusals(host: HostOptions, new: Parsed, current: Texts) -> List[str]
 
 def lost_devices(host: HostOptions, new: Parsed) -> str:
     return _missing_devices(new.gres.for_node(host.name))
+
+
+def reads_own_state(host: HostOptions, new: Parsed, current: Texts) -> bool:
+    """Whether the checks of the new files read more of this node than its devices and what `node_kind` covers."""
+    old = in_use(host, current)
+    named = {"plugindir", "plugstackconfig"}.intersection(new.conf.settings) or "cgroupmountpoint" in new.cgroup
+    new_programs = set(programs_of(new.conf, host.roles)).difference(programs_of(old.conf, host.roles) if old else ())
+    # Running jobs may not fit into new limits.
+    limits_change = old and old.cgroup != new.cgroup
+    return bool(named or new_programs or limits_change or _reads_other_files(old, new, host.name))
 
 
 def in_use(host: HostOptions, current: Texts) -> Optional[Parsed]:

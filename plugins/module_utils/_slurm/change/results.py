@@ -16,6 +16,7 @@ class HostResult(NamedTuple):
     lost_devices: str = ""  # the device files in gres.conf that disappeared while slurmd was running
     replaced: Mapping[str, str] = {}  # a mark for each file to replace; equal diffs have equal marks
     hand_edits: Sequence[str] = ()  # a warning for each file that was edited by hand
+    holds_for_its_kind: bool = False  # whether the checks have read nothing that differs between nodes of one kind
 
 
 class Review(NamedTuple):

@@ -79,5 +79,6 @@ class Survey(NamedTuple):
     recorded: Sequence[ManagedFile] = ()  # the host's records of our files, without their texts
     remains: Optional[Remains] = None
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
+    node_kind: str = ""  # for a node whose services are not managed; see node_kind.py
     hardware: Optional[Dict[str, object]] = None  # the node record, if discovery was asked for and succeeded
     undiscovered: str = ""  # why discovery failed

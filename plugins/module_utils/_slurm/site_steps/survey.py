@@ -25,6 +25,11 @@ def survey_host(
         from ..change.survey import survey_software, with_jwt_keys
 
         survey = with_jwt_keys(survey_software(survey, host, wanted, sent_at), host, key)
+    slurmd = host.runner().find("slurmd")
+    if slurmd and not host.is_managed:
+        from ..host.node_kind import node_kind
+
+        survey = survey._replace(node_kind=node_kind(slurmd))
     if host.manage_services and host.is_retired:
         from ..retire.remains import survey_remains
 

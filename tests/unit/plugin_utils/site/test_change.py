@@ -54,7 +54,7 @@ def failure(run, *args, **options):
 class TestScope:
     @pytest.mark.parametrize("options", [MANAGED, FILES_ONLY])
     def test_host_that_is_right_is_not_visited_again(self, options):
-        assert scope_of(cluster(options)) == (["head"], [], [], False, [], False, False)
+        assert scope_of(cluster(options)) == (["head"], [], [], False, [], False, {}, False)
 
     @pytest.mark.parametrize("found", [{"files": STALE}, {"files": {}}, {"follows_its_files": False}])
     def test_only_the_host_that_differs_is_checked(self, found):
@@ -186,6 +186,34 @@ def test_diff_of_a_file_is_shown_by_the_first_host_that_has_its_text():
     run = apply(FakeRun({"review": Review(True, "reconfigure", "", "", replaced={"slurm.conf": "a"}), **checked}))
     shown = {called.host: called.arguments[3] for called in run.calls if called.name == "update_host"}
     assert shown == {"head": [], "spare": [], "n1": ["gres.conf", "slurm.conf"], "n2": []}
+
+
+class TestNodesOfOneKind:
+    """Only files are managed, and n1 and n2 have slurmd and lack the files."""
+
+    GENERAL = result()._replace(holds_for_its_kind=True)
+
+    def checked(self, n1=GENERAL, n2_kind="a", plan=PLAN):
+        hosts = cluster(FILES_ONLY, n1={"files": {}, "node_kind": "a"}, n2={"files": {}, "node_kind": n2_kind})
+        run = FakeRun({"review": Review(False, "nothing", "", ""), "check_host": result(), "check_host@n1": n1})
+        found = apply(run, hosts, plan).outline()
+        assert ("n2: write_files" in found) != ("n2: update_host" in found)
+        return [line.partition(":")[0] for line in found if line.endswith("check_host") and line[0] == "n"]
+
+    def test_one_node_is_checked_for_all(self):
+        assert self.checked() == ["n1"]
+
+    @pytest.mark.parametrize("n1", [result(), OFF, OSError("broken")])
+    def test_check_that_is_particular_to_its_node_or_did_not_run_stands_for_no_other(self, n1):
+        assert self.checked(n1) == ["n1", "n2"]
+
+    @pytest.mark.parametrize("kind", ["b", ""])
+    def test_node_with_other_or_unknown_software_is_checked(self, kind):
+        assert self.checked(n2_kind=kind) == ["n1", "n2"]
+
+    def test_node_with_devices_is_checked(self):
+        plan = planned({"n1": declared(), "n2": declared(gres=[{"name": "gpu", "count": 1}])})
+        assert self.checked(plan=plan) == ["n1", "n2"]
 
 
 class TestRefusals:
