@@ -169,7 +169,18 @@ def parse_jobs(text: str, mark: str) -> List[Job]:
 def read_jobs(runner: Runner) -> List[Job]:
     """Read this cluster's unfinished jobs, in hidden partitions too. PrivateData=jobs hides other users' jobs."""
     mark = new_mark()
-    jobs = parse_jobs(runner.run(command(mark), env=_UNTRUNCATED_ARRAYS), mark)
+    jobs: List[Job] = []
+    unparsed = b""
+    # Parse while squeue prints, which saves both time and memory on a long queue.
+    for chunk in runner.stream(command(mark), env=_UNTRUNCATED_ARRAYS):
+        unparsed += chunk
+        before, end, rest = unparsed.rpartition(f"{mark}\n".encode())
+        text = (before + end).decode("utf-8", "replace")
+        # A job's name may begin with a newline, so only the number of fields shows where a record ends.
+        if text.count(mark) % len(FIELDS) == 0:
+            jobs += parse_jobs(text, mark)
+            unparsed = rest
+    jobs += parse_jobs(unparsed.decode("utf-8", "replace"), mark)
     # In a federation, --all also lists the jobs that were submitted here and went to another cluster.
     return [job for job in jobs if job.state != "REVOKED"]
 

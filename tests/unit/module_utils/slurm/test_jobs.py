@@ -1,10 +1,17 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import ParseError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.facts import job_summary
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.jobs import parse_job_gpus, parse_job_id, parse_jobs
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.jobs import (
+    parse_job_gpus,
+    parse_job_id,
+    parse_jobs,
+    read_jobs,
+)
 from tests.support.captures import job_line
 
 MARK = "@0123456789ab@"
@@ -43,6 +50,26 @@ def test_typed_and_untyped_gpus_count_once(more):
 @given(st.lists(st.text().filter(lambda name: name != "(null)"), min_size=1, max_size=3))
 def test_any_name_comes_back_whole(names):
     assert [job.name for job in jobs_of(*({"Name": name} for name in names))] == names
+
+
+def squeue_in_chunks(records, size, missing_bytes=0):
+    def stream(argv, env):
+        data = "".join(job_line(argv[3].rpartition(":")[2], **fields) for fields in records).encode()
+        data = data[: len(data) - missing_bytes]
+        return (data[at : at + size] for at in range(0, len(data), size))
+
+    return SimpleNamespace(stream=stream)
+
+
+@pytest.mark.parametrize("size", [1, 7, 300, 1000, 1 << 15])
+def test_a_chunk_of_squeues_output_may_end_anywhere(size):
+    names = ["plain", "\nbegins with a newline", "données", "\n", "ends with a newline\n"]
+    assert [job.name for job in read_jobs(squeue_in_chunks([{"Name": name} for name in names], size))] == names
+
+
+def test_a_queue_that_stops_in_the_middle_of_a_job_is_refused():
+    with pytest.raises(ParseError, match="squeue"):
+        read_jobs(squeue_in_chunks([{}, {}], 100, missing_bytes=20))
 
 
 def test_a_job_may_be_named_as_slurm_writes_nothing():
