@@ -3,7 +3,6 @@ requires_ansible: ">=2.16.0"
 action_groups:
   # The modules that take bin_dir for Slurm's commands.
   slurm:
-    - _slurm_backup_info
     - hardware_facts
     - slurm_accounts
     - slurm_accounts_info
@@ -24,7 +23,7 @@ plugin_routing:
     _backup_step: {action_plugin: ansible.legacy.normal}
     _lock_step: {action_plugin: ansible.legacy.normal}
     _site_step: {action_plugin: ansible.legacy.normal}
-    _slurm_backup_info: {action_plugin: ansible.legacy.normal}
+    _report_info: {action_plugin: ansible.legacy.normal}
     _slurm_maintenance: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
     _upgrade_step: {action_plugin: ansible.legacy.normal}

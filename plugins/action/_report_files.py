@@ -1,5 +1,6 @@
 """The role report's one step on the control node. It is documented in plugins/modules/_report_files.py."""
 
+import gc
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,15 +13,17 @@ from ..module_utils._slurm.times import DAY
 from ..module_utils._slurm.usage.zone import time_zone
 from ..modules._report_files import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
-from ..plugin_utils._report import document, files, text, words
+from ..plugin_utils._report import document, files, text
 from ..plugin_utils._report.section import TextForm
-from ..plugin_utils._report.summary import summary
+from ..plugin_utils._report.summary import outcome, summary
 
 
 class ActionModule(Action):
     argument_spec = ARGUMENT_SPEC
 
     def act(self, options: Mapping[str, Any], task_vars: Mapping[str, Any]) -> Mapping[str, object]:
+        # This worker process ends with the task, and garbage collection would slow it down.
+        gc.disable()
         with time_zone(options["timezone"]):
             return self._report(files.Options(**options), task_vars["ansible_play_hosts_all"], task_vars["hostvars"])
 
@@ -41,13 +44,10 @@ class ActionModule(Action):
             files.write(folder, rendered)
             if options.snapshots and options.snapshot_days:
                 files.prune_snapshots(folder, before=now - options.snapshot_days * DAY)
-        if rendered:
-            names = dict.fromkeys("statements/" if name.startswith("statements/") else name for name in rendered)
-            Display().display(f"\nWritten to {folder}: {', '.join(names)}")
         return {
             "changed": False,
             "dir": str(folder),
             "files": list(rendered),
             "summary": summary(report),
-            "failures": list(map(words.visible, document.failures(report))),
+            "outcome": outcome(report, folder, list(rendered)),
         }

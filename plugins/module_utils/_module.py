@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from typing import Any, Dict, Iterator, Sequence
+from typing import Any, Dict, Iterator, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -27,10 +27,14 @@ def command_options(timeout: int = 60) -> Dict[str, Dict[str, Any]]:
 
 
 def runner_for(module: AnsibleModule, usual_dirs: Sequence[str] = ()) -> Runner:
-    names = OptionNames(module.params["option_names"])
-    if module.params["timeout"] < 1:
-        raise InputError(f"{names['timeout']} is {module.params['timeout']}. Give a number of seconds, 1 or more.")
-    return Runner(module.params["bin_dir"], module.params["timeout"], usual_dirs, names)
+    return runner_from(module.params, usual_dirs)
+
+
+def runner_from(options: Mapping[str, Any], usual_dirs: Sequence[str] = ()) -> Runner:
+    names = OptionNames(options["option_names"])
+    if options["timeout"] < 1:
+        raise InputError(f"{names['timeout']} is {options['timeout']}. Give a number of seconds, 1 or more.")
+    return Runner(options["bin_dir"], options["timeout"], usual_dirs, names)
 
 
 def how_to_become() -> str:
@@ -43,7 +47,9 @@ def failing_cleanly(module: AnsibleModule) -> Iterator[None]:
     try:
         yield
     except (ClusterError, OSError) as error:
-        message = str(error)
-        if os.geteuid() and _DENIED.search(message):
-            message = f"{message.rstrip('.')}. {how_to_become()}"
-        module.fail_json(msg=message)
+        module.fail_json(msg=failure_message(error))
+
+
+def failure_message(error: Exception) -> str:
+    message = str(error)
+    return f"{message.rstrip('.')}. {how_to_become()}" if os.geteuid() and _DENIED.search(message) else message

@@ -46,8 +46,8 @@ summary:
   description: Each cluster's main counts.
   returned: success
   type: dict
-failures:
-  description: What could not be read.
+outcome:
+  description: The lines that end the run. They say what was written, what could not be read, and what to do next.
   returned: success
   type: list
   elements: str

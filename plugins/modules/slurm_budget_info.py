@@ -108,31 +108,19 @@ budgets:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import InputError
-from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.budget.status import BudgetWarning, read_budgets
-from ..module_utils._slurm.client import SlurmClient
-from ..module_utils._slurm.usage.dbd_config import DbdConfig
-from ..module_utils._slurm.usage.privacy import WAY_OUT, Viewer
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.usage.budgets import BUDGETS_SPEC, budgets_result
 
-ARGUMENT_SPEC = {"rate_days": {"type": "int", "default": 30}, **command_options()}
+ARGUMENT_SPEC = BUDGETS_SPEC
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
     with failing_cleanly(module):
-        days = module.params["rate_days"]
-        if not 1 <= days <= 366:
-            raise InputError(f"rate_days is {days}. Give a number of days from 1 to 366.")
-        slurm = SlurmClient(runner_for(module))
-        budgets, notes = read_budgets(slurm, days)
-        if Viewer(slurm, DbdConfig(slurm)).misses_accounts():
-            notes.append(
-                BudgetWarning(None, f"PrivateData in slurmdbd.conf may hide budgets from this user. {WAY_OUT}")
-            )
-        for note in notes:
-            module.warn(note.text)
-        module.exit_json(changed=False, budgets=budgets, notes=[dict(note._asdict()) for note in notes])
+        result = budgets_result(module.params)
+        for note in result["notes"]:
+            module.warn(note["text"])
+        module.exit_json(changed=False, **result)
 
 
 if __name__ == "__main__":

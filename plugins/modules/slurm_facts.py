@@ -360,57 +360,25 @@ ansible_facts:
           type: float
 """
 
-import json
-import os
+import gc
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._errors import InputError
-from ..module_utils._files import write_atomically
-from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.client import SlurmClient
-from ..module_utils._slurm.facts.reading import read_cluster
-from ..module_utils._slurm.facts.size import cap, pack, shrink
-from ..module_utils._slurm.facts.summary import summarise
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.facts.query import FACTS_SPEC, facts_result
 
-SUBSETS = ["nodes", "partitions", "jobs", "reservations", "licenses", "fair_share"]
-ARGUMENT_SPEC = {
-    "gather_subset": {"type": "list", "elements": "str", "choices": SUBSETS, "default": SUBSETS[:3]},
-    "long_running_days": {"type": "float", "default": 3},
-    "max_jobs": {"type": "int", "default": 200},
-    "max_kb": {"type": "int"},
-    "dest": {"type": "path"},
-    "packed": {"type": "bool", "default": False},
-    **command_options(timeout=30),
-}
+ARGUMENT_SPEC = FACTS_SPEC
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec=ARGUMENT_SPEC, supports_check_mode=True)
-    options = module.params
+    # The records have no reference cycles, so garbage collection would only take time.
+    gc.disable()
     with failing_cleanly(module):
-        for name in ("long_running_days", "max_jobs", "max_kb"):
-            if not 0 <= (options[name] or 0) < float("inf"):
-                raise InputError(f"{name} is {options[name]}. Give a number, zero or more.")
-        if options["dest"] and not os.path.isdir(os.path.dirname(os.path.abspath(options["dest"]))):
-            raise InputError(f"The folder of dest, {options['dest']}, does not exist. Create it first.")
-        state = read_cluster(SlurmClient(runner_for(module)), options["gather_subset"])
-        needs_all = options["dest"] or options["packed"]
-        facts = summarise(state, options["long_running_days"], None if needs_all else options["max_jobs"])
-        complete_json = ""
-        if needs_all:
-            # dest and packed get every entry, so the lists are capped only afterwards.
-            complete_json = json.dumps(facts)
-            cap(facts, options["max_jobs"])
-        if options["max_kb"] is not None:
-            shrink(facts, options["max_kb"] * 1000)
-        if options["dest"] and not module.check_mode:
-            # Only the owner may read the file, because PrivateData may hide these jobs from other users.
-            write_atomically(options["dest"], complete_json, 0o600)
-        for note in state.notes:
+        result = facts_result(module.params, module.check_mode)
+        for note in result["ansible_facts"]["slurm"]["notes"]:
             module.warn(note)
-        packed = {"packed": pack(complete_json)} if options["packed"] else {}
-        module.exit_json(changed=bool(options["dest"]), ansible_facts={"slurm": facts}, **packed)
+        module.exit_json(changed=bool(module.params["dest"]), **result)
 
 
 if __name__ == "__main__":

@@ -461,33 +461,13 @@ jobs:
 """
 
 import gc
-import time
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._module import command_options, failing_cleanly, runner_for
-from ..module_utils._slurm.client import SlurmClient
-from ..module_utils._slurm.usage.collectors.groups import GROUPS
-from ..module_utils._slurm.usage.query import DEFAULT_LOW_GPU_UTILIZATION, UsageOptions, query_usage
+from ..module_utils._module import failing_cleanly
+from ..module_utils._slurm.usage.query import USAGE_SPEC, usage_result
 
-ARGUMENT_SPEC = {
-    **command_options(timeout=1800),
-    "since": {"type": "str"},
-    "until": {"type": "str"},
-    "timezone": {"type": "str"},
-    "group_by": {"type": "list", "elements": "str", "choices": list(GROUPS)},
-    "rates": {"type": "dict"},
-    "accounts": {"type": "list", "elements": "str"},
-    "statements": {"type": "bool", "default": False},
-    "store": {"type": "path"},
-    "reread": {"type": "bool", "default": False},
-    "job_ids": {"type": "list", "elements": "str"},
-    "src": {"type": "path"},
-    "low_gpu_utilization": {"type": "int", "default": DEFAULT_LOW_GPU_UTILIZATION},
-    "steps": {"type": "bool"},
-    "previous": {"type": "bool", "default": False},
-    "max_rows": {"type": "int", "default": 500},
-}
+ARGUMENT_SPEC = USAGE_SPEC
 
 
 def main() -> None:
@@ -495,11 +475,10 @@ def main() -> None:
     # Records and sums have no reference cycles, and garbage collection would take a fifth of the run time.
     gc.disable()
     with failing_cleanly(module):
-        options = UsageOptions._make(module.params[name] for name in UsageOptions._fields)
-        usage, notes = query_usage(options, SlurmClient(runner_for(module)), int(time.time()), module.check_mode)
-        for note in notes:
+        usage = usage_result(module.params, module.check_mode)
+        for note in usage["notes"]:
             module.warn(note)
-        module.exit_json(changed=False, **usage, notes=notes)
+        module.exit_json(changed=False, **usage)
 
 
 if __name__ == "__main__":

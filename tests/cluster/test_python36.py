@@ -80,7 +80,7 @@ def test_every_module_runs(release, tmp_path):
         )
         # A module or a file of steps that the playbooks below do not call needs a line here.
         others = [
-            calls("ctl1", hardware_facts={}),
+            calls("ctl1", hardware_facts={}, slurm_facts={}, slurm_usage_info={}, slurm_budget_info={}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "drained", "reason": "test"}),
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
             calls("ctl1", _site_step={"request": step(logins.restriction_refusals, HEAD)}),

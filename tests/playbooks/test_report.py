@@ -71,7 +71,9 @@ def test_an_unreachable_cluster_fails_the_run_after_the_others_are_written(sever
         ("demo", True),
         ("small", True),
     ]
-    assert "The report is incomplete. off: " in played.text
+    last_task = played.text.rpartition("TASK [")[2]
+    assert f"Written to {folder}: report.html" in last_task
+    assert "The report is incomplete. off: " in last_task
     assert "Cluster off: UNREACHABLE" in (folder / "report.txt").read_text()
     assert report["generated"].endswith("+09:00")
 
@@ -168,6 +170,16 @@ def test_without_groups_it_reports_this_machine_and_check_mode_writes_nothing(tm
     assert "Cluster demo: Slurm 24.11" in played.text
     assert 'Usage is missing. since is "March", which is not a time.' in played.text
     assert not (tmp_path / "out").exists()
+
+
+def test_one_controller_shows_no_skipped_task_and_ends_with_the_result(tmp_path):
+    hosts = {"slurm_controller": {"head": {**LOCAL, "slurm_bin_dir": REPLAYED_SLURM}}}
+    inventory = write_inventory(tmp_path, hosts, report_dir=tmp_path / "out", report_formats=["html", "txt"])
+    played = play("report.yml", inventory, env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "true"})
+    assert "skipping" not in played.text
+    last_task = played.text.rpartition("TASK [")[2]
+    assert f"Written to {tmp_path}/out: report.html, report.txt" in last_task
+    assert f"Open {tmp_path}/out/report.html" in last_task
 
 
 def test_under_ansible_runner_no_result_passes_awxs_limit_at_10000_nodes(tmp_path):

@@ -56,7 +56,7 @@ def lab():
         facts("".join(nodes), jobs, partitions, notes=["Slurm did not give the licences."]),
         usage={**usage, "notes": ["Runaway jobs are not counted: 7."]},
         budgets={"budgets": budgets, "notes": notes},
-        backup={"last": None, "counters": None, "unread": {"counters": "sreport is missing."}},
+        counters={"msg": "sreport is missing."},
         moab={"idle": [], "nodes": [], "features": [], "notes": ["Every reservation is taken to block."]},
     )
 

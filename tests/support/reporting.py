@@ -34,10 +34,10 @@ def facts(node_text=None, job_fields=(), partition_text="No partitions in the sy
     return summarise(state._replace(**more), 3, None)
 
 
-def report(slurm, accounts=(), **results):
-    """`results` are those of the role's other tasks: usage, budgets, backup and moab."""
-    variables = {f"__report_{task}": result for task, result in results.items()}
-    variables["__report_facts"] = {"ansible_facts": {"slurm": slurm}, "packed": pack(json.dumps(slurm))}
+def report(slurm, accounts=(), moab=None, **parts):
+    """`parts` are what the role reads besides the facts: usage, budgets, counters and last."""
+    read = {"ansible_facts": {"slurm": slurm}, "packed": pack(json.dumps(slurm)), "parts": parts}
+    variables = {"__report_facts": read, "__report_moab": moab}
     return document.build(["head"], {"head": variables}, NOW, accounts)
 
 

@@ -8,7 +8,7 @@ from .._hostvars import plain
 from .branch import limit
 from .registry import SECTIONS
 from .schema.document import ClusterReport, Document, Finding, MoabServer, Severity
-from .sources import ClusterHosts, clusters_of, task_result
+from .sources import ClusterHosts, cause_of, clusters_of, parts_of, registered
 from .words import iso
 
 SCHEMA_VERSION = 1
@@ -17,6 +17,8 @@ SCHEMA_VERSION = 1
 def build(
     hosts: Sequence[str], hostvars: Mapping[str, Mapping[str, object]], now: int, accounts: Sequence[str] = ()
 ) -> Document:
+    # Ansible assembles a host's variables again at each lookup.
+    hostvars = {host: hostvars[host] for host in hosts}
     # The results of this collection's modules are trusted to match their documentation.
     clusters = [_cluster(found, hostvars[found.host]) for found in clusters_of(hosts, hostvars)]
     moab: list[MoabServer] = plain([server for host in hosts if (server := _moab(host, hostvars[host]))])
@@ -36,12 +38,10 @@ def failures(document: Document) -> list[str]:
 
 
 def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> ClusterReport:
-    results = {
-        "slurm": hosts.slurm,
-        "usage": task_result(variables, "usage", "available"),
-        "budgets": task_result(variables, "budgets", "budgets"),
-    }
-    backup = task_result(variables, "backup", "unread")
+    parts = parts_of(hosts, variables)
+    results = {"slurm": hosts.slurm, "usage": parts["usage"], "budgets": parts["budgets"]}
+    backup = {name: parts[name].data for name in ("last", "counters")}
+    unread = {name: parts[name].error for name in backup if parts[name].error}
     entry = {
         "name": hosts.name,
         "host": hosts.host,
@@ -52,16 +52,17 @@ def _cluster(hosts: ClusterHosts, variables: Mapping[str, object]) -> ClusterRep
         "usage": results["usage"].data,
         "budgets": (results["budgets"].data or {}).get("budgets", []),
         "budget_notes": (results["budgets"].data or {}).get("notes", []),
-        "backup": backup.data or (backup.error and {"last": None, "counters": None, "unread": {"last": backup.error}}),
+        "backup": {**backup, "unread": unread} if hosts.parts else None,
     }
     return cast(ClusterReport, {**plain(entry), **({"slurm": unpack(str(hosts.packed))} if hosts.packed else {})})
 
 
 def _moab(host: str, variables: Mapping[str, object]) -> dict[str, object] | None:
-    data, error = task_result(variables, "moab", "idle")
-    if data is None and error is None:
+    result = registered(variables, "moab")
+    if not result:
         return None
-    lists = {key: (data or {}).get(key, []) for key in ("features", "idle", "nodes", "notes")}
+    error = None if "idle" in result else cause_of(result)
+    lists = {key: result.get(key, []) for key in ("features", "idle", "nodes", "notes")}
     return {"host": host, "error": error, "account": variables.get("moab_account") or None, **lists}
 
 

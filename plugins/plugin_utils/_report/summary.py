@@ -1,5 +1,9 @@
-"""Each cluster's main counts, for AWX and the top of the page."""
+"""Each cluster's main counts, for AWX and the top of the page, and the message that ends the run."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import words
 from .document import failures
 from .lookups import count_problem_nodes, nodes_of, usage_of
 from .schema.document import ClusterReport, Document
@@ -16,6 +20,18 @@ def summary(document: Document) -> dict[str, object]:
             for server in document["moab"]
         ],
     }
+
+
+def outcome(document: Document, folder: Path, written: Sequence[str]) -> list[str]:
+    """Say what was written, what could not be read, and what to do next."""
+    names = dict.fromkeys("statements/" if name.startswith("statements/") else name for name in written)
+    lines = [f"Written to {folder}: {', '.join(names)}" if written else "No files were written."]
+    if errors := failures(document):
+        lines += [f"The report is incomplete. {words.visible(error)}" for error in errors]
+        lines.append("Fix these errors, then run the report again.")
+    elif "report.html" in written:
+        lines.append(f"All data was read. Open {folder / 'report.html'} in a browser.")
+    return lines
 
 
 def counts(cluster: ClusterReport) -> dict[str, object]:

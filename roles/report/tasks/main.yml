@@ -4,8 +4,10 @@
     roles: [report]
   run_once: true
 
+# Only the files that have work to do are included, so that a run on one controller shows no skipped tasks.
 - name: Gather the report's data
-  ansible.builtin.import_tasks: gather.yml
+  ansible.builtin.include_tasks: "{{ item }}"
+  loop: "{{ ['gather.yml'] if __report_is_one_controller else ['gather.yml', 'gather_others.yml'] }}"
 
 - name: Write the report
   hpcops.cluster._report_files:
@@ -29,13 +31,7 @@
     aggregate: false
   run_once: true
 
-- name: Copy the files to report_publish_host
-  ansible.builtin.include_tasks: publish.yml
+- name: Finish the report
+  ansible.builtin.include_tasks: "{{ item }}"
+  loop: "{{ ['publish.yml', 'summary.yml'] if report_publish_host and __report_written.files else ['summary.yml'] }}"
   run_once: true
-  when: report_publish_host is truthy and __report_written.files is truthy
-
-- name: Fail if some data could not be read
-  ansible.builtin.fail:
-    msg: "The report is incomplete. {{ __report_written.failures | join(' ') }}"
-  run_once: true
-  when: __report_written.failures is truthy

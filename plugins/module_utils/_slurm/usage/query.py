@@ -2,14 +2,16 @@
 
 import datetime
 import time
-from typing import Dict, List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from ..._errors import ClusterError, InputError
+from ..._module import command_options, runner_from
 from ..._rates import parse_rates
 from ..client import SlurmClient
 from .books import Billing, PeriodUsage, StoreOptions, StoreUnusableError
 from .closed import lists_between
 from .collector import Query
+from .collectors.groups import GROUPS
 from .export import read_export
 from .job_ids import parse_job_ids
 from .period import Period, parse_period, period_before
@@ -26,6 +28,24 @@ DEFAULT_LOW_GPU_UTILIZATION = 10
 _SETTLING_SECONDS = 3600
 _NOT_ALL_JOBS = "Utilization is available only for an entire live cluster, not with src or job_ids."
 _COLUMN_OF_GROUP = {"account": "Account", "user": "User", "partition": "Partition", "qos": "QOS", "day": "Start"}
+USAGE_SPEC = {
+    **command_options(timeout=1800),
+    "since": {"type": "str"},
+    "until": {"type": "str"},
+    "timezone": {"type": "str"},
+    "group_by": {"type": "list", "elements": "str", "choices": list(GROUPS)},
+    "rates": {"type": "dict"},
+    "accounts": {"type": "list", "elements": "str"},
+    "statements": {"type": "bool", "default": False},
+    "store": {"type": "path"},
+    "reread": {"type": "bool", "default": False},
+    "job_ids": {"type": "list", "elements": "str"},
+    "src": {"type": "path"},
+    "low_gpu_utilization": {"type": "int", "default": DEFAULT_LOW_GPU_UTILIZATION},
+    "steps": {"type": "bool"},
+    "previous": {"type": "bool", "default": False},
+    "max_rows": {"type": "int", "default": 500},
+}
 
 
 class UsageOptions(NamedTuple):
@@ -44,6 +64,12 @@ class UsageOptions(NamedTuple):
     statements: bool = False
     previous: bool = False
     steps: Optional[bool] = None
+
+
+def usage_result(params: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
+    options = UsageOptions._make(params[name] for name in UsageOptions._fields)
+    usage, notes = query_usage(options, SlurmClient(runner_from(params)), int(time.time()), check_mode)
+    return {**usage, "notes": notes}
 
 
 def query_usage(

@@ -1,6 +1,6 @@
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.sources import clusters_of, task_result
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.sources import clusters_of, parts_of
 
 
 def up(name="lab", controllers=("head1", "head2"), **variables):
@@ -44,6 +44,18 @@ def test_the_cause_is_kept_on_one_line():
     assert cluster.slurm.error == "No route to host"
 
 
-def test_keys_that_ansible_adds_to_a_result_stay_out_of_the_report():
-    registered = {"unread": {}, "changed": False, "ansible_facts": {}, "ansible_parsed": True}
-    assert task_result({"__report_backup": registered}, "backup", "unread").data == {"unread": {}}
+@pytest.mark.parametrize(
+    ("second", "usage"),
+    [
+        ({"skipped": True}, (None, None)),
+        ({"parts": {"usage": {"available": True}}, "changed": False}, ({"available": True}, None)),
+        ({"parts": {"usage": {"msg": "sacct\nfailed"}}}, (None, "sacct failed")),
+        ({"unreachable": True, "msg": "No route"}, (None, "No route")),
+    ],
+)
+def test_a_second_task_adds_usage_and_keeps_the_last_backup(second, usage):
+    variables = up(__report_usage=second)
+    variables["__report_facts"]["parts"] = {"last": {"name": "lab-1"}}
+    (cluster,) = clusters_of(["a"], {"a": variables})
+    parts = parts_of(cluster, variables)
+    assert (parts["usage"], parts["last"].data) == (usage, {"name": "lab-1"})
