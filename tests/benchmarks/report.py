@@ -1,12 +1,16 @@
 """slurm_facts and report.yml on a real slurmctld with 10,000 nodes, 2,000 running and 20,000 pending job records.
 
 The nodes have no slurmd, except one that claims 2,048 cores and starts the running jobs. The pending jobs are held,
-and each is its own record and row. There is no slurmdbd, so the report's usage step only finds that out: usage has its
-own benchmark. Nor does TRES then hold GPUs, so the facts need their fifth command, `scontrol show jobs`.
+and each is its own record and row.
 
-The floor is a playbook of one shell task that runs the module's commands in turn and discards their output. The script
-that asks for each running job runs once. Memory is the peak of the module's process or of a command that it ran.
-A cluster with a tenth of the nodes and jobs shows how the time grows.
+Without slurmdbd, the report only finds out that there is no usage. Nor does TRES then hold GPUs, so the facts need
+their fifth command, `scontrol show jobs`. The floor is a playbook of one shell task that runs the module's commands in
+turn and discards their output. The script that asks for each running job runs once. Memory is the peak of the module's
+process or of a command that it ran. A cluster with a tenth of the nodes and jobs shows how the time grows.
+
+With slurmdbd, the report also reads usage, budgets and the usage counters. The database holds the jobs of the queue and
+no finished job: a month of those has its own benchmark. The floor is a playbook of one shell task that runs
+`scontrol show nodes`, `scontrol show partitions` and `squeue` without options, and discards their output.
 """
 
 import json
@@ -47,6 +51,7 @@ SETTINGS = {
     "SlurmctldDebug": "error",
 }
 _SIZE = "Sockets=2 CoresPerSocket=32 RealMemory=512000 State=IDLE"
+PLAIN_COMMANDS = [("scontrol", "show", "nodes"), ("scontrol", "show", "partitions"), ("squeue",)]
 PER_JOB = 'for job in $(squeue -h -t R -o %A); do scontrol show job "$job"; done > /dev/null'
 # The first is slow for being the first. The others match all, little, every node, and nothing, and the last clears.
 QUERIES = ["s", "user:root", "simulation-7919", "gpu0016", "pu", "no such thing", ""]
@@ -84,7 +89,7 @@ def start_running_jobs(cluster, count):
         wait_until(lambda total=total: started.stat().st_size == total, f"{total} jobs to start")
 
 
-def fill(cluster, size, start_jobs=start_running_jobs):
+def fill(cluster, size, start_jobs=start_running_jobs, accounting=False):
     cpu_count = size.nodes * 4 // 5
     gpu_count = size.nodes - cpu_count - 1
     cpu, gpu = f"cpu[0001-{cpu_count:04}]", f"gpu[0001-{gpu_count:04}]"
@@ -96,7 +101,7 @@ def fill(cluster, size, start_jobs=start_running_jobs):
         f"PartitionName=cpu Nodes={cpu} Default=YES",
         f"PartitionName=gpu Nodes={gpu}",
     ]
-    cluster.configure(SETTINGS, nodes={}, lines=lines, accounting=False)
+    cluster.configure(SETTINGS, nodes={}, lines=lines, accounting=accounting)
     (cluster.etc / "gres.conf").write_text(f"NodeName={gpu} Name=gpu Type=h100 File=/dev/nvidia[0-7]\n")
     cluster.start(["wide"])
     cluster.run("scontrol", "update", "node=cpu[0101-0300]", "state=drain", "reason=BIOS update")
@@ -131,19 +136,22 @@ def peak_megabytes(cluster):
     return int(done.stdout) * 1024 / 1e6
 
 
-def timed(cluster, size):
+def timed(cluster, size, accounting=False):
     """The median seconds of the floor, the facts and the report."""
-    fill(cluster, size)
+    fill(cluster, size, accounting=accounting)
     out = cluster.base / "out"
     inventory = write_inventory(cluster.base, {"slurm_controller": {"head": cluster.host_vars()}}, report_dir=out)
     commands = [("scontrol", "show", "config"), nodes.COMMAND, partitions.COMMAND, jobs.command(jobs.new_mark())]
-    script = " && ".join(f"{shlex.join(argv)} > /dev/null" for argv in (*commands, jobs.DETAILS_COMMAND))
+    commands = PLAIN_COMMANDS if accounting else [*commands, jobs.DETAILS_COMMAND]
+    script = " && ".join(f"{shlex.join(argv)} > /dev/null" for argv in commands)
     task = {"ansible.builtin.shell": script, "environment": {"SLURM_TIME_FORMAT": "%s"}}
     floor = playbook(cluster.base / "floor.yml", task)
     facts = playbook(cluster.base / "facts.yml", {"hpcops.cluster.slurm_facts": {}})
     runs = (lambda path=path: play(path, inventory) for path in (floor, facts, "report.yml"))
     seconds = medians(*runs, runs=5)
-    slurm = json.loads((out / "report.json").read_text())["clusters"][0]["slurm"]
+    (report,) = json.loads((out / "report.json").read_text())["clusters"]
+    slurm, usage = report["slurm"], report["usage"]
+    assert usage["totals"]["jobs"] == size.running if accounting else not usage["available"]
     assert slurm["nodes"]["total"] == size.nodes
     assert slurm["queue"]["by_state"] == {"PENDING": size.pending, "RUNNING": size.running}
     assert len(slurm["pending_jobs"]) == size.pending
@@ -171,6 +179,9 @@ def measure():
         memory = f"{peak_megabytes(cluster):.0f} MB (target 200); {small_facts:.2f} s at a tenth"
         page = (cluster.base / "out/report.html").stat().st_size / 1e6
         drawing, search = in_a_browser(cluster.base / "out/report.html")
+    with SlurmCluster("24.11") as cluster:
+        plain_floor, dbd_facts, dbd_report = timed(cluster, LARGE, accounting=True)
+    plain = "a playbook of `scontrol show nodes`, `scontrol show partitions` and `squeue`"
     same = "a playbook of the same Slurm commands"
     written = f"page {page:.2f} MB (target 3); {small_report:.2f} s at a tenth"
     return [
@@ -178,4 +189,6 @@ def measure():
         Row("`report.yml` in every format, on the same", report, same, floor, 3, written),
         Row("the same", report, "`scontrol show job` for each running job", per_job, 1 / 20),
         Row("the slowest search of that page, in Chromium", search, "its first drawing", drawing, 1),
+        Row("`slurm_facts` on the same, with slurmdbd", dbd_facts, plain, plain_floor, 1.5),
+        Row("`report.yml` on the same, with slurmdbd and usage", dbd_report, plain, plain_floor, 3.5),
     ]
