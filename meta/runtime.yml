@@ -21,6 +21,7 @@ plugin_routing:
   modules:
     _accounts_step: {action_plugin: ansible.legacy.normal}
     _backup_step: {action_plugin: ansible.legacy.normal}
+    _file_step: {action_plugin: ansible.legacy.normal}
     _lock_step: {action_plugin: ansible.legacy.normal}
     _site_step: {action_plugin: ansible.legacy.normal}
     _report_info: {action_plugin: ansible.legacy.normal}

@@ -21,4 +21,4 @@ class ActionModule(Action):
             raise InputError("The group slurm_controller is empty. Put the host that runs slurmctld in it.")
         operation = importlib.import_module(f"{_operations.__name__}.{run['name']}")
         controller = Host(run["controller"], self, task_vars)
-        return advance(operation, run["name"], controller, run["options"], options["after"])
+        return advance(operation, run, controller, options["after"])

@@ -19,9 +19,9 @@ from ..module_utils._slurm.operations.step import run_step
 def steps_to_send() -> object:
     """Never called. Ansible sends the code that a module imports, and a run imports only the step that it needs."""
     from ..module_utils._slurm.operations import steps
-    from ..module_utils._slurm.site_steps import daemons, files, hosts, installing, logins, primary, retiring, survey
+    from ..module_utils._slurm.site_steps import daemons, hosts, installing, logins, primary, retiring, survey
 
-    return steps, daemons, files, hosts, installing, logins, primary, retiring, survey
+    return steps, daemons, hosts, installing, logins, primary, retiring, survey
 
 
 if __name__ == "__main__":

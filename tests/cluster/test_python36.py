@@ -8,9 +8,10 @@ import pytest
 import yaml
 
 from ansible_collections.hpcops.cluster.plugins.module_utils import _records
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.file_steps import files
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.step import Request
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.site_steps import files, logins, retiring
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.site_steps import logins, retiring
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.upgrading import copies_with_a_higher_version
 from tests.support import collection
@@ -85,7 +86,7 @@ def test_every_module_runs(release, tmp_path):
             calls("ctl1", slurm_node={"name": "ctl1", "state": "resumed", "reason": "test"}),
             calls("ctl1", _site_step={"request": step(logins.restriction_refusals, HEAD)}),
             calls("ctl1", _site_step={"request": step(retiring.drain, HEAD, [], 0)}),
-            calls("ctl1", _site_step={"request": step(files.write_files, HEAD, [], [])}),
+            calls("ctl1", _file_step={"request": step(files.write_files, HEAD, [], [])}),
             calls("ctl1", slurm_reservation={"name": "single", **LATER}),
             calls(
                 "reader",

@@ -18,10 +18,9 @@ from .run import Interrupted, Run, RunState
 from .steps import IN_TURN
 
 
-def advance(
-    operation: ModuleType, name: str, controller: Host, options: Mapping[str, Any], after: str
-) -> dict[str, object]:
+def advance(operation: ModuleType, run: Mapping[str, Any], controller: Host, after: str) -> dict[str, object]:
     """`after` is the kind of task that has just run."""
+    name, options = run["name"], run["options"]
     path = private_path(hashlib.sha256(f"{name} {controller.name}".encode()).hexdigest())
     if path.exists():
         state: RunState = pickle.loads(path.read_bytes())
@@ -35,7 +34,7 @@ def advance(
         with contextlib.suppress(Interrupted):
             _perform(operation, name, state, controller, options)
         path.write_bytes(pickle.dumps(state))
-    return {**controller.task_result(), **_next_task(state, controller)}
+    return {**controller.task_result(), **_next_task(state, controller, run["is_shared"])}
 
 
 def _perform(operation: ModuleType, name: str, state: RunState, controller: Host, options: Mapping[str, Any]) -> None:
@@ -53,13 +52,14 @@ def _perform(operation: ModuleType, name: str, state: RunState, controller: Host
     state.has_ended = True
 
 
-def _next_task(state: RunState, controller: Host) -> dict[str, object]:
+def _next_task(state: RunState, controller: Host, is_shared: bool) -> dict[str, object]:
     """`active` has the hosts that include the task file `next`, and `hosts` those that run a step in parallel."""
     own = controller.inventory.task_host
     problems = [host for host in (*state.failures, *state.unreached) if host in controller.inventory.batch]
     needed = controller.inventory.batch if state.needed is None else state.needed
-    active = {} if state.is_paused else dict.fromkeys([own, *needed, *problems], 1)
+    active = {} if state.is_paused else dict.fromkeys([own, *problems, *(needed if state.pending else ())], 1)
     task = {"active": active, "result": state.result, "title": "", "hosts": {}, "is_secret": False}
+    task["is_for_one_host"] = is_shared and len(active) <= 1
     if not state.pending:
         return {**task, "next": "end_with_problems" if problems else "end"}
     pending, step = state.pending, state.pending.step

@@ -22,6 +22,7 @@ P = ParamSpec("P")
 
 # The module that carries the steps of each package. Ansible needs about a second to pack each module that a run uses.
 _MODULES = {
+    "file_steps": "_file_step",
     "site_steps": "_site_step",
     "_accounting": "_accounts_step",
     "backup": "_backup_step",

@@ -6,8 +6,9 @@ from ...module_utils._errors import ClusterError
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.change.controller import Staging
 from ...module_utils._slurm.change.results import HostResult, Problem, Review, problems_in_words
+from ...module_utils._slurm.file_steps import files
 from ...module_utils._slurm.host.managed_file import NOTHING
-from ...module_utils._slurm.site_steps import files, hosts, primary, retiring
+from ...module_utils._slurm.site_steps import hosts, primary, retiring
 from ...module_utils._slurm.site_steps.primary import Planned
 from .._engine.host import Call, call, remote
 from .._engine.run import Run

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from ...module_utils._errors import ClusterError
+from ...module_utils._slurm.file_steps.survey import has_own_gres_conf, survey_files_and_hardware
 from ...module_utils._slurm.host.observed import Controller
 from ...module_utils._slurm.host.options import HostOptions
 from ...module_utils._slurm.host.package_manager import WantedSoftware
@@ -109,6 +110,10 @@ def _options_of(host: Host, primary: Primary) -> HostOptions:
 def _survey(host: Host, primary: Primary, options: HostOptions, discovers: bool) -> Surveyed:
     if host.name == primary.name and options == primary.options and not (options.is_managed or discovers):
         return primary.surveyed
+    if not options.is_managed and {"primary", "backup"}.isdisjoint(options.roles):
+        found = host.run(survey_files_and_hardware, options, primary.key, discovers)
+        if not has_own_gres_conf(options, found):
+            return Surveyed(options, found)
     wanted = _wanted_software(host, options) if options.is_managed and not options.has_left else None
     return Surveyed(options, host.run(survey.survey_host, options, primary.key, time.time(), wanted, discovers))
 

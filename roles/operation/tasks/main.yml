@@ -12,3 +12,4 @@
 - name: Go to the next step
   ansible.builtin.include_tasks: "{{ __operation.next }}.yml"
   when: inventory_hostname in __operation.active
+  run_once: "{{ __operation.is_for_one_host }}"

@@ -3,7 +3,6 @@
 import os
 from typing import Dict, List, Optional
 
-from . import pam_stack
 from .config_folder import FETCHED_FILES, ConfigFolder
 from .files import read_text
 from .managed_file import PARSED_FILES, ManagedFile, checksum
@@ -32,12 +31,6 @@ def survey_files(host: HostOptions, key: str) -> Survey:
             is_foreign = folder.is_foreign(name, text) and (name in PARSED_FILES or name in states)
             found = "" if is_foreign else checksum(text, "" if is_plain else key)
             states[name] = FileState(found, mode_of(folder.path_of(name)))
-    if host.manage_services and "pam_slurm_adopt" in (read_text(pam_stack.PATH) or ""):
-        # Imported late, because Python compiles the code on every run and few hosts need it.
-        from .ssh_login import policy_in_force
-
-        policy = policy_in_force(host.runner())
-        states.update({} if policy is None else {pam_stack.PATH: FileState(policy, None)})
     return Survey(
         states,
         has_slurmd=bool(host.runner().find("slurmd")),

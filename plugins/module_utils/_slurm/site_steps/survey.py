@@ -1,76 +1,48 @@
-"""Surveys a host before the cluster is planned.
+"""Surveys a host before the cluster is planned: its files and hardware, and also its software and services."""
 
-Most imports are late: Python compiles the code on every run, and a node with unchanged files needs little of it.
-"""
+from typing import Optional, Sequence
 
-import platform
-from typing import TYPE_CHECKING, Optional, Sequence
-
-from ..._errors import ClusterError
-from ..host.observed import Survey
+from ..change.survey import survey_controller, survey_software, with_jwt_keys
+from ..file_steps.survey import has_own_gres_conf, survey_files_and_hardware
+from ..host import pam_stack
+from ..host.files import read_text
+from ..host.observed import FileState, Survey
 from ..host.options import HostOptions
-from ..host.survey import survey_files
+from ..host.package_manager import WantedSoftware
+from ..host.ssh_login import policy_in_force
+from ..host.standing import standing_objections
+from ..operations.identity import cluster_led_by
 from ..operations.step import StepContext
-
-if TYPE_CHECKING:
-    from ..host.package_manager import WantedSoftware
 
 
 def survey_host(
-    step: StepContext, host: HostOptions, key: str, sent_at: float, wanted: Optional["WantedSoftware"], discovers: bool
+    step: StepContext, host: HostOptions, key: str, sent_at: float, wanted: Optional[WantedSoftware], discovers: bool
 ) -> Survey:
-    """`key` protects the checksums of secret files. `wanted` is set if packages or services are managed."""
-    survey = _survey_files(host, key)
+    """`wanted` is set if packages or services are managed."""
+    survey = survey_files_and_hardware(step, host, key, discovers)
+    if {"primary", "backup"}.intersection(host.roles):
+        survey = survey._replace(led_cluster=cluster_led_by(host))
+    if has_own_gres_conf(host, survey):
+        survey = survey._replace(objections=standing_objections(host, only_own_node=True))
+    if host.manage_services and "pam_slurm_adopt" in (read_text(pam_stack.PATH) or ""):
+        policy = policy_in_force(host.runner())
+        survey.files.update({} if policy is None else {pam_stack.PATH: FileState(policy, None)})
     if wanted:
-        from ..change.survey import survey_software, with_jwt_keys
-
         survey = with_jwt_keys(survey_software(survey, host, wanted, sent_at), host, key)
-    slurmd = host.runner().find("slurmd")
-    if slurmd and not host.is_managed:
-        from ..host.node_kind import node_kind
-
-        survey = survey._replace(node_kind=node_kind(slurmd))
     if host.manage_services and host.is_retired:
+        # Imported late: Python compiles the code on every run, and few runs need it.
         from ..retire.remains import survey_remains
 
         survey = survey._replace(remains=survey_remains(host))
-    return _with_hardware(step, host, survey) if discovers else survey
+    return survey
 
 
 def survey_primary(step: StepContext, host: HostOptions, key: str, sent_at: float, retired: Sequence[str]) -> Survey:
     """`retired` has the node names of the retired hosts."""
-    from ..change.survey import survey_controller, with_jwt_keys
-
-    survey = with_jwt_keys(survey_controller(_survey_files(host, key), host, sent_at), host, key)
+    survey = survey_host(step, host, key, sent_at, None, discovers=False)
+    survey = with_jwt_keys(survey_controller(survey, host, sent_at), host, key)
     if host.manage_services and retired and survey.controller:
         from ..retire.nodes import survey_nodes
 
         return survey._replace(controller=survey.controller._replace(retired_nodes=survey_nodes(host, retired)))
     return survey
-
-
-def _survey_files(host: HostOptions, key: str) -> Survey:
-    survey = survey_files(host, key)
-    if {"primary", "backup"}.intersection(host.roles):
-        from ..operations.identity import cluster_led_by
-
-        survey = survey._replace(led_cluster=cluster_led_by(host))
-    gres_conf = survey.files.get("gres.conf")
-    if "compute" in host.roles and gres_conf and (host.adopt or not gres_conf.checksum):
-        from ..host.standing import standing_objections
-
-        survey = survey._replace(objections=standing_objections(host, only_own_node=True))
-    return survey
-
-
-def _with_hardware(step: StepContext, host: HostOptions, survey: Survey) -> Survey:
-    """A node that is broken does not fail the run: it keeps its last known hardware."""
-    from ..._discovery.machine import discover
-    from ..._discovery.sysfs import Sysfs
-
-    try:
-        record, warnings = discover(platform.node().split(".")[0], Sysfs("/"), host.runner())
-    except (ClusterError, OSError) as error:
-        return survey._replace(undiscovered=str(error))
-    step.warn(*(f"{record.name}: {warning}" for warning in warnings))
-    return survey._replace(hardware=record.as_dict())

@@ -1,10 +1,12 @@
-"""The steps that only write or remove files. They need far less code than the steps that check a host."""
+"""The steps that only write or remove files."""
 
 from typing import List, Sequence
 
 from ..host.config_folder import ConfigFolder
+from ..host.dropped_files import dropped_files, remove_dropped, warnings_of_kept
 from ..host.managed_file import ManagedFile, texts_of
 from ..host.options import HostOptions
+from ..host.previous_files import remove_previous
 from ..operations.step import StepContext
 
 
@@ -21,9 +23,6 @@ def write_files(step: StepContext, host: HostOptions, files: List[ManagedFile], 
 
 def remove_files(step: StepContext, host: HostOptions, files: List[ManagedFile], keep_programs: bool) -> None:
     """Remove what `files` no longer lists. With `keep_programs`, a daemon may still run the dropped programs."""
-    from ..host.dropped_files import dropped_files, remove_dropped, warnings_of_kept
-    from ..host.previous_files import remove_previous
-
     folder = ConfigFolder(host.config_dir, host.name)
     dropped = dropped_files(folder, files)
     if keep_programs and any(item.file.run_by for item in dropped):
