@@ -100,3 +100,22 @@ def test_slurm_has_the_blocks_of_the_inventory(empty, release):
     site(empty, slurm_block="{{ inventory_hostname[0] }}1")
     shown = empty.start(list(GPUS)).run("scontrol", "show", "topology")
     assert re.findall(r"BlockName=(\S+) .*Nodes=(\S+)", shown) == [("c1", "c[01-02]"), ("g1", "g[01-02]")]
+
+
+def test_one_node_is_checked_for_its_kind_and_a_refusal_names_them_all(empty):
+    def run(**options):
+        groups = {"slurm_controller": {"head": {}}, "slurm_compute": {name: declared() for name in ("n1", "n2", "n3")}}
+        variables = {"slurm_manage_packages": False, "slurm_manage_services": False, "slurm_cluster_name": "lab"}
+        folders = {"slurm_config_dir": f"{empty.work}/{{{{ inventory_hostname }}}}"}
+        inventory = write_inventory(empty.base, groups, **empty.host_vars(), **variables, **folders)
+        return play("site.yml", inventory, **options)
+
+    refused = run(variables={"slurm_config": {"TaskPlugin": "task/nope"}}, succeeds=False)
+    assert "n[1-3]: TaskPlugin=task/nope needs a plugin that this Slurm lacks" in refused.text
+    assert not (empty.work / "n2").exists()
+    checked = run().output.partition("Compare the hosts with the plan")[2].partition("TASK")[0]
+    assert re.findall(r"ok: \[(n\d)", checked) == ["n1"]
+    assert (empty.work / "n3/slurm.conf").read_text() == (empty.work / "n1/slurm.conf").read_text()
+    # Each node is asked about a program, which one node may have and another may lack.
+    (empty.work / "prolog").touch(0o755)
+    assert "Compare the other nodes" in run(variables={"slurm_config": {"Prolog": f"{empty.work}/prolog"}}).output

@@ -151,7 +151,7 @@ class Run:
     def fail_hosts(self, errors: Mapping[str, str]) -> None:
         """The operation goes on without these hosts, which fail after the summary."""
         self._state.failures.update(errors)
-        self.summary.left(*by_finding((host, [error]) for host, error in errors.items()))
+        self.summary.left(f"{fold(errors)} failed, with the error that follows this summary." if errors else "")
 
     def publish(self, result: object) -> None:
         self._state.result = result

@@ -38,7 +38,8 @@ def perform(run: Run) -> None:
     end = run.on_controller(
         Step("Resume the nodes that were not updated"), call(on_controller, step="end", run=plan["run"])
     )
-    run.summary.note(*end["lines"])
+    for line in end["lines"]:
+        (run.summary.note if line.startswith("Done") else run.summary.left)(line)
     _note_updates(run, nodes, set(expand(end["summary"]["done"])).intersection(plan["to_do"]))
     run.publish(end["summary"])
     failed = {host: node for host, node in nodes.items() if node in end["failures"]}

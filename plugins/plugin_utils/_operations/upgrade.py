@@ -10,7 +10,7 @@ from ...module_utils._slurm.upgrade.task import Answer, UpgradeOptions
 from .._backup.backing_up import back_up
 from .._engine.host import Host, StepError, as_change, call, remote
 from .._engine.run import Run
-from .._engine.steps import Step, reading
+from .._engine.steps import Step
 from .._planning.host_options import read_host_options, read_software
 from .._site.survey import survey_primary
 from .._upgrade import outcome, stages
@@ -25,14 +25,13 @@ def perform(run: Run) -> None:
     if run.options["play"] != "check":
         raise RefusedError("The upgrade has not been checked. Run upgrade.yml from its first play.")
     primary = survey_primary(run)
-    progress = run.on_controller(reading("Read the saved progress"), remote(actions.load_progress, primary.options))
     state = run.decide(
         lambda inventory: begin(
             read_upgrade_options(inventory.variables(primary.name, role="upgrade")),
             inventory.layout,
             inventory.limit,
             primary.controller,
-            progress,
+            primary.controller.upgrade,
             run.check_mode,
         )
     )
@@ -71,7 +70,10 @@ def _answers(run: Run, primary: HostOptions, state: UpgradeState, assignment: As
             return {hosts[0]: Answer(f"the backup failed. {error}")}
     # Even a check fetches packages into the host's workspace. The lock must outlast a conversion on another host.
     step = Step(
-        stage.title, supports_check_mode=True, seconds=state.options.timeout if stage.is_long else 0, has_own_task=True
+        stage.title,
+        supports_check_mode=True,
+        seconds=state.options.timeout if stage.is_long else 0,
+        has_own_task=stage != stages.DISCARD,
     )
     change = stage.title if state.progress and stage.is_change else ""
     act = call(_act, primary, run.controller, stage.action or stage.key, state.options, change)

@@ -50,7 +50,8 @@ def _controller(host: HostOptions) -> Controller:
     release = slurmctld_release(runner, upgrade is not None)
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
     has_journal = os.path.exists(os.path.join(host.config_dir, CHANGE_JOURNAL))
-    return Controller(known, str(release or ""), vendor, has_journal, standing_objections(host, only_own_node=False))
+    objections = standing_objections(host, only_own_node=False)
+    return Controller(known, str(release or ""), vendor, has_journal, objections, upgrade=upgrade)
 
 
 def _follows_its_files(host: HostOptions) -> bool:

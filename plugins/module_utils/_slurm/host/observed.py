@@ -3,6 +3,7 @@
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from .managed_file import ManagedFile
+from .upgrade_progress import Progress
 
 
 class FileState(NamedTuple):
@@ -66,6 +67,7 @@ class Controller(NamedTuple):
     has_journal: bool
     objections: Optional[Dict[str, str]] = None  # the faults that our checks find in the current files
     retired_nodes: Mapping[str, RetiredNode] = {}
+    upgrade: Optional[Progress] = None  # an unfinished upgrade
 
 
 class Survey(NamedTuple):

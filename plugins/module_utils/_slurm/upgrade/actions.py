@@ -6,7 +6,7 @@ from ..._errors import ClusterError
 from ..host.install import alone
 from ..host.options import HostOptions
 from ..host.package_manager import WantedSoftware
-from ..host.upgrade_progress import Progress, read_progress, write_progress
+from ..host.upgrade_progress import Progress, write_progress
 from ..operations.step import StepContext
 from . import controller, daemons, database, software
 from .survey import survey
@@ -55,10 +55,6 @@ def act(step: StepContext, host: HostOptions, action: str, options: UpgradeOptio
             return ACTIONS[action](Task(host, options, workspace, wanted.repository, wanted.package_names))
     except (ClusterError, OSError) as error:
         return Answer(str(error))
-
-
-def load_progress(step: StepContext, host: HostOptions) -> Optional[Progress]:
-    return read_progress(host.config_dir)
 
 
 def store_progress(step: StepContext, host: HostOptions, progress: Optional[Progress]) -> None:
