@@ -11,7 +11,7 @@ description:
   - It is an action plugin. Its task is delegated to the controller, whose steps the action runs itself.
 options:
   run:
-    description: The operation's C(name) and C(options), the C(controller) that keeps the lock, and whether it C(is_shared).
+    description: The operation's C(name), C(options) and C(is_shared), and the C(controller) that keeps the lock.
     type: dict
     required: true
   after:

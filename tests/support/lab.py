@@ -8,14 +8,14 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.diffe
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.primary import Primary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.config_folder import ConfigFolder
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.admission import Claim
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.lock import Run
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.lock import PlaybookRun
 from tests.support.fake_slurm import FakeService, FakeSlurm
 from tests.support.planning import MANAGED, declared, planned
 
 MAIN, CLOSED = {"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}
 NODES = {"n1": declared(), "n2": declared()}
 FATAL = {"JobSubmitPlugins": "lua"}
-THIS_RUN = Claim(Run("ann@admin, process 7", "admin", "7:100", 600, "site"))
+THIS_RUN = Claim(PlaybookRun("ann@admin, process 7", "admin", "7:100", 600, "site"))
 
 
 class Lab:

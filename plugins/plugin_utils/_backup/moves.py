@@ -7,7 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.backup.pieces import PIECE_BYTES, Piece
-from ...module_utils._slurm.backup.server import Server
+from ...module_utils._slurm.backup.server import BackupHost
 from ...module_utils._slurm.backup.space import Need, disk_of
 from ...module_utils._slurm.backup.storing import BackupDir
 from ...module_utils._slurm.operations.step import StepContext
@@ -24,7 +24,9 @@ P = ParamSpec("P")
 _BYTES_PER_SECOND = 1 << 20
 
 
-def on_server(function: Callable[Concatenate[StepContext, Server, P], T], *args: P.args, **kwargs: P.kwargs) -> Call[T]:
+def on_server(
+    function: Callable[Concatenate[StepContext, BackupHost, P], T], *args: P.args, **kwargs: P.kwargs
+) -> Call[T]:
     """A call on a controller or a database host, with that host's variables."""
     return call(_on_server, function, *args, **kwargs)
 
@@ -76,7 +78,7 @@ def need_of_passing(size: int = 0) -> Need:
 
 
 def _on_server(
-    host: Host, function: Callable[Concatenate[StepContext, Server, P], T], /, *args: P.args, **kwargs: P.kwargs
+    host: Host, function: Callable[Concatenate[StepContext, BackupHost, P], T], /, *args: P.args, **kwargs: P.kwargs
 ) -> T:
     return host.run(function, read_server(host.variables, login_uid(host)), *args, **kwargs)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._errors import InputError
-from ...module_utils._slurm.backup.server import Server
+from ...module_utils._slurm.backup.server import BackupHost
 from .._planning.host_options import read_paths
 from .._planning.values import flag, whole_number
 
@@ -45,17 +45,14 @@ def read_words(variables: Mapping[str, object], name: str, choices: Sequence[str
     return words
 
 
-def read_server(variables: Mapping[str, object], login_uid: int) -> Server:
+def read_server(variables: Mapping[str, object], login_uid: int) -> BackupHost:
     work_dir, paths = str(variables.get("backup_work_dir") or "/var/tmp"), read_paths(variables)
     if not os.path.isabs(work_dir):
         raise InputError(f"backup_work_dir is {work_dir!r}. Give an absolute path.")
-    return Server(
-        name=paths.name,
-        config_dir=os.path.normpath(paths.config_dir),
-        bin_dir=paths.bin_dir,
-        timeout=paths.timeout,
+    manage_packages = flag(variables, "slurm_manage_packages", True)
+    return BackupHost(
+        host=paths._replace(config_dir=os.path.normpath(paths.config_dir), manage_packages=manage_packages),
         dump_timeout=whole_number(variables, "backup_timeout", " of seconds") or 86400,
-        manage_packages=flag(variables, "slurm_manage_packages", True),
         work_dir=work_dir,
         login_uid=login_uid,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils._slurm.operations import steps
 from ...module_utils._slurm.operations.admission import Claim
-from ...module_utils._slurm.operations.lock import Run
+from ...module_utils._slurm.operations.lock import PlaybookRun
 from ...module_utils._slurm.operations.progress import Completed
 from ...module_utils._slurm.operations.table import NO_LOCK, rules_of
 from .._planning.values import flag
@@ -22,7 +22,7 @@ class ClusterLock:
     manages_services: bool
     operation: str
     expires_at: float = 0  # 0 while this run does not hold the lock
-    holders: set[Run] = field(default_factory=set)  # the other runs that have held the lock
+    holders: set[PlaybookRun] = field(default_factory=set)  # the other runs that have held the lock
     completed: Completed = field(default_factory=dict)
 
     @classmethod
@@ -38,7 +38,7 @@ class ClusterLock:
     def claim(self) -> Claim:
         return claim_of(this_run(self.operation), self.holders)
 
-    def for_renewal(self) -> tuple[str, Run]:
+    def for_renewal(self) -> tuple[str, PlaybookRun]:
         return self.folder, this_run(self.operation)
 
     def check(self, controller: Host) -> None:

@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.operations.admission import Busy, Claim
-from ...module_utils._slurm.operations.lock import Run
+from ...module_utils._slurm.operations.lock import PlaybookRun
 
 LEASE_SECONDS = 600
 _SECONDS_BETWEEN_ATTEMPTS = 2
@@ -22,19 +22,19 @@ _SECONDS_BETWEEN_ATTEMPTS = 2
 T = TypeVar("T")
 
 
-def this_run(operation: str, extra_lease: int = 0) -> Run:
+def this_run(operation: str, extra_lease: int = 0) -> PlaybookRun:
     pid, job = _playbook_pid(), os.environ.get("JOB_ID") if "AWX_HOST" in os.environ else None
     name = f"AWX job {job}" if job else f"{_user()}@{socket.gethostname()}, process {pid}"
-    return Run(name, _machine(), _process(pid) or str(pid), LEASE_SECONDS + extra_lease, operation)
+    return PlaybookRun(name, _machine(), _process(pid) or str(pid), LEASE_SECONDS + extra_lease, operation)
 
 
-def claim_of(run: Run, holders: Iterable[Run]) -> Claim:
+def claim_of(run: PlaybookRun, holders: Iterable[PlaybookRun]) -> Claim:
     """The claim names those `holders` that ran on this machine and have ended."""
     here = (holder.process for holder in holders if holder.machine == run.machine)
     return Claim(run, sorted(set(filter(_has_ended, here))))
 
 
-def when_admitted(run: Run, attempt: Callable[[Claim], Busy | T], holders: set[Run]) -> T:
+def when_admitted(run: PlaybookRun, attempt: Callable[[Claim], Busy | T], holders: set[PlaybookRun]) -> T:
     """Attempt again while the obstacle is a run that has ended or is awaited. `holders` collects the runs met."""
     announced = None
     while True:

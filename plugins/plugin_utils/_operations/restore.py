@@ -8,7 +8,7 @@ from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.backup import manifest as names
 from ...module_utils._slurm.backup import replacing
 from ...module_utils._slurm.backup.found import RestoreRequest
-from ...module_utils._slurm.backup.server import Server
+from ...module_utils._slurm.backup.server import BackupHost
 from ...module_utils._slurm.backup.space import check_space
 from ...module_utils._slurm.operations.step import StepContext
 from .._backup import since
@@ -102,7 +102,7 @@ class _Restore:
     def on_servers(
         self,
         title: str,
-        function: Callable[[StepContext, Server, RestoreRequest], T],
+        function: Callable[[StepContext, BackupHost, RestoreRequest], T],
         hosts: Sequence[str] | None = None,
     ) -> dict[str, T]:
         hosts = self.context.hosts if hosts is None else hosts

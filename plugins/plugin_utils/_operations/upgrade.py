@@ -6,7 +6,7 @@ from typing import Any
 from ...module_utils._errors import ClusterError, RefusedError
 from ...module_utils._slurm.host.options import HostOptions
 from ...module_utils._slurm.upgrade import actions
-from ...module_utils._slurm.upgrade.task import Answer, UpgradeOptions
+from ...module_utils._slurm.upgrade.host_upgrade import Answer, UpgradeOptions
 from .._backup.backing_up import back_up
 from .._engine.host import Host, StepError, as_change, call, remote
 from .._engine.run import Run

@@ -7,7 +7,7 @@ from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.observed import Controller
 from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.settings import parse_release
-from ...module_utils._slurm.upgrade.task import UpgradeOptions
+from ...module_utils._slurm.upgrade.host_upgrade import UpgradeOptions
 from .._cluster_layout import ClusterLayout
 from .._planning.values import flag, whole_number
 from .state import Layout, UpgradeState

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.upgrade_progress import Progress
-from ...module_utils._slurm.upgrade.task import Answer
+from ...module_utils._slurm.upgrade.host_upgrade import Answer
 from .._findings import by_finding
 from . import stages
 from .review import review

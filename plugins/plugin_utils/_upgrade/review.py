@@ -6,7 +6,7 @@ from dataclasses import replace
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.host.upgrade_progress import Progress
 from ...module_utils._slurm.settings import parse_release
-from ...module_utils._slurm.upgrade.task import Answer
+from ...module_utils._slurm.upgrade.host_upgrade import Answer
 from .._cluster_layout import other_cluster_refusals
 from .._findings import by_finding
 from .._planning.releases import oldest_peer

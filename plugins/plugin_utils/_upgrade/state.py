@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...module_utils._slurm.host.upgrade_progress import Progress
-from ...module_utils._slurm.upgrade.task import UpgradeOptions
+from ...module_utils._slurm.upgrade.host_upgrade import UpgradeOptions
 
 
 class Layout(NamedTuple):

@@ -10,7 +10,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm import healt
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.changes import plan, request
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.reasons import our_reasons
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.drain.snapshot import snapshot
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.maintenance.progress import Progress, Run
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.maintenance.progress import Progress, UpdateRun
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.maintenance.schedule import left_alone, next_batch
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import parse_nodes
 from tests.support.captures import node_line
@@ -76,7 +76,7 @@ def test_slurm_node_and_maintenance_leave_its_drain():
     now = snapshot([slurm_node(OURS)], [])
     assert plan(now, request(["n1"], "resumed", None, False)) == ({}, {"n1": OURS})
     assert plan(now, request(["n1"], "resumed", None, True)).change == {now.nodes["n1"]: []}
-    progress = Progress("k", Run("1", ["n1"], 1, 0, 60), {})
+    progress = Progress("k", UpdateRun("1", ["n1"], 1, 0, 60), {})
     assert left_alone(progress, now) == {"n1": f"drained ({OURS})"}
     assert not any(next_batch(progress, now, 0))
 

@@ -13,7 +13,7 @@ from ..operations.step import StepContext
 from . import files, history, state
 from .database import Database
 from .manifest import Part
-from .server import Server
+from .server import BackupHost
 from .space import Disk, disk_of
 from .taking import is_up, spent_of_budgets
 from .unfinished import KEPT, read_journal
@@ -52,18 +52,18 @@ class Found(NamedTuple):
     since: Optional[history.Since] = None
 
 
-def inspect_server(step: StepContext, server: Server, request: RestoreRequest) -> Found:
-    settings, runner = readable_settings(server), server.runner()
+def inspect_server(step: StepContext, server: BackupHost, request: RestoreRequest) -> Found:
+    settings, runner = readable_settings(server), server.host.runner()
     journal = read_journal()
     state_dir = state_dir_for(server, request)
-    places = {"work": server.work_dir, "kept": KEPT, "files": server.config_dir, "state": state_dir}
+    places = {"work": server.work_dir, "kept": KEPT, "files": server.host.config_dir, "state": state_dir}
     releases = {}
     for daemon in ("slurmctld", "slurmdbd"):
         # An interrupted installation may have left the daemon without its libraries.
         with contextlib.suppress(ClusterError):
             releases[daemon] = str(installed_release(runner, daemon) or "")
     found = Found(
-        config_dir=server.config_dir,
+        config_dir=server.host.config_dir,
         cluster=settings.get("clustername", "").lower(),
         has_slurmdbd_conf=os.path.exists(server.path("slurmdbd.conf")),
         releases=releases,
@@ -80,21 +80,21 @@ def inspect_server(step: StepContext, server: Server, request: RestoreRequest) -
     return _with_database(server, request, found) if request.is_database else found
 
 
-def readable_settings(server: Server) -> Dict[str, str]:
+def readable_settings(server: BackupHost) -> Dict[str, str]:
     """A damaged slurm.conf may be the reason for the restore."""
     with contextlib.suppress(ClusterError):
         return server.settings()
     return {}
 
 
-def state_dir_for(server: Server, request: RestoreRequest) -> str:
+def state_dir_for(server: BackupHost, request: RestoreRequest) -> str:
     """Return the StateSaveLocation that slurmctld will use after the restore."""
     settings = {} if "configuration" in request.parts else readable_settings(server)
     return state_dir_in(settings) if settings else request.state_dir
 
 
-def paths_to_keep(server: Server, request: RestoreRequest) -> List[str]:
-    return files.outermost([server.config_dir, keys.KEY_PATH, *request.paths])
+def paths_to_keep(server: BackupHost, request: RestoreRequest) -> List[str]:
+    return files.outermost([server.host.config_dir, keys.KEY_PATH, *request.paths])
 
 
 def since_backup(database: Database, request: RestoreRequest) -> Optional[history.Since]:
@@ -103,7 +103,7 @@ def since_backup(database: Database, request: RestoreRequest) -> Optional[histor
     return None
 
 
-def _with_database(server: Server, request: RestoreRequest, found: Found) -> Found:
+def _with_database(server: BackupHost, request: RestoreRequest, found: Found) -> Found:
     data_dir = _DATA_DIR
     with contextlib.suppress(ClusterError):
         database = server.database()

@@ -13,7 +13,6 @@ from ..host.files import make_folder
 from ..host.folders import folder_changes
 from ..host.logrotate import logrotate_changes
 from ..host.mariadb import mariadb_changes
-from ..host.options import HostOptions
 from ..host.services import Service
 from ..host.surroundings import surroundings_changes
 from ..host.units import unit_changes
@@ -25,7 +24,7 @@ from .database import Database
 from .found import RestoreRequest, paths_to_keep, since_backup, state_dir_for
 from .manifest import Part
 from .pieces import fault_of, pack, sync, unpacked
-from .server import Server, alone
+from .server import BackupHost, alone
 from .taking import spent_of_budgets
 from .unfinished import KEPT, Journal, read_journal, write_journal
 
@@ -42,7 +41,7 @@ class Live(NamedTuple):
 
 
 @alone()
-def prepare(step: StepContext, server: Server, request: RestoreRequest) -> str:
+def prepare(step: StepContext, server: BackupHost, request: RestoreRequest) -> str:
     """Return the folder for the archive pieces."""
     folder = server.new_staging("restore")
     server.hand_over(folder)
@@ -50,19 +49,19 @@ def prepare(step: StepContext, server: Server, request: RestoreRequest) -> str:
 
 
 @alone()
-def verify(step: StepContext, server: Server, request: RestoreRequest) -> None:
+def verify(step: StepContext, server: BackupHost, request: RestoreRequest) -> None:
     for piece in (piece for part in request.archives.values() for piece in part.pieces):
         fault = fault_of(server.staging("restore"), piece)
         if fault:
-            raise RefusedError(f"The backup arrived damaged on {server.name}: {fault}. Repeat the restore.")
+            raise RefusedError(f"The backup arrived damaged on {server.host.name}: {fault}. Repeat the restore.")
 
 
 @alone()
-def stop_daemons(step: StepContext, server: Server, request: RestoreRequest) -> str:
+def stop_daemons(step: StepContext, server: BackupHost, request: RestoreRequest) -> str:
     """Return the folder that keeps the replaced data. If an interrupted restore has kept the original, that stays."""
     journal = read_journal() or Journal(os.path.join(KEPT, request.stamp), [])
     write_journal(journal._replace(parts=request.parts))
-    unfinished.hold(server.runner(), request.daemons)
+    unfinished.hold(server.host.runner(), request.daemons)
     step.changes += [f"stop {daemon}" for daemon in request.daemons]
     if "configuration" in request.parts:
         _keep("files", lambda folder: files.pack_files(folder, "files.tar.gz", paths_to_keep(server, request)))
@@ -70,14 +69,14 @@ def stop_daemons(step: StepContext, server: Server, request: RestoreRequest) -> 
 
 
 @alone()
-def replace_database(step: StepContext, server: Server, request: RestoreRequest) -> Replaced:
+def replace_database(step: StepContext, server: BackupHost, request: RestoreRequest) -> Replaced:
     """Also restores slurmdbd's files."""
     if names.SLURMDBD in request.archives:
         _restore_files(server, request.archives[names.SLURMDBD], lambda _: True)
         settings = server.settings("slurmdbd.conf")
         log, user = settings.get("logfile"), SLURMDBD.user(settings)
         changes = folder_changes([os.path.dirname(log or "")], user) + logrotate_changes("slurmdbd", log)
-        for change in changes + unit_changes(server.runner(), SLURMDBD, user):
+        for change in changes + unit_changes(server.host.runner(), SLURMDBD, user):
             change.apply()
         step.changes.append("replace slurmdbd's files")
     if names.DATABASE not in request.archives:
@@ -94,7 +93,7 @@ def replace_database(step: StepContext, server: Server, request: RestoreRequest)
 
 @alone()
 def replace_controller(
-    step: StepContext, server: Server, request: RestoreRequest, highest_id: int, gap: int
+    step: StepContext, server: BackupHost, request: RestoreRequest, highest_id: int, gap: int
 ) -> Optional[int]:
     """Return the next job id if the state is replaced. It is `gap` above the highest known id."""
     if names.CONTROLLER in request.archives:
@@ -104,10 +103,8 @@ def replace_controller(
         # Existing files are newer, and may hold days that the restored database lacks.
         part = request.archives[names.STORED]
         files.unpack_files(server.staging("restore"), part.pieces, part.paths, lambda path: not os.path.lexists(path))
-    host = HostOptions(
-        server.name, ["primary"], server.config_dir, server.bin_dir, server.timeout, manage_services=True
-    )
-    for change in surroundings_changes(server.runner(), host, read_slurm_conf(server.path("slurm.conf"))):
+    host = server.host._replace(roles=["primary"], manage_packages=False, manage_services=True)
+    for change in surroundings_changes(server.host.runner(), host, read_slurm_conf(server.path("slurm.conf"))):
         change.apply()
     if names.STATE not in request.archives:
         return None
@@ -116,39 +113,39 @@ def replace_controller(
 
 
 @alone()
-def allow_daemons(step: StepContext, server: Server, request: RestoreRequest) -> None:
-    unfinished.release(server.runner(), request.daemons)
+def allow_daemons(step: StepContext, server: BackupHost, request: RestoreRequest) -> None:
+    unfinished.release(server.host.runner(), request.daemons)
 
 
 @alone()
-def start(step: StepContext, server: Server, daemon: str, has_slurmdbd: bool) -> None:
+def start(step: StepContext, server: BackupHost, daemon: str, has_slurmdbd: bool) -> None:
     slurm = server.slurm()
     if daemon == "slurmctld" and has_slurmdbd:
         # Without slurmdbd, slurmctld would start with its cached accounts.
         argv = ["sacctmgr", "--noheader", "show", "cluster"]
-        if not wait_until(lambda: slurm.runner.attempt(argv).rc == 0, server.timeout):
+        if not wait_until(lambda: slurm.runner.attempt(argv).rc == 0, server.host.timeout):
             raise CommandError(
                 f"slurmdbd does not answer, so slurmctld was not started. {slurm.runner.attempt(argv).error()}"
             )
     settings = server.settings("slurmdbd.conf" if daemon == "slurmdbd" else "slurm.conf")
-    service = Service(server.runner(), daemon, settings.get("logfile") or settings.get("slurmctldlogfile"))
+    service = Service(server.host.runner(), daemon, settings.get("logfile") or settings.get("slurmctldlogfile"))
     service.apply("start")
     step.changes.append(f"start {daemon}")
     if daemon == "slurmctld":
         service.wait_until_healthy(lambda: any(slurm.controllers_up()))
 
 
-def read_live(step: StepContext, server: Server) -> Live:
+def read_live(step: StepContext, server: BackupHost) -> Live:
     slurm = server.slurm()
     return Live(list(slurm.situation().jobs), int(slurm.settings().get("NEXT_JOB_ID") or 0), spent_of_budgets(slurm))
 
 
 @alone()
-def clean_up(step: StepContext, server: Server, request: RestoreRequest) -> None:
+def clean_up(step: StepContext, server: BackupHost, request: RestoreRequest) -> None:
     server.remove_staging("restore")
 
 
-def _replace_state(server: Server, request: RestoreRequest, highest_id: int, gap: int) -> int:
+def _replace_state(server: BackupHost, request: RestoreRequest, highest_id: int, gap: int) -> int:
     state_dir = state_dir_for(server, request)
     if not os.path.isdir(os.path.join(_journal().kept, "state")):
         _record_highest_id((state.next_job_id(state_dir) or 1) - 1)
@@ -160,11 +157,11 @@ def _replace_state(server: Server, request: RestoreRequest, highest_id: int, gap
     state.unpack_state(server.staging("restore"), request.archives[names.STATE].pieces, state_dir)
     number = next_id(max(highest_id, _journal().highest_id), gap, server.settings())
     state.set_next_job_id(state_dir, number)
-    server.runner().attempt(["sync", "--file-system", state_dir])
+    server.host.runner().attempt(["sync", "--file-system", state_dir])
     return number
 
 
-def _connect_or_create_database(server: Server) -> Database:
+def _connect_or_create_database(server: BackupHost) -> Database:
     server.install_client()
     database, settings = server.database(), server.settings("slurmdbd.conf")
     try:
@@ -173,7 +170,7 @@ def _connect_or_create_database(server: Server) -> Database:
         if not database.login.is_local:
             raise
         user = settings.get("storageuser", SLURMDBD.user(settings))
-        for change in mariadb_changes(server.runner(), database.login.name, user, database.login.password, True):
+        for change in mariadb_changes(server.host.runner(), database.login.name, user, database.login.password, True):
             change.apply()
     return database
 
@@ -191,9 +188,9 @@ def _keep_database(database: Database, request: RestoreRequest, folder: str) -> 
         ) from error
 
 
-def _restore_files(server: Server, part: Part, is_own: files.Filter) -> None:
+def _restore_files(server: BackupHost, part: Part, is_own: files.Filter) -> None:
     restored = files.unpack_files(server.staging("restore"), part.pieces, part.paths, lambda _: True)
-    files.remove_newer_files(server.config_dir, restored, is_own)
+    files.remove_newer_files(server.host.config_dir, restored, is_own)
 
 
 def _keep(name: str, write: Callable[[str], object]) -> None:

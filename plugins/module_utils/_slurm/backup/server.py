@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from typing import Dict, Iterator, NamedTuple, Optional
+from typing import Dict, Iterator, NamedTuple
 
 from ..._errors import OptionNames, RefusedError
 from ..._mutex import mutex
@@ -13,33 +13,27 @@ from ..conf.lines import read_lines
 from ..host import packages
 from ..host.files import make_folder
 from ..host.install import install
+from ..host.options import HostOptions
 from .database import Database, has_client, read_login
 
 _BUSY = "/run/hpcops-backup.lock"
 _CLIENT_PACKAGES = {"Debian": "mariadb-client", "RedHat": "mariadb"}
 
 
-class Server(NamedTuple):
-    name: str  # as Slurm knows it
-    config_dir: str
-    bin_dir: Optional[str]
-    timeout: int
+class BackupHost(NamedTuple):
+    host: HostOptions
     dump_timeout: int
-    manage_packages: bool
     work_dir: str
     login_uid: int  # the user that Ansible connects as, who transfers the files
 
-    def runner(self) -> Runner:
-        return Runner(self.bin_dir, self.timeout, called=OptionNames(bin_dir="slurm_bin_dir", timeout="slurm_timeout"))
-
     def slurm(self) -> SlurmClient:
-        return SlurmClient(self.runner()).using(self.path("slurm.conf"))
+        return SlurmClient(self.host.runner()).using(self.path("slurm.conf"))
 
     def database(self) -> Database:
-        return Database(self._dump_runner(), read_login(self.config_dir))
+        return Database(self._dump_runner(), read_login(self.host.config_dir))
 
     def path(self, name: str) -> str:
-        return os.path.join(self.config_dir, name)
+        return os.path.join(self.host.config_dir, name)
 
     def settings(self, name: str = "slurm.conf") -> Dict[str, str]:
         """Return the settings by lower-case key. A missing file has no settings."""
@@ -70,14 +64,14 @@ class Server(NamedTuple):
     def install_client(self) -> bool:
         """Return whether the client had to be installed. With a remote database, slurmdbd has only the library."""
         family = packages.this_family()
-        if has_client(self.runner()) or not self.manage_packages or not family:
+        if has_client(self.host.runner()) or not self.host.manage_packages or not family:
             return False
         manager = packages.manager_for(self._dump_runner(), family, None)
-        install(manager, [], [_CLIENT_PACKAGES[family]], self.config_dir)
+        install(manager, [], [_CLIENT_PACKAGES[family]], self.host.config_dir)
         return True
 
     def _dump_runner(self) -> Runner:
-        return Runner(self.bin_dir, self.dump_timeout, called=OptionNames(timeout="backup_timeout"))
+        return Runner(self.host.bin_dir, self.dump_timeout, called=OptionNames(timeout="backup_timeout"))
 
 
 @contextlib.contextmanager

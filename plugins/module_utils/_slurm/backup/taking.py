@@ -20,7 +20,7 @@ from .database import has_client
 from .last import LastBackup, write_last
 from .manifest import Manifest, Part
 from .pieces import pack
-from .server import Server, alone
+from .server import BackupHost, alone
 from .space import Disk, disk_of
 
 
@@ -51,14 +51,17 @@ class Packed(NamedTuple):
     database: Optional[PackedDatabase]
 
 
-def inspect_controller(step: StepContext, server: Server, stored: Sequence[str]) -> ControllerFound:
+def inspect_controller(step: StepContext, server: BackupHost, stored: Sequence[str]) -> ControllerFound:
     settings = server.settings()
     if "clustername" not in settings:
         raise InputError(f"{server.path('slurm.conf')} is missing or names no cluster, so there is nothing to back up.")
     state_dir = state_dir_in(settings)
     if not state.has_state(state_dir) and not is_up(server.slurm()):
         raise RefusedError(f"{state_dir} holds no state, and slurmctld does not answer. Start it, or run restore.yml.")
-    paths = [*files.configuration_paths(server.config_dir, server.name, "slurm.conf"), *stored_paths(server, stored)]
+    paths = [
+        *files.configuration_paths(server.host.config_dir, server.host.name, "slurm.conf"),
+        *stored_paths(server, stored),
+    ]
     return ControllerFound(
         cluster=settings["clustername"].lower(),
         has_slurmdbd="slurmdbd" in settings.get("accountingstoragetype", ""),
@@ -70,19 +73,23 @@ def inspect_controller(step: StepContext, server: Server, stored: Sequence[str])
     )
 
 
-def inspect_database(step: StepContext, server: Server) -> DatabaseFound:
+def inspect_database(step: StepContext, server: BackupHost) -> DatabaseFound:
     unfinished.refuse_if_unfinished()
     database = server.database()
-    if server.manage_packages and not has_client(server.runner()):
+    if server.host.manage_packages and not has_client(server.host.runner()):
         step.changes.append("install MariaDB's client")
         if step.check_mode:
-            step.warn(f"{server.name} has no database client yet, so the database's login and size are not checked.")
+            step.warn(
+                f"{server.host.name} has no database client yet, so the database's login and size are not checked."
+            )
             return DatabaseFound(0, disk_of(server.work_dir))
         server.install_client()
     return DatabaseFound(database.size(), disk_of(server.work_dir))
 
 
-def pack_server(step: StepContext, server: Server, stored: Optional[Sequence[str]], cluster: Optional[str]) -> Packed:
+def pack_server(
+    step: StepContext, server: BackupHost, stored: Optional[Sequence[str]], cluster: Optional[str]
+) -> Packed:
     """`stored` is set for the primary controller, and `cluster` for the database host.
 
     The state is archived first, so that the later database dump has the account of every job in the state.
@@ -95,13 +102,13 @@ def pack_server(step: StepContext, server: Server, stored: Optional[Sequence[str
     return Packed(folder, controller, database)
 
 
-def clean_up(step: StepContext, server: Server, last: Optional[LastBackup]) -> None:
+def clean_up(step: StepContext, server: BackupHost, last: Optional[LastBackup]) -> None:
     server.remove_staging("backup")
     if last:
-        write_last(server.config_dir, last)
+        write_last(server.host.config_dir, last)
 
 
-def _pack_controller(step: StepContext, server: Server, folder: str, stored: Sequence[str]) -> Manifest:
+def _pack_controller(step: StepContext, server: BackupHost, folder: str, stored: Sequence[str]) -> Manifest:
     settings, slurm = server.settings(), server.slurm()
     state_dir, has_slurmdbd = state_dir_in(settings), "slurmdbd" in settings.get("accountingstoragetype", "")
     before = slurm.situation() if is_up(slurm) else None
@@ -111,13 +118,13 @@ def _pack_controller(step: StepContext, server: Server, folder: str, stored: Seq
     pieces = state.pack_state(folder, parts.STATE, state_dir)
     after = slurm.situation() if before else None
     spent = spent_of_budgets(slurm) if before and has_slurmdbd else {}
-    proven = proof.prove(server.runner(), server.config_dir, folder, pieces)
+    proven = proof.prove(server.host.runner(), server.host.config_dir, folder, pieces)
     if proven.skipped:
         step.warn(f"The copy of the state was not verified, since {proven.skipped}.")
     jobs = proof.jobs_in_copy(proven.seen, before, after)
 
     packed = {parts.STATE: Part(pieces, state.state_size(state_dir), [])}
-    paths = files.configuration_paths(server.config_dir, server.name, "slurm.conf")
+    paths = files.configuration_paths(server.host.config_dir, server.host.name, "slurm.conf")
     packed[parts.CONTROLLER] = files_part(folder, parts.CONTROLLER, paths, files.is_not_slurmdbds)
     if stored_paths(server, stored):
         packed[parts.STORED] = files_part(folder, parts.STORED, stored_paths(server, stored))
@@ -127,9 +134,9 @@ def _pack_controller(step: StepContext, server: Server, folder: str, stored: Seq
     return Manifest(
         cluster=settings["clustername"].lower(),
         time=moment,
-        release=str(installed_release(server.runner(), "slurmctld") or ""),
+        release=str(installed_release(server.host.runner(), "slurmctld") or ""),
         uid=slurm_uid(),
-        config_dir=os.path.abspath(server.config_dir),
+        config_dir=os.path.abspath(server.host.config_dir),
         state_dir=state_dir,
         next_job_id=proven.next_job_id,
         running_jobs=" ".join(number for number, job in jobs.items() if job.is_running),
@@ -140,22 +147,24 @@ def _pack_controller(step: StepContext, server: Server, folder: str, stored: Seq
     )
 
 
-def _pack_database(server: Server, folder: str, cluster: str) -> PackedDatabase:
+def _pack_database(server: BackupHost, folder: str, cluster: str) -> PackedDatabase:
     database = server.database()
     clusters = history.clusters_in(database)
     if cluster not in clusters:
         raise RefusedError(f"The database {database.login.name} does not know the cluster {cluster}. Check slurmdbd.")
     dump = Part(pack(folder, parts.DATABASE, database.dump()), database.size_on_disk(), [])
-    own = files_part(folder, parts.SLURMDBD, files.configuration_paths(server.config_dir, server.name, "slurmdbd.conf"))
+    own = files_part(
+        folder, parts.SLURMDBD, files.configuration_paths(server.host.config_dir, server.host.name, "slurmdbd.conf")
+    )
     return PackedDatabase(
-        release=str(installed_release(server.runner(), "slurmdbd") or ""),
+        release=str(installed_release(server.host.runner(), "slurmdbd") or ""),
         clusters=clusters,
         busiest_day=history.busiest_day(database, cluster, int(time.time())),
         parts={parts.DATABASE: dump, parts.SLURMDBD: own},
     )
 
 
-def stored_paths(server: Server, stored: Sequence[str]) -> List[str]:
+def stored_paths(server: BackupHost, stored: Sequence[str]) -> List[str]:
     """A relative path is in the login user's home folder, as it is for the report."""
     home = pwd.getpwuid(server.login_uid).pw_dir
     paths = (path[2:] if path.startswith("~/") else os.path.expanduser(path) for path in stored)

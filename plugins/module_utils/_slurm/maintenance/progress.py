@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     hardware: Optional[Dict[str, object]] = None  # as first seen, for a node without stored hardware
 
 
-class Run(NamedTuple):
+class UpdateRun(NamedTuple):
     """One start of the playbook."""
 
     id: str
@@ -37,7 +37,7 @@ class Run(NamedTuple):
 
 
 class Progress:
-    def __init__(self, name: str, run: Run, entries: Dict[str, Entry]) -> None:
+    def __init__(self, name: str, run: UpdateRun, entries: Dict[str, Entry]) -> None:
         self.name = name
         self.run = run
         self.entries = entries
@@ -64,7 +64,7 @@ class Progress:
 
 _FORMAT = StoredFormat(
     1,
-    lambda data: (Run(**data["run"]), {node: Entry(**entry) for node, entry in data["nodes"].items()}),
+    lambda data: (UpdateRun(**data["run"]), {node: Entry(**entry) for node, entry in data["nodes"].items()}),
     "Restore it, or remove it to update every node again.",
 )
 

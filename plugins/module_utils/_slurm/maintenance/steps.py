@@ -15,7 +15,7 @@ from ..drain.snapshot import Snapshot, read_snapshot, read_until
 from ..drain.update import set_reasons
 from ..nodes import Node
 from . import health
-from .progress import DONE, DRAINING, FAILED, POSTPONED, STARTED, UPDATED, Entry, Progress, ProgressFile, Run
+from .progress import DONE, DRAINING, FAILED, POSTPONED, STARTED, UPDATED, Entry, Progress, ProgressFile, UpdateRun
 from .schedule import Batch, left_alone, loop_lengths, next_batch, parse_max_nodes
 
 Result = Dict[str, object]
@@ -44,7 +44,7 @@ def begin(slurm: SlurmClient, file: ProgressFile, nodes: Sequence[str], limits: 
             f"Several hosts have the node name {short_hostlist(repeated)}. Give each its own slurm_node_name."
         )
     max_nodes = parse_max_nodes(limits.max_nodes, len(nodes))
-    run = Run(os.urandom(6).hex(), list(nodes), max_nodes, limits.max_failures, limits.wait_timeout)
+    run = UpdateRun(os.urandom(6).hex(), list(nodes), max_nodes, limits.max_failures, limits.wait_timeout)
     now = read_snapshot(slurm)
     if now.nodes.keys().isdisjoint(nodes):
         raise InputError(

@@ -8,7 +8,7 @@ from typing import Callable, List, NamedTuple, Sequence, TypeVar, Union
 from ..._errors import RefusedError
 from ..._files import remove_file
 from ..host.files import make_folder
-from .lock import Lock, Run, editing_locks, read_locks, write_lock
+from .lock import Lock, PlaybookRun, editing_locks, read_locks, write_lock
 from .progress import operations_in_progress, progress_path
 from .table import NO_LOCK, PROCEEDS, SHARED, WAITS, beside_running, rules_of
 from .unfinished import how_to_finish
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 class Claim(NamedTuple):
     """A run, and the other processes of its machine that it has seen to have ended."""
 
-    run: Run
+    run: PlaybookRun
     ended: Sequence[str] = ()
 
 
@@ -27,7 +27,7 @@ class Busy(NamedTuple):
     """Another run holds a lock. The control node checks whether that run is still alive."""
 
     message: str
-    holder: Run
+    holder: PlaybookRun
     waits: bool  # whether the operation waits for that run, and is not refused
 
 
@@ -71,7 +71,7 @@ def admit(folder: str, claim: Claim, manages_services: bool = True) -> None:
             write_lock(folder, run)
 
 
-def _is_same_kind(one: Run, other: Run) -> bool:
+def _is_same_kind(one: PlaybookRun, other: PlaybookRun) -> bool:
     return (rules_of(one.operation).lock == SHARED) == (rules_of(other.operation).lock == SHARED)
 
 

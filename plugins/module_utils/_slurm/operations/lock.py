@@ -22,7 +22,7 @@ FILE_NAME = f"{PREFIX}.json"
 RENEWAL_SECONDS = 60.0
 
 
-class Run(NamedTuple):
+class PlaybookRun(NamedTuple):
     """One process of ansible-playbook, and the operation that it runs."""
 
     name: str  # its user, control node and process, for messages
@@ -31,12 +31,12 @@ class Run(NamedTuple):
     lease: int  # the seconds after its last renewal for which other machines must assume that the run is alive
     operation: str
 
-    def is_same_process(self, other: "Run") -> bool:
+    def is_same_process(self, other: "PlaybookRun") -> bool:
         return (self.machine, self.process) == (other.machine, other.process)
 
 
 class Lock(NamedTuple):
-    run: Run
+    run: PlaybookRun
     taken_at: float
     renewed_at: float
     path: str = ""
@@ -46,7 +46,9 @@ class Lock(NamedTuple):
 
 
 def _parse(data: Document) -> Lock:
-    return Lock(Run(*(data[name] for name in Run._fields)), float(data["taken_at"]), float(data["renewed_at"]))
+    return Lock(
+        PlaybookRun(*(data[name] for name in PlaybookRun._fields)), float(data["taken_at"]), float(data["renewed_at"])
+    )
 
 
 # Version 1 does not name the operation. All its holders had the exclusive lock, as site.yml does.
@@ -72,7 +74,7 @@ def editing_locks(folder: str) -> Iterator[List[Lock]]:
         yield read_locks(folder)
 
 
-def write_lock(folder: str, run: Run, taken_at: Optional[float] = None) -> None:
+def write_lock(folder: str, run: PlaybookRun, taken_at: Optional[float] = None) -> None:
     """Call this inside `editing_locks`."""
     now = time.time()
     text = _FORMAT.dumps(Lock(run, taken_at or now, now).as_dict(), indent=None)
@@ -83,7 +85,7 @@ def write_lock(folder: str, run: Run, taken_at: Optional[float] = None) -> None:
         file.write(text.ljust(os.fstat(file.fileno()).st_size).encode())
 
 
-def release_lock(folder: str, run: Run) -> None:
+def release_lock(folder: str, run: PlaybookRun) -> None:
     """An operation that runs inside another one, such as the backup of an upgrade, leaves that one's lock in place."""
 
     def is_own(lock: Lock) -> bool:
@@ -96,7 +98,7 @@ def release_lock(folder: str, run: Run) -> None:
 
 
 @contextlib.contextmanager
-def keeping_lock(folder: str, run: Run) -> Iterator[None]:
+def keeping_lock(folder: str, run: PlaybookRun) -> Iterator[None]:
     """Renew the run's lock while the block runs, however long that takes. Does nothing on a host without that lock."""
     has_ended = threading.Event()
 
@@ -115,7 +117,7 @@ def keeping_lock(folder: str, run: Run) -> Iterator[None]:
         thread.join()
 
 
-def _renew(folder: str, run: Run) -> None:
+def _renew(folder: str, run: PlaybookRun) -> None:
     if any(lock.run.is_same_process(run) for lock in read_locks(folder)):
         with editing_locks(folder) as locks:
             for lock in locks:
@@ -123,7 +125,7 @@ def _renew(folder: str, run: Run) -> None:
                     write_lock(folder, lock.run, lock.taken_at)
 
 
-def _path(folder: str, run: Run) -> str:
+def _path(folder: str, run: PlaybookRun) -> str:
     if rules_of(run.operation).lock != SHARED:
         return os.path.join(folder, FILE_NAME)
     digest = hashlib.sha256(f"{run.machine} {run.process}".encode()).hexdigest()[:12]

@@ -4,7 +4,7 @@ import contextlib
 from typing import Optional, Union
 
 from .admission import Busy, Claim, admit, busy_or_result, check_admission
-from .lock import Run, release_lock
+from .lock import PlaybookRun, release_lock
 from .progress import Completed, read_completed, remove_completed, write_completed
 from .step import StepContext, expanded
 from .table import rules_of
@@ -28,11 +28,11 @@ def renew_lock(step: StepContext, folder: str, manages_services: bool, claim: Cl
     return None
 
 
-def record(step: StepContext, folder: str, run: Run, completed: Completed) -> None:
+def record(step: StepContext, folder: str, run: PlaybookRun, completed: Completed) -> None:
     write_completed(expanded(folder), run.operation, completed)
 
 
-def release(step: StepContext, folder: str, run: Run) -> None:
+def release(step: StepContext, folder: str, run: PlaybookRun) -> None:
     if rules_of(run.operation).records_steps:
         remove_completed(expanded(folder), run.operation)
     release_lock(expanded(folder), run)

@@ -9,31 +9,31 @@ from ..host.package_manager import WantedSoftware
 from ..host.upgrade_progress import Progress, write_progress
 from ..operations.step import StepContext
 from . import controller, daemons, database, software
+from .host_upgrade import Answer, HostUpgrade, UpgradeOptions
 from .survey import survey
-from .task import Answer, Task, UpgradeOptions
 from .workspace import FOLDER, Workspace
 
 
-def clean(task: Task) -> Answer:
-    task.workspace.remove()
+def clean(upgrade: HostUpgrade) -> Answer:
+    upgrade.workspace.remove()
     return Answer()
 
 
-def discard(task: Task) -> Answer:
+def discard(upgrade: HostUpgrade) -> Answer:
     """Clean up after a run that changed nothing, unless the workspace records an earlier run's changes."""
-    notes = task.workspace.notes
-    return Answer() if notes.packages or notes.database else clean(task)
+    notes = upgrade.workspace.notes
+    return Answer() if notes.packages or notes.database else clean(upgrade)
 
 
-def stop_core(task: Task) -> Answer:
+def stop_core(upgrade: HostUpgrade) -> Answer:
     # slurmctld stops first, so that slurmdbd can still take its last records.
     for name in ("slurmctld", "slurmdbd"):
-        if name in task.workspace.notes.daemons:
-            daemons.stop_and_block(task.long_runner, name)
+        if name in upgrade.workspace.notes.daemons:
+            daemons.stop_and_block(upgrade.long_runner, name)
     return Answer()
 
 
-ACTIONS: Mapping[str, Callable[[Task], Answer]] = {
+ACTIONS: Mapping[str, Callable[[HostUpgrade], Answer]] = {
     action.__name__: action
     for action in (
         *(survey, clean, discard, stop_core),
@@ -52,7 +52,7 @@ def act(step: StepContext, host: HostOptions, action: str, options: UpgradeOptio
     workspace = Workspace(f"{FOLDER}-check" if step.check_mode else FOLDER)
     try:
         with alone():
-            return ACTIONS[action](Task(host, options, workspace, wanted.repository, wanted.package_names))
+            return ACTIONS[action](HostUpgrade(host, options, workspace, wanted.repository, wanted.package_names))
     except (ClusterError, OSError) as error:
         return Answer(str(error))
 

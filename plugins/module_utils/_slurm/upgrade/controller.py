@@ -22,117 +22,117 @@ from ..trial.saved_state import STATE_FILES
 from ..trial.slurmctld import check_with_slurm
 from . import daemons
 from .baseline import Baseline, all_accounts, differences, take_baseline
-from .task import Answer, Task
+from .host_upgrade import Answer, HostUpgrade
 from .temporary_lines import as_before, with_partition_states, with_settings
 from .unpacked import new_slurm
 
 _TIMEOUTS = {"SlurmdTimeout": 300, "SlurmctldTimeout": 120}  # with Slurm's defaults
 
 
-def rehearse_state(task: Task) -> Answer:
-    new, conf, slurm = new_slurm(task), _conf(task), task.slurm
+def rehearse_state(upgrade: HostUpgrade) -> Answer:
+    new, conf, slurm = new_slurm(upgrade), _conf(upgrade), upgrade.slurm
     own = new.settings(conf.settings)
     try:
-        files = {"slurm.conf": with_settings(_text(task), own)}
-        check_with_slurm(new.runner, task.host.config_dir, files, {**conf.settings, **own})
+        files = {"slurm.conf": with_settings(_text(upgrade), own)}
+        check_with_slurm(new.runner, upgrade.host.config_dir, files, {**conf.settings, **own})
     except ClusterError as error:
-        raise RefusedError(f"Slurm {task.options.version} was tested with the current files. {error}") from error
-    saving.check_room(_state_dir(task))
-    saving.save(slurm, _state_dir(task), ["job_state", "node_state"], task.host.timeout)
-    live, losses = at_risk(slurm.situation()), _rehearsed_losses(task)
+        raise RefusedError(f"Slurm {upgrade.options.version} was tested with the current files. {error}") from error
+    saving.check_room(_state_dir(upgrade))
+    saving.save(slurm, _state_dir(upgrade), ["job_state", "node_state"], upgrade.host.timeout)
+    live, losses = at_risk(slurm.situation()), _rehearsed_losses(upgrade)
     if losses:
         return Answer(warnings=[f"the new slurmctld loses {in_words(losses)}, as upgrade_accept_losses allows."])
     return Answer(notes=[f"the new slurmctld read a copy of the state, and lost nothing ({in_numbers(live)})."])
 
 
-def raise_timeouts(task: Task) -> Answer:
+def raise_timeouts(upgrade: HostUpgrade) -> Answer:
     """Edit slurm.conf, which the new slurmctld will start with. A timeout of 0 is unlimited, and is kept."""
-    current, wanted = _timeouts(task), task.options.timeout
-    _edit(task, lambda text: with_settings(text, {key: str(wanted) for key in current if 0 < current[key] < wanted}))
-    if "primary" in task.host.roles:
-        task.workspace.note(before=take_baseline(task.slurm, all_accounts(task.slurm)).as_dict())
+    current, wanted = _timeouts(upgrade), upgrade.options.timeout
+    _edit(upgrade, lambda text: with_settings(text, {key: str(wanted) for key in current if 0 < current[key] < wanted}))
+    if "primary" in upgrade.host.roles:
+        upgrade.workspace.note(before=take_baseline(upgrade.slurm, all_accounts(upgrade.slurm)).as_dict())
     return Answer()
 
 
-def restore_timeouts(task: Task) -> Answer:
-    _edit(task, as_before)
-    return load_timeouts(task)
+def restore_timeouts(upgrade: HostUpgrade) -> Answer:
+    _edit(upgrade, as_before)
+    return load_timeouts(upgrade)
 
 
-def restore_timeouts_of_backup(task: Task) -> Answer:
+def restore_timeouts_of_backup(upgrade: HostUpgrade) -> Answer:
     """Only a restart reliably makes a backup controller read its files."""
-    _edit(task, as_before)
-    if "slurmctld" in task.workspace.notes.daemons:
-        Service(task.runner, "slurmctld").apply("restart")
+    _edit(upgrade, as_before)
+    if "slurmctld" in upgrade.workspace.notes.daemons:
+        Service(upgrade.runner, "slurmctld").apply("restart")
     return Answer()
 
 
-def load_timeouts(task: Task) -> Answer:
-    slurm = task.slurm
+def load_timeouts(upgrade: HostUpgrade) -> Answer:
+    slurm = upgrade.slurm
     warnings: List[str] = []
     settings = slurm.settings()
-    if all((settings.get(key) or "").split()[:1] == [str(seconds)] for key, seconds in _timeouts(task).items()):
+    if all((settings.get(key) or "").split()[:1] == [str(seconds)] for key, seconds in _timeouts(upgrade).items()):
         return Answer()
-    before, service = slurm.situation(), _service(task)
-    if not partition_states.kept_on_reconfigure(_text(task)):
-        _edit(task, lambda text: with_partition_states(text, _manual_states(task, before.partitions)))
+    before, service = slurm.situation(), _service(upgrade)
+    if not partition_states.kept_on_reconfigure(_text(upgrade)):
+        _edit(upgrade, lambda text: with_partition_states(text, _manual_states(upgrade, before.partitions)))
     slurm.reconfigure()
     service.wait_until_healthy(slurm.primary_is_up)
-    _edit(task, lambda text: as_before(text, "PartitionName"))
+    _edit(upgrade, lambda text: as_before(text, "PartitionName"))
     partition_states.restore(slurm, before.partitions)
     restore_drains(slurm, at_risk(before).drains, warnings.append)
     return Answer(warnings=warnings)
 
 
-def stop_backup(task: Task) -> Answer:
-    daemons.stop_and_block(task.runner, "slurmctld")
+def stop_backup(upgrade: HostUpgrade) -> Answer:
+    daemons.stop_and_block(upgrade.runner, "slurmctld")
     return Answer()
 
 
-def stop_primary(task: Task) -> Answer:
+def stop_primary(upgrade: HostUpgrade) -> Answer:
     """The conversion may have taken hours, so the final state is rehearsed again."""
-    if _service(task).is_active():
-        saving.check_room(_state_dir(task))
-        task.workspace.note(before=take_baseline(task.slurm, list(_baseline(task).usage)).as_dict())
-    daemons.stop_and_block(task.runner, "slurmctld")
-    state_dir, kept = _state_dir(task), task.workspace.new_folder("state", private=True)
+    if _service(upgrade).is_active():
+        saving.check_room(_state_dir(upgrade))
+        upgrade.workspace.note(before=take_baseline(upgrade.slurm, list(_baseline(upgrade).usage)).as_dict())
+    daemons.stop_and_block(upgrade.runner, "slurmctld")
+    state_dir, kept = _state_dir(upgrade), upgrade.workspace.new_folder("state", private=True)
     for name in _state_files(state_dir):
         with open_state_file(state_dir, name) as source:
             _copy(source, os.path.join(kept, name))
-    before = _baseline(task)
-    accepted = _rehearsed_losses(task)
-    task.workspace.note(before=before._replace(must_remain=before.must_remain.without(accepted)).as_dict())
+    before = _baseline(upgrade)
+    accepted = _rehearsed_losses(upgrade)
+    upgrade.workspace.note(before=before._replace(must_remain=before.must_remain.without(accepted)).as_dict())
     return Answer()
 
 
-def start_primary(task: Task) -> Answer:
+def start_primary(upgrade: HostUpgrade) -> Answer:
     """A partition that was closed manually must not open, even briefly."""
-    service, slurm, before = _service(task), task.slurm, _baseline(task)
+    service, slurm, before = _service(upgrade), upgrade.slurm, _baseline(upgrade)
     warnings: List[str] = []
     daemons.unblock("slurmctld")
     try:
         if not service.is_active():
-            _edit(task, lambda text: with_partition_states(text, _manual_states(task, before.partitions)))
+            _edit(upgrade, lambda text: with_partition_states(text, _manual_states(upgrade, before.partitions)))
             service.do("start")
         service.wait_until_healthy(slurm.primary_is_up)
     except CommandError as error:
-        if not _has_scheduled(task):
-            stop_if_running(task.runner, "slurmctld")
-        return Answer(str(error), has_scheduled="yes" if _has_scheduled(task) else "no")
+        if not _has_scheduled(upgrade):
+            stop_if_running(upgrade.runner, "slurmctld")
+        return Answer(str(error), has_scheduled="yes" if _has_scheduled(upgrade) else "no")
     finally:
-        _edit(task, lambda text: as_before(text, "PartitionName"))
+        _edit(upgrade, lambda text: as_before(text, "PartitionName"))
     partition_states.restore(slurm, before.partitions)
     restore_drains(slurm, before.must_remain.drains, warnings.append)
     return Answer(warnings=warnings)
 
 
-def restore_state(task: Task) -> Answer:
+def restore_state(upgrade: HostUpgrade) -> Answer:
     """The new slurmctld may have written state files other than job_state before it failed."""
-    daemons.stop_and_block(task.runner, "slurmctld")
-    if _has_scheduled(task):
+    daemons.stop_and_block(upgrade.runner, "slurmctld")
+    if _has_scheduled(upgrade):
         daemons.unblock("slurmctld")
         return Answer("The new slurmctld has run meanwhile.", has_scheduled="yes")
-    state_dir, kept = _state_dir(task), task.workspace.path("state")
+    state_dir, kept = _state_dir(upgrade), upgrade.workspace.path("state")
     names = os.listdir(kept)
     for name in names:
         with open(os.path.join(kept, name), "rb") as source, as_owner_of(state_dir):
@@ -143,8 +143,8 @@ def restore_state(task: Task) -> Answer:
     return Answer()
 
 
-def confirm(task: Task) -> Answer:
-    before, slurm = _baseline(task), task.slurm
+def confirm(upgrade: HostUpgrade) -> Answer:
+    before, slurm = _baseline(upgrade), upgrade.slurm
     found = differences(slurm, before)
     drained = at_risk(slurm.situation()).drains
     resumed = AtRisk({}, {node: why for node, why in before.must_remain.drains.items() if node not in drained}, {})
@@ -155,13 +155,17 @@ def confirm(task: Task) -> Answer:
     return Answer(notes=[f"nothing was lost ({before.in_numbers()})."])
 
 
-def _rehearsed_losses(task: Task) -> AtRisk:
+def _rehearsed_losses(upgrade: HostUpgrade) -> AtRisk:
     """Raises unless losses are accepted. The old release is rehearsed too, to exclude losses caused by isolation."""
-    new, text, state_dir = new_slurm(task), _text(task), _state_dir(task)
-    new_side = Side({"slurm.conf": with_settings(text, new.settings(_conf(task).settings))}, state_dir, new.runner)
+    new, text, state_dir = new_slurm(upgrade), _text(upgrade), _state_dir(upgrade)
+    new_side = Side({"slurm.conf": with_settings(text, new.settings(_conf(upgrade).settings))}, state_dir, new.runner)
     try:
         (old,), after = rehearse(
-            task.runner, task.host.config_dir, [Side({"slurm.conf": text}, state_dir)], new_side, reconfigures=False
+            upgrade.runner,
+            upgrade.host.config_dir,
+            [Side({"slurm.conf": text}, state_dir)],
+            new_side,
+            reconfigures=False,
         )
     except NoRehearsalError as error:
         raise RefusedError(f"the upgrade cannot be rehearsed, since {error}.") from error
@@ -169,7 +173,7 @@ def _rehearsed_losses(task: Task) -> AtRisk:
         which, log = ("new", after.log) if old.situation else ("installed", old.log)
         raise RefusedError(f"the {which} slurmctld does not start on a copy of the state: {cause_of_failure(log)}.")
     losses = lost(at_risk(old.situation), after.situation)
-    if losses and not task.options.accept_losses:
+    if losses and not upgrade.options.accept_losses:
         errors = new_errors(after.log, old.log)
         detail = f"It says: {errors}. " if errors else ""
         raise RefusedError(
@@ -179,9 +183,9 @@ def _rehearsed_losses(task: Task) -> AtRisk:
     return losses
 
 
-def _has_scheduled(task: Task) -> bool:
+def _has_scheduled(upgrade: HostUpgrade) -> bool:
     """slurmctld saves job_state as soon as it has accepted or started a job, and when it is stopped."""
-    state_dir, kept = _state_dir(task), task.workspace.path("state", "job_state")
+    state_dir, kept = _state_dir(upgrade), upgrade.workspace.path("state", "job_state")
     with open_state_file(state_dir, "job_state") as current:
         filecmp.clear_cache()
         return not filecmp.cmp(kept, f"/proc/self/fd/{current.fileno()}", shallow=False)
@@ -200,40 +204,42 @@ def _state_files(state_dir: str) -> List[str]:
         return [entry.name for entry in files if entry.stat().st_uid == os.geteuid() or entry.name in STATE_FILES]
 
 
-def _manual_states(task: Task, states: Mapping[str, str]) -> Dict[str, str]:
-    declared = {name: partition.keys.get("state", "UP").upper() for name, partition in _conf(task).partitions.items()}
+def _manual_states(upgrade: HostUpgrade, states: Mapping[str, str]) -> Dict[str, str]:
+    declared = {
+        name: partition.keys.get("state", "UP").upper() for name, partition in _conf(upgrade).partitions.items()
+    }
     return {name: state for name, state in states.items() if state != declared.get(name)}
 
 
-def _baseline(task: Task) -> Baseline:
-    before = task.workspace.notes.before
+def _baseline(upgrade: HostUpgrade) -> Baseline:
+    before = upgrade.workspace.notes.before
     if not before:
-        raise RefusedError(f"{task.workspace.folder} has no record of the cluster. Finish the upgrade manually.")
+        raise RefusedError(f"{upgrade.workspace.folder} has no record of the cluster. Finish the upgrade manually.")
     return Baseline.from_dict(before)
 
 
-def _timeouts(task: Task) -> Dict[str, int]:
-    settings = _conf(task).settings
+def _timeouts(upgrade: HostUpgrade) -> Dict[str, int]:
+    settings = _conf(upgrade).settings
     return {key: int(settings.get(key.lower(), default)) for key, default in _TIMEOUTS.items()}
 
 
-def _edit(task: Task, change: Callable[[str], str]) -> None:
-    text = _text(task)
+def _edit(upgrade: HostUpgrade, change: Callable[[str], str]) -> None:
+    text = _text(upgrade)
     if change(text) != text:
-        write_atomically(task.slurm_conf, change(text))
+        write_atomically(upgrade.slurm_conf, change(text))
 
 
-def _text(task: Task) -> str:
-    return read_text(task.slurm_conf) or ""
+def _text(upgrade: HostUpgrade) -> str:
+    return read_text(upgrade.slurm_conf) or ""
 
 
-def _conf(task: Task) -> SlurmConf:
-    return read_slurm_conf(task.slurm_conf)
+def _conf(upgrade: HostUpgrade) -> SlurmConf:
+    return read_slurm_conf(upgrade.slurm_conf)
 
 
-def _state_dir(task: Task) -> str:
-    return state_dir_in(_conf(task).settings)
+def _state_dir(upgrade: HostUpgrade) -> str:
+    return state_dir_in(_conf(upgrade).settings)
 
 
-def _service(task: Task) -> Service:
-    return Service(task.runner, "slurmctld", _conf(task).settings.get("slurmctldlogfile"))
+def _service(upgrade: HostUpgrade) -> Service:
+    return Service(upgrade.runner, "slurmctld", _conf(upgrade).settings.get("slurmctldlogfile"))

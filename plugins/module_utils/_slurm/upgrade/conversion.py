@@ -17,7 +17,7 @@ from ..conf.lines import read_plain_conf
 from ..host.files import read_text
 from ..host.services import Service, listens
 from ..trial.files import settings_text
-from .task import Task
+from .host_upgrade import HostUpgrade
 from .unpacked import new_slurm
 
 # Settings that would purge, archive, run a script, or need a key from the site's folder.
@@ -29,10 +29,10 @@ _CANNOT_LOG_IN = "mysql_real_connect failed"
 
 
 class Conversion:
-    def __init__(self, task: Task, purpose: str) -> None:
-        self._task, self._name, self._runner = task, purpose, task.long_runner
+    def __init__(self, upgrade: HostUpgrade, purpose: str) -> None:
+        self._task, self._name, self._runner = upgrade, purpose, upgrade.long_runner
         self._unit = f"hpcops-slurmdbd-{purpose}"
-        self._folder = task.workspace.path(purpose)
+        self._folder = upgrade.workspace.path(purpose)
 
     def is_running(self) -> bool:
         return Service(self._runner, self._unit).is_active()

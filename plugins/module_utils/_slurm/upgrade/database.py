@@ -13,21 +13,21 @@ from ..host.mariadb import quoted_name
 from ..host.services import Service, listens
 from . import daemons
 from .conversion import Conversion
-from .task import Answer, Task
+from .host_upgrade import Answer, HostUpgrade
 
 _COUNTED = re.compile(r"(acct|user|qos|tres|\w+_(assoc|job|step|resv|wckey|assoc_usage_month))_table")
 _CHUNK_BYTES = 1 << 20
 
 
-def rehearse_database(task: Task) -> Answer:
+def rehearse_database(upgrade: HostUpgrade) -> Answer:
     """Convert a copy on the same server, because the server determines how long the conversion takes."""
-    site, login, conversion = _conf(task), read_login(task.host.config_dir), Conversion(task, "rehearsal")
-    live, name = Database(task.long_runner, login), f"hpcops_rehearsal_{login.name}"[:64]
+    site, login, conversion = _conf(upgrade), read_login(upgrade.host.config_dir), Conversion(upgrade, "rehearsal")
+    live, name = Database(upgrade.long_runner, login), f"hpcops_rehearsal_{login.name}"[:64]
     is_local, schema = login.is_local, quoted_name(name)
     user = quoted_name(site.get("storageuser", site.get("slurmuser", "root")))
     # slurmdbd's user has privileges only on its own database. On a local server, root has all privileges.
-    admin = Database(task.long_runner, login._replace(user="", password="") if is_local else login)
-    copy = Database(task.long_runner, admin.login._replace(name=name))
+    admin = Database(upgrade.long_runner, login._replace(user="", password="") if is_local else login)
+    copy = Database(upgrade.long_runner, admin.login._replace(name=name))
     conversion.stop()
     try:
         admin.query(f"DROP DATABASE IF EXISTS {schema}; CREATE DATABASE {schema}")
@@ -36,7 +36,7 @@ def rehearse_database(task: Task) -> Answer:
             f"the rehearsal needs a database of its own. On the server, run GRANT ALL ON {schema}.* TO {user}. {error}"
         ) from error
     try:
-        _check_space(task, live, admin.query("SELECT @@datadir")[0][0] if is_local else "")
+        _check_space(upgrade, live, admin.query("SELECT @@datadir")[0][0] if is_local else "")
         if is_local:
             admin.query(f"GRANT ALL ON {schema}.* TO {user}@'localhost'")
         copy.load(live.dump())
@@ -44,7 +44,7 @@ def rehearse_database(task: Task) -> Answer:
         copy.query("UPDATE cluster_table SET control_host='', control_port=0")
         before = _rows(copy)
         conversion.start(site, name)
-        return _check_rows(task, "a copy of the database", conversion.wait(), before, _rows(copy))
+        return _check_rows(upgrade, "a copy of the database", conversion.wait(), before, _rows(copy))
     finally:
         conversion.stop()
         admin.query(f"DROP DATABASE IF EXISTS {schema}")
@@ -54,47 +54,49 @@ def rehearse_database(task: Task) -> Answer:
             )
 
 
-def stop_slurmdbd(task: Task) -> Answer:
-    daemons.stop_and_block(task.long_runner, "slurmdbd")
+def stop_slurmdbd(upgrade: HostUpgrade) -> Answer:
+    daemons.stop_and_block(upgrade.long_runner, "slurmdbd")
     return Answer()
 
 
-def convert(task: Task) -> Answer:
+def convert(upgrade: HostUpgrade) -> Answer:
     """A rollback uses a dump of the stopped database, because the backup lacks the latest records."""
-    workspace, conversion, live = task.workspace, Conversion(task, "conversion"), _live(task)
+    workspace, conversion, live = upgrade.workspace, Conversion(upgrade, "conversion"), _live(upgrade)
     if workspace.notes.database == "converted":
         return Answer()
     if not conversion.is_running():
         # An interrupted conversion starts again from the old data.
         if workspace.notes.database:
-            _load_dump(task, live)
+            _load_dump(upgrade, live)
         else:
-            _dump(task, live)
+            _dump(upgrade, live)
         workspace.note(database="converting", rows=_rows(live))
-        conversion.start(_conf(task), read_login(task.host.config_dir).name)
-    answer = _check_rows(task, "the database", conversion.wait(), workspace.notes.rows, _rows(live))
+        conversion.start(_conf(upgrade), read_login(upgrade.host.config_dir).name)
+    answer = _check_rows(upgrade, "the database", conversion.wait(), workspace.notes.rows, _rows(live))
     workspace.note(database="converted")
     return answer
 
 
-def restore_database(task: Task) -> Answer:
-    Conversion(task, "conversion").stop()
-    if task.workspace.notes.database:
-        _load_dump(task, _live(task))
-        task.workspace.note(database="")
+def restore_database(upgrade: HostUpgrade) -> Answer:
+    Conversion(upgrade, "conversion").stop()
+    if upgrade.workspace.notes.database:
+        _load_dump(upgrade, _live(upgrade))
+        upgrade.workspace.note(database="")
     return Answer()
 
 
-def start_slurmdbd(task: Task) -> Answer:
-    site = _conf(task)
-    service = Service(task.runner, "slurmdbd", site.get("logfile"))
+def start_slurmdbd(upgrade: HostUpgrade) -> Answer:
+    site = _conf(upgrade)
+    service = Service(upgrade.runner, "slurmdbd", site.get("logfile"))
     daemons.unblock("slurmdbd")
     service.do("start")
     service.wait_until_healthy(lambda: listens(int(site.get("dbdport", "6819"))))
     return Answer()
 
 
-def _check_rows(task: Task, what: str, seconds: float, before: Mapping[str, int], after: Mapping[str, int]) -> Answer:
+def _check_rows(
+    upgrade: HostUpgrade, what: str, seconds: float, before: Mapping[str, int], after: Mapping[str, int]
+) -> Answer:
     jobs = sum(rows for table, rows in before.items() if table.endswith("_job_table"))
     done = f"the new slurmdbd converted {what}, with {jobs:,} jobs, in {seconds:,.1f} seconds"
     fewer = [
@@ -104,7 +106,7 @@ def _check_rows(task: Task, what: str, seconds: float, before: Mapping[str, int]
     ]
     if not fewer:
         return Answer(notes=[f"{done}, and lost nothing."])
-    if not task.options.accept_losses:
+    if not upgrade.options.accept_losses:
         raise RefusedError(f"{done}, and lost {', '.join(fewer)}. To upgrade anyway, set upgrade_accept_losses.")
     return Answer(warnings=[f"{done}, and lost {', '.join(fewer)}, as upgrade_accept_losses allows."])
 
@@ -115,9 +117,9 @@ def _rows(database: Database) -> Dict[str, int]:
     return {name: int(count) for name, (count,) in zip(tables, counts)}
 
 
-def _check_space(task: Task, live: Database, data_dir: str) -> None:
+def _check_space(upgrade: HostUpgrade, live: Database, data_dir: str) -> None:
     """The server needs space for the copy, and for a second copy of each table during its conversion."""
-    needs = [(task.workspace.folder, live.size() // 2, "the dump for a rollback")]
+    needs = [(upgrade.workspace.folder, live.size() // 2, "the dump for a rollback")]
     copy_size = 2 * live.size_on_disk()
     if data_dir:
         needs.append((data_dir, copy_size, "converting a copy"))
@@ -128,8 +130,8 @@ def _check_space(task: Task, live: Database, data_dir: str) -> None:
             )
 
 
-def _dump(task: Task, live: Database) -> None:
-    with open(os.path.join(task.workspace.new_folder("dump", private=True), "database.sql.gz"), "wb") as file:
+def _dump(upgrade: HostUpgrade, live: Database) -> None:
+    with open(os.path.join(upgrade.workspace.new_folder("dump", private=True), "database.sql.gz"), "wb") as file:
         with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1) as packed:
             for chunk in live.dump():
                 packed.write(chunk)
@@ -137,14 +139,14 @@ def _dump(task: Task, live: Database) -> None:
         os.fsync(file.fileno())
 
 
-def _load_dump(task: Task, live: Database) -> None:
-    with gzip.open(task.workspace.path("dump", "database.sql.gz")) as packed:
+def _load_dump(upgrade: HostUpgrade, live: Database) -> None:
+    with gzip.open(upgrade.workspace.path("dump", "database.sql.gz")) as packed:
         live.load(iter(lambda: packed.read(_CHUNK_BYTES), b""))
 
 
-def _live(task: Task) -> Database:
-    return Database(task.long_runner, read_login(task.host.config_dir))
+def _live(upgrade: HostUpgrade) -> Database:
+    return Database(upgrade.long_runner, read_login(upgrade.host.config_dir))
 
 
-def _conf(task: Task) -> Dict[str, str]:
-    return read_plain_conf(os.path.join(task.host.config_dir, "slurmdbd.conf"))
+def _conf(upgrade: HostUpgrade) -> Dict[str, str]:
+    return read_plain_conf(os.path.join(upgrade.host.config_dir, "slurmdbd.conf"))

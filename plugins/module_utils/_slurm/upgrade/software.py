@@ -11,38 +11,38 @@ from ..host.services import Service
 from ..host.start_barrier import stop_if_running
 from ..nodes import COMMAND, parse_nodes
 from . import daemons
+from .host_upgrade import Answer, HostUpgrade
 from .successors import candidates, successors
-from .task import Answer, Task
 
 PROGRAMS = (*daemons.NAMES, "scontrol")
 
 
-def new_packages(task: Task) -> Dict[str, str]:
+def new_packages(upgrade: HostUpgrade) -> Dict[str, str]:
     """The result is empty if the host needs no upgrade."""
-    manager = task.manager()
+    manager = upgrade.manager()
     installed = manager.slurm_packages()
-    needed = _needed(task, manager, installed)
+    needed = _needed(upgrade, manager, installed)
     # Without the PAM module, no user could log in to the node.
     needed.update({name: candidates(name) for name in installed if "pam" in name and "slurm" in name})
     names = {name for old in installed for name in (*candidates(old), *needed.get(old, ()))}
-    return successors(installed, needed, manager.available(sorted(names)), task.options.version)
+    return successors(installed, needed, manager.available(sorted(names)), upgrade.options.version)
 
 
-def fetch(task: Task, packages: Dict[str, str]) -> None:
-    folder = task.workspace.new_folder("new")
+def fetch(upgrade: HostUpgrade, packages: Dict[str, str]) -> None:
+    folder = upgrade.workspace.new_folder("new")
     if packages:
-        task.manager().download(packages, folder)
-    task.workspace.note(version=task.options.version, absent_files=absent_examples(task.host.config_dir))
+        upgrade.manager().download(packages, folder)
+    upgrade.workspace.note(version=upgrade.options.version, absent_files=absent_examples(upgrade.host.config_dir))
 
 
-def fetch_old(task: Task) -> bool:
+def fetch_old(upgrade: HostUpgrade) -> bool:
     """Return whether the installed packages could be downloaded."""
-    manager = task.manager()
+    manager = upgrade.manager()
     try:
-        manager.download_installed(manager.slurm_packages(), task.workspace.new_folder("old"))
+        manager.download_installed(manager.slurm_packages(), upgrade.workspace.new_folder("old"))
     except CommandError as error:
-        task.workspace.remove("old")
-        if task.options.without_old_packages:
+        upgrade.workspace.remove("old")
+        if upgrade.options.without_old_packages:
             return False
         raise RefusedError(
             "its installed packages cannot be downloaded, and a rollback would need them. Keep both "
@@ -51,75 +51,75 @@ def fetch_old(task: Task) -> bool:
     return True
 
 
-def install(task: Task) -> Answer:
-    if task.workspace.notes.packages != "installed":
-        _replace(task, "new")
+def install(upgrade: HostUpgrade) -> Answer:
+    if upgrade.workspace.notes.packages != "installed":
+        _replace(upgrade, "new")
     return Answer()
 
 
-def install_old(task: Task) -> Answer:
-    if task.workspace.notes.packages:
-        _replace(task, "old")
+def install_old(upgrade: HostUpgrade) -> Answer:
+    if upgrade.workspace.notes.packages:
+        _replace(upgrade, "old")
     return Answer()
 
 
-def start_daemons(task: Task) -> Answer:
+def start_daemons(upgrade: HostUpgrade) -> Answer:
     """Unblock all daemons, and start those that were running before the upgrade."""
-    notes = task.workspace.notes
+    notes = upgrade.workspace.notes
     for name in daemons.NAMES:
         daemons.unblock(name)
-        service = Service(task.runner, name)
+        service = Service(upgrade.runner, name)
         if name in notes.daemons and not service.is_active():
             service.apply("start")
         if name in notes.daemons and name == "slurmd":
-            _await_registration(task, service, notes.replaced_at)
+            _await_registration(upgrade, service, notes.replaced_at)
     return Answer()
 
 
-def upgrade_host(task: Task) -> Answer:
+def upgrade_host(upgrade: HostUpgrade) -> Answer:
     """Run the complete upgrade on a host without slurmctld or slurmdbd. The host's jobs keep running."""
-    workspace = task.workspace
-    if workspace.notes.version != task.options.version:
-        fetch(task, new_packages(task))
+    workspace = upgrade.workspace
+    if workspace.notes.version != upgrade.options.version:
+        fetch(upgrade, new_packages(upgrade))
         workspace.note(packages="installing" if workspace.notes.packages else "")
-    install(task)
-    start_daemons(task)
+    install(upgrade)
+    start_daemons(upgrade)
     workspace.remove()
     return Answer()
 
 
-def _needed(task: Task, manager: PackageManager, installed: Dict[str, str]) -> Dict[str, List[str]]:
+def _needed(upgrade: HostUpgrade, manager: PackageManager, installed: Dict[str, str]) -> Dict[str, List[str]]:
     needed = {}
-    for program in filter(task.runner.find, PROGRAMS):
-        path = task.runner.find(program) or ""
+    for program in filter(upgrade.runner.find, PROGRAMS):
+        path = upgrade.runner.find(program) or ""
         owner = manager.owner(path) or ""
         if owner not in installed:
             raise RefusedError(f"its Slurm ({path}) is not from a Slurm package. Follow SchedMD's upgrade guide.")
-        needed[owner] = [*filter(None, [task.package_names.get(program)]), *candidates(owner)]
+        needed[owner] = [*filter(None, [upgrade.package_names.get(program)]), *candidates(owner)]
     return needed
 
 
-def _replace(task: Task, which: str) -> None:
+def _replace(upgrade: HostUpgrade, which: str) -> None:
     """Stop all daemons first. A running daemon would load the other release's plugins or start its slurmstepd."""
-    workspace, manager, notes = task.workspace, task.manager(), task.workspace.notes
+    workspace, manager, notes = upgrade.workspace, upgrade.manager(), upgrade.workspace.notes
     files = workspace.packages(which)
     if not files:
         return
-    workspace.note(packages="installing", daemons=sorted({*notes.daemons, *daemons.running(task.runner)}))
+    workspace.note(packages="installing", daemons=sorted({*notes.daemons, *daemons.running(upgrade.runner)}))
     for name in reversed(daemons.NAMES):
-        stop_if_running(task.runner, name)
+        stop_if_running(upgrade.runner, name)
     manager.replace(files, again=notes.packages == "installing")
     remove_examples(manager, notes.absent_files)
-    task.runner.run(["systemctl", "daemon-reload"])
+    upgrade.runner.run(["systemctl", "daemon-reload"])
     # After a power failure, the notes must not say `installed` while files are missing.
-    task.runner.run(["sync", "--file-system", "/usr"])
+    upgrade.runner.run(["sync", "--file-system", "/usr"])
     workspace.note(packages="installed", replaced_at=int(time.time()))
 
 
-def _await_registration(task: Task, service: Service, since: int) -> None:
+def _await_registration(upgrade: HostUpgrade, service: Service, since: int) -> None:
     def has_registered() -> bool:
-        shown = task.runner.attempt([*COMMAND, task.host.name])
+        shown = upgrade.runner.attempt([*COMMAND, upgrade.host.name])
         return not shown.rc and any((node.slurmd_start_time or 0) >= since for node in parse_nodes(shown.stdout))
 
-    if not wait_until(has_registered, task.host.timeout):
-        raise service.failure(f"has not registered with the controller in {task.host.timeout} seconds")
+    if not wait_until(has_registered, upgrade.host.timeout):
+        raise service.failure(f"has not registered with the controller in {upgrade.host.timeout} seconds")

@@ -18,59 +18,59 @@ from ..settings import parse_release
 from ..trial.plugins import missing_on_node
 from ..trial.spank import stack_lines
 from . import daemons, software
-from .task import Answer, Task
+from .host_upgrade import Answer, HostUpgrade
 from .unpacked import NewSlurm, new_slurm, unpack
 
 Finding = Tuple[bool, str]  # whether it is a refusal, and the message
 
 
-def survey(task: Task) -> Answer:
+def survey(upgrade: HostUpgrade) -> Answer:
     """A controller or database host keeps the packages, for the rehearsal and for a rollback."""
-    program = next(filter(None, map(task.runner.find, software.PROGRAMS)), None)
-    notes = task.workspace.notes
-    if task.is_core and (notes.packages or notes.database):
+    program = next(filter(None, map(upgrade.runner.find, software.PROGRAMS)), None)
+    notes = upgrade.workspace.notes
+    if upgrade.is_core and (notes.packages or notes.database):
         raise RefusedError(
-            f"{task.workspace.folder} belongs to an unfinished upgrade of which the controller has no record. "
+            f"{upgrade.workspace.folder} belongs to an unfinished upgrade of which the controller has no record. "
             "Finish that upgrade manually, then remove the folder."
         )
     if notes.packages:
         return Answer(needs_upgrade=True)
     if not program:
         return Answer(warnings=["it has no Slurm yet. site.yml installs it."])
-    if not (task.host.manage_packages and task.host.manage_services):
+    if not (upgrade.host.manage_packages and upgrade.host.manage_services):
         raise RefusedError("an upgrade needs slurm_manage_packages and slurm_manage_services.")
-    task.workspace.remove()
+    upgrade.workspace.remove()
     try:
-        return _survey(task, program)
+        return _survey(upgrade, program)
     finally:
-        if not task.is_core:
-            task.workspace.remove()
+        if not upgrade.is_core:
+            upgrade.workspace.remove()
 
 
-def _survey(task: Task, program: str) -> Answer:
-    manager, packages = task.manager(), software.new_packages(task)
+def _survey(upgrade: HostUpgrade, program: str) -> Answer:
+    manager, packages = upgrade.manager(), software.new_packages(upgrade)
     release = release_in(manager.installed()[manager.owner(program) or ""])
-    answer = Answer(release=release, needs_upgrade=bool(packages), led_cluster=cluster_led_by(task.host))
-    if parse_release(release) > task.options.release:
+    answer = Answer(release=release, needs_upgrade=bool(packages), led_cluster=cluster_led_by(upgrade.host))
+    if parse_release(release) > upgrade.options.release:
         raise RefusedError(f"it has Slurm {release}, and Slurm cannot be downgraded.")
-    if "primary" in task.host.roles:
-        answer = _with_cluster_releases(task, answer)
-    task.workspace.note(daemons=daemons.running(task.runner))
+    if "primary" in upgrade.host.roles:
+        answer = _with_cluster_releases(upgrade, answer)
+    upgrade.workspace.note(daemons=daemons.running(upgrade.runner))
     if not packages:
         return answer
-    software.fetch(task, packages)
-    unpack(task)
-    findings = list(_findings(task, new_slurm(task), release))
+    software.fetch(upgrade, packages)
+    unpack(upgrade)
+    findings = list(_findings(upgrade, new_slurm(upgrade), release))
     return answer._replace(
         error=" ".join(words for refuses, words in findings if refuses),
         warnings=[words for refuses, words in findings if not refuses],
         notes=[f"it gets {', '.join(sorted(packages))} in the version {next(iter(packages.values()))}."],
-        has_old_packages=not task.is_core or software.fetch_old(task),
+        has_old_packages=not upgrade.is_core or software.fetch_old(upgrade),
     )
 
 
-def _with_cluster_releases(task: Task, answer: Answer) -> Answer:
-    slurm = task.slurm
+def _with_cluster_releases(upgrade: HostUpgrade, answer: Answer) -> Answer:
+    slurm = upgrade.slurm
     nodes: Dict[str, List[str]] = {}
     has_slurmdbd = slurm.settings().has_slurmdbd
     for node in slurm.nodes():
@@ -84,11 +84,11 @@ def _with_cluster_releases(task: Task, answer: Answer) -> Answer:
     )
 
 
-def _findings(task: Task, new: NewSlurm, old_release: str) -> Iterator[Finding]:
-    folders = [path for path in (task.host.config_dir, FETCHED_FILES) if os.path.exists(f"{path}/slurm.conf")]
+def _findings(upgrade: HostUpgrade, new: NewSlurm, old_release: str) -> Iterator[Finding]:
+    folders = [path for path in (upgrade.host.config_dir, FETCHED_FILES) if os.path.exists(f"{path}/slurm.conf")]
     if not folders:
         return
-    folder, release = folders[0], task.options.release
+    folder, release = folders[0], upgrade.options.release
     settings = read_slurm_conf(f"{folder}/slurm.conf").settings
     settings.update(read_plain_conf(f"{folder}/cgroup.conf", read_text(f"{folder}/cgroup.conf") or ""))
     removed = removed_settings(settings, release)
@@ -103,10 +103,10 @@ def _findings(task: Task, new: NewSlurm, old_release: str) -> Iterator[Finding]:
     if str(release) != old_release:
         stack = os.path.join(folder, settings.get("plugstackconfig", "plugstack.conf"))
         yield from spank_findings(list(stack_lines(stack, {})), os.listdir(new.plugin_dir), str(release))
-    if "compute" in task.host.roles and not any(setting.fatal for setting in removed):
-        lines = gres_lines(task.host._replace(config_dir=folder), read_text(f"{folder}/gres.conf"))
+    if "compute" in upgrade.host.roles and not any(setting.fatal for setting in removed):
+        lines = gres_lines(upgrade.host._replace(config_dir=folder), read_text(f"{folder}/gres.conf"))
         settings["autodetect"] = next((line["autodetect"] for line in lines if "autodetect" in line), "")
-        yield from ((True, words) for words in _newly_missing(task, new, settings))
+        yield from ((True, words) for words in _newly_missing(upgrade, new, settings))
 
 
 def spank_findings(stack: List[str], own_plugins: List[str], release: str) -> Iterator[Finding]:
@@ -122,9 +122,9 @@ def spank_findings(stack: List[str], own_plugins: List[str], release: str) -> It
             yield is_required, f"The SPANK plugin {plugin} must be built anew for Slurm {release}. {effect}"
 
 
-def _newly_missing(task: Task, new: NewSlurm, settings: Mapping[str, str]) -> List[str]:
+def _newly_missing(upgrade: HostUpgrade, new: NewSlurm, settings: Mapping[str, str]) -> List[str]:
     """Ignore a plugin that the installed release also lacks when it runs in isolation."""
     missing = missing_on_node(new.runner, {**settings, **new.settings(settings)}, {})
-    before = {words.split()[0] for words in (missing_on_node(task.runner, settings, {}) if missing else ())}
-    named = f"Slurm {task.options.version}"
+    before = {words.split()[0] for words in (missing_on_node(upgrade.runner, settings, {}) if missing else ())}
+    named = f"Slurm {upgrade.options.version}"
     return [words.replace("this Slurm", named) for words in missing if words.split()[0] not in before]

@@ -11,7 +11,7 @@ from ..._runner import Runner
 from ..daemons.registry import daemons_of
 from ..host.files import readable_by_all
 from ..host.installation import installed_release
-from .task import Task
+from .host_upgrade import HostUpgrade
 
 # Another C library does not work with the host's loader.
 _C_LIBRARY = re.compile(r"(libc6|libc-bin|glibc)[-_]")
@@ -34,12 +34,12 @@ def has_slurms_plugins(folder: str) -> bool:
     return os.path.exists(os.path.join(folder, _KNOWN_PLUGIN))
 
 
-def unpack(task: Task) -> None:
+def unpack(upgrade: HostUpgrade) -> None:
     """Each program gets a wrapper script that starts it with the unpacked libraries."""
-    root, scripts = task.workspace.new_folder("root"), task.workspace.new_folder("bin")
-    files = [path for path in task.workspace.packages("new") if not _C_LIBRARY.match(os.path.basename(path))]
+    root, scripts = upgrade.workspace.new_folder("root"), upgrade.workspace.new_folder("bin")
+    files = [path for path in upgrade.workspace.packages("new") if not _C_LIBRARY.match(os.path.basename(path))]
     with readable_by_all():
-        task.manager().unpack(files, root)
+        upgrade.manager().unpack(files, root)
     paths = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in sorted(names)]
     libraries = [path for path in paths if re.search(r"/lib[^/]*\.so[.\d]*$", path)]
     env = {
@@ -55,22 +55,22 @@ def unpack(task: Task) -> None:
             os.replace(path, program.group(1))
             text = f'#!/bin/sh\n{settings} exec {shlex.quote(program.group(1))} "$@"\n'
             write_atomically(os.path.join(scripts, program.group(2)), text, 0o755)
-    runner = new_slurm(task).runner
-    for daemon in (daemon.name for daemon in daemons_of(task.host.roles) if task.runner.find(daemon.name)):
+    runner = new_slurm(upgrade).runner
+    for daemon in (daemon.name for daemon in daemons_of(upgrade.host.roles) if upgrade.runner.find(daemon.name)):
         found = os.path.exists(os.path.join(scripts, daemon)) and installed_release(runner, daemon)
-        if found != task.options.release:
+        if found != upgrade.options.release:
             content = f"the {daemon} of Slurm {found}" if found else f"no {daemon}"
             raise CommandError(
-                f"the new packages have {content}, but their version is {task.options.version}. Check their build."
+                f"the new packages have {content}, but their version is {upgrade.options.version}. Check their build."
             )
 
 
-def new_slurm(task: Task) -> NewSlurm:
-    root = task.workspace.path("root")
+def new_slurm(upgrade: HostUpgrade) -> NewSlurm:
+    root = upgrade.workspace.path("root")
     if not os.path.isdir(root):
-        return NewSlurm(task.runner, "", "")
+        return NewSlurm(upgrade.runner, "", "")
     plugin_dir = next((folder for folder, _, names in os.walk(root) if _KNOWN_PLUGIN in names), None)
     if not plugin_dir:
         raise CommandError(f"the new packages have no {_KNOWN_PLUGIN}. Check how they were built.")
-    runner = task.host._replace(bin_dir=task.workspace.path("bin")).runner()
+    runner = upgrade.host._replace(bin_dir=upgrade.workspace.path("bin")).runner()
     return NewSlurm(runner, plugin_dir, plugin_dir[len(root) :])

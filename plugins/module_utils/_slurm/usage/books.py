@@ -14,7 +14,7 @@ from .live import Live
 from .period import ONE_DAY, Period
 from .price_check import PriceNames, price_note, unmatched_prices
 from .privacy import WAY_OUT
-from .records import Run, Source
+from .records import JobRun, Source
 from .statements import add_adjustments, departments, statement_lines
 from .store import Store, StoreInfo
 from .summary import Summary
@@ -35,7 +35,7 @@ class PeriodUsage(NamedTuple):
     figures: Dict[str, Any]
     notes: List[str]  # safe to show in any account's statement
     admin_notes: List[str]  # these may name accounts or jobs, so statements leave them out
-    runaways: List[Run]
+    runaways: List[JobRun]
     summary: Summary
     tree: Tree
 
@@ -263,7 +263,7 @@ class Billing:
             )
         return Tree(parents)
 
-    def _runaways(self, period: Period, summary: Summary) -> List[Run]:
+    def _runaways(self, period: Period, summary: Summary) -> List[JobRun]:
         runs = (run for run in self.live.runaways.values() if period.until is None or (run.start or 0) < period.until)
         return sorted((run for run in runs if summary.query.counts(run.account)), key=lambda run: (run.start, run.id))
 
@@ -288,7 +288,7 @@ class Billing:
         return unmatched_prices(lists, summary.ledger, in_cluster if settings else None)
 
 
-def runaway_text(runs: Sequence[Run]) -> str:
+def runaway_text(runs: Sequence[JobRun]) -> str:
     return (
         f"{_name_list([run.id for run in runs])}. "
         "slurmdbd has no end time for these jobs, and the controller no longer knows them. "

@@ -5,7 +5,7 @@ from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Se
 
 from ..._rates import Rates
 from .ledger import Ledger, PriceChange
-from .records import Column, Record, Run, Source
+from .records import Column, JobRun, Record, Source
 from .zone import Zone
 
 
@@ -65,7 +65,7 @@ class Collector:
         """Return the sacct columns that this collector needs in addition to the standard columns."""
         return ()
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         """Add a run that held CPUs in the period."""
 
     def add_record(self, record: Record) -> None:

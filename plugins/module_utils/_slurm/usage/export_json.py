@@ -5,7 +5,7 @@ import re
 from typing import Dict, FrozenSet, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ..._errors import InputError, ParseError
-from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
+from .records import Column, JobRun, Record, Step, allocation, gpu_utilization, gpus_requested
 
 _JOBS = re.compile(r'"jobs"\s*:\s*\[')
 _BETWEEN_JOBS = re.compile(r"[\s,]*")
@@ -86,7 +86,7 @@ def _damaged(where: str, error: Exception) -> InputError:
     return InputError(f"{where} is not one complete JSON document ({cause}). It may be cut short: export it again.")
 
 
-def _run(job: Mapping[str, object], columns: Sequence[Column]) -> Run:
+def _run(job: Mapping[str, object], columns: Sequence[Column]) -> JobRun:
     times, tres, state = _mapping(job["time"]), _mapping(job["tres"]), _mapping(job["state"])["current"]
     seconds, start = _number(times["elapsed"]) or 0, _number(times["start"]) or None
     suspended = max(0, _number(times.get("suspended")) or 0)
@@ -94,7 +94,7 @@ def _run(job: Mapping[str, object], columns: Sequence[Column]) -> Run:
     if seconds < 0 or not all(0 <= (instant or 0) < 1 << 35 for instant in (start, end)):
         raise ValueError(f"time is {str(times)[:200]}")
     states = [state] if isinstance(state, str) else _list(state)
-    return Run(
+    return JobRun(
         _job_id(job),
         str(job.get("account") or ""),
         str(job.get("user") or ""),

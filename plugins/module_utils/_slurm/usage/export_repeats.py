@@ -8,7 +8,7 @@ import collections
 import struct
 from typing import Counter, Dict, Iterable, Iterator, List, NamedTuple, Tuple
 
-from .records import Record, Run
+from .records import JobRun, Record
 
 _ENTRY = struct.Struct("<qqIIH")
 _MAX_UINT32 = 0xFFFFFFFF
@@ -61,7 +61,7 @@ def without_repeats(records: Iterable[Tuple[str, Record]], notes: List[str]) -> 
     counted = _CountedSpans()
     warnings: Counter[str] = collections.Counter()
     for cluster, record in records:
-        if not (isinstance(record, Run) and record.allocated.cpus):
+        if not (isinstance(record, JobRun) and record.allocated.cpus):
             yield record
             continue
         job, kind = hash((cluster, record.id)), hash((record.account, record.user, record.allocated)) & 0xFFFF
@@ -79,7 +79,7 @@ def without_repeats(records: Iterable[Tuple[str, Record]], notes: List[str]) -> 
     notes.extend(note.format(warnings[warning]) for warning, note in _NOTES.items() if warnings[warning])
 
 
-def _new_parts(run: Run, kind: int, earlier: List[_Span], warnings: Counter[str]) -> List[Run]:
+def _new_parts(run: JobRun, kind: int, earlier: List[_Span], warnings: Counter[str]) -> List[JobRun]:
     """Return the parts of the run not yet counted. A run with no new time is returned empty, to keep its state."""
     start, end = run.start or 0, run.end or 0
     overlapping = [span for span in earlier if span.start == start or (span.start < end and start < span.end)]
@@ -109,7 +109,7 @@ def _new_parts(run: Run, kind: int, earlier: List[_Span], warnings: Counter[str]
     return parts
 
 
-def _ran_in_both(run: Run, span: _Span, warnings: Counter[str]) -> int:
+def _ran_in_both(run: JobRun, span: _Span, warnings: Counter[str]) -> int:
     shared = min(run.end or 0, span.end) - max(run.start or 0, span.start)
     if shared == span.length:
         return span.seconds

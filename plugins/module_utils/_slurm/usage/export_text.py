@@ -12,7 +12,7 @@ from ..times import duration_seconds
 from .dates import year_first
 from .export_readings import Fields
 from .period import parse_time
-from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
+from .records import Column, JobRun, Record, Step, allocation, gpu_utilization, gpus_requested
 from .table import SacctTable
 from .zone import Zone
 
@@ -114,14 +114,14 @@ class TextExport:
                     f"{self._table.path} ends inside line {line}, with no line break. If the file is cut short, that "
                     "job is billed too little and later jobs are missing. Export it again, or add the line break."
                 )
-            if isinstance(record, Run):
+            if isinstance(record, JobRun):
                 self._last_job, self._last_billed = record.id, "billing=" in row.alloctres
                 if record.allocated.cpus:
                     self._count(row, record)
             yield row.cluster, record
         notes.extend(self._notes())
 
-    def _count(self, row: _Row, run: Run) -> None:
+    def _count(self, row: _Row, run: JobRun) -> None:
         self._jobs += 1
         if not run.allocated.nodes:
             self._warnings["no nodes"] += 1
@@ -147,7 +147,7 @@ class TextExport:
             # Slurm lists node= last, and each node has at least one CPU.
             allocated = allocation(value)
             return bool(re.search(r",node=[0-9]+$", value, re.IGNORECASE)) and allocated.nodes * 10 > allocated.cpus
-        if column == "elapsedraw" and isinstance(record, Run) and self._has >= {"start", "end"}:
+        if column == "elapsedraw" and isinstance(record, JobRun) and self._has >= {"start", "end"}:
             return bool(value) and record.seconds * 10 > (record.end or 0) - (record.start or 0)
         return not column or (column in _Row._fields and bool(_COMPLETE_VALUE.fullmatch(value)))
 
@@ -207,7 +207,7 @@ class TextExport:
             allocated = allocation("")
         state = row.state.partition(" ")[0].upper()
         requested = gpus_requested(row.reqtres)
-        return Run(
+        return JobRun(
             job, *labels, state, start, end, seconds, allocated, suspended, requested, row.jobidraw, columns=columns
         )
 

@@ -4,7 +4,7 @@ import re
 from typing import Iterable, Iterator, List, Sequence, Set
 
 from ..._errors import InputError
-from .records import Record, Run
+from .records import JobRun, Record
 
 MAX_JOB_IDS = 5000
 
@@ -28,7 +28,7 @@ class JobFilter:
 
     def pick(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
-            if isinstance(record, Run):
+            if isinstance(record, JobRun):
                 names = self._wanted & {record.id, record.raw_id, re.split("[_+]", record.id)[0]}
                 if not names:
                     continue

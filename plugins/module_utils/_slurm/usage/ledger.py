@@ -7,7 +7,7 @@ from typing import AbstractSet, Dict, Iterable, Iterator, List, Mapping, NamedTu
 
 from ..._rates import Rates
 from .amounts import Amount, ResourceTime, Seconds
-from .records import Run, seconds_before
+from .records import JobRun, seconds_before
 from .zone import Zone, parse_day
 
 Key = Tuple[Optional[str], ...]
@@ -48,12 +48,12 @@ class Ledger:
     """
 
     def __init__(self, fields: Sequence[str], changes: Sequence[PriceChange] = ()) -> None:
-        self._fields = ["partition", *(name for name in Run._fields if name in fields and name != "partition")]
+        self._fields = ["partition", *(name for name in JobRun._fields if name in fields and name != "partition")]
         self._values_of = operator.attrgetter(*self._fields) if self._fields[1:] else lambda run: (run.partition,)
         self._changes = changes
         self._days: Dict[datetime.date, _Entries] = {}
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         day, counted, jobs = datetime.date.min, 0, 0 if run.repeat else 1
         for change in self._changes:
             if change.instant > (run.start or 0):
@@ -65,7 +65,7 @@ class Ledger:
             day = change.day
         self._add(run, day, run.seconds - counted, jobs)
 
-    def add_by_day(self, run: Run, zone: Zone) -> None:
+    def add_by_day(self, run: JobRun, zone: Zone) -> None:
         start, end = run.start, run.end
         if start is None or end is None:
             return
@@ -144,7 +144,7 @@ class Ledger:
                 totals[key] = totals.get(key, 0) + seconds
         return totals
 
-    def _add(self, run: Run, day: datetime.date, seconds: int, jobs: int) -> None:
+    def _add(self, run: JobRun, day: datetime.date, seconds: int, jobs: int) -> None:
         key = self._values_of(run)
         try:
             cell = self._days[day][key]
@@ -204,5 +204,5 @@ def _saved_rows(entries: _Entries) -> List[SavedRow]:
 
 
 def _of_accounts(rows: Iterable[SavedRow], accounts: Optional[AbstractSet[str]]) -> Iterable[SavedRow]:
-    # A ledger's fields are the partition and then the fields of Run in order, so the account is the second.
+    # A ledger's fields are the partition and then the fields of JobRun in order, so the account is the second.
     return rows if accounts is None else ((names, cell) for names, cell in rows if names[1] in accounts)

@@ -11,7 +11,7 @@ from . import sacct
 from .dbd_config import DbdConfig
 from .period import Period
 from .privacy import WAY_OUT, Viewer
-from .records import Column, Record, Run, Step
+from .records import Column, JobRun, Record, Step
 from .sacct import NoAccountingError, RunKey
 from .shares import GpuShares
 
@@ -24,7 +24,7 @@ __all__ = ["GPUS_NOT_TRACKED", "Job", "Live", "NoAccountingError", "flattened", 
 
 
 class Job(NamedTuple):
-    run: Run
+    run: JobRun
     steps: List[Step]
 
 
@@ -49,7 +49,7 @@ class Live:
         self.slurm, self._columns = slurm, columns
         self.notes: List[str] = []
         self.settings: Optional[Settings] = None
-        self.runaways: Dict[RunKey, Run] = {}
+        self.runaways: Dict[RunKey, JobRun] = {}
         self._queue: Optional[Dict[str, List[str]]] = None
         self._shares: Optional[GpuShares] = None
         try:
@@ -209,7 +209,7 @@ class Live:
             if gres in settings.words("GresTypes") and not _tracks(settings, gres)
         ]
 
-    def _sized(self, run: Run) -> Run:
+    def _sized(self, run: JobRun) -> JobRun:
         if not run.allocated.shares or "NodeList" not in run.columns:
             return run
         if self._shares is None:
@@ -218,6 +218,6 @@ class Live:
         return run._replace(allocated=self._shares.sized(run.allocated, run.columns["NodeList"]))
 
 
-def _clip(run: Run, since: int, until: int, seconds: int) -> Run:
+def _clip(run: JobRun, since: int, until: int, seconds: int) -> JobRun:
     start, end = max(run.start or 0, since), min(run.end or 0, until)
     return run.clipped(start, end, seconds, end - start - seconds)

@@ -8,7 +8,7 @@ from ..._errors import CommandError, CommandTimeoutError, ParseError
 from ..client import SlurmClient
 from ..settings import Release, parse_release
 from .dbd_config import DbdConfig
-from .records import Record, Run
+from .records import JobRun, Record
 
 # From this release on, sacctmgr shows the PrivateData of slurm.conf in place of that of slurmdbd.conf.
 _UNREPORTED_FROM = Release(26, 5)
@@ -73,7 +73,7 @@ class Viewer:
 def _drop_note_if_others_visible(records: Iterator[Record], user: str, notes: List[str], note: str) -> Iterator[Record]:
     for record in records:
         yield record
-        if isinstance(record, Run) and record.user not in ("", user):
+        if isinstance(record, JobRun) and record.user not in ("", user):
             notes.remove(note)
             break
     yield from records

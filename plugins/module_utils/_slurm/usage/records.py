@@ -37,7 +37,7 @@ class Allocation(NamedTuple):
     shares: Tuple[Tuple[str, int], ...] = ()
 
 
-class Run(NamedTuple):
+class JobRun(NamedTuple):
     """One execution of a job. A requeued job has several runs, and a job that never started has no CPUs."""
 
     id: str
@@ -68,7 +68,7 @@ class Run(NamedTuple):
         """The job id and submit time, which identify a run in slurmdbd."""
         return self.raw_id, self.submit
 
-    def clipped(self, start: int, end: int, seconds: int, suspended: int) -> "Run":
+    def clipped(self, start: int, end: int, seconds: int, suspended: int) -> "JobRun":
         return self._replace(
             start=start,
             end=end,
@@ -88,7 +88,7 @@ class Step(NamedTuple):
     columns: Mapping[str, str]
 
 
-Record = Union[Run, Step]
+Record = Union[JobRun, Step]
 
 
 class Source(NamedTuple):
@@ -127,13 +127,13 @@ def gpu_utilization(usage: str, gpus: int) -> Optional[float]:
 _percentage = functools.lru_cache(maxsize=1 << 10)(parse_count)
 
 
-def has_ended(run: Run) -> bool:
+def has_ended(run: JobRun) -> bool:
     """Return whether the run ended in the period and is seen for the first time."""
     is_over = not (run.goes_on or run.is_open or run.state in ("RUNNING", "SUSPENDED"))
     return is_over and not run.repeat and run.allocated.cpus > 0
 
 
-def seconds_before(run: Run, instant: int) -> int:
+def seconds_before(run: JobRun, instant: int) -> int:
     """Return the run time before `instant`. Between marks, suspended time is assumed to be spread evenly."""
     start, end = run.start or 0, run.end or 0
     if instant <= start:

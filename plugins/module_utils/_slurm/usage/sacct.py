@@ -12,7 +12,7 @@ from ..client import SlurmClient
 from ..times import duration_seconds, sacct_window
 from .job_ids import MAX_JOB_IDS
 from .period import Period
-from .records import Column, Record, Run, Step, allocation, gpu_utilization, gpus_requested
+from .records import Column, JobRun, Record, Step, allocation, gpu_utilization, gpus_requested
 
 # No free-text field is requested, so no field can contain this delimiter or a line break.
 _DELIMITER = "@7f3a@"
@@ -57,13 +57,13 @@ def read_jobs(slurm: SlurmClient, keys: Iterable[RunKey], columns: Sequence[Colu
         yield from read_records(slurm, Period(), job_ids, columns)
 
 
-def seconds_until(slurm: SlurmClient, runs: Sequence[Run], instant: int) -> Dict[RunKey, int]:
+def seconds_until(slurm: SlurmClient, runs: Sequence[JobRun], instant: int) -> Dict[RunKey, int]:
     """Return each run's run time until `instant`. sacct counts a suspension that has not ended as run time."""
     window = Period(min(run.start or 0 for run in runs), instant)
     seconds = {}
     for job_ids in _batches(run.key for run in runs):
         records = _records(slurm, [*sacct_argv(window, job_ids, ()), "--truncate"], ())
-        seconds.update({record.key: record.seconds for record in records if isinstance(record, Run)})
+        seconds.update({record.key: record.seconds for record in records if isinstance(record, JobRun)})
     return seconds
 
 
@@ -128,14 +128,14 @@ def _holds_any(cells: Sequence[str], wanted: Sequence[Tuple[str, int]]) -> bool:
     return False
 
 
-def _run(cells: Sequence[str], columns: Mapping[str, str]) -> Run:
+def _run(cells: Sequence[str], columns: Mapping[str, str]) -> JobRun:
     job, account, user, partition, qos, state, began, ended, elapsed, tres, raw_id, submit, suspended = cells[:13]
     if not elapsed.isdigit():
         raise ParseError(f'sacct gave job {job} the elapsed time "{elapsed[:80]}", which is not a number.')
     seconds = int(elapsed)
     start = int(began) if began.isdigit() else None
     end = int(ended) if ended.isdigit() else start and start + seconds + (duration_seconds(suspended) or 0)
-    return Run(
+    return JobRun(
         job,
         account,
         user,

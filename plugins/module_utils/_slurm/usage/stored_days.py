@@ -13,7 +13,7 @@ from .collector import Query, Span
 from .ledger import saved_seconds
 from .live import Job, Live, flattened
 from .period import ONE_DAY, Period
-from .records import Allocation, Record, Run
+from .records import Allocation, JobRun, Record
 from .rollups import DayRollup, Rollups
 from .sacct import RunKey
 from .store import JsonObject, Store, checksum
@@ -233,7 +233,7 @@ class StoredDays:
             figures = self.figures(day, self._live.clipped(records, period), Span(day, True, figures))
         self._running[day] = [job for job in counted if job.run.is_open]
         running = self._live.clipped((job.run for job in self._running[day]), period)
-        entries = [OpenRun(*run.key, _save_run(run)) for run in running if isinstance(run, Run)]
+        entries = [OpenRun(*run.key, _save_run(run)) for run in running if isinstance(run, JobRun)]
         entries += [OpenRun(*job.run.key, None) for job in runaways]
         head = head._replace(witnesses=markers, open=entries, figures=list(figures), seconds=seconds_checksum(figures))
         self._store.put(day_name(day), head._asdict(), figures)
@@ -243,7 +243,7 @@ def _collecting_markers(records: Iterable[Record], since: int, markers: List[Pur
     """Pass the records through. Afterwards `markers` has the run submitted first and the run that ended first."""
     first_submit, first_end = (markers[0].submit, markers[1].end) if markers else (1 << 62, 1 << 62)
     for record in records:
-        if isinstance(record, Run) and record.start and record.end and record.end > since:
+        if isinstance(record, JobRun) and record.start and record.end and record.end > since:
             if record.submit < first_submit:
                 first_submit = record.submit
                 markers[:1] = [PurgeMarker(*record.key, record.end)]
@@ -253,7 +253,7 @@ def _collecting_markers(records: Iterable[Record], since: int, markers: List[Pur
         yield record
 
 
-def _save_run(run: Run) -> SavedRun:
+def _save_run(run: JobRun) -> SavedRun:
     names = [run.id, run.account, run.user, run.partition, run.qos]
     # A run that began on an earlier day is saved as starting one second before this day.
     earlier = 1 if run.began_earlier else 0
@@ -270,7 +270,7 @@ def _open_run(job_id: str, submit: int, last_seen: Optional[Sequence[Any]]) -> O
     return OpenRun(job_id, submit, SavedRun(names, start, end, seconds, allocated, columns))
 
 
-def _load_run(job_id: str, submit: int, saved: SavedRun) -> Run:
+def _load_run(job_id: str, submit: int, saved: SavedRun) -> JobRun:
     (name, account, user, partition, qos), start, end, seconds, allocated, columns = saved
-    run = Run(name, account, user, partition, qos, "RUNNING", start, end, seconds, allocated, end - start - seconds)
+    run = JobRun(name, account, user, partition, qos, "RUNNING", start, end, seconds, allocated, end - start - seconds)
     return run._replace(raw_id=job_id, submit=submit, columns=columns)

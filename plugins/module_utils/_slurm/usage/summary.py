@@ -5,7 +5,7 @@ from typing import Dict, Iterable, Iterator, List, Set, Tuple
 from .collector import Collector, Query, Span
 from .job_ids import JobFilter
 from .ledger import USAGE_FIELDS, Ledger
-from .records import Column, Record, Run, Source
+from .records import Column, JobRun, Record, Source
 from .registry import COLLECTORS
 
 
@@ -41,7 +41,7 @@ class Summary:
         for record in records:
             for add_record in for_records:
                 add_record(record)
-            if isinstance(record, Run) and record.allocated.cpus and (record.seconds or not record.repeat):
+            if isinstance(record, JobRun) and record.allocated.cpus and (record.seconds or not record.repeat):
                 for add in for_runs:
                     add(record)
 
@@ -77,7 +77,7 @@ class Summary:
     def _of_accounts(self, records: Iterable[Record]) -> Iterator[Record]:
         counts = False
         for record in records:
-            counts = self.query.counts(record.account) if isinstance(record, Run) else counts
+            counts = self.query.counts(record.account) if isinstance(record, JobRun) else counts
             if counts:
                 yield record
 

@@ -12,7 +12,7 @@ from ..client import SlurmClient
 from ..nodes import Node
 from ..usage.export_json import json_records
 from ..usage.live import GPUS_NOT_TRACKED, NoAccountingError, tracks_gpus
-from ..usage.records import Run
+from ..usage.records import JobRun
 from .cases import Case, choose_partition, gpu_count, plan_cases
 from .jobs import RUN_SECONDS, RejectedError, SubmittedJob, SubmittedJobs
 from .verdict import MISMATCH, NO_RECORD, NOT_RUN, NOT_STARTED, AccountingRecord, Verdict, details, judge, table
@@ -147,7 +147,7 @@ def _read_records(runner: Runner, job_ids: Sequence[str]) -> Dict[str, Accountin
     records: Dict[str, AccountingRecord] = {}
     try:
         for _, record in json_records([text], "the output of sacct --json"):
-            if isinstance(record, Run):
+            if isinstance(record, JobRun):
                 records[record.id] = AccountingRecord(record, {})
             else:
                 records[record.job].steps[record.id] = record.gpus

@@ -3,7 +3,7 @@
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..nodes import Node
-from ..usage.records import Run
+from ..usage.records import JobRun
 from .cases import Case, gpu_count
 from .jobs import SubmittedJob
 
@@ -21,7 +21,7 @@ NO_RECORD = "sacct has no record of the job. Check slurmdbd, and sdiag's DBD que
 
 
 class AccountingRecord(NamedTuple):
-    run: Run
+    run: JobRun
     steps: Dict[str, int]  # GPUs by step
 
     def is_complete(self, case: Case) -> bool:
@@ -66,7 +66,7 @@ def judge(case: Case, job: SubmittedJob, recorded: Optional[AccountingRecord], n
     return _compare(Verdict(case, PASSED, "", job.id, _expected(case, job, found, nodes), found), job, recorded.run)
 
 
-def _compare(verdict: Verdict, job: SubmittedJob, run: Run) -> Verdict:
+def _compare(verdict: Verdict, job: SubmittedJob, run: JobRun) -> Verdict:
     case, expected, found = verdict.case, verdict.expected, verdict.found
     wrong = [key for key in found if found[key] != expected[key]]
     known = "requested" in wrong and found["requested"] == case.nodes * case.sockets > 0

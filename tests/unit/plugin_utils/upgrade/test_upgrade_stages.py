@@ -10,7 +10,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._errors import Inpu
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observed import Controller
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.upgrade_progress import read_progress
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.baseline import Baseline
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.task import Answer, UpgradeOptions
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.host_upgrade import Answer, UpgradeOptions
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.upgrade.workspace import Workspace
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._cluster_layout import ClusterLayout
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade import outcome, stages

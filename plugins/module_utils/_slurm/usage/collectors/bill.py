@@ -8,7 +8,7 @@ from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..ranking import largest_first, rank
-from ..records import Run, Source
+from ..records import JobRun, Source
 
 
 class Bill(Collector):
@@ -18,7 +18,7 @@ class Bill(Collector):
         self._changes = [change.instant for change in query.price_changes()]
         self._estimated = 0
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         if run.suspended:
             self._suspended_gpu_seconds[run.account] += run.suspended * run.allocated.gpus
             if not run.marks and any((run.start or 0) < instant < (run.end or 0) for instant in self._changes):

@@ -5,7 +5,7 @@ from typing import Dict
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..ranking import rank
-from ..records import Run, Source
+from ..records import JobRun, Source
 from ..zone import parse_day
 
 
@@ -14,7 +14,7 @@ class Days(Collector):
         super().__init__(query, ledger)
         self._days = Ledger([])
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         # For a single day, the shared ledger already has the usage.
         if self.query.day is None:
             self._days.add_by_day(run, self.query.zone)

@@ -9,7 +9,7 @@ from ...times import duration_seconds
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import FAILED_STATES, Column, Run, Source, has_ended
+from ..records import FAILED_STATES, Column, JobRun, Source, has_ended
 from ..user_sums import UserSums
 from .idle_gpus import IdleGpus
 from .job_use import JobUse
@@ -53,7 +53,7 @@ class Efficiency(Collector):
     def columns(self) -> Sequence[Column]:
         return [Column("Timelimit", json_path=("time", "limit"))]
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         if run.state in FAILED_STATES:
             self._failed.add(run)
         if not has_ended(run):

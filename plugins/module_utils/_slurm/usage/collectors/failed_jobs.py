@@ -5,7 +5,7 @@ from typing import Dict
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import FAILED_STATES, Run, Source
+from ..records import FAILED_STATES, JobRun, Source
 
 
 class FailedJobs(Collector):
@@ -13,7 +13,7 @@ class FailedJobs(Collector):
         super().__init__(query, ledger)
         self._failed = Ledger(["account", "state"], query.price_changes())
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         if run.state in FAILED_STATES:
             self._failed.add(run)
 

@@ -5,7 +5,7 @@ from typing import Dict
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
 from ..ranking import rank
-from ..records import Run, Source
+from ..records import JobRun, Source
 
 GROUPS = ("account", "user", "partition", "qos", "gpu_type", "day")
 
@@ -16,7 +16,7 @@ class Groups(Collector):
         # The shared ledger has every group except the day.
         self._daily = Ledger(query.group_by) if "day" in query.group_by else None
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         if self._daily:
             self._daily.add_by_day(run, self.query.zone)
 

@@ -6,7 +6,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 from ..amounts import hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import Column, Record, Run, Source
+from ..records import Column, JobRun, Record, Source
 from ..user_sums import UserSums
 
 _MAX_WORST = 20
@@ -96,7 +96,7 @@ class IdleGpus(Collector):
         super().__init__(query, ledger)
         self._threshold = query.low_gpu_utilization if query.steps else 0
         self._tallies: Dict[Tuple[str, str], _Tally] = {}
-        self._run: Optional[Run] = None
+        self._run: Optional[JobRun] = None
         self._busiest: Optional[float] = None
         # `result` fills this with the measured jobs, the idle jobs and the idle GPU-seconds.
         self.by_user = UserSums(3)
@@ -108,7 +108,7 @@ class IdleGpus(Collector):
         return [Column("TRESUsageInTot", of_steps=True, tres="gres/gpuutil")] if self._threshold else []
 
     def add_record(self, record: Record) -> None:
-        if isinstance(record, Run):
+        if isinstance(record, JobRun):
             if self._busiest is not None:
                 self._end_run()
             self._run = record

@@ -4,13 +4,13 @@ from typing import Dict, List, Sequence
 
 from ..collector import Collector, Query
 from ..ledger import Ledger
-from ..records import Column, Record, Run, Source, Step
+from ..records import Column, JobRun, Record, Source, Step
 
 _MAX_STEPS = 100
 
 
 class _Entry:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: JobRun) -> None:
         self._run = run
         self._step_gpus: Dict[str, int] = {}
         self._steps_omitted = 0
@@ -48,7 +48,7 @@ class JobList(Collector):
         return [Column("AllocTRES", of_steps=True), Column("ReqTRES"), Column("JobIDRaw")]
 
     def add_record(self, record: Record) -> None:
-        if isinstance(record, Run):
+        if isinstance(record, JobRun):
             if not (record.repeat and record.id in self._latest):
                 self._latest[record.id] = _Entry(record)
                 self._entries.append(self._latest[record.id])

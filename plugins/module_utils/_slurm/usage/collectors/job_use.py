@@ -6,7 +6,7 @@ from typing import Dict, Optional, Sequence
 from ...gres import parse_count
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import Column, Record, Run, Source, has_ended
+from ..records import Column, JobRun, Record, Source, has_ended
 from ..user_sums import UserSums
 
 _CPU_TIME = re.compile(r"(?:(?:(?:([0-9]+)-)?([0-9]+):)?([0-9]+):)?([0-9]+)(?:\.([0-9]{1,3}))?")
@@ -26,7 +26,7 @@ class JobUse(Collector):
         super().__init__(query, ledger)
         self.sums = UserSums(6)
         self.lacks: Sequence[str] = ()
-        self._run: Optional[Run] = None
+        self._run: Optional[JobRun] = None
         self._peak = 0
 
     def is_wanted(self) -> bool:
@@ -40,7 +40,7 @@ class JobUse(Collector):
         ]
 
     def add_record(self, record: Record) -> None:
-        if isinstance(record, Run):
+        if isinstance(record, JobRun):
             self._end_run()
             self._run = record if has_ended(record) else None
         elif self._run is not None and record.job == self._run.id:

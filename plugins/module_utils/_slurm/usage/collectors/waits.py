@@ -10,7 +10,7 @@ from ..collector import Collector, Query, Span
 from ..dates import year_first
 from ..ledger import Ledger
 from ..period import parse_time
-from ..records import Column, Run, Source
+from ..records import Column, JobRun, Source
 
 # Above this many jobs, waits are rounded to three significant digits, which limits memory use.
 _MAX_EXACT = 20_000
@@ -41,7 +41,7 @@ class Waits(Collector):
     def columns(self) -> Sequence[Column]:
         return [Column("Eligible", json_path=("time", "eligible"))]
 
-    def add(self, run: Run) -> None:
+    def add(self, run: JobRun) -> None:
         start = run.start
         if start is None or run.began_earlier or run.repeat:
             return

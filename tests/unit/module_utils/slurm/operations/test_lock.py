@@ -18,7 +18,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.a
     check_admission,
 )
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.lock import (
-    Run,
+    PlaybookRun,
     keeping_lock,
     read_locks,
     release_lock,
@@ -27,7 +27,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._engine.this_run im
 from tests.cluster.harness.waiting import wait_until
 from tests.support.paths import FIXTURES
 
-ANN = Run("ann@admin, process 7", "admin", "7:100", 600, "site")
+ANN = PlaybookRun("ann@admin, process 7", "admin", "7:100", 600, "site")
 BESIDE, ELSEWHERE = ANN._replace(name="bo", process="8:200"), ANN._replace(name="AWX job 5", machine="pod")
 
 

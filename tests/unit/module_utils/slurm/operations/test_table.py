@@ -13,7 +13,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.a
     admit,
     check_admission,
 )
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.lock import Run
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.lock import PlaybookRun
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.operations.table import OPERATIONS
 from tests.support.operations import documented_verdict
 from tests.support.paths import FIXTURES
@@ -32,7 +32,7 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setattr(unfinished, "RESTORE_JOURNAL", str(tmp_path / "restore.json"))
 
     def start(operation):
-        admit(str(tmp_path), Claim(Run("first", "admin", "1:1", 600, operation)))
+        admit(str(tmp_path), Claim(PlaybookRun("first", "admin", "1:1", 600, operation)))
         if operation in JOURNALS:
             fixture, name = JOURNALS[operation]
             shutil.copy(FIXTURES / "formats" / fixture, tmp_path / name)
@@ -56,14 +56,14 @@ def verdicts(folder, claim):
 @pytest.mark.parametrize(("first", "second"), PAIRS)
 def test_second_operation_beside_a_running_one(start, tmp_path, first, second, machine):
     start(first)
-    claim = Claim(Run("second", machine, "2:2", 600, second))
+    claim = Claim(PlaybookRun("second", machine, "2:2", 600, second))
     assert verdicts(tmp_path, claim) == {documented_verdict("Running", first, second)}
 
 
 @pytest.mark.parametrize(("first", "second"), PAIRS)
 def test_second_operation_after_a_killed_one(start, tmp_path, first, second):
     start(first)
-    claim = Claim(Run("second", "admin", "2:2", 600, second), ended=["1:1"])
+    claim = Claim(PlaybookRun("second", "admin", "2:2", 600, second), ended=["1:1"])
     assert verdicts(tmp_path, claim) == {documented_verdict("Unfinished", first, second)}
 
 
@@ -71,7 +71,7 @@ def test_backup_is_refused_during_a_conversion_that_outlasts_the_lease(start, tm
     start("upgrade")
     monkeypatch.setattr("time.time", lambda: 1 << 40)
     with pytest.raises(RefusedError, match=r"is not finished. Run upgrade.yml with upgrade_version=\d"):
-        admit(str(tmp_path), Claim(Run("nightly", "pod", "2:2", 600, "backup")))
+        admit(str(tmp_path), Claim(PlaybookRun("nightly", "pod", "2:2", 600, "backup")))
 
 
 def test_damaged_progress_of_an_upgrade_stops_a_backup_and_no_drain(start, tmp_path):

@@ -9,7 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runn
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.dbd_config import DbdConfig
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.privacy import Viewer
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Run, allocation
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import JobRun, allocation
 from tests.support.paths import FIXTURES
 
 
@@ -29,7 +29,9 @@ def test_note_is_kept_unless_hidden_jobs_are_ruled_out(tmp_path, monkeypatch, pr
     config = FIXTURES / "workload/26.05/sacctmgr-config.txt"
     (tmp_path / "sacctmgr").write_text(f"#!/bin/sh\n[ $2 = config ] && cat '{config}' || echo '{privileges}'\n")
     (tmp_path / "sacctmgr").chmod(0o755)
-    runs = [Run("1", "physics", owner, "all", "normal", "COMPLETED", 1, 2, 1, allocation("cpu=1")) for owner in owners]
+    runs = [
+        JobRun("1", "physics", owner, "all", "normal", "COMPLETED", 1, 2, 1, allocation("cpu=1")) for owner in owners
+    ]
     notes, slurm = [], SlurmClient(Runner(str(tmp_path)))
 
     assert list(Viewer(slurm, DbdConfig(slurm)).noting_hidden_jobs(iter(runs), notes)) == runs

@@ -2,7 +2,7 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import parse_nodes
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import parse_partitions
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import Run, allocation
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import JobRun, allocation
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.cases import choose_partition, plan_cases
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.jobs import SubmittedJob
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.verify.verdict import AccountingRecord, judge
@@ -15,7 +15,7 @@ CASES = {case.name: case for case in plan_cases(list(NODES.values()))}
 
 def verdict(name, *, state="COMPLETED", controller=4, allocated=4, requested=4, steps=None, recorded=True):
     job = SubmittedJob("1", state, "None", "g01", ("g01", "g02"), 2, controller)
-    run = Run("1", "", "", "", "", state, 1, 2, 1, allocation(f"cpu=2,gres/gpu={allocated}"), 0, requested)
+    run = JobRun("1", "", "", "", "", state, 1, 2, 1, allocation(f"cpu=2,gres/gpu={allocated}"), 0, requested)
     found = judge(CASES[name], job, AccountingRecord(run, steps or {"batch": 2, "0": 4}) if recorded else None, NODES)
     return found.result, found.detail
 

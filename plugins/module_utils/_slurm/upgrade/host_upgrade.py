@@ -26,7 +26,7 @@ class UpgradeOptions(NamedTuple):
         return parse_release(self.version)
 
 
-class Task(NamedTuple):
+class HostUpgrade(NamedTuple):
     host: HostOptions
     options: UpgradeOptions
     workspace: Workspace
