@@ -135,6 +135,7 @@ releases:
           If slurm_bin_dir or the sbin folder beside it holds any of Slurm's programs, no Slurm program is taken from PATH,
           so two installations are never mixed. If your daemons are in another folder, link them into that sbin folder.
       minor_changes:
+        - report.yml is faster on a cluster with slurmdbd, and ends with its findings and the files that it wrote.
         - The role accounting holds the cluster's lock also when it runs alone.
         - Where only files are managed, site.yml checks one node for all nodes of its kind.
         - Messages and task names are in plainer language, and --diff leaves out the health check's source.
@@ -142,6 +143,7 @@ releases:
         - A backup is refused during an unfinished upgrade, and restoring an earlier backup leaves that upgrade's progress out.
         - A backup and a restore no longer use a retired database host.
         - import.yml writes node ranges such as n[01-100] and names of digits correctly, and lists a controller that is a node once.
+        - The users of a reservation are also checked when AccountingStorageEnforce is written as 1 or 2.
         - close.yml --check refuses a store that the real run could not write.
         - A backup that is refused no longer installs a database client first.
         - The cluster's lock is renewed during a long step on the controller, and no other user can block it.

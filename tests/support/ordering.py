@@ -19,6 +19,7 @@ _LONG = (
     "cluster/test_site_first_day.py",
     "cluster/test_rest_api.py",
     "cluster/test_retiring.py",
+    "cluster/test_output.py",
     "cluster/test_ssh_access.py",
     "cluster/test_site_reservations.py",
     "cluster/test_site_health_check.py",

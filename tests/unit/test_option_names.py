@@ -41,7 +41,7 @@ def test_every_task_sets_its_timeout_and_bin_dir_from_the_variables_that_it_name
             )
             # A file that another includes gets its defaults from there.
             found[path.parent, name] = found.get((path.parent, name)) or fits
-    assert len(found) > 10
+    assert {"report", "maintenance", "import", "verify"} <= {folder.parent.name for folder, _ in found}
     assert [task for task, fits in found.items() if not fits] == []
 
 

@@ -6,6 +6,7 @@ from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._waiting import wait_until
 from ..client import SlurmClient
+from ..conf.enforcement import enforced_by
 from ..conf.records import layout
 from ..conf.slurm_conf import SlurmConf
 from ..gres import UNTYPED, gpus_in_gres, parse_gres
@@ -18,17 +19,6 @@ from .shares import SHARED, Share, shares_in
 MULTIFACTOR = "priority/multifactor"
 DECAYS = "decays"
 _Item = TypeVar("_Item")
-
-# The values that each AccountingStorageEnforce value implies. `scontrol show config` prints the expanded list.
-_IMPLIED = {
-    "1": ("associations",),
-    "2": ("associations", "limits"),
-    "all": ("associations", "limits", "qos", "safe", "wckeys"),
-    "limits": ("associations", "limits"),
-    "qos": ("associations", "qos"),
-    "safe": ("associations", "limits", "safe"),
-    "wckeys": ("associations", "wckeys"),
-}
 
 
 class BudgetPartition(NamedTuple):
@@ -127,9 +117,8 @@ def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetCo
 def planned_config(conf: SlurmConf, release: Release) -> BudgetConfig:
     """Return the settings that a controller of this release would derive from the file."""
     settings = conf.settings
-    enforce = [implied for word in _words(conf, "accountingstorageenforce") for implied in _IMPLIED.get(word, [word])]
     return BudgetConfig(
-        enforce=list(dict.fromkeys(enforce)),
+        enforce=enforced_by(settings.get("accountingstorageenforce")),
         priority_type=settings.get("prioritytype", MULTIFACTOR if release >= Release(23, 11) else "priority/basic"),
         priority_flags=_words(conf, "priorityflags"),
         half_life=settings.get("prioritydecayhalflife", "7-00:00:00"),

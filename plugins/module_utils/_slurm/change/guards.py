@@ -4,6 +4,7 @@ import re
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._hostlist import expand, fold
+from ..conf.enforcement import requires_associations
 from ..conf.records import layout
 from ..gres import gpus_in_gres, parse_gres
 from ..nodes import Node
@@ -11,8 +12,6 @@ from ..settings import Release, Settings
 from ..situation import JobState, Situation
 from .allow import GUARDED_SETTINGS, Allowed
 from .compare import RELAUNCHES, Parsed
-
-_NEEDS_ASSOCIATIONS = {"associations", "limits", "qos", "safe", "wckeys", "all", "1", "2"}
 
 Keys = Mapping[str, Optional[str]]  # by lower-case key
 
@@ -109,8 +108,7 @@ def stranded_jobs(work: Workload, old: Parsed, new: Parsed, release: Release, al
 
 def starts_enforcing(settings: Keys, new: Parsed) -> bool:
     before, after = (
-        bool(_NEEDS_ASSOCIATIONS & set((side.get("accountingstorageenforce") or "").lower().split(",")))
-        for side in (settings, new.conf.settings)
+        requires_associations(side.get("accountingstorageenforce")) for side in (settings, new.conf.settings)
     )
     return after and not before
 

@@ -3,10 +3,11 @@
 import contextlib
 import grp
 import pwd
-from typing import Dict, FrozenSet, Iterable, List, NamedTuple, Optional, Set, Tuple
+from typing import Dict, FrozenSet, List, NamedTuple, Optional, Set, Tuple
 
 from ..._hostlist import expand
 from ..client import SlurmClient
+from ..conf.enforcement import requires_associations
 from ..conf.slurm_conf import SlurmConf, is_default
 from ..jobs import format_option, new_mark, split_records
 from ..licenses import license_counts
@@ -14,7 +15,6 @@ from ..settings import Release
 from .booking import Existing, parse_existing
 
 _JOB_FIELDS = ("JobArrayID", "UserName", "State", "NodeList", "EndTime", "TimeLimit", "Reservation")
-_ENFORCING = frozenset(("associations", "limits", "qos", "safe", "wckeys", "all"))
 
 Associations = Set[Tuple[str, str]]  # (account, user) pairs; the user is empty for an account's own association
 
@@ -43,7 +43,7 @@ class ReservationCluster(NamedTuple):
 def read_cluster(slurm: SlurmClient, with_accounts: bool = True) -> ReservationCluster:
     settings, partitions = slurm.settings(), slurm.partitions()
     associations = None
-    if with_accounts and settings.has_slurmdbd and enforces(settings.words("AccountingStorageEnforce")):
+    if with_accounts and settings.has_slurmdbd and requires_associations(settings.get("AccountingStorageEnforce")):
         rows = slurm.show(["assoc", f"cluster={settings.get('ClusterName')}"], ["Account", "User"])
         associations = {(account, user) for account, user in rows}
     return ReservationCluster(
@@ -65,7 +65,7 @@ def planned_cluster(
     live: Optional[ReservationCluster],
 ) -> ReservationCluster:
     """Dynamic nodes and remote licences are not in slurm.conf, so they are taken from the `live` cluster."""
-    enforced = enforces(conf.settings.get("accountingstorageenforce", "").lower().split(","))
+    enforced = requires_associations(conf.settings.get("accountingstorageenforce"))
     remote = {name: count for name, count in live.licenses.items() if "@" in name} if live else {}
     return ReservationCluster(
         frozenset(conf.nodes).union(live.nodes if live and "maxnodecount" in conf.settings else ()),
@@ -82,11 +82,6 @@ def planned_cluster(
 
 def read_existing(slurm: SlurmClient) -> Dict[str, Existing]:
     return parse_existing(slurm.runner.run(["scontrol", "--oneliner", "show", "reservations"]))
-
-
-def enforces(words: Iterable[str]) -> bool:
-    """Return whether these AccountingStorageEnforce values require a user to have an association."""
-    return not _ENFORCING.isdisjoint(words)
 
 
 def is_known_here(key: str, name: str) -> bool:

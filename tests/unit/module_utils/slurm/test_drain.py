@@ -23,6 +23,9 @@ class Scripted:
     def __init__(self, *readings):
         self.readings, self.commands = list(readings), []
 
+    def stream(self, argv, **_):
+        yield self.run(argv).encode()
+
     def run(self, argv, **_):
         self.commands.append(argv)
         if argv[-1] != "nodes":

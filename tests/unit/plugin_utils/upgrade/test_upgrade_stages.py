@@ -47,7 +47,7 @@ class Cluster:
         self.release = dict.fromkeys(HOSTS, OLD)
         self.database, self.running = OLD, dict.fromkeys(CORE, OLD)
         self.raised, self.has_backup, self.has_scheduled, self.progress = set(), False, False, None
-        self.log = []
+        self.log, self.led_clusters = [], {"ctl1": "lab"}
 
     def run(self, kill_at=None, check_mode=False, version=NEW):
         """`kill_at` counts the moments before each step, after each of its hosts, and so before it is noted."""
@@ -82,7 +82,8 @@ class Cluster:
         own = self.release[host]
         fails = (action in self.fails or host in self.fails) and action != "survey"
         if action == "survey":
-            return Answer(release=own, needs_upgrade=own != NEW, has_old_packages=self.has_old_packages)
+            answer = Answer(release=own, needs_upgrade=own != NEW, has_old_packages=self.has_old_packages)
+            return answer._replace(led_cluster=self.led_clusters.get(host, ""))
         if action in ("start_primary", "start_slurmdbd"):
             fails = fails and own == NEW
         if action == "convert":
@@ -145,6 +146,13 @@ def test_order_is_schedmds():
     assert [action for action in dict.fromkeys(cluster.log) if action in order] == order
     assert cluster.is_on(NEW)
     assert outcome.summary(run) == ["The cluster has Slurm 26.05. The backup from before the upgrade is lab-1."]
+
+
+def test_primary_controller_of_another_cluster_is_not_upgraded_as_a_backup():
+    cluster = Cluster()
+    cluster.led_clusters["ctl2"] = "physics"
+    assert "ClusterName is lab on ctl1, and physics on ctl2." in outcome.failure(cluster.run())
+    assert set(cluster.log) <= {"survey", "discard"}
 
 
 def test_run_that_is_killed_at_any_moment_is_completed_by_the_next():
