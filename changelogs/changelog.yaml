@@ -121,6 +121,13 @@ releases:
           for a step with nothing to do. upgrade.yml has a play for each stage.
       breaking_changes:
         - >-
+          site.yml refuses to start slurmctld without a state on a cluster that was configured before, or on a state that lacks
+          a job which a node runs. If site.yml wrote only the files so far and slurmctld has never run, give the
+          slurm_allow entry that the refusal prints, once.
+        - >-
+          site.yml refuses a controller that the running hosts do not know, a host that runs a daemon of another cluster, another
+          host for slurmdbd, and turning accounting off. docs/installing.md says how to move the controller and the database.
+        - >-
           A primary controller that cannot be reached is counted as failed and not as unreachable, so ansible-playbook exits
           with 2 and not with 4. Change any script that tells the two apart.
         - >-
@@ -144,6 +151,11 @@ releases:
         - A backup and a restore no longer use a retired database host.
         - import.yml writes node ranges such as n[01-100] and names of digits correctly, and lists a controller that is a node once.
         - The users of a reservation are also checked when AccountingStorageEnforce is written as 1 or 2.
+        - site.yml refuses to repair a broken slurm.conf with files that drop jobs from the saved state.
+        - site.yml refuses a change that needs a daemon which still runs on a host that Ansible cannot reach.
+        - A rollback resumes the nodes that Slurm drained because of the change. A job's own requeue causes no rollback.
+        - A drained node without jobs that has lost a GPU no longer blocks other changes.
+        - The trial of a change works with a private TMPDIR.
         - close.yml --check refuses a store that the real run could not write.
         - A backup that is refused no longer installs a database client first.
         - The cluster's lock is renewed during a long step on the controller, and no other user can block it.

@@ -81,6 +81,11 @@ def test_node_that_has_lost_a_device(site):
     site.hosts.set_gpus("n3", 1)
     assert "n3 has lost /dev/nvidia1, which gres.conf names" in refused(site, slurm_config={"KillWait": 61})
     assert site.job_state(job) == "RUNNING"
+    site.slurm("scontrol", "update", "NodeName=n3", "State=DRAIN", "Reason=lost a GPU")
+    site.slurm("scancel", job)
+    site.wait_for_job(job, "CANCELLED")
+    site.run(slurm_config={"KillWait": 61})
+    assert setting(site, "KillWait") == "61"
 
 
 @on_one_release

@@ -15,6 +15,7 @@ _LONG = (
     "cluster/test_maintenance.py",
     "cluster/test_site_harm.py",
     "cluster/test_site_budgets.py",
+    "cluster/test_site_unknown.py",
     "cluster/test_site_files.py",
     "cluster/test_site_first_day.py",
     "cluster/test_rest_api.py",

@@ -1,9 +1,12 @@
 """The steps that load the new configuration into the daemons in Slurm's order, or roll it back."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...module_utils._slurm.change.results import HostResult, Outcome, Problem, Review, problems_in_words
+from ...module_utils._errors import ClusterError
+from ...module_utils._hostlist import fold
+from ...module_utils._slurm.change.results import HostResult, Outcome, Problem, RejectedNode, Review, problems_in_words
 from ...module_utils._slurm.daemons.registry import DAEMONS
 from ...module_utils._slurm.host.managed_file import NOTHING, RECONFIGURE, RESTART_ALL
 from ...module_utils._slurm.site_steps import daemons, hosts, primary
@@ -39,10 +42,7 @@ class Activation:
     def _load_on_primary(self) -> Outcome:
         cluster, run, action = self.cluster, self.cluster.run, self.review.action
         if action == RESTART_ALL:
-            # A daemon that fails in these steps is tried again, and reported, after the controller has restarted.
-            manage_daemons(cluster, "Stop the backup controllers", self._actions_for_full_restart("stop", "stop"))
-            stop = remote(primary.stop, cluster.primary.options, self.planned)
-            outcome = run.on_controller(Step("Stop the primary controller"), stop)
+            outcome = self._stop_controllers()
             if outcome and outcome.error:
                 return outcome
             self._restart_slurmd()
@@ -50,6 +50,18 @@ class Activation:
             return Outcome()
         activate = remote(primary.activate, cluster.primary.options, self.planned, action)
         return run.on_controller(writing("Load the new configuration on the primary controller"), activate)
+
+    def _stop_controllers(self) -> Outcome:
+        """A daemon that fails here is tried again, and reported, after the controller has restarted."""
+        cluster, stops = self.cluster, self._actions_for_full_restart("stop", "stop")
+        # The controller that is in charge stops last. That is another host if this change makes a backup the primary.
+        is_in_charge = bool(cluster.primary.found.led_cluster)
+        manage_daemons(cluster, "Stop the backup controllers", stops if is_in_charge else {})
+        stop = remote(primary.stop, cluster.primary.options, self.planned)
+        outcome = cluster.run.on_controller(Step("Stop the primary controller"), stop)
+        if not is_in_charge and not (outcome and outcome.error):
+            manage_daemons(cluster, "Stop the other controllers", stops)
+        return outcome
 
     def _restart_slurmd(self) -> None:
         actions = self._actions_for_full_restart("restart", "restart")
@@ -93,6 +105,7 @@ class Activation:
         if not outcome.goes_back:
             return outcome.error
         cluster, run, options = self.cluster, self.cluster.run, self.cluster.primary.options
+        rejected = outcome.rejected
         secret = Step("Read the previous files", writes=False, is_secret=True)
         previous = run.on_controller(secret, remote(primary.read_previous, options, self.planned))
         calls = {
@@ -109,8 +122,21 @@ class Activation:
         # Only slurmctld starts again. Another slurmdbd has become the primary by now.
         manage_daemons(cluster, "Start the retired controllers again", retired_actions(cluster, "start", "slurmctld"))
         problems = [*problems_of(cluster, restored.errors), *self._problems(actions, errors)]
+        if rejected:
+            self._lift_drains(rejected)
         failures = ["Rollback failed on these hosts:", *problems_in_words(problems)] if problems else []
         return " ".join([outcome.error, *failures])
+
+    def _lift_drains(self, rejected: Mapping[str, RejectedNode]) -> None:
+        run, lift = self.cluster.run, remote(primary.lift_drains, self.cluster.primary.options, rejected)
+        remaining = list(rejected)
+        # The run must end with the error of the change, even if the controller does not answer now.
+        with contextlib.suppress(ClusterError):
+            remaining = run.on_controller(Step("Resume the nodes that the change has drained"), lift)
+        if remaining:
+            run.summary.left(
+                f"Slurm drained {fold(remaining)} during the change. See `sinfo -R`, and resume the nodes."
+            )
 
     def _problems(self, actions: Actions, errors: Actions) -> list[Problem]:
         return [

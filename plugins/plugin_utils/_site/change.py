@@ -86,6 +86,7 @@ class SiteChange:
                     or has_remains
                 ),
                 is_preview=is_first and scope.prepares and not run.check_mode,
+                nodes=self._planned.node_reports,
             )
             call_review = remote(primary.review, self._primary, self._for_primary(), staging)
             review = run.on_controller(reading("Check the change on the controller"), call_review)

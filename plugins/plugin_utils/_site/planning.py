@@ -8,6 +8,7 @@ from ansible.utils.display import Display
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.change.plan import Plan
+from ...module_utils._slurm.change.starting import NodeReports
 from ...module_utils._slurm.host.keys import digest
 from .._cluster_layout import RETIRED, refuse_other_clusters
 from .._engine.host import Host, call
@@ -23,6 +24,7 @@ from .._planning.spec import read_spec
 from .._planning.ssh_users import read_ssh_users
 from .._typos.check import WatchedHostVars, check_variables
 from .hardware import read_reports, reporting_hosts
+from .membership import check_membership, node_reports
 from .scope import Scope, find_scope, with_changes_elsewhere
 from .survey import HostSurvey, Primary, render, survey_for_change, survey_primary
 
@@ -36,6 +38,7 @@ class PlannedChange(NamedTuple):
     absent: list[str]  # the play's hosts that have failed or are unreachable
     run_id: str  # marks the files that a host keeps for a rollback
     retire_timeout: int
+    node_reports: NodeReports
 
 
 def plan_change(run: Run, discovers: bool, skips_accounts: bool) -> PlannedChange:
@@ -70,7 +73,9 @@ def _plan(
     hosts = read_hosts(hostvars, inventory.groups, present, reports, retirement.staying)
     check_variables(hostvars, inventory.task_vars, variables.get(OTHERS), None, Display().warning)
     spec = read_spec(variables, _sources(inventory, primary, surveys), skips_accounts)
-    _refuse_controllers_of_other_clusters(hosts, primary.surveyed, str(variables.get("slurm_cluster_name") or ""))
+    cluster_name = str(variables.get("slurm_cluster_name") or "")
+    _refuse_controllers_of_other_clusters(hosts, primary.surveyed, cluster_name)
+    check_membership(primary.surveyed, present, cluster_name)
     has_key = spec.key_file and primary.options.is_managed
     key_digest = digest(read_key(inventory, spec.key_file)) if has_key else None
 
@@ -95,6 +100,7 @@ def _plan(
         absent=[name for name in inventory.limit if name not in surveys],
         run_id=secrets.token_hex(8),
         retire_timeout=spec.retire_timeout,
+        node_reports=node_reports(present),
     )
 
 

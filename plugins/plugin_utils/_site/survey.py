@@ -110,7 +110,7 @@ def _options_of(host: Host, primary: Primary) -> HostOptions:
 def _survey(host: Host, primary: Primary, options: HostOptions, discovers: bool) -> Surveyed:
     if host.name == primary.name and options == primary.options and not (options.is_managed or discovers):
         return primary.surveyed
-    if not options.is_managed and {"primary", "backup"}.isdisjoint(options.roles):
+    if not (options.is_managed or primary.options.manage_services) and {"primary", "backup"}.isdisjoint(options.roles):
         found = host.run(survey_files_and_hardware, options, primary.key, discovers)
         if not has_own_gres_conf(options, found):
             return Surveyed(options, found)

@@ -25,10 +25,6 @@ _MARK = b"\0\0\0\x11PROTOCOL_VERSION\0"
 _HEADER = struct.Struct(f">{len(_MARK)}sHQI")
 
 
-def has_state(state_dir: str) -> bool:
-    return not {"job_state", "job_state.old"}.isdisjoint(list_state_folder(state_dir))
-
-
 def state_size(state_dir: str, with_scripts: bool = True) -> int:
     """Adds one disk block for each file."""
     size = 0

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import pwd
-import tempfile
 import time
 from typing import Dict, List, NamedTuple, Optional, Sequence
 
@@ -12,8 +11,9 @@ from ..budget.status import read_budgets
 from ..client import SlurmClient
 from ..host import keys
 from ..host.installation import installed_release, slurm_uid
-from ..host.state_folder import state_dir_in
+from ..host.state_folder import has_state, state_dir_in
 from ..operations.step import StepContext
+from ..trial.area import trial_folder
 from . import files, history, proof, state, unfinished
 from . import manifest as parts
 from .database import has_client
@@ -56,7 +56,7 @@ def inspect_controller(step: StepContext, server: BackupHost, stored: Sequence[s
     if "clustername" not in settings:
         raise InputError(f"{server.path('slurm.conf')} is missing or names no cluster, so there is nothing to back up.")
     state_dir = state_dir_in(settings)
-    if not state.has_state(state_dir) and not is_up(server.slurm()):
+    if not has_state(state_dir) and not is_up(server.slurm()):
         raise RefusedError(f"{state_dir} holds no state, and slurmctld does not answer. Start it, or run restore.yml.")
     paths = [
         *files.configuration_paths(server.host.config_dir, server.host.name, "slurm.conf"),
@@ -69,7 +69,7 @@ def inspect_controller(step: StepContext, server: BackupHost, stored: Sequence[s
         disk=disk_of(server.work_dir),
         # The isolated slurmctld gets a copy of a copy.
         trial_size=2 * state.state_size(state_dir, with_scripts=False),
-        trial_disk=disk_of(tempfile.gettempdir()),
+        trial_disk=disk_of(trial_folder()),
     )
 
 

@@ -1,11 +1,14 @@
 """Checks that the daemons use the new files and that nothing was lost, and decides whether to roll back."""
 
 import time
-from typing import Callable, Sequence
+from typing import Callable, Dict, List, Mapping, Sequence
 
 from ..._errors import ClusterError
 from ..._hostlist import expand
+from ..._waiting import wait_until
+from ..client import SlurmClient
 from ..host.managed_file import NOTHING
+from ..nodes import Node
 from ..settings import Settings
 from ..situation import JobState, Situation
 from . import partition_states
@@ -13,11 +16,11 @@ from .compare import choose_action
 from .difference import Change
 from .journal import NO_JOURNAL, Journal, remove_journal
 from .loading import can_roll_back, restore_drains
-from .losses import AtRisk, in_words, lost
+from .losses import AtRisk, at_risk, in_words, lost
 from .prediction import predict
 from .primary import Primary
-from .registration import await_registration
-from .results import Outcome, Problem, problems_in_words
+from .registration import await_registration, is_registered
+from .results import Outcome, Problem, RejectedNode, problems_in_words
 
 _FAILED_BY_SLURM = ("NodeDown", "PartitionDown", "InvalidAccount", "InvalidQOS", "SystemFailure")
 
@@ -31,7 +34,7 @@ def confirm(
     # A node that was already broken is no reason to roll back all the other nodes.
     caused = [problem for problem in problems if not (problem.was_down and problem.node in in_old_files)]
     errors = problems_in_words(problems)
-    slurm = primary.live_slurm()
+    slurm, rejected = primary.live_slurm(), {}
     try:
         failed = {problem.node for problem in problems}
         awaited = [] if caused else [name for name in nodes if name not in failed]
@@ -40,14 +43,15 @@ def confirm(
             errors.append(message)
         restore_drains(slurm, journal.must_remain.drains, warn)
         partition_states.restore(slurm, partition_states.wanted(journal.partition_states, change))
-        losses = lost_by_the_change(journal, slurm.situation(), slurm.settings())
+        now = slurm.situation()
+        rejected, losses = _rejected_by_the_change(journal, now), lost_by_the_change(journal, now, slurm.settings())
         if losses:
             errors.append(f"During the change the cluster lost {in_words(losses)}. See slurmctld's log.")
         is_harmful = bool(caused or losses or set(missing).difference(journal.unregistered))
     except ClusterError as error:
         errors, is_harmful = [*errors, str(error)], True
     if is_harmful and can_roll_back(change):
-        return _rollback_if_safe(primary, change, " ".join(errors))
+        return _rollback_if_safe(primary, change, " ".join(errors))._replace(rejected=rejected)
     remove_journal(primary.folder.path)
     return Outcome(" ".join([*errors, "The new files stay in place."]) if errors else "")
 
@@ -57,12 +61,7 @@ def lost_by_the_change(journal: Journal, now: Situation, settings: Settings) -> 
     gone = lost(journal.must_remain, now)
     min_age = int((settings.get("MinJobAge") or "0").split()[0])
     may_be_purged = 0 < min_age < time.time() - journal.seen_at
-    requeues = bool(
-        settings.get("PreemptMode") not in (None, "OFF")
-        or settings.get("RequeueExit")
-        or settings.get("RequeueExitHold")
-        or "enable" in settings.words("ScronParameters")
-    )
+    failed_nodes = set(at_risk(now).drains).difference(journal.must_remain.drains)
 
     def is_harmed(job: JobState) -> bool:
         found = now.jobs.get(job.number)
@@ -71,13 +70,41 @@ def lost_by_the_change(journal: Journal, now: Situation, settings: Settings) -> 
         if found.state in ("NODE_FAIL", "BOOT_FAIL") or (found.has_ended and found.reason in _FAILED_BY_SLURM):
             return True
         is_requeued = found.restarts != job.restarts or (job.is_running and not found.has_ended)
-        return is_requeued and (not requeues or any(_is_broken(now, name) for name in expand(job.nodes)))
+        # A job may requeue itself, or be preempted. Slurm requeues a job for a fault only when one of its nodes fails.
+        return is_requeued and any(name in failed_nodes or _is_broken(now, name) for name in expand(job.nodes))
 
     return AtRisk(
         {number: job for number, job in gone.jobs.items() if is_harmed(job)},
         {},
         {name: found for name, found in gone.reservations.items() if found.end > time.time()},
     )
+
+
+def lift_drains(slurm: SlurmClient, rejected: Mapping[str, RejectedNode], seconds: float) -> List[str]:
+    """After a rollback, resume the rejected nodes, or give them their earlier drain reason. Return their names."""
+
+    def unchanged() -> List[Node]:
+        # Any other reason is from an administrator or a health check.
+        return [node for node in slurm.nodes() if node.name in rejected and node.reason == rejected[node.name].reason]
+
+    wait_until(lambda: all(map(is_registered, unchanged())), seconds)
+    nodes = list(filter(is_registered, unchanged()))
+    for reason in {rejected[node.name].earlier_reason for node in nodes}:
+        alike = [node for node in nodes if rejected[node.name].earlier_reason == reason]
+        if reason:
+            slurm.drain([node.name for node in alike], reason)
+        else:
+            slurm.resume(alike)
+    return [node.name for node in nodes]
+
+
+def _rejected_by_the_change(journal: Journal, now: Situation) -> Dict[str, RejectedNode]:
+    unregistered = set(journal.unregistered)
+    return {
+        name: RejectedNode(node.reason, journal.must_remain.drains.get(name, ""))
+        for name, node in now.nodes.items()
+        if node.reason and "INVALID_REG" in node.flags and name not in unregistered
+    }
 
 
 def _is_broken(now: Situation, name: str) -> bool:

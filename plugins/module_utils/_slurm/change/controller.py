@@ -21,7 +21,8 @@ from .prediction import predict
 from .primary import Primary
 from .registration import is_registered
 from .results import Outcome, Problem, Review, problems_in_words
-from .review import Verdict, guard, report, try_files
+from .review import Verdict, guard, guard_start, report, try_files
+from .starting import NodeReports
 from .summary import changed_values
 
 Warn = Callable[[str], None]
@@ -35,6 +36,7 @@ class Staging(NamedTuple):
     lost_devices: Mapping[str, str]  # by node
     changes_hosts: bool  # whether the run has anything to do on the other hosts
     is_preview: bool  # whether hosts must still be prepared; the review is then repeated
+    nodes: NodeReports = NodeReports()
 
 
 def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, warn: Warn) -> Tuple[Review, bool]:
@@ -52,8 +54,9 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
         for warning in primary.folder.hand_edits(files, change.current):
             warn(warning)
     action, reasons = change.action.kind, change.action.reasons
-    if manage_services and in_play and action != RESTART_ALL and not slurmctld_of(primary, change).is_active():
-        action, reasons = START, ["it is not running"]
+    if manage_services and in_play and not slurmctld_of(primary, change).is_active():
+        guard_start(primary, change, staging.nodes, verdict.prediction)
+        action, reasons = (action, reasons) if action == RESTART_ALL else (START, ["it is not running"])
     if change.journal:
         reasons = [*reasons, "an earlier run was left unfinished"]
     hardware_differs = in_play and _store_hardware(primary, change, dry_run=True)

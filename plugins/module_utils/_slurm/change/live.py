@@ -14,11 +14,17 @@ from .primary import Primary
 def reaching_controller(primary: Primary, change: Change) -> Iterator[Optional[SlurmClient]]:
     """Yield a client for the running controller, or None if the controller does not answer."""
     known = [texts for texts, old in zip(change.old_texts, change.olds) if old]
-    for texts in known or ([change.wanted] if change.current["slurm.conf"] else []):
+    is_readable = False
+    for texts in [*known, change.wanted] if known or change.current["slurm.conf"] else []:
+        # The new files are needed only if Slurm's commands can read none of the old ones.
+        if texts is change.wanted and is_readable:
+            break
         with primary.slurm_on(inlined(primary.folder.path, texts)) as slurm:
-            if any(slurm.controllers_up()):
+            answers = slurm.controllers_up()
+            if any(answers):
                 yield slurm
                 return
+        is_readable = is_readable or bool(answers)
     yield None
 
 

@@ -7,11 +7,11 @@ from typing import List, NamedTuple, Optional
 from ..._errors import RefusedError
 from ..client import SlurmClient
 from ..host.managed_file import RECONFIGURE, Texts
-from ..host.state_folder import state_dir_in
+from ..host.state_folder import has_state, state_dir_in
 from ..settings import Settings
 from ..situation import Situation
 from ..trial.files import beside_slurm_conf
-from ..trial.output import cause_of_failure, new_errors
+from ..trial.output import cause_of_failure, dropped_at_start, new_errors
 from ..trial.rehearsal import NoRehearsalError, Rehearsal, Side
 from . import saving
 from .compare import RELAUNCHES, Parsed
@@ -28,6 +28,7 @@ class Prediction(NamedTuple):
     said: str = ""  # the reason that slurmctld logged for the losses
     failure: str = ""  # why slurmctld does not start with the new files and the saved state
     unseen: AtRisk = NONE_AT_RISK  # the reservations that an isolated slurmctld drops with any files
+    dropped: str = ""  # if the old files do not start, what slurmctld logs about jobs that the new files drop
     skipped: str = ""  # why no rehearsal ran, if there is something to lose
 
 
@@ -37,10 +38,19 @@ def predict(primary: Primary, change: Change) -> Prediction:
         if slurm:
             return _predict_for_live_cluster(primary, change, slurm)
     state_dir = _state_dir(change.olds[0] or change.new)
-    if not os.path.exists(os.path.join(state_dir, "job_state")):
+    if not has_state(state_dir):
         return Prediction()
     try:
         rehearsal = _rehearse(primary, change, state_dir, reconfigures=False)
+        if rehearsal.new.situation and not any(old.situation for old in rehearsal.olds):
+            # The old files do not start. In their place, the new files are started with the state's own partitions.
+            rehearsal = _rehearse(
+                primary, change._replace(old_texts=[change.wanted], olds=[change.new]), state_dir, False
+            )
+            # What both sides drop, such as the jobs of a missing node, shows only in the log.
+            dropped = dropped_at_start(rehearsal.olds[0].log if rehearsal.olds[0].situation else rehearsal.new.log)
+            if dropped:
+                return Prediction(dropped=dropped)
     except NoRehearsalError as error:
         return Prediction(skipped=str(error))
     saved = next((old.situation for old in reversed(rehearsal.olds) if old.situation), None)

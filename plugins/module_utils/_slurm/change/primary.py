@@ -8,6 +8,7 @@ from ..client import SlurmClient
 from ..host.config_folder import ConfigFolder
 from ..host.installation import installed_release
 from ..host.managed_file import Texts
+from ..host.network import Network, addresses_of, listening_among
 from ..host.options import HostOptions
 from ..host.services import Service
 from ..settings import Release
@@ -29,6 +30,7 @@ class Primary(NamedTuple):
     rehearse: Callable[[Sequence[Side], Side, bool], Rehearsal]
     # Takes the files. Returns what the submit filter did with a job, or raises if the filter is broken.
     try_submit_filter: Callable[[Texts], str] = lambda _: ""
+    network: Network = Network()
 
     def live_slurm(self) -> SlurmClient:
         """Return a client that uses the installed slurm.conf."""
@@ -52,4 +54,5 @@ def this_primary(options: HostOptions) -> Primary:
         functools.partial(try_files, runner, options.config_dir),
         functools.partial(rehearse, runner, options.config_dir),
         functools.partial(try_submit_filter, runner, options.config_dir),
+        Network(addresses_of, listening_among),
     )

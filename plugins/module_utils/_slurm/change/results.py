@@ -38,12 +38,20 @@ class Problem(NamedTuple):
     was_down: bool  # whether the daemon was already down before the change
 
 
+class RejectedNode(NamedTuple):
+    """A node that Slurm has drained because its hardware does not match the new files."""
+
+    reason: str
+    earlier_reason: str  # empty if the node was in service
+
+
 class Outcome(NamedTuple):
     """The result of stopping slurmctld, activating the new files, or confirming the change."""
 
     error: str = ""  # why the change has failed, if it has
     goes_back: bool = False  # whether every host must roll back to the previous files
     primary_is_back: bool = True  # whether the primary controller has already rolled back
+    rejected: Mapping[str, RejectedNode] = {}
 
 
 def problems_in_words(problems: Sequence[Problem]) -> List[str]:

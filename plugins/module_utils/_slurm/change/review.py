@@ -6,11 +6,12 @@ from ..._errors import ClusterError, RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
 from ..conf.secrets import without_words_of
-from ..host.managed_file import NOTHING, RECONFIGURE, texts_of
+from ..host.managed_file import NOTHING, texts_of
 from ..trial.files import beside_slurm_conf
 from ..trial.slurmd import file_to_be_sent
 from ..trial.submit_filter import FILE_NAME, has_submit_filter
 from . import guards
+from .accounting_moves import accounting_refusals
 from .adoption import adoption_refusals
 from .allow import Allowed, parse_allow
 from .difference import Change
@@ -23,7 +24,8 @@ from .plan import Accounts
 from .prediction import Prediction, predict
 from .preemption import preemption_refusals
 from .primary import Primary
-from .programs import new_on_nodes
+from .starting import NodeReports, start_refusals
+from .unreached import unreached_refusals
 
 
 class Verdict(NamedTuple):
@@ -77,15 +79,16 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
     covered = _allowed_losses(change, prediction, allowed, any(map(allowed.covers, changed)))
 
     losing = _predicted_losses(change, prediction, covered) + guards.setting_refusals(changed, allowed)
-    losing += _device_refusals(lost_devices, allowed)
+    losing += _device_refusals(lost_devices, prediction, allowed)
     if work:
         losing += guards.job_losses(work, [parsed for parsed in change.olds if parsed], change.new, allowed)
         losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
     losing += preemption_refusals(prediction.before, old, change.new) if prediction.before and old else []
     losing += namespace_refusals(prediction.before, old, change.new) if prediction.before and old else []
     losing += license_refusals(primary, change, prediction.before) if prediction.settings and prediction.before else []
-    entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
-    refusals = [*losing, entry] if losing and not allowed.covers("change", change.id) else []
+    refusals = _unless_allowed(change, losing)
+    if work and old and not allowed.covers("database"):
+        refusals += accounting_refusals(primary, old.conf, change.new.conf)
     if prediction.failure:
         refusals.append(
             f"slurmctld does not start on the new files and its saved state. It says: {prediction.failure}."
@@ -96,11 +99,16 @@ def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Map
         stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
         refusals += guards.without_account(work, [*to_come.users, *stored])
     if work and manage_services and not allowed.covers("partial"):
-        refusals += _limit_refusals(change) or _missing_program_refusals(change)
+        refusals += unreached_refusals(primary, change, prediction.before)
     _refuse(refusals)
     before = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
     # Drains are always restored, as long as their nodes still exist.
     return Verdict(prediction, before.without(covered._replace(drains={})))
+
+
+def guard_start(primary: Primary, change: Change, nodes: NodeReports, prediction: Prediction) -> None:
+    """Refuse to start a stopped slurmctld on a state that is missing, or older than the nodes' jobs."""
+    _refuse(_unless_allowed(change, start_refusals(primary, change, nodes, prediction)))
 
 
 def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) -> str:
@@ -158,6 +166,11 @@ def _allowed_losses(change: Change, prediction: Prediction, allowed: Allowed, by
 
 
 def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -> List[str]:
+    if prediction.dropped:
+        return [
+            "slurmctld does not start on the files in place, and with the new files it drops part of its saved state. "
+            f"It says: {prediction.dropped}. Add what was configured by hand to the inventory."
+        ]
     losses = (prediction.losses or NONE_AT_RISK).without(covered)
     # A node is drained before it is removed, so losing the drain of a removed node is acceptable.
     if not (losses.jobs or losses.reservations or set(losses.drains) & set(change.new.conf.nodes)):
@@ -169,40 +182,23 @@ def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -
     return [f"A rehearsal on a copy of the state shows that the change loses {in_words(losses)}.{said}"]
 
 
-def _device_refusals(lost_devices: Mapping[str, str], allowed: Allowed) -> List[str]:
-    nodes = allowed.refused("change_node", lost_devices)
+def _device_refusals(lost_devices: Mapping[str, str], prediction: Prediction, allowed: Allowed) -> List[str]:
+    """A node that is out of service and has no job is no worse off if its slurmd fails."""
+    found = at_risk(prediction.before) if prediction.before and lost_devices else NONE_AT_RISK
+    busy = {name for nodes in {job.nodes for job in found.jobs.values() if job.is_running} for name in expand(nodes)}
+    nodes = allowed.refused("change_node", (name for name in lost_devices if name in busy or name not in found.drains))
     if not nodes:
         return []
     return [
         f"{fold(nodes)} has lost {lost_devices[nodes[0]]}, which gres.conf names. Its slurmd runs, but cannot read "
         "the files again. It would keep the old files, or fail and lose its jobs. Load the driver; or drain the "
-        f'node and stop its slurmd; or add "change_node:{fold(nodes)}" to slurm_allow.'
+        f'node and wait for its jobs; or add "change_node:{fold(nodes)}" to slurm_allow.'
     ]
 
 
-def _limit_refusals(change: Change) -> List[str]:
-    left_out, action = change.plan.left_out, change.action
-    # A configless slurmd gets the files from the reconfigure itself.
-    nodes = [] if action.kind == RECONFIGURE and change.plan.configless else expand(left_out.nodes)
-    missed = [*left_out.controllers, *action.needs.intersection(nodes)]
-    if not missed:
-        return []
-    return [
-        f"This change needs the daemons of {fold(missed)}, which --limit leaves out: "
-        f'{"; ".join(action.reasons)}. Include them, or add "partial" to slurm_allow.'
-    ]
-
-
-def _missing_program_refusals(change: Change) -> List[str]:
-    """Only a configless node can receive the new slurm.conf without the programs that it names."""
-    old, unreached = change.olds[0], change.plan.unreached
-    new = new_on_nodes(change.new.conf, old.conf) if old and change.plan.configless and unreached else []
-    if not new:
-        return []
-    return [
-        f"{unreached} was not reached, and would be sent a slurm.conf that names {new[0]}. That program is not "
-        'installed there, so the first job would drain the node. Make it reachable, or add "partial" to slurm_allow.'
-    ]
+def _unless_allowed(change: Change, refusals: Sequence[str]) -> List[str]:
+    entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
+    return [*refusals, entry] if refusals and not parse_allow(change.plan.allow).covers("change", change.id) else []
 
 
 def _refuse(refusals: Sequence[str]) -> None:

@@ -1,8 +1,9 @@
 """Checks that this host can resolve and reach the other hosts."""
 
+import contextlib
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from typing import List, NamedTuple, Optional, Sequence
+from typing import Callable, List, NamedTuple, Optional, Sequence, Set
 
 from ..._hostlist import fold
 from ..conf.slurm_conf import SlurmConf
@@ -15,6 +16,31 @@ class Peer(NamedTuple):
     address: str
     port: int
     daemon: str
+
+
+class Network(NamedTuple):
+    """The lookups that a review makes. The defaults use no network."""
+
+    addresses: Callable[[str], Set[str]] = lambda name: {name}
+    listening: Callable[[Sequence[Peer]], List[Peer]] = lambda _: []
+
+
+def addresses_of(name: str) -> Set[str]:
+    """The name itself is always included."""
+    try:
+        return {name, *(str(found[4][0]) for found in socket.getaddrinfo(name, None))}
+    except (socket.gaierror, UnicodeError):
+        return {name}
+
+
+def listening_among(targets: Sequence[Peer]) -> List[Peer]:
+    def listens(peer: Peer) -> bool:
+        with contextlib.suppress(OSError, UnicodeError), socket.create_connection(peer[:2], _CONNECT_SECONDS):
+            return True
+        return False
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return [peer for peer, is_up in zip(targets, pool.map(listens, targets)) if is_up]
 
 
 def controller_addresses(conf: SlurmConf) -> List[str]:

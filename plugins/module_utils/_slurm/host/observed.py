@@ -70,6 +70,15 @@ class Controller(NamedTuple):
     upgrade: Optional[Progress] = None  # an unfinished upgrade
 
 
+class Membership(NamedTuple):
+    """The cluster that the host's slurm.conf names. The fields are empty if there is no such file."""
+
+    cluster: str
+    controllers: Sequence[str]
+    is_controller: bool  # whether the host itself is one of `controllers`
+    runs_a_daemon: bool
+
+
 class Survey(NamedTuple):
     files: Dict[str, FileState]  # the files in slurm_config_dir, in the host's records, or sent to slurmd
     has_slurmd: bool
@@ -81,6 +90,8 @@ class Survey(NamedTuple):
     recorded: Sequence[ManagedFile] = ()  # the host's records of our files, without their texts
     remains: Optional[Remains] = None
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
+    membership: Optional[Membership] = None  # may be None if the primary's services are not managed
+    running_jobs: Sequence[int] = ()
     node_kind: str = ""  # for a node whose services are not managed; see node_kind.py
     hardware: Optional[Dict[str, object]] = None  # the node record, if discovery was asked for and succeeded
     undiscovered: str = ""  # why discovery failed

@@ -25,6 +25,11 @@ def state_dir_in(settings: Mapping[str, str]) -> str:
     return settings.get("statesavelocation", "/var/spool")
 
 
+def has_state(state_dir: str) -> bool:
+    with as_owner_of(state_dir):
+        return any(os.path.exists(os.path.join(state_dir, name)) for name in ("job_state", "job_state.old"))
+
+
 def list_state_folder(state_dir: str, subfolder: str = "") -> List[str]:
     """A missing folder counts as empty."""
     path = os.path.join(state_dir, subfolder)

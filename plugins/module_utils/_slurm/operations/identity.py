@@ -3,10 +3,37 @@
 import contextlib
 import os
 import platform
+import re
+from typing import List, Optional
 
 from ..._errors import InputError
 from ..conf.lines import read_lines
+from ..host.config_folder import FETCHED_FILES
+from ..host.files import read_text
+from ..host.observed import Membership
 from ..host.options import HostOptions
+from ..host.services import Service
+
+
+def values_in(text: Optional[str], keys: str) -> List[str]:
+    """Read values without the parser, so that a broken file still gives them. `keys` is a regular expression."""
+    return re.findall(rf'(?im)^\ufeff?[ \t]*(?:{keys})[ \t]*=[ \t]*"?([^\s"(#]+)', text or "")
+
+
+def membership_of(host: HostOptions) -> Membership:
+    own = read_text(os.path.join(host.config_dir, "slurm.conf"))
+    text = own or (read_text(f"{FETCHED_FILES}/slurm.conf") if host.manage_services else None)
+    listed = values_in(text, "SlurmctldHost|ControlMachine") + values_in(text, "BackupController")
+    controllers = [name for names in listed for name in names.split(",")]
+    own_names = (host.name, platform.node(), platform.node().partition(".")[0], "localhost")
+    runner = host.runner()
+    daemons = ("slurmd", "slurmctld") if text and host.manage_services and runner.find("systemctl") else ()
+    return Membership(
+        cluster="".join(values_in(text, "ClusterName")[-1:]),
+        controllers=controllers,
+        is_controller=not set(controllers).isdisjoint(own_names),
+        runs_a_daemon=any(Service(runner, name).is_active() for name in daemons),
+    )
 
 
 def cluster_led_by(host: HostOptions) -> str:

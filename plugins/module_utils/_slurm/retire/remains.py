@@ -3,7 +3,6 @@
 import functools
 import glob
 import os
-import re
 from typing import Iterable, List, NamedTuple, Sequence
 
 from ..._errors import CommandError
@@ -21,6 +20,7 @@ from ..host.options import HostOptions
 from ..host.previous_files import previous_name
 from ..host.services import Service
 from ..host.slurmrestd import give_up_slurmrestd
+from ..operations.identity import values_in
 
 # munge is stopped last, because the other daemons need it to sign their last messages.
 _SERVICES = (*DAEMONS, "sackd", keys.SERVICE)
@@ -119,6 +119,4 @@ def _with_copies(paths: Iterable[str], *suffixes: str) -> List[str]:
 
 
 def _values(host: HostOptions, name: str, key: str) -> List[str]:
-    """Read the values without the parser, so that a broken file cannot prevent the host's retirement."""
-    text = read_text(os.path.join(host.config_dir, name)) or ""
-    return re.findall(rf'(?im)^\ufeff?[ \t]*(?:{key})[ \t]*=[ \t]*"?([^\s"(#]+)', text)
+    return values_in(read_text(os.path.join(host.config_dir, name)), key)

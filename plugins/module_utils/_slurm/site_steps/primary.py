@@ -2,11 +2,12 @@
 
 from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..change import controller
+from ..._hostlist import fold
+from ..change import confirmation, controller
 from ..change.difference import Change, read_change
 from ..change.plan import Plan
 from ..change.primary import Primary, this_primary
-from ..change.results import Outcome, Problem, Review
+from ..change.results import Outcome, Problem, RejectedNode, Review
 from ..conf.slurm_conf import Keys
 from ..host.managed_file import NOTHING
 from ..host.options import HostOptions
@@ -67,6 +68,14 @@ def read_previous(step: StepContext, host: HostOptions, planned: Planned) -> Dic
 def undo(step: StepContext, host: HostOptions, planned: Planned, error: str) -> Outcome:
     step.changes.append("load the previous configuration")
     return controller.undo(*_read(host, planned), error, step.warn)
+
+
+def lift_drains(step: StepContext, host: HostOptions, rejected: Mapping[str, RejectedNode]) -> List[str]:
+    """Return the nodes that are still drained."""
+    restored = confirmation.lift_drains(this_primary(host).live_slurm(), rejected, host.timeout)
+    resumed = [name for name in restored if not rejected[name].earlier_reason]
+    step.report([f"resume {fold(resumed)}"] if resumed else [])
+    return [name for name, node in rejected.items() if not node.earlier_reason and name not in restored]
 
 
 def _writes(names: Iterable[str]) -> List[str]:

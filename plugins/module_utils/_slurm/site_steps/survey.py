@@ -9,9 +9,10 @@ from ..host.files import read_text
 from ..host.observed import FileState, Survey
 from ..host.options import HostOptions
 from ..host.package_manager import WantedSoftware
+from ..host.running_jobs import jobs_here
 from ..host.ssh_login import policy_in_force
 from ..host.standing import standing_objections
-from ..operations.identity import cluster_led_by
+from ..operations.identity import cluster_led_by, membership_of
 from ..operations.step import StepContext
 
 
@@ -20,6 +21,7 @@ def survey_host(
 ) -> Survey:
     """`wanted` is set if packages or services are managed."""
     survey = survey_files_and_hardware(step, host, key, discovers)
+    survey = survey._replace(membership=membership_of(host), running_jobs=jobs_here()[0] if survey.has_slurmd else ())
     if {"primary", "backup"}.intersection(host.roles):
         survey = survey._replace(led_cluster=cluster_led_by(host))
     if has_own_gres_conf(host, survey):

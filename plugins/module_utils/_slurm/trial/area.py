@@ -3,7 +3,9 @@
 import contextlib
 import os
 import signal
+import stat
 import tempfile
+from pathlib import Path
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional
 
 from ..._files import write_atomically
@@ -49,6 +51,12 @@ class TrialArea(NamedTuple):
         return [*self.isolation.prefix, self.runner.find(program) or program, *arguments]
 
 
+def trial_folder() -> str:
+    """The isolated programs run as nobody, who cannot enter a private TMPDIR such as that of pam_tmpdir."""
+    folder = Path(tempfile.gettempdir()).resolve()
+    return str(folder) if all(path.stat().st_mode & stat.S_IXOTH for path in (folder, *folder.parents)) else "/tmp"
+
+
 @contextlib.contextmanager
 def trial_area(runner: Runner) -> Iterator[Optional[TrialArea]]:
     """Yield None without munged or a network namespace. The private munge key is useless on the real cluster."""
@@ -56,7 +64,7 @@ def trial_area(runner: Runner) -> Iterator[Optional[TrialArea]]:
     if not isolation:
         yield None
         return
-    with tempfile.TemporaryDirectory(prefix="hpcops-trial-") as path:
+    with tempfile.TemporaryDirectory(prefix="hpcops-trial-", dir=trial_folder()) as path:
         area = TrialArea(runner, isolation, path)
         area.write(path, {"munge.key": os.urandom(64).hex()})
         os.chown(path, isolation.uid, -1)

@@ -1,7 +1,7 @@
 """Separates an isolated daemon's errors about the site's files from the errors that the isolation causes."""
 
 import re
-from typing import Iterable, Sequence
+from typing import Iterable, List, Sequence
 
 from ..._errors import CommandTimeoutError
 from ..._runner import Runner
@@ -14,6 +14,7 @@ _ISOLATION_NOISE = re.compile(
     r"|trigger state|last_config_lite|Could not open \w+ (state )?file|NOTE: Trying backup|chdir\(|PidFile|pid file"
     r"|Connection refused|not responding|Network is unreachable|Could not create scope|default partition not set"
 )
+_ABOUT_A_LOSS = re.compile(r"JobId|Reservation|MaxJobCount")
 _MAX_ERRORS = 4
 
 
@@ -36,11 +37,19 @@ def no_answer(daemon: str, runner: Runner, log: Sequence[str]) -> CommandTimeout
 def new_errors(log: Sequence[str], earlier: Iterable[str]) -> str:
     """Return the errors in `log` that are not in `earlier`, preferring errors about jobs or reservations."""
     known = set(errors_in(earlier))
+    errors = [line for line in _errors_and_kills(log) if line not in known]
+    return _joined((list(filter(_ABOUT_A_LOSS.search, errors)) or errors)[:_MAX_ERRORS]) if errors else ""
+
+
+def dropped_at_start(log: Sequence[str]) -> str:
+    """Return the errors about jobs or reservations, or an empty text."""
+    errors = list(filter(_ABOUT_A_LOSS.search, _errors_and_kills(log)))
+    return _joined(errors[:_MAX_ERRORS]) if errors else ""
+
+
+def _errors_and_kills(log: Sequence[str]) -> List[str]:
     killing = [line.partition(": ")[2] for line in log if re.search(r": (Killing|Aborting) JobId", line)]
-    errors = [line for line in dict.fromkeys([*errors_in(log), *killing]) if line not in known]
-    errors = [line for line in errors if not _ISOLATION_NOISE.search(line)]
-    relevant = [line for line in errors if re.search(r"JobId|Reservation|MaxJobCount", line)]
-    return _joined((relevant or errors)[:_MAX_ERRORS]) if errors else ""
+    return [line for line in dict.fromkeys([*errors_in(log), *killing]) if not _ISOLATION_NOISE.search(line)]
 
 
 def _joined(errors: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._errors import Comm
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup import files, state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.database import Database, login_of
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.node import jobs_here
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.running_jobs import jobs_here
 
 
 def write(folder, texts):

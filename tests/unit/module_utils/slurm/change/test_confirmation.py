@@ -37,22 +37,24 @@ def test_job_may_end_by_itself(lab, plan, state):
     [
         {"state": "NODE_FAIL"},
         {"state": "COMPLETING", "reason": "NodeDown"},
-        {"state": "PENDING", "nodes": "", "restarts": "1"},
-        {"restarts": "1"},
         {"number": "99"},
     ],
 )
-def test_job_that_slurm_ended_requeued_or_forgot_undoes_the_change(lab, plan, fields):
+def test_job_that_slurm_ended_or_forgot_undoes_the_change(lab, plan, fields):
     becomes(lab, **fields)
     error = lab.confirm(plan).error
     assert error.startswith("During the change the cluster lost the job 1 (ann, running).")
     assert (error.endswith(BACK), lab.files()) == (True, lab.before)
 
 
-def test_requeue_is_no_harm_where_slurm_preempts(lab, plan):
-    lab.slurm.settings["PreemptMode"] = "REQUEUE"
-    becomes(lab, state="PENDING", nodes="", restarts="1")
-    assert not lab.confirm(plan).error
+@pytest.mark.parametrize("fields", [{"state": "PENDING", "nodes": "", "restarts": "1"}, {"restarts": "1"}])
+@pytest.mark.parametrize("has_node_failed", [False, True])
+def test_requeue_is_a_loss_only_if_the_jobs_node_has_failed(lab, plan, fields, has_node_failed):
+    becomes(lab, **fields)
+    if has_node_failed:
+        lab.slurm.drains["n1"] = "Prolog error"
+    assert ("lost the job 1 (ann, running)." in lab.confirm(plan).error) == has_node_failed
+    assert (lab.files() == lab.before) == has_node_failed
 
 
 def test_drain_and_partition_state_that_were_dropped_are_put_back(lab, plan):

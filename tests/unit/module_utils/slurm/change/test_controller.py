@@ -54,10 +54,17 @@ class TestGuards:
         assert "changed during this run" in lab.refusal(lab.plan(), surveyed={"slurm.conf": "another"})
 
     def test_node_that_has_lost_a_device_holds_up_only_what_its_slurmd_would_read(self, lab):
+        lab.slurm.drains.clear()
         lost = {"lost_devices": {"n2": "/dev/nvidia1"}}
         assert '"change_node:n2" to slurm_allow' in lab.refusal(lab.plan(config={"KillWait": 5}), **lost)
         assert not lab.stage(lab.plan(), **lost).pending
         assert lab.stage(lab.plan(config={"KillWait": 5}, slurm_allow="change_node:n2"), **lost).pending
+
+    def test_drained_node_that_has_lost_a_device_holds_up_a_change_only_while_it_has_jobs(self, lab):
+        lab.slurm.drains["n1"] = "lost a GPU"
+        plan = lab.plan(config={"KillWait": 5})
+        assert "n1 has lost /dev/nvidia1" in lab.refusal(plan, lost_devices={"n1": "/dev/nvidia1"})
+        assert lab.stage(plan, lost_devices={"n2": "/dev/nvidia1"}).pending
 
     def test_preview_for_hosts_that_are_yet_to_be_prepared_writes_no_journal(self, lab):
         assert lab.stage(lab.plan(config={"KillWait": 5}), is_preview=True).has_lock
@@ -182,7 +189,7 @@ class TestRollback:
         shutil.rmtree(lab.folder)
         lab.slurm.running = False
         outcome = lab.run(lab.plan(config=FATAL))
-        assert outcome == ("slurmctld has stopped. There is no earlier configuration to roll back to.", False, True)
+        assert outcome == ("slurmctld has stopped. There is no earlier configuration to roll back to.", False, True, {})
 
     def test_adoption_that_is_undone_leaves_the_file_the_sites(self, lab):
         theirs = lab.before["slurm.conf"].partition("\n")[2]

@@ -1,0 +1,38 @@
+"""Refuses a change that separates the cluster from its accounts and their history."""
+
+from typing import List, Set
+
+from ..conf.slurm_conf import SlurmConf
+from .primary import Primary
+
+
+def accounting_refusals(primary: Primary, old: SlurmConf, new: SlurmConf) -> List[str]:
+    before, after = _slurmdbd_hosts(old), _slurmdbd_hosts(new)
+    if not before or (after and after[0] in before):
+        return []
+    if not after:
+        return [
+            f"The cluster keeps its accounts and their history with slurmdbd on {before[0]}, and the inventory has no "
+            'accounting. Put that host in slurm_database. To turn accounting off, add "database" to slurm_allow.'
+        ]
+    if any(_addresses(primary, after[0]) & _addresses(primary, name) for name in before):
+        return []
+    return [
+        f"slurmdbd would move from {before[0]} to {after[0]}, which leaves the accounts and their history behind. "
+        'Correct slurm_database. Or first copy the database, as in the section "Moving the database" of '
+        'docs/installing.md, and then add "database" to slurm_allow.'
+    ]
+
+
+def _slurmdbd_hosts(conf: SlurmConf) -> List[str]:
+    """The primary comes first. A backup slurmdbd uses the same database."""
+    if not conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd"):
+        return []
+    return [conf.settings.get("accountingstoragehost") or "localhost", *conf.values("accountingstoragebackuphost")]
+
+
+def _addresses(primary: Primary, name: str) -> Set[str]:
+    """A loopback address and the controller's own name stand for the same host."""
+    found = primary.network.addresses(name)
+    is_local = name == "localhost" or any(address == "::1" or address.startswith("127.") for address in found)
+    return found | primary.network.addresses(primary.options.name) if is_local else found
