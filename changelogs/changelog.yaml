@@ -156,6 +156,7 @@ releases:
         - A rollback resumes the nodes that Slurm drained because of the change. A job's own requeue causes no rollback.
         - A drained node without jobs that has lost a GPU no longer blocks other changes.
         - The trial of a change works with a private TMPDIR.
+        - import.yml names a node that is off and goes on. It used to stop without writing the inventory.
         - close.yml --check refuses a store that the real run could not write.
         - A backup that is refused no longer installs a database client first.
         - The cluster's lock is renewed during a long step on the controller, and no other user can block it.

@@ -23,7 +23,8 @@
        or ['!all'] }}
   gather_facts: false
   strategy: linear
-  any_errors_fatal: true
+  # any_errors_fatal would also end the run at a host that is off.
+  max_fail_percentage: 0
   tasks:
     - name: Read the files that may differ between hosts
       ansible.builtin.import_role:

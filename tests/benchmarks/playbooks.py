@@ -3,7 +3,7 @@
 The small cluster is three whole hosts with systemd and SSH: a controller with slurmdbd, and two nodes. The large one
 adds 197 nodes that are SSH connections to the second node. Each has its own folder for Slurm's files, and no daemon.
 A playbook that needs only the controller should take no longer on the large cluster. One that visits the nodes may
-take one `ansible -m ping` of them longer. That sum is the floor.
+take one `ansible -m ping` of them longer for each visit. That sum is the floor. Each time is from a single run.
 """
 
 import subprocess
@@ -18,6 +18,8 @@ from tests.support.planning import hardware
 from tests.support.run import BIN, ansible_env, play, write_inventory
 
 WHOLE_HOSTS = ["ctl1", "n1", "n2"]
+# sshd allows ten sessions on one connection.
+FORKS = "--forks=8"
 ON_THE_CONTROLLER = {
     "site.yml --tags accounts": "",
     "budget.yml": "budget_account=physics budget_amount=100",
@@ -41,20 +43,22 @@ def measure():
     for command, seconds in large.items():
         floor = ("the same on 3 hosts", small[command])
         if command in ON_ALL_HOSTS:
-            floor = ("the same on 3 hosts, and `ansible -m ping`", small[command] + ping)
+            # A restore asks the nodes for their jobs again, once the controller has stopped.
+            visits = 2 if command == "restore.yml" else 1
+            floor = ("the same on 3 hosts, and a ping for each visit", small[command] + visits * ping)
         yield Row(f"`{command}`, 200 hosts", seconds, *floor, 1.5, f"{small[command]:.1f} s on 3 hosts")
 
 
 def _timed(hosts, count):
     inventory = _inventory(hosts, count)
-    play("site.yml", inventory)
+    play("site.yml", inventory, FORKS)
 
     def run(command, variables):
         name, *options = command.split()
-        play(f"playbooks/{name}", inventory, *options, "-e", variables.format(folder=hosts.base) or "{}")
+        play(f"playbooks/{name}", inventory, FORKS, *options, "-e", variables.format(folder=hosts.base) or "{}")
 
     def ping():
-        argv = [BIN / "ansible", "-i", inventory, "--become", "-m", "ping", "all"]
+        argv = [BIN / "ansible", "-i", inventory, "--become", FORKS, "-m", "ping", "all"]
         subprocess.run(argv, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
 
     seconds = {}

@@ -78,6 +78,22 @@ def test_one_host_on_the_command_line_gives_the_whole_inventory(tmp_path):
     assert listed["_meta"]["hostvars"]["big"]["ansible_host"] == "mem1"
 
 
+def test_node_that_is_off_is_named_and_the_others_are_imported(tmp_path):
+    off = {"ansible_connection": "ssh", "ansible_ssh_executable": tmp_path / "ssh"}
+    lay_out(tmp_path, {"ssh": ("#!/bin/sh\nexit 255\n", 0o755)})
+    groups = {"slurm_controller": {"head": {}}, "slurm_compute": {"n08": {}, "n09": off, "n10": {}}}
+    played = run_import(tmp_path, etc_with(tmp_path / "etc", slurm=SMALL), groups=groups)
+    assert "The files of n09 were not read." in played.text
+    assert (tmp_path / "imported/group_vars/all/slurm.yml").exists()
+
+
+def test_node_whose_files_cannot_be_read_stops_the_import(tmp_path):
+    broken = {"ansible_python_interpreter": "/bin/false"}
+    groups = {"slurm_controller": {"head": {}}, "slurm_compute": {"n08": {}, "n09": broken}}
+    run_import(tmp_path, etc_with(tmp_path / "etc", slurm=SMALL), groups=groups, succeeds=False)
+    assert not (tmp_path / "imported").exists()
+
+
 def test_files_that_differ_between_hosts_are_imported(tmp_path):
     etc = etc_with(
         tmp_path / "etc",
