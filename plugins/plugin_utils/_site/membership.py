@@ -37,7 +37,8 @@ def check_membership(primary: Surveyed, hosts: Mapping[str, Surveyed], declared_
 
 
 def node_reports(hosts: Mapping[str, Surveyed]) -> NodeReports:
-    jobs = {str(job): host.options.name for host in hosts.values() for job in host.found.running_jobs}
+    own = [host for host in hosts.values() if not host.options.has_left]
+    jobs = {str(job): host.options.name for host in own for job in host.found.running_jobs}
     return NodeReports(jobs, bool(_members(hosts)))
 
 
