@@ -32,18 +32,9 @@
   any_errors_fatal: true
   tasks: *steps
 
-- name: Upgrade the controllers and the database hosts
+- name: Upgrade the controllers and the database hosts, or roll back after a failure
   hosts: *remaining
   vars: {__upgrade_play: controllers}
-  gather_facts: false
-  strategy: linear
-  become: true
-  any_errors_fatal: true
-  tasks: *steps
-
-- name: Roll back, if a stage has failed before the new controller has run
-  hosts: *remaining
-  vars: {__upgrade_play: rollback}
   gather_facts: false
   strategy: linear
   become: true

@@ -68,6 +68,9 @@ class Hosts(NamedTuple):
     def primary(self) -> str:
         return self.groups["slurm_controller"][0]
 
+    def was_reached(self, host: Host) -> bool:
+        return self.retired.get(host.inventory_name, host).survey is not None
+
     def of(self, group: str) -> list[Host]:
         return [self.by_name[name] for name in self.groups.get(group, ())]
 

@@ -96,7 +96,7 @@ def make_plan(
         awaiting_packages=["authalttypes"] if awaits_jwt else [],
         primary_roles=primary_roles,
         config_dir=spec.config_dir,
-        unreached=fold(host.name for host in hosts.of("slurm_compute") if not host.survey),
+        unreached=fold(host.name for host in hosts.of("slurm_compute") if not hosts.was_reached(host)),
     )
 
 

@@ -55,7 +55,8 @@ class Activation:
         """A daemon that fails here is tried again, and reported, after the controller has restarted."""
         cluster, stops = self.cluster, self._actions_for_full_restart("stop", "stop")
         # The controller that is in charge stops last. That is another host if this change makes a backup the primary.
-        is_in_charge = bool(cluster.primary.found.led_cluster)
+        found = cluster.primary.found
+        is_in_charge = bool(found.led_cluster) or not (found.membership and found.membership.is_controller)
         manage_daemons(cluster, "Stop the backup controllers", stops if is_in_charge else {})
         stop = remote(primary.stop, cluster.primary.options, self.planned)
         outcome = cluster.run.on_controller(Step("Stop the primary controller"), stop)

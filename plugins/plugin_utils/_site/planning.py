@@ -38,7 +38,7 @@ class PlannedChange(NamedTuple):
     absent: list[str]  # the play's hosts that have failed or are unreachable
     run_id: str  # marks the files that a host keeps for a rollback
     retire_timeout: int
-    node_reports: NodeReports
+    node_reports: NodeReports = NodeReports()
 
 
 def plan_change(run: Run, discovers: bool, skips_accounts: bool) -> PlannedChange:

@@ -56,11 +56,11 @@ END = (
 )
 DISCARD = Stage("discard", "end", "core", "Remove what the checks have fetched")
 BACK = (
-    Stage("back_state", "rollback", "primary", "Restore the old state", "restore_state", "start_primary"),
-    Stage("back_stop", "rollback", "core", "Stop the new daemons", "stop_core", "install"),
-    Stage("back_install", "rollback", "core", "Install the old release", "install_old", "install"),
-    Stage("back_database", "rollback", "database", "Restore the old database", "restore_database", "convert"),
-    Stage("back_slurmdbd", "rollback", "database", "Start the old slurmdbd", "start_slurmdbd", "stop_slurmdbd"),
-    Stage("back_primary", "rollback", "primary", "Start the old slurmctld", "start_primary", "stop_primary"),
-    Stage("back_daemons", "rollback", "core", "Start the other old daemons", "start_daemons", "stop_slurmdbd"),
+    Stage("back_state", "controllers", "primary", "Restore the old state", "restore_state", "start_primary"),
+    Stage("back_stop", "controllers", "core", "Stop the new daemons", "stop_core", "install"),
+    Stage("back_install", "controllers", "core", "Install the old release", "install_old", "install"),
+    Stage("back_database", "controllers", "database", "Restore the old database", "restore_database", "convert"),
+    Stage("back_slurmdbd", "controllers", "database", "Start the old slurmdbd", "start_slurmdbd", "stop_slurmdbd"),
+    Stage("back_primary", "controllers", "primary", "Start the old slurmctld", "start_primary", "stop_primary"),
+    Stage("back_daemons", "controllers", "core", "Start the other old daemons", "start_daemons", "stop_slurmdbd"),
 )
