@@ -116,8 +116,13 @@ def test_drains_of_others_stay(slurm):
 
     slurm.stop_daemon("c01")
     update(slurm, "State=RESUME")
-    update(slurm, "State=DOWN", "Reason=power supply")
-    assert checked(slurm) == ("down", "power supply")
+
+    def stays_down():
+        # A last message of slurmd may still arrive, and ReturnToService=2 then brings the node back.
+        update(slurm, "State=DOWN", "Reason=power supply")
+        return checked(slurm) == ("down", "power supply")
+
+    wait_until(stays_down, "the node to stay down")
     slurm.run("umount", "/mnt/my data")
     assert checked(slurm) == ("down", "power supply")
 

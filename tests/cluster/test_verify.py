@@ -78,8 +78,9 @@ def test_playbook_passes_as_the_given_user_in_its_account_qos_and_reservation(cl
         ("known", "--gpus-per-socket,", "2 2 2 4/2 1 2"),
         ("passed", "--gpus-per-task,", "4 4 4 4 2 1"),
     ]
-    where = cluster.run("sacct", "-XnP", "-u", "daemon", "-S", "now-1hour", "-o", "Account,QOS,Reservation,Partition")
-    assert where.split() == ["ops|trial|r|gpu"] * 9
+    # sacct sometimes lacks the name of a new reservation. This is the cluster's first, so its id is 1.
+    where = cluster.run("sacct", "-XnP", "-u", "daemon", "-S", "now-1hour", "-o", "Account,QOS,ReservationId,Partition")
+    assert where.split() == ["ops|trial|1|gpu"] * 9
 
 
 def test_partition_without_gpus_runs_a_cpu_job(cluster):
