@@ -9,7 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.observe
 
 
 def test_nested_records_keep_their_types_and_their_bytes():
-    survey = Survey({"a\udcff": FileState("x", 0o644)}, True, False, recorded=[])
+    survey = Survey({"a\udcff": FileState("x", 0o644)}, True, False, recorded=[], running_jobs=[])
     (copy,) = _records.loads(_records.dumps([survey]))
     assert (copy, type(copy), type(copy.files["a\udcff"])) == (survey, Survey, FileState)
 
