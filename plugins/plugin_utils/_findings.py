@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ..module_utils._hostlist import fold
+from ..module_utils._wording import short_list
 
 _MAX_LISTED = 20
 
@@ -18,5 +19,4 @@ def by_finding(found: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
 
 
 def first_few(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more
+    return short_list(names, _MAX_LISTED)

@@ -96,7 +96,7 @@ def planned_setup(conf: SlurmConf, release: Release) -> ClusterSetup:
             for name, partition in conf.partitions.items()
         }
 
-    has_slurmdbd = conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
+    has_slurmdbd = conf.has_slurmdbd
     return ClusterSetup(
         has_slurmdbd, planned_config(conf, release), lambda: planned_gpu_types(conf), cpus, lambda: planned_shares(conf)
     )

@@ -26,7 +26,7 @@ def accounting_refusals(primary: Primary, old: SlurmConf, new: SlurmConf) -> Lis
 
 def _slurmdbd_hosts(conf: SlurmConf) -> List[str]:
     """The primary comes first. A backup slurmdbd uses the same database."""
-    if not conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd"):
+    if not conf.has_slurmdbd:
         return []
     return [conf.settings.get("accountingstoragehost") or "localhost", *conf.values("accountingstoragebackuphost")]
 

@@ -28,7 +28,7 @@ def unknown_qos(primary: Primary, change: Change, declared: Sequence[str]) -> Li
 
 def _qos_in_partitions(parsed: Optional[Parsed], release: Release) -> Dict[str, str]:
     """Map each QOS to a partition that names it. Without slurmdbd, the control node has already checked them."""
-    if not parsed or not parsed.conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd"):
+    if not parsed or not parsed.conf.has_slurmdbd:
         return {}
     keys = ("qos", "allowqos", "denyqos") if release >= _CHECKS_QOS_LISTS_FROM else ("qos",)
     return {

@@ -3,6 +3,7 @@
 from typing import Dict, List, Mapping, NamedTuple
 
 from ..._hostlist import fold
+from ..._wording import short_list
 from ..host.state_folder import has_state, list_state_folder, state_dir_in
 from .difference import Change
 from .prediction import Prediction, predict
@@ -70,6 +71,5 @@ def _without_a_script(state_dir: str, jobs: Mapping[str, str]) -> Dict[str, str]
 
 def _in_words(jobs: Mapping[str, str]) -> str:
     numbers = sorted(jobs, key=int)
-    more = f" and {len(numbers) - _MAX_LISTED:,} more" if len(numbers) > _MAX_LISTED else ""
     noun = "jobs" if len(numbers) > 1 else "job"
-    return f"the running {noun} {', '.join(numbers[:_MAX_LISTED])}{more} on {fold(set(jobs.values()))}"
+    return f"the running {noun} {short_list(numbers, _MAX_LISTED)} on {fold(set(jobs.values()))}"

@@ -70,7 +70,7 @@ def _suspicious_values(conf: SlurmConf, gres: GresConf, cgroup: Keys) -> Iterato
 
 
 def _settings_that_need_database(conf: SlurmConf, release: Optional[Release]) -> Iterator[Objection]:
-    if _has_database(conf):
+    if conf.has_slurmdbd:
         return
     advice = "needs slurmdbd. Put a host in the slurm_database group, or remove the setting."
     is_strict = release is not None and release >= _QOS_MUST_EXIST
@@ -101,12 +101,8 @@ def _untracked_weights(conf: SlurmConf, release: Optional[Release]) -> Iterator[
                 f"{where} has a weight for {tres}, which Slurm does not track. "
                 "Add it to AccountingStorageTRES, which needs slurmdbd, or remove the weight.",
                 # A database may track more TRES than slurm.conf lists.
-                fatal=is_used and not _has_database(conf),
+                fatal=is_used and not conf.has_slurmdbd,
             )
-
-
-def _has_database(conf: SlurmConf) -> bool:
-    return conf.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
 
 
 def _words(conf: SlurmConf, key: str) -> Set[str]:

@@ -44,6 +44,10 @@ class SlurmConf(NamedTuple):
     spellings: Dict[str, str]  # the file's own spelling of each key
     files: List[str]
 
+    @property
+    def has_slurmdbd(self) -> bool:
+        return self.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
+
     def values(self, key: str) -> List[str]:
         return self.settings[key].split("\n") if key in self.settings else []
 
