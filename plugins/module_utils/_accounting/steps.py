@@ -6,12 +6,14 @@ from typing import Any, List, Mapping, NamedTuple, Optional, Sequence
 
 from .._errors import ClusterError, RefusedError
 from .._slurm.accounts.drift import find_drift
+from .._slurm.change.plan import AccountChanges
 from .._slurm.client import SlurmClient
 from .._slurm.host.options import HostOptions
 from .._slurm.operations.step import StepContext
 from .._slurm.reservations.converge import converge
 from .._slurm.reservations.request import parse_requests
 from .._slurm.settings import parse_release
+from .effects import planned_changes
 from .judge import judge
 from .observe import Planned, observe, text_in_place
 from .reservations import judge_reservations
@@ -34,6 +36,7 @@ class Checked(NamedTuple):
     released: Sequence[str] = ()  # the reservations that are to be changed or deleted
     drift: Sequence[str] = ()
     undeclared_budgets: Sequence[str] = ()
+    changes: AccountChanges = AccountChanges()
 
 
 def check_accounts(
@@ -61,13 +64,28 @@ def check_accounts(
         step.diffs += verdict.diffs() + booked.diffs()
         step.changes += ["set the accounts, QOS and budgets"] if verdict.diffs() else []
         step.changes += _described(booked.changes)
+    released = [name for name, change in booked.changes.items() if change.before]
     return Checked(
         cluster=seen.cluster,
         awaits_database=seen.after.has_slurmdbd and not seen.database,
-        released=[name for name, change in booked.changes.items() if change.before],
+        released=released,
         drift=find_drift(accounts, wanted.declared) if accounts else [],
         undeclared_budgets=verdict.undeclared,
+        changes=AccountChanges() if is_preview else planned_changes(slurm, seen, wanted, verdict, released),
     )
+
+
+def rehearse_accounts(step: StepContext, host: HostOptions, checked: Checked, allow: Sequence[str]) -> List[str]:
+    """Guard a change of the accounts alone, with the files in place. Return the lines for the summary."""
+    # Imported late: Python compiles the code on every run, and few runs need it.
+    from .._slurm.change import review
+    from .._slurm.change.difference import unchanged_files
+    from .._slurm.change.primary import this_primary
+
+    primary = this_primary(host)
+    change = unchanged_files(primary, allow)._replace(released=checked.released, accounts=checked.changes)
+    verdict = review.guard(primary, change, {}, previews_queue=step.check_mode)
+    return [review.report(change, verdict, step.warn), *verdict.forecast.notes]
 
 
 def set_reservations(step: StepContext, host: HostOptions, reservations: Entries) -> None:

@@ -2,11 +2,12 @@
 
 import os
 import tempfile
-from typing import Dict, List, NamedTuple, Sequence, Tuple
+from typing import Dict, List, NamedTuple, Sequence, Tuple, Union
 
 from .._errors import CommandError, ParseError
 from .._hostlist import fold
 from .._runner import Runner
+from .job_requests import JobRequest, read_job_requests
 from .jobs import Job, read_jobs
 from .licenses import License, read_licenses, read_pending_licenses
 from .nodes import Node, read_nodes
@@ -34,6 +35,10 @@ class DatabaseCommand(NamedTuple):
     def words(self) -> List[str]:
         where = ["where", *self.where] if self.where else []
         return [self.action, self.entity, *where, *(["set"] if self.action == "modify" else []), *self.values]
+
+
+# A text is a file for `sacctmgr load`.
+DatabaseUpdate = Sequence[Union[DatabaseCommand, str]]
 
 
 class SlurmClient:
@@ -65,6 +70,9 @@ class SlurmClient:
     def jobs(self) -> List[Job]:
         return read_jobs(self.runner)
 
+    def job_requests(self) -> List[JobRequest]:
+        return read_job_requests(self.runner)
+
     def situation(self) -> Situation:
         return read_situation(self.runner)
 
@@ -86,18 +94,18 @@ class SlurmClient:
 
     def drain(self, names: Sequence[str], reason: str) -> None:
         # scontrol strips one pair of quotes from a reason.
-        self._update_nodes(names, "State=DRAIN", f'Reason="{reason}"')
+        self.update_nodes(names, "State=DRAIN", f'Reason="{reason}"')
 
     def down(self, names: Sequence[str], reason: str) -> None:
-        self._update_nodes(names, "State=DOWN", f'Reason="{reason}"')
+        self.update_nodes(names, "State=DOWN", f'Reason="{reason}"')
 
     def resume(self, nodes: Sequence[Node]) -> None:
         # RESUME would also cancel a requested reboot or power-down, so use UNDRAIN wherever it is enough.
         only_drained = {node.name for node in nodes if node.state != "down" and "FAIL" not in node.flags}
         others = [node.name for node in nodes if node.name not in only_drained]
         # 24.11 keeps the reason of a resumed node, including our signature. It ignores an empty reason, so set a space.
-        self._update_nodes(sorted(only_drained), "State=UNDRAIN", 'Reason=" "')
-        self._update_nodes(others, "State=RESUME", 'Reason=" "')
+        self.update_nodes(sorted(only_drained), "State=UNDRAIN", 'Reason=" "')
+        self.update_nodes(others, "State=RESUME", 'Reason=" "')
 
     def has_database(self) -> bool:
         """Whether this host's Slurm is set up for slurmdbd. The controller is not asked."""
@@ -111,6 +119,13 @@ class SlurmClient:
 
     def change_database(self, command: DatabaseCommand) -> None:
         self.sacctmgr("--immediate", *command.words())
+
+    def update_database(self, update: DatabaseUpdate) -> None:
+        for step in update:
+            if isinstance(step, str):
+                self.load_associations(step)
+            else:
+                self.change_database(step)
 
     def load_associations(self, text: str) -> None:
         """Load `text`, which is in the format of `sacctmgr dump`."""
@@ -140,10 +155,10 @@ class SlurmClient:
                 raise ParseError(f"`sacctmgr show {what[0]}` printed a line that cannot be read: {line[:300]!r}")
         return rows
 
-    def _update_nodes(self, names: Sequence[str], *settings: str) -> None:
+    def update_nodes(self, names: Sequence[str], *settings: str) -> None:
         hostlist = fold(names)
         if len(hostlist) > _MAX_HOSTLIST and len(names) > 1:
-            self._update_nodes(names[: len(names) // 2], *settings)
-            self._update_nodes(names[len(names) // 2 :], *settings)
+            self.update_nodes(names[: len(names) // 2], *settings)
+            self.update_nodes(names[len(names) // 2 :], *settings)
         elif names:
             self.runner.run(["scontrol", "update", f"NodeName={hostlist}", *settings])

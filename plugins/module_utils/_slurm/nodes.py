@@ -56,7 +56,7 @@ _RECORD = re.compile(
     rf"{_SKIP}AvailableFeatures=(\S*) ActiveFeatures=\S* Gres=(\S*)(?: GresDrain=\S*)?(?: GresUsed=(\S*))?"
     r"(?: NodeAddr=(\S*))?(?: NodeHostName=\S*)?(?: (?:BcastAddr|Port)=\S*)*(?: Version=(\S*))?"
     rf".*? RealMemory=(\d+) AllocMem=\d+{_SKIP}Sockets=(\d+){_SKIP}State=(\S+) ThreadsPerCore=(\d+)"
-    rf"{_SKIP}(?:Partitions=(\S*) +)?BootTime=\S+ SlurmdStartTime=(\S+)"
+    rf"(?: TmpDisk=\d+ Weight=(\d+))?{_SKIP}(?:Partitions=(\S*) +)?BootTime=\S+ SlurmdStartTime=(\S+)"
 )
 # The keys that slurm_sprint_node_table prints after the reason, in any release up to 26.05.
 _LATER_KEY = re.compile(
@@ -90,6 +90,7 @@ class Node(NamedTuple):
     memory_mb: int
     version: Optional[str]  # slurmd's version, once it has registered
     slurmd_start_time: Optional[int]
+    weight: int = 1
 
     @property
     def gpus(self) -> Dict[str, int]:
@@ -159,7 +160,7 @@ def _node(record: str) -> Node:
     if not match:
         raise ParseError(f"`scontrol show nodes` printed a node that cannot be read: {'NodeName=' + record[:600]!r}")
     name, cores, allocated, usable, cpus, features, gres, used, address, version = match.groups()[:10]
-    memory, sockets, state, threads, partitions, started = match.groups()[10:]
+    memory, sockets, state, threads, weight, partitions, started = match.groups()[10:]
     base, flags = parse_state(state)
     reason, reason_user, reason_time = _reason(record)
     return Node(
@@ -183,6 +184,7 @@ def _node(record: str) -> Node:
         int(memory),
         None if version in ("N/A", "(null)") else version,
         _time(started),
+        int(weight or 1),
     )
 
 

@@ -1,6 +1,6 @@
 """The controller's partitions, from `scontrol show partitions`."""
 
-from typing import List, NamedTuple, Optional, Tuple
+from typing import List, Mapping, NamedTuple, Optional, Tuple
 
 from .._errors import ParseError
 from .._runner import Runner
@@ -22,6 +22,7 @@ class Partition(NamedTuple):
     node_count: int  # including the nodes that Slurm does not show
     min_nodes: int  # for each job
     max_nodes: Optional[int]
+    printed: Mapping[str, str] = {}  # every key, as Slurm spells it
 
 
 def parse_partitions(text: str) -> List[Partition]:
@@ -53,6 +54,7 @@ def _partition(line: str) -> Partition:
             node_count=int(keys.get("TotalNodes", 0)),
             min_nodes=int(keys.get("MinNodes", 0)),
             max_nodes=int(keys["MaxNodes"]) if keys.get("MaxNodes", "").isdigit() else None,
+            printed=keys,
         )
     except (KeyError, ValueError) as error:
         raise ParseError(f"`scontrol show partitions` printed a line that cannot be read: {line[:300]!r}") from error

@@ -2,7 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from typing import Dict, List, NamedTuple, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Tuple
 
 from .._errors import ParseError
 from .._runner import Runner
@@ -60,6 +60,7 @@ class Situation(NamedTuple):
     nodes: Dict[str, Node]
     reservations: Dict[str, Reservation]
     partitions: Dict[str, str]  # their states
+    partition_keys: Mapping[str, Mapping[str, str]] = {}  # all that Slurm prints of each partition
 
 
 def read_situation(runner: Runner) -> Situation:
@@ -69,9 +70,13 @@ def read_situation(runner: Runner) -> Situation:
         jobs = pool.submit(runner.run, [*_JOBS_COMMAND, format_option(_JOB_FIELDS, mark)])
         nodes = {node.name: node for node in read_nodes(runner)}
         reservations = parse_reservations(runner.run(["scontrol", "--oneliner", "show", "reservations"]))
-        partitions = {partition.name: partition.state for partition in read_partitions(runner)}
+        partitions = read_partitions(runner)
     return Situation(
-        {job.number: job for job in parse_job_states(jobs.result(), mark)}, nodes, reservations, partitions
+        {job.number: job for job in parse_job_states(jobs.result(), mark)},
+        nodes,
+        reservations,
+        {partition.name: partition.state for partition in partitions},
+        {partition.name: partition.printed for partition in partitions},
     )
 
 

@@ -16,4 +16,5 @@ def perform(run: Run) -> None:
     if primary.options.manage_services:
         accounts = Accounts(run, Site(primary, release=primary.controller.release))
         accounts.check()
+        accounts.rehearse()
         accounts.apply()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ...module_utils._accounting import steps
 from ...module_utils._accounting.steps import Checked, Configuration
 from ...module_utils._errors import ClusterError, RefusedError
+from ...module_utils._slurm.change.allow import parse_allow
 from ...module_utils._slurm.host.options import HostOptions
 from ...module_utils._slurm.operations.step import UNLISTED
 from .._accounting.check import accounting_lines, checked_tasks
@@ -46,6 +47,7 @@ class _Declared(NamedTuple):
     reservations: list[Entry] | None
     host: HostOptions
     commands: Mapping[str, Any]  # the options of the modules
+    allow: Sequence[str] = ()  # the entries of slurm_allow
 
 
 class Accounts:
@@ -75,6 +77,13 @@ class Accounts:
             self._run.summary.left(
                 f"Drift: budgets that are in Slurm's database and not in the inventory: {undeclared}."
             )
+
+    def rehearse(self) -> None:
+        """Guard the changes that `check` has found, if the run does not review a change of the files."""
+        if self._site and self.checked.changes.affects_jobs:
+            primary = self._site.primary
+            rehearse = remote(steps.rehearse_accounts, primary.options, self.checked, self._declared.allow)
+            self._run.summary.note(*self._run.on_host(reading("Rehearse the new accounts"), primary.name, rehearse))
 
     def create_early(self, slurm_conf: str) -> None:
         """Create what the staged `slurm_conf` relies on, before that file is live."""
@@ -166,7 +175,8 @@ def _read(inventory: Inventory, run: Run, site: Site | None, is_skipped: bool) -
     reservations = None
     if not is_skipped and concerns_reservations(variables, list(site.primary.surveyed.found.files) if site else None):
         reservations = read_reservations(variables.get("slurm_reservations"), inventory.groups, node_names)
-    return _Declared(tasks, reservations, read_paths(variables), command_options(variables))
+    allow = parse_allow(variables.get("slurm_allow")).entries
+    return _Declared(tasks, reservations, read_paths(variables), command_options(variables), allow)
 
 
 def _create_early(host: Host, declared: _Declared, cluster: str, slurm_conf: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ...module_utils._errors import ClusterError
 from ...module_utils._hostlist import expand, fold
 from ...module_utils._slurm.change.controller import Staging
+from ...module_utils._slurm.change.plan import AccountChanges
 from ...module_utils._slurm.change.results import HostResult, Problem, Review, problems_in_words
 from ...module_utils._slurm.file_steps import files
 from ...module_utils._slurm.host.managed_file import NOTHING
@@ -34,6 +35,7 @@ class SiteChange:
             run, planned.plan, planned.primary.surveyed, planned.controllers, surveyed, list(planned.absent)
         )
         self._checked: dict[str, HostResult] = {}
+        self._account_changes = AccountChanges()
         self._changing_databases = [name for name, found in planned.surveys.items() if found.slurmdbd_differs]
 
     def apply(self) -> None:
@@ -49,6 +51,7 @@ class SiteChange:
         self._checked = check_hosts(cluster, scope, self._planned.surveys)
         if self._accounts:
             self._accounts.check()
+            self._account_changes = self._accounts.checked.changes
         if self._plan.retiring.nodes:
             check = remote(retiring.review, self._primary, self._for_primary(), scope.prepares)
             run.on_controller(reading("Check that the retired nodes can be removed"), check)
@@ -170,7 +173,8 @@ class SiteChange:
     def _for_primary(self) -> Planned:
         checked = self._checked.values() if self._primary.adopt else ()
         own_gres = {node: lines for result in checked for node, lines in result.own_gres.items()}
-        return Planned(self._plan.for_primary(), own_gres, self._accounts.checked.released if self._accounts else ())
+        released = self._accounts.checked.released if self._accounts else ()
+        return Planned(self._plan.for_primary(), own_gres, released, self._account_changes)
 
     def _diffs_to_show(self, review: Review) -> dict[str, list[str]]:
         """Show each distinct diff only once, on the first host that has it."""

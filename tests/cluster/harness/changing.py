@@ -29,7 +29,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.prima
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.review import guard
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host import managed_file
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import NoRehearsalError
 from tests.cluster.harness import busy_cluster
 from tests.cluster.harness.busy_cluster import Daemon
 from tests.cluster.harness.random_changes import changed, first_shape

@@ -1,6 +1,9 @@
 """Running the collection's code and this harness in a sandbox's own Python, which is far cheaper than Ansible."""
 
 import shutil
+from pathlib import Path
+
+import ansible.module_utils
 
 from tests.support.paths import ROOT
 
@@ -11,3 +14,5 @@ def copy_code_into(sandbox):
     collection = sandbox.work / "ansible_collections/hpcops/cluster"
     shutil.copytree(ROOT / "plugins/module_utils", collection / "plugins/module_utils", ignore=no_bytecode)
     shutil.copytree(ROOT / "tests/cluster/harness", sandbox.work / "tests/cluster/harness", ignore=no_bytecode)
+    shutil.copytree(Path(ansible.module_utils.__path__[0]), sandbox.work / "ansible/module_utils", ignore=no_bytecode)
+    (sandbox.work / "ansible/__init__.py").touch()

@@ -7,7 +7,7 @@ changes share a command. A load never modifies or removes anything: it is not a 
 import re
 from typing import Dict, Iterator, List, Mapping, Sequence, Tuple
 
-from ..client import DatabaseCommand
+from ..client import DatabaseCommand, DatabaseUpdate
 from . import fields
 from .changes import AccountChange
 from .database import Database
@@ -38,6 +38,24 @@ def load_file(changes: Sequence[AccountChange], database: Database, spellings: M
         first = f"User - '{spellings[change.name]}'" if change.account else f"Account - '{change.name}'"
         lines.append(":".join([first, *(setting.replace("=", "='", 1) + "'" for setting in settings)]))
     return "".join(f"{line}\n" for line in lines)
+
+
+def as_one_update(changes: Sequence[AccountChange], database: Database, spellings: Mapping[str, str]) -> DatabaseUpdate:
+    """Return the changes that matter to jobs, without reading the database in between as `converge` does."""
+    first = [change for change in changes if change.kind == "qos" and change.action != "remove"]
+    rest = [
+        change
+        for change in changes
+        if change.kind in ("account", "association")
+        or (change.kind, change.action) == ("qos", "remove")
+        or (change.kind, change.action) == ("user", "modify")
+    ]
+    load = [load_file(changes, database, spellings)] if any(map(is_loaded, changes)) else []
+    return [
+        *commands(first, database, spellings),
+        *load,
+        *commands([change for change in rest if not is_loaded(change)], database, spellings),
+    ]
 
 
 def is_loaded(change: AccountChange) -> bool:

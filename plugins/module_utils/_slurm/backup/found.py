@@ -6,12 +6,12 @@ from typing import Dict, List, Mapping, NamedTuple, Optional
 
 from ..._errors import ClusterError, CommandError
 from ..host import keys
+from ..host.database import Database
 from ..host.installation import installed_release
 from ..host.services import Service
 from ..host.state_folder import state_dir_in
 from ..operations.step import StepContext
 from . import files, history, state
-from .database import Database
 from .manifest import Part
 from .server import BackupHost
 from .space import Disk, disk_of

@@ -2,8 +2,8 @@
 
 from typing import List, NamedTuple
 
+from ..host.database import Database
 from ..host.mariadb import quoted_name
-from .database import Database
 
 # In a federation, the higher bits of a job id identify the cluster.
 LOCAL_ID = (1 << 26) - 1

@@ -13,7 +13,8 @@ from ..host.files import read_text
 from ..host.services import last_errors
 from ..host.state_folder import state_file_status, wait_until_saved
 from ..situation import JobState, Situation
-from ..trial.rehearsal import NoRehearsalError, Seen, Side, rehearse
+from ..trial.area import NoRehearsalError
+from ..trial.rehearsal import Seen, Side, rehearse
 from .pieces import Piece
 from .state import next_job_id, unpack_state
 

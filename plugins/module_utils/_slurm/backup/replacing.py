@@ -9,6 +9,7 @@ from ..._errors import CommandError, InputError, RefusedError
 from ..._waiting import wait_until
 from ..conf.slurm_conf import read_slurm_conf
 from ..daemons.slurmdbd import SLURMDBD
+from ..host.database import Database
 from ..host.files import make_folder
 from ..host.folders import folder_changes
 from ..host.logrotate import logrotate_changes
@@ -20,7 +21,6 @@ from ..operations.step import StepContext
 from ..operations.unfinished import RESTORE_JOURNAL
 from . import files, history, state, unfinished
 from . import manifest as names
-from .database import Database
 from .found import RestoreRequest, paths_to_keep, since_backup, state_dir_for
 from .manifest import Part
 from .pieces import fault_of, pack, sync, unpacked

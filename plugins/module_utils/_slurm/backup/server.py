@@ -11,10 +11,10 @@ from ..._runner import Runner
 from ..client import SlurmClient
 from ..conf.lines import read_lines
 from ..host import packages
+from ..host.database import Database, has_client, read_login
 from ..host.files import make_folder
 from ..host.install import install
 from ..host.options import HostOptions
-from .database import Database, has_client, read_login
 
 _BUSY = "/run/hpcops-backup.lock"
 _CLIENT_PACKAGES = {"Debian": "mariadb-client", "RedHat": "mariadb"}

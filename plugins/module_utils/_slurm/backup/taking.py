@@ -10,13 +10,13 @@ from ..._errors import ClusterError, CommandError, InputError, RefusedError
 from ..budget.status import read_budgets
 from ..client import SlurmClient
 from ..host import keys
+from ..host.database import has_client
 from ..host.installation import installed_release, slurm_uid
 from ..host.state_folder import has_state, state_dir_in
 from ..operations.step import StepContext
 from ..trial.area import trial_folder
 from . import files, history, proof, state, unfinished
 from . import manifest as parts
-from .database import has_client
 from .last import LastBackup, write_last
 from .manifest import Manifest, Part
 from .pieces import pack

@@ -16,7 +16,7 @@ def apply(slurm: SlurmClient, cluster: BudgetCluster, changes: Sequence[BudgetCh
     if not changes:
         return
     for change in changes:
-        for command in _commands(cluster.database, change):
+        for command in budget_commands(cluster.database, change):
             slurm.change_database(command)
     written = cluster._replace(database=read_database(slurm, cluster.database.cluster))
     for change in changes:
@@ -33,7 +33,7 @@ def apply(slurm: SlurmClient, cluster: BudgetCluster, changes: Sequence[BudgetCh
     _wait_for_controller(slurm, changes)
 
 
-def _commands(database: Database, change: BudgetChange) -> Iterator[DatabaseCommand]:
+def budget_commands(database: Database, change: BudgetChange) -> Iterator[DatabaseCommand]:
     """Set the limit and the note in one command, which is one transaction, so that they always agree."""
     account = database.accounts[change.account]
     notes = with_note(account.budget_notes, database.cluster, change.after)

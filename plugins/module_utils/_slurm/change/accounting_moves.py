@@ -13,14 +13,14 @@ def accounting_refusals(primary: Primary, old: SlurmConf, new: SlurmConf) -> Lis
     if not after:
         return [
             f"The cluster keeps its accounts and their history with slurmdbd on {before[0]}, and the inventory has no "
-            'accounting. Put that host in slurm_database. To turn accounting off, add "database" to slurm_allow.'
+            "accounting. Put that host in slurm_database, unless you mean to turn accounting off."
         ]
     if any(_addresses(primary, after[0]) & _addresses(primary, name) for name in before):
         return []
     return [
         f"slurmdbd would move from {before[0]} to {after[0]}, which leaves the accounts and their history behind. "
         'Correct slurm_database. Or first copy the database, as in the section "Moving the database" of '
-        'docs/installing.md, and then add "database" to slurm_allow.'
+        "docs/installing.md."
     ]
 
 

@@ -112,13 +112,13 @@ def daemon_action(daemon: Daemon, kind: str) -> str:
 def _actions(old: Optional[Parsed], new: Parsed, release: Release, files: Sequence[ManagedFile]) -> List[Action]:
     if old is None:
         return [Action(RESTART_ALL, ["there is no readable earlier configuration"], set())]
-    keys = _changed_keys(old.conf.settings, new.conf.settings) + _changed_keys(old.cgroup, new.cgroup)
+    keys = changed_keys(old.conf.settings, new.conf.settings) + changed_keys(old.cgroup, new.cgroup)
     actions = [Action(_setting_action(key, release), [f"{spelt(key)} changes"], set()) for key in keys]
     actions += [
         Action(RECONFIGURE, [f"the partition {name} changes"], set())
-        for name in _changed_keys(*(_partitions(side.conf) for side in (old, new)))
+        for name in changed_keys(*(_partitions(side.conf) for side in (old, new)))
     ]
-    differing = [name for name in _changed_keys(old.others, new.others) if not _means_the_same(name, old, new)]
+    differing = [name for name in changed_keys(old.others, new.others) if not _means_the_same(name, old, new)]
     actions += [Action(_file_action(file), [f"{file.name} changes"], set()) for file in files if file.name in differing]
     before, after = old.conf.nodes, new.conf.nodes
     for names, verb in ((set(after) - set(before), "added"), (set(before) - set(after), "removed")):
@@ -159,7 +159,7 @@ def _setting_action(key: str, release: Release) -> str:
 
 def _node_action(name: str, old: Parsed, new: Parsed, release: Release) -> Tuple[str, bool]:
     """Return the action, and whether the node's own slurmd needs the new files."""
-    keys = _changed_keys(old.conf.nodes[name], new.conf.nodes[name])
+    keys = changed_keys(old.conf.nodes[name], new.conf.nodes[name])
     if "port" in keys:
         return RESTART_ALL, True
     devices = old.gres.for_node(name) != new.gres.for_node(name)
@@ -173,5 +173,5 @@ def _partitions(conf: SlurmConf) -> Dict[str, object]:
     return {name: ({**part.keys, "nodes": ""}, set(part.nodes)) for name, part in conf.partitions.items()}
 
 
-def _changed_keys(old: Mapping[str, object], new: Mapping[str, object]) -> List[str]:
+def changed_keys(old: Mapping[str, object], new: Mapping[str, object]) -> List[str]:
     return sorted(key for key in {*old, *new} if old.get(key) != new.get(key))

@@ -16,12 +16,11 @@ from .difference import Change
 from .journal import NO_JOURNAL, Journal, remove_journal, staged_path, write_journal
 from .live import reaching_controller
 from .loading import START, load, restore_drains, roll_back, slurmctld_of
-from .plan import Accounts
 from .prediction import predict
 from .primary import Primary
 from .registration import is_registered
 from .results import Outcome, Problem, Review, problems_in_words
-from .review import Verdict, guard, guard_start, report, try_files
+from .review import Verdict, guard, guard_again, guard_start, report, try_files
 from .starting import NodeReports
 from .summary import changed_values
 
@@ -49,8 +48,10 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     checked_by, verdict = [], Verdict()
     if change.pending:
         checked_by.append(try_files(primary, change, check_mode or staging.is_preview, warn))
-        verdict = guard(primary, change, change.plan.accounts, staging.lost_devices)
-        checked_by.append(report(change, verdict.prediction, warn))
+    if change.pending or change.accounts.affects_jobs:
+        verdict = guard(primary, change, staging.lost_devices, previews_queue=check_mode)
+        checked_by.append(report(change, verdict, warn))
+    if change.pending:
         for warning in primary.folder.hand_edits(files, change.current):
             warn(warning)
     action, reasons = change.action.kind, change.action.reasons
@@ -75,7 +76,7 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
     summary += [changed_values(change.olds[0], change.new), *checked_by]
     if action == NOTHING and change.previous["slurm.conf"] != change.wanted["slurm.conf"]:
         summary.append("Only the text changes. Slurm may log that slurm.conf differs until its next reconfigure.")
-    text = " ".join(filter(None, summary))
+    text = "\n".join([" ".join(filter(None, summary)), *verdict.forecast.notes])
     replaced = primary.folder.replaced(change.wanted, change.current, change.files)
     return Review(change.pending, action, text, staged_path(primary.folder.path), locks, replaced), is_change
 
@@ -85,7 +86,7 @@ def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
     if not slurmctld_of(primary, change).is_active():
         return Outcome()
     try:
-        verdict = guard(primary, change, Accounts([], []), {})
+        verdict = guard_again(primary, change)
         write_journal(primary.folder.path, _journal(primary, change, verdict)._replace(stopped_controller=True))
         slurmctld_of(primary, change).do("stop")
     except (ClusterError, OSError) as error:
@@ -98,7 +99,7 @@ def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outco
     journal, loaded = change.journal or NO_JOURNAL, False
     try:
         # New jobs may have been submitted since the change was staged.
-        verdict = guard(primary, change, Accounts([], []), {})
+        verdict = guard_again(primary, change)
         if action == START and not verdict.prediction.before:
             # slurmctld is down, so only its saved state shows which partitions were closed.
             with contextlib.suppress(ClusterError):

@@ -6,12 +6,13 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..conf.includes import Inliner
 from ..conf.slurm_conf import Keys
+from ..host.config_folder import ConfigFolder
 from ..host.dropped_files import Dropped, dropped_files, texts_without
-from ..host.managed_file import PARSED_FILES, ManagedFile, Texts, checksum, texts_of
+from ..host.managed_file import NOTHING, PARSED_FILES, ManagedFile, Texts, checksum, texts_of
 from ..settings import Release, parse_release
 from .compare import Action, Parsed, choose_action, parse_old_set, parse_set, with_own_gres
 from .journal import Journal, read_journal
-from .plan import Plan
+from .plan import AccountChanges, Plan
 from .primary import Primary
 
 # The release to assume if Slurm is not installed and slurm_version is not set.
@@ -33,6 +34,7 @@ class Change(NamedTuple):
     previous_written: str  # when the previous files were written
     dropped: Sequence[Dropped] = ()
     released: Sequence[str] = ()  # the reservations that the run will change or delete afterwards
+    accounts: AccountChanges = AccountChanges()
 
     @property
     def pending(self) -> bool:
@@ -54,7 +56,8 @@ class Change(NamedTuple):
     @property
     def id(self) -> str:
         """The ID for slurm_allow. It changes whenever the previous files are written again."""
-        return checksum(json.dumps([self.previous, self.wanted, self.previous_written], sort_keys=True))[:12]
+        parts = [self.previous, self.wanted, self.previous_written, self.accounts.checksum]
+        return checksum(json.dumps(parts, sort_keys=True))[:12]
 
 
 def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Keys]]) -> Change:
@@ -73,6 +76,23 @@ def read_change(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence[Ke
         olds = [old and with_own_gres(old, own_gres) for old in olds]
     files = [*plan.primary_files, *(item.file for item in dropped)]
     action = choose_action(olds if current != wanted or journal else [], new, release, files)
-    times = [os.stat(folder.path_of(name)).st_mtime_ns for name, text in current.items() if text is not None]
-    written = journal.previous_written if journal else str(max(times, default=0))
+    written = journal.previous_written if journal else _last_written(folder, current)
     return Change(plan, release, journal, current, previous, wanted, new, old_texts, olds, action, written, dropped)
+
+
+def unchanged_files(primary: Primary, allow: Sequence[str]) -> Change:
+    """Return a change that keeps the files in place, for a run that changes only the accounts."""
+    folder = primary.folder
+    files = [record.file for record in folder.records.by_name.values()]
+    current = folder.read([*PARSED_FILES, *(file.name for file in files)])
+    plan = Plan(
+        files, allow=allow, primary_roles=[role for file in files for role in file.roles], config_dir=folder.path
+    )
+    parsed, release = parse_set(folder.path, current), primary.release or parse_release(_OLDEST)
+    nothing, written = Action(NOTHING, [], set()), _last_written(folder, current)
+    return Change(plan, release, None, current, current, current, parsed, [current], [parsed], nothing, written)
+
+
+def _last_written(folder: ConfigFolder, texts: Texts) -> str:
+    times = [os.stat(folder.path_of(name)).st_mtime_ns for name, text in texts.items() if text is not None]
+    return str(max(times, default=0))

@@ -14,6 +14,7 @@ from .allow import GUARDED_SETTINGS, Allowed
 from .compare import RELAUNCHES, Parsed
 
 Keys = Mapping[str, Optional[str]]  # by lower-case key
+_DRAIN = "Drain it and let the jobs finish."
 
 
 class Workload(NamedTuple):
@@ -59,16 +60,13 @@ def job_losses(work: Workload, olds: Sequence[Parsed], new: Parsed, allowed: All
     refusals = []
     gone = allowed.refused("remove_partition", sorted(work.busy_partitions - set(new.conf.partitions)))
     for name in gone:
-        refusals.append(
-            _refusal(f"The partition {name} {has}. Removing it would end the jobs.", f"remove_partition:{name}")
-        )
+        refusals.append(f"The partition {name} {has}. Removing it would end the jobs. {_DRAIN}")
     gone = allowed.refused("remove_node", (name for name in work.busy_nodes if name not in new.conf.nodes))
     if gone:
-        refusals.append(_refusal(f"{fold(gone)} {has}. Removing it would end the jobs.", f"remove_node:{fold(gone)}"))
+        refusals.append(f"{fold(gone)} {has}. Removing it would end the jobs. {_DRAIN}")
     changed = allowed.refused("change_node", {*_resized(work, olds, new), *_gres_changed(work, olds, new)})
     if changed:
-        cause = f"{fold(changed)} {has}, and a change of its CPUs or GRES would end the jobs."
-        refusals.append(_refusal(cause, f"change_node:{fold(changed)}"))
+        refusals.append(f"{fold(changed)} {has}, and a change of its CPUs or GRES would end the jobs. {_DRAIN}")
     return refusals
 
 
@@ -83,8 +81,7 @@ def changed_settings(settings: Keys, new: Parsed, release: Release) -> Dict[str,
 
 def setting_refusals(changed: Mapping[str, Tuple[str, str]], allowed: Allowed) -> List[str]:
     return [
-        f"{key} would change from {before} to {after} on a running cluster, which can lose jobs. "
-        f'Keep the old value, or add "{key}" to slurm_allow.'
+        f"{key} would change from {before} to {after} on a running cluster, which can lose jobs. Keep the old value."
         for key, (before, after) in changed.items()
         if not allowed.covers(key)
     ]
@@ -100,7 +97,7 @@ def stranded_jobs(work: Workload, old: Parsed, new: Parsed, release: Release, al
     }
     return [
         f"{key} would change while jobs run. On Slurm {release} the jobs would keep using the controller's old address "
-        f'and never be reported as ended. Wait until no job runs, or add "{key}" to slurm_allow.'
+        "and never be reported as ended. Wait until no job runs."
         for key, is_moved in moves.items()
         if is_moved and not allowed.covers(key)
     ]
@@ -123,12 +120,8 @@ def without_account(work: Workload, associations: Iterable[str]) -> List[str]:
     who = f"{', '.join(users)} have jobs and no such account" if work.certain else "slurmctld cannot list the jobs"
     return [
         f"Enforcement would be turned on while {who}, so Slurm would hold or cancel those jobs. "
-        'Add the users to slurm_accounts, or "enforcement" to slurm_allow.'
+        "Add the users to slurm_accounts."
     ]
-
-
-def _refusal(cause: str, entry: str) -> str:
-    return f'{cause} Drain it and let the jobs finish, or add "{entry}" to slurm_allow.'
 
 
 def _resized(work: Workload, olds: Sequence[Parsed], new: Parsed) -> Iterable[str]:

@@ -6,7 +6,7 @@ from typing import List, Optional, Tuple
 from ..conf.namespaces import file_of
 from ..situation import Situation
 from .compare import Parsed
-from .losses import NONE_AT_RISK, in_words
+from .losses import named_jobs
 
 _BASE_PATH = re.compile(r"^[^#\n]*?(?<!auto)(?<!auto_)base_?path\s*[=:]\s*(\S+)", re.IGNORECASE | re.MULTILINE)
 
@@ -29,8 +29,8 @@ def namespace_warnings(before: Situation, old: Parsed, new: Parsed) -> List[str]
 
 
 def _running_jobs(before: Situation) -> str:
-    jobs = {number: job for number, job in before.jobs.items() if job.is_running}
-    return in_words(NONE_AT_RISK._replace(jobs=jobs)) if jobs else ""
+    jobs = [job for job in before.jobs.values() if job.is_running]
+    return named_jobs(jobs) if jobs else ""
 
 
 def _namespaces(parsed: Parsed) -> Optional[Tuple[str, List[str]]]:

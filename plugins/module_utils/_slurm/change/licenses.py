@@ -7,7 +7,7 @@ from ..situation import Situation
 from .compare import Parsed
 from .difference import Change
 from .live import reaching_controller
-from .losses import NONE_AT_RISK, in_words
+from .losses import named_jobs
 from .primary import Primary
 
 
@@ -28,7 +28,7 @@ def license_refusals(primary: Primary, change: Change, before: Situation) -> Lis
         if jobs:
             refusals.append(
                 f"The licence {name} would go from {old[name]} to {new.get(name, 0)}, and "
-                f"{in_words(NONE_AT_RISK._replace(jobs=jobs))} would {consequence}."
+                f"{named_jobs(jobs.values())} would {consequence}."
             )
     return refusals
 

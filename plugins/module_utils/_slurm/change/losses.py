@@ -1,9 +1,10 @@
 """The jobs, drains and reservations that a change can lose, and how to find the lost ones."""
 
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Set
+from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Set, Union
 
 from ..._hostlist import expand, fold
 from ..._wording import short_list
+from ..job_requests import JobRequest
 from ..nodes import Node
 from ..situation import JobState, Reservation, Situation
 
@@ -94,22 +95,24 @@ def concerning(losses: AtRisk, nodes: Set[str], partitions: Set[str]) -> AtRisk:
 
 
 def in_words(losses: AtRisk) -> str:
-    # Running jobs matter most, so they are listed first.
-    jobs = sorted(losses.jobs.values(), key=lambda job: (not job.is_running, int(job.number)))
     by_reason: Dict[str, List[str]] = {}
     for node, reason in losses.drains.items():
         by_reason.setdefault(reason, []).append(node)
     drains = [f'{fold(nodes)} ("{reason}")' for reason, nodes in by_reason.items()]
-    users = short_list(sorted({job.user for job in jobs[_MAX_LISTED:]}), _MAX_LISTED)
-    named = [f"{job.id} ({job.user}, {job.state.lower()})" for job in jobs]
     parts = [
-        f"the {'jobs' if len(jobs) > 1 else 'job'} {short_list(named, _MAX_LISTED, f'more of {users}')}"
-        if jobs
-        else "",
+        named_jobs(losses.jobs.values()) if losses.jobs else "",
         f"the drain of {short_list(drains, _MAX_LISTED)}" if drains else "",
         f"the reservation {short_list(sorted(losses.reservations), _MAX_LISTED)}" if losses.reservations else "",
     ]
     return "; ".join(filter(None, parts))
+
+
+def named_jobs(jobs: Iterable[Union[JobState, JobRequest]]) -> str:
+    # Running jobs matter most, so they are listed first.
+    ordered = sorted(jobs, key=lambda job: (job.state not in ("RUNNING", "SUSPENDED"), int(job.number)))
+    users = short_list(sorted({job.user for job in ordered[_MAX_LISTED:]}), _MAX_LISTED)
+    named = [f"{job.id} ({job.user}, {job.state.lower()})" for job in ordered]
+    return f"the {'jobs' if len(named) > 1 else 'job'} {short_list(named, _MAX_LISTED, f'more of {users}')}"
 
 
 def in_numbers(found: AtRisk) -> str:

@@ -1,7 +1,8 @@
 """The plan for a run. The control node makes it once from the inventory and the survey, and every step uses it."""
 
-from typing import Dict, List, Mapping, NamedTuple, Sequence
+from typing import List, Mapping, NamedTuple, Sequence
 
+from ..client import DatabaseUpdate
 from ..conf.includes import inlined
 from ..host.managed_file import ManagedFile, files_for, texts_of
 
@@ -11,6 +12,23 @@ class Accounts(NamedTuple):
 
     qos: List[str]
     users: List[str]  # each as `user:account`
+
+
+class QosPreemption(NamedTuple):
+    victims: Sequence[str] = ()  # the QOS that this QOS may preempt
+    mode: str = ""  # how this QOS is preempted; empty for the cluster's PreemptMode
+
+
+class AccountChanges(NamedTuple):
+    """What the run will change in the database. The rehearsal applies it to a private copy."""
+
+    update: DatabaseUpdate = ()
+    checksum: str = ""  # of the update without the budgets, whose limits may follow the prices of the day
+    affects_jobs: bool = False  # False if the update only adds to the database
+    reorders_queue: bool = False
+    preemption: Sequence[Mapping[str, QosPreemption]] = ({}, {})  # by QOS, before and after the update
+    refusals: Sequence[str] = ()  # the harm that no rehearsal can see
+    refusals_without_rehearsal: Sequence[str] = ()  # the harm that our own comparison finds in place of a rehearsal
 
 
 class LeftOut(NamedTuple):
@@ -43,21 +61,23 @@ class Retiring(NamedTuple):
 
 class Plan(NamedTuple):
     files: List[ManagedFile]
-    known_hardware: str  # the text of hpcops-hardware.json
-    warnings: List[str]
-    release: str  # the release that the files are written for; empty if unknown
-    allow: List[str]  # the entries of slurm_allow
-    configless: bool
-    accounts: Accounts
-    left_out: LeftOut
-    uid: int
-    key_file: str  # on the control node; empty if the cluster uses the primary's munge key
-    state_dir: str
-    may_be_off: List[str]  # the addresses of controllers and databases that were not reached
+    known_hardware: str = ""  # the text of hpcops-hardware.json
+    warnings: Sequence[str] = ()
+    release: str = ""  # the release that the files are written for; empty if unknown
+    allow: Sequence[str] = ()  # the entries of slurm_allow
+    configless: bool = False
+    accounts: Accounts = Accounts([], [])
+    left_out: LeftOut = LeftOut(False, "", "", [])
+    uid: int = 0
+    key_file: str = ""  # on the control node; empty if the cluster uses the primary's munge key
+    state_dir: str = ""
+    may_be_off: List[str] = []  # noqa: RUF012  # the addresses of controllers and databases that were not reached
     # By inventory name.
-    packages: Dict[str, List[str]]
-    unprepared: Dict[str, str]  # the hosts that lack a user, package, key or running service, with Slurm's names
-    must_register: Dict[str, str]  # the nodes, with Slurm's names
+    packages: Mapping[str, List[str]] = {}
+    unprepared: Mapping[
+        str, str
+    ] = {}  # the hosts that lack a user, package, key or running service, with Slurm's names
+    must_register: Mapping[str, str] = {}  # the nodes, with Slurm's names
     groups_of: Mapping[str, Sequence[str]] = {}  # each `group:NAME` of the host that a file is assigned to
     own_texts: Mapping[str, Mapping[str, str]] = {}  # by file, the host's text if it differs from the text in `files`
     ssh_users: Mapping[str, Sequence[str]] = {}  # the users who may always log in, for each node that restricts logins

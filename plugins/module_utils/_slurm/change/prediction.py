@@ -1,19 +1,20 @@
 """Predicts what a change will lose, by rehearsing it on an up-to-date copy of the saved state."""
 
-import functools
 import os
-from typing import List, NamedTuple, Optional
+from typing import Callable, List, NamedTuple, Optional
 
 from ..._errors import RefusedError
 from ..client import SlurmClient
-from ..host.managed_file import RECONFIGURE, Texts
+from ..host.managed_file import NOTHING, RECONFIGURE, Texts
 from ..host.state_folder import has_state, state_dir_in
 from ..settings import Settings
 from ..situation import Situation
+from ..trial.area import NoRehearsalError
 from ..trial.files import beside_slurm_conf
 from ..trial.output import cause_of_failure, dropped_at_start, new_errors
-from ..trial.rehearsal import NoRehearsalError, Rehearsal, Side
+from ..trial.rehearsal import Rehearsal, Side
 from . import saving
+from .account_sides import AccountSides
 from .compare import RELAUNCHES, Parsed
 from .difference import Change
 from .live import reaching_controller
@@ -30,23 +31,56 @@ class Prediction(NamedTuple):
     unseen: AtRisk = NONE_AT_RISK  # the reservations that an isolated slurmctld drops with any files
     dropped: str = ""  # if the old files do not start, what slurmctld logs about jobs that the new files drop
     skipped: str = ""  # why no rehearsal ran, if there is something to lose
+    after: Optional[Situation] = None  # from the rehearsal; None if none ran, or if slurmctld did not start
+    state_dir: str = ""
+    accounts: AccountSides = AccountSides()
 
 
-def predict(primary: Primary, change: Change) -> Prediction:
+# Takes the running cluster's situation, or None if slurmctld is stopped.
+FindAccounts = Callable[[Optional[Situation]], AccountSides]
+
+
+def predict(primary: Primary, change: Change, find_accounts: FindAccounts = lambda _: AccountSides()) -> Prediction:
     """Raise an error if the saved state is stale, or if slurmctld cannot save its state."""
     with reaching_controller(primary, change) as slurm:
         if slurm:
-            return _predict_for_live_cluster(primary, change, slurm)
+            prediction = _predict_for_live_cluster(primary, change, slurm, find_accounts)
+        else:
+            prediction = _predict_from_saved_state(primary, change, find_accounts)
+    # If services are not managed, the administrator may create a QOS between this run and the reconfigure.
+    is_conclusive = prediction.after or (prediction.failure and primary.options.manage_services)
+    if prediction.accounts.after and not is_conclusive:
+        return predict(primary, change, lambda _: AccountSides(skipped="slurmctld does not start with the accounts"))
+    return prediction
+
+
+def side_before(primary: Primary, change: Change, known: Prediction, texts: Optional[Texts] = None) -> Side:
+    """After a killed run, the last of the old sets of files is the one in place."""
+    files = beside_slurm_conf(primary.folder.path, texts or change.old_texts[-1], change.files)
+    return Side(files, known.state_dir, accounts=known.accounts.before, keeps_manual_settings=True)
+
+
+def side_after(primary: Primary, change: Change, known: Prediction) -> Side:
+    moves = os.path.realpath(_state_dir(change.new)) != os.path.realpath(known.state_dir)
+    keeps_partitions = "keeppartinfo" in change.new.conf.settings.get("reconfigflags", "").lower()
+    return Side(
+        beside_slurm_conf(primary.folder.path, change.wanted, change.files),
+        _state_dir(change.new) if moves else known.state_dir,
+        accounts=known.accounts.after,
+        keeps_manual_settings=change.action.kind == NOTHING or (_reconfigures(change) and keeps_partitions),
+    )
+
+
+def _predict_from_saved_state(primary: Primary, change: Change, find_accounts: FindAccounts) -> Prediction:
     state_dir = _state_dir(change.olds[0] or change.new)
     if not has_state(state_dir):
         return Prediction()
+    known = Prediction(state_dir=state_dir, accounts=find_accounts(None))
     try:
-        rehearsal = _rehearse(primary, change, state_dir, reconfigures=False)
+        rehearsal = _rehearse(primary, change, known)
         if rehearsal.new.situation and not any(old.situation for old in rehearsal.olds):
             # The old files do not start. In their place, the new files are started with the state's own partitions.
-            rehearsal = _rehearse(
-                primary, change._replace(old_texts=[change.wanted], olds=[change.new]), state_dir, False
-            )
+            rehearsal = _rehearse(primary, change._replace(old_texts=[change.wanted], olds=[change.new]), known)
             # What both sides drop, such as the jobs of a missing node, shows only in the log.
             dropped = dropped_at_start(rehearsal.olds[0].log if rehearsal.olds[0].situation else rehearsal.new.log)
             if dropped:
@@ -54,24 +88,28 @@ def predict(primary: Primary, change: Change) -> Prediction:
     except NoRehearsalError as error:
         return Prediction(skipped=str(error))
     saved = next((old.situation for old in reversed(rehearsal.olds) if old.situation), None)
-    return _compare(rehearsal, Prediction(before=saved), NONE_AT_RISK)
+    return _compare(rehearsal, known._replace(before=saved), NONE_AT_RISK)
 
 
-def _predict_for_live_cluster(primary: Primary, change: Change, slurm: SlurmClient) -> Prediction:
+def _predict_for_live_cluster(
+    primary: Primary, change: Change, slurm: SlurmClient, find_accounts: FindAccounts
+) -> Prediction:
     settings = slurm.settings()
     state_dir, timeout = settings.get("StateSaveLocation") or "", primary.options.timeout
-    reconfigures = change.action.kind == RECONFIGURE and change.release < RELAUNCHES
     if not os.access(state_dir, os.R_OK | os.X_OK) and (os.geteuid() or not os.path.isdir(state_dir)):
         why = f"this user cannot read {state_dir} here. Set ansible_become for the host"
         return Prediction(settings, slurm.situation(), skipped=why)
     saving.check_room(state_dir)
     with saving.while_it_saves(slurm, state_dir, [] if saving.has_just_saved(state_dir) else ["job_state"], timeout):
         live = slurm.situation()
-    known = Prediction(settings, live)
+        known = Prediction(settings, live, state_dir=state_dir, accounts=find_accounts(live))
     try:
-        if not reconfigures and _keeps_everything(primary, change, state_dir, at_risk(live), slurm):
-            return known._replace(losses=NONE_AT_RISK)
-        rehearsal = _rehearse(primary, change, state_dir, reconfigures)
+        if not _reconfigures(change):
+            # Try the new files alone. The old files are needed only to tell losses from effects of the isolation.
+            rehearsal = _rehearse(primary, change._replace(old_texts=[], olds=[]), known)
+            if rehearsal.new.situation and not _missing(rehearsal, at_risk(live), slurm):
+                return known._replace(losses=NONE_AT_RISK, after=rehearsal.new.situation)
+        rehearsal = _rehearse(primary, change, known)
         missing = _missing(rehearsal, at_risk(live), slurm)
         # A reservation may have been changed or recreated since the state was saved.
         is_doubtful = bool(missing) or _loses_a_reservation(rehearsal)
@@ -79,28 +117,25 @@ def _predict_for_live_cluster(primary: Primary, change: Change, slurm: SlurmClie
             # Reservations are written last, and only when they have changed, so the first wait may end too soon.
             if is_doubtful if is_first else _unsaved_reservations(rehearsal, missing):
                 saving.save(slurm, state_dir, ["job_state", "node_state"], timeout)
-                rehearsal = _rehearse(primary, change, state_dir, reconfigures)
+                rehearsal = _rehearse(primary, change, known)
                 missing = _missing(rehearsal, missing, slurm)
     except NoRehearsalError as error:
-        return known._replace(skipped=str(error))
+        return known._replace(skipped=str(error), accounts=AccountSides())
     unsaved = _unsaved_reservations(rehearsal, missing)
     if unsaved:
         raise RefusedError(
             f"The state in {state_dir} is stale: it lacks the reservation {', '.join(unsaved)}, "
             "possibly after a full disk. slurmctld saves its complete state every 5 minutes. Wait, and run again."
         )
-    if not any(old.situation for old in rehearsal.olds):
-        # The old files are broken, so compare with the running cluster only.
+    if change.action.kind == NOTHING:
+        # Only the accounts change. What any start of slurmctld would lose is no effect of that.
+        return _compare(rehearsal, known, NONE_AT_RISK)
+    if known.accounts.after or not any(old.situation for old in rehearsal.olds):
+        # The missing items are saved, but any start loses them.
         return _compare(rehearsal, known, missing)
-    # These items are saved, but any start loses them. A reservation may only lack its QOS or licences in the trial.
+    # Without the accounts, a reservation may only lack its QOS or its licences.
     unseen = NONE_AT_RISK._replace(reservations=missing.reservations)
     return _compare(rehearsal, known._replace(unseen=unseen), missing.without(unseen))
-
-
-def _keeps_everything(primary: Primary, change: Change, state_dir: str, live: AtRisk, slurm: SlurmClient) -> bool:
-    """Try the new files alone. The old files are needed only to tell real losses from effects of the isolation."""
-    rehearsal = _rehearse(primary, change._replace(old_texts=[], olds=[]), state_dir, reconfigures=False)
-    return bool(rehearsal.new.situation) and not _missing(rehearsal, live, slurm)
 
 
 def _missing(rehearsal: Rehearsal, live: AtRisk, slurm: SlurmClient) -> AtRisk:
@@ -135,7 +170,7 @@ def _compare(rehearsal: Rehearsal, known: Prediction, missing: AtRisk) -> Predic
     if known.settings and known.before:
         losses = losses.without(_already_ended(losses, known.before))
     earlier = [] if missing else [line for old in rehearsal.olds for line in old.log]
-    return known._replace(losses=losses, said=new_errors(log, earlier) if losses else "")
+    return known._replace(losses=losses, after=after, said=new_errors(log, earlier) if losses else "")
 
 
 def _already_ended(losses: AtRisk, live: Situation) -> AtRisk:
@@ -147,15 +182,16 @@ def _already_ended(losses: AtRisk, live: Situation) -> AtRisk:
     )
 
 
-def _rehearse(primary: Primary, change: Change, state_dir: str, reconfigures: bool) -> Rehearsal:
-    side = functools.partial(_side, primary.folder.path, change)
-    olds: List[Side] = [side(texts, state_dir) for texts, old in zip(change.old_texts, change.olds) if old]
-    new_dir = state_dir if os.path.realpath(_state_dir(change.new)) == os.path.realpath(state_dir) else None
-    return primary.rehearse(olds, side(change.wanted, new_dir or _state_dir(change.new)), reconfigures)
+def _rehearse(primary: Primary, change: Change, known: Prediction) -> Rehearsal:
+    olds = [side_before(primary, change, known, texts) for texts, old in zip(change.old_texts, change.olds) if old]
+    new, reconfigures = side_after(primary, change, known), bool(known.settings) and _reconfigures(change)
+    # The option for manual settings only imitates a reconfigure.
+    return primary.rehearse(olds, new._replace(keeps_manual_settings=change.action.kind == NOTHING), reconfigures)
 
 
-def _side(folder: str, change: Change, texts: Texts, state_dir: str) -> Side:
-    return Side(beside_slurm_conf(folder, texts, change.files), state_dir)
+def _reconfigures(change: Change) -> bool:
+    """Whether the running process will read the files again. From 23.11, a reconfigure starts a new process."""
+    return change.action.kind == RECONFIGURE and change.release < RELAUNCHES
 
 
 def _state_dir(parsed: Parsed) -> str:

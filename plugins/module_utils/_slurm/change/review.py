@@ -1,31 +1,36 @@
 """The checks that a change must pass on the primary."""
 
-from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Callable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import ClusterError, RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
 from ..conf.secrets import without_words_of
 from ..host.managed_file import NOTHING, texts_of
+from ..situation import Situation
 from ..trial.files import beside_slurm_conf
 from ..trial.slurmd import file_to_be_sent
 from ..trial.submit_filter import FILE_NAME, has_submit_filter
 from . import guards
+from .account_sides import AccountSides, find_accounts
 from .accounting_moves import accounting_refusals
 from .adoption import adoption_refusals
 from .allow import Allowed, parse_allow
 from .difference import Change
+from .forecast import Forecast, Scope, forecast
 from .job_namespaces import namespace_refusals, namespace_warnings
 from .licenses import license_refusals
 from .live import stored_rows
 from .losses import NONE_AT_RISK, AtRisk, at_risk, concerning, in_numbers, in_words
+from .node_settings import node_setting_refusals
 from .partition_qos import unknown_qos
-from .plan import Accounts
-from .prediction import Prediction, predict
-from .preemption import preemption_refusals
+from .prediction import FindAccounts, Prediction, predict
 from .primary import Primary
+from .queue_preview import may_reorder
 from .starting import NodeReports, start_refusals
+from .stranding import may_strand
 from .unreached import unreached_refusals
+from .untried import path_refusals, untried_keys
 
 
 class Verdict(NamedTuple):
@@ -33,6 +38,7 @@ class Verdict(NamedTuple):
 
     prediction: Prediction = Prediction()
     must_remain: AtRisk = NONE_AT_RISK  # everything that the change must not lose
+    forecast: Forecast = Forecast()
 
 
 def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable[[str], None]) -> str:
@@ -51,6 +57,7 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
     texts, settings = beside_slurm_conf(primary.folder.path, change.wanted, change.files), change.new.conf.settings
     if installs_skipped:
         settings = {key: value for key, value in settings.items() if key not in change.plan.awaiting_packages}
+    _refuse(path_refusals(primary.options, change))
     if change.plan.configless:
         _refuse(file_to_be_sent(primary.folder.path, texts, settings))
     try:
@@ -60,76 +67,143 @@ def try_files(primary: Primary, change: Change, is_preview: bool, warn: Callable
         raise type(error)(without_words_of((file.text for file in files if file.secret), str(error))) from None
 
 
-def guard(primary: Primary, change: Change, to_come: Accounts, lost_devices: Mapping[str, str]) -> Verdict:
-    """Refuse a change that would lose jobs, drains or reservations.
+def guard(primary: Primary, change: Change, lost_devices: Mapping[str, str], previews_queue: bool = False) -> Verdict:
+    """Refuse a change of files or accounts that would lose jobs, drains or reservations, or keep a job from starting.
 
-    `to_come` is what this run adds to slurmdbd before the change is active. `lost_devices` holds the device files
-    that disappeared from nodes whose slurmd is running.
+    `lost_devices` holds the device files that disappeared from nodes whose slurmd is running.
     """
+    if not primary.release or (change.action.kind == NOTHING and not change.accounts.affects_jobs):
+        return Verdict()
+    allowed, previews_queue = parse_allow(change.plan.allow), previews_queue and may_reorder(change)
+
+    def accounts(live: Optional[Situation]) -> AccountSides:
+        has_queue = not live or any(job.state == "PENDING" for job in live.jobs.values())
+        matter = (has_queue and (may_strand(change) or previews_queue)) or (live and live.reservations)
+        return find_accounts(primary, change, bool(matter or untried_keys(change, had_accounts=False)))
+
+    prediction = _predict(primary, change, accounts)
+    losing, covered = _loss_refusals(primary, change, prediction, lost_devices)
+    exempt = covered.merged_with(prediction.losses or NONE_AT_RISK)
+    # With the entry for this change everything is covered, but the summary still says what becomes of the queue.
+    scope = Scope(NONE_AT_RISK if allowed.covers("change", change.id) else exempt, allowed.covers("enforcement"))
+    found = forecast(primary, change, prediction, scope._replace(previews_queue=previews_queue))
+    losing += [*found.refusals, *_enforcement_refusals(primary, change, prediction)]
+    _conclude(primary, change, prediction, losing, change.plan.accounts.qos)
+    return Verdict(prediction, _must_remain(prediction, covered), found)
+
+
+def guard_again(primary: Primary, change: Change) -> Verdict:
+    """Just before the change goes live, check that it loses nothing that has appeared since `guard`."""
     if change.action.kind == NOTHING or not primary.release:
         return Verdict()
-    allowed, manage_services = parse_allow(change.plan.allow), primary.options.manage_services
-    try:
-        prediction = predict(primary, change)
-    except RefusedError as error:
-        raise RefusedError(f"Nothing was changed. {error}") from error
-    old, work = change.olds[0], _workload(primary, change, prediction)
-    settings = guards.guarded_settings(prediction.settings) if prediction.settings else old and old.conf.settings
-    changed = guards.changed_settings(settings, change.new, change.release) if work and settings else {}
-    covered = _allowed_losses(change, prediction, allowed, any(map(allowed.covers, changed)))
-
-    losing = _predicted_losses(change, prediction, covered) + guards.setting_refusals(changed, allowed)
-    losing += _device_refusals(lost_devices, prediction, allowed)
-    if work:
-        losing += guards.job_losses(work, [parsed for parsed in change.olds if parsed], change.new, allowed)
-        losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
-    losing += preemption_refusals(prediction.before, old, change.new) if prediction.before and old else []
-    losing += namespace_refusals(prediction.before, old, change.new) if prediction.before and old else []
-    losing += license_refusals(primary, change, prediction.before) if prediction.settings and prediction.before else []
-    refusals = _unless_allowed(change, losing)
-    if work and old and not allowed.covers("database"):
-        refusals += accounting_refusals(primary, old.conf, change.new.conf)
-    if prediction.failure:
-        refusals.append(
-            f"slurmctld does not start on the new files and its saved state. It says: {prediction.failure}."
-        )
-    refusals += unknown_qos(primary, change, to_come.qos) if manage_services else []
-    if work and settings and guards.starts_enforcing(settings, change.new) and not allowed.covers("enforcement"):
-        cluster = f"cluster={change.new.conf.settings['clustername']}"
-        stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
-        refusals += guards.without_account(work, [*to_come.users, *stored])
-    if work and manage_services and not allowed.covers("partial"):
-        refusals += unreached_refusals(primary, change, prediction.before)
-    _refuse(refusals)
-    before = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
-    # Drains are always restored, as long as their nodes still exist.
-    return Verdict(prediction, before.without(covered._replace(drains={})))
+    prediction = _predict(primary, change, lambda _: AccountSides())
+    losing, covered = _loss_refusals(primary, change, prediction, {})
+    _conclude(primary, change, prediction, losing, ())
+    return Verdict(prediction, _must_remain(prediction, covered))
 
 
 def guard_start(primary: Primary, change: Change, nodes: NodeReports, prediction: Prediction) -> None:
     """Refuse to start a stopped slurmctld on a state that is missing, or older than the nodes' jobs."""
-    _refuse(_unless_allowed(change, start_refusals(primary, change, nodes, prediction)))
+    _refuse_unless_allowed(change, {f"change:{change.id}": start_refusals(primary, change, nodes, prediction)})
 
 
-def report(change: Change, prediction: Prediction, warn: Callable[[str], None]) -> str:
-    """Warn about the rehearsal of an accepted change. Return a sentence for the summary if nothing was lost."""
+def report(change: Change, verdict: Verdict, warn: Callable[[str], None]) -> str:
+    """Warn about the rehearsal of an accepted change. Return the sentences for the summary."""
+    prediction, old = verdict.prediction, change.olds[0]
+    warnings = [*verdict.forecast.warnings, *verdict.forecast.refusals]
     if prediction.skipped:
-        warn(f"No rehearsal ran, since {prediction.skipped}. Only the built-in safety checks ran.")
+        warnings.append(f"No rehearsal ran, since {prediction.skipped}. Only the built-in safety checks ran.")
+    if prediction.accounts.skipped and change.accounts.affects_jobs:
+        warnings.append(
+            f"The new accounts were not rehearsed, since {prediction.accounts.skipped}. The built-in safety checks "
+            "compared the new limits with the jobs."
+        )
     if prediction.unseen:
-        warn(f"A rehearsal cannot tell whether the change keeps {in_words(prediction.unseen)}.")
+        warnings.append(f"A rehearsal cannot tell whether the change keeps {in_words(prediction.unseen)}.")
     if prediction.losses:
-        warn(f"The change loses {in_words(prediction.losses)}.")
-    old = change.olds[0]
-    for warning in namespace_warnings(prediction.before, old, change.new) if prediction.before and old else ():
+        warnings.append(f"The change loses {in_words(prediction.losses)}.")
+    if prediction.before and old:
+        warnings += namespace_warnings(prediction.before, old, change.new)
+    for warning in warnings:
         warn(warning)
-    in_files = {name for parsed in (*change.olds, change.new) if parsed for name in parsed.conf.partitions}
-    made_by_hand = sorted(set(prediction.before.partitions) - in_files) if prediction.before else []
-    if made_by_hand and "keeppartinfo" not in change.new.conf.settings.get("reconfigflags", "").lower():
-        names = ", ".join(made_by_hand)
-        warn(f"The partition {names} was created with scontrol and will be removed. Add it to slurm_partitions.")
-    if prediction.losses is None or prediction.losses or not prediction.before:
-        return ""
-    return f"A rehearsal lost nothing ({in_numbers(at_risk(prediction.before).without(prediction.unseen))})."
+    untried = untried_keys(change, bool(prediction.accounts.after))
+    sentences = [f"Not tried, since a trial slurmctld must omit them: {', '.join(untried)}."] if untried else []
+    is_rehearsed = prediction.accounts.after or change.action.kind != NOTHING
+    if is_rehearsed and prediction.before and prediction.losses is not None and not prediction.losses:
+        kept = at_risk(prediction.before).without(prediction.unseen)
+        sentences.append(f"A rehearsal lost nothing ({in_numbers(kept)}).")
+    return " ".join(sentences)
+
+
+def _predict(primary: Primary, change: Change, accounts: FindAccounts) -> Prediction:
+    try:
+        return predict(primary, change, accounts)
+    except RefusedError as error:
+        raise RefusedError(f"Nothing was changed. {error}") from error
+
+
+def _loss_refusals(
+    primary: Primary, change: Change, prediction: Prediction, lost_devices: Mapping[str, str]
+) -> Tuple[List[str], AtRisk]:
+    """Also return the losses that slurm_allow permits."""
+    allowed, old, before = parse_allow(change.plan.allow), change.olds[0], prediction.before
+    work, settings = _workload(primary, change, prediction), _settings_in_force(change, prediction)
+    changed = guards.changed_settings(settings, change.new, change.release) if work and settings else {}
+    by_a_setting = any(map(allowed.covers, changed))
+    covered = _allowed_losses(change, prediction, allowed, by_a_setting)
+    losing = _predicted_losses(change, prediction, covered)
+    if change.action.kind == NOTHING:
+        return losing, covered
+    losing += guards.setting_refusals(changed, allowed) + _device_refusals(lost_devices, prediction, allowed)
+    if work:
+        losing += guards.job_losses(work, [parsed for parsed in change.olds if parsed], change.new, allowed)
+        losing += guards.stranded_jobs(work, old, change.new, change.release, allowed) if old else []
+    if before and old:
+        losing += namespace_refusals(before, old, change.new)
+        exempt_nodes = allowed.subjects.get("change_node", set())
+        losing += [] if by_a_setting else node_setting_refusals(before, old, change.new, exempt_nodes)
+        losing += license_refusals(primary, change, before) if prediction.settings else []
+    return losing, covered
+
+
+def _enforcement_refusals(primary: Primary, change: Change, prediction: Prediction) -> List[str]:
+    """A rehearsal with the accounts finds these jobs itself."""
+    work, settings = _workload(primary, change, prediction), _settings_in_force(change, prediction)
+    is_settled = prediction.accounts.after or parse_allow(change.plan.allow).covers("enforcement")
+    if is_settled or not (work and settings and guards.starts_enforcing(settings, change.new)):
+        return []
+    cluster = f"cluster={change.new.conf.settings['clustername']}"
+    stored = stored_rows(primary, change, ["assoc", cluster], ["User", "Account"])
+    return guards.without_account(work, [*change.plan.accounts.users, *stored])
+
+
+def _conclude(
+    primary: Primary, change: Change, prediction: Prediction, losing: List[str], qos_to_come: Sequence[str]
+) -> None:
+    """Add the checks that do not concern jobs, and raise if any check has failed."""
+    work, old, manage_services = _workload(primary, change, prediction), change.olds[0], primary.options.manage_services
+    fatal = unknown_qos(primary, change, qos_to_come) if manage_services else []
+    if prediction.failure and not fatal:
+        fatal = [f"slurmctld does not start on the new files and its saved state. It says: {prediction.failure}."]
+    is_live = work and change.action.kind != NOTHING
+    refusals = {
+        f"change:{change.id}": losing,
+        "database": accounting_refusals(primary, old.conf, change.new.conf) if is_live and old else [],
+        "partial": unreached_refusals(primary, change, prediction.before) if is_live and manage_services else [],
+    }
+    _refuse(fatal)
+    _refuse_unless_allowed(change, refusals)
+
+
+def _must_remain(prediction: Prediction, covered: AtRisk) -> AtRisk:
+    """Drains are always restored, as long as their nodes still exist."""
+    before = at_risk(prediction.before) if prediction.before else NONE_AT_RISK
+    return before.without(covered._replace(drains={}))
+
+
+def _settings_in_force(change: Change, prediction: Prediction) -> Optional[guards.Keys]:
+    old = change.olds[0]
+    return guards.guarded_settings(prediction.settings) if prediction.settings else old and old.conf.settings
 
 
 def _has_new_submit_filter(change: Change) -> bool:
@@ -191,14 +265,19 @@ def _device_refusals(lost_devices: Mapping[str, str], prediction: Prediction, al
         return []
     return [
         f"{fold(nodes)} has lost {lost_devices[nodes[0]]}, which gres.conf names. Its slurmd runs, but cannot read "
-        "the files again. It would keep the old files, or fail and lose its jobs. Load the driver; or drain the "
-        f'node and wait for its jobs; or add "change_node:{fold(nodes)}" to slurm_allow.'
+        "the files again. It would keep the old files, or fail and lose its jobs. Load the driver, or drain the "
+        "node and wait for its jobs."
     ]
 
 
-def _unless_allowed(change: Change, refusals: Sequence[str]) -> List[str]:
-    entry = f'To go ahead all the same, add "change:{change.id}" to slurm_allow. It allows this one change.'
-    return [*refusals, entry] if refusals and not parse_allow(change.plan.allow).covers("change", change.id) else []
+def _refuse_unless_allowed(change: Change, refusals: Mapping[str, Sequence[str]]) -> None:
+    """`refusals` are listed under the entry of slurm_allow that overrides them. The message offers one override."""
+    allowed = parse_allow(change.plan.allow)
+    entries = [entry for entry, own in refusals.items() if own and not allowed.covers(*entry.split(":"))]
+    if entries:
+        scope = " It allows this one change." if entries == [f"change:{change.id}"] else ""
+        override = f'To go ahead all the same, add "{",".join(entries)}" to slurm_allow.{scope}'
+        _refuse([*(refusal for entry in entries for refusal in refusals[entry]), override])
 
 
 def _refuse(refusals: Sequence[str]) -> None:

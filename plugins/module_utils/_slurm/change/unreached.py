@@ -30,7 +30,7 @@ def _limit_refusals(change: Change) -> List[str]:
         return []
     return [
         f"This change needs the daemons of {fold(missed)}, which --limit leaves out: "
-        f'{"; ".join(change.action.reasons)}. Include them, or add "partial" to slurm_allow.'
+        f"{'; '.join(change.action.reasons)}. Include them."
     ]
 
 
@@ -49,8 +49,7 @@ def _running_daemon_refusals(primary: Primary, change: Change, before: Optional[
         return []
     return [
         f"Ansible cannot reach {fold(running)}, but Slurm's daemon still runs there, and would keep the old files. "
-        f"This change needs that daemon: {'; '.join(change.action.reasons)}. Repair the connection, or add "
-        '"partial" to slurm_allow.'
+        f"This change needs that daemon: {'; '.join(change.action.reasons)}. Repair the connection."
     ]
 
 
@@ -62,5 +61,5 @@ def _program_refusals(change: Change) -> List[str]:
         return []
     return [
         f"{unreached} was not reached, and would be sent a slurm.conf that names {new[0]}. That program is not "
-        'installed there, so the first job would drain the node. Make it reachable, or add "partial" to slurm_allow.'
+        "installed there, so the first job would drain the node. Make it reachable."
     ]

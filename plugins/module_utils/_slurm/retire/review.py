@@ -34,7 +34,7 @@ def review_removal(primary: Primary, plan: Plan, own_gres: Mapping[str, Sequence
         # The current change removes the nodes, and that change has its own review.
         return
     try_files(primary, change, is_preview, lambda _: None)
-    prediction = guard(primary, change, plan.accounts, {}).prediction
+    prediction = guard(primary, change, {}).prediction
     if not prediction.before or allowed.covers("change", change.id):
         return
     losses = at_risk(prediction.before) if prediction.losses is None else prediction.losses

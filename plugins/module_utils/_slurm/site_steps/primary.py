@@ -5,7 +5,7 @@ from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence
 from ..._hostlist import fold
 from ..change import confirmation, controller
 from ..change.difference import Change, read_change
-from ..change.plan import Plan
+from ..change.plan import AccountChanges, Plan
 from ..change.primary import Primary, this_primary
 from ..change.results import Outcome, Problem, RejectedNode, Review
 from ..conf.slurm_conf import Keys
@@ -18,6 +18,7 @@ class Planned(NamedTuple):
     plan: Plan  # without the files of the other hosts
     own_gres: Mapping[str, Sequence[Keys]]  # the lines that nodes have in a gres.conf of their own
     released: Sequence[str]  # the reservations that the run changes later
+    accounts: AccountChanges = AccountChanges()
 
 
 def review(step: StepContext, host: HostOptions, planned: Planned, staging: controller.Staging) -> Review:
@@ -84,4 +85,5 @@ def _writes(names: Iterable[str]) -> List[str]:
 
 def _read(host: HostOptions, planned: Planned) -> Tuple[Primary, Change]:
     primary = this_primary(host)
-    return primary, read_change(primary, planned.plan, planned.own_gres)._replace(released=planned.released)
+    change = read_change(primary, planned.plan, planned.own_gres)
+    return primary, change._replace(released=planned.released, accounts=planned.accounts)

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional
 
+from ..._errors import ClusterError
 from ..._files import write_atomically
 from ..._runner import Runner
 from ..host.files import read_text
@@ -16,10 +17,18 @@ from .isolation import NOBODY_ID, Isolation, find_isolation
 CONTROLLER_PORT = 6817
 
 
+class NoRehearsalError(ClusterError):
+    """This host or user cannot rehearse. The message completes "No rehearsal ran, since"."""
+
+
 class TrialArea(NamedTuple):
     runner: Runner
     isolation: Isolation
     path: str
+
+    @property
+    def munge_socket(self) -> str:
+        return f"{self.path}/munge"
 
     def new_folder(self) -> str:
         """Create a folder for one program."""
@@ -40,7 +49,7 @@ class TrialArea(NamedTuple):
             "slurmctlddebug": "info",
             "mailprog": "/bin/true",
             "authtype": "auth/munge",
-            "authinfo": f"socket={self.path}/munge",
+            "authinfo": f"socket={self.munge_socket}",
         }
 
     def write(self, folder: str, files: Mapping[str, str]) -> None:
@@ -70,9 +79,22 @@ def trial_area(runner: Runner) -> Iterator[Optional[TrialArea]]:
         os.chown(path, isolation.uid, -1)
         files = [f"--{name}-file={path}/munge.{name}" for name in ("key", "pid", "seed", "log")]
         # Each command gets its own network namespace. They all reach munged through a socket file.
-        runner.run(area.command("munged", "--force", f"--socket={path}/munge", *files))
+        runner.run(area.command("munged", "--force", f"--socket={area.munge_socket}", *files))
         try:
             yield area
         finally:
             with contextlib.suppress(ProcessLookupError, ValueError):
                 os.kill(int(read_text(f"{path}/munge.pid") or ""), signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def rehearsal_area(runner: Runner) -> Iterator[TrialArea]:
+    with trial_area(runner) as area:
+        if not area:
+            raise NoRehearsalError("that needs munged and a network namespace")
+        try:
+            yield area
+        except PermissionError as error:
+            raise NoRehearsalError(
+                f"this user cannot read {error.filename}. Set ansible_become for this host"
+            ) from error

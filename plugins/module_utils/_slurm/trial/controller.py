@@ -5,7 +5,7 @@ import os
 import re
 import threading
 import time
-from typing import Iterator, List, Optional
+from typing import Callable, Iterator, List, Optional, TypeVar, cast
 
 from ..._errors import CommandTimeoutError
 from ..._runner import Runner
@@ -15,21 +15,22 @@ from ..host.files import read_text
 from ..host.managed_file import Texts
 from ..host.services import WAITS_FOR_A_FILE
 from .area import CONTROLLER_PORT, TrialArea
-from .files import settings_text, trial_files
-from .isolation import private_network
+from .files import Edits, settings_text, trial_files
+from .isolation import limited, private_network
 from .output import no_answer
-from .saved_state import SavedState
+
+_Value = TypeVar("_Value")
+_WAITS_FOR_SLURMDBD = "Unable to get any information from the state file"
 
 
 class TrialController:
-    def __init__(self, area: TrialArea, folder: str, network: Runner, **settings: str) -> None:
-        """`settings` are added to slurm.conf, even if a trial normally omits them."""
+    def __init__(self, area: TrialArea, folder: str, network: Runner) -> None:
         self._area, self._site_folder, self._network = area, folder, network
         self.scratch = area.new_folder()
+        self.state_dir = f"{self.scratch}/state"
         self._own = area.own_settings(self.scratch)
         # Client commands get a minimal slurm.conf, because parsing thousands of nodes takes longer than the query.
         self._client_conf = settings_text({"clustername": "trial", **self._own})
-        self._own.update(settings)
         self.slurm = SlurmClient(network).using(f"{self.scratch}/client.conf")
         self._lines: List[str] = []
         self._deadline = 0.0
@@ -43,19 +44,17 @@ class TrialController:
         """Read the log file, which unlike `log` is complete by the time a command has its answer."""
         return (read_text(f"{self.scratch}/log") or "").replace(f"{self.scratch}/", "").splitlines()
 
-    def write(self, files: Texts, state: Optional[SavedState]) -> None:
+    def write(self, files: Texts, edits: Edits) -> None:
         for name in set(os.listdir(self.scratch)).intersection(name for name, text in files.items() if text is None):
             os.unlink(os.path.join(self.scratch, name))
-        texts = trial_files(self._site_folder, files, self._own, frozen=state is not None)
+        texts = trial_files(self._site_folder, files, edits._replace(settings={**self._own, **edits.settings}))
         plugin_dirs = re.findall(r"^plugindir=.*\n", texts["slurm.conf"], re.IGNORECASE | re.MULTILINE)
         self._area.write(self.scratch, {**texts, "client.conf": "".join([self._client_conf, *plugin_dirs[-1:]])})
 
     @contextlib.contextmanager
     def running(self, *options: str) -> Iterator[None]:
         runner, conf = self._network, f"{self.scratch}/slurm.conf"
-        program = runner.find("slurmctld") or "slurmctld"
-        # `timeout` ends slurmctld even if this process is killed.
-        argv = ["timeout", "--signal=KILL", f"{runner.timeout + 1:g}", program, "-D", *options, "-f", conf]
+        argv = limited(runner, ["slurmctld", "-D", *options, "-f", conf])
         self._deadline = time.monotonic() + runner.timeout
         with runner.watch(argv, {"SLURM_CONF": conf}) as lines:
             reader = threading.Thread(target=self._read, args=(lines,), daemon=True)
@@ -75,6 +74,18 @@ class TrialController:
         self.check_time_limit()
         return not self._has_failed.is_set()
 
+    def wait_for(self, look: Callable[[], Optional[_Value]]) -> _Value:
+        """Return the first true value. Raises if there is none within the runner's time limit."""
+        found: List[Optional[_Value]] = [None]
+
+        def is_found() -> bool:
+            found[0] = look()
+            return bool(found[0])
+
+        if not wait_until(is_found, self._deadline - time.monotonic(), longest_pause=0.05):
+            raise no_answer("slurmctld", self._network, self.log)
+        return cast(_Value, found[0])
+
     def check_time_limit(self) -> None:
         """The runner kills slurmctld at the time limit, and that must not be reported as a failure of slurmctld."""
         if time.monotonic() >= self._deadline:
@@ -87,7 +98,7 @@ class TrialController:
                 self._lines.append(line)
                 if "Running as primary controller" in line:
                     self._is_primary.set()
-                elif "fatal:" in line or WAITS_FOR_A_FILE in line:
+                elif "fatal:" in line or WAITS_FOR_A_FILE in line or _WAITS_FOR_SLURMDBD in line:
                     break
         self._has_failed.set()
 
@@ -100,13 +111,10 @@ class TrialController:
 
 @contextlib.contextmanager
 def trial_controller(
-    area: TrialArea, folder: str, files: Texts, state: Optional[SavedState], *options: str
+    area: TrialArea, folder: str, files: Texts, edits: Edits, *silent_ports: int
 ) -> Iterator[TrialController]:
-    """Start a controller with the site's `files` for `folder`, and with a copy of `state` if given."""
-    with private_network(area.runner, area.isolation) as network:
+    """Yield a controller that has the site's `files` for `folder` and its own network. It is not started yet."""
+    with private_network(area.runner, area.isolation, *silent_ports) as network:
         controller = TrialController(area, folder, network)
-        controller.write(files, state)
-        if state:
-            state.copy_to(area, f"{controller.scratch}/state")
-        with controller.running(*options):
-            yield controller
+        controller.write(files, edits)
+        yield controller

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from typing import Dict, Iterable, List, Mapping, Optional, Tuple
+from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Tuple
 
 from ..._hostlist import expand
 from ..conf.includes import inlined
@@ -18,12 +18,15 @@ OMITTED_KEYS = re.compile(
     r"|auth(type|alt\w*)|credtype|priorityweighttres|slurmschedlog\w*|tls\w*|cert(mgr|gen)\w*|jobcredential\w*"
     r"|burstbuffertype|clifilterplugins|jobsubmitplugins"
 )
-_OMITTED_PARTITION_KEYS = ("qos", "allowqos", "denyqos", "allowaccounts", "denyaccounts", "tresbillingweights")
+# The omitted settings that a slurmctld can have if it gets a cache of the accounts.
+ACCOUNTING_KEYS = re.compile(r"accountingstorage(type|enforce|tres)|accountingstoreflags|priorityweighttres")
+ACCOUNTING_PARTITION_KEYS = ("qos", "allowqos", "denyqos", "allowaccounts", "denyaccounts", "tresbillingweights")
 _HOOK = re.compile(r"\w*prog|\w*program|(pro|epi)logslurmctld|resv(pro|epi)log")
 # A daemon may need these files to start. No other protected file is copied into a trial.
 _NEEDED_TO_START = re.compile(
     r"(acct_gather|helpers|job_container|mpi|namespace|oci|resources|topology)\.(conf|yaml)|job_submit\.lua"
 )
+_MAX_DBD_MESSAGES = 100_000_000
 SPANK_FILE = "plugstack.conf"
 _PAIR = re.compile(r'\b(\w+)([ \t]*=[ \t]*)("[^"\n]*"|\S+)')
 
@@ -40,31 +43,32 @@ def beside_slurm_conf(folder: str, texts: Texts, files: Iterable[ManagedFile]) -
     return beside
 
 
-def trial_files(
-    folder: str, files: Texts, overrides: Mapping[str, str], frozen: bool = False, only_nodes: bool = False
-) -> Dict[str, str]:
-    """Return the trial's files. `files` are the new files for `folder`, with None for a removed file.
+class Edits(NamedTuple):
+    """How a trial's slurm.conf differs from the site's, apart from what every trial omits."""
 
-    A `frozen` slurmctld starts no jobs and marks no nodes down, so it shows only the effect of the files. With
-    `only_nodes`, only the NodeName lines of the site's slurm.conf are kept.
-    """
+    settings: Mapping[str, str] = {}  # by lower-case key; an empty value removes the setting
+    node_keys: Mapping[str, str] = {}  # the same for every NodeName line
+    is_frozen: bool = False  # start no job and mark no node down, to show only the effect of the files
+    only_nodes: bool = False  # keep only the NodeName lines
+    has_accounts: bool = False  # keep the settings that need accounts, QOS or TRES
+
+
+def trial_files(folder: str, files: Texts, edits: Edits) -> Dict[str, str]:
+    """Return the trial's files. `files` are the new files for `folder`, with None for a removed file."""
     site = read_lines(os.path.join(folder, "slurm.conf"), files["slurm.conf"] or "").lines
-    if only_nodes:
+    settings = dict(edits.settings)
+    if edits.only_nodes:
         site = [line._replace(pairs=_without_gres(line.pairs)) for line in site if line.key == "nodename"]
-    if frozen:
+    if edits.is_frozen:
         # If an option is given twice, Slurm uses the first value.
         given = [line.value for line in site if line.key == "schedulerparameters"][-1:]
-        overrides = {
-            **overrides,
-            "slurmdtimeout": "0",
-            "schedulerparameters": ",".join(["sched_interval=-1,bf_interval=-1", *given]),
-        }
-    kept = [_sanitized(line) for line in site if line.key not in overrides and not OMITTED_KEYS.fullmatch(line.key)]
-    texts = {
-        **_other_config_files(folder),
-        **files,
-        "slurm.conf": as_text([*([pair] for pair in overrides.items()), *kept]),
-    }
+        settings.update(slurmdtimeout="0", schedulerparameters=",".join(["sched_interval=-1,bf_interval=-1", *given]))
+    if edits.has_accounts:
+        # Nothing listens there, so slurmctld uses its cache. Its messages to slurmdbd pile up meanwhile.
+        settings.update(accountingstoragehost="127.0.0.1", maxdbdmsgs=str(_MAX_DBD_MESSAGES))
+    kept = [_sanitized(line, edits) for line in site if line.key not in settings and not _is_omitted(line.key, edits)]
+    slurm_conf = as_text([*([pair] for pair in settings.items() if pair[1]), *kept])
+    texts = {**_other_config_files(folder), **files, "slurm.conf": slurm_conf}
     return {name: text for name, text in texts.items() if text is not None}
 
 
@@ -76,13 +80,20 @@ def settings_text(settings: Mapping[str, str]) -> str:
     return as_text([pair] for pair in settings.items())
 
 
-def _sanitized(line: Line) -> Pairs:
+def _is_omitted(key: str, edits: Edits) -> bool:
+    return bool(OMITTED_KEYS.fullmatch(key)) and not (edits.has_accounts and ACCOUNTING_KEYS.fullmatch(key))
+
+
+def _sanitized(line: Line, edits: Edits) -> Pairs:
     if line.key == "partitionname":
-        return [pair for pair in line.pairs if pair[0].lower() not in _OMITTED_PARTITION_KEYS]
-    if line.key == "nodename" and line.value.upper() != "DEFAULT":
-        # Without a network, each name lookup would take seconds to fail.
-        addresses = ("nodeaddr", ",".join(["127.0.0.1"] * len(expand(line.value))))
-        return [*(pair for pair in line.pairs if pair[0].lower() not in ("nodeaddr", "bcastaddr")), addresses]
+        return [pair for pair in line.pairs if edits.has_accounts or pair[0].lower() not in ACCOUNTING_PARTITION_KEYS]
+    if line.key == "nodename":
+        own = {"bcastaddr": "", **edits.node_keys}
+        if line.value.upper() != "DEFAULT":
+            # Without a network, each name lookup would take seconds to fail.
+            own["nodeaddr"] = ",".join(["127.0.0.1"] * len(expand(line.value)))
+        kept = (pair for pair in line.pairs if pair[0].lower() not in own)
+        return [*kept, *(pair for pair in own.items() if pair[1])]
     if line.key == "communicationparameters":
         # These options bind to the host's own address, which the trial does not have.
         words = [word for word in line.value.split(",") if not word.lower().endswith("inaddrany")]

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from typing import Iterator, List, NamedTuple, Optional, Tuple
+from typing import Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import CommandError
 from ..._runner import Runner
@@ -23,6 +23,10 @@ _HOLD_LOOPBACK = """
 import fcntl, os, socket, struct, sys, time
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+listeners = [socket.socket() for _ in sys.argv[2:]]
+for listener, port in zip(listeners, sys.argv[2:]):
+    listener.bind(("", int(port)))
+    listener.listen(1)
 print(os.getpid(), flush=True)
 time.sleep(float(sys.argv[1]))
 """
@@ -69,14 +73,20 @@ def find_isolation(runner: Runner) -> Optional[Isolation]:
 
 
 @contextlib.contextmanager
-def private_network(runner: Runner, isolation: Isolation) -> Iterator[Runner]:
-    """Yield a runner whose commands share one isolated network."""
-    with runner.watch([*isolation.new_network, *_python(_HOLD_LOOPBACK), str(runner.timeout + 1)]) as lines:
+def private_network(runner: Runner, isolation: Isolation, *silent_ports: int) -> Iterator[Runner]:
+    """Yield a runner whose commands share one isolated network. A connection to `silent_ports` never gets an answer."""
+    arguments = map(str, (runner.timeout + 1, *silent_ports))
+    with runner.watch([*isolation.new_network, *_python(_HOLD_LOOPBACK), *arguments]) as lines:
         pid = next(lines, "").strip()
         if not pid.isdecimal():
             raise CommandError(f"A network namespace cannot be created: {pid}")
         before, after = isolation.joining
         yield runner.with_prefix([*before, "--net", f"--target={pid}", *after])
+
+
+def limited(runner: Runner, argv: Sequence[str]) -> List[str]:
+    """Return the command for a daemon that ends after the runner's time limit, even if this process is killed."""
+    return ["timeout", "--signal=KILL", f"{runner.timeout + 1:g}", runner.find(argv[0]) or argv[0], *argv[1:]]
 
 
 def _python(program: str) -> List[str]:

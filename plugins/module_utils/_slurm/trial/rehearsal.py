@@ -2,25 +2,35 @@
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import List, NamedTuple, Optional, Sequence
+from typing import Iterator, List, NamedTuple, Optional, Sequence
 
-from ..._errors import ClusterError, CommandError
+from ..._errors import CommandError
 from ..._runner import Runner
 from ..host.managed_file import Texts
 from ..situation import Situation
-from .area import TrialArea, trial_area
+from .account_cache import AccountCache
+from .area import TrialArea, rehearsal_area
 from .controller import TrialController, trial_controller
+from .files import Edits
 from .saved_state import SavedState, saved_state
 
 
-class NoRehearsalError(ClusterError):
-    """This host or user cannot rehearse. The message completes "No rehearsal ran, since"."""
-
-
 class Side(NamedTuple):
+    """The cluster before a change, or after it."""
+
     files: Texts
     state_dir: str
     runner: Optional[Runner] = None  # set to use a Slurm other than the installed one
+    accounts: Optional[AccountCache] = None  # without it, the settings of accounting are omitted
+    keeps_manual_settings: bool = False  # whether what was set with scontrol is restored from the state
+
+    @property
+    def options(self) -> List[str]:
+        return ["-R"] if self.keeps_manual_settings else []
+
+    @property
+    def frozen(self) -> Edits:
+        return Edits(is_frozen=True, has_accounts=bool(self.accounts))
 
 
 class Seen(NamedTuple):
@@ -35,41 +45,40 @@ class Rehearsal(NamedTuple):
 
 def rehearse(runner: Runner, folder: str, olds: Sequence[Side], new: Side, reconfigures: bool) -> Rehearsal:
     """With `reconfigures`, a running slurmctld rereads the new files. Otherwise a new slurmctld starts on them."""
-    with trial_area(runner) as area, contextlib.ExitStack() as stack:
-        if not area:
-            raise NoRehearsalError("that needs munged and a network namespace")
-        try:
-            states = {
-                path: stack.enter_context(saved_state(area, path)) for path in {s.state_dir for s in (*olds, new)}
-            }
-        except PermissionError as error:
-            raise NoRehearsalError(
-                f"this user cannot read {error.filename}. Set ansible_become for this host"
-            ) from error
+    olds = [old._replace(keeps_manual_settings=True) for old in olds]
+    with rehearsal_area(runner) as area, contextlib.ExitStack() as stack:
+        states = {path: stack.enter_context(saved_state(area, path)) for path in {s.state_dir for s in (*olds, new)}}
         if reconfigures and len(olds) == 1:
             rehearsal = _reconfigure(area, folder, olds[0], new, states[new.state_dir])
             if rehearsal:
                 return rehearsal
         with ThreadPoolExecutor(len(olds) + 1) as pool:
-            # -R also restores the settings that were changed by hand, which the live slurmctld has.
-            started = [pool.submit(_start, area, folder, old, states[old.state_dir], "-R") for old in olds]
+            started = [pool.submit(_start, area, folder, old, states[old.state_dir]) for old in olds]
             after = _start(area, folder, new, states[new.state_dir])
             return Rehearsal([future.result() for future in started], after)
 
 
-def _start(area: TrialArea, folder: str, side: Side, state: SavedState, *options: str) -> Seen:
+@contextlib.contextmanager
+def frozen_controller(area: TrialArea, folder: str, side: Side, state: SavedState) -> Iterator[TrialController]:
     area = area._replace(runner=side.runner or area.runner)
-    with trial_controller(area, folder, side.files, state, *options) as controller:
+    with trial_controller(area, folder, side.files, side.frozen) as controller:
+        state.copy_to(area, controller.state_dir, side.accounts)
+        with controller.running(*side.options):
+            yield controller
+
+
+def _start(area: TrialArea, folder: str, side: Side, state: SavedState) -> Seen:
+    with frozen_controller(area, folder, side, state) as controller:
         return _ask(controller)
 
 
 def _reconfigure(area: TrialArea, folder: str, old: Side, new: Side, state: SavedState) -> Optional[Rehearsal]:
-    """Return None if slurmctld does not start on the old files."""
-    with trial_controller(area, folder, old.files, state, "-R") as controller:
+    """Return None if slurmctld does not start on the old files. It cannot load other accounts while it runs."""
+    with frozen_controller(area, folder, old._replace(accounts=new.accounts), state) as controller:
         before = _ask(controller)
         if not before.situation:
             return None
-        controller.write(new.files, state)
+        controller.write(new.files, new.frozen)
         try:
             controller.slurm.reconfigure()
         except CommandError as error:

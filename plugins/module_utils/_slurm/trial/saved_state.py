@@ -4,14 +4,17 @@ import contextlib
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from typing import Dict, Iterator, List, NamedTuple, Set
+from pathlib import Path
+from typing import Collection, Dict, Iterator, List, NamedTuple, Optional, Set
 
 from ..host.effective_user import as_owner_of
 from ..host.state_folder import open_state_files
+from .account_cache import AccountCache
 from .area import TrialArea
 
 # Excludes the triggers, whose programs would run, the JWT key, and the messages queued for slurmdbd.
 STATE_FILES = ("job_state", "node_state", "part_state", "resv_state", "front_end_state", "last_config_lite")
+_USAGE_FILES = ("assoc_usage", "qos_usage", "priority_last_decay_ran")
 # File systems limit the number of hard links to one file.
 _MAX_LINKS = 1000
 _THREADS = 4
@@ -22,31 +25,40 @@ class SavedState(NamedTuple):
     files: List[str]
     hash_folders: List[str]
 
-    def copy_to(self, area: TrialArea, folder: str) -> None:
+    def copy_to(self, area: TrialArea, folder: str, accounts: Optional[AccountCache]) -> None:
         """Each slurmctld gets its own state files. The hash folders are shared."""
         os.mkdir(folder)
         os.chown(folder, area.isolation.uid, -1)
-        for name in self.files:
+        for name in self.files if accounts else set(self.files).difference(_USAGE_FILES):
             os.chown(shutil.copy(f"{self.folder}/{name}", folder), area.isolation.uid, -1)
+        for name, content in (accounts or {}).items():
+            Path(folder, name).write_bytes(content)
+            os.chown(f"{folder}/{name}", area.isolation.uid, -1)
         for name in self.hash_folders:
             os.symlink(f"{self.folder}/{name}", f"{folder}/{name}")
 
 
 @contextlib.contextmanager
-def saved_state(area: TrialArea, state_dir: str) -> Iterator[SavedState]:
-    """Raises PermissionError if this user may not read the state. A missing folder is an empty state."""
+def saved_state(area: TrialArea, state_dir: str, only_jobs: Optional[Collection[str]] = None) -> Iterator[SavedState]:
+    """Raises PermissionError if this user may not read the state. A missing folder is an empty state.
+
+    With `only_jobs`, slurmctld fails all other pending batch jobs as it starts.
+    """
     copy = SavedState(area.new_folder(), [], [])
     if not os.path.isdir(state_dir):
         yield copy
         return
     # List the job folders before and after opening the files, to include jobs that start or end meanwhile.
     folders = _job_folders(state_dir)
-    with open_state_files(state_dir, lambda name: name in STATE_FILES) as files:
+    with open_state_files(state_dir, lambda name: name in STATE_FILES or name in _USAGE_FILES) as files:
         for name, jobs in _job_folders(state_dir).items():
             folders.setdefault(name, set()).update(jobs)
         for name, source in files.items():
             with open(f"{copy.folder}/{name}", "wb") as target:
                 shutil.copyfileobj(source, target)
+    if only_jobs is not None:
+        wanted = {f"job.{number}" for number in only_jobs}
+        folders = {name: jobs & wanted for name, jobs in folders.items()}
     paths, entries = [f"{copy.folder}/{name}" for name in folders], [list(jobs) for jobs in folders.values()]
     # With many jobs, creating the entries takes as long as starting slurmctld.
     with ThreadPoolExecutor(_THREADS) as pool:

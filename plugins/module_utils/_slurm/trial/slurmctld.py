@@ -14,7 +14,7 @@ from ..host.installation import slurm_uid
 from ..host.managed_file import Texts
 from .area import TrialArea, trial_area
 from .controller import trial_controller
-from .files import as_text
+from .files import Edits, as_text
 from .output import cause_of_failure
 from .plugins import missing_on_controller
 
@@ -56,7 +56,7 @@ def check_with_slurm(runner: Runner, folder: str, files: Texts, settings: Mappin
 
 
 def _start_slurmctld(area: TrialArea, folder: str, files: Texts) -> None:
-    with trial_controller(area, folder, files, None, "-i") as controller:
+    with trial_controller(area, folder, files, Edits()) as controller, controller.running("-i"):
         if not controller.answers():
             raise _refusal(controller.log)
 

@@ -12,7 +12,7 @@ from ..host.installation import installed_release
 from ..host.managed_file import Texts
 from ..host.services import WAITS_FOR_A_FILE
 from .area import trial_area
-from .files import SPANK_FILE, trial_files
+from .files import SPANK_FILE, Edits, trial_files
 from .output import cause_of_failure, no_answer
 from .plugins import minimal_config
 
@@ -45,7 +45,8 @@ def rejection_by_slurmd(runner: Runner, folder: str, files: Texts, settings: Map
         overrides.update(
             {key: settings[key] for key in _ACCT_GATHER if key in settings and files.get(ACCT_GATHER_FILE)}
         )
-        texts = trial_files(folder, {ACCT_GATHER_FILE: None, **files, SPANK_FILE: None}, overrides, only_nodes=True)
+        edits = Edits(overrides, only_nodes=True)
+        texts = trial_files(folder, {ACCT_GATHER_FILE: None, **files, SPANK_FILE: None}, edits)
         area.write(scratch, {**texts, **config.texts("cgroup", "gres")})
         env = {"SLURM_CONF": f"{scratch}/slurm.conf", "DBUS_SYSTEM_BUS_ADDRESS": f"unix:path={scratch}/none"}
         log: List[str] = []

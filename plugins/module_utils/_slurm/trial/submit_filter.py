@@ -12,6 +12,7 @@ from ..._runner import Runner
 from ..host.managed_file import Texts
 from .area import trial_area
 from .controller import TrialController
+from .files import Edits
 from .isolation import private_network
 from .output import cause_of_failure
 
@@ -32,8 +33,8 @@ def try_submit_filter(runner: Runner, folder: str, files: Texts) -> str:
         if not area:
             return ""
         with private_network(runner, area.isolation) as network:
-            controller = TrialController(area, folder, network, jobsubmitplugins="lua")
-            controller.write(_with_scratch_paths(files, folder, controller.scratch), None)
+            controller = TrialController(area, folder, network)
+            controller.write(_with_scratch_paths(files, folder, controller.scratch), Edits({"jobsubmitplugins": "lua"}))
             with controller.running("-i"):
                 if not controller.answers():
                     raise _refusal(f"does not load. Slurm says: {cause_of_failure(controller.log)}")

@@ -16,8 +16,9 @@ from ..host.files import read_text
 from ..host.services import Service
 from ..host.start_barrier import stop_if_running
 from ..host.state_folder import open_state_file, state_dir_in
+from ..trial.area import NoRehearsalError
 from ..trial.output import cause_of_failure, new_errors
-from ..trial.rehearsal import NoRehearsalError, Side, rehearse
+from ..trial.rehearsal import Side, rehearse
 from ..trial.saved_state import STATE_FILES
 from ..trial.slurmctld import check_with_slurm
 from . import daemons

@@ -6,9 +6,9 @@ import re
 from typing import Dict, Mapping
 
 from ..._errors import CommandError, RefusedError
-from ..backup.database import Database, read_login
 from ..backup.space import free_bytes
 from ..conf.lines import read_plain_conf
+from ..host.database import Database, read_login
 from ..host.mariadb import quoted_name
 from ..host.services import Service, listens
 from . import daemons

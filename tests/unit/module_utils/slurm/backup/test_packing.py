@@ -7,7 +7,7 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup import files, state
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup.database import Database, login_of
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.database import Database, login_of
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.running_jobs import jobs_here
 
 

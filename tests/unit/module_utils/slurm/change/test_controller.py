@@ -12,7 +12,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.plan 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.registration import await_registration
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.managed_file import ManagedFile
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import NoRehearsalError
 from tests.support.lab import CLOSED, FATAL, MAIN, NODES, THIS_RUN
 from tests.support.paths import FIXTURES
 from tests.support.planning import declared

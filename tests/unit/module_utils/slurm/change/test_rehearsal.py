@@ -10,8 +10,9 @@ import pytest
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import controller, saving
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.losses import AtRisk, in_words, lost
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.situation import JobState, Reservation, Situation
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import NoRehearsalError
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.output import cause_of_failure
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError, Seen
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import Seen
 from tests.support.fake_slurm import FakeClient
 from tests.support.lab import CLOSED, MAIN
 from tests.support.planning import declared

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.starting import NodeReports
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.rehearsal import NoRehearsalError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import NoRehearsalError
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from typing import Iterable, Iterator, List, Mapping, NamedTuple, Sequence
 from ..._errors import CommandError, CommandMissingError, InputError
 from ..._runner import Runner
 from ..conf.lines import read_plain_conf
-from ..host.mariadb import quoted_name
+from .mariadb import quoted_name
 
 _CLIENT, _DUMP = ("mariadb", "mysql"), ("mariadb-dump", "mysqldump")
 _PARAMETERS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher", "socket")
@@ -70,10 +70,10 @@ class Database:
     def size_on_disk(self) -> int:
         return self._sum("data_length + index_length")
 
-    def dump(self) -> Iterator[bytes]:
+    def dump(self, tables: Sequence[str] = ()) -> Iterator[bytes]:
         """Dump in one transaction. Stored procedures are left out, because slurmdbd creates them at each start."""
         with self._command(_DUMP, "--single-transaction", "--quick", "--no-tablespaces", "--hex-blob") as argv:
-            yield from self._runner.stream(argv)
+            yield from self._runner.stream([*argv, *tables])
 
     def load(self, chunks: Iterable[bytes]) -> None:
         """Drop all tables first, because a later release may have created tables that are not in the dump."""
@@ -114,7 +114,7 @@ class Database:
             "default-character-set": "utf8mb4",
             "max-allowed-packet": "1G",
             # Like slurmdbd, verify no certificate without SSL_CA. MariaDB's client verifies by default from 11.4.
-            "loose-ssl-verify-server-cert": "" if login.tls or login.is_local else "0",
+            "loose-ssl-verify-server-cert": "" if "ssl-ca" in login.tls or "ssl-capath" in login.tls else "0",
         }
         escaped = {key: value.replace("\\", "\\\\").replace('"', '\\"') for key, value in options.items() if value}
         return "[client]\n" + "".join(f'{key}="{value}"\n' for key, value in escaped.items())
