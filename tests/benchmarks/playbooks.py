@@ -77,6 +77,7 @@ def _inventory(hosts, count):
         slurm_accounts=[{"name": "physics", "users": ["admin"], "budget": 100}],
         slurm_rates={"cpu_hour": 0.02},
         slurm_enforce_limits=True,
+        slurm_partitions=[{"name": "main", "Nodes": "ALL", "Default": True, "DefaultTime": "60"}],
         slurm_usage_store="/var/tmp/usage",
         backup_dir=str(hosts.base / "backups"),
     )

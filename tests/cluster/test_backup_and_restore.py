@@ -63,7 +63,11 @@ def test_busy_cluster_comes_back_on_a_bare_host(release, tmp_path):
                 "PriorityDecayHalfLife": 0,
                 "PriorityUsageResetPeriod": "NONE",
             },
-            slurm_partitions=[{"name": "main", "Nodes": "ALL", "Default": True}, {"name": "dear", "Nodes": "ALL"}],
+            slurm_partitions=[
+                {"name": "DEFAULT", "DefaultTime": "UNLIMITED"},
+                {"name": "main", "Nodes": "ALL", "Default": True},
+                {"name": "dear", "Nodes": "ALL"},
+            ],
             slurm_accounts=[
                 {"name": "physics", "users": ["admin"], "budget": 1000},
                 {"name": "ops", "users": ["root"]},

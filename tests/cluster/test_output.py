@@ -10,7 +10,7 @@ from tests.support.run import play
 
 # The project's ansible.cfg changes these two settings.
 DEFAULT_DISPLAY = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1", "ANSIBLE_CALLBACK_RESULT_FORMAT": "json"}
-PARTITION = {"name": "main", "Nodes": "ALL", "Default": True}
+PARTITION = {"name": "main", "Nodes": "ALL", "Default": True, "DefaultTime": "60"}
 
 pytestmark = pytest.mark.parametrize("release", ["24.11"], indirect=True)
 

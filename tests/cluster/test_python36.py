@@ -69,6 +69,7 @@ def test_every_module_runs(release, tmp_path):
             maintenance_reboot=True,
             slurm_accounts=[{"name": "physics", "users": ["nobody"]}],
             slurm_enforce_limits=True,
+            slurm_partitions=[{"name": "main", "Nodes": "ALL", "Default": True, "DefaultTime": "60"}],
             slurm_rates={"cpu_hour": 0.02, "gpu_hour": 1},
             slurm_budgets=[{"account": "physics", "amount": 100}],
             slurm_reservations=[{"name": "listed", **LATER}],

@@ -1,7 +1,5 @@
 """The proof behind the list of settings that may change under running jobs."""
 
-import pytest
-
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.node_settings import (
     PROVEN_SAFE,
     SAFE_TO_RAISE,
@@ -81,7 +79,7 @@ def step_after(cluster, name, settings):
     apply(cluster, settings)
     (cluster.work / f"go-{name}").touch()
     output = cluster.work / f"{name}.out"
-    wait_until(lambda: cluster.job_state(job) in ("COMPLETED", "FAILED"), output.read_text, timeout=60)
+    wait_until(lambda: cluster.job_state(job) not in ("RUNNING", "COMPLETING"), output.read_text, timeout=60)
     return cluster.job_state(job), sorted(line for line in output.read_text().splitlines() if "srun:" not in line)
 
 
@@ -101,3 +99,11 @@ def test_step_fails_after_memory_becomes_a_resource_but_not_after_the_reverse(re
         cluster.start()
         assert step_after(cluster, "without", {"SelectTypeParameters": "CR_Core"}) == ("COMPLETED", ["g01", "g02"])
         assert step_after(cluster, "with", {})[1] == []
+
+
+def test_step_starts_after_contain_is_turned_off_but_not_always_after_it_is_turned_on(release):
+    with SlurmCluster(release) as cluster:
+        cluster.configure({"PrologFlags": "Contain"}, accounting=False)
+        cluster.start()
+        assert step_after(cluster, "off", {}) == ("COMPLETED", ["g01", "g02"])
+        assert (step_after(cluster, "on", {"PrologFlags": "Contain"})[1] == ["g01", "g02"]) == (release == "22.05")

@@ -7,6 +7,7 @@ import pytest
 
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
+from tests.cluster.harness.running import FOR_BUDGETS
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.support.price_list import AWS_ENV, price_list, row
@@ -83,6 +84,7 @@ def site(running_site):
     site.change(
         slurm_enforce_limits=True,
         slurm_config={"PriorityDecayHalfLife": 0, "PriorityUsageResetPeriod": "NONE", "JobCompPass": SECRET},
+        slurm_partitions=FOR_BUDGETS,
         slurm_rates=RATES,
         slurm_accounts=with_budget("$5,000.00"),
     )
@@ -191,6 +193,7 @@ def test_hosts_without_slurm_are_judged_by_the_inventory(release):
     with Hosts(release, ["ctl1"]) as hosts:
         site = Site(hosts, {f"slurm_{role}": ["ctl1"] for role in ("controller", "database", "compute")})
         site.change(slurm_rates=RATES, slurm_accounts=with_budget(5000), slurm_budget_allow=["decay"])
+        site.change(slurm_partitions=FOR_BUDGETS[:2])
         assert "Write 5000 or 5.0000" in site.run(succeeds=False, slurm_accounts=with_budget("5,000")).text
         assert hosts.attempt("ctl1", "id", "slurm").returncode
         assert "Slurm enforces no limits" in site.run("--check", succeeds=False).text

@@ -56,8 +56,8 @@ def test_fault_that_the_control_node_finds_never_goes_live(site, changes, cause)
 @pytest.mark.ci_on_newest_only
 def test_removing_what_has_jobs_is_refused(site):
     text = refused(site, groups={"slurm_compute": ["n2", "n3"]}, slurm_partitions=[{"name": "other", "Nodes": "ALL"}])
-    for entry in ("remove_node:n1", "remove_partition:main", "remove_partition:closed"):
-        assert f'add "{entry}" to slurm_allow' in text
+    for subject in ("n1", "The partition main", "The partition closed"):
+        assert f"{subject} has jobs. Removing it would end the jobs." in text
 
 
 @pytest.mark.keeps_state
@@ -72,8 +72,10 @@ def test_changes_that_end_running_jobs_are_refused(site):
         slurm_enforce_limits=True,
         slurm_allow=["change_node:n2"],
     )
-    for entry in ("change_node:n1", "ClusterName", "StateSaveLocation", "SelectType", "enforcement"):
-        assert f'"{entry}" to slurm_allow' in text
+    for key in ("ClusterName", "StateSaveLocation", "SelectType"):
+        assert f"{key} would change from" in text
+    assert "n1 has jobs, and a change of its CPUs" in text
+    assert "Enforcement would be turned on" in text
     assert "admin" in text
 
 
@@ -81,7 +83,7 @@ def test_changes_that_end_running_jobs_are_refused(site):
 def test_changing_authentication_or_the_switch_is_refused(site):
     # Each release is built with a second plugin for only one of them.
     key, plugin = ("AuthType", "auth/none") if site.hosts.release == "22.05" else ("SwitchType", "switch/nvidia_imex")
-    assert f'"{key}" to slurm_allow' in refused(site, slurm_config={key: plugin})
+    assert f"{key} would change from" in refused(site, slurm_config={key: plugin})
 
 
 @pytest.mark.keeps_state

@@ -108,7 +108,7 @@ def test_controller_that_moves_to_another_port(site):
     job = site.submit("--nodelist=n3", script="while [ ! -e /tmp/end ]; do sleep 0.2; done")
     site.wait_for_job(job, "RUNNING")
     if site.hosts.release == "22.05":
-        assert '"SlurmctldPort" to slurm_allow' in refused(site, slurm_config={"SlurmctldPort": 6827})
+        assert "SlurmctldPort would change while jobs run" in refused(site, slurm_config={"SlurmctldPort": 6827})
     else:
         site.run(slurm_config={"SlurmctldPort": 6827})
     shell(site, "n3", "touch /tmp/end")

@@ -1,6 +1,7 @@
 """Runs that cannot tell whether they are safe, or that contradict what the hosts know of their cluster."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -12,6 +13,8 @@ from tests.cluster.harness.site import Site
 from tests.support.planning import hardware
 
 STATE = "/var/lib/slurm/slurmctld"
+RESTART_ALL = {"CommunicationParameters": "keepaliveinterval=60"}
+IDENTITY = "/etc/slurm/.hpcops-identity.json"
 
 
 @pytest.fixture
@@ -43,7 +46,8 @@ def test_stopped_controller_is_started_only_on_its_current_state(site):
     assert re.search(rf"does not list the running jobs? ({site.job}, )?{later} on", text)
 
     shell(site, "ctl1", f"umount {STATE}")
-    assert "Action: start slurmctld" in site.run().text
+    for options in (["--check"], []):
+        assert "Action: start slurmctld" in site.run(*options).text
     assert site.job_state(later) == "RUNNING"
 
 
@@ -71,19 +75,20 @@ def test_inventory_that_contradicts_the_hosts_is_refused(site):
 def test_node_of_another_cluster_is_not_taken_over(site):
     shell(site, "n3", "sed -i s/ClusterName=lab/ClusterName=physics/ /etc/slurm/slurm.conf")
     assert "n3 runs a daemon of the cluster physics, and this inventory is for lab" in refused(site)
-    shell(site, "n3", "systemctl stop slurmd")
+    shell(site, "n3", f'systemctl stop slurmd; sed -i \'s/"id": "/&other/\' {IDENTITY}')
+    assert "n3 belongs to another cluster: lab, whose controller is ctl1" in refused(site)
+    shell(site, "n3", f"rm {IDENTITY}")
     site.run()
+    assert shell(site, "n3", f"cat {IDENTITY}") == shell(site, "ctl1", f"cat {IDENTITY}")
     assert "ClusterName=lab" in site.file("n3").read_text()
 
 
 @on_one_release
 def test_node_that_runs_slurmd_and_cannot_be_reached_holds_up_a_change_that_needs_it(site):
     site.host_variables["n3"] = {"ansible_port": 2}
-    assert "Ansible cannot reach n3, but Slurm's daemon still runs there" in refused(
-        site, slurm_config={"SlurmdPort": 6828}
-    )
+    assert "Ansible cannot reach n3, but Slurm's daemon still runs there" in refused(site, slurm_config=RESTART_ALL)
     site.hosts.power_off("n3")
-    assert "Action: restart all" in site.run("--check", slurm_config={"SlurmdPort": 6828}).text
+    assert "Action: restart all" in site.run("--check", slurm_config=RESTART_ALL).text
 
 
 def test_rollback_lifts_the_drains_that_the_change_caused(site):
@@ -92,6 +97,73 @@ def test_rollback_lifts_the_drains_that_the_change_caused(site):
     assert "Low RealMemory" in played.text
     assert "ctl1: resume n[1,3]" in played.text
     assert site.slurm("sinfo", "-h", "-N", "-p", "main", "-t", "drain,down", "-o", "%N") == "n2"
+
+
+def test_older_checkout_is_refused_and_a_node_that_it_removes_comes_back_drained(site):
+    def git(*words):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run(["git", "-C", inventory.parent, *who, *words], check=True, capture_output=True)
+
+    older = {"groups": {"slurm_compute": ["n1", "n3"]}}
+    inventory = site.inventory(**older)
+    git("init")
+    for groups in (older, {}):
+        git("add", site.inventory(**groups))
+        git("commit", "--message=nodes")
+    assert site.run().changed == 0
+    git("reset", "HEAD~")
+    assert "The run would undo the newer changes" in refused(site, **older)
+    assert "The run would undo the newer changes" in refused(site, "--tags=accounts", **older)
+
+    site.run(**older, slurm_allow="older_inventory")
+    assert "n2" not in site.slurm("sinfo", "-h", "-N", "-o", "%N")
+    waiting = site.submit("--nodes=2", "--exclusive")
+    git("reset", "HEAD@{1}")
+    assert "n2 was drained when it was removed" in site.run().text
+    assert site.job_state(waiting) == "PENDING"
+
+
+@on_one_release
+def test_change_that_cuts_off_slurmdbd_is_undone(site):
+    played = site.run(succeeds=False, slurm_config={"AccountingStoragePort": 6999}, slurm_timeout=15)
+    assert "The previous files are back" in played.text
+    assert setting(site, "AccountingStoragePort") == "6819"
+
+
+@on_one_release
+def test_check_mode_refuses_what_the_real_run_refuses(site):
+    gpu = {**site.variables["slurm_hardware"], "gres": [{"name": "gpu", "count": 1, "file": "/dev/nvidia99"}]}
+    shell(site, "n4", "mv /usr/sbin/slurmd /usr/sbin/slurmd.gone")
+    site.host_variables["n4"] = {"slurm_hardware": gpu}
+    cases = {
+        "ArchiveDir is /nowhere": {"slurmdbd_config": {"ArchiveDir": "/nowhere"}},
+        "needs /etc/slurm/slurm.key": {"slurm_config": {"AuthType": "auth/slurm"}, "slurm_allow": "AuthType"},
+        "gres.conf names /dev/nvidia99": {"groups": {"slurm_compute": ["n1", "n2", "n3", "n4"]}},
+    }
+    for cause, change in cases.items():
+        assert cause in refused(site, "--check", **change)
+        assert cause in refused(site, **change)
+
+
+@on_one_release
+def test_health_check_that_cannot_run_on_a_node_is_refused(site):
+    shell(site, "n3", "mv $(readlink -f /usr/bin/python3) /usr/bin/other-python")
+    site.host_variables["n3"] = {"ansible_python_interpreter": "/usr/bin/other-python"}
+    assert "n3: The health check needs Python 3.6 or later" in refused(site, slurm_health_check=True)
+
+
+@on_one_release
+def test_rollback_takes_back_the_file_that_a_killed_run_wrote(site):
+    def files(text):
+        return [{"name": "notes.txt", "content": text, "on_change": "reconfigure"}]
+
+    site.run(slurm_files=files("first"))
+    site.change(slurm_files=files("second"))
+    site.run_and_kill("Load the new configuration on the primary controller")
+    assert site.file("n1", "notes.txt").read_text().strip() == "second"
+    played = site.run(succeeds=False, slurm_config={"JobSubmitPlugins": "lua"})
+    assert "The previous files are back" in played.text
+    assert [site.file(host, "notes.txt").read_text().strip() for host in ("ctl1", "n1")] == ["first", "first"]
 
 
 @on_one_release

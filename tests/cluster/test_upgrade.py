@@ -13,6 +13,7 @@ from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade import sta
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.own_slurm import OWN
 from tests.cluster.harness.roots import DEBIAN_RELEASES
+from tests.cluster.harness.running import FOR_BUDGETS
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.cluster.harness.upgrading import Upgrading, copies_with_a_higher_version, higher_version, own_packages
@@ -27,6 +28,7 @@ BUDGET = {
     # Prices that differ by partition are counted in billing units, of which a few seconds then use some minutes.
     "slurm_rates": {"currency": "USD", "cpu_hour": 0.501, "partitions": {"closed": {"cpu_hour": 0.07}}},
     "slurm_enforce_limits": True,
+    "slurm_partitions": FOR_BUDGETS,
     "slurm_config": {"PriorityDecayHalfLife": 0, "PriorityUsageResetPeriod": "NONE"},
 }
 LEFT_BY_A_RUN = "ls -d /var/lib/hpcops/upgrade* /etc/slurm/.hpcops-[ul]* /etc/systemd/system/*/hpcops-upgrade.conf"

@@ -73,9 +73,7 @@ class FakeRun(Run):
         scope = find_scope(plan, hosts["head"], hosts)
         surveys = {name: HostSurvey(hosts[name]) for name in scope.hosts}
         primary = Primary("head", hosts["head"], "", None, [])
-        SiteChange(
-            self, PlannedChange(plan, scope, primary, [*controllers], surveys, [*absent], "", 0), accounts
-        ).apply()
+        SiteChange(self, PlannedChange(plan, scope, primary, [*controllers], surveys, [*absent], 0), accounts).apply()
         return self
 
     def outline(self, after=""):

@@ -5,10 +5,12 @@ import os
 import re
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._hostlist import expand
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.job_requests import JobRequest
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.nodes import Node
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.partitions import Partition
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.settings import Release, Settings
@@ -28,7 +30,9 @@ class FakeSlurm:
         self.running = False
         self.settings, self.nodes, self.states = {}, {}, {}
         self.jobs, self.lost_jobs, self.drains = [], [], {}
-        self.database = {"qos": [["normal"]], "assoc": [["", "root"], ["root", "root"]]}
+        self.database = {"qos": [["normal"]], "assoc": [["", "root"], ["root", "root"]], "cluster": [["6817"]]}
+        self.down = set()  # the nodes of `drains` that were set down instead
+        self.requests = {}  # by job number, the fields of its request that a test sets
         self.events = []  # each start, stop and reconfigure
         self.rehearsals = 0
         self.opened = set()  # each partition that was up after any of these events
@@ -59,17 +63,18 @@ class FakeSlurm:
 
     def situation(self):
         busy = {job.nodes for job in self.jobs}
-        blank = Node(*[None] * len(Node._fields))._replace(gres="", gres_used="", slurmd_start_time=1)
+        blank = Node(*[None] * len(Node._fields))._replace(gres="", gres_used="", features=(), slurmd_start_time=1)
         nodes = {
             name: blank._replace(
                 name=name,
-                state="mixed" if name in busy else "idle",
-                flags=frozenset(["DRAIN"] if name in self.drains else []),
+                state="down" if name in self.down else "mixed" if name in busy else "idle",
+                flags=frozenset(["DRAIN"] if name in self.drains.keys() - self.down else []),
                 reason=self.drains.get(name),
             )
             for name in self.nodes
         }
-        return Situation({job.number: job for job in self.jobs}, nodes, {}, dict(self.states))
+        printed = {name: {} for name in self.states}
+        return Situation({job.number: job for job in self.jobs}, nodes, {}, dict(self.states), printed)
 
     def rehearse(self, olds, new, reconfigures):
         def seen(side, keep_states):
@@ -92,6 +97,8 @@ class FakeSlurm:
         self.states = {name: self.states.get(name, state) if keep_states else state for name, state in declared.items()}
         self.opened |= {name for name, state in self.states.items() if state == "UP"}
         self.drains = {name: reason for name, reason in self.drains.items() if name in self.nodes}
+        for line in (line for line in lines if "DownNodes" in line):
+            self.drains.update(dict.fromkeys(expand(line["DownNodes"]), line["Reason"]))
         kept = [
             job
             for job in self.jobs
@@ -105,6 +112,7 @@ class FakeSlurm:
 class FakeClient:
     def __init__(self, slurm, slurm_conf):
         self._slurm, self._slurm_conf = slurm, Path(slurm_conf)
+        self.runner = SimpleNamespace(run=lambda _: "")  # only sacct is run directly
 
     def using(self, slurm_conf):
         return FakeClient(self._slurm, slurm_conf)
@@ -121,6 +129,15 @@ class FakeClient:
 
     def situation(self):
         return self._reached().situation()
+
+    def job_requests(self):
+        blank = JobRequest(*[""] * len(JobRequest._fields))._replace(het_job="N/A", priority="1")
+        return [
+            blank._replace(
+                number=job.number, id=job.id, submission=job.number, state=job.state, user=job.user
+            )._replace(partition=job.partition, **self._slurm.requests.get(job.number, {}))
+            for job in self._reached().jobs
+        ]
 
     def nodes(self):
         return list(self.situation().nodes.values())
@@ -180,7 +197,7 @@ def _cores(nodes, job):
 
 
 def _lines(text):
-    return [dict(re.findall(r"(\w+)=(\S*)", line.partition("#")[0])) for line in text.splitlines()]
+    return [dict(re.findall(r'(\w+)="?((?<=")[^"]*|\S*)', line.partition("#")[0])) for line in text.splitlines()]
 
 
 def _settings(lines):

@@ -47,6 +47,7 @@ class Lab:
         primary = Primary(
             self.options, folder, slurm.client(), slurm.release, lambda _: service, lambda *_: "", self.rehearse
         )
+        primary = primary._replace(never_starting=lambda *_: {})
         return function(primary, read_change(primary, plan, {}), *arguments, self.warnings.append)
 
     def rehearse(self, *sides):

@@ -17,6 +17,8 @@ _LONG = (
     "cluster/test_site_budgets.py",
     "cluster/test_site_unknown.py",
     "cluster/test_site_files.py",
+    "cluster/test_forecast.py",
+    "cluster/test_site_accounts.py",
     "cluster/test_site_first_day.py",
     "cluster/test_rest_api.py",
     "cluster/test_retiring.py",

@@ -15,8 +15,8 @@
       vars:
         partitions:
           - PartitionName=flux Nodes=nyx[1-7,10,20,30,40,50,60] Default=YES
-          - PartitionName=fluxoe Nodes=nyx[51-52]
-          - PartitionName=fluxod Nodes=nyx41
+          - PartitionName=fluxoe Nodes=nyx[51-52] DefMemPerCPU=5066
+          - PartitionName=fluxod Nodes=nyx41 DefMemPerCPU=5066
 
 - name: Check the report, under the example's policy
   hosts: moab_server

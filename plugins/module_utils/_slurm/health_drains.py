@@ -11,6 +11,11 @@ from .settings import Settings
 # The standalone health check program repeats these constants.
 PROGRAM = "hpcops-health-check"
 OWNER = "health check"
+# Where the program's wrapper looks for Python. slurmd gives it no PATH, and EL8 may have only platform-python.
+PYTHONS = (
+    *("/usr/bin/python3", "/usr/libexec/platform-python", "/usr/local/bin/python3"),
+    *("/usr/bin/python3.[6-9]", "/usr/bin/python3.[1-9][0-9]"),
+)
 # The health check's reason has no brackets, and comes before our other reasons. Slurm may append a remark.
 _REASON = re.compile(rf"([^\[\]]*) \[{OWNER}\](?:; | : |\Z)")
 

@@ -44,12 +44,12 @@ class AccountingSpec:
 
     @property
     def qos_names(self) -> tuple[str, ...]:
-        return () if self.is_skipped else tuple(self._declared.qos)
+        return () if self.is_skipped else tuple(self.declared.qos)
 
     @property
     def user_accounts(self) -> tuple[str, ...]:
         """Each `user:account` pair that should exist."""
-        keys = () if self.is_skipped else self._declared.associations
+        keys = () if self.is_skipped else self.declared.associations
         return tuple(sorted({f"{key.user}:{key.account}" for key in keys if key.user}))
 
     def billing_weights(self, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()) -> str | None:
@@ -72,7 +72,7 @@ class AccountingSpec:
         return None
 
     @cached_property
-    def _declared(self) -> Declared:
+    def declared(self) -> Declared:
         return Declared(self.accounts, self.qos)
 
 

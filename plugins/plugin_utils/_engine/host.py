@@ -25,6 +25,7 @@ _MODULES = {
     "file_steps": "_file_step",
     "site_steps": "_site_step",
     "_accounting": "_accounts_step",
+    "operations": "_lock_step",
     "backup": "_backup_step",
     "upgrade": "_upgrade_step",
 }

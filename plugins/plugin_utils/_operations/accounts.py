@@ -2,6 +2,7 @@
 
 from .._engine.run import Run
 from .._site.accounts import Accounts, Site
+from .._site.inventory_commit import check_commit, record_commit
 from .._site.survey import survey_primary
 from .._typos.check import check_hosts
 from .site import remembered_site
@@ -15,6 +16,8 @@ def perform(run: Run) -> None:
     primary = survey_primary(run)
     if primary.options.manage_services:
         accounts = Accounts(run, Site(primary, release=primary.controller.release))
+        commit = check_commit(run, primary)
         accounts.check()
         accounts.rehearse()
+        record_commit(run, primary, commit)
         accounts.apply()

@@ -6,6 +6,7 @@ from .._engine.run import Run
 from .._inventory import Inventory, private_path
 from .._site.accounts import Accounts, Site
 from .._site.change import SiteChange
+from .._site.inventory_commit import check_commit, record_commit
 from .._site.planning import PlannedChange, plan_change
 from . import retire
 
@@ -33,7 +34,9 @@ def configure(run: Run, discovers: bool, skips_accounts: bool) -> tuple[PlannedC
     accounts = None
     if planned.primary.name in planned.scope.hosts and planned.primary.options.manage_services:
         accounts = Accounts(run, _site_of(planned), skips_accounts)
+    commit = check_commit(run, planned.primary)
     SiteChange(run, planned, accounts).apply()
+    record_commit(run, planned.primary, commit if planned.primary.name in planned.scope.hosts else None)
     return planned, accounts
 
 

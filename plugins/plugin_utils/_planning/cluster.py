@@ -9,9 +9,10 @@ from ...module_utils._slurm.budget.shares import SHARED, shares_in
 from ...module_utils._slurm.conf.checks import objections
 from ...module_utils._slurm.conf.gres_conf import read_gres_conf
 from ...module_utils._slurm.conf.objection import Standing
-from ...module_utils._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf
+from ...module_utils._slurm.conf.slurm_conf import SlurmConf, read_slurm_conf, whole_number
 from ...module_utils._slurm.settings import Release
 from .cray_xc import CrayXC
+from .declared_policy import check_policy
 from .gres import gres_lines, parse_gres_counts
 from .hardware import Hardware
 from .hosts import Hosts
@@ -88,8 +89,12 @@ def describe_cluster(
         members = conf.partitions[name].nodes
         if not includes:
             check_members(name, conf.partitions[name], nodes)
-        _add_billing_weights(line, [nodes[member] for member in members if member in nodes], spec, warnings)
+        own = [nodes[member] for member in members if member in nodes]
+        _add_billing_weights(line, own, spec, warnings)
+        if own and len(own) == len(members):
+            _add_default_memory(line, own, spec, profile, conf)
         conf.partitions[name] = conf.partitions[name]._replace(keys=line)
+    check_policy(spec, conf)
     devices = gres_lines(spec.gres_config, nodes, release, warnings)
     gres_conf = read_gres_conf("The new gres.conf", "\n".join(map(pairs, devices)))
     cgroup = {key: value_of(spec.cgroup_config, key) for key in spec.cgroup_config}
@@ -125,6 +130,22 @@ def _with_renamed_gpu_types(hardware: Hardware, spec: ClusterSpec) -> Hardware:
         for name, record in hardware.known.nodes.items()
     }
     return hardware._replace(known=hardware.known._replace(nodes=nodes))
+
+
+def _add_default_memory(
+    line: Keys, nodes: Sequence[NodeDefinition], spec: ClusterSpec, profile: Profile, conf: SlurmConf
+) -> None:
+    """The cluster's default fits its smallest node. A partition without that node gets the default that fits it."""
+    common, given = conf.settings.get("defmempercpu"), {*line, *spec.config}
+    if not (spec.use_defaults and common) or given & {"defmempercpu", "defmempernode"} or "include" in spec.config:
+        return
+    kinds = {tuple(node.keys.items()): node for node in nodes}.values()
+    fitting = profile.memory_settings([node.memory() for node in kinds])["DefMemPerCPU"]
+    limits = {**conf.settings, **line}
+    maximums = (whole_number(limits.get(key, "")) for key in ("maxmempercpu", "maxmempernode"))
+    own = min([fitting, *filter(None, maximums)])
+    if own and str(own) != common:
+        line["defmempercpu"] = str(own)
 
 
 def _add_billing_weights(line: Keys, nodes: Sequence[NodeDefinition], spec: ClusterSpec, warnings: list[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...module_utils._slurm.budget.shares import shares_in
 from ...module_utils._slurm.gres import GresCount
+from .declared_policy import priority_weights
 from .hosts import Hosts
 from .needed import RequiredSetting, with_needed
 from .profile import NodeMemory, Profile
@@ -31,6 +32,7 @@ def choose_settings(
     defaults: Settings = {}
     if spec.use_defaults:
         derived = {**_memory(profile, memory, site), **_gres(gres), **_accounting(hosts, site, gres)}
+        derived.update(priority_weights(spec) if "PriorityType" in derived else {})
         defaults = settings_of({**profile.settings(), **derived}, "The defaults")
     if spec.enforce_limits:
         defaults["accountingstorageenforce"] = ("associations,limits,qos,safe",)

@@ -31,7 +31,7 @@ class ClusterSpec:
     nodes: Mapping[str, ListedNode]
     partitions: tuple[ListedPartition, ...] | None  # None where the inventory lists none
     use_defaults: bool
-    enforce_limits: bool
+    enforce_limits: bool | None  # None where the inventory does not say
     configless: bool
     memory_reserve_mb: int | None
     gpu_type_names: Mapping[str, str]
@@ -66,7 +66,7 @@ def read_spec(variables: Mapping[str, object], sources: Sources, skips_accounts:
             raise InputError(f"slurm_config has a {key}. Put it in {variable}.")
     version = variables.get("slurm_version") or ""
     retire_timeout = whole_number(variables, "slurm_retire_timeout", " of seconds")
-    lua = variables.get("slurm_job_submit_lua")
+    lua, enforces = variables.get("slurm_job_submit_lua"), variables.get("slurm_enforce_limits")
     return ClusterSpec(
         name=_cluster_name(variables.get("slurm_cluster_name"), value_of(config, "clustername")),
         # YAML reads 25.10 as a number.
@@ -77,7 +77,7 @@ def read_spec(variables: Mapping[str, object], sources: Sources, skips_accounts:
         nodes=read_nodes(entries("slurm_nodes")),
         partitions=read_partitions(entries("slurm_partitions")) if entries("slurm_partitions") else None,
         use_defaults=flag(variables, "slurm_use_defaults", True),
-        enforce_limits=flag(variables, "slurm_enforce_limits", False),
+        enforce_limits=None if enforces in (None, "") else flag(variables, "slurm_enforce_limits", False),
         configless=flag(variables, "slurm_configless", False),
         memory_reserve_mb=whole_number(variables, "slurm_memory_reserve_mb", " of MiB"),
         gpu_type_names=_gpu_type_names(variables.get("slurm_gpu_type_names") or {}),

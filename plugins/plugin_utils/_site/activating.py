@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ...module_utils._errors import ClusterError
 from ...module_utils._hostlist import fold
+from ...module_utils._slurm.change.loading import START
 from ...module_utils._slurm.change.results import HostResult, Outcome, Problem, RejectedNode, Review, problems_in_words
 from ...module_utils._slurm.daemons.registry import DAEMONS
 from ...module_utils._slurm.host.managed_file import NOTHING, RECONFIGURE, RESTART_ALL
@@ -25,7 +26,6 @@ class Activation:
     review: Review
     checked: Mapping[str, HostResult]
     written: Mapping[str, HostResult]
-    run_id: str
     restarted: dict[str, set[str]] = field(default_factory=dict)  # the daemons restarted while slurmctld was down
 
     def activate(self, write_problems: Sequence[Problem]) -> str:
@@ -94,11 +94,14 @@ class Activation:
         if self.review.pending and not run.check_mode:
             confirm = remote(primary.confirm, options, self.planned, nodes, problems)
             return run.on_controller(Step("Confirm the change"), confirm)
-        if not self.review.pending:
+        # In check mode, a controller that the real run would start is still stopped.
+        if not self.review.pending and not (run.check_mode and self.review.action == START):
             failed = {problem.node for problem in problems}
             awaited = [] if run.check_mode else [node for node in nodes if node not in failed]
             title = "Check that the controller answers and the nodes have registered"
-            run.on_controller(reading(title), remote(daemons.check_registration, options, awaited))
+            run.on_controller(
+                reading(title), remote(daemons.check_registration, options, awaited, cluster.plan.may_be_off)
+            )
         return Outcome(" ".join(problems_in_words(problems)))
 
     def _roll_back(self, outcome: Outcome, action: str) -> str:
@@ -110,7 +113,9 @@ class Activation:
         secret = Step("Read the previous files", writes=False, is_secret=True)
         previous = run.on_controller(secret, remote(primary.read_previous, options, self.planned))
         calls = {
-            name: remote(hosts.roll_back_host, host.options, cluster.files_of(name), action, previous, self.run_id)
+            name: remote(
+                hosts.roll_back_host, host.options, cluster.files_of(name), action, previous, self.review.journal_id
+            )
             for name, host in cluster.hosts.items()
             if name in self.checked
         }

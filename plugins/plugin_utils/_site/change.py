@@ -115,7 +115,7 @@ class SiteChange:
             self._accounts.create_early(review.staged_conf)
         written, problems = self._write_files(review)
         if self._primary.manage_services:
-            activation = Activation(cluster, self._for_primary(), review, self._checked, written, self._planned.run_id)
+            activation = Activation(cluster, self._for_primary(), review, self._checked, written)
             error = activation.activate(problems)
         else:
             error = " ".join(problems_in_words(problems))
@@ -125,11 +125,12 @@ class SiteChange:
     def _write_files(self, review: Review) -> tuple[Mapping[str, HostResult], list[Problem]]:
         cluster, shown = self._cluster, self._diffs_to_show(review)
         action = review.action if review.pending else NOTHING
-        run_id = self._planned.run_id if review.pending and self._primary.manage_services else ""
         differing = {name for name, result in self._checked.items() if result.differs}
         # Writing also records each daemon's pending action, so it runs even where shared files are already current.
         updates = {
-            name: remote(hosts.update_host, host.options, cluster.files_of(name), action, shown.get(name, []), run_id)
+            name: remote(
+                hosts.update_host, host.options, cluster.files_of(name), action, shown.get(name, []), review.journal_id
+            )
             for name, host in cluster.hosts.items()
             if name in differing or (review.pending and host.options.manage_services)
         }

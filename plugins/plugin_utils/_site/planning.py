@@ -1,6 +1,5 @@
 """Surveys the hosts, and turns the inventory and the surveys into the plan."""
 
-import secrets
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ from .._planning.spec import read_spec
 from .._planning.ssh_users import read_ssh_users
 from .._typos.check import WatchedHostVars, check_variables
 from .hardware import read_reports, reporting_hosts
-from .membership import check_membership, node_reports
+from .membership import check_membership, known_identity, node_reports, with_identity
 from .scope import Scope, find_scope, with_changes_elsewhere
 from .survey import HostSurvey, Primary, render, survey_for_change, survey_primary
 
@@ -36,7 +35,6 @@ class PlannedChange(NamedTuple):
     controllers: list[str]  # the primary first
     surveys: Mapping[str, HostSurvey]  # of the hosts that take part
     absent: list[str]  # the play's hosts that have failed or are unreachable
-    run_id: str  # marks the files that a host keeps for a rollback
     retire_timeout: int
     node_reports: NodeReports = NodeReports()
 
@@ -76,12 +74,14 @@ def _plan(
     cluster_name = str(variables.get("slurm_cluster_name") or "")
     _refuse_controllers_of_other_clusters(hosts, primary.surveyed, cluster_name)
     check_membership(primary.surveyed, present, cluster_name)
+    identity = known_identity(primary.surveyed, present)
     has_key = spec.key_file and primary.options.is_managed
     key_digest = digest(read_key(inventory, spec.key_file)) if has_key else None
 
     def plan_for(hosts: Hosts) -> Plan:
         installation = primary.surveyed.found.installation
-        return make_plan(spec, hosts, primary.controller, inventory.limit, installation, key_digest)
+        plan = make_plan(spec, hosts, primary.controller, inventory.limit, installation, key_digest)
+        return with_identity(plan, primary, identity)
 
     plan = plan_for(hosts)
     retiring = plan.retiring._replace(nodes=list(retirement.retiring.values()))
@@ -98,7 +98,6 @@ def _plan(
         controllers=inventory.layout.controllers,
         surveys={name: surveys[name] for name in scope.hosts},
         absent=[name for name in inventory.limit if name not in surveys],
-        run_id=secrets.token_hex(8),
         retire_timeout=spec.retire_timeout,
         node_reports=node_reports(present),
     )

@@ -1,6 +1,7 @@
 """Compare one host's surveyed files with its planned files."""
 
 from ...module_utils._slurm.change.plan import Plan
+from ...module_utils._slurm.host.cluster_identity import IDENTITY_FILE
 from ...module_utils._slurm.host.config_folder import mark_of
 from ...module_utils._slurm.host.file_records import traits_of
 from ...module_utils._slurm.host.managed_file import NOTHING, PARSED_FILES, ManagedFile, checksum
@@ -36,7 +37,9 @@ class SurveyedFiles:
     def needs_clearing(self, may_be_rolled_back: bool) -> bool:
         """Whether the host has dropped files to remove, or previous versions that it keeps for a rollback."""
         keeps_previous = may_be_rolled_back and any(
-            file.name not in PARSED_FILES or (file.name != "slurm.conf" and self._is_unmanaged(file))
+            file.name != "slurm.conf" and self._is_unmanaged(file)
+            if file.name in PARSED_FILES
+            else file.name != IDENTITY_FILE or file.name in self._found
             for file in self.differing
         )
         return bool(self.dropped) or keeps_previous or previous_name(self._options.name) in self._found

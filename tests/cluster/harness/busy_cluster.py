@@ -17,6 +17,11 @@ LOGS = Path("/var/log/slurm")
 NODES_FOLDER = Path("/cluster/work/nodes")
 _USERS = ("ann", "bob", "cy")
 _STARTED = ("RUNNING", "SUSPENDED")
+STEPPING = ("plain", "two-nodes", "gpu")
+# The job runs its first step once something is written to its pipe.
+_STEP = (
+    "p=step-$SLURM_JOB_ID; mkfifo $p; (read _ < $p; s=$(timeout 40 srun true 2>&1); echo $s status $? > $p.status) & "
+)
 _BY_HAND = {"DRAIN": "bad fan", "DOWN": "no power"}
 _read_so_far, _offsets = {}, {}  # of each log
 
@@ -140,7 +145,7 @@ def look():
 
 def really_lost(before, after):
     """What became of each job, drain and reservation that did not go on as it was."""
-    lost = {f"drain {name}": "gone" for name in before.drains - after.drains}
+    lost = {f"drain {name}": before.nodes[name][1] for name in before.drains - after.drains}
     for name, (nodes, follows_partition) in before.reservations.items():
         if name not in after.reservations:
             lost[f"reservation {name}"] = "gone"
@@ -199,10 +204,14 @@ def await_registration(names, since, relaunched):
     wait_until(all_have, lambda: f"{waiting} to register")
 
 
-def settled_look():
-    """Once the scheduler has run, each job that it started has its process, and nothing moves."""
+def _await_scheduler():
     since = log_time()
     wait_until(lambda: any("scheduler for full queue" in line for line in log_since(since)), "the scheduler")
+
+
+def settled_look():
+    """Once the scheduler has run, each job that it started has its process, and nothing moves."""
+    _await_scheduler()
     looks = [None]
 
     def is_still():
@@ -219,9 +228,83 @@ def settled_look():
 def add_users():
     for user in _USERS:
         run("useradd", "--user-group", user)
-    run("sacctmgr", "-i", "add", "account", "physics")
-    # cy has no account.
-    run("sacctmgr", "-i", "add", "user", "ann,bob", "account=physics")
+
+
+def failed_steps(before, after):
+    """Have the jobs of STEPPING run their first step, and return those whose step fails."""
+    asked = [
+        name
+        for name, job in before.jobs.items()
+        if job.kind in STEPPING
+        and job.pid
+        and not _fate(job, after.jobs.get(name))
+        and after.jobs[name].state == "RUNNING"
+    ]
+    for name in asked:
+        Path(f"step-{name}").write_text("go\n")
+    results = [Path(f"step-{name}.status") for name in asked]
+    with contextlib.suppress(TimeoutError):
+        wait_until(lambda: all(path.exists() and path.read_text() for path in results), "the steps", timeout=60)
+    outputs = {name: path.read_text() if path.exists() else "" for name, path in zip(asked, results, strict=True)}
+    return {name: output for name, output in outputs.items() if not output.endswith("status 0\n")}
+
+
+def never_starting(names):
+    """Empty and repair the cluster, and let these pending jobs run. Return the reason of each that never starts.
+
+    Each job that starts is ended at once. Those that never start are left held.
+    """
+
+    def alive():
+        return {
+            name.partition("_")[0]: job
+            for name, job in sorted(jobs().items(), key=lambda item: item[1].state)
+            if job.is_alive or job.state == "COMPLETING"
+        }
+
+    now, waiting = look(), {name.partition("_")[0] for name in names}
+    # An update would give such a job another account or QOS.
+    never = {name: job.reason for name, job in alive().items() if name in waiting and job.reason.startswith("Invalid")}
+    waiting -= never.keys()
+    run("scancel", "--state=RUNNING", check=False)
+    run("scancel", "--state=SUSPENDED", check=False)
+    for name in alive().keys() - waiting - never.keys():
+        run("scancel", name, check=False)
+    for name in waiting:
+        run("scontrol", "update", f"JobId={name}", "Dependency=", "ReservationName=", "StartTime=now", check=False)
+        run("scontrol", "release", name, check=False)
+    for name in now.reservations:
+        run("scontrol", "delete", f"ReservationName={name}", check=False)
+    for name in now.drains:
+        run("scontrol", "update", f"NodeName={name}", "State=RESUME", check=False)
+    closed = {name: state for name, state in now.partitions.items() if state != "UP"}
+    for name in closed:
+        run("scontrol", "update", f"PartitionName={name}", "State=UP")
+    quiet_rounds = 0
+    while waiting:
+        _await_scheduler()
+        found = alive()
+        started = [name for name, job in found.items() if job.state in _STARTED]
+        is_busy = any(job.state != "PENDING" for job in found.values()) or "*" in run(
+            "sinfo", "--all", "-h", "-o", "%t"
+        )
+        waiting = waiting.intersection(found).difference(started)
+        quiet_rounds = 0 if is_busy else quiet_rounds + 1
+        if started:
+            run("scancel", *started, check=False)
+        if quiet_rounds == 2:
+            reasons = {name: found[name].reason for name in waiting}
+            blocking = {name: text for name, text in reasons.items() if text != "Priority"} or reasons
+            for name in blocking:
+                run("scontrol", "hold", name, check=False)
+            never, waiting, quiet_rounds = {**never, **blocking}, waiting - blocking.keys(), 0
+    for name, state in closed.items():
+        run("scontrol", "update", f"PartitionName={name}", f"State={state}")
+    return never
+
+
+def cancel_all():
+    run("scancel", *{name.partition("_")[0] for name, job in jobs().items() if job.is_alive} or ["0"], check=False)
 
 
 class Workload:
@@ -246,7 +329,6 @@ class Workload:
         running = [name for name, job in now.jobs.items() if (job.kind, job.state) == ("suspended", "RUNNING")]
         if running:
             run("scontrol", "suspend", *running, check=False)
-        return look() if running else now
 
     def _wants(self, kind):
         return self.wanted.setdefault(kind, self.chance.random() < 0.75)
@@ -280,6 +362,7 @@ class Workload:
             "nodes": f"StartTime=now+10days Users=ann Nodes={','.join(nodes)}",
             "count": f"StartTime=now+20days Accounts=physics NodeCnt=1 PartitionName={partition}",
             "partition": f"StartTime=now+30days Users=root Nodes=ALL PartitionName={partition} Flags=PART_NODES",
+            "guests": f"StartTime=now+15days Accounts=guests Nodes={nodes[1]}",
             "licences": "StartTime=now+40days Users=bob Licenses=ansys:2 Flags=LICENSE_ONLY",
             "active": f"StartTime=now Users=ann,bob Nodes={nodes[0]} Flags=IGNORE_JOBS",
         }
@@ -325,8 +408,22 @@ class Workload:
             kinds["by-hand"] = f"-p by-hand {chance.choice(['--hold', ''])}"
         for kind, options in kinds.items():
             user = "ann" if "reserv" in options else chance.choice(_USERS)
+            user = "bob" if user == "cy" and shape.settings.get("AccountingStorageEnforce") else user
+            minutes, qos = chance.choice(["45", "240", "600"]), chance.choice(["normal", "normal", "long", "high"])
             if kind not in alive and ("{" not in options or "pinned" in alive):
-                words = ["-J", kind, "-p", default, "-t", "600", "-o", "/dev/null", *options.format(**alive).split()]
-                script = "--wrap=exec sleep 9999 $SLURM_JOB_ID"
+                words = [
+                    "-J",
+                    kind,
+                    "-p",
+                    default,
+                    "-t",
+                    minutes,
+                    "-q",
+                    qos,
+                    "-o",
+                    "/dev/null",
+                    *options.format(**alive).split(),
+                ]
+                script = f"--wrap={_STEP if kind in STEPPING else ''}exec sleep 9999 $SLURM_JOB_ID"
                 if job := run("sbatch", "--parsable", *words, script, user=user, check=False).strip():
                     alive[kind] = job

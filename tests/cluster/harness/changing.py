@@ -10,9 +10,13 @@ import random
 import signal
 import sys
 import time
+from unittest import mock
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError, RefusedError
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import controller
+from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.converge import converge
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.declared import Declared
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import controller, forecast
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change import review as review_module
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.compare import RELAUNCHES
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.confirmation import lost_by_the_change
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.difference import read_change
@@ -23,16 +27,14 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.journ
 )
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.loading import restore_drains
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.losses import NONE_AT_RISK, at_risk
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.plan import Accounts, LeftOut, Plan
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.prediction import predict
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.prediction import Prediction
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.primary import this_primary
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.review import guard
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host import managed_file
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.options import HostOptions
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import NoRehearsalError
 from tests.cluster.harness import busy_cluster
 from tests.cluster.harness.busy_cluster import Daemon
 from tests.cluster.harness.random_changes import changed, first_shape
+from tests.cluster.harness.reviewing import OPTIONS, change_of, plan_of, review
 from tests.cluster.harness.waiting import wait_until
 
 
@@ -68,14 +70,7 @@ class Slurmctld(Daemon):
 
 
 def sandbox_primary():
-    options = HostOptions("head", ["primary", "controller"], "/etc/slurm", None, 300, False, True, False, True)
-    return this_primary(options)._replace(slurmctld=Slurmctld)
-
-
-def plan_of(files, *allow):
-    files = [managed_file.ManagedFile(name, text) for name, text in files.items()]
-    left_out = LeftOut(False, "", "", [])
-    return Plan(files, "", [], "", list(allow), False, Accounts([], []), left_out, 0, "", "", [], {}, {}, {})
+    return this_primary(OPTIONS)._replace(slurmctld=Slurmctld)
 
 
 def named(losses):
@@ -85,19 +80,24 @@ def named(losses):
 
 
 def judge(primary, change):
-    """The prediction and the refusal. Both come from the same rehearsals, which are most of the cost."""
-    last = {}
+    """The prediction, the pending jobs that the rehearsal finds stranded, and the refusal."""
+    found = {"find_stranded": []}
 
-    def rehearse(olds, *others):
-        last[len(olds)] = primary.rehearse(olds, *others)
-        return last[len(olds)]
+    def recording(module, name):
+        def recorded(*arguments):
+            found[name] = function(*arguments)
+            return found[name]
 
-    prediction = predict(primary._replace(rehearse=rehearse), change)
-    try:
-        guard(primary._replace(rehearse=lambda olds, *_: last[len(olds)]), change, Accounts([], []), {})
-    except RefusedError as error:
-        return prediction, str(error)
-    return prediction, ""
+        function = getattr(module, name)
+        return mock.patch.object(module, name, recorded)
+
+    with recording(review_module, "predict"), recording(forecast, "find_stranded"):
+        refusal = review(primary, change)["refusal"]
+    return found.get("predict") or Prediction(before=primary.live_slurm().situation()), found["find_stranded"], refusal
+
+
+def set_accounts(primary, shape):
+    converge(primary.live_slurm(), "lab", Declared(*shape.entries(), purge=True), prepare=False, check_mode=False)
 
 
 def _no_rehearsal(*_):
@@ -106,8 +106,12 @@ def _no_rehearsal(*_):
 
 def apply(primary, change, old, new, warn):
     """In the order of site.yml, which leaves the slurmd of a removed node alone. Returns the error, if it went back."""
+    # Only then does the same reconfigure purge the reservation of a removed account.
+    set_accounts(primary, new)
+    if not change.pending:
+        return ""
     primary, action = primary._replace(rehearse=_no_rehearsal), change.action.kind
-    plan = plan_of(new.files(), f"change:{change.id}", "enforcement")
+    plan = plan_of(new.files(), f"change:{read_change(primary, plan_of(new.files()), {}).id}")
     kept, since = [name for name in new.nodes if name in old.nodes], busy_cluster.log_time()
     busy_cluster.write_nodes_files(new)
     if action == managed_file.RESTART_ALL:
@@ -115,6 +119,7 @@ def apply(primary, change, old, new, warn):
         _restart(kept)
     error = controller.activate(primary, read_change(primary, plan, {}), action, warn).error
     if error:
+        set_accounts(primary, old)
         busy_cluster.write_nodes_files(old)
         _restart(old.nodes)
         busy_cluster.await_registration(old.nodes, since, old.nodes)
@@ -139,15 +144,50 @@ def _restart(names):
         Daemon(name).start()
 
 
-def try_change(primary, old, new, before):
-    change, warnings = read_change(primary, plan_of(new.files()), {}), []
-    prediction, refusal = judge(primary, change)
-    journal = NO_JOURNAL._replace(must_remain=at_risk(prediction.before), seen_at=time.time())
+def _licences(shape):
+    return {item.partition(":")[0] for item in (shape.settings["Licenses"] or "").split(",")} - {""}
+
+
+def still_never(primary, old, new, before, never):
+    """Go back to the old shape, and return those of the jobs that cannot start there either."""
+    assert not apply(primary, read_change(primary, plan_of(old.files()), {}), new, old, lambda _: None)
+    for name in new.nodes.keys() - old.nodes.keys():
+        Daemon(name).stop()
+    # Slurm does not give a job its account or QOS back.
+    invalid = {name for name, reason in never.items() if reason.startswith("Invalid")}
+    earlier = {
+        name.partition("_")[0]: job.reason for name, job in before.jobs.items() if job.reason.startswith("Invalid")
+    }
+    return {**busy_cluster.never_starting(never.keys() - invalid), **earlier}
+
+
+def try_change(primary, old, new):
+    change, warnings = change_of(primary, new.files(), *new.entries()), []
+    prediction, stranded, refusal = judge(primary, change)
     since = busy_cluster.log_time()
+    # Jobs may have been preempted or started during the review.
+    before = busy_cluster.look()
+    journal = NO_JOURNAL._replace(must_remain=at_risk(primary.live_slurm().situation()), seen_at=time.time())
     error = apply(primary, change, old, new, warnings.append)
     after = busy_cluster.settled_look()
     slurm = primary.live_slurm()
+    confirmation, log = (
+        named(lost_by_the_change(journal, slurm.situation(), slurm.settings())),
+        busy_cluster.log_since(since),
+    )
+    lost = busy_cluster.really_lost(before, after)
+    failed_steps = {} if error else busy_cluster.failed_steps(before, after)
+    pending = [name for name, job in before.jobs.items() if job.state == "PENDING" and f"job {name}" not in lost]
+    never = {} if error else busy_cluster.never_starting(pending)
+    already = still_never(primary, old, new, before, never) if never else {}
     return {
+        "is_undone": bool(error or never),
+        "failed_steps": failed_steps,
+        "stranded": {name: reason for name, reason in never.items() if name not in already},
+        "predicted_stranded": stranded and {one.job.submission: [one.reason, one.is_intended] for one in stranded},
+        "pending": len({name.partition("_")[0] for name in pending}),
+        "licences_gone": sorted(_licences(old) - _licences(new)),
+        "kinds": {name: job.kind for name, job in before.jobs.items() if job.is_alive},
         "action": change.action.kind,
         "at_risk": sum(job.is_alive for job in before.jobs.values()),
         "running": sum(bool(job.pid) for job in before.jobs.values()),
@@ -157,8 +197,8 @@ def try_change(primary, old, new, before):
         "unseen": named(prediction.unseen),
         "refusal": refusal,
         "failure": error,
-        "lost": busy_cluster.really_lost(before, after),
-        "confirmation": named(lost_by_the_change(journal, slurm.situation(), slurm.settings())),
+        "lost": lost,
+        "confirmation": confirmation,
         "removed_nodes": sorted(set(old.nodes) - set(new.nodes)),
         "new_drains": {name: after.nodes[name] for name in after.drains - before.drains},
         "reopened": before.partitions.get("closed") == "DOWN"
@@ -166,7 +206,7 @@ def try_change(primary, old, new, before):
         and old.partitions["closed"].keys.get("State") == new.partitions["closed"].keys.get("State"),
         "preempts": bool(new.settings.get("PreemptMode")),
         "warnings": warnings,
-        "log": [line[26:].strip() for line in busy_cluster.log_since(since) if "debug" not in line[:45]],
+        "log": [line[26:].strip() for line in log if "debug" not in line[:45]],
     }
 
 
@@ -177,13 +217,16 @@ def main(seed, count, settings, record):
     busy_cluster.write_nodes_files(shape)
     _restart(shape.nodes)
     busy_cluster.add_users()
+    set_accounts(primary, shape)
     busy_cluster.await_registration(shape.nodes, since, shape.nodes)
     for number in range(count):
         new, words = changed(shape, changes)
-        result = try_change(primary, shape, new, workload.refill(shape))
+        workload.refill(shape)
+        result = try_change(primary, shape, new)
         with open(record, "a") as file:
             print(json.dumps({"name": f"{seed}.{number}", "change": words, **result}), file=file)
-        if not result["failure"]:
+        busy_cluster.cancel_all()
+        if not result["is_undone"]:
             for name in result["removed_nodes"]:
                 Daemon(name).stop()
             shape = new

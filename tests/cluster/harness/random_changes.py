@@ -1,4 +1,4 @@
-"""Seeded changes of a small cluster's settings, nodes and partitions. They depend on nothing but the seed."""
+"""Changes of a small cluster's settings, nodes, partitions, accounts and QOS. They depend on nothing but the seed."""
 
 import copy
 from dataclasses import dataclass, field
@@ -11,6 +11,7 @@ _FIRST_SETTINGS = {
     "ReconfigFlags": "KeepPartState",
     "SchedulerParameters": _SCHEDULER,
     "JobAcctGatherType": "jobacct_gather/none",
+    "AccountingStorageEnforce": "limits,qos",
     # The log then says when a node has registered, and when the scheduler has run.
     "SlurmctldDebug": "debug2",
 }
@@ -36,7 +37,7 @@ _EVERYDAY = {
     "Epilog": ["/bin/true", None],
     "PropagateResourceLimitsExcept": ["MEMLOCK", None],
     "AccountingStoreFlags": ["job_comment", None],
-    "AccountingStorageEnforce": ["associations", "limits,qos", None],
+    "AccountingStorageEnforce": ["associations", "limits,qos", "safe,qos", None],
     "DependencyParameters": ["kill_invalid_depend", None],
     "ReconfigFlags": ["KeepPartInfo", "KeepPartState", None],
     "SlurmctldParameters": ["idle_on_node_suspend", None],
@@ -59,6 +60,38 @@ _LIMITS = {
     "Licenses": ["matlab:8,ansys:4,comsol:1", "matlab:20,ansys:4", "matlab:1,ansys:1", "matlab:8", "ansys:4", None],
     "SelectTypeParameters": ["CR_Core", "CR_CPU", "CR_CPU_Memory", "CR_Socket_Memory", "CR_Core_Memory,CR_LLN"],
 }
+_ON_NODES = {
+    "PrologFlags": ["Contain", None],
+    "TaskProlog": ["/bin/true", None],
+    "SlurmdDebug": ["verbose", None],
+    "KillOnBadExit": [0, 1],
+    "PropagatePrioProcess": [0, 1],
+    "UnkillableStepTimeout": [120, 300],
+    "JobAcctGatherFrequency": ["task=10", None],
+    "SrunPortRange": ["60001-63000", None],
+}
+# -1 removes a limit.
+_SHARED_LIMITS = {
+    "max_wall": ["01:00:00", "05:00:00", "2-00:00:00", -1],
+    "max_tres_per_job": [{"cpu": 1}, {"cpu": 64}, {"node": 1}, {"gres/gpu": 1}, {"mem": 1000}],
+    "grp_tres": [{"cpu": 4}, {"cpu": 200}, {"gres/gpu": 2}],
+    "max_tres_mins_per_job": [{"cpu": 100}, {"cpu": 1000000}],
+    "grp_tres_mins": [{"cpu": 10000000}],
+    "grp_jobs": [0, 3, 100],
+    "priority": [1, 50],
+}
+_ACCOUNT_KEYS = {
+    **_SHARED_LIMITS,
+    "max_jobs": [0, 2, -1],
+    "fairshare": [1, 100],
+    "qos": [["normal"], ["normal", "long", "high"]],
+}
+_QOS_KEYS = {
+    **_SHARED_LIMITS,
+    "max_jobs_per_user": [1, 50],
+    "max_tres_per_user": [{"cpu": 2}, {"cpu": 100}],
+    "flags": [["DenyOnLimit"], ["OverPartQOS"]],
+}
 _PARTITION_KEYS = {
     "MaxTime": ["1", "30", "7-00:00:00"],
     "DefaultTime": ["1"],
@@ -68,7 +101,8 @@ _PARTITION_KEYS = {
     "MaxMemPerNode": [50, 64000],
     "AllowGroups": ["ann", "ALL"],
     "AllowAccounts": ["physics", "ALL"],
-    "DenyQos": ["normal"],
+    "DenyQos": ["normal", "high"],
+    "QOS": ["long"],
     "PriorityTier": [1, 5, 20],
     "OverSubscribe": ["NO", "FORCE:2", "EXCLUSIVE"],
     "State": ["UP", "DOWN", "DRAIN", "INACTIVE"],
@@ -114,10 +148,18 @@ class Shape:
     settings: dict
     nodes: dict
     partitions: dict
+    accounts: dict  # the entries of slurm_accounts, by name
+    qos: dict
 
     @property
     def has_full_queue(self):
         return (self.settings.get("MaxJobCount") or 10000) < 100
+
+    def entries(self):
+        return [[{"name": name, **keys} for name, keys in own.items()] for own in (self.accounts, self.qos)]
+
+    def content(self):
+        return self.files(), copy.deepcopy(self.entries())
 
     def files(self):
         lines = [f"{key}={value}" for key, value in self.settings.items() if value is not None]
@@ -143,7 +185,13 @@ def first_shape(settings):
         "closed": Partition(["c3", "c4"]),
         "spare": Partition(["c4", "c5"]),
     }
-    return Shape({**settings, **_FIRST_SETTINGS}, nodes, partitions)
+    # cy has no account.
+    accounts = {
+        "physics": {"users": ["ann"], "qos": ["normal", "long", "high"]},
+        "biology": {"users": ["bob"], "qos": ["normal", "long", "high"]},
+        "guests": {},
+    }
+    return Shape({**settings, **_FIRST_SETTINGS}, nodes, partitions, accounts, {"normal": {}, "long": {}, "high": {}})
 
 
 def changed(shape, chance):
@@ -156,10 +204,10 @@ def changed(shape, chance):
         if shape.settings["SelectType"] == "select/linear":
             words += [_set(new, key, _FIRST_SETTINGS[key]) for key in ("SelectType", "SelectTypeParameters")]
         for change in chance.choices(list(_CHANGES), list(_CHANGES.values()), k=chance.choice((1, 1, 1, 2, 2, 3))):
-            before = new.files()
+            before = new.content()
             said = change(new, chance)
-            words += [said] * (new.files() != before)
-        if new.files() != shape.files():
+            words += [said] * (new.content() != before)
+        if new.content() != shape.content():
             return new, "; ".join(words)
 
 
@@ -182,7 +230,31 @@ def _select_type(shape, _):
 
 def _preemption(shape, chance):
     mode = chance.choice(["REQUEUE", "CANCEL", "SUSPEND,GANG", None])
-    return f"{_set(shape, 'PreemptType', mode and 'preempt/partition_prio')} {_set(shape, 'PreemptMode', mode)}"
+    kind = chance.choice(["preempt/partition_prio", "preempt/qos"])
+    shape.qos["high"]["preempt"] = ["normal"] if kind == "preempt/qos" else []
+    return f"{_set(shape, 'PreemptType', mode and kind)} {_set(shape, 'PreemptMode', mode)}"
+
+
+def _entry_key(kind, names, choices):
+    def change(shape, chance):
+        name, key = chance.choice(names), chance.choice(list(choices))
+        getattr(shape, kind)[name][key] = value = chance.choice(choices[key])
+        return f"{name} {key}={value}"
+
+    return change
+
+
+def _add_user(shape, chance):
+    shape.accounts["biology"]["users"].append(f"user{chance.randrange(1000)}")
+    return "add a user"
+
+
+def _guests(shape, _):
+    """slurmctld purges the reservation of a removed account when it next reads its files, so those change too."""
+    is_removed = shape.accounts.pop("guests", None) is not None
+    shape.accounts.update({} if is_removed else {"guests": {}})
+    wait = _set(shape, "BatchStartTimeout", 20 if is_removed else None)
+    return f"{'remove' if is_removed else 'add'} guests {wait}"
 
 
 def _add_node(shape, chance):
@@ -253,8 +325,13 @@ _CHANGES = {
     _one_of(_EVERYDAY): 14,
     _one_of(_SCHEDULING): 5,
     _one_of(_LIMITS): 14,
+    _one_of(_ON_NODES): 8,
+    _entry_key("accounts", ["physics", "biology"], _ACCOUNT_KEYS): 14,
+    _entry_key("qos", ["normal", "long", "high"], _QOS_KEYS): 12,
+    _add_user: 2,
+    _guests: 2,
     _select_type: 1,
-    _preemption: 3,
+    _preemption: 4,
     _add_node: 4,
     _remove_node: 7,
     _node_key({"sockets": [1, 2, 4], "cores": [2, 4, 8], "threads": [1, 2]}): 7,

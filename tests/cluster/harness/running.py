@@ -3,6 +3,8 @@
 import re
 
 PARTITIONS = [{"name": "main", "Nodes": "ALL", "Default": True}, {"name": "closed", "Nodes": "n1"}]
+# A budget needs a DefaultTime. These tests give every job that counts a time limit.
+FOR_BUDGETS = [{"name": "DEFAULT", "DefaultTime": "UNLIMITED"}, *PARTITIONS]
 
 
 def assert_nothing_is_lost(site):

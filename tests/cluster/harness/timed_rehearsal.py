@@ -14,7 +14,8 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.diffe
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.losses import at_risk
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.prediction import predict
 from tests.cluster.harness.busy_cluster import run
-from tests.cluster.harness.changing import plan_of, sandbox_primary
+from tests.cluster.harness.changing import sandbox_primary
+from tests.cluster.harness.reviewing import plan_of
 
 ETC, STATE, BARE = Path("/etc/slurm"), Path("/var/lib/slurm/slurmctld"), Path("/var/lib/slurm/bare")
 PORT = 16817

@@ -2,12 +2,14 @@
 
 from typing import List, Set
 
-from ..conf.slurm_conf import SlurmConf
+from .difference import Change
 from .primary import Primary
 
 
-def accounting_refusals(primary: Primary, old: SlurmConf, new: SlurmConf) -> List[str]:
-    before, after = _slurmdbd_hosts(old), _slurmdbd_hosts(new)
+def accounting_refusals(primary: Primary, change: Change) -> List[str]:
+    """If the controller's slurm.conf is missing or broken, the identity on the hosts says where the accounts are."""
+    old, after = change.olds[0], change.new.conf.slurmdbd_hosts
+    before = old.conf.slurmdbd_hosts if old else change.plan.slurmdbd_hosts
     if not before or (after and after[0] in before):
         return []
     if not after:
@@ -22,13 +24,6 @@ def accounting_refusals(primary: Primary, old: SlurmConf, new: SlurmConf) -> Lis
         'Correct slurm_database. Or first copy the database, as in the section "Moving the database" of '
         "docs/installing.md."
     ]
-
-
-def _slurmdbd_hosts(conf: SlurmConf) -> List[str]:
-    """The primary comes first. A backup slurmdbd uses the same database."""
-    if not conf.has_slurmdbd:
-        return []
-    return [conf.settings.get("accountingstoragehost") or "localhost", *conf.values("accountingstoragebackuphost")]
 
 
 def _addresses(primary: Primary, name: str) -> Set[str]:

@@ -11,7 +11,16 @@ _WITH_SUBJECT = ("remove_node", "remove_partition", "change_node", "shrink", "ch
 GUARDED_SETTINGS = (
     *("ClusterName", "StateSaveLocation", "SelectType", "SwitchType", "AuthType", "SlurmdSpoolDir", "TLSType"),
 )
-_PLAIN = (*GUARDED_SETTINGS, "SlurmctldPort", "SlurmctldHost", "enforcement", "partial", "database", "job_submit")
+_PLAIN = (
+    *GUARDED_SETTINGS,
+    "SlurmctldPort",
+    "SlurmctldHost",
+    "enforcement",
+    "partial",
+    "database",
+    "job_submit",
+    "older_inventory",
+)
 
 
 class Allowed(NamedTuple):

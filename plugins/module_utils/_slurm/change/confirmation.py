@@ -12,6 +12,7 @@ from ..nodes import Node
 from ..settings import Settings
 from ..situation import JobState, Situation
 from . import partition_states
+from .accounting_link import broken_link
 from .compare import choose_action
 from .difference import Change
 from .journal import NO_JOURNAL, Journal, remove_journal
@@ -41,13 +42,22 @@ def confirm(
         missing, message = await_registration(slurm, awaited, primary.options.timeout)
         if missing:
             errors.append(message)
-        restore_drains(slurm, journal.must_remain.drains, warn)
+        # The drains were checked right after the load. Any other node that is back has been resumed on purpose.
+        restore_drains(
+            slurm, {name: text for name, text in journal.must_remain.drains.items() if name in journal.down}, warn
+        )
         partition_states.restore(slurm, partition_states.wanted(journal.partition_states, change))
         now = slurm.situation()
-        rejected, losses = _rejected_by_the_change(journal, now), lost_by_the_change(journal, now, slurm.settings())
+        settings = slurm.settings()
+        rejected, losses = _rejected_by_the_change(journal, now), lost_by_the_change(journal, now, settings)
+        unlinked = (
+            "" if caused or missing else broken_link(slurm, settings, change.plan.may_be_off, primary.options.timeout)
+        )
+        errors += [unlinked] if unlinked else []
         if losses:
             errors.append(f"During the change the cluster lost {in_words(losses)}. See slurmctld's log.")
         is_harmful = bool(caused or losses or set(missing).difference(journal.unregistered))
+        is_harmful = is_harmful or bool(unlinked and journal.was_linked)
     except ClusterError as error:
         errors, is_harmful = [*errors, str(error)], True
     if is_harmful and can_roll_back(change):

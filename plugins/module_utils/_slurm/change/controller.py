@@ -1,21 +1,25 @@
 """The steps of a change on the primary controller: stage, stop slurmctld, activate, confirm and undo."""
 
 import contextlib
+import os
 import time
 from typing import Callable, Mapping, NamedTuple, Sequence, Tuple
 
 from ..._errors import ClusterError, RefusedError
 from ..._files import write_atomically
+from ..._hostlist import fold
 from ..._known_hardware import FILE_NAME, MAX_MIB
 from ..host.files import make_folder, read_text
 from ..host.managed_file import NOTHING, RESTART_ALL, texts_of
 from ..host.survey import survey_files
+from ..nodes import Node
 from ..operations.admission import Claim, admit, check_admission
-from . import confirmation, partition_states
+from . import confirmation, partition_states, removed_nodes
+from .accounting_link import broken_link
 from .difference import Change
-from .journal import NO_JOURNAL, Journal, remove_journal, staged_path, write_journal
+from .journal import NO_JOURNAL, Journal, read_journal, remove_journal, staged_path, write_journal
 from .live import reaching_controller
-from .loading import START, load, restore_drains, roll_back, slurmctld_of
+from .loading import LOADED, LOADING, NOT_LOADED, START, load, restore_drains, roll_back, slurmctld_of
 from .prediction import predict
 from .primary import Primary
 from .registration import is_registered
@@ -78,7 +82,10 @@ def stage(primary: Primary, change: Change, staging: Staging, check_mode: bool, 
         summary.append("Only the text changes. Slurm may log that slurm.conf differs until its next reconfigure.")
     text = "\n".join([" ".join(filter(None, summary)), *verdict.forecast.notes])
     replaced = primary.folder.replaced(change.wanted, change.current, change.files)
-    return Review(change.pending, action, text, staged_path(primary.folder.path), locks, replaced), is_change
+    journal = read_journal(primary.folder.path) or NO_JOURNAL
+    return Review(
+        change.pending, action, text, staged_path(primary.folder.path), locks, replaced, journal.id
+    ), is_change
 
 
 def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
@@ -90,13 +97,13 @@ def stop(primary: Primary, change: Change, warn: Warn) -> Outcome:
         write_journal(primary.folder.path, _journal(primary, change, verdict)._replace(stopped_controller=True))
         slurmctld_of(primary, change).do("stop")
     except (ClusterError, OSError) as error:
-        return roll_back(primary, change, change.journal or NO_JOURNAL, _error_message(error), False, warn)
+        return roll_back(primary, change, change.journal or NO_JOURNAL, _error_message(error), NOT_LOADED, warn)
     return Outcome()
 
 
 def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outcome:
     """Write the files and make slurmctld load them. Roll back if that fails."""
-    journal, loaded = change.journal or NO_JOURNAL, False
+    journal, progress = change.journal or NO_JOURNAL, NOT_LOADED
     try:
         # New jobs may have been submitted since the change was staged.
         verdict = guard_again(primary, change)
@@ -105,14 +112,19 @@ def activate(primary: Primary, change: Change, action: str, warn: Warn) -> Outco
             with contextlib.suppress(ClusterError):
                 verdict = verdict._replace(prediction=predict(primary, change))
         journal = _journal(primary, change, verdict)
+        returning = removed_nodes.returning(primary.folder.path, change)
         if change.pending:
             write_journal(primary.folder.path, journal)
+            removed_nodes.remember(primary.folder.path, change, journal.must_remain.drains)
         primary.folder.claim(change.plan.primary_files)
-        loaded = True
-        load(primary, change, change.wanted, action, partition_states.wanted(journal.partition_states, change))
-        restore_drains(primary.live_slurm(), journal.must_remain.drains, warn)
+        progress = LOADING
+        states = partition_states.wanted(journal.partition_states, change)
+        load(primary, change, change.wanted, action, states, returning)
+        restore_drains(primary.live_slurm(), {**returning, **journal.must_remain.drains}, warn)
+        if returning:
+            warn(f"{fold(returning)} was drained when it was removed, and is drained again. See `sinfo -R`.")
     except (ClusterError, OSError) as error:
-        return roll_back(primary, change, journal, _error_message(error), loaded, warn)
+        return roll_back(primary, change, journal, _error_message(error), progress, warn)
     return Outcome()
 
 
@@ -120,18 +132,19 @@ def confirm(primary: Primary, change: Change, nodes: Sequence[str], problems: Se
     outcome = confirmation.confirm(primary, change, nodes, problems, warn)
     if not outcome.goes_back:
         _store_hardware(primary, change)
+        removed_nodes.forget_present(primary.folder.path, change)
     return outcome
 
 
 def abandon(primary: Primary, change: Change, problems: Sequence[Problem], warn: Warn) -> Outcome:
     """Roll back a change that a host could not write. No daemon has read the new files yet."""
     error = " ".join(problems_in_words(problems))
-    return roll_back(primary, change, change.journal or NO_JOURNAL, error, False, warn)
+    return roll_back(primary, change, change.journal or NO_JOURNAL, error, NOT_LOADED, warn)
 
 
 def undo(primary: Primary, change: Change, error: str, warn: Warn) -> Outcome:
     """Roll back a change that failed confirmation, after the other hosts have restored their files."""
-    return roll_back(primary, change, change.journal or NO_JOURNAL, error, True, warn)
+    return roll_back(primary, change, change.journal or NO_JOURNAL, error, LOADED, warn)
 
 
 def _check_preconditions(primary: Primary, change: Change, staging: Staging) -> None:
@@ -182,9 +195,24 @@ def _journal(primary: Primary, change: Change, verdict: Verdict) -> Journal:
         verdict.must_remain if before else earlier.must_remain,
         time.time(),
         [name for name, node in before.nodes.items() if not is_registered(node)] if before else [],
+        [name for name, node in before.nodes.items() if _may_return_by_itself(node)] if before else earlier.down,
+        earlier.was_linked or _is_linked(primary, change, verdict),
+        earlier.id or os.urandom(8).hex(),
     )
     # No node can register while slurmctld is down, so keep the list from before it was stopped.
     return journal._replace(unregistered=earlier.unregistered) if journal.stopped_controller else journal
+
+
+def _may_return_by_itself(node: Node) -> bool:
+    return node.state == "down" and "DRAIN" not in node.flags
+
+
+def _is_linked(primary: Primary, change: Change, verdict: Verdict) -> bool:
+    settings = verdict.prediction.settings
+    if not (settings and settings.has_slurmdbd):
+        return False
+    with reaching_controller(primary, change) as slurm:
+        return bool(slurm and not broken_link(slurm, settings, (), 0))
 
 
 def _error_message(error: Exception) -> str:

@@ -82,9 +82,9 @@ class HostUpdate:
         }
         changes += [change for found in option_changes.values() for change in found]
         refusals += slurmrestd_refusals(runner, host) if host.manage_services else []
-        if is_node and reads_new_files and runner.find("slurmd"):
+        if is_node and reads_new_files and (host.manage_services or runner.find("slurmd")):
             refusals += device_refusals(host, new, current)
-            if is_check:
+            if is_check and runner.find("slurmd"):
                 refusals += map(files.without_secrets, slurmd_refusals(runner, host, new, files.texts, current))
         # The cgroup checks matter only if slurmd is about to start or to read new files.
         if is_node and (reads_new_files or (host.manage_services and not Service(runner, "slurmd").is_active())):

@@ -4,6 +4,7 @@ from typing import Dict, List, Optional, Sequence
 
 from ..._runner import Runner
 from ..conf.secrets import without_words_of
+from ..health_drains import PROGRAM as HEALTH_CHECK
 from ..host.changes import HostChange
 from ..host.config_folder import ConfigFolder
 from ..host.dropped_files import dropped_files, texts_without
@@ -15,8 +16,8 @@ from ..trial.spank import rejection_of_spank
 from .adoption import adoption_refusals
 from .compare import parse_set
 from .node_checks import in_use, texts_in_use
-from .programs import missing_programs, still_named
-from .scripts import script_refusals
+from .programs import missing_key, missing_programs, still_named
+from .scripts import health_check_refusals, script_refusals
 
 
 class HostFiles:
@@ -52,6 +53,7 @@ class HostFiles:
         if has_slurm:
             old, planned = in_use(host, self.current), [folder.path_of(file.name) for file in self.planned]
             refusals += missing_programs(host.roles, self.new.conf, old.conf if old else None, planned)
+            refusals += missing_key(folder.path, self.new.conf, planned) if host.manage_services else []
         if is_check:
             old_texts = texts_in_use(host, self.current)
             errors = rejection_of_spank(runner, folder.path, self.texts, old_texts, self.new.conf.settings)
@@ -59,6 +61,8 @@ class HostFiles:
             for file in (file for file in self.planned if file.run_by and file.text != old_texts[file.name]):
                 runs_here = has_slurm and not set(file.run_by).isdisjoint(host.roles)
                 refusals += script_refusals(runner, folder.path_of(file.name), file, runs_here)
+                if runs_here and file.name == HEALTH_CHECK:
+                    refusals += health_check_refusals(runner, installs_skipped)
         return refusals
 
     def without_secrets(self, message: str) -> str:

@@ -24,6 +24,9 @@ class Journal(NamedTuple):
     must_remain: AtRisk = NONE_AT_RISK
     seen_at: float = 0  # when `must_remain` was read from the controller
     unregistered: Sequence[str] = ()  # the nodes that were already unregistered before the change
+    down: Sequence[str] = ()  # the nodes that were set down and not drained, which Slurm may put back into service
+    was_linked: bool = False  # whether slurmctld and sacct reached slurmdbd before the change
+    id: str = ""  # marks the files that each host keeps for a rollback, over all runs until the change is finished
 
 
 NO_JOURNAL = Journal({}, {}, {})
@@ -39,12 +42,16 @@ def _from_version_1(data: Document) -> Document:
     return {**kept, "must_remain": NONE_AT_RISK.as_dict()}
 
 
+def _from_version_2(data: Document) -> Document:
+    return {**data, "down": list(data["must_remain"]["drains"])}
+
+
 _FORMAT = StoredFormat(
-    2,
+    3,
     lambda data: Journal(**data)._replace(must_remain=AtRisk.from_dict(data["must_remain"])),
     "Check that Slurm is healthy, then remove the file.",
     # A journal without a version has the same keys as version 1.
-    {0: dict, 1: _from_version_1},
+    {0: dict, 1: _from_version_1, 2: _from_version_2},
 )
 
 

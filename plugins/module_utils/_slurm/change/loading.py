@@ -8,36 +8,46 @@ from ..._hostlist import fold
 from ..client import SlurmClient
 from ..host.managed_file import NOTHING, RECONFIGURE, RESTART_CONTROLLER, Texts
 from ..host.services import Service
+from ..settings import Release
 from . import partition_states
 from .difference import Change
 from .journal import Journal, remove_journal
 from .losses import NONE_AT_RISK, lost
 from .primary import Primary
+from .removed_nodes import drain_lines
 from .results import Outcome
 
 START = "start slurmctld"
+# While it is LOADING, slurmctld may have read the new files, and may have lost a drain.
+NOT_LOADED, LOADING, LOADED = "not loaded", "loading", "loaded"
+# 23.11.0 to 23.11.4 ignore the flag, and Ubuntu 24.04 ships 23.11.4.
+_MAY_IGNORE_KEEP_PART_STATE = Release(23, 11)
 
 
 def slurmctld_of(primary: Primary, change: Change) -> Service:
     return primary.slurmctld(change.new.conf.settings.get("slurmctldlogfile"))
 
 
-def load(primary: Primary, change: Change, texts: Texts, action: str, states: Mapping[str, str]) -> None:
-    """slurmctld first loads a slurm.conf that contains `states`, so that a closed partition never opens briefly."""
+def load(
+    primary: Primary, change: Change, texts: Texts, action: str, states: Mapping[str, str], drains: Mapping[str, str]
+) -> None:
+    """slurmctld first loads a slurm.conf with `states` and `drains`, so that no job starts where it must not."""
     service, slurm = slurmctld_of(primary, change), primary.live_slurm()
     text = texts["slurm.conf"] or ""
-    keeps_states = partition_states.kept_on_reconfigure(text)
+    keeps_states = partition_states.kept_on_reconfigure(text) and change.release != _MAY_IGNORE_KEEP_PART_STATE
     forgets_states = action != NOTHING and not (action == RECONFIGURE and keeps_states)
-    first_text = partition_states.written_in(text, states) if forgets_states else text
+    first_text = (partition_states.written_in(text, states) if forgets_states else text) + drain_lines(drains)
     primary.folder.put({**texts, "slurm.conf": first_text}, change.plan.files)
     if action == RECONFIGURE:
         _reconfigure(slurm, service)
     elif action != NOTHING:
         _restart(slurm, service)
-    primary.folder.put(texts, change.plan.files)
     # A configless slurmd receives new files only through a reconfigure.
     must_send = change.plan.configless and change.pending and action in (START, RESTART_CONTROLLER)
-    if must_send or (first_text != text and keeps_states):
+    if must_send and not keeps_states:
+        _reconfigure(slurm, service)
+    primary.folder.put(texts, change.plan.files)
+    if keeps_states and (must_send or first_text != text):
         _reconfigure(slurm, service)
     partition_states.restore(slurm, states)
 
@@ -61,9 +71,9 @@ def can_roll_back(change: Change) -> bool:
 
 
 def roll_back(
-    primary: Primary, change: Change, journal: Journal, error: str, loaded: bool, warn: Callable[[str], None]
+    primary: Primary, change: Change, journal: Journal, error: str, progress: str, warn: Callable[[str], None]
 ) -> Outcome:
-    """`loaded` means that slurmctld may have read the new files. slurmctld is started even if the rollback fails."""
+    """`progress` says how far the change has come. slurmctld is started even if the rollback fails."""
     if not can_roll_back(change):
         return Outcome(f"{error} There is no earlier configuration to roll back to.")
     service, slurm = slurmctld_of(primary, change), primary.live_slurm()
@@ -71,17 +81,18 @@ def roll_back(
     try:
         primary.folder.put(change.previous, change.plan.files)
         files = "The previous files are back"
-        action = RESTART_CONTROLLER
+        action, drains = RESTART_CONTROLLER, journal.must_remain.drains
         if service.is_active() and slurm.primary_is_up():
-            kind = change.action.kind if loaded else NOTHING
+            drains = _without_resumed(slurm, journal) if progress != LOADING else drains
+            kind = change.action.kind if progress != NOT_LOADED else NOTHING
             action = kind if kind in (NOTHING, RECONFIGURE) else action
         try:
-            load(primary, change, change.previous, action, journal.partition_states)
+            load(primary, change, change.previous, action, journal.partition_states, {})
         except OSError:
             # The slurm.conf with the partition states cannot be written, so set the states after the start.
-            load(primary, change, change.previous, action, {})
+            load(primary, change, change.previous, action, {}, {})
             partition_states.restore(slurm, journal.partition_states)
-        restore_drains(slurm, journal.must_remain.drains, warn)
+        restore_drains(slurm, drains, warn)
     except ClusterError as failure:
         return Outcome(f"{error} {files}, but THE CONTROLLER IS NOT HEALTHY: {failure}", goes_back=True)
     except OSError as failure:
@@ -89,6 +100,13 @@ def roll_back(
     with contextlib.suppress(OSError):
         remove_journal(primary.folder.path)
     return Outcome(f"{error} {files}, and the controller runs on them.", goes_back=True)
+
+
+def _without_resumed(slurm: SlurmClient, journal: Journal) -> Dict[str, str]:
+    """Return the drains to restore. A node that an administrator has resumed during the change stays in service."""
+    now = slurm.situation()
+    resumed = lost(journal.must_remain, now).drains.keys() & now.nodes.keys() - set(journal.down)
+    return {name: reason for name, reason in journal.must_remain.drains.items() if name not in resumed}
 
 
 def _ensure_started(slurm: SlurmClient, service: Service, journal: Journal) -> str:

@@ -4,7 +4,7 @@ A rehearsal has no slurmd. A job that survives the change may still fail at its 
 """
 
 import re
-from typing import Iterator, List, Optional, Set, Tuple
+from typing import Dict, Iterator, List, Mapping, Optional, Set, Tuple
 
 from ..._hostlist import expand, fold
 from ..conf.keys import spelt
@@ -62,9 +62,9 @@ def node_setting_refusals(before: Situation, old: Parsed, new: Parsed, exempt_no
 
 def _unproven_changes(old: Parsed, new: Parsed, exempt: Set[str]) -> Iterator[Tuple[List[str], Optional[Set[str]]]]:
     """Yield the keys, and the nodes concerned. None stands for all nodes."""
-    before, after = old.conf.settings, new.conf.settings
+    before, after = _normalized(old.conf.settings), _normalized(new.conf.settings)
     keys = [key for key in changed_keys(before, after) if not _is_safe(key, before.get(key), after.get(key))]
-    keys += changed_keys(old.cgroup, new.cgroup)
+    keys += changed_keys(_normalized(old.cgroup), _normalized(new.cgroup))
     if keys:
         yield list(map(spelt, keys)), None
     differing = [name for name, line in old.conf.nodes.items() if new.conf.nodes.get(name, line) != line]
@@ -74,10 +74,20 @@ def _unproven_changes(old: Parsed, new: Parsed, exempt: Set[str]) -> Iterator[Tu
             yield [spelt(key)], nodes
 
 
+def _normalized(settings: Mapping[str, str]) -> Dict[str, str]:
+    """The order and letter case of a list's words mean nothing to Slurm."""
+    return {
+        key: text if text[:1] == "/" else ",".join(sorted(text.lower().split(","))) for key, text in settings.items()
+    }
+
+
 def _is_safe(key: str, before: Optional[str], after: Optional[str]) -> bool:
     if key == "selecttypeparameters" and "memory" in (after or "").lower() and "memory" not in (before or "").lower():
         # A job that started without an allocation of memory has none for its next step.
         return False
+    if key == "prologflags":
+        # A job that started without Contain lacks the extern step that its next step then needs.
+        return set(filter(None, (after or "").split(","))) == set((before or "").split(",")) - {"contain"}
     default = SAFE_TO_RAISE.get(spelt(key))
     if default:
         return (whole_number(after or str(default)) or 0) >= (whole_number(before or str(default)) or 0)

@@ -89,6 +89,7 @@ class Plan(NamedTuple):
     config_dir: str = "/etc/slurm"
     changing_elsewhere: Sequence[str] = ()  # changed files that only the daemons of other hosts read
     unreached: str = ""  # a hostlist of the inventory's nodes that are off or left out
+    slurmdbd_hosts: Sequence[str] = ()  # according to the identity that the hosts hold
     survey_key: str = ""  # for the checksums of secret files
 
     @property

@@ -26,6 +26,16 @@ def missing_programs(
     return refusals
 
 
+def missing_key(folder: str, new: SlurmConf, planned: Collection[str]) -> List[str]:
+    """No trial has the cluster's key. Without it, no daemon starts under auth/slurm."""
+    paths = [os.path.join(folder, name) for name in ("slurm.key", "slurm.jwks")]
+    if new.settings.get("authtype", "").rpartition("/")[2] != "slurm":
+        return []
+    if any(path in planned or os.path.exists(path) for path in paths):
+        return []
+    return [f"AuthType=auth/slurm needs {paths[0]}, which is not on this host. Add the key to slurm_files."]
+
+
 def new_on_nodes(new: SlurmConf, old: SlurmConf) -> List[str]:
     return [path for key, path in programs_of(new, ["compute"]) if _is_local_file(path) and path not in old.values(key)]
 

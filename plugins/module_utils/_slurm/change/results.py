@@ -28,6 +28,7 @@ class Review(NamedTuple):
     staged_conf: str
     has_lock: bool = False
     replaced: Mapping[str, str] = {}  # as in HostResult
+    journal_id: str = ""
 
 
 class Problem(NamedTuple):

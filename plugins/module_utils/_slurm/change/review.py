@@ -181,14 +181,14 @@ def _conclude(
     primary: Primary, change: Change, prediction: Prediction, losing: List[str], qos_to_come: Sequence[str]
 ) -> None:
     """Add the checks that do not concern jobs, and raise if any check has failed."""
-    work, old, manage_services = _workload(primary, change, prediction), change.olds[0], primary.options.manage_services
+    work, manage_services = _workload(primary, change, prediction), primary.options.manage_services
     fatal = unknown_qos(primary, change, qos_to_come) if manage_services else []
     if prediction.failure and not fatal:
         fatal = [f"slurmctld does not start on the new files and its saved state. It says: {prediction.failure}."]
     is_live = work and change.action.kind != NOTHING
     refusals = {
         f"change:{change.id}": losing,
-        "database": accounting_refusals(primary, old.conf, change.new.conf) if is_live and old else [],
+        "database": accounting_refusals(primary, change) if is_live or change.plan.slurmdbd_hosts else [],
         "partial": unreached_refusals(primary, change, prediction.before) if is_live and manage_services else [],
     }
     _refuse(fatal)

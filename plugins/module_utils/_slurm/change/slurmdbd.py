@@ -60,6 +60,7 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
         text = _text(options.lines, options.password or old.get("storagepass"))
         if old and not options.allowed.covers("database"):
             _refuse_moves(old, read_plain_conf(path, text))
+        _refuse_missing_archive(old, read_plain_conf(path, text))
         changes = _changes(runner, read_plain_conf(path, text), options.manage_services, check_mode)
         manifest = shared_records(options.config_dir, _MANIFEST)
         if manifest.by_name and current not in (None, text) and _may_be_edited(manifest, current):
@@ -103,6 +104,14 @@ def _refuse_moves(old: Mapping[str, str], new: Mapping[str, str]) -> None:
             "The database password differs from the one in use, which is never replaced. Correct slurmdbd_password; "
             'or change it in the database first, then add "database" to slurm_allow.'
         )
+
+
+def _refuse_missing_archive(old: Mapping[str, str], new: Mapping[str, str]) -> None:
+    """slurmdbd does not start without the folder or the script. The run creates only the folder of the log."""
+    for key, exists in (("archivedir", os.path.isdir), ("archivescript", os.path.isfile)):
+        path = new.get(key)
+        if path and path not in (old.get(key), os.path.dirname(new.get("logfile", ""))) and not exists(path):
+            raise RefusedError(f"{spelt(key)} is {path}, which does not exist, so slurmdbd would not start. Create it.")
 
 
 def _changes(runner: Runner, settings: Mapping[str, str], start: bool, check_mode: bool) -> List[HostChange]:

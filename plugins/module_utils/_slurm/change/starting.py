@@ -16,7 +16,7 @@ class NodeReports(NamedTuple):
     """What the hosts that were reached have said about themselves."""
 
     jobs: Mapping[str, str] = {}  # by job number, one of the nodes that run the job
-    have_daemons: bool = False  # whether a daemon of this cluster runs on any host
+    have_joined: bool = False  # whether any host runs a daemon of this cluster, or holds its identity
 
 
 def start_refusals(primary: Primary, change: Change, nodes: NodeReports, prediction: Prediction) -> List[str]:
@@ -49,7 +49,7 @@ def _has_run_before(primary: Primary, change: Change, nodes: NodeReports) -> boo
     if change.journal and (not previous or primary.folder.is_foreign("slurm.conf", previous)):
         # An interrupted first run may have started the other daemons.
         return False
-    return nodes.have_daemons or bool(
+    return nodes.have_joined or bool(
         primary.release and previous and not primary.folder.is_foreign("slurm.conf", previous)
     )
 

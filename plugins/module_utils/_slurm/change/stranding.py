@@ -21,7 +21,7 @@ _CANNOT_STRAND = re.compile(
     r"|propagate\w+|slurmctld(host|port|addr)|slurmdport|communicationparameters|minjobage|returntoservice|treewidth"
 )
 # In an empty cluster, a limit on the number of jobs holds a job only if it is 0, which is how a user is blocked.
-_MEANT_TO_HOLD = re.compile(r"(Assoc|QOS)(Grp\w+(?<!Run)Minutes|GrpWallLimit|(Grp|Max)Jobs\w*)|MaxJobsPerAccount")
+_MEANT_TO_HOLD = re.compile(r"(Assoc|QOS)(Grp\w+(?<!Run)Minutes\w*|GrpWallLimit|(Grp|Max)Jobs\w*)|MaxJobsPerAccount")
 _EXPLAINED = {"None": "Slurm gives no reason, as when a partition denies the account"}
 _MAX_LISTED = 10
 

@@ -5,7 +5,9 @@ import os
 from ..._errors import ClusterError
 from ..._known_hardware import FILE_NAME, MAX_MIB, load
 from ..host import jwt_key
+from ..host.applied_inventory import read_applied
 from ..host.apt import Apt
+from ..host.cluster_identity import id_for_a_new_cluster
 from ..host.config_folder import ConfigFolder
 from ..host.files import read_text
 from ..host.installation_survey import slurmctld_release, survey_installation
@@ -51,7 +53,8 @@ def _controller(host: HostOptions) -> Controller:
     vendor = Apt(runner, None).vendor_of("slurmctld") if release and runner.find("dpkg-query") else ""
     has_journal = os.path.exists(os.path.join(host.config_dir, CHANGE_JOURNAL))
     objections = standing_objections(host, only_own_node=False)
-    return Controller(known, str(release or ""), vendor, has_journal, objections, upgrade=upgrade)
+    found = Controller(known, str(release or ""), vendor, has_journal, objections, upgrade=upgrade)
+    return found._replace(id_for_a_new_cluster=id_for_a_new_cluster(), applied_inventory=read_applied(host.config_dir))
 
 
 def _follows_its_files(host: HostOptions) -> bool:

@@ -48,6 +48,13 @@ class SlurmConf(NamedTuple):
     def has_slurmdbd(self) -> bool:
         return self.settings.get("accountingstoragetype", "").lower().endswith("slurmdbd")
 
+    @property
+    def slurmdbd_hosts(self) -> List[str]:
+        """The primary comes first. A backup slurmdbd uses the same database."""
+        if not self.has_slurmdbd:
+            return []
+        return [self.settings.get("accountingstoragehost") or "localhost", *self.values("accountingstoragebackuphost")]
+
     def values(self, key: str) -> List[str]:
         return self.settings[key].split("\n") if key in self.settings else []
 

@@ -2,6 +2,8 @@
 
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
+from .applied_inventory import Commit
+from .cluster_identity import ClusterIdentity
 from .managed_file import ManagedFile
 from .upgrade_progress import Progress
 
@@ -68,6 +70,8 @@ class Controller(NamedTuple):
     objections: Optional[Dict[str, str]] = None  # the faults that our checks find in the current files
     retired_nodes: Mapping[str, RetiredNode] = {}
     upgrade: Optional[Progress] = None  # an unfinished upgrade
+    id_for_a_new_cluster: str = ""
+    applied_inventory: Optional[Commit] = None
 
 
 class Membership(NamedTuple):
@@ -77,6 +81,7 @@ class Membership(NamedTuple):
     controllers: Sequence[str]
     is_controller: bool  # whether the host itself is one of `controllers`
     runs_a_daemon: bool
+    identity: Optional[ClusterIdentity] = None  # the host's own record, which outlasts its daemons
 
 
 class Survey(NamedTuple):

@@ -1,4 +1,4 @@
-"""Saves a host's file contents from before this run. They stay on the host, because some are secret."""
+"""Saves a host's file contents from before an unfinished change. They stay on the host, because some are secret."""
 
 import json
 from typing import Dict, Optional
@@ -16,12 +16,13 @@ def previous_name(host: str) -> str:
 
 
 def keep_previous(folder: ConfigFolder, run: str, texts: Texts) -> None:
+    """What a killed run has saved is older, and is kept."""
     make_folder(folder.path)
-    write_atomically(_path(folder), json.dumps({"run": run, "files": texts}), 0o600)
+    write_atomically(_path(folder), json.dumps({"run": run, "files": {**texts, **read_previous(folder, run)}}), 0o600)
 
 
 def read_previous(folder: ConfigFolder, run: str) -> Dict[str, Optional[str]]:
-    """Only the run that saved the contents reads them, so this format may change between releases."""
+    """`run` is the id of the change's journal. The contents from any other change are ignored."""
     kept = json.loads(read_text(_path(folder), _MAX_MIB) or "{}")
     return dict(kept["files"]) if kept.get("run") == run else {}
 

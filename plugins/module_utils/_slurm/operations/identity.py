@@ -8,6 +8,7 @@ from typing import List, Optional
 
 from ..._errors import InputError
 from ..conf.lines import read_lines
+from ..host.cluster_identity import read_identity
 from ..host.config_folder import FETCHED_FILES
 from ..host.files import read_text
 from ..host.observed import Membership
@@ -33,6 +34,7 @@ def membership_of(host: HostOptions) -> Membership:
         controllers=controllers,
         is_controller=not set(controllers).isdisjoint(own_names),
         runs_a_daemon=any(Service(runner, name).is_active() for name in daemons),
+        identity=read_identity(host.config_dir),
     )
 
 

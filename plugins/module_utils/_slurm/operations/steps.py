@@ -1,8 +1,10 @@
 """The engine's own steps on the primary controller."""
 
 import contextlib
+import os
 from typing import Optional, Union
 
+from ..host.applied_inventory import Commit, write_applied
 from .admission import Busy, Claim, admit, busy_or_result, check_admission
 from .lock import PlaybookRun, release_lock
 from .progress import Completed, read_completed, remove_completed, write_completed
@@ -36,3 +38,9 @@ def release(step: StepContext, folder: str, run: PlaybookRun) -> None:
     if rules_of(run.operation).records_steps:
         remove_completed(expanded(folder), run.operation)
     release_lock(expanded(folder), run)
+
+
+def record_inventory(step: StepContext, config_dir: str, commit: Commit) -> None:
+    """The record is no change of the cluster. Before the first configuration there is no folder for it."""
+    if os.path.isdir(config_dir):
+        write_applied(config_dir, commit)

@@ -10,6 +10,7 @@ from ..._runner import Runner
 from ..daemons.registry import DAEMONS
 from ..host import jwt_key, keys
 from ..host.changes import HostChange
+from ..host.cluster_identity import IDENTITY_FILE
 from ..host.config_folder import FETCHED_FILES, ConfigFolder
 from ..host.dropped_files import dropped_files, remove_dropped
 from ..host.files import COPY_SUFFIX, lacks_header, read_text
@@ -67,6 +68,8 @@ def file_clearing(host: HostOptions, mounts: Mounts, key_paths: Sequence[str], s
     inside = [folder.path_of(item.file.name) for item in secret if not os.path.isabs(item.file.name)]
     paths = _with_copies([*key_paths, *_named_secrets(host, folder), *inside], f"{COPY_SUFFIX}*", ".edited-*")
     paths += [copy for item in outside for copy in _with_copies([item.file.name], ".edited-*")[1:]]
+    # Without this record, the host may join another cluster.
+    paths.append(folder.path_of(IDENTITY_FILE))
     # A configless slurmd has been sent secret files too.
     for cache in (FETCHED_FILES, os.path.join(path_on(host, spool_dir), "conf-cache")):
         paths += sorted(glob.glob(f"{glob.escape(cache)}/*"))

@@ -4,6 +4,7 @@ import os
 from typing import Dict, Mapping, Sequence
 
 from ..._errors import ClusterError, CommandError
+from ..change.accounting_link import broken_link
 from ..change.registration import await_registration
 from ..change.slurmdbd import SlurmdbdOptions, converge
 from ..client import SlurmClient
@@ -32,11 +33,15 @@ def manage_daemons(step: StepContext, host: HostOptions, actions: Mapping[str, s
     return errors
 
 
-def check_registration(step: StepContext, host: HostOptions, nodes: Sequence[str]) -> None:
+def check_registration(step: StepContext, host: HostOptions, nodes: Sequence[str], may_be_off: Sequence[str]) -> None:
     slurm = SlurmClient(host.runner()).using(os.path.join(host.config_dir, "slurm.conf"))
     missing, message = await_registration(slurm, nodes, host.timeout)
     if missing:
         raise CommandError(message)
+    # In check mode, a slurmdbd that the real run would start is still stopped.
+    problem = "" if step.check_mode else broken_link(slurm, slurm.settings(), may_be_off, host.timeout)
+    if problem:
+        raise CommandError(problem)
 
 
 def configure_slurmdbd(step: StepContext, host: HostOptions, options: SlurmdbdOptions, is_preview: bool) -> bool:

@@ -11,7 +11,7 @@ from ....module_utils import _health_check
 from ....module_utils._errors import InputError
 from ....module_utils._hostlist import expand, fold
 from ....module_utils._slurm.conf.gres_conf import detector_of, read_gres_conf
-from ....module_utils._slurm.health_drains import OWNER, PROGRAM
+from ....module_utils._slurm.health_drains import OWNER, PROGRAM, PYTHONS
 from ....module_utils._slurm.host.files import HEADER
 from ....module_utils._slurm.host.managed_file import NOTHING, ManagedFile
 from ....module_utils._slurm.settings import Release
@@ -61,7 +61,9 @@ def render(cluster: PlannedCluster) -> Iterator[ManagedFile]:
         program = f"{HEADER}\n{Path(_health_check.__file__).read_text(encoding='utf-8')}"
         yield ManagedFile(f"{PROGRAM}.json", _settings_text(check, cluster), 0o644, _HOSTS, NOTHING)
         yield ManagedFile(f"{PROGRAM}.py", program, 0o644, _HOSTS, NOTHING)
-        yield ManagedFile(PROGRAM, lay_out("health_check.sh.j2"), 0o755, _HOSTS, NOTHING, run_by=["compute"])
+        yield ManagedFile(
+            PROGRAM, lay_out("health_check.sh.j2", pythons=PYTHONS), 0o755, _HOSTS, NOTHING, run_by=["compute"]
+        )
 
 
 def _settings_text(check: HealthCheck, cluster: PlannedCluster) -> str:

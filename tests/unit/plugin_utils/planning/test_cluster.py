@@ -71,7 +71,7 @@ def test_sites_keys_win_in_any_letter_case_and_shape():
 def test_partition_takes_inventory_groups_and_defaults():
     partitions = [{"name": "DEFAULT", "MaxTime": "1-0"}, {"name": "gpu", "groups": ["gpus"], "Default": "yes"}]
     result = planned(HOSTS, groups={"gpus": ["g1"]}, slurm_partitions=partitions)
-    assert lines(result, "PartitionName") == ["PartitionName=gpu Nodes=g1 MaxTime=1-0 Default=yes"]
+    assert lines(result, "PartitionName") == ["PartitionName=gpu Nodes=g1 MaxTime=1-0 Default=yes DefMemPerCPU=3800"]
 
 
 def test_sites_gres_lines_replace_the_derived_ones():

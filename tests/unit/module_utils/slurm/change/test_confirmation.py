@@ -57,12 +57,37 @@ def test_requeue_is_a_loss_only_if_the_jobs_node_has_failed(lab, plan, fields, h
     assert (lab.files() == lab.before) == has_node_failed
 
 
-def test_drain_and_partition_state_that_were_dropped_are_put_back(lab, plan):
+def test_node_that_was_down_and_partition_state_are_put_back(lab):
+    lab.slurm.down.add("n2")
+    plan = lab.plan(config={"KillWait": 5})
+    lab.activate(plan)
     lab.slurm.drains.clear()
+    lab.slurm.down.clear()
     lab.slurm.states["closed"] = "UP"
     assert not lab.confirm(plan).error
     assert (lab.slurm.drains, lab.slurm.states["closed"]) == ({"n2": "bad fan"}, "DOWN")
     assert lab.warnings[-1] == 'n2 came back into service during the change, and is drained again: "bad fan".'
+
+
+@pytest.mark.parametrize("problems", [[], [Problem("n1", "slurmd has stopped.", False)]], ids=["confirmed", "undone"])
+def test_node_that_is_resumed_during_the_change_stays_in_service(lab, plan, problems):
+    lab.slurm.drains.clear()
+    assert lab.confirm(plan, *problems).goes_back == bool(problems)
+    assert lab.slurm.drains == {}
+
+
+@pytest.mark.parametrize("port_before", ["6817", "0"])
+def test_change_after_which_slurmdbd_is_not_reached_fails_and_is_undone_if_it_was_reached(lab, port_before):
+    accounting = {"AccountingStorageType": "accounting_storage/slurmdbd"}
+    lab.options = lab.options._replace(timeout=0.1)
+    assert not lab.run(lab.plan(config=accounting)).error
+    lab.slurm.database["cluster"] = [[port_before]]
+    plan = lab.plan(config={**accounting, "KillWait": 5})
+    lab.activate(plan)
+    lab.slurm.database["cluster"] = [["0"]]
+    outcome = lab.confirm(plan)
+    assert outcome.error.startswith("slurmctld has not connected to slurmdbd")
+    assert ("KillWait" in lab.slurm.settings) == (port_before == "0")
 
 
 def test_daemon_that_fails_undoes_the_change(lab, plan):
@@ -88,7 +113,7 @@ def test_new_node_that_does_not_start_undoes_the_change_unless_a_job_has_come_to
 
 @pytest.mark.parametrize("writes_that_work", [0, 1])
 def test_controller_is_started_again_whichever_write_fails(lab, monkeypatch, writes_that_work):
-    plan = lab.plan(config={"SlurmdPort": 7000}, slurm_cgroup_config={"ConstrainCores": False})
+    plan = lab.plan(config={"CommunicationParameters": "block_null_hash"}, slurm_gres_config=[{"AutoDetect": "off"}])
     action = lab.stage(plan).action
     lab.step(controller.stop, plan)
     write, done = config_folder.write_atomically, []

@@ -31,7 +31,7 @@ class TestGuards:
         ],
     )
     def test_what_is_refused_does_lose_a_job_once_it_is_allowed(self, lab, change, entry):
-        assert f'add "{entry}" to slurm_allow' in lab.refusal(lab.plan(**change))
+        assert "would end the jobs" in lab.refusal(lab.plan(**change))
         assert not lab.run(lab.plan(**change, slurm_allow=entry)).error
         assert len(lab.slurm.lost_jobs) == 1
 
@@ -46,8 +46,10 @@ class TestGuards:
             ({"config": {"AuthType": "auth/none"}}, "AuthType"),
         ],
     )
-    def test_refusal_names_the_one_entry_that_lifts_it(self, lab, change, entry):
-        assert f'"{entry}" to slurm_allow' in lab.refusal(lab.plan(**change, slurm_allow="change_node:n2 partial"))
+    def test_refusal_offers_one_override_and_the_named_entry_lifts_it_too(self, lab, change, entry):
+        refusal = lab.refusal(lab.plan(**change, slurm_allow="change_node:n2 partial"))
+        (offered,) = re.findall(r'"(\S+)" to slurm_allow', refusal)
+        assert lab.stage(lab.plan(**change, slurm_allow=offered), check_mode=True).pending
         assert lab.stage(lab.plan(**change, slurm_allow=entry)).pending
 
     def test_files_that_changed_since_the_survey_are_not_replaced(self, lab):
@@ -56,7 +58,7 @@ class TestGuards:
     def test_node_that_has_lost_a_device_holds_up_only_what_its_slurmd_would_read(self, lab):
         lab.slurm.drains.clear()
         lost = {"lost_devices": {"n2": "/dev/nvidia1"}}
-        assert '"change_node:n2" to slurm_allow' in lab.refusal(lab.plan(config={"KillWait": 5}), **lost)
+        assert "n2 has lost /dev/nvidia1" in lab.refusal(lab.plan(config={"KillWait": 5}), **lost)
         assert not lab.stage(lab.plan(), **lost).pending
         assert lab.stage(lab.plan(config={"KillWait": 5}, slurm_allow="change_node:n2"), **lost).pending
 
@@ -84,8 +86,6 @@ class TestGuards:
         change = {"slurm_enforce_limits": True, "config": {"AccountingStorageType": "accounting_storage/slurmdbd"}}
         assert "while ann have jobs and no such account" in lab.refusal(lab.plan(**change))
         plan = lab.plan(**change, slurm_accounts=[{"name": "physics", "users": ["ann"]}])
-        assert "while ann have jobs" in lab.run(plan).error, "the account was promised, and then not made"
-        lab.slurm.database["assoc"].append(["ann", "physics"])
         assert not lab.run(plan).error
 
     def test_partitions_qos_must_be_declared_or_stored(self, lab):
@@ -130,8 +130,8 @@ class TestActions:
             ({"KillWait": 5}, ["reconfigure"]),
             ({"KillWait": 5, "ReconfigFlags": None}, ["reconfigure"]),
             # The last one makes slurmctld's copy of slurm.conf the file again, without the state written in.
-            ({"AuthAltTypes": "auth/jwt"}, ["stop", "start", "reconfigure"]),
-            ({"SlurmdPort": 7000}, ["stop", "start", "reconfigure"]),
+            ({"AuthAltParameters": "disable_token_creation"}, ["stop", "start", "reconfigure"]),
+            ({"CommunicationParameters": "block_null_hash"}, ["stop", "start", "reconfigure"]),
         ],
     )
     def test_closed_partition_never_opens(self, lab, config, events):
@@ -169,7 +169,7 @@ class TestActions:
 
 
 class TestRollback:
-    @pytest.mark.parametrize("config", [FATAL, {**FATAL, "SlurmdPort": 7000}])
+    @pytest.mark.parametrize("config", [FATAL, {**FATAL, "CommunicationParameters": "block_null_hash"}])
     def test_controller_that_fails_gets_the_previous_files_back(self, lab, config):
         plan = lab.plan(config=config)
         outcome = lab.run(plan._replace(files=[*plan.files, ManagedFile("new.conf", "new\n")]))
@@ -181,7 +181,7 @@ class TestRollback:
     def test_previous_files_that_fail_too_leave_the_journal(self, lab):
         with (lab.folder / "slurm.conf").open("a") as file:
             file.write("JobSubmitPlugins=lua\n")
-        outcome = lab.run(lab.plan(config={**FATAL, "SlurmdPort": 7000}))
+        outcome = lab.run(lab.plan(config={**FATAL, "CommunicationParameters": "block_null_hash"}))
         assert "THE CONTROLLER IS NOT HEALTHY" in outcome.error
         assert (lab.folder / ".hpcops-change.json").exists()
 
@@ -204,7 +204,7 @@ class TestRollback:
 
 class TestJournal:
     def kill_after_stop(self, lab):
-        plan = lab.plan(config={"SlurmdPort": 7000})
+        plan = lab.plan(config={"CommunicationParameters": "block_null_hash"})
         lab.stage(plan)
         lab.step(controller.stop, plan)
         assert not lab.slurm.running
@@ -214,7 +214,7 @@ class TestJournal:
         plan = self.kill_after_stop(lab)
         assert "an earlier run was left unfinished" in lab.stage(plan).summary
         assert not lab.run(plan).error
-        assert lab.slurm.settings["SlurmdPort"] == "7000"
+        assert lab.slurm.settings["CommunicationParameters"] == "block_null_hash"
         lab.assert_unharmed()
 
     def test_files_that_a_killed_run_wrote_are_not_taken_for_good_ones(self, lab):
@@ -228,9 +228,9 @@ class TestJournal:
     def test_it_has_a_version_and_is_its_owners_alone(self, lab):
         self.kill_after_stop(lab)
         path = lab.folder / ".hpcops-change.json"
-        assert (json.loads(path.read_text())["format_version"], path.stat().st_mode & 0o777) == (2, 0o600)
+        assert (json.loads(path.read_text())["format_version"], path.stat().st_mode & 0o777) == (3, 0o600)
 
-    @pytest.mark.parametrize("name", ["change-unversioned.json", "change-1.json", "change-2.json"])
+    @pytest.mark.parametrize("name", ["change-unversioned.json", "change-1.json", "change-2.json", "change-3.json"])
     def test_stored_journal_brings_back_its_files_and_closed_partition(self, lab, name):
         shutil.copy(FIXTURES / "formats" / name, lab.folder / ".hpcops-change.json")
         stored = json.loads((FIXTURES / "formats" / name).read_text())
@@ -241,7 +241,7 @@ class TestJournal:
         lab.assert_unharmed()
 
     @pytest.mark.parametrize(
-        ("text", "cause"), [("{", "is damaged"), ("[]", "is damaged"), ('{"format_version": 3}', "from a later")]
+        ("text", "cause"), [("{", "is damaged"), ("[]", "is damaged"), ('{"format_version": 4}', "from a later")]
     )
     def test_one_that_cannot_be_read_stops_the_run(self, lab, text, cause):
         (lab.folder / ".hpcops-change.json").write_text(text)

@@ -59,7 +59,7 @@ def test_removal_of_a_partition_created_with_scontrol_gets_a_warning(lab):
     lab.slurm.states["urgent"] = "UP"
     lab.run(lab.plan(**HARMLESS))
     assert "urgent" not in lab.slurm.states
-    assert lab.warnings[-1].startswith("The partition urgent was created with scontrol and will be removed.")
+    assert lab.warnings[-1].startswith("The change undoes what was set with scontrol: the partition urgent.")
 
 
 def test_change_of_a_busy_node_that_slurm_takes_well_is_not_refused(lab):
@@ -67,7 +67,7 @@ def test_change_of_a_busy_node_that_slurm_takes_well_is_not_refused(lab):
 
 
 def test_stopped_controllers_state_is_rehearsed_whatever_change_stopped_it(lab):
-    killed = lab.plan(config={"SlurmdPort": 7000})
+    killed = lab.plan(config={"CommunicationParameters": "block_null_hash"})
     lab.stage(killed)
     lab.step(controller.stop, killed)
     lab.before, lab.slurm.events = lab.files(), []
@@ -79,7 +79,7 @@ def test_without_a_rehearsal_the_run_says_so_and_every_job_counts(lab):
         raise NoRehearsalError("that needs munged")
 
     lab.rehearse = cannot
-    assert '"change_node:n1"' in lab.refusal(lab.plan({"n1": declared(threads_per_core=2), "n2": declared()}))
+    assert "n1 has jobs" in lab.refusal(lab.plan({"n1": declared(threads_per_core=2), "n2": declared()}))
     assert not lab.run(lab.plan(**HARMLESS)).error
     assert lab.warnings[-1].startswith("No rehearsal ran, since that needs munged.")
 
@@ -100,7 +100,7 @@ def test_job_that_has_ended_is_no_loss_though_the_saved_state_has_it(lab):
 def test_change_that_loses_nothing_needs_one_rehearsal(lab):
     starts = []
     lab.rehearse = lambda olds, *others: starts.append(len(olds) + 1) or lab.slurm.rehearse(olds, *others)
-    lab.stage(lab.plan(config={"SlurmdPort": 7000}))
+    lab.stage(lab.plan(config={"CommunicationParameters": "block_null_hash"}))
     assert starts == [1]
 
 

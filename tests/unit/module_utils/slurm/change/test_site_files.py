@@ -83,7 +83,5 @@ def test_reservation_that_the_run_is_to_drop_may_go_with_its_node(lab, monkeypat
     usual, without = type(lab.slurm).situation, lab.plan({"n1": declared()})
     monkeypatch.setattr(type(lab.slurm), "situation", situation)
     assert "the reservation repair" in lab.refusal(without)
-    released = lab.step(
-        lambda primary, change, _: guard(primary, change._replace(released=["repair"]), without.accounts, {}), without
-    )
+    released = lab.step(lambda primary, change, _: guard(primary, change._replace(released=["repair"]), {}), without)
     assert not released.must_remain.reservations

@@ -14,7 +14,7 @@ def stopped(lab):
     return lab
 
 
-@pytest.mark.parametrize("config", [{}, {"KillWait": 5}, {"SlurmdPort": 7000}])
+@pytest.mark.parametrize("config", [{}, {"KillWait": 5}, {"CommunicationParameters": "block_null_hash"}])
 def test_missing_state_is_refused_even_if_no_node_answers(stopped, config):
     (stopped.state / "job_state").unlink()
     refusal = stopped.refusal(stopped.plan(config=config))

@@ -1,5 +1,5 @@
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import TrialArea
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.files import trial_files
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.files import Edits, trial_files
 
 
 def write(path, text, mode):
@@ -12,7 +12,7 @@ def test_no_program_of_the_site_is_named(tmp_path):
         "PowerAction=off Location=slurmctld Program=/site/off\nSuspendProgram=/site/suspend\nPrologSlurmctld=/site/a\n"
         "SlurmctldPrimaryOnProg=/site/on\nJobCompPassScript=/site/pass\nCertgenParameters=keygen_script=/site/key\n"
     )
-    text = trial_files(str(tmp_path), {"slurm.conf": site}, {})["slurm.conf"]
+    text = trial_files(str(tmp_path), {"slurm.conf": site}, Edits())["slurm.conf"]
     assert "/site/" not in text
     assert "PowerAction=off Location=slurmctld Program=/bin/true\n" in text
 
@@ -23,7 +23,7 @@ def test_protected_slurm_file_is_copied_without_secrets_and_other_protected_file
     write(tmp_path / "slurmdbd.conf", "StoragePass=s3cret\n", 0o600)
     write(tmp_path / "mail.conf", "login s3cret\n", 0o640)
     write(tmp_path / "topology.conf", "SwitchName=s1 Nodes=n[1-2]\n", 0o644)
-    assert trial_files(str(tmp_path), {"slurm.conf": ""}, {}) == {
+    assert trial_files(str(tmp_path), {"slurm.conf": ""}, Edits()) == {
         "slurm.conf": "",
         "topology.conf": "SwitchName=s1 Nodes=n[1-2]\n",
         "acct_gather.conf": "ProfileInfluxDBPass=hidden\nEnergyIPMIPassword = hidden\n"
