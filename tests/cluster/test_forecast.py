@@ -36,6 +36,8 @@ WAITING = {
     "later": ("bob", "--begin=now+1day --array=1-50 -c4 -t 30"),
     "either": ("bob", "-p all,gpu -N2 --exclusive -t 90"),
     "drained": ("bob", "-w c02 -t 10"),
+    "featured": ("bob", "--begin=now+1day -C big -t 10"),
+    "whole": ("bob", "--hold --exclusive -t 10"),
     "reserved": ("ann", "--reservation=course --qos=high -t 20"),
 }
 
@@ -71,6 +73,8 @@ def updated(entries, changes):
 
 def start(cluster):
     cluster.configure(SETTINGS, lines=PARTITIONS)
+    conf = cluster.etc / "slurm.conf"
+    conf.write_text(conf.read_text().replace("NodeName=c01 ", "NodeName=c01 Features=big "))
     cluster.start()
     copy_code_into(cluster)
     script = """
@@ -103,6 +107,7 @@ def lab(release):
     [
         (("Default=YES MaxTime=7-00:00:00", "Default=YES MaxTime=1-00:00:00"), {"limited": "PartitionTimeLimit"}),
         (("Default=YES", "Default=YES MaxNodes=1"), {"held": "PartitionNodeLimit"}),
+        (("Features=big", "Features=small"), {"featured": "BadConstraints"}),
         (("Nodes=g[01-02]", "Nodes=g01"), {"dependent": "BadConstraints"}),
         (("Default=YES", "Default=YES DenyAccounts=physics"), {"limited": "account", "reserved": "account"}),
         (("Default=YES", "Default=YES DenyQos=high"), {"reserved": "QOS"}),
@@ -121,6 +126,8 @@ def test_partition_that_a_pending_job_no_longer_fits_is_refused(lab, edit, stran
         ({"accounts": {"physics": {"qos": ["normal", "high"]}}}, {"limited": "InvalidQOS"}),
         ({"qos": {"long": {"max_wall": "1-00:00:00"}}}, {"limited": "QOSMaxWallDurationPerJobLimit"}),
         ({"accounts": {"biology": {"grp_tres": {"gres/gpu": 1}}}}, {"dependent": "AssocGrpGRES"}),
+        # These two ask for fewer CPUs, and get whole nodes of 8.
+        ({"accounts": {"biology": {"grp_tres": {"cpu": 7}}}}, dict.fromkeys(("whole", "either"), "AssocGrpCpuLimit")),
     ],
 )
 def test_limit_that_a_pending_job_can_never_meet_is_refused(lab, change, stranded):
@@ -138,7 +145,7 @@ def test_limit_that_only_delays_jobs_is_accepted(lab):
     found = lab.review(accounts={"biology": {"max_jobs": 1, "grp_tres": {"cpu": 16}, "max_wall": "02:00:00"}})
     assert found == {
         "refusal": "",
-        "summary": "A rehearsal lost nothing (jobs: 8, drains: 1, reservations: 2).",
+        "summary": "A rehearsal lost nothing (jobs: 10, drains: 1, reservations: 2).",
         "warnings": [],
     }
 

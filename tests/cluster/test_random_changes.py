@@ -59,7 +59,9 @@ def findings(result):
 
 
 def _of_the_losses(result):
-    lost, predicted, refusal = set(result["lost"]), set(result["predicted"]), result["refusal"]
+    # The second review, just before the change goes live, is what covers a job that starts after the first.
+    lost, predicted = (set(result[key]).difference(result["started_meanwhile"]) for key in ("lost", "predicted"))
+    refusal = result["refusal"]
     rules = ", ".join(name for name, pattern in OWN_RULES.items() if re.search(pattern, refusal))
     preempted = lost & {f"job {job}" for job in re.findall(r"preempted JobId=(\w+)", "\n".join(result["log"]))}
     orphans = {name for name in lost if result["lost"][name].endswith("CANCELLED (DependencyNeverSatisfied)")}

@@ -4,6 +4,7 @@ import pytest
 
 from tests.cluster.harness.marks import on_one_release
 from tests.cluster.harness.running import PARTITIONS, assert_nothing_is_lost, entry_in, refused, setting
+from tests.support.run import play
 
 PHYSICS = {"name": "physics", "users": ["admin"], "qos": ["normal", "long"]}
 QOS = [{"name": "long", "priority": 10}]
@@ -60,3 +61,6 @@ def test_lower_budget_lists_the_jobs_that_it_holds(site):
     job = site.submit("--time=10:00:00", "--begin=now+1day", user="admin")
     text = site.run("--tags=accounts", slurm_accounts=[{**PHYSICS, "budget": 5}]).text
     assert f"The new limits hold the pending job {job} (admin: AssocGrpCPUMinutesLimit)." in text
+    site.run("--tags=accounts", slurm_accounts=[{**PHYSICS, "budget": 1000}])
+    text = play("playbooks/budget.yml", site.inventory(), "-e", "budget_account=physics budget_amount=4").text
+    assert f"The new limits hold the pending job {job} " in text

@@ -10,6 +10,7 @@ from .._slurm.accounts.fields import TEXTS, ascii_lower, words
 from .._slurm.budget.apply import budget_commands
 from .._slurm.budget.config import BudgetConfig
 from .._slurm.budget.guards import kills_jobs
+from .._slurm.budget.limits import BudgetChange
 from .._slurm.change.losses import named_jobs
 from .._slurm.change.plan import AccountChanges, QosPreemption
 from .._slurm.client import SlurmClient
@@ -35,19 +36,19 @@ def planned_changes(
         return AccountChanges()
     changes = [change for change in plan.changes if change.action != "modify" or change.after.keys() - TEXTS]
     update = as_one_update(changes, before, {**wanted.declared.spellings, **before.spellings})
+    # A new account has no jobs for its budget to hold.
+    limits = [change for budget in verdict.budgets for change in budget.changes if change.account in before.accounts]
     budgets = [
         command
-        for budget in verdict.budgets
-        for change in budget.changes
-        # A new account has no jobs for its budget to hold.
-        if change.old_limits != change.limits and change.account in before.accounts
+        for change in limits
+        if change.old_limits != change.limits
         for command in budget_commands(before, change)
     ]
     tightens = any(change.action != "add" and change.kind not in ("user", "coordinator") for change in changes)
     found = AccountChanges(
         [*update, *budgets],
         checksum(repr(update)) if update else "",
-        affects_jobs=tightens or bool(budgets),
+        affects_jobs=tightens or any(map(_is_lowered, limits)),
         reorders_queue=any(change.action == "modify" and change.after.keys() & _ORDERING for change in changes),
         preemption=(_preemption(before), _preemption(plan.after)),
     )
@@ -57,12 +58,17 @@ def planned_changes(
     ):
         return found
     old, new, jobs = Policy(seen.before.config, before), Policy(seen.after.config, plan.after), slurm.job_requests()
-    running = [job for job in jobs if job.state != "PENDING"] if kills_jobs(seen.after.config) else []
+    running = [job for job in jobs if job.state in ("RUNNING", "SUSPENDED")] if kills_jobs(seen.after.config) else []
     purged = _purged_reservations(slurm, changes, plan.after, released) if seen.after.config.enforce else []
     return found._replace(
         refusals=list(_ended_jobs(slurm, old, new, running)) if running else [],
         refusals_without_rehearsal=[*_blocked_jobs(old, new, jobs), *purged],
     )
+
+
+def _is_lowered(change: BudgetChange) -> bool:
+    old = change.old_limits
+    return any(limit is not None and limit < (old.get(tres) or limit + 1) for tres, limit in change.limits.items())
 
 
 def _enforcement(config: BudgetConfig) -> object:
@@ -95,7 +101,7 @@ def _ended_jobs(slurm: SlurmClient, old: Policy, new: Policy, running: Sequence[
 def _blocked_jobs(old: Policy, new: Policy, jobs: Sequence[JobRequest]) -> Iterator[str]:
     by_kind: Dict[object, List[JobRequest]] = {}
     for job in jobs:
-        if job.state == "PENDING":
+        if job.is_pending:
             by_kind.setdefault(job.kind, []).append(job)
     by_obstacle: Dict[str, List[JobRequest]] = {}
     for alike in by_kind.values():

@@ -8,6 +8,7 @@ from .._errors import ClusterError, RefusedError
 from .._slurm.accounts.drift import find_drift
 from .._slurm.change.plan import AccountChanges
 from .._slurm.client import SlurmClient
+from .._slurm.host.installation import installed_release
 from .._slurm.host.options import HostOptions
 from .._slurm.operations.step import StepContext
 from .._slurm.reservations.converge import converge
@@ -86,6 +87,25 @@ def rehearse_accounts(step: StepContext, host: HostOptions, checked: Checked, al
     change = unchanged_files(primary, allow)._replace(released=checked.released, accounts=checked.changes)
     verdict = review.guard(primary, change, {}, previews_queue=step.check_mode)
     return [review.report(change, verdict, step.warn), *verdict.forecast.notes]
+
+
+def guard_alone(
+    step: StepContext,
+    host: HostOptions,
+    tasks: Mapping[str, Any],
+    reservations: Optional[Entries],
+    allow: Sequence[str],
+) -> List[str]:
+    """Guard the accounts or budgets of a run that has not surveyed the cluster, if this host is a controller."""
+    release = installed_release(host.runner(), "slurmctld")
+    if not release:
+        return []
+    try:
+        checked = check_accounts(step, host, Configuration("", str(release), False), tasks, reservations, False)
+    except ClusterError:
+        # The module that makes the change reports the same error, before it writes anything.
+        return []
+    return rehearse_accounts(step, host, checked, allow) if checked.changes.affects_jobs else []
 
 
 def set_reservations(step: StepContext, host: HostOptions, reservations: Entries) -> None:

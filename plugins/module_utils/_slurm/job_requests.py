@@ -4,16 +4,16 @@ from typing import Dict, List, NamedTuple, Optional
 
 from .._runner import Runner
 from .gres import parse_count, parse_tres
-from .jobs import format_option, new_mark, seconds_in, size_of, split_records
+from .jobs import WAITING, format_option, new_mark, seconds_in, size_of, split_records
 
 _COMMAND = ("squeue", "--all", "--noheader", "--local")
 _FIELDS = (
     *("JobID", "JobArrayID", "ArrayJobID", "HetJobID", "State", "PriorityLong", "EndTime", "Reservation"),
-    *("UserName", "Account", "Partition", "QOS", "TimeLimit", "tres-alloc"),
+    *("UserName", "Account", "Partition", "QOS", "TimeLimit", "tres-alloc", "Feature"),
 )
 _OTHER_REQUIREMENTS = (
     *("MinTime", "MaxNodes", "MinCpus", "MinMemory", "MinTmpDisk", "NumTasks", "cpus-per-task", "NTPerNode", "SCT"),
-    *("Feature", "ReqNodes", "ExcNodes", "OverSubscribe", "Contiguous", "AllocNodes"),
+    *("ReqNodes", "ExcNodes", "OverSubscribe", "Contiguous", "AllocNodes"),
     *("tres-per-job", "tres-per-node", "tres-per-socket", "tres-per-task", "cpus-per-tres", "mem-per-tres"),
 )
 
@@ -33,7 +33,12 @@ class JobRequest(NamedTuple):
     qos: str  # the same
     time_limit: str
     tres: str  # requested or allocated
+    features: str  # the value of --constraint
     other_requirements: str
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in WAITING
 
     @property
     def is_heterogeneous(self) -> bool:

@@ -11,7 +11,10 @@ from .site import remembered_site
 def perform(run: Run) -> None:
     run.decide(lambda inventory: check_hosts(inventory, [run.controller], ["accounting"]))
     if not run.options.get("is_playbook"):
-        Accounts(run, run.decide(remembered_site)).apply()
+        # If the role slurm has run before, its review has covered the accounts.
+        accounts = Accounts(run, run.decide(remembered_site))
+        accounts.rehearse()
+        accounts.apply()
         return
     primary = survey_primary(run)
     if primary.options.manage_services:

@@ -79,10 +79,14 @@ class Accounts:
             )
 
     def rehearse(self) -> None:
-        """Guard the changes that `check` has found, if the run does not review a change of the files."""
+        """Guard the changes to the accounts, in a run that reviews no files. With a site, `check` must come first."""
+        declared = self._declared
+        if not self._site and self._has_entries:
+            guard = remote(steps.guard_alone, declared.host, declared.tasks, declared.reservations, declared.allow)
+            self._run.summary.note(*self._run.on_controller(reading("Rehearse the new accounts"), guard))
         if self._site and self.checked.changes.affects_jobs:
             primary = self._site.primary
-            rehearse = remote(steps.rehearse_accounts, primary.options, self.checked, self._declared.allow)
+            rehearse = remote(steps.rehearse_accounts, primary.options, self.checked, declared.allow)
             self._run.summary.note(*self._run.on_host(reading("Rehearse the new accounts"), primary.name, rehearse))
 
     def create_early(self, slurm_conf: str) -> None:

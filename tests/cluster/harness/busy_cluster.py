@@ -19,9 +19,10 @@ _USERS = ("ann", "bob", "cy")
 _STARTED = ("RUNNING", "SUSPENDED")
 STEPPING = ("plain", "two-nodes", "gpu")
 # The job runs its first step once something is written to its pipe.
-_STEP = (
-    "p=step-$SLURM_JOB_ID; mkfifo $p; (read _ < $p; s=$(timeout 40 srun true 2>&1); echo $s status $? > $p.status) & "
-)
+_STEP = """
+p=step-$SLURM_JOB_ID; mkfifo $p
+(read _ < $p; said=$(timeout 40 srun --overcommit --ntasks-per-node=3 true 2>&1); echo $said status $? > $p.status) &
+"""
 _BY_HAND = {"DRAIN": "bad fan", "DOWN": "no power"}
 _read_so_far, _offsets = {}, {}  # of each log
 
@@ -92,6 +93,7 @@ class Job(NamedTuple):
     nodes: set
     reason: str
     pid: int | None
+    qos: str
 
     @property
     def is_alive(self):
@@ -120,14 +122,14 @@ def _job_processes():
 
 
 def jobs():
-    fields = ("JobArrayID", "JobID", "Name", "State", "RestartCnt", "NodeList", "Reason")
+    fields = ("JobArrayID", "JobID", "Name", "State", "RestartCnt", "NodeList", "Reason", "QOS")
     text = run("squeue", "--all", "-h", "-t", "all", "-O", ",".join(f"{field}:|" for field in fields))
     pids, found = _job_processes(), {}
     for line in text.splitlines():
-        job, number, kind, state, restarts, nodes, reason, _ = line.split("|")
+        job, number, kind, state, restarts, nodes, reason, qos, _ = line.split("|")
         # With --array, squeue leaves out the tasks beyond its own MaxArraySize.
         for task in sorted(expanded(job)):
-            found[task] = Job(kind, state, restarts, expanded(nodes), reason, pids.get(number))
+            found[task] = Job(kind, state, restarts, expanded(nodes), reason, pids.get(number), qos)
     return found
 
 
@@ -249,7 +251,7 @@ def failed_steps(before, after):
     return {name: output for name, output in outputs.items() if not output.endswith("status 0\n")}
 
 
-def never_starting(names):
+def never_starting(names, trusts_reasons=True):
     """Empty and repair the cluster, and let these pending jobs run. Return the reason of each that never starts.
 
     Each job that starts is ended at once. Those that never start are left held.
@@ -264,8 +266,10 @@ def never_starting(names):
 
     now, waiting = look(), {name.partition("_")[0] for name in names}
     # An update would give such a job another account or QOS.
-    never = {name: job.reason for name, job in alive().items() if name in waiting and job.reason.startswith("Invalid")}
+    reasons = ((name.partition("_")[0], job.reason) for name, job in now.jobs.items() if job.state == "PENDING")
+    never = {name: text for name, text in reasons if trusts_reasons and name in waiting and text.startswith("Invalid")}
     waiting -= never.keys()
+    since = log_time()
     run("scancel", "--state=RUNNING", check=False)
     run("scancel", "--state=SUSPENDED", check=False)
     for name in alive().keys() - waiting - never.keys():
@@ -288,13 +292,20 @@ def never_starting(names):
         is_busy = any(job.state != "PENDING" for job in found.values()) or "*" in run(
             "sinfo", "--all", "-h", "-o", "%t"
         )
+        # A job may start and be preempted between two looks.
+        allocated = re.findall(r"(?:Allocate|Started) JobId=(\d+)", "\n".join(log_since(since)))
+        started += waiting.intersection(found, allocated)
         waiting = waiting.intersection(found).difference(started)
         quiet_rounds = 0 if is_busy else quiet_rounds + 1
         if started:
             run("scancel", *started, check=False)
         if quiet_rounds == 2:
             reasons = {name: found[name].reason for name in waiting}
-            blocking = {name: text for name, text in reasons.items() if text != "Priority"} or reasons
+            blocking = {
+                name: text
+                for name, text in reasons.items()
+                if not text.startswith(("Priority", "Nodes required", "ReqNodeNotAvail"))
+            } or reasons
             for name in blocking:
                 run("scontrol", "hold", name, check=False)
             never, waiting, quiet_rounds = {**never, **blocking}, waiting - blocking.keys(), 0
@@ -304,7 +315,8 @@ def never_starting(names):
 
 
 def cancel_all():
-    run("scancel", *{name.partition("_")[0] for name, job in jobs().items() if job.is_alive} or ["0"], check=False)
+    for user in _USERS:
+        run("scancel", f"--user={user}", check=False)
 
 
 class Workload:

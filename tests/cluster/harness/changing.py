@@ -154,11 +154,12 @@ def still_never(primary, old, new, before, never):
     for name in new.nodes.keys() - old.nodes.keys():
         Daemon(name).stop()
     # Slurm does not give a job its account or QOS back.
-    invalid = {name for name, reason in never.items() if reason.startswith("Invalid")}
-    earlier = {
-        name.partition("_")[0]: job.reason for name, job in before.jobs.items() if job.reason.startswith("Invalid")
-    }
-    return {**busy_cluster.never_starting(never.keys() - invalid), **earlier}
+    earlier = {name.partition("_")[0]: job for name, job in before.jobs.items() if job.state == "PENDING"}
+    for name in (name for name, reason in never.items() if reason == "InvalidQOS"):
+        busy_cluster.run("scontrol", "update", f"JobId={name}", f"QOS={earlier[name].qos}", check=False)
+    invalid = {name for name in never if earlier[name].reason.startswith("Invalid")}
+    tried = {name for name, reason in never.items() if reason != "InvalidAccount"} - invalid
+    return {*busy_cluster.never_starting(tried, trusts_reasons=False), *invalid}
 
 
 def try_change(primary, old, new):
@@ -172,10 +173,11 @@ def try_change(primary, old, new):
     after = busy_cluster.settled_look()
     slurm = primary.live_slurm()
     confirmation, log = (
-        named(lost_by_the_change(journal, slurm.situation(), slurm.settings())),
+        named(lost_by_the_change(journal, slurm.situation(), slurm.settings(), change.resized_nodes())),
         busy_cluster.log_since(since),
     )
     lost = busy_cluster.really_lost(before, after)
+    reviewed = {task: job.state for job in prediction.before.jobs.values() for task in busy_cluster.expanded(job.id)}
     failed_steps = {} if error else busy_cluster.failed_steps(before, after)
     pending = [name for name, job in before.jobs.items() if job.state == "PENDING" and f"job {name}" not in lost]
     never = {} if error else busy_cluster.never_starting(pending)
@@ -187,6 +189,7 @@ def try_change(primary, old, new):
         "predicted_stranded": stranded and {one.job.submission: [one.reason, one.is_intended] for one in stranded},
         "pending": len({name.partition("_")[0] for name in pending}),
         "licences_gone": sorted(_licences(old) - _licences(new)),
+        "started_meanwhile": [f"job {name}" for name, job in before.jobs.items() if job.state != reviewed.get(name)],
         "kinds": {name: job.kind for name, job in before.jobs.items() if job.is_alive},
         "action": change.action.kind,
         "at_risk": sum(job.is_alive for job in before.jobs.values()),

@@ -4,22 +4,21 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.difference import read_change
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.losses import at_risk
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.prediction import predict
 from tests.cluster.harness.busy_cluster import run
 from tests.cluster.harness.changing import sandbox_primary
-from tests.cluster.harness.reviewing import plan_of
+from tests.cluster.harness.reviewing import change_of, review
 
 ETC, STATE, BARE = Path("/etc/slurm"), Path("/var/lib/slurm/slurmctld"), Path("/var/lib/slurm/bare")
 PORT = 16817
-RUNS = 5
+RUNS = 3
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -32,7 +31,8 @@ def give_each_job_a_folder():
 
 def prepare_bare_start():
     own = {"SlurmctldPort": PORT, "StateSaveLocation": BARE / "state"}
-    own |= {"SlurmctldPidFile": BARE / "pid", "SlurmctldLogFile": BARE / "log"}
+    # No slurmdbd listens on that port, so slurmctld starts on its cache.
+    own |= {"AccountingStoragePort": 1, "SlurmctldPidFile": BARE / "pid", "SlurmctldLogFile": BARE / "log"}
     shutil.copytree(ETC, BARE)
     lines = [line for line in (ETC / "slurm.conf").read_text().splitlines() if line.partition("=")[0] not in own]
     lines += [f"{key}={value}" for key, value in own.items()]
@@ -61,40 +61,81 @@ def timing(name, into):
     into[f"{name}_cpu"] = cpu_seconds() - cpu
 
 
-def bare_start():
-    def answers():
-        if f":{PORT:04X} 00000000:0000 0A" not in Path("/proc/net/tcp").read_text():
-            return False
-        return run("env", f"SLURM_CONF={BARE}/client.conf", "scontrol", "ping", check=False).endswith("is UP\n")
-
+@contextlib.contextmanager
+def started(*argv, conf=BARE / "slurm.conf"):
     quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    env = {**os.environ, "SLURM_CONF": f"{BARE}/slurm.conf"}
-    process = subprocess.Popen(["slurmctld", "-D"], env=env, start_new_session=True, **quiet)
-    while not answers():
-        assert process.poll() is None, (BARE / "log").read_text()
+    process = subprocess.Popen(argv, env={**os.environ, "SLURM_CONF": str(conf)}, start_new_session=True, **quiet)
+    try:
+        yield process
+    finally:
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def wait_for(process, condition):
+    while not condition():
+        assert process.poll() is None, process.args
         time.sleep(0.01)
-    os.killpg(process.pid, signal.SIGKILL)
 
 
-def one_run(primary, change):
+def listens(port):
+    return f":{port:04X} 00000000:0000 0A" in Path("/proc/net/tcp").read_text()
+
+
+def bare_slurmctld(with_scheduler=False):
+    def ask(*argv):
+        return run("env", f"SLURM_CONF={BARE}/client.conf", *argv, check=False)
+
+    with started("slurmctld", "-D") as process:
+        wait_for(process, lambda: listens(PORT) and ask("scontrol", "ping").endswith("is UP\n"))
+        if with_scheduler:
+            ask("scontrol", "update", "NodeName=cpu0101", "State=UNDRAIN")
+            wait_for(process, lambda: not re.search(r"Total cycles: +0\n", ask("sdiag").partition("Backfill")[0]))
+
+
+def bare_database():
+    """An empty MariaDB that syncs nothing to the disk, and a slurmdbd on it."""
+    folder = Path(tempfile.mkdtemp(dir=BARE))
+    options = ["--no-defaults", "--user=root", f"--datadir={folder}/data", "--debug-no-sync", "--skip-ssl"]
+    options += ["--innodb-flush-method=nosync", "--innodb-log-file-size=16M"]
+    run("mariadb-install-db", *options)
+    settings = "DbdHost=localhost DbdPort=16819 StorageType=accounting_storage/mysql StorageHost=127.0.0.1"
+    settings += f" StoragePort=13306 StorageLoc=test PidFile={folder}/pid"
+    (folder / "slurmdbd.conf").write_text(settings.replace(" ", "\n") + "\n")
+    (folder / "slurmdbd.conf").chmod(0o600)
+    with started("mariadbd", *options, f"--socket={folder}/socket", "--port=13306", "--skip-grant-tables") as server:
+        wait_for(server, lambda: listens(13306))
+        with started("slurmdbd", "-D", conf=folder / "slurm.conf") as slurmdbd:
+            wait_for(slurmdbd, lambda: listens(16819))
+
+
+def one_run(primary, change, floor):
     seconds = {}
     run("cp", "-p", *(path for path in STATE.iterdir() if path.is_file()), BARE / "state", check=False)
     with timing("floor", seconds):
-        bare_start()
+        floor()
     with timing("work", seconds):
-        prediction = predict(primary, change)
-    assert prediction.losses is not None, prediction.skipped or prediction.failure
-    assert not prediction.losses
-    return {**seconds, "jobs": len(at_risk(prediction.before).jobs)}
+        found = review(primary, change)
+    assert not found["warnings"], found
+    return {**seconds, "jobs": int(re.search(r"lost nothing \(jobs: ([\d,]+)", found["summary"])[1].replace(",", ""))}
 
 
 def main():
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     give_each_job_a_folder()
     prepare_bare_start()
-    primary = sandbox_primary()
-    change = read_change(primary, plan_of({"slurm.conf": (ETC / "slurm.conf").read_text() + "KillWait=60\n"}), {})
-    print(json.dumps([one_run(primary, change) for _ in range(RUNS)]))
+    primary, text = sandbox_primary(), (ETC / "slurm.conf").read_text()
+    limit = [{"name": "normal", "max_tres_per_job": {"cpu": 4096}}]
+    cases = {
+        "setting": ({"slurm.conf": text + "KillWait=60\n"}, None, bare_slurmctld),
+        "partition": (
+            {"slurm.conf": text.replace("Default=YES", "Default=YES MaxNodes=50")},
+            None,
+            lambda: bare_slurmctld(True),
+        ),
+        "limit": ({"slurm.conf": text}, limit, lambda: (bare_database(), bare_slurmctld(True))),
+    }
+    changes = {name: (change_of(primary, files, qos=qos), floor) for name, (files, qos, floor) in cases.items()}
+    print(json.dumps({name: [one_run(primary, *case) for _ in range(RUNS)] for name, case in changes.items()}))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Checks that the daemons use the new files and that nothing was lost, and decides whether to roll back."""
 
 import time
-from typing import Callable, Dict, List, Mapping, Sequence
+from typing import Callable, Collection, Dict, List, Mapping, Sequence
 
 from ..._errors import ClusterError
 from ..._hostlist import expand
@@ -49,7 +49,10 @@ def confirm(
         partition_states.restore(slurm, partition_states.wanted(journal.partition_states, change))
         now = slurm.situation()
         settings = slurm.settings()
-        rejected, losses = _rejected_by_the_change(journal, now), lost_by_the_change(journal, now, settings)
+        rejected, losses = (
+            _rejected_by_the_change(journal, now),
+            lost_by_the_change(journal, now, settings, change.resized_nodes()),
+        )
         unlinked = (
             "" if caused or missing else broken_link(slurm, settings, change.plan.may_be_off, primary.options.timeout)
         )
@@ -66,12 +69,12 @@ def confirm(
     return Outcome(" ".join([*errors, "The new files stay in place."]) if errors else "")
 
 
-def lost_by_the_change(journal: Journal, now: Situation, settings: Settings) -> AtRisk:
+def lost_by_the_change(journal: Journal, now: Situation, settings: Settings, resized: Collection[str] = ()) -> AtRisk:
     """Return the losses, except jobs and reservations that ended normally or that a user removed."""
     gone = lost(journal.must_remain, now)
     min_age = int((settings.get("MinJobAge") or "0").split()[0])
     may_be_purged = 0 < min_age < time.time() - journal.seen_at
-    failed_nodes = set(at_risk(now).drains).difference(journal.must_remain.drains)
+    failed_nodes = set(at_risk(now).drains).difference(journal.must_remain.drains).union(resized)
 
     def is_harmed(job: JobState) -> bool:
         found = now.jobs.get(job.number)
@@ -80,7 +83,7 @@ def lost_by_the_change(journal: Journal, now: Situation, settings: Settings) -> 
         if found.state in ("NODE_FAIL", "BOOT_FAIL") or (found.has_ended and found.reason in _FAILED_BY_SLURM):
             return True
         is_requeued = found.restarts != job.restarts or (job.is_running and not found.has_ended)
-        # A job may requeue itself, or be preempted. Slurm requeues a job for a fault only when one of its nodes fails.
+        # A job may requeue itself, or be preempted. A fault requeues it only if one of its nodes fails or changes.
         return is_requeued and any(name in failed_nodes or _is_broken(now, name) for name in expand(job.nodes))
 
     return AtRisk(

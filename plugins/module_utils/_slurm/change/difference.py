@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 
 from ..conf.includes import Inliner
 from ..conf.slurm_conf import Keys
@@ -44,6 +44,17 @@ class Change(NamedTuple):
     def files(self) -> List[ManagedFile]:
         """The metadata of each file in `wanted`."""
         return [*self.plan.primary_files, *(item.file for item in self.dropped if item.goes_with_the_change)]
+
+    def resized_nodes(self) -> Set[str]:
+        """Return the nodes whose CPUs or GRES change."""
+        new, same_devices = self.new, all(old.gres == self.new.gres for old in filter(None, self.olds))
+        return {
+            name
+            for old in filter(None, self.olds)
+            for name, keys in old.conf.nodes.items()
+            if name in new.conf.nodes and (keys != new.conf.nodes[name] or not same_devices)
+            if old.resources(name) != new.resources(name)
+        }
 
     def previous_for_all(self) -> Dict[str, str]:
         """Return the last good slurm.conf, gres.conf, cgroup.conf and includes. Each host saves its other files."""

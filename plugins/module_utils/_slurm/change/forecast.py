@@ -47,7 +47,7 @@ def forecast(primary: Primary, change: Change, prediction: Prediction, scope: Sc
     )
     jobs = _job_requests(primary, change, prediction) if has_jobs and needs_jobs else []
     jobs = [job for job in jobs if job.number not in scope.exempt.jobs]
-    pending, running = ([job for job in jobs if job.state == state] for state in ("PENDING", "RUNNING"))
+    pending, running = [job for job in jobs if job.is_pending], [job for job in jobs if job.state == "RUNNING"]
     refusals = [*change.accounts.refusals, *preemption_refusals(before, change, jobs)]
     refusals += overtime_refusals(old.conf, change.new.conf, running, before.reservations, time.time())
     if not (prediction.accounts.after or scope.allows_enforcement):

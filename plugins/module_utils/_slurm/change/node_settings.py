@@ -9,6 +9,7 @@ from typing import Dict, Iterator, List, Mapping, Optional, Set, Tuple
 from ..._hostlist import expand, fold
 from ..conf.keys import spelt
 from ..conf.namespaces import KEYS as NAMESPACE_KEYS
+from ..conf.records import layout
 from ..conf.slurm_conf import whole_number
 from ..situation import Situation
 from .allow import GUARDED_SETTINGS
@@ -63,7 +64,7 @@ def node_setting_refusals(before: Situation, old: Parsed, new: Parsed, exempt_no
 def _unproven_changes(old: Parsed, new: Parsed, exempt: Set[str]) -> Iterator[Tuple[List[str], Optional[Set[str]]]]:
     """Yield the keys, and the nodes concerned. None stands for all nodes."""
     before, after = _normalized(old.conf.settings), _normalized(new.conf.settings)
-    keys = [key for key in changed_keys(before, after) if not _is_safe(key, before.get(key), after.get(key))]
+    keys = [key for key in changed_keys(before, after) if not _is_safe(key, before.get(key), after.get(key), old)]
     keys += changed_keys(_normalized(old.cgroup), _normalized(new.cgroup))
     if keys:
         yield list(map(spelt, keys)), None
@@ -81,7 +82,7 @@ def _normalized(settings: Mapping[str, str]) -> Dict[str, str]:
     }
 
 
-def _is_safe(key: str, before: Optional[str], after: Optional[str]) -> bool:
+def _is_safe(key: str, before: Optional[str], after: Optional[str], old: Parsed) -> bool:
     if key == "selecttypeparameters" and "memory" in (after or "").lower() and "memory" not in (before or "").lower():
         # A job that started without an allocation of memory has none for its next step.
         return False
@@ -90,5 +91,9 @@ def _is_safe(key: str, before: Optional[str], after: Optional[str]) -> bool:
         return set(filter(None, (after or "").split(","))) == set((before or "").split(",")) - {"contain"}
     default = SAFE_TO_RAISE.get(spelt(key))
     if default:
-        return (whole_number(after or str(default)) or 0) >= (whole_number(before or str(default)) or 0)
+        needed = whole_number(before or str(default)) or 0
+        if key == "maxtaskspernode":
+            # Without --overcommit, a step has at most one task for each CPU.
+            needed = min(needed, max((layout(line.names, line.keys).cpus for line in old.conf.node_lines), default=0))
+        return (whole_number(after or str(default)) or 0) >= needed
     return key in _SAFE or key in _CHECKED_ELSEWHERE or bool(_NOT_ON_NODES.fullmatch(key))

@@ -103,6 +103,9 @@ def _predict_for_live_cluster(
     with saving.while_it_saves(slurm, state_dir, [] if saving.has_just_saved(state_dir) else ["job_state"], timeout):
         live = slurm.situation()
         known = Prediction(settings, live, state_dir=state_dir, accounts=find_accounts(live))
+    if change.action.kind == NOTHING and not live.reservations:
+        # The accounts alone end no job as slurmctld loads them.
+        return known._replace(losses=NONE_AT_RISK, after=live)
     try:
         if not _reconfigures(change):
             # Try the new files alone. The old files are needed only to tell losses from effects of the isolation.

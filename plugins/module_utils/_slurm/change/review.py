@@ -7,6 +7,7 @@ from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
 from ..conf.secrets import without_words_of
 from ..host.managed_file import NOTHING, texts_of
+from ..jobs import WAITING
 from ..situation import Situation
 from ..trial.files import beside_slurm_conf
 from ..trial.slurmd import file_to_be_sent
@@ -77,7 +78,7 @@ def guard(primary: Primary, change: Change, lost_devices: Mapping[str, str], pre
     allowed, previews_queue = parse_allow(change.plan.allow), previews_queue and may_reorder(change)
 
     def accounts(live: Optional[Situation]) -> AccountSides:
-        has_queue = not live or any(job.state == "PENDING" for job in live.jobs.values())
+        has_queue = not live or any(job.state in WAITING for job in live.jobs.values())
         matter = (has_queue and (may_strand(change) or previews_queue)) or (live and live.reservations)
         return find_accounts(primary, change, bool(matter or untried_keys(change, had_accounts=False)))
 

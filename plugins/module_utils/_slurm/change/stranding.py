@@ -2,13 +2,14 @@
 
 import contextlib
 import re
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from ..._wording import short_list
 from ..job_requests import JobRequest
 from ..situation import Situation
 from ..trial.area import NoRehearsalError
 from ..trial.rehearsal import Side
+from ..trial.scheduling import Features
 from .compare import Parsed, changed_keys
 from .difference import Change
 from .prediction import Prediction, side_after, side_before
@@ -65,10 +66,12 @@ def find_stranded(
     # An array's pending tasks are tried together, so prefer a job that stands alone.
     chosen = {kind: min(alike, key=lambda job: job.id != job.number).submission for kind, alike in kinds.items()}
 
+    features = " ".join({job.features for job in jobs})
+
     def never_starting(
         side: Side, asked: List[str], found: Optional[Situation], files: Parsed
     ) -> Optional[Dict[str, str]]:
-        return primary.never_starting(side, asked, _features_beyond(files, found)) if asked else {}
+        return primary.never_starting(side, asked, _requested_features(files, found, features)) if asked else {}
 
     before, after = side_before(primary, change, prediction), side_after(primary, change, prediction)
     outdated = prediction.accounts.outdated
@@ -93,11 +96,14 @@ def with_reasons(stranded: Sequence[StrandedJob]) -> str:
     return f"the pending {noun} {short_list(named, _MAX_LISTED, f'more; their users are {others}')}"
 
 
-def _features_beyond(files: Parsed, situation: Optional[Situation]) -> Mapping[str, Sequence[str]]:
-    """Return the nodes whose features are from scontrol or a plugin, by those features."""
+def _requested_features(files: Parsed, situation: Optional[Situation], requests: str) -> Features:
+    """Return the nodes by their features that jobs ask for. A node may have a feature from scontrol or a plugin."""
     nodes: Dict[str, List[str]] = {}
-    for name, node in situation.nodes.items() if situation else ():
-        declared = files.conf.nodes.get(name, {}).get("features", "").split(",")
-        if name in files.conf.nodes and node.features and not set(node.features) <= set(declared):
-            nodes.setdefault(",".join(node.features), []).append(name)
-    return nodes
+    for name, keys in files.conf.nodes.items():
+        node = situation.nodes.get(name) if situation else None
+        nodes.setdefault(",".join(node.features) if node else keys.get("features", ""), []).append(name)
+    requested: Dict[str, List[str]] = {}
+    for features, names in nodes.items():
+        own = ",".join(feature for feature in features.split(",") if feature and feature in requests)
+        requested.setdefault(own, []).extend(names)
+    return {features: names for features, names in requested.items() if features}

@@ -24,4 +24,7 @@ def is_current(slurm: SlurmClient, state_dir: str) -> bool:
     """slurmctld writes its cache every 5 minutes. slurmdbd's log shows whether anything has changed since."""
     _, written = state_file_status(state_dir, _FILES).get("assoc_mgr_state", (0, 0.0))
     since = local_time(int(written) - _MARGIN_SECONDS) if written else ""
-    return bool(since) and not slurm.show(["transaction", f"start={since}"], ["ID"])
+    # slurmctld modifies its cluster's record each time it connects.
+    return bool(since) and all(
+        row == ["Modify Clusters"] for row in slurm.show(["transaction", f"start={since}"], ["Action"])
+    )

@@ -22,6 +22,8 @@ Features = Mapping[str, Sequence[str]]
 
 # Every node has this port, which never answers. slurmctld then waits, and does not mark the nodes as failed.
 _SLURMD_PORT = 6818
+# An array whose tasks have been split up ignores its throttle, and would fill the cluster.
+_STARTS_PER_CYCLE = 500
 _SETTINGS = {
     "slurmdport": str(_SLURMD_PORT),
     "slurmdtimeout": "0",
@@ -29,7 +31,8 @@ _SETTINGS = {
     "tcptimeout": "100",
     # With bf_min_prio_reserve, a waiting job does not keep the scheduler from trying the jobs behind it.
     "schedulerparameters": "sched_interval=1,batch_sched_delay=0,max_sched_time=50,bf_interval=-1,"
-    "bf_min_prio_reserve=4294967293,default_queue_depth=10000000",
+    "bf_min_prio_reserve=4294967293,default_queue_depth=10000000,"
+    f"sched_max_job_start={_STARTS_PER_CYCLE}",
     "schedulertype": "sched/backfill",
     "completewait": "0",
     "enforcepartlimits": "NO",
@@ -42,16 +45,27 @@ _OMITTED_STATE = ("node_state", "resv_state")
 _STARTED = re.compile(r"sched: Allocate JobId=(\d+)\S* NodeList=(\S+)")
 # A job may have one of these reasons only because of another waiting job.
 _BEHIND_ANOTHER_JOB = ("Priority", "None", "ReqNodeNotAvail", "Nodes required for job")
+# Slurm compares limits with what a job really gets, such as whole nodes, only when the job starts. A cycle takes 1 s.
+_EXACT_CYCLES = 5
 _JOBS_PER_COMMAND = 5000
 WITHOUT_AN_ACCOUNT = ("InvalidAccount", "InvalidQOS")
 
 
 class _Waiting(NamedTuple):
     job: str  # the number of the job, or of its array
-    is_array: bool
+    tasks: str  # N/A, one task of an array, or the range of tasks that still share a record
     partition: str
     priority: str
     reason: str
+
+    @property
+    def is_range(self) -> bool:
+        return self.tasks != "N/A" and not self.tasks.isdecimal()
+
+    @property
+    def name(self) -> str:
+        """For a range this names the complete array."""
+        return f"{self.job}_{self.tasks}" if self.tasks.isdecimal() else self.job
 
 
 def never_starting(
@@ -59,8 +73,8 @@ def never_starting(
 ) -> Optional[Dict[str, str]]:
     """Return Slurm's reason for each of the `jobs` that cannot start, or None if slurmctld does not start.
 
-    `jobs` has the numbers of jobs or of arrays. `features` lists the nodes for each value of AvailableFeatures that
-    is not in the files.
+    `jobs` has the numbers of jobs or of arrays. `features` lists the nodes for each list of features, which a node
+    otherwise gets only when its slurmd registers.
     """
     edits = Edits(_SETTINGS, _NODE_KEYS, has_accounts=bool(side.accounts))
     with contextlib.ExitStack() as stack:
@@ -74,12 +88,13 @@ def never_starting(
             return None
         scheduler = _Scheduler(controller)
         invalid = scheduler.prepare(set(jobs), features)
-        return {**invalid, **scheduler.run(set(jobs) - invalid.keys())}
+        return {**invalid, **scheduler.run(set(jobs) - invalid.keys(), _EXACT_CYCLES if side.accounts else 0)}
 
 
 class _Scheduler:
     def __init__(self, controller: TrialController) -> None:
         self._controller, self._slurm, self._runner = controller, controller.slurm, controller.slurm.runner
+        self._tried: Set[str] = set()
 
     def prepare(self, jobs: Set[str], features: Features) -> Dict[str, str]:
         """Return the jobs that have lost their account or QOS. No job starts until the last command has run."""
@@ -88,10 +103,12 @@ class _Scheduler:
         invalid = {row.job: row.reason for row in waiting if row.job in jobs and row.reason in WITHOUT_AN_ACCOUNT}
         jobs = jobs - invalid.keys()
         self._cancel({row.job for row in waiting} - jobs)
-        kept = [row for row in waiting if row.job in jobs]
-        self._update({row.job for row in kept}, "Dependency=", "ReservationName=", "StartTime=now")
-        self._update({row.job for row in kept if row.is_array}, "ArrayTaskThrottle=1")
-        for some in _in_parts({row.job for row in kept if row.priority == "0"}):
+        # One task stands for an array. A task with its own record is preferred, since an array may have thousands.
+        kept = {row.job: row for row in sorted(waiting, key=lambda row: not row.is_range) if row.job in jobs}.values()
+        self._tried = {row.name for row in kept}
+        self._update(self._tried, "Dependency=", "ReservationName=", "StartTime=now")
+        self._update({row.job for row in kept if row.is_range}, "ArrayTaskThrottle=1")
+        for some in _in_parts({row.name for row in kept if row.priority == "0"}):
             self._runner.attempt(["scontrol", "release", ",".join(some)])
         for partition in self._slurm.partitions():
             if partition.state != "UP":
@@ -101,17 +118,22 @@ class _Scheduler:
         self._slurm.update_nodes(["ALL"], "State=IDLE")
         return invalid
 
-    def run(self, undecided: Set[str]) -> Dict[str, str]:
-        """Jobs that start use up nodes and limits, so they are ended, and the scheduler tries the others again."""
+    def run(self, undecided: Set[str], exact_cycles: int) -> Dict[str, str]:
+        """Jobs that start use up nodes and limits, so they are ended, and the scheduler tries the others again.
+
+        After `exact_cycles`, a job that waits only for busy nodes counts as one that can start.
+        """
         never: Dict[str, str] = {}
-        seen_starts = 0
+        seen_starts = cycles = 0
         while undecided:
+            cycles += 1
             self._wait_for_a_cycle()
-            waiting = [row for row in self._waiting() if row.job in undecided]
+            waiting = [row for row in self._waiting() if row.job in undecided and row.name in self._tried]
             starts = _STARTED.findall("\n".join(self._controller.complete_log()))[seen_starts:]
             seen_starts += len(starts)
             # With several partitions, the reason is that of the last one, and may be Resources where it never fits.
             fitting = {row.job for row in waiting if row.reason == "Resources" and "," not in row.partition}
+            fitting = fitting if cycles > exact_cycles and len(starts) < _STARTS_PER_CYCLE else set()
             remaining = {row.job for row in waiting} - fitting - {job for job, _ in starts}
             if not starts:
                 reasons = {row.job: row.reason for row in waiting if row.job in remaining}
@@ -127,7 +149,7 @@ class _Scheduler:
     def _waiting(self) -> List[_Waiting]:
         mark, fields = new_mark(), ("ArrayJobID", "ArrayTaskID", "Partition", "PriorityLong", "Reason")
         text = self._runner.run(["squeue", "--all", "--noheader", "--states=PENDING", format_option(fields, mark)])
-        return [_Waiting(job, tasks != "N/A", *rest) for job, tasks, *rest in split_records(text, mark, len(fields))]
+        return list(map(_Waiting._make, split_records(text, mark, len(fields))))
 
     def _wait_for_a_cycle(self) -> None:
         def cycles() -> str:
