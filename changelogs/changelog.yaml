@@ -119,7 +119,30 @@ releases:
         - >-
           Every playbook that writes ends with a summary of what changed, what was left and what to do next, and prints no task
           for a step with nothing to do. upgrade.yml has a play for each stage.
+        - >-
+          A rehearsal includes the accounts, QOS, limits and budgets, and Slurm's scheduler. site.yml --check shows how new
+          weights, shares or priorities reorder the queue, and a warning names each setting made with scontrol that a change undoes.
       breaking_changes:
+        - >-
+          site.yml, the role accounting and hpcops.cluster.budget refuse a change that would end a running job, purge a reservation,
+          or keep a pending job from ever starting. Correct the jobs, or give the slurm_allow entry that the refusal prints.
+        - >-
+          site.yml refuses to change a setting that nodes read, such as cgroup.conf or PrologFlags, under running jobs, unless
+          it is proven safe. Drain the nodes first, or give the slurm_allow entry that the refusal prints.
+        - >-
+          site.yml refuses a git checkout of the inventory that is older than the one applied last. Undo a change with git
+          revert, or add older_inventory to slurm_allow.
+        - >-
+          Each partition gets the DefMemPerCPU that fits its own nodes, so jobs without --mem may get more memory. To keep
+          one value for the cluster, set DefMemPerCPU in slurm_config.
+        - >-
+          Declared shares and priorities get priority weights, which reorders the queue. Run site.yml --check to see how. To keep
+          the old order, set PriorityWeightFairshare, PriorityWeightAssoc, PriorityWeightQOS and PriorityWeightPartition to 0.
+        - Declared limits are refused while slurm_enforce_limits is unset. Set it to true, or to false to enforce nothing as before.
+        - >-
+          A budget is refused while a partition has neither DefaultTime nor MaxTime, because a job without --time would never
+          start. Give the partition a DefaultTime; UNLIMITED keeps the old behaviour.
+        - site.yml refuses a node on which the health check cannot run. Install Python and scontrol there.
         - >-
           site.yml refuses to start slurmctld without a state on a cluster that was configured before, or on a state that lacks
           a job which a node runs. If site.yml wrote only the files so far and slurmctld has never run, give the
@@ -155,6 +178,11 @@ releases:
         - site.yml refuses a change that needs a daemon which still runs on a host that Ansible cannot reach.
         - A rollback resumes the nodes that Slurm drained because of the change. A job's own requeue causes no rollback.
         - A drained node without jobs that has lost a GPU no longer blocks other changes.
+        - A node that was removed while drained comes back drained, and a node that is resumed during a change stays in service.
+        - A change is rolled back if slurmctld or sacct no longer reaches slurmdbd. A rollback includes the files of a killed run.
+        - site.yml checks AuthAltTypes, the JWT key and the folders of logs, which a trial slurmctld omits.
+        - site.yml --check agrees with the real run on a missing ArchiveDir, GPU device or auth/slurm key, and with slurmctld stopped.
+        - On Slurm 23.11.0 to 23.11.4, a closed partition stays closed during a reconfigure.
         - The trial of a change works with a private TMPDIR.
         - import.yml names a node that is off and goes on. It used to stop without writing the inventory.
         - close.yml --check refuses a store that the real run could not write.

@@ -91,7 +91,7 @@ argument_specs:
         description: Your name for each discovered GPU type.
         type: dict
       slurm_enforce_limits:
-        description: Enforce accounts, limits, QOS and budgets, and start only the jobs that fit them.
+        description: Enforce accounts, limits, QOS and budgets, and start only the jobs that fit them. It must be set if limits are declared.
         type: bool
       slurm_configless:
         description: Let slurmd fetch its files from the controller.
