@@ -188,7 +188,8 @@ def test_running_cluster_is_adopted_with_its_job_and_its_drain(release, tmp_path
         swapped.append({"NodeName": "n1", "Name": "gpu", "File": "/dev/nvidia0"})
         hosts.set_gpus("n2", 3)
         other = {"slurm_adopt": True, "slurm_gres_config": swapped}
-        assert '"change_node:n2"' in play("site.yml", inventory, variables=other, succeeds=False).text
+        refusal = play("site.yml", inventory, variables=other, succeeds=False).text
+        assert re.search(r'Nothing was changed. .*\bn2\b.* add "change:', refusal)
         adopted = play("site.yml", inventory, variables={"slurm_adopt": True}).text
         assert "Action: nothing" in adopted
         assert "until its next reconfigure" in adopted

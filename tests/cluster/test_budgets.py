@@ -323,6 +323,7 @@ def test_role_and_playbook_set_a_budget_from_the_inventory(cluster, restart, tmp
         "slurm_config_dir": f"{cluster.work}/planned",
         "slurm_config": {**variables["slurm_config"], "AccountingStorageType": "accounting_storage/slurmdbd"},
         "slurm_nodes": [{"name": "g01", "CPUs": 8, "RealMemory": 16000}],
+        "slurm_partitions": [{"name": "main", "Nodes": "ALL", "Default": True, "DefaultTime": "60"}],
     }
     assert "+physics: 5000.00 USD x 0.9" in play(both, inventory, "--check", "--diff", variables=files_only).output
     unweighted = {**files_only, "slurm_budget_weights": False}

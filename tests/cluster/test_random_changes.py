@@ -81,7 +81,7 @@ def _of_the_losses(result):
         yield "lost, caught by a rule" if is_caught else WRONG, f"lost, and not predicted: {unseen}"
     if harm and not refusal:
         yield WRONG, "not refused"
-    if refusal and not harm:
+    if refusal and not harm and set(result["lost"]).isdisjoint(result["started_meanwhile"]):
         yield (HARMLESS_REFUSED, rules) if rules and "A rehearsal" not in refusal else (WRONG, refusal)
     yield from _of_the_queue(result, rules)
     yield from _of_the_confirmation(result, {name for name in lost - later if not name.startswith("drain")})

@@ -39,12 +39,14 @@ def test_node_goes_once_its_job_has_ended_and_other_changes_do_not_wait_for_it(r
     site.hosts.power_off("n2")
     before = nodes(site), site.file("ctl1").read_text()
 
+    assert f"the pending job {site.waiting} (" in site.run(succeeds=False).text
+    site.slurm("scancel", site.waiting)
     pinned = site.submit("--hold", "--nodelist=n3")
     assert (
         f"Nothing was changed. Retiring n[1-3] would lose the job {pinned} (root, pending)"
         in site.run(succeeds=False).text
     )
-    site.slurm("scancel", pinned, site.waiting)
+    site.slurm("scancel", pinned)
     checked = site.run("--check", "--diff").text
     for expected in ("drain n[1,3]", f"n1 has the job {site.job} (admin", f"remove /{MUNGE_KEY}", "disable slurmd"):
         assert expected in checked

@@ -50,6 +50,7 @@ def test_change_of_accounts_that_would_strand_a_job_or_purge_a_reservation_is_re
     site.change(slurm_accounts=[PHYSICS])
     text = refused(site, slurm_config={"KillWait": 61})
     assert "the change loses the reservation visit" in text
+    assert "ReservationName=visit" in site.slurm("scontrol", "show", "reservations")
     site.run(slurm_config={"KillWait": 61}, slurm_allow=entry_in(text))
     assert setting(site, "KillWait") == "61"
 

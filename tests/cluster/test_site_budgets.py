@@ -182,6 +182,7 @@ def test_stopped_slurmdbd_is_started_and_asked_before_slurm_conf_is_written(runn
     del site.variables["slurm_cluster_name"]
     site.change(slurm_config={"ClusterName": "lab", "KillWait": 61}, slurm_rates=RATES)
     site.change(slurm_accounts=with_budget(1, qos=["+free"]), slurm_budget_allow=["enforcement", "decay"])
+    site.change(slurm_enforce_limits=False)
     assert "UsageFactor of 0 makes them free" in site.run(succeeds=False).text
     assert (site.file("ctl1").read_text(), site.slurm("sacctmgr", "-nP", "show", "account", "physics")) == (before, "")
     site.run(slurm_qos=[{"name": "free", "usage_factor": 1}])

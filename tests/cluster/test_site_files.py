@@ -1,5 +1,6 @@
 """The site's own files, scripts, submit filter and topology, on a cluster that runs a job."""
 
+import json
 import re
 
 import pytest
@@ -81,7 +82,10 @@ def test_files_come_change_and_go_while_a_job_runs(running_site):
     for host in ("ctl1", "n1"):
         left = {path.name for path in site.file(host).parent.iterdir()}
         assert left.isdisjoint({"prolog.d", "prolog.sh", "epilog.sh", "job_submit.lua", "topology.conf", "more.conf"})
-        assert not [name for name in left if host in name]
+        assert [name for name in left if host in name] == [f".hpcops-files-{host}.json"]
+        assert list(json.loads(site.file(host, f".hpcops-files-{host}.json").read_text())["files"]) == [
+            ".hpcops-identity.json"
+        ]
     assert_nothing_is_lost(site)
 
 

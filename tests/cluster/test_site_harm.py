@@ -175,7 +175,8 @@ def test_slurmd_that_fails_on_files_that_passed_every_check(site):
     # 22.05 loads them only as it starts. A later slurmd that fails to start anew goes on as it was, without a word.
     is_old = site.hosts.release == "22.05"
     settings = {"PlugStackConfig": "/etc/slurm/other-plugins.conf", **(RESTART_ALL if is_old else {})}
-    text = site.run(succeeds=False, slurm_config=settings).text
+    entry = entry_in(refused(site, slurm_config=settings))
+    text = site.run(succeeds=False, slurm_config=settings, slurm_allow=entry).text
     assert f"n3: slurmd {'has stopped' if is_old else 'still runs on its old files'}. It says" in text
     assert "/nowhere/spank.so" in text
     assert "The previous files are back, and the controller runs on them." in text

@@ -7,7 +7,7 @@ import pytest
 
 from tests.cluster.harness.hosts import Hosts
 from tests.cluster.harness.marks import on_one_release
-from tests.cluster.harness.running import PARTITIONS, assert_nothing_is_lost, refused, setting
+from tests.cluster.harness.running import PARTITIONS, assert_nothing_is_lost, entry_in, refused, setting
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
 from tests.support.planning import hardware
@@ -93,7 +93,8 @@ def test_node_that_runs_slurmd_and_cannot_be_reached_holds_up_a_change_that_need
 
 def test_rollback_lifts_the_drains_that_the_change_caused(site):
     too_much = {**site.variables["slurm_hardware"], "memory_mb": 100_000_000}
-    played = site.run(succeeds=False, slurm_hardware=too_much, slurm_config={"SlurmdParameters": None})
+    change = {"slurm_hardware": too_much, "slurm_config": {"SlurmdParameters": None}}
+    played = site.run(succeeds=False, slurm_allow=entry_in(refused(site, **change)), **change)
     assert "Low RealMemory" in played.text
     assert "ctl1: resume n[1,3]" in played.text
     assert site.slurm("sinfo", "-h", "-N", "-p", "main", "-t", "drain,down", "-o", "%N") == "n2"

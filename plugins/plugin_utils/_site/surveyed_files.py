@@ -14,7 +14,8 @@ class SurveyedFiles:
         self._options, self._found, self.planned = host.options, host.found.files, planned
         self._recorded = {file.name: file for file in host.found.recorded}
         self.differing = [file for file in planned if not self._has_text(file, plan.survey_key)]
-        self.dropped = [self._recorded[name] for name in self._recorded.keys() - {file.name for file in planned}]
+        staying = {IDENTITY_FILE, *(file.name for file in planned)}
+        self.dropped = [self._recorded[name] for name in self._recorded.keys() - staying]
 
     @property
     def removed_during_change(self) -> list[ManagedFile]:

@@ -266,7 +266,9 @@ def never_starting(names, trusts_reasons=True):
 
     now, waiting = look(), {name.partition("_")[0] for name in names}
     # An update would give such a job another account or QOS.
-    reasons = ((name.partition("_")[0], job.reason) for name, job in now.jobs.items() if job.state == "PENDING")
+    pending = {name.partition("_")[0]: job for name, job in now.jobs.items() if job.state == "PENDING"}
+    # On 26.05, a job that has lost its QOS may still show another reason.
+    reasons = ((name, "InvalidQOS" if job.qos == "(null)" else job.reason) for name, job in pending.items())
     never = {name: text for name, text in reasons if trusts_reasons and name in waiting and text.startswith("Invalid")}
     waiting -= never.keys()
     since = log_time()
@@ -289,7 +291,8 @@ def never_starting(names, trusts_reasons=True):
         _await_scheduler()
         found = alive()
         started = [name for name, job in found.items() if job.state in _STARTED]
-        is_busy = any(job.state != "PENDING" for job in found.values()) or "*" in run(
+        # On 22.05, a job that has lost its nodes may be COMPLETING for ever.
+        is_busy = any(job.state != "PENDING" and job.nodes for job in found.values()) or "*" in run(
             "sinfo", "--all", "-h", "-o", "%t"
         )
         # A job may start and be preempted between two looks.

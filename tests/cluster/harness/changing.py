@@ -97,7 +97,8 @@ def judge(primary, change):
 
 
 def set_accounts(primary, shape):
-    converge(primary.live_slurm(), "lab", Declared(*shape.entries(), purge=True), prepare=False, check_mode=False)
+    if shape.accounts:
+        converge(primary.live_slurm(), "lab", Declared(*shape.entries(), purge=True), prepare=False, check_mode=False)
 
 
 def _no_rehearsal(*_):
@@ -181,9 +182,9 @@ def try_change(primary, old, new):
     failed_steps = {} if error else busy_cluster.failed_steps(before, after)
     pending = [name for name, job in before.jobs.items() if job.state == "PENDING" and f"job {name}" not in lost]
     never = {} if error else busy_cluster.never_starting(pending)
-    already = still_never(primary, old, new, before, never) if never else {}
+    already = still_never(primary, old, new, before, never) if never or failed_steps else {}
     return {
-        "is_undone": bool(error or never),
+        "is_undone": bool(error or never or failed_steps),
         "failed_steps": failed_steps,
         "stranded": {name: reason for name, reason in never.items() if name not in already},
         "predicted_stranded": stranded and {one.job.submission: [one.reason, one.is_intended] for one in stranded},

@@ -7,10 +7,12 @@ import copy
 import json
 import sys
 
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.difference import read_change
 from tests.cluster.harness import busy_cluster
 from tests.cluster.harness.busy_cluster import Daemon, run
-from tests.cluster.harness.changing import sandbox_primary, try_change
+from tests.cluster.harness.changing import apply, judge, named, sandbox_primary
 from tests.cluster.harness.random_changes import first_shape
+from tests.cluster.harness.reviewing import plan_of
 
 CHANGES = ("lowered", "removed")
 HOLDERS = ("running", "pending", "reserved")
@@ -19,9 +21,19 @@ HOLDERS = ("running", "pending", "reserved")
 def licensed_shape(settings, **counts):
     """Each change has a licence for each kind of holder. A count of 0 leaves them out."""
     shape = copy.deepcopy(first_shape(settings))
+    shape.accounts.clear()
     totals = {f"{change}_{holder}": counts.get(change, 4) for change in CHANGES for holder in HOLDERS}
     shape.settings["Licenses"] = ",".join(f"{name}:{count}" for name, count in totals.items() if count)
     return shape
+
+
+def force(primary, old, new):
+    change = read_change(primary, plan_of(new.files()), {})
+    prediction, _, refusal = judge(primary, change)
+    before = busy_cluster.settled_look()
+    assert not apply(primary, change, old, new, lambda _: None)
+    lost = busy_cluster.really_lost(before, busy_cluster.settled_look())
+    return {"predicted": named(prediction.losses), "refusal": refusal, "lost": lost}
 
 
 def hold(change):
@@ -49,7 +61,7 @@ def main(settings, record):
     for change, counts in (("lowered", {"lowered": 1}), ("removed", {"lowered": 1, "removed": 0})):
         hold(change)
         new = licensed_shape(settings, **counts)
-        result = try_change(sandbox_primary(), old, new, busy_cluster.settled_look())
+        result = force(sandbox_primary(), old, new)
         run("scontrol", "update", f"JobName={change}_pending", "StartTime=now", check=False)
         busy_cluster.settled_look()
         results[change], old = {**result, "holders": holders(change)}, new

@@ -65,6 +65,8 @@ def _unproven_changes(old: Parsed, new: Parsed, exempt: Set[str]) -> Iterator[Tu
     """Yield the keys, and the nodes concerned. None stands for all nodes."""
     before, after = _normalized(old.conf.settings), _normalized(new.conf.settings)
     keys = [key for key in changed_keys(before, after) if not _is_safe(key, before.get(key), after.get(key), old)]
+    # No daemon has started on a key that Slurm does not know, such as a typing error that is now removed.
+    keys = [key for key in keys if key in after or spelt(key) != key]
     keys += changed_keys(_normalized(old.cgroup), _normalized(new.cgroup))
     if keys:
         yield list(map(spelt, keys)), None

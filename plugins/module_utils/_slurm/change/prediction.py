@@ -1,6 +1,7 @@
 """Predicts what a change will lose, by rehearsing it on an up-to-date copy of the saved state."""
 
 import os
+import re
 from typing import Callable, List, NamedTuple, Optional
 
 from ..._errors import RefusedError
@@ -20,6 +21,8 @@ from .difference import Change
 from .live import reaching_controller
 from .losses import NONE_AT_RISK, AtRisk, at_risk, lost
 from .primary import Primary
+
+_INVALID_RESERVATION = re.compile(r"Reservation .* has invalid (accounts|users|groups)")
 
 
 class Prediction(NamedTuple):
@@ -119,7 +122,7 @@ def _predict_for_live_cluster(
         for is_first in (True, False):
             # Reservations are written last, and only when they have changed, so the first wait may end too soon.
             if is_doubtful if is_first else _unsaved_reservations(rehearsal, missing):
-                saving.save(slurm, state_dir, ["job_state", "node_state"], timeout)
+                saving.save(slurm, state_dir, _files_to_save(rehearsal), timeout)
                 rehearsal = _rehearse(primary, change, known)
                 missing = _missing(rehearsal, missing, slurm)
     except NoRehearsalError as error:
@@ -146,6 +149,12 @@ def _missing(rehearsal: Rehearsal, live: AtRisk, slurm: SlurmClient) -> AtRisk:
     for seen in (*rehearsal.olds, rehearsal.new):
         live = lost(live, seen.situation) if seen.situation else live
     return live.without(lost(live, slurm.situation())) if live and rehearsal.new.situation else NONE_AT_RISK
+
+
+def _files_to_save(rehearsal: Rehearsal) -> List[str]:
+    """Any request to update a node makes slurmctld purge a reservation whose account or user no longer exists."""
+    log = (line for old in rehearsal.olds for line in old.log)
+    return ["job_state"] if any(map(_INVALID_RESERVATION.search, log)) else ["job_state", "node_state"]
 
 
 def _loses_a_reservation(rehearsal: Rehearsal) -> bool:

@@ -5,6 +5,7 @@ import os
 from typing import Dict, Iterable, List, NamedTuple, Optional
 
 from ..._files import write_atomically
+from .cluster_identity import IDENTITY_FILE
 from .config_folder import ConfigFolder
 from .files import read_text
 from .managed_file import NOTHING, ManagedFile
@@ -23,8 +24,9 @@ class Dropped(NamedTuple):
 
 
 def dropped_files(folder: ConfigFolder, planned: Iterable[ManagedFile]) -> List[Dropped]:
+    """A run that manages only files plans no identity, and must leave the host's own in place."""
     dropped = []
-    for name in sorted(folder.records.by_name.keys() - {file.name for file in planned}):
+    for name in sorted(folder.records.by_name.keys() - {IDENTITY_FILE, *(file.name for file in planned)}):
         record, path = folder.records.by_name[name], folder.path_of(name)
         current = read_text(path)
         # Outside Slurm's folder, restore the original file, because other programs may need it.

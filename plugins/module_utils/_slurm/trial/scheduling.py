@@ -121,7 +121,7 @@ class _Scheduler:
     def run(self, undecided: Set[str], exact_cycles: int) -> Dict[str, str]:
         """Jobs that start use up nodes and limits, so they are ended, and the scheduler tries the others again.
 
-        After `exact_cycles`, a job that waits only for busy nodes counts as one that can start.
+        After `exact_cycles`, or once nothing starts, a job that waits only for busy nodes counts as one that can start.
         """
         never: Dict[str, str] = {}
         seen_starts = cycles = 0
@@ -133,7 +133,8 @@ class _Scheduler:
             seen_starts += len(starts)
             # With several partitions, the reason is that of the last one, and may be Resources where it never fits.
             fitting = {row.job for row in waiting if row.reason == "Resources" and "," not in row.partition}
-            fitting = fitting if cycles > exact_cycles and len(starts) < _STARTS_PER_CYCLE else set()
+            is_settled = not starts or (cycles > exact_cycles and len(starts) < _STARTS_PER_CYCLE)
+            fitting = fitting if is_settled else set()
             remaining = {row.job for row in waiting} - fitting - {job for job, _ in starts}
             if not starts:
                 reasons = {row.job: row.reason for row in waiting if row.job in remaining}

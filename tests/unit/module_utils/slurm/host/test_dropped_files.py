@@ -25,6 +25,12 @@ def test_original_of_a_file_outside_the_folder_is_restored(tmp_path):
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["etc", "limits.conf"]
 
 
+def test_identity_outlives_a_plan_without_it(tmp_path):
+    ConfigFolder(str(tmp_path), "n1").write([ManagedFile(".hpcops-identity.json", "{}"), ManagedFile("other", "")])
+    drop_all(tmp_path)
+    assert ((tmp_path / ".hpcops-identity.json").exists(), (tmp_path / "other").exists()) == (True, False)
+
+
 def test_in_a_shared_folder_only_the_host_that_wrote_a_file_removes_it(tmp_path):
     for host in ("n1", "n2"):
         ConfigFolder(str(tmp_path), host).write([ManagedFile("a/b", "text")])
