@@ -177,6 +177,10 @@ def test_external_database_backup_host_faults_and_kills(release):
         assert json.loads(site.file("ctl1", ".hpcops-backup.json").read_text())["name"] == backup.name
         assert hosts.run("dbd", "ls", "/var/tmp").count("hpcops") == 0
 
+        hosts.run("sql", "mariadb", stdin='SET PASSWORD FOR slurm@"%" = PASSWORD("hunter2b")')
+        assert "slurmdbd's login does not work" in restore(site, "--check", succeeds=False).text
+        site.change(slurmdbd_password="hunter2b")
+        site.run(slurm_allow="database")
         site.slurm("sacctmgr", "-i", "add", "account", "later")
         later = site.submit("--hold")
         site.file("ctl1", "topology.conf").write_text("SwitchName=later Nodes=n1\n")
@@ -210,6 +214,8 @@ def test_external_database_backup_host_faults_and_kills(release):
         assert "hunter2" not in restore(site, "-vvv", restore_job_id_gap=0).output
         assert site.slurm("sacctmgr", "-nP", "show", "account", "format=Account").split() == ["kept", "root"]
         assert (site.job_state(job), site.job_state(later)) == ("RUNNING", "")
+        assert "StoragePass=hunter2b\n" in site.file("dbd", "slurmdbd.conf").read_text()
+        assert "$" not in hosts.run("sql", "mariadb", "slurm_acct_db", "-e", "SHOW TABLES")
         assert int(site.submit("--hold")) == int(later) + 1
         assert not site.file("ctl1", "topology.conf").exists()
         (kept,) = hosts.root("dbd").glob("var/lib/hpcops/replaced/*/database/*")

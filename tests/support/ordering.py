@@ -10,6 +10,7 @@ _LONG = (
     "cluster/test_site_changes.py",
     "cluster/test_upgrade.py",
     "cluster/test_backup_and_restore.py",
+    "cluster/test_restore_safety.py",
     "cluster/test_site_packages.py",
     "cluster/test_gpu_site_example.py",
     "cluster/test_maintenance.py",

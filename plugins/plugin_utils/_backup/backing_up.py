@@ -86,7 +86,7 @@ class _Backup:
                 step = Step("Remove the unfinished backup")
                 in_backup_dir(run, step, place, self.controller.cluster, storing.abandon, self.name)
         calls = [
-            (host, on_server(taking.clean_up, self.last if host == run.controller else None))
+            (host, on_server(taking.clean_up, self.last if host == run.controller else None, bool(self.last)))
             for host in self.packing_hosts
         ]
         run.in_turn(Step("Remove the temporary files, and record the backup on the controller"), calls)

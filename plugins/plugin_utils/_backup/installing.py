@@ -57,7 +57,9 @@ def _key(inventory: Inventory, context: RestoreContext, primary: Surveyed, folde
         path = Path(local_folder(), "munge.key")
         path.write_bytes(b"".join(unpacked(folder, pieces)))
         return _Key(str(path), digest(path.read_bytes()))
-    if own := str(inventory.variables(context.controllers[0]).get("slurm_munge_key") or ""):
+    own = str(inventory.variables(context.controllers[0]).get("slurm_munge_key") or "")
+    # A drill gets a new key, so that no daemon of the original cluster accepts its messages.
+    if own and not context.is_drill:
         return _Key(own, digest(read_key(inventory, own)))
     return _Key("", primary.found.installation.key_digest if primary.found.installation else None)
 

@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from ...module_utils._errors import RefusedError
 from ...module_utils._slurm.backup.pieces import PIECE_BYTES, Piece
+from ...module_utils._slurm.backup.request import RestoreRequest
 from ...module_utils._slurm.backup.server import BackupHost
 from ...module_utils._slurm.backup.space import Need, disk_of
 from ...module_utils._slurm.backup.storing import BackupDir
@@ -15,7 +16,8 @@ from .._engine.host import Call, Host, call, login_uid
 from .._engine.run import Run
 from .._engine.steps import Step
 from .._inventory import private_path
-from .variables import Place, read_server
+from .._planning.host_options import read_paths
+from .variables import Place, read_server, read_storage
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -31,6 +33,16 @@ def on_server(
     return call(_on_server, function, *args, **kwargs)
 
 
+def with_request(
+    function: Callable[Concatenate[StepContext, BackupHost, RestoreRequest, P], T],
+    request: RestoreRequest,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> Call[T]:
+    """A call of a restore. A database host's request gets the login from that host's variables."""
+    return call(_with_request, function, request, *args, **kwargs)
+
+
 def in_backup_dir(
     run: Run,
     step: Step,
@@ -42,10 +54,11 @@ def in_backup_dir(
     **kwargs: P.kwargs,
 ) -> T:
     """Take a step on backup_host as its login user, or else on the control node."""
+    controller = run.decide(lambda inventory: read_paths(inventory.variables(run.controller)).name)
+    backup_dir = BackupDir(place.folder, cluster, controller, os.geteuid())
     if place.host:
         as_login_user = dataclasses.replace(step, becomes=False)
-        return run.on_host(as_login_user, place.host, call(_on_backup_host, place, cluster, function, *args, **kwargs))
-    backup_dir = BackupDir(place.folder, cluster, os.geteuid())
+        return run.on_host(as_login_user, place.host, call(_on_backup_host, backup_dir, function, *args, **kwargs))
     return run.on_controller(step, lambda _: function(None, backup_dir, *args, **kwargs))
 
 
@@ -83,16 +96,27 @@ def _on_server(
     return host.run(function, read_server(host.variables, login_uid(host)), *args, **kwargs)
 
 
+def _with_request(
+    host: Host,
+    function: Callable[Concatenate[StepContext, BackupHost, RestoreRequest, P], T],
+    request: RestoreRequest,
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> T:
+    storage = read_storage(host.variables) if "slurmdbd" in request.daemons else {}
+    return _on_server(host, function, request._replace(storage=storage), *args, **kwargs)
+
+
 def _on_backup_host(
     host: Host,
-    place: Place,
-    cluster: str,
+    backup_dir: BackupDir,
     function: Callable[Concatenate[StepContext | None, BackupDir, P], T],
     /,
     *args: P.args,
     **kwargs: P.kwargs,
 ) -> T:
-    return host.run(function, BackupDir(place.folder, cluster, login_uid(host)), *args, **kwargs)
+    return host.run(function, backup_dir._replace(uid=login_uid(host)), *args, **kwargs)
 
 
 def _transfer(host: Host, remote: str, local: str, is_fetch: bool) -> None:

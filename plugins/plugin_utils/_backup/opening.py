@@ -14,9 +14,9 @@ from .._engine.run import Run
 from .._engine.steps import reading
 from .._inventory import Inventory
 from .._planning.host_options import read_paths
-from .._planning.values import whole_number
+from .._planning.values import flag, whole_number
 from .context import ALLOWED, PARTS, RestoreContext
-from .moves import in_backup_dir, local_folder, need_of_passing, on_server, transfers
+from .moves import in_backup_dir, local_folder, need_of_passing, transfers, with_request
 from .snapshots import snapshot_folder
 from .variables import Place, read_place, read_words
 
@@ -32,13 +32,15 @@ class RestoreSettings(NamedTuple):
     databases: list[str]
     nodes: list[str]
     snapshot_folder: str
+    abandons: bool
 
 
 def read_settings(inventory: Inventory) -> RestoreSettings:
     variables, layout = inventory.variables(), inventory.layout
     cluster = str(variables.get("restore_confirm") or "").strip().lower()
     declared = str(inventory.variables(layout.controllers[0]).get("slurm_cluster_name") or "").lower()
-    if not cluster or declared not in ("", cluster):
+    abandons = flag(variables, "restore_abandon", False)
+    if not (cluster or abandons) or (cluster and declared not in ("", cluster)):
         raise RefusedError(
             "Nothing was changed. A restore discards all later changes. To confirm, set restore_confirm to "
             + (f"the cluster's name, {declared}." if declared else "the cluster's name.")
@@ -57,25 +59,26 @@ def read_settings(inventory: Inventory) -> RestoreSettings:
         # A retired node may still run jobs.
         nodes=list(map(str, inventory.groups.get("slurm_compute", ()))),
         snapshot_folder=snapshot_folder(variables),
+        abandons=abandons,
     )
 
 
 def open_backup(run: Run, settings: RestoreSettings) -> tuple[RestoreContext, Place]:
     """Return what is known of the servers, and the backup's folder."""
     step = reading("Find the backup and verify it")
-    name, path, manifest = in_backup_dir(
+    name, path, manifest, origin = in_backup_dir(
         run, step, settings.place, settings.cluster, storing.open_backup, settings.name
     )
     now, source = run.decide(lambda _: int(time.time())), settings.place._replace(folder=path)
     context = RestoreContext(
-        name, manifest, settings.parts, settings.allow, settings.controllers, settings.databases, now
+        name, manifest, settings.parts, settings.allow, settings.controllers, settings.databases, now, origin=origin
     )
     if source.host:
         pieces = [piece for part in context.for_control_node for piece in manifest.parts[part].pieces]
         run.decide(lambda _: check_space([need_of_passing(sum(piece.size for piece in pieces))]))
         fetches = transfers(pieces, source, Place("", local_folder()))
         run.in_turn(reading("Fetch the parts that the control node needs"), fetches)
-    calls = [(host, on_server(found.inspect_server, context.request(host))) for host in context.hosts]
+    calls = [(host, with_request(found.inspect_server, context.request(host))) for host in context.hosts]
     servers = run.in_turn(reading("Inspect the existing state and database"), calls)
     return dataclasses.replace(context, servers=dict(zip(context.hosts, servers, strict=True))), source
 

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.backup import manifest as names
-from ...module_utils._slurm.backup.replacing import other_clusters_in_words
+from ...module_utils._slurm.backup.rehearsing import Outlook
+from ...module_utils._slurm.backup.restored_database import other_clusters_in_words
 from ...module_utils._slurm.backup.space import Need
+from ...module_utils._slurm.change.losses import in_words
 from ...module_utils._slurm.settings import parse_release
+from ...module_utils._wording import short_list
 from .._findings import by_finding
 from .._planning.releases import mismatch
 from .context import RestoreContext
+from .destination import destination_refusals
 
 _JOBS_NAMED = 20
 
@@ -17,6 +21,7 @@ _JOBS_NAMED = 20
 def refusals(context: RestoreContext) -> list[str]:
     manifest = context.manifest
     found = by_finding((host, _server_refusals(context, host)) for host in context.hosts)
+    found += destination_refusals(context)
     found += by_finding((name, _node_refusals(context, node.release)) for name, node in context.nodes.items())
     if context.replaces_database and not context.databases:
         found.append("The backup has a database, and no host is in slurm_database. Add one, or set restore_parts.")
@@ -24,25 +29,36 @@ def refusals(context: RestoreContext) -> list[str]:
         found.append("The backup has no database.")
     clusters = {*manifest.clusters, *(name for server in context.servers.values() for name in server.clusters or ())}
     others = sorted(clusters - {manifest.cluster})
-    if others and context.replaces_database and "other_clusters" not in context.allow:
+    if others and context.replaces_database and not (context.is_drill or "other_clusters" in context.allow):
         found.append(other_clusters_in_words(others))
-    return [*found, *job_refusals(context)]
+    return found
 
 
-def job_refusals(context: RestoreContext) -> list[str]:
-    if not context.doomed_jobs() or "jobs" in context.allow:
+def job_refusals(context: RestoreContext, outlook: Outlook) -> list[str]:
+    if outlook.failure:
+        return [
+            f"In a rehearsal, slurmctld does not start on the files and the state that would result. It says: "
+            f"{outlook.failure}. Choose other restore_parts, or another backup."
+        ]
+    harm = list(harm_in_words(context, outlook))
+    if not harm or "jobs" in context.allow:
         return []
     return [
-        f"{doomed_in_words(context)} Jobs keep running without a controller, so stop slurmctld and wait until "
-        'they have ended. To kill the jobs instead, add "jobs" to restore_allow.'
+        *harm,
+        "Jobs keep running without a controller, so stop slurmctld and wait until they have ended, or choose other "
+        'restore_parts. To go ahead all the same, add "jobs" to restore_allow.',
     ]
 
 
-def doomed_in_words(context: RestoreContext) -> str:
-    doomed = context.doomed_jobs()
-    named = [f"{job} on {fold(nodes)}" for job, nodes in list(doomed.items())[:_JOBS_NAMED]]
-    more = f", and {len(doomed) - _JOBS_NAMED:,} more" if len(doomed) > _JOBS_NAMED else ""
-    return f"The restored controller would kill the jobs that have started since the backup: {', '.join(named)}{more}."
+def harm_in_words(context: RestoreContext, outlook: Outlook) -> Iterator[str]:
+    doomed = {**{int(job): nodes for job, nodes in outlook.killed.items()}, **context.doomed_jobs()}
+    if named := [f"{job} on {fold(nodes)}" for job, nodes in sorted(doomed.items())]:
+        yield (
+            "The restored controller would kill the jobs that have started since the backup: "
+            f"{short_list(named, _JOBS_NAMED)}."
+        )
+    if outlook.losses:
+        yield f"A rehearsal shows that the restore loses {in_words(outlook.losses)}."
 
 
 def release_refusal(daemon: str, has: str, release: str, wanted: str) -> Iterator[str]:
@@ -54,14 +70,14 @@ def release_refusal(daemon: str, has: str, release: str, wanted: str) -> Iterato
 def needs(context: RestoreContext) -> Iterator[Need]:
     for host, server in context.servers.items():
         archives, disks = context.archives(host), server.disks
-        packed = sum(piece.size for part in archives.values() for piece in part.pieces)
+        packed = sum(piece.size for part in context.sent_to(host) for piece in part.pieces)
         yield Need(host, disks["work"], packed, "set backup_work_dir")
         kept = server.sizes["files"]
         for name, part in archives.items():
             kind = {names.STATE: "state", names.DATABASE: "database"}.get(name, "files")
-            # The existing state and database are removed before the backup is unpacked. The files are not.
-            freed = 0 if kind == "files" else server.sizes[kind]
-            kept += freed // 2
+            # Only the existing state is removed before the backup is unpacked.
+            freed = server.sizes[kind] if kind == "state" else 0
+            kept += 0 if kind == "files" else server.sizes[kind] // 2
             if kind in disks:
                 yield Need(host, disks[kind], max(0, part.size - freed), "give it a larger disk")
         yield Need(host, disks["kept"], kept, "give it a larger disk")

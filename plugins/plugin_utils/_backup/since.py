@@ -2,16 +2,20 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._hostlist import fold
 from ...module_utils._slurm.backup.history import LOCAL_ID, Since
+from ...module_utils._slurm.backup.rehearsing import Outlook
+from ...module_utils._slurm.change import losses
+from ...module_utils._slurm.situation import JobState
+from ...module_utils._wording import short_list
 from .context import RestoreContext
-from .refusals import doomed_in_words
+from .refusals import harm_in_words
 
 _SMALLEST_GAP = 10_000
 _DAY = 86400
-_BUDGETS_NAMED = 20
+_MAX_NAMED = 20
 
 
 def highest_known_id(context: RestoreContext) -> int:
@@ -47,14 +51,30 @@ def in_words(context: RestoreContext) -> Iterator[str]:
     }
     if spent:
         yield f"Budget spending: {budgets_in_words(spent)}."
-    if context.doomed_jobs():
-        yield doomed_in_words(context)
-    if "state" in context.parts and context.nodes and not context.unasked:
-        on_nodes = {job for node in context.nodes.values() for job in node.known}
-        if gone := set(map(int, manifest.running_jobs.split())) - on_nodes:
-            yield f"Jobs that were running then and are on no node now: {len(gone):,}. Slurm requeues them if allowed."
     if "state" in context.parts and context.unasked:
         yield f"Not asked for their jobs, since they are off or left out: {fold(context.unasked)}."
+
+
+def outlook_in_words(context: RestoreContext, outlook: Outlook) -> Iterator[str]:
+    restart = outlook.restart
+    yield from harm_in_words(context, outlook)
+    if outlook.discarded:
+        yield f"Newer than the backup, and discarded: {losses.in_words(outlook.discarded)}."
+    if restart.drains:
+        yield f"The restore keeps {losses.in_words(losses.NONE_AT_RISK._replace(drains=dict(restart.drains)))}."
+    if restart.closed:
+        yield f"Partitions that stay closed: {short_list(sorted(restart.closed), _MAX_NAMED)}."
+    if restart.manual_partitions:
+        named = short_list([pairs[0][1] for pairs in restart.manual_partitions], _MAX_NAMED)
+        yield f"Partitions that were made with scontrol, and are made again: {named}. Add them to the inventory."
+
+
+def held_in_words(jobs: Sequence[JobState]) -> Iterator[str]:
+    if jobs:
+        yield (
+            f"Held, since they may have run after the backup: {losses.named_jobs(jobs)}. `squeue -t PD -o '%i %u %r'` "
+            "lists all with the reason JobHeldUser. Their owners can cancel them, or use `scontrol release`."
+        )
 
 
 def history_in_words(since: Since) -> str:
@@ -63,5 +83,5 @@ def history_in_words(since: Since) -> str:
 
 
 def budgets_in_words(spent: Mapping[str, str]) -> str:
-    named = [f"{name} {text}" for name, text in list(spent.items())[:_BUDGETS_NAMED]]
+    named = [f"{name} {text}" for name, text in list(spent.items())[:_MAX_NAMED]]
     return "; ".join(named) + (f"; and {len(spent) - len(named):,} more" if len(spent) > len(named) else "")

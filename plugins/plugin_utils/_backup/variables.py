@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ...module_utils._errors import InputError
 from ...module_utils._slurm.backup.server import BackupHost
 from .._planning.host_options import read_paths
-from .._planning.values import flag, whole_number
+from .._planning.values import by_key, flag, whole_number
 
 DEFAULT_DIR = "~/hpcops-backups"
+# ansible-runner mounts its temporary folder here, in AWX and in ansible-navigator.
+_RUNNER_DIR = "/runner/"
 
 
 class Place(NamedTuple):
@@ -30,8 +33,11 @@ def read_place(variables: Mapping[str, object], groups: Mapping[str, Sequence[st
         raise InputError("backup_dir is empty. Give the folder of the backups.")
     if host and host != "localhost" and host not in groups["all"]:
         raise InputError(f"backup_host is {host}, which is not in the inventory. Add it, or correct the name.")
-    if host in ("", "localhost") and folder == DEFAULT_DIR and "AWX_HOST" in os.environ:
-        raise InputError("An AWX job's own disk vanishes. Set backup_host, or a backup_dir that is mounted into jobs.")
+    if host in ("", "localhost") and _vanishes(folder):
+        raise InputError(
+            f"backup_dir is {folder}, on the disk of an execution environment, which vanishes with this run. "
+            "Set backup_host, or a backup_dir that is mounted into the environment."
+        )
     return Place("" if host == "localhost" else host, folder)
 
 
@@ -45,6 +51,13 @@ def read_words(variables: Mapping[str, object], name: str, choices: Sequence[str
     return words
 
 
+def read_storage(variables: Mapping[str, object]) -> dict[str, str]:
+    """Return the keys of slurmdbd.conf by which the inventory names the database and its login."""
+    given = {"storagepass": variables.get("slurmdbd_password")}
+    given.update(by_key(variables.get("slurmdbd_config") or {}, "slurmdbd_config"))
+    return {key: str(value) for key, value in given.items() if key.startswith("storage") and value}
+
+
 def read_server(variables: Mapping[str, object], login_uid: int) -> BackupHost:
     work_dir, paths = str(variables.get("backup_work_dir") or "/var/tmp"), read_paths(variables)
     if not os.path.isabs(work_dir):
@@ -56,3 +69,11 @@ def read_server(variables: Mapping[str, object], login_uid: int) -> BackupHost:
         work_dir=work_dir,
         login_uid=login_uid,
     )
+
+
+def _vanishes(folder: str) -> bool:
+    if "AWX_HOST" not in os.environ and not os.environ.get("AWX_ISOLATED_DATA_DIR", "").startswith(_RUNNER_DIR):
+        return False
+    path = Path(folder).expanduser().resolve()
+    mount = next(parent for parent in (path, *path.parents) if os.path.ismount(parent))
+    return f"{mount}/" in ("//", _RUNNER_DIR)

@@ -4,8 +4,10 @@ restore_confirm: ""
 # A backup's name.
 restore_from: latest
 restore_parts: [database, state, configuration]
-# The safety checks to override: jobs, munge_key, other_clusters.
+# The safety checks to override: jobs, munge_key, other_clusters, database_in_use.
 restore_allow: []
+# Give up an unfinished restore, and return to what it replaced.
+restore_abandon: false
 # Job ids to skip after the highest known id. Default: 10,000 plus twice the busiest day's jobs for each day since.
 # restore_job_id_gap: 500000
 

@@ -18,9 +18,13 @@ argument_specs:
         type: raw
         default: [database, state, configuration]
       restore_allow:
-        description: The safety checks to override. Any of V(jobs), V(munge_key) and V(other_clusters).
+        description: The safety checks to override. Any of V(jobs), V(munge_key), V(other_clusters) and V(database_in_use).
         type: raw
         default: []
+      restore_abandon:
+        description: Give up an unfinished restore, and return to what it replaced.
+        type: bool
+        default: false
       restore_job_id_gap:
         description: How many job ids to skip after the highest that is known.
         type: int

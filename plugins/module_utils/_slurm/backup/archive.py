@@ -6,7 +6,7 @@ import os
 import pwd
 import stat
 import tarfile
-from typing import IO, Iterator, Optional, Sequence, Tuple, cast
+from typing import IO, Iterator, Mapping, Optional, Sequence, Tuple, cast
 
 from ..._errors import InputError
 from ..host.files import is_under
@@ -18,15 +18,15 @@ class Archive:
     def __init__(self, tar: tarfile.TarFile) -> None:
         self._tar = tar
 
-    def add_file(self, name: str, file: IO[bytes]) -> None:
+    def add_file(self, name: str, file: IO[bytes], notes: Optional[Mapping[str, str]] = None) -> None:
         """If the file grows meanwhile, the added bytes are left out."""
         status = os.fstat(file.fileno())
-        member = _member(name, status)
+        member = _member(name, status, notes)
         member.size = status.st_size
         self._add(member, file)
 
-    def add_folder(self, name: str, status: os.stat_result) -> None:
-        member = _member(name, status)
+    def add_folder(self, name: str, status: os.stat_result, notes: Optional[Mapping[str, str]] = None) -> None:
+        member = _member(name, status, notes)
         member.type = tarfile.DIRTYPE
         self._add(member, None)
 
@@ -37,7 +37,7 @@ class Archive:
 
 @contextlib.contextmanager
 def archiving(packer: Packer) -> Iterator[Archive]:
-    with tarfile.open(fileobj=cast(IO[bytes], packer), mode="w|", format=tarfile.GNU_FORMAT) as tar:
+    with tarfile.open(fileobj=cast(IO[bytes], packer), mode="w|", format=tarfile.PAX_FORMAT) as tar:
         yield Archive(tar)
 
 
@@ -76,8 +76,9 @@ def _fault(member: tarfile.TarInfo, roots: Optional[Sequence[str]]) -> Optional[
     return None
 
 
-def _member(name: str, status: os.stat_result) -> tarfile.TarInfo:
+def _member(name: str, status: os.stat_result, notes: Optional[Mapping[str, str]]) -> tarfile.TarInfo:
     member = tarfile.TarInfo(name.lstrip("/"))
+    member.pax_headers = dict(notes or {})
     member.mode, member.mtime = stat.S_IMODE(status.st_mode), int(status.st_mtime)
     member.uid, member.gid = status.st_uid, status.st_gid
     member.uname, member.gname = owner_names(status.st_uid, status.st_gid)

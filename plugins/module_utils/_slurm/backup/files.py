@@ -4,18 +4,22 @@ import contextlib
 import os
 import shutil
 import tarfile
-from typing import IO, Callable, Iterable, Iterator, List, Sequence, Tuple
+from typing import IO, Callable, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from ..._errors import InputError
 from ..._files import replacing
 from ..conf.lines import read_lines
 from ..host import jwt_key, upgrade_progress
+from ..host.cluster_identity import IDENTITY_FILE
 from ..host.effective_user import as_user
 from ..host.file_records import host_records
 from ..host.files import is_under, make_folder
 from ..operations import lock, progress
+from ..trial.files import beside_slurm_conf
 from . import last
 from .archive import archiving, members, owner_of
+from .manifest import Part
+from .origin import saved_texts
 from .pieces import Piece, packing
 
 # Files with these prefixes describe a run in progress, not the cluster. They are never saved or restored.
@@ -23,6 +27,10 @@ _RUN_FILES = (lock.PREFIX, progress.PREFIX, last.FILE_NAME, upgrade_progress.FIL
 _SLURMDBD_FILES = ("slurmdbd.conf", ".hpcops-slurmdbd.json")
 # Slurm or site.yml reads such files beside slurm.conf, even if no setting names them.
 _IMPLICITLY_READ = (".conf", ".yaml", ".lua", ".hpcops-change.json", ".hpcops-reservations.json")
+_SLURMS_FILES = (".conf", ".yaml", ".lua")
+# The keys of a member's extended header. A link's member has the content of its target.
+_LINK, _ACL = "HPCOPS.link", "HPCOPS.acl"
+_ACL_ATTRIBUTE = "system.posix_acl_access"
 
 Filter = Callable[[str], bool]
 
@@ -37,7 +45,8 @@ def configuration_paths(config_dir: str, host: str, conf_name: str) -> List[str]
         paths += [jwt_key.named_key(line.value) for line in source.lines if line.key == "authaltparameters"]
     for name, record in host_records(config_dir, host).by_name.items():
         paths += [name, record.original.copy if record.original else ""]
-    return outermost(os.path.join(config_dir, path) for path in paths if path)
+    roots = outermost(os.path.join(config_dir, path) for path in paths if path)
+    return outermost([*roots, *(os.path.realpath(path) for path in _walk(roots) if os.path.islink(path))])
 
 
 def outermost(paths: Iterable[str]) -> List[str]:
@@ -61,10 +70,10 @@ def pack_files(folder: str, name: str, paths: Sequence[str], wanted: Filter = la
         for path in filter(wanted, _walk(paths)):
             with contextlib.suppress(FileNotFoundError):
                 if os.path.isdir(path):
-                    archive.add_folder(path, os.stat(path))
+                    archive.add_folder(path, os.stat(path), _notes(path))
                 else:
                     with _open_file(path) as file:
-                        archive.add_file(path, file)
+                        archive.add_file(path, file, _notes(path))
     return packer.pieces()
 
 
@@ -78,20 +87,54 @@ def unpack_files(folder: str, pieces: Sequence[Piece], roots: Sequence[str], wan
         if _describes_a_run(path):
             # A backup of an earlier release may hold the progress of an upgrade.
             continue
-        if wanted(path) and content:
-            _replace(os.path.realpath(path), content, mode, owner)
-        elif wanted(path) and not os.path.isdir(path):
+        if not wanted(path) or (not content and os.path.isdir(path)):
+            continue
+        _restore_link(path, member.pax_headers.get(_LINK, ""), roots)
+        path = os.path.realpath(path)
+        if content:
+            _replace(path, content, mode, owner)
+        else:
             make_folder(path)
             os.chown(path, *owner)
             os.chmod(path, mode)
+        if _ACL in member.pax_headers:
+            # The new host's file system may have no ACLs.
+            with contextlib.suppress(OSError):
+                os.setxattr(path, _ACL_ATTRIBUTE, bytes.fromhex(member.pax_headers[_ACL]))
     return paths
 
 
-def remove_newer_files(config_dir: str, restored: Sequence[str], wanted: Filter) -> None:
-    for name in os.listdir(config_dir):
+def restore_part(folder: str, part: Part, config_dir: str, wanted: Filter) -> None:
+    """Also remove the files that Slurm would read and that the archive lacks."""
+    # The cluster outranks the backup about which cluster it is.
+    kept = set(filter(os.path.exists, [os.path.join(config_dir, IDENTITY_FILE)]))
+    restored = unpack_files(folder, part.pieces, part.paths, lambda path: wanted(path) and path not in kept)
+    for name in os.listdir(config_dir) if os.path.isdir(config_dir) else ():
         path = os.path.join(os.path.abspath(config_dir), name)
         if name.endswith(_IMPLICITLY_READ) and path not in restored and wanted(path) and os.path.isfile(path):
             os.unlink(path)
+
+
+def controller_texts(folder: str, part: Part, config_dir: str) -> Dict[str, Optional[str]]:
+    """Return an archive's files for a trial slurmctld, with None for each file in place that the archive lacks."""
+    in_place = os.listdir(config_dir) if os.path.isdir(config_dir) else []
+    texts = {**dict.fromkeys(in_place), **beside_slurm_conf(config_dir, saved_texts(folder, part, config_dir), [])}
+    return {name: text for name, text in texts.items() if name.endswith(_SLURMS_FILES) and not name.startswith(".")}
+
+
+def _notes(path: str) -> Dict[str, str]:
+    notes = {_LINK: os.readlink(path)} if os.path.islink(path) else {}
+    with contextlib.suppress(OSError):
+        notes[_ACL] = os.getxattr(path, _ACL_ATTRIBUTE).hex()
+    return notes
+
+
+def _restore_link(path: str, target: str, roots: Sequence[str]) -> None:
+    """A link is made only if it leads to something that the archive holds."""
+    resolved = os.path.realpath(os.path.join(os.path.dirname(path), target))
+    if target and not os.path.lexists(path) and is_under(resolved, roots):
+        make_folder(os.path.dirname(path))
+        os.symlink(target, path)
 
 
 def _describes_a_run(path: str) -> bool:

@@ -2,39 +2,26 @@
 
 import contextlib
 import os
-from typing import Dict, List, Mapping, NamedTuple, Optional
+import platform
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import ClusterError, CommandError
 from ..host import keys
-from ..host.database import Database
+from ..host.cluster_identity import read_identity
+from ..host.config_folder import FETCHED_FILES
+from ..host.database import Database, address_of
 from ..host.installation import installed_release
 from ..host.services import Service
 from ..host.state_folder import state_dir_in
 from ..operations.step import StepContext
-from . import files, history, state
-from .manifest import Part
+from . import drill, files, history, state
+from .request import RestoreRequest
 from .server import BackupHost
 from .space import Disk, disk_of
 from .taking import is_up, spent_of_budgets
 from .unfinished import KEPT, read_journal
 
 _DATA_DIR = "/var/lib/mysql"
-
-
-class RestoreRequest(NamedTuple):
-    """What a restore does on one host."""
-
-    is_primary: bool
-    is_database: bool  # whether the host runs the primary slurmdbd
-    daemons: List[str]  # the daemons to stop
-    parts: List[str]
-    archives: Dict[str, Part]
-    paths: List[str]  # the files and folders that the archives replace
-    cluster: str
-    time: int  # when the backup was taken
-    state_dir: str
-    stamp: str  # the name of the folder that keeps the replaced data
-    replaces_other_clusters: bool
 
 
 class Found(NamedTuple):
@@ -50,6 +37,13 @@ class Found(NamedTuple):
     spent: Mapping[str, str] = {}
     clusters: Optional[List[str]] = None  # None if the database cannot be read
     since: Optional[history.Since] = None
+    names: Sequence[str] = ()  # the names by which Slurm's files may mean this host
+    cluster_id: str = ""
+    is_bare: bool = False  # whether the host has no files of Slurm
+    is_drill_copy: bool = False
+    key_digest: str = ""
+    database: Mapping[str, str] = {}  # the address in the host's slurmdbd.conf, if that is readable
+    declared_database: Mapping[str, str] = {}  # the keys of the address that the inventory sets
 
 
 def inspect_server(step: StepContext, server: BackupHost, request: RestoreRequest) -> Found:
@@ -62,6 +56,8 @@ def inspect_server(step: StepContext, server: BackupHost, request: RestoreReques
         # An interrupted installation may have left the daemon without its libraries.
         with contextlib.suppress(ClusterError):
             releases[daemon] = str(installed_release(runner, daemon) or "")
+    own = [path for path in map(server.path, ("slurm.conf", "slurmdbd.conf")) if os.path.exists(path)]
+    slurmdbd, key = readable_settings(server, "slurmdbd.conf"), keys.current_key()
     found = Found(
         config_dir=server.host.config_dir,
         cluster=settings.get("clustername", "").lower(),
@@ -70,6 +66,13 @@ def inspect_server(step: StepContext, server: BackupHost, request: RestoreReques
         unfinished=journal.parts if journal else [],
         disks={name: disk_of(path) for name, path in places.items()},
         sizes={"files": files.size_of(paths_to_keep(server, request)), "state": 0, "database": 0},
+        names=[server.host.name, platform.node(), platform.node().partition(".")[0], "localhost"],
+        cluster_id=_cluster_id(server),
+        is_bare=not (own or os.path.exists(f"{FETCHED_FILES}/slurm.conf")),
+        is_drill_copy=bool(own) and all(map(drill.is_copy, own)),
+        key_digest=keys.digest(key) if key else "",
+        database=address_of(slurmdbd) if slurmdbd else {},
+        declared_database={name: request.storage[name] for name in address_of({}) if name in request.storage},
     )
     if request.is_primary:
         found.sizes["state"] = state.state_size(state_dir)
@@ -80,10 +83,10 @@ def inspect_server(step: StepContext, server: BackupHost, request: RestoreReques
     return _with_database(server, request, found) if request.is_database else found
 
 
-def readable_settings(server: BackupHost) -> Dict[str, str]:
-    """A damaged slurm.conf may be the reason for the restore."""
+def readable_settings(server: BackupHost, name: str = "slurm.conf") -> Dict[str, str]:
+    """A damaged file may be the reason for the restore."""
     with contextlib.suppress(ClusterError):
-        return server.settings()
+        return server.settings(name)
     return {}
 
 
@@ -103,8 +106,15 @@ def since_backup(database: Database, request: RestoreRequest) -> Optional[histor
     return None
 
 
+def _cluster_id(server: BackupHost) -> str:
+    with contextlib.suppress(ClusterError):
+        identity = read_identity(server.host.config_dir)
+        return identity.id if identity else ""
+    return ""
+
+
 def _with_database(server: BackupHost, request: RestoreRequest, found: Found) -> Found:
-    data_dir = _DATA_DIR
+    data_dir = _DATA_DIR if address_of(request.storage)["storagehost"] == "localhost" else ""
     with contextlib.suppress(ClusterError):
         database = server.database()
         data_dir = data_dir if database.login.is_local else ""

@@ -15,6 +15,7 @@ class NodeFound(NamedTuple):
     known: List[int]  # also includes ended jobs that are not yet reported to the controller
     release: str
     key_digest: Optional[str]  # of a munge key that slurmd is using
+    name: str = ""
 
 
 def inspect_node(step: StepContext, host: HostOptions) -> NodeFound:
@@ -23,4 +24,4 @@ def inspect_node(step: StepContext, host: HostOptions) -> NodeFound:
     is_in_use = known or (runner.find("systemctl") and Service(runner, "slurmd").is_active())
     key = keys.current_key() if is_in_use else None
     release = installed_release(runner, "slurmd") if is_in_use else None
-    return NodeFound(running, known, str(release or ""), keys.digest(key) if key else None)
+    return NodeFound(running, known, str(release or ""), keys.digest(key) if key else None, host.name)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shutil
-from typing import Dict, Iterator, NamedTuple
+from typing import Dict, Iterator, Mapping, NamedTuple, Optional
 
 from ..._errors import OptionNames, RefusedError
 from ..._mutex import mutex
@@ -11,7 +11,7 @@ from ..._runner import Runner
 from ..client import SlurmClient
 from ..conf.lines import read_lines
 from ..host import packages
-from ..host.database import Database, has_client, read_login
+from ..host.database import Database, has_client, login_of, read_login
 from ..host.files import make_folder
 from ..host.install import install
 from ..host.options import HostOptions
@@ -29,8 +29,9 @@ class BackupHost(NamedTuple):
     def slurm(self) -> SlurmClient:
         return SlurmClient(self.host.runner()).using(self.path("slurm.conf"))
 
-    def database(self) -> Database:
-        return Database(self._dump_runner(), read_login(self.host.config_dir))
+    def database(self, settings: Optional[Mapping[str, str]] = None) -> Database:
+        """`settings` take the place of the host's slurmdbd.conf."""
+        return Database(self._dump_runner(), login_of(settings) if settings else read_login(self.host.config_dir))
 
     def path(self, name: str) -> str:
         return os.path.join(self.host.config_dir, name)

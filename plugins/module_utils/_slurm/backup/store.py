@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import time
-from typing import List, Optional
+from typing import List, NamedTuple, Optional
 
 from ..._errors import InputError, RefusedError
 from ..._files import write_atomically
 from . import manifest as parts
 from .archive import members
 from .manifest import FILE_NAME, Manifest, manifest_text, read_manifest
+from .origin import Origin, origin_of
 from .pieces import fault_of, sync
 
 _STAMP = r"-[0-9]{8}T[0-9]{6}Z"
@@ -23,15 +24,35 @@ def name_for(cluster: str, moment: float) -> str:
     return f"{cluster}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(moment))}"
 
 
+class _Whole(NamedTuple):
+    """A backup that has all its pieces."""
+
+    name: str
+    manifest: Manifest
+    origin: Origin
+
+    def supersedes(self, other: "_Whole") -> bool:
+        """Job ids that have started again are a sign that the controller has lost its state."""
+        own, others = self.manifest, other.manifest
+        return (
+            self.origin.is_of_cluster(other.origin)
+            and (parts.DATABASE in own.parts or parts.DATABASE not in others.parts)
+            and (own.is_proven or not others.is_proven)
+            and (own.next_job_id or 0) >= (others.next_job_id or 0)
+        )
+
+
 class Store:
-    def __init__(self, folder: str, cluster: str) -> None:
-        self.folder, self._cluster = folder, cluster
+    """Another cluster may have the same name and folder. `controller` is the name of this one's primary."""
+
+    def __init__(self, folder: str, cluster: str, controller: str) -> None:
+        self.folder, self._cluster, self._controller = folder, cluster, controller
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
     def partial(self, name: str) -> str:
-        return self.path(f".{name}.partial")
+        return self.path(f".{name}.{self._controller}.partial")
 
     def names(self) -> List[str]:
         """Return the names of the cluster's backups, oldest first."""
@@ -47,7 +68,7 @@ class Store:
 
     def remove_unfinished(self, only: Optional[str] = None) -> None:
         pattern = re.escape(only) if only else re.escape(self._cluster) + _STAMP
-        for name in self._matching(rf"\.{pattern}\.partial"):
+        for name in self._matching(rf"\.{pattern}(\.{re.escape(self._controller)})?\.partial"):
             shutil.rmtree(self.path(name))
 
     def finish(self, name: str, manifest: Manifest) -> None:
@@ -64,9 +85,14 @@ class Store:
         sync(self.folder)
 
     def prune(self, keep: int, new: str) -> List[str]:
-        """`new` is always kept. Incomplete backups and those of other clusters are neither counted nor removed."""
-        others = [name for name in self.names() if name != new and self._is_complete(name)]
-        expired = others[: max(0, len(others) - keep + 1)] if keep else []
+        """`new` is always kept. A backup that it does not supersede is neither counted nor removed."""
+        found = {name: self._whole(name) for name in self.names()} if keep else {}
+        newest = found.pop(new, None)
+        others = [whole for whole in found.values() if whole and newest and newest.supersedes(whole)]
+        # The last backup of the previous release is the only way back from an upgrade.
+        way_back = [whole for whole in others if newest and whole.manifest.release != newest.manifest.release][-1:]
+        counted = [whole.name for whole in others if whole not in way_back]
+        expired = counted[: max(0, len(counted) - keep + 1)]
         for name in expired:
             os.rename(self.path(name), self.partial(name))
             self.remove_unfinished(name)
@@ -76,7 +102,7 @@ class Store:
         """`wanted` is `latest`, a name, or the path of a backup in this folder."""
         names, name = self.names(), os.path.basename(wanted.rstrip("/"))
         if wanted.lower() == "latest" and names:
-            return names[-1]
+            return self._latest(names)
         is_here = name == wanted.rstrip("/") or os.path.realpath(wanted) == os.path.realpath(self.path(name))
         if is_here and not name.startswith(".") and os.path.isfile(os.path.join(self.path(name), FILE_NAME)):
             return name
@@ -105,10 +131,27 @@ class Store:
         names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
         return sorted(name for name in names if re.fullmatch(pattern, name) and os.path.isdir(self.path(name)))
 
-    def _is_complete(self, name: str) -> bool:
+    def _latest(self, names: List[str]) -> str:
+        """Prefer this controller's backups. A damaged one is chosen too, so that the restore reports it."""
+        others = []
+        for name in reversed(names):
+            whole = self._whole(name)
+            if not whole or self._controller in whole.origin.controllers:
+                return name
+            others.append(whole)
+        foreign = [whole.name for whole in others if not whole.origin.is_of_cluster(others[0].origin)]
+        if foreign:
+            raise InputError(
+                f"{self.folder} has backups of several clusters named {self._cluster}, such as {others[0].name} and "
+                f"{foreign[0]}, and none is from {self._controller}. Choose one with restore_from."
+            )
+        return others[0].name
+
+    def _whole(self, name: str) -> Optional[_Whole]:
+        folder = self.path(name)
         with contextlib.suppress(InputError, OSError):
-            manifest = read_manifest(self.path(name))
-            is_ours = manifest.cluster == self._cluster and not os.path.islink(self.path(name))
-            faults = (fault_of(self.path(name), piece, verify_checksum=False) for piece in manifest.pieces)
-            return is_ours and not any(faults)
-        return False
+            manifest = read_manifest(folder)
+            faults = (fault_of(folder, piece, verify_checksum=False) for piece in manifest.pieces)
+            if manifest.cluster == self._cluster and not os.path.islink(folder) and not any(faults):
+                return _Whole(name, manifest, origin_of(folder, manifest))
+        return None

@@ -9,6 +9,7 @@ from ..._errors import InputError
 from ..host.effective_user import as_user
 from ..operations.step import StepContext
 from .manifest import Manifest
+from .origin import Origin, origin_of
 from .space import Disk, disk_of
 from .store import Store
 
@@ -18,6 +19,7 @@ class BackupDir(NamedTuple):
 
     folder: str
     cluster: str
+    controller: str  # the primary's name in Slurm
     uid: int  # the user who transfers the files, and as whom the steps run
 
 
@@ -25,6 +27,7 @@ class Opened(NamedTuple):
     name: str
     path: str
     manifest: Manifest
+    origin: Origin
 
 
 # The context is None on the control node.
@@ -53,7 +56,8 @@ def abandon(step: Optional[StepContext], backup_dir: BackupDir, name: str) -> No
 def open_backup(step: Optional[StepContext], backup_dir: BackupDir, wanted: str) -> Opened:
     with _store(backup_dir) as store:
         name = store.find(wanted)
-        return Opened(name, store.path(name), store.verified(name))
+        manifest = store.verified(name)
+        return Opened(name, store.path(name), manifest, origin_of(store.path(name), manifest))
 
 
 @contextlib.contextmanager
@@ -61,7 +65,7 @@ def _store(backup_dir: BackupDir) -> Iterator[Store]:
     folder = backup_dir.folder
     if folder == "~" or folder.startswith("~/"):
         folder = pwd.getpwuid(backup_dir.uid).pw_dir + folder[1:]
-    store = Store(os.path.abspath(folder), backup_dir.cluster)
+    store = Store(os.path.abspath(folder), backup_dir.cluster, backup_dir.controller)
     try:
         with as_user(backup_dir.uid):
             yield store

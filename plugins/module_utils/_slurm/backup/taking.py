@@ -15,7 +15,7 @@ from ..host.installation import installed_release, slurm_uid
 from ..host.state_folder import has_state, state_dir_in
 from ..operations.step import StepContext
 from ..trial.area import trial_folder
-from . import files, history, proof, state, unfinished
+from . import files, history, kept, proof, state, unfinished
 from . import manifest as parts
 from .last import LastBackup, write_last
 from .manifest import Manifest, Part
@@ -102,10 +102,12 @@ def pack_server(
     return Packed(folder, controller, database)
 
 
-def clean_up(step: StepContext, server: BackupHost, last: Optional[LastBackup]) -> None:
+def clean_up(step: StepContext, server: BackupHost, last: Optional[LastBackup], is_complete: bool) -> None:
     server.remove_staging("backup")
     if last:
         write_last(server.host.config_dir, last)
+    if is_complete:
+        step.changes += [f"remove {folder}" for folder in kept.remove_expired()]
 
 
 def _pack_controller(step: StepContext, server: BackupHost, folder: str, stored: Sequence[str]) -> Manifest:

@@ -3,10 +3,10 @@
 import os
 from typing import List, NamedTuple, Optional, Sequence
 
-from ..._errors import RefusedError
+from ..._errors import InputError, RefusedError
 from ..._files import remove_file
 from ..._runner import Runner
-from ..._stored_format import StoredFormat
+from ..._stored_format import Document, StoredFormat
 from ..host.files import make_folder
 from ..host.start_barrier import StartBarrier, stop_if_running
 from ..operations.unfinished import RESTORE_JOURNAL
@@ -25,17 +25,36 @@ class Journal(NamedTuple):
     kept: str  # the folder that keeps the replaced data
     parts: List[str]  # the parts that are being replaced
     highest_id: int = 0  # the highest job id in the replaced data
+    state_dir: str = ""  # the folder whose state is kept
+    daemons: Sequence[str] = ()  # the daemons that the restore stops
+    running: Sequence[str] = ()  # those of them that were running
+
+
+def _from_version_1(data: Document) -> Document:
+    """Version 1 does not say which daemons were running, so going back starts none."""
+    stops_slurmdbd = not {"database", "configuration"}.isdisjoint(data["parts"])
+    return {**data, "daemons": ["slurmctld", *(["slurmdbd"] if stops_slurmdbd else [])]}
 
 
 _FORMAT = StoredFormat(
-    1,
-    lambda data: Journal(str(data["kept"]), list(data["parts"]), int(data["highest_id"])),
-    "Remove the file, and run restore.yml again.",
+    2, lambda data: Journal(**data), "Remove the file, and run restore.yml again.", {1: _from_version_1}
 )
 
 
 def read_journal(path: str = RESTORE_JOURNAL) -> Optional[Journal]:
     return _FORMAT.read(path)
+
+
+def current_journal() -> Journal:
+    journal = read_journal()
+    if not journal:
+        raise InputError(f"{RESTORE_JOURNAL} disappeared during the restore. Run restore.yml again.")
+    return journal
+
+
+def record_highest_id(number: int) -> None:
+    journal = current_journal()
+    write_journal(journal._replace(highest_id=max(number, journal.highest_id)))
 
 
 def write_journal(journal: Journal) -> None:
@@ -45,7 +64,7 @@ def write_journal(journal: Journal) -> None:
 
 def refuse_if_unfinished() -> None:
     if read_journal():
-        raise RefusedError("A restore is unfinished on this host. Run restore.yml again.")
+        raise RefusedError("A restore is unfinished on this host. Run restore.yml again, or with restore_abandon=true.")
 
 
 def hold(runner: Runner, daemons: Sequence[str]) -> None:
@@ -57,8 +76,12 @@ def hold(runner: Runner, daemons: Sequence[str]) -> None:
         stop_if_running(runner, name)
 
 
-def release(runner: Runner, daemons: Sequence[str]) -> None:
+def unblock(runner: Runner, daemons: Sequence[str]) -> None:
     for name in daemons:
         _BARRIER.remove(name)
     runner.run(["systemctl", "daemon-reload"])
+
+
+def finish(runner: Runner, daemons: Sequence[str]) -> None:
+    unblock(runner, daemons)
     remove_file(RESTORE_JOURNAL)

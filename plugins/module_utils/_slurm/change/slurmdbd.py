@@ -13,6 +13,7 @@ from ..conf.keys import spelt
 from ..conf.lines import read_plain_conf, written
 from ..daemons.slurmdbd import SLURMDBD
 from ..host.changes import HostChange
+from ..host.database import address_of
 from ..host.file_records import FileRecords, shared_records
 from ..host.files import HEADER, diff, keep_copy, lacks_header, make_folder, read_text
 from ..host.folders import folder_changes
@@ -24,8 +25,6 @@ from ..host.services import Service, listens
 from ..host.units import unit_changes
 from .allow import Allowed
 
-# Slurm's defaults for the keys that say where the accounting history is.
-_STORAGE_DEFAULTS = {"storagehost": "localhost", "storageport": "3306", "storageloc": "slurm_acct_db"}
 _MANIFEST = ".hpcops-slurmdbd.json"
 
 
@@ -77,7 +76,7 @@ def converge(runner: Runner, options: SlurmdbdOptions, check_mode: bool) -> Slur
         if step == "restart":
             service.mark_pending(step)
         if text != current:
-            _write(path, current, text)
+            write_conf(path, current, text)
         if step:
             _start_or_roll_back(service, step, path, text, current)
     done = [change.description for change in changes] + ([f"{step} slurmdbd"] if step else [])
@@ -93,10 +92,10 @@ def _text(lines: List[str], password: Optional[str]) -> str:
 
 
 def _refuse_moves(old: Mapping[str, str], new: Mapping[str, str]) -> None:
-    for key, default in _STORAGE_DEFAULTS.items():
-        if old.get(key, default) != new.get(key, default):
+    for key, value in address_of(new).items():
+        if address_of(old)[key] != value:
             raise RefusedError(
-                f"{spelt(key)} would change from {old.get(key, default)} to {new.get(key, default)}, which leaves the "
+                f"{spelt(key)} would change from {address_of(old)[key]} to {value}, which leaves the "
                 'accounts and their history behind. Move the database first, then add "database" to slurm_allow.'
             )
     if old.get("storagepass") != new.get("storagepass"):
@@ -120,7 +119,7 @@ def _changes(runner: Runner, settings: Mapping[str, str], start: bool, check_mod
     local = settings.get("storagehost", "localhost") == "localhost"
     # In check mode on a new host, MariaDB is not installed yet and cannot be queried.
     if local and (runner.find("slurmdbd") or not check_mode):
-        database = settings.get("storageloc", _STORAGE_DEFAULTS["storageloc"])
+        database = address_of(settings)["storageloc"]
         changes += mariadb_changes(
             runner, database, settings.get("storageuser", user), settings.get("storagepass"), start
         )
@@ -137,9 +136,9 @@ def _may_be_edited(manifest: FileRecords, text: Optional[str]) -> bool:
     return bool(text) and not lacks_header(text) and not manifest.has("slurmdbd.conf", text or "")
 
 
-def _write(path: str, current: Optional[str], text: str) -> None:
-    """slurmdbd refuses the file unless only its own user can read it."""
-    user = pwd.getpwnam(read_plain_conf(path, text).get("slurmuser", "root"))
+def write_conf(path: str, current: Optional[str], text: str, owner: str = "") -> None:
+    """slurmdbd refuses the file unless only its own user can read it. Give `owner` if an included file is missing."""
+    user = pwd.getpwnam(owner or read_plain_conf(path, text).get("slurmuser", "root"))
     make_folder(os.path.dirname(path))
     if current and lacks_header(current):
         keep_copy(path, current, private=True)
@@ -157,7 +156,7 @@ def _start_or_roll_back(service: Service, step: str, path: str, text: str, previ
     except CommandError as error:
         if step != "restart" or previous in (None, text):
             raise
-        _write(path, None, previous or "")
+        write_conf(path, None, previous or "")
         _start_or_roll_back(service, step, path, previous or "", None)
         raise CommandError(f"{error} The previous slurmdbd.conf is back, and slurmdbd runs on it.") from error
     service.clear_pending()

@@ -1,3 +1,6 @@
+import re
+from typing import Dict, Mapping
+
 from .daemon import Daemon
 
 SLURMDBD = Daemon(
@@ -8,3 +11,11 @@ SLURMDBD = Daemon(
     user_key="slurmuser",
     after=("mariadb.service", "mysql.service"),
 )
+_OUTSIDE_EFFECTS = re.compile(
+    r"archive\w*|purge\w*|\w+purge|dbd(addr|backuphost)|auth(type|alt\w*)|tls\w*|cert\w*|debuglevel\w*"
+)
+
+
+def without_outside_effects(settings: Mapping[str, str]) -> Dict[str, str]:
+    """Leave out the settings that would purge, archive, run a script, or need a key from the site's folder."""
+    return {key: value for key, value in settings.items() if not _OUTSIDE_EFFECTS.fullmatch(key)}

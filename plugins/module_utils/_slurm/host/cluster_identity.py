@@ -28,6 +28,10 @@ def read_identity(config_dir: str) -> Optional[ClusterIdentity]:
     return _FORMAT.read(os.path.join(config_dir, IDENTITY_FILE))
 
 
+def parse_identity(text: str, folder: str) -> ClusterIdentity:
+    return _FORMAT.loads(text, os.path.join(folder, IDENTITY_FILE))
+
+
 def id_for_a_new_cluster() -> str:
     """The id is derived from this machine, so that check mode and a repeated first run choose the same one."""
     return checksum(f"hpcops.cluster {read_text('/etc/machine-id')} {platform.node()}")[:32]

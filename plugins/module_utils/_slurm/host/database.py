@@ -4,15 +4,19 @@ import contextlib
 import os
 import re
 import tempfile
-from typing import Iterable, Iterator, List, Mapping, NamedTuple, Sequence
+from typing import Dict, Iterable, Iterator, List, Mapping, NamedTuple, Sequence
 
 from ..._errors import CommandError, CommandMissingError, InputError
 from ..._runner import Runner
 from ..conf.lines import read_plain_conf
-from .mariadb import quoted_name
 
 _CLIENT, _DUMP = ("mariadb", "mysql"), ("mariadb-dump", "mysqldump")
 _PARAMETERS = ("ssl_ca", "ssl_capath", "ssl_cert", "ssl_key", "ssl_cipher", "socket")
+# Slurm's defaults for the keys that say where the accounting history is.
+_ADDRESS_DEFAULTS = {"storagehost": "localhost", "storageport": "3306", "storageloc": "slurm_acct_db"}
+_SOCKET_PREFIX = "unix:"
+# The names of the tables that a restore has loaded or replaced end in these. They are not part of the database.
+LOADED, REPLACED = "$new", "$old"
 
 
 class Login(NamedTuple):
@@ -23,10 +27,21 @@ class Login(NamedTuple):
     password: str = ""
     socket: str = ""
     tls: Mapping[str, str] = {}  # the client's options, such as ssl-ca
+    password_script: str = ""
+    script_user: str = ""
 
     @property
     def is_local(self) -> bool:
         return self.host == "localhost"
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether this is the MariaDB that site.yml installs and starts."""
+        return self.is_local and not self.socket
+
+
+def address_of(settings: Mapping[str, str]) -> Dict[str, str]:
+    return {key: settings.get(key, default) for key, default in _ADDRESS_DEFAULTS.items()}
 
 
 def read_login(config_dir: str) -> Login:
@@ -41,9 +56,12 @@ def login_of(settings: Mapping[str, str]) -> Login:
     words = (word.strip().partition("=") for word in settings.get("storageparameters", "").split(","))
     options = {key.lower().replace("_", "-"): value for key, _, value in words if key.lower() in _PARAMETERS}
     host, password = settings.get("storagehost", "localhost"), settings.get("storagepass", "")
-    user = settings.get("storageuser", settings.get("slurmuser", "root")) if password or host != "localhost" else ""
+    script, slurm_user = settings.get("storagepassscript", ""), settings.get("slurmuser", "root")
     name, socket = settings.get("storageloc", "slurm_acct_db"), options.pop("socket", "")
-    return Login(name, host, settings.get("storageport", ""), user, password, socket, options)
+    if host.lower().startswith(_SOCKET_PREFIX):
+        host, socket = "localhost", host[len(_SOCKET_PREFIX) :]
+    user = settings.get("storageuser", slurm_user) if password or script or host != "localhost" else ""
+    return Login(name, host, settings.get("storageport", ""), user, password, socket, options, script, slurm_user)
 
 
 def has_client(runner: Runner) -> bool:
@@ -61,7 +79,18 @@ class Database:
             return [line.split("\t") for line in self._runner.run(argv, sql).split("\n")[:-1]]
 
     def tables(self) -> List[str]:
-        return [name for name, kind in self.query("SHOW FULL TABLES") if kind == "BASE TABLE"]
+        return [name for name in self.all_tables() if not name.endswith((LOADED, REPLACED))]
+
+    def all_tables(self) -> List[str]:
+        return [row[0] for row in self.query("SHOW FULL TABLES") if row[1:] == ["BASE TABLE"]]
+
+    def client_hosts(self) -> List[str]:
+        """Return the hosts from which this login is connected to the database, including this host."""
+        rows = self.query(
+            "SELECT host FROM information_schema.processlist "
+            "WHERE db = DATABASE() AND user = SUBSTRING_INDEX(CURRENT_USER(), '@', 1)"
+        )
+        return sorted({re.sub(r":\d+$", "", host) for (host,) in rows})
 
     def size(self) -> int:
         """Return the server's estimate of the size of the rows."""
@@ -72,14 +101,15 @@ class Database:
 
     def dump(self, tables: Sequence[str] = ()) -> Iterator[bytes]:
         """Dump in one transaction. Stored procedures are left out, because slurmdbd creates them at each start."""
-        with self._command(_DUMP, "--single-transaction", "--quick", "--no-tablespaces", "--hex-blob") as argv:
+        aside = [] if tables else [name for name in self.all_tables() if name.endswith((LOADED, REPLACED))]
+        options = [f"--ignore-table={self.login.name}.{name}" for name in aside]
+        with self._command(
+            _DUMP, "--single-transaction", "--quick", "--no-tablespaces", "--hex-blob", *options
+        ) as argv:
             yield from self._runner.stream([*argv, *tables])
 
     def load(self, chunks: Iterable[bytes]) -> None:
-        """Drop all tables first, because a later release may have created tables that are not in the dump."""
-        tables = ", ".join(map(quoted_name, self.tables()))
-        if tables:
-            self.query(f"SET foreign_key_checks=0; DROP TABLE {tables}")
+        """To replace existing tables, use `table_swap`."""
         # Binary mode disables the client's own commands, such as `system`.
         with self._command(_CLIENT, "--batch", "--binary-mode") as argv:
             self._runner.feed(argv, chunks)
@@ -109,7 +139,8 @@ class Database:
     def _option_file(self) -> str:
         login = self.login
         options = {
-            **{key: getattr(login, key) for key in ("host", "port", "user", "password", "socket")},
+            **{key: getattr(login, key) for key in ("host", "port", "user", "socket")},
+            "password": self._token() if login.password_script else login.password,
             **login.tls,
             "default-character-set": "utf8mb4",
             "max-allowed-packet": "1G",
@@ -117,4 +148,25 @@ class Database:
             "loose-ssl-verify-server-cert": "" if "ssl-ca" in login.tls or "ssl-capath" in login.tls else "0",
         }
         escaped = {key: value.replace("\\", "\\\\").replace('"', '\\"') for key, value in options.items() if value}
-        return "[client]\n" + "".join(f'{key}="{value}"\n' for key, value in escaped.items())
+        client = "".join(f'{key}="{value}"\n' for key, value in escaped.items())
+        # With GTIDs, MySQL's dump would need a privilege that slurmdbd's login lacks.
+        return f"[client]\n{client}[mysqldump]\nloose-set-gtid-purged=OFF\n"
+
+    def _token(self) -> str:
+        """Run StoragePassScript as slurmdbd does. A token may expire, so each command gets a new one."""
+        login = self.login
+        env = {
+            "SLURM_STORAGE_HOSTNAME": login.host,
+            "SLURM_STORAGE_PORT": login.port or _ADDRESS_DEFAULTS["storageport"],
+            "SLURM_STORAGE_USER": login.user,
+        }
+        as_user = [] if os.geteuid() else ["runuser", "-u", login.script_user, "--"]
+        result = self._runner.attempt([*as_user, login.password_script], env=env)
+        token = result.stdout.partition("TOKEN=")[2].strip()
+        if result.rc or not token:
+            # The output may hold the token, so it is not shown.
+            raise CommandError(
+                f"StoragePassScript {login.password_script} gave no token, and its exit status was {result.rc}. "
+                f"Run it as {login.script_user} to see why."
+            )
+        return token

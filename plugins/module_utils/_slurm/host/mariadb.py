@@ -38,6 +38,14 @@ def statements(database: str, user: str, password: Optional[str]) -> str:
     )
 
 
+def is_installed(runner: Runner) -> bool:
+    return Service(runner, "mariadb").property("LoadState") != ["not-found"]
+
+
+def has_user(runner: Runner, user: str) -> bool:
+    return _sql(runner, f"SELECT COUNT(*) FROM mysql.user WHERE user={_quoted(user)}") != "0"
+
+
 def create_database(runner: Runner, database: str, user: str, password: Optional[str]) -> None:
     if not password:
         _load_socket_login(runner)

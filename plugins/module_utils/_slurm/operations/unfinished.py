@@ -17,7 +17,7 @@ def how_to_finish(operation: str, config_dir: str, manages_services: bool) -> Op
     if operation == "site" and os.path.exists(os.path.join(config_dir, CHANGE_JOURNAL)):
         return "A run of site.yml was interrupted. Run site.yml again first."
     if operation == "restore" and manages_services and os.path.exists(RESTORE_JOURNAL):
-        return "A restore is unfinished. Run restore.yml again first."
+        return "A restore is unfinished. Run restore.yml again first, or give it up with restore_abandon=true."
     upgrade = read_progress(config_dir) if operation == "upgrade" else None
     if upgrade:
         return (

@@ -65,7 +65,8 @@ def trial_files(folder: str, files: Texts, edits: Edits) -> Dict[str, str]:
         settings.update(slurmdtimeout="0", schedulerparameters=",".join(["sched_interval=-1,bf_interval=-1", *given]))
     if edits.has_accounts:
         # Nothing listens there, so slurmctld uses its cache. Its messages to slurmdbd pile up meanwhile.
-        settings.update(accountingstoragehost="127.0.0.1", maxdbdmsgs=str(_MAX_DBD_MESSAGES))
+        settings.setdefault("accountingstoragehost", "127.0.0.1")
+        settings.update(maxdbdmsgs=str(_MAX_DBD_MESSAGES))
     kept = [_sanitized(line, edits) for line in site if line.key not in settings and not _is_omitted(line.key, edits)]
     slurm_conf = as_text([*([pair] for pair in settings.items() if pair[1]), *kept])
     texts = {**_other_config_files(folder), **files, "slurm.conf": slurm_conf}

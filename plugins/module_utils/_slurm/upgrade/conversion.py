@@ -6,7 +6,6 @@ It runs as a separate systemd unit, so it survives a lost connection and has no 
 import math
 import os
 import pwd
-import re
 import socket
 import time
 from typing import Mapping
@@ -14,16 +13,13 @@ from typing import Mapping
 from ..._files import write_atomically
 from ..._waiting import wait_until
 from ..conf.lines import read_plain_conf
+from ..daemons.slurmdbd import without_outside_effects
 from ..host.files import read_text
 from ..host.services import Service, listens
 from ..trial.files import settings_text
 from .host_upgrade import HostUpgrade
 from .unpacked import new_slurm
 
-# Settings that would purge, archive, run a script, or need a key from the site's folder.
-_LEFT_OUT = re.compile(
-    r"archive\w*|purge\w*|\w+purge|dbd(addr|backuphost)|auth(type|alt\w*)|tls\w*|cert\w*|debuglevel\w*"
-)
 # After this error, slurmdbd retries forever.
 _CANNOT_LOG_IN = "mysql_real_connect failed"
 
@@ -46,7 +42,7 @@ class Conversion:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
         settings = {
-            **{key: value for key, value in site.items() if not _LEFT_OUT.fullmatch(key)},
+            **without_outside_effects(site),
             **new.settings(site),
             "dbdhost": "localhost",
             "dbdport": str(port),

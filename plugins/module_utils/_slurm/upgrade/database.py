@@ -8,6 +8,7 @@ from typing import Dict, Mapping
 from ..._errors import CommandError, RefusedError
 from ..backup.space import free_bytes
 from ..conf.lines import read_plain_conf
+from ..host import table_swap
 from ..host.database import Database, read_login
 from ..host.mariadb import quoted_name
 from ..host.services import Service, listens
@@ -16,7 +17,6 @@ from .conversion import Conversion
 from .host_upgrade import Answer, HostUpgrade
 
 _COUNTED = re.compile(r"(acct|user|qos|tres|\w+_(assoc|job|step|resv|wckey|assoc_usage_month))_table")
-_CHUNK_BYTES = 1 << 20
 
 
 def rehearse_database(upgrade: HostUpgrade) -> Answer:
@@ -141,7 +141,7 @@ def _dump(upgrade: HostUpgrade, live: Database) -> None:
 
 def _load_dump(upgrade: HostUpgrade, live: Database) -> None:
     with gzip.open(upgrade.workspace.path("dump", "database.sql.gz")) as packed:
-        live.load(iter(lambda: packed.read(_CHUNK_BYTES), b""))
+        table_swap.replace(live, packed)
 
 
 def _live(upgrade: HostUpgrade) -> Database:

@@ -20,6 +20,9 @@ def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     if (last := backup["last"]) and last["age_seconds"] > _OLD_SECONDS:
         title = f"The last backup is {words.duration(last['age_seconds'])} old"
         yield finding("warning", title, f"It is {last['place']}. Run backup.yml, and check its schedule.", "backup")
+    if cluster.get("backup") and not (last or "last" in backup["unread"]):
+        advice = "backup.yml has not run on this cluster. Run it every night, unless something else makes backups."
+        yield finding("info", "No backup is known", advice)
     if "last" in backup["unread"]:
         yield finding("warning", "The last backup's age is not known", backup["unread"]["last"])
     if "counters" in backup["unread"]:

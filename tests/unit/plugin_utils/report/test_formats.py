@@ -78,6 +78,7 @@ def test_attention_has_the_worst_first():
         ("warning", "1 pending job cannot start"),
         ("warning", "1 budget running out"),
         ("info", "1 job running for over 3 days"),
+        ("info", "No backup is known"),
     ]
 
 

@@ -9,6 +9,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runn
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup import files, state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.database import Database, login_of
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.running_jobs import jobs_here
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.table_swap import renamed_statements
 
 
 def write(folder, texts):
@@ -29,10 +30,12 @@ def copied(source, folder):
 
 
 def test_only_slurms_part_of_the_state_folder_is_copied_and_cleared(tmp_path):
-    own = {"job_state": "new", "hash.7/job.7/script": "#!/bin/sh"}
+    own = {"job_state": "new", "hash.7/job.7/script": "#!/bin/sh", "crontab/crontab.1000": "@daily true"}
     passing = {"job_state.old": "old", "node_state.old": "nodes", "node_state.new": "no", "heartbeat": "1"}
     source = write(tmp_path / "spool", {**own, **passing, "cron/root": "x"})
-    assert copied(source, tmp_path / "out") == {**own, "node_state": "nodes"}
+    # A folder that root owns, such as /var/spool, is shared with other programs.
+    others = {"cron/root": "x"} if os.geteuid() else {}
+    assert copied(source, tmp_path / "out") == {**own, **others, "node_state": "nodes"}
     state.clear_state(str(source))
     assert read(source) == {"cron/root": "x"}
 
@@ -70,7 +73,8 @@ def test_included_files_keys_and_links_are_saved_and_come_back(tmp_path):
     packed = files.pack_files(str(tmp_path), "f", paths, files.is_not_slurmdbds)
     subprocess.run(["rm", "-rf", site], check=True)
     files.unpack_files(str(tmp_path), packed, paths, lambda _: True)
-    assert read(site) == {**wanted, "etc/gres.conf": "gpu"}
+    assert read(site) == {**wanted, "etc/gres.conf": "gpu", "shared/gres": "gpu"}
+    assert os.readlink(site / "etc/gres.conf") == "../shared/gres"
     assert (site / "keys/jwt").stat().st_mode & 0o777 == 0o400
 
 
@@ -86,6 +90,36 @@ def test_password_is_in_neither_the_arguments_nor_the_environment(tmp_path):
     told, options = b"".join(client(tmp_path, 'echo "$@"; env; cat "${1#*=}"').dump()).decode().split("[client]")
     assert "b c" not in told
     assert {'password="a\\\\b c"', 'ssl-ca="/ca"', 'host="db"'} <= set(options.splitlines())
+
+
+def test_login_through_a_socket_with_a_token(tmp_path):
+    """slurmdbd.conf(5) of Slurm 26.05 gives these variables and this output."""
+    script = write(tmp_path, {"token": '#!/bin/sh\necho "TOKEN=$SLURM_STORAGE_USER-$SLURM_STORAGE_PORT"\n'}) / "token"
+    script.chmod(0o755)
+    client(tmp_path, 'cat "${1#*=}"')
+    settings = {"storagehost": "unix:/run/db.sock", "storageuser": "acct", "storagepassscript": str(script)}
+    database = Database(Runner(str(tmp_path)), login_of(settings))
+    options = set(b"".join(database.dump()).decode().splitlines())
+    assert {'socket="/run/db.sock"', 'host="localhost"', 'user="acct"', 'password="acct-3306"'} <= options
+    script.write_text("#!/bin/sh\necho TOKEN=hunter2; exit 3\n")
+    with pytest.raises(CommandError, match="gave no token, and its exit status was 3") as failure:
+        database.tables()
+    assert "hunter2" not in str(failure.value)
+
+
+def test_dump_touches_only_renamed_tables():
+    dump = (
+        b"/*M!999999\\- enable the sandbox mode */ \n-- MySQL dump\n/*!40101 SET NAMES utf8mb4 */;\n"
+        b"SET @@SESSION.SQL_LOG_BIN= 0;\nSET @@GLOBAL.GTID_PURGED=/*!80000 '+'*/ 'a:1-5,\nb:1';\nUSE `other`;\n"
+        b"DROP TABLE IF EXISTS `qos_table`;\nCREATE TABLE `qos_table` (\n  `id` int\n);\n"
+        b"INSERT INTO `qos_table` VALUES\n(1,'INSERT INTO `qos_table`;'),\n(2,'');\n"
+        b"DELIMITER ;;\nCREATE TRIGGER t AFTER INSERT ON `qos_table` FOR EACH ROW BEGIN\nDO 1;\n"
+        b"INSERT INTO `audit` VALUES (1);\nEND ;;\nDELIMITER ;\nUNLOCK TABLES;\n"
+    )
+    assert b"".join(renamed_statements(dump.splitlines(keepends=True))) == (
+        b"/*!40101 SET NAMES utf8mb4 */;\nCREATE TABLE `qos_$$new` (\n  `id` int\n);\n"
+        b"INSERT INTO `qos_$$new` VALUES\n(1,'INSERT INTO `qos_table`;'),\n(2,'');\nUNLOCK TABLES;\n"
+    )
 
 
 def test_load_that_fails_early_gives_the_servers_error_without_the_statement(tmp_path):

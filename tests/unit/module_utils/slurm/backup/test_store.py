@@ -19,22 +19,24 @@ from tests.support.backups import released_manifest
 from tests.support.paths import FIXTURES
 
 
-def tar(name, kind=tarfile.REGTYPE):
+def tar(name, kind=tarfile.REGTYPE, text=""):
     data, member = io.BytesIO(), tarfile.TarInfo(name)
-    member.type = kind
+    member.type, member.size = kind, len(text)
     with tarfile.open(fileobj=data, mode="w") as archive:
-        archive.addfile(member)
+        archive.addfile(member, io.BytesIO(text.encode()))
     return data.getvalue()
 
 
-def take(folder, day, cluster="lab", state=None, files=None):
-    store, name = Store(str(folder), cluster), f"{cluster}-202503{day:02}T000000Z"
+def take(folder, day, cluster="lab", state=None, files=None, controller="ctl1", database=False, **fields):
+    store, name = Store(str(folder), cluster, controller), f"{cluster}-202503{day:02}T000000Z"
     store.begin(name)
-    archives = {"state.tar.gz": state or tar("job_state"), "controller.tar.gz": files or tar("etc/slurm/slurm.conf")}
+    files = files or tar("etc/slurm/slurm.conf", text=f"SlurmctldHost={controller}\n")
+    archives = {"state.tar.gz": state or tar("job_state"), "controller.tar.gz": files}
+    archives.update({"database.sql.gz": b"-- dump"} if database else {})
     parts = {
         key: Part(pieces.pack(store.partial(name), key, [data]), 0, ["/etc/slurm"]) for key, data in archives.items()
     }
-    store.finish(name, released_manifest()._replace(cluster=cluster, parts=parts))
+    store.finish(name, released_manifest()._replace(cluster=cluster, parts=parts, **fields))
     return folder / name
 
 
@@ -86,10 +88,10 @@ def edit(old, new):
 )
 def test_damage_is_refused(tmp_path, name, damage, message):
     backup = take(tmp_path, 1)
-    assert Store(str(tmp_path), "lab").verified(backup.name).release == "24.11"
+    assert Store(str(tmp_path), "lab", "ctl1").verified(backup.name).release == "24.11"
     damage(backup / name)
     with pytest.raises(ClusterError, match=message):
-        Store(str(tmp_path), "lab").verified(backup.name)
+        Store(str(tmp_path), "lab", "ctl1").verified(backup.name)
 
 
 @pytest.mark.parametrize(
@@ -106,11 +108,11 @@ def test_damage_is_refused(tmp_path, name, damage, message):
 )
 def test_member_that_climbs_out_is_refused_despite_its_checksum(tmp_path, archive):
     with pytest.raises(ClusterError, match="No backup has that"):
-        Store(str(tmp_path), "lab").verified(take(tmp_path, 1, **archive).name)
+        Store(str(tmp_path), "lab", "ctl1").verified(take(tmp_path, 1, **archive).name)
 
 
 def test_latest_is_this_clusters_and_a_foreign_one_is_refused(tmp_path):
-    store, own, foreign = Store(str(tmp_path), "lab"), take(tmp_path, 2), take(tmp_path, 3, "lab-2")
+    store, own, foreign = Store(str(tmp_path), "lab", "ctl1"), take(tmp_path, 2), take(tmp_path, 3, "lab-2")
     take(tmp_path, 1)
     store.begin("lab-20250304T000000Z")
     assert {store.find(name) for name in ("latest", "Latest", own.name, f"{own.name}/", str(own))} == {own.name}
@@ -127,14 +129,43 @@ def test_pruning_takes_only_whole_backups_of_this_cluster(tmp_path):
     os.truncate(cut / "state.tar.gz.0000", 1)
     renamed = shutil.copytree(old, tmp_path / "lab-before-the-upgrade")
     misnamed = shutil.copytree(foreign, tmp_path / "lab-20240101T000000Z")
-    store = Store(str(tmp_path), "lab")
+    store = Store(str(tmp_path), "lab", "ctl1")
     assert store.prune(0, new.name) == []
     assert store.prune(3, new.name) == [old.name]
     assert set(tmp_path.iterdir()) == {cut, kept, newest, new, foreign, renamed, misnamed}
 
 
+def test_cluster_with_the_same_name_and_folder_has_its_own_backups(tmp_path):
+    production, staging = take(tmp_path, 1), [take(tmp_path, day, controller="stage") for day in (2, 3)]
+    own, other = Store(str(tmp_path), "lab", "ctl1"), Store(str(tmp_path), "lab", "stage")
+    own.begin("lab-20250304T000000Z")
+    other.begin("lab-20250305T000000Z")
+    assert os.path.isdir(own.partial("lab-20250304T000000Z"))
+    assert other.prune(1, staging[1].name) == [staging[0].name]
+    assert (own.find("latest"), other.find("latest")) == (production.name, staging[1].name)
+    with pytest.raises(ClusterError, match="several clusters named lab"):
+        Store(str(tmp_path), "lab", "spare").find("latest")
+
+
+def test_identity_outranks_the_controllers_name(tmp_path):
+    def with_id(day, text):
+        identity = {"format_version": 1, "id": text, "name": "lab", "controllers": ["ctl1"], "slurmdbd_hosts": []}
+        return take(tmp_path, day, files=tar("etc/slurm/.hpcops-identity.json", text=json.dumps(identity))).name
+
+    own, _, new = with_id(1, "a"), with_id(2, "b"), with_id(3, "a")
+    assert Store(str(tmp_path), "lab", "ctl1").prune(1, new) == [own]
+
+
+@pytest.mark.parametrize("lack", [{"database": False}, {"is_proven": False}, {"next_job_id": 1}, {"release": "26.05"}])
+def test_last_good_backup_outlives_worse_ones_and_an_upgrade(tmp_path, lack):
+    store = Store(str(tmp_path), "lab", "ctl1")
+    take(tmp_path, 1, database=True)
+    first, second = (take(tmp_path, day, **{"database": True, **lack}) for day in (2, 3))
+    assert store.prune(1, second.name) == [first.name]
+
+
 def test_backup_that_did_not_arrive_whole_gets_no_name(tmp_path):
-    store, name = Store(str(tmp_path), "lab"), "lab-20250301T000000Z"
+    store, name = Store(str(tmp_path), "lab", "ctl1"), "lab-20250301T000000Z"
     store.begin(name)
     part = Part(pieces.pack(store.partial(name), "state.tar.gz", [b"state"]), 0, [])
     (tmp_path / store.partial(name) / "state.tar.gz.0000").write_bytes(gzip.compress(b"other"))
@@ -152,3 +183,5 @@ def test_released_formats_still_open(tmp_path):
     shutil.copy(FIXTURES / "formats/last-backup-1.json", tmp_path / ".hpcops-backup.json")
     assert read_last(str(tmp_path)).time == 1740802500
     assert read_journal(str(FIXTURES / "formats/restore-1.json")).highest_id == 4711
+    assert read_journal(str(FIXTURES / "formats/restore-1.json")).daemons == ["slurmctld", "slurmdbd"]
+    assert read_journal(str(FIXTURES / "formats/restore-2.json")).running == ["slurmdbd"]

@@ -1,0 +1,98 @@
+"""Replaces a database's tables with those of a dump, which is first loaded beside them under other names.
+
+This needs no privilege beyond those of slurmdbd. Nothing is dropped before the dump has loaded.
+"""
+
+import contextlib
+import re
+from typing import Iterable, Iterator, List
+
+from ..._errors import ClusterError, InputError
+from .database import LOADED, REPLACED, Database
+from .mariadb import quoted_name
+
+_ON_A_TABLE = re.compile(
+    rb"((?:/\*!\d+ )?(?:(?:CREATE|ALTER) TABLE|LOCK TABLES|(?:INSERT|REPLACE)[A-Z ]* INTO) `)(.+?)`(?!`)"
+)
+# A dump from a server with GTIDs also sets variables of the server, for which slurmdbd's login has no privilege.
+_ON_THE_SESSION = re.compile(rb"(/\*M?!\d+ )?(SET (?!.*(GLOBAL|SQL_LOG_BIN))|UNLOCK TABLES|COMMIT)", re.IGNORECASE)
+_COMMENT = re.compile(rb"--|\s*$|/\*M?!999999")
+
+
+def load_beside(database: Database, dump_lines: Iterable[bytes]) -> None:
+    drop(database, LOADED)
+    try:
+        database.load(renamed_statements(dump_lines))
+    except ClusterError:
+        with contextlib.suppress(ClusterError):
+            drop(database, LOADED)
+        raise
+    if not _tables(database, LOADED):
+        raise InputError("The dump of the database has no table.")
+
+
+def switch(database: Database) -> None:
+    """Rename all tables in one step. If an earlier switch has set the original tables aside, those are kept."""
+    loaded, live = _tables(database, LOADED), database.tables()
+    if loaded and _tables(database, REPLACED):
+        _drop(database, live)
+        live = []
+    if loaded:
+        _rename(database, [*((name, _aside(name, REPLACED)) for name in live), *zip(loaded, map(_original, loaded))])
+
+
+def switch_back(database: Database) -> bool:
+    """Return whether there were replaced tables."""
+    replaced = _tables(database, REPLACED)
+    if replaced:
+        _drop(database, database.tables())
+        _rename(database, zip(replaced, map(_original, replaced)))
+    return bool(replaced)
+
+
+def replace(database: Database, dump_lines: Iterable[bytes]) -> None:
+    load_beside(database, dump_lines)
+    switch(database)
+    drop(database, REPLACED)
+
+
+def drop(database: Database, suffix: str) -> None:
+    _drop(database, _tables(database, suffix))
+
+
+def renamed_statements(lines: Iterable[bytes]) -> Iterator[bytes]:
+    """Keep only the statements that fill a renamed table. Any other, such as a trigger, could touch a live table."""
+    is_kept, is_inside, is_routine = False, False, False
+    for line in lines:
+        if not is_inside and line.startswith(b"DELIMITER "):
+            is_routine = line.split()[1] != b";"
+        elif is_inside or not (is_routine or _COMMENT.match(line)):
+            table = None if is_inside else _ON_A_TABLE.match(line)
+            is_kept = is_kept if is_inside else bool(table or _ON_THE_SESSION.match(line))
+            is_inside = not line.endswith(b";\n")
+            if table:
+                yield table.group(1) + _aside(table.group(2).decode(), LOADED).encode() + line[table.end(2) :]
+            elif is_kept:
+                yield line
+
+
+def _aside(name: str, suffix: str) -> str:
+    """Slurm's names end in `table`, and may already have the greatest length. They keep their length."""
+    return re.sub(r"table$", "$", name) + suffix
+
+
+def _original(name: str) -> str:
+    return re.sub(r"\$$", "table", name.rpartition("$")[0])
+
+
+def _tables(database: Database, suffix: str) -> List[str]:
+    return [name for name in database.all_tables() if name.endswith(suffix)]
+
+
+def _drop(database: Database, names: List[str]) -> None:
+    if names:
+        database.query(f"SET foreign_key_checks=0; DROP TABLE {', '.join(map(quoted_name, names))}")
+
+
+def _rename(database: Database, pairs: Iterable[Iterable[str]]) -> None:
+    database.query("RENAME TABLE " + ", ".join(" TO ".join(map(quoted_name, pair)) for pair in pairs))
