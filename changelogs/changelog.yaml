@@ -122,7 +122,16 @@ releases:
         - >-
           A rehearsal includes the accounts, QOS, limits and budgets, and Slurm's scheduler. site.yml --check shows how new
           weights, shares or priorities reorder the queue, and a warning names each setting made with scontrol that a change undoes.
+        - >-
+          restore.yml rehearses the result, loads the dump before it stops a daemon, and keeps drains and closed partitions.
+          restore_abandon gives up an unfinished restore. A restore onto a spare host with another name is an isolated drill.
       breaking_changes:
+        - >-
+          restore.yml writes to a database on another host only if slurmdbd_config names it. If site.yml does not manage your
+          slurmdbd.conf, add StorageHost and StorageLoc to slurmdbd_config. The restore also needs room for a second set of tables.
+        - After a restore, jobs that may have run since the backup are held. Release them with scontrol release, or cancel them.
+        - A QOS that is declared absent stays while other clusters share the database. Remove it with sacctmgr.
+        - In an execution environment, a backup_dir on the environment's own disk is refused. Mount the folder, or set backup_host.
         - >-
           site.yml, the role accounting and hpcops.cluster.budget refuse a change that would end a running job, purge a reservation,
           or keep a pending job from ever starting. Correct the jobs, or give the slurm_allow entry that the refusal prints.
@@ -183,6 +192,11 @@ releases:
         - site.yml checks AuthAltTypes, the JWT key and the folders of logs, which a trial slurmctld omits.
         - site.yml --check agrees with the real run on a missing ArchiveDir, GPU device or auth/slurm key, and with slurmctld stopped.
         - On Slurm 23.11.0 to 23.11.4, a closed partition stays closed during a reconfigure.
+        - restore.yml keeps the database's present address and password, and refuses files that would lose jobs.
+        - A backup prunes no backup of another cluster with the same name, none that is more complete, and not the last before an upgrade.
+        - A backup holds scrontabs, links and ACLs, and works with StoragePassScript, a socket as StorageHost, and MySQL with GTIDs.
+        - upgrade.yml keeps the site's files and folder owners, tests the packages first, and checks other clusters on its slurmdbd.
+        - slurmctld no longer discards accounting records during a long conversion, and an upgrade can go back with root_squash.
         - The trial of a change works with a private TMPDIR.
         - import.yml names a node that is off and goes on. It used to stop without writing the inventory.
         - close.yml --check refuses a store that the real run could not write.

@@ -80,6 +80,11 @@ def leftovers(site, *names):
     return "".join(site.hosts.attempt(name, "sh", "-c", LEFT_BY_A_RUN).stdout for name in names)
 
 
+def last_start(site):
+    """A reconfigure gives slurmctld a new process id, but does not start its unit again."""
+    return site.slurm("systemctl", "show", "--property=InvocationID", "slurmctld")
+
+
 def steps_of(played):
     titles = [stage.title for stage in (*stages.REHEARSAL, *stages.CORE, *stages.BATCHES, *stages.END, *stages.BACK)]
     return [name for name in re.findall(r"TASK \[hpcops.cluster.operation : (.*)\]", played.output) if name in titles]
@@ -141,15 +146,18 @@ def test_busy_cluster_is_upgraded_in_order_and_a_node_that_was_off_later(running
 def test_failed_conversion_ends_on_the_old_release_with_its_data(running_site, release):
     site, upgrade = running_site, with_copies(running_site, release)
     ended = finish_a_job(site, "--nodelist=n3")
-    before, controller = work(site), site.pid("ctl1", "slurmctld")
+    before, started = work(site), last_start(site)
 
     # The real slurmdbd then refuses the database. A job ends while it is away.
     damage = "DELETE FROM lab_job_table; UPDATE convert_version_table SET version=1; CREATE TABLE half_done (a int)"
     meanwhile = "env -u SLURM_CONF sbatch --wait --nodelist=n3 --output=/dev/null --wrap=true"
+    meanwhile += "; env -u SLURM_CONF scontrol show config > /tmp/config"
     before_it_starts(site, "hpcops-slurmdbd-conversion", f"mariadb slurm_acct_db -e '{damage}'; {meanwhile}")
     failed = upgrade.run(succeeds=False).text
     assert re.search(rf"did not convert the database.*too old.*The cluster is back on Slurm {release}", failed)
-    assert (work(site), site.pid("ctl1", "slurmctld"), leftovers(site, "ctl1")) == (before, controller, "")
+    assert (work(site), last_start(site), leftovers(site, "ctl1")) == (before, started, "")
+    # Slurm's default for this cluster is 20,012 records.
+    assert int(re.search(r"MaxDBDMsgs += (\d+)", site.slurm("cat", "/tmp/config")).group(1)) > 100_000
     assert not upgrade.has_new_packages("ctl1", "slurmdbd")
     assert recorded(site, ended) == "COMPLETED"
     wait_until(lambda: recorded(site, int(ended) + 1) == "COMPLETED", "the record that slurmctld had queued")

@@ -11,6 +11,7 @@ from .._cluster_layout import other_cluster_refusals
 from .._findings import by_finding
 from .._planning.releases import oldest_peer
 from .state import UpgradeState
+from .window import release_of_protocol
 
 
 def review(state: UpgradeState, answers: Mapping[str, Answer]) -> UpgradeState:
@@ -52,6 +53,13 @@ def _refusals(state: UpgradeState, answers: Mapping[str, Answer]) -> Iterator[st
             yield (
                 f"{hosts}: Slurm {own} does not work with a controller of {release}. "
                 f"Run with upgrade_version={state.old_release} first."
+            )
+    for name, version in primary.other_clusters.items() if state.layout.databases else ():
+        if release_of_protocol(version) < oldest_peer(release):
+            yield (
+                f"The cluster {name} shares this slurmdbd, and its Slurm {release_of_protocol(version)} does not work "
+                f"with {release}. Upgrade that cluster to {oldest_peer(release)} or later first, or, if it no longer "
+                "exists, remove it with `sacctmgr delete cluster`."
             )
     if not state.layout.databases and primary.slurmdbd_release and parse_release(primary.slurmdbd_release) < release:
         yield (

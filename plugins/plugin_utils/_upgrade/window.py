@@ -9,6 +9,7 @@ from .._planning.releases import OLDEST, oldest_peer
 
 # After the last of these releases, there is a release every six months.
 _IRREGULAR = (Release(22, 5), Release(23, 2), Release(23, 11))
+_PROTOCOL_OF_22_05 = 38
 
 
 def read_version(value: object) -> str:
@@ -44,6 +45,12 @@ def intermediate_releases(old: Release, new: Release) -> list[Release]:
         old = max(release for release in _releases_up_to(new) if oldest_peer(release) <= old)
         releases.append(old)
     return releases
+
+
+def release_of_protocol(version: int) -> Release:
+    """The high byte of Slurm's protocol version counts the releases. Any older release counts as 21.08."""
+    later = (version >> 8) - _PROTOCOL_OF_22_05
+    return list(_releases_up_to(Release(24 + later, 11)))[later] if later >= 0 else Release(21, 8)
 
 
 def _releases_up_to(last: Release) -> Iterator[Release]:

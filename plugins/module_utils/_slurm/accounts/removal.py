@@ -85,9 +85,10 @@ def unwanted_qos(
     for owner, values in declared.qos.items():
         for name in words(values.get("preempt", "")):
             reasons.setdefault(name, f'the QOS "{owner}" preempts it')
+    # Another cluster's partitions and jobs may name the QOS, and cannot be seen from here.
     shared = "other clusters share the database" if set(database.clusters) - {database.cluster} else ""
     return {
-        name: reasons.get(name, "" if name in declared.absent_qos else shared)
+        name: reasons.get(name, shared)
         for name in database.qos.keys() - declared.qos.keys() - {"normal"}
         if declared.purge_qos or name in declared.absent_qos
     }

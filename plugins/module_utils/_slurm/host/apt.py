@@ -129,6 +129,24 @@ class Apt(PackageManager):
         for path in files:
             self._runner.run(["dpkg-deb", "--extract", path, root])
 
+    def test_replacement(self, files: Sequence[str]) -> None:
+        """`download` has checked the dependencies. dpkg has no test for files, and would stop at the first conflict."""
+        own, paths = set(self.slurm_packages()), set()
+        for file in files:
+            own.update(
+                re.findall(
+                    r"[a-z0-9.+-]+",
+                    self._runner.run(["dpkg-deb", "-W", "--showformat=${Package} ${Replaces} ${Conflicts}", file]),
+                )
+            )
+            listed = self._runner.run(["dpkg-deb", "--contents", file])
+            paths.update(re.findall(r"^[^d]\S*(?: +\S+){4} \.(/\S+)", listed, re.MULTILINE))
+        present = sorted(filter(os.path.lexists, paths))
+        owners = self._runner.attempt(["dpkg-query", "--search", *present]).stdout if present else ""
+        for package, path in re.findall(r"^([a-z0-9.+-]+)(?::\w+)?: (/.*)$", owners, re.MULTILINE):
+            if package not in own:
+                raise RefusedError(f"the new packages have {path}, which belongs to {package}. Remove that package.")
+
     def replace(self, files: Sequence[str], again: bool) -> None:
         # If this file exists, removing Debian's slurmctld package cancels every job.
         remove_file("/run/slurmctld.pid")

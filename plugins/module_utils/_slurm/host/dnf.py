@@ -83,6 +83,9 @@ class Dnf(PackageManager):
         plain = ("--nodeps", "--noscripts", "--notriggers", "--noplugins", "--nosignature", "--excludedocs")
         self._runner.run(["rpm", "--install", f"--root={root}", *plain, *files])
 
+    def test_replacement(self, files: Sequence[str]) -> None:
+        self._runner.run([*_DNF, "--disablerepo=*", "--setopt=tsflags=test", "install", *files])
+
     def replace(self, files: Sequence[str], again: bool) -> None:
         for verb in ("install", "reinstall") if again else ("install",):
             self._runner.run([*_DNF, "--disablerepo=*", verb, *files])

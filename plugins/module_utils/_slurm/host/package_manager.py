@@ -95,6 +95,10 @@ class PackageManager(abc.ABC):
         """Extract the packages without running their scripts."""
 
     @abc.abstractmethod
+    def test_replacement(self, files: Sequence[str]) -> None:
+        """Raise if `replace` would fail, as with a signature that is not accepted or a file of another package."""
+
+    @abc.abstractmethod
     def replace(self, files: Sequence[str], again: bool) -> None:
         """Replace the held packages with these files, and start no daemon. Set `again` after an interruption."""
 

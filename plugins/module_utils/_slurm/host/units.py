@@ -23,12 +23,20 @@ _MAX_PROGRAM_MIB = 256
 
 
 def unit_changes(runner: Runner, daemon: Daemon, user: str) -> List[HostChange]:
-    """A unit from a package or from the site is not changed."""
+    """A unit from a package or from the site is not changed. It gets a drop-in if it names another user."""
     path, program = _unit_path(daemon.name), runner.find(daemon.name)
     if not program or not _is_managed_unit(runner, daemon.name):
-        return []
+        return _user_changes(runner, daemon, user) if program and daemon.user_key == "slurmuser" else []
     notifies = daemon.notifies_systemd and (installed_release(runner, daemon.name) or _NOTIFIES_FROM) >= _NOTIFIES_FROM
     return unit_file_changes(runner, path, _unit_text(daemon, program, user, notifies))
+
+
+def _user_changes(runner: Runner, daemon: Daemon, user: str) -> List[HostChange]:
+    """SchedMD's units have User=slurm, and the daemon does not start if SlurmUser is another."""
+    if set(Service(runner, daemon.name).property("User")) <= {"", "root", user}:
+        return []
+    text = f"{HEADER}\n[Service]\nUser={user}\nGroup=\n"
+    return unit_file_changes(runner, f"{_UNITS}/{daemon.name}.service.d/hpcops-user.conf", text)
 
 
 def configless_unit_changes() -> List[HostChange]:

@@ -1,12 +1,14 @@
 """The stages on the controllers: the rehearsal, the timeouts, the stop, the start and the confirmation."""
 
-import filecmp
+import itertools
 import os
+import re
 import shutil
 from typing import BinaryIO, Callable, Dict, List, Mapping
 
 from ..._errors import ClusterError, CommandError, RefusedError
 from ..._files import replacing, write_atomically
+from ..backup.pieces import chunks_of
 from ..change import partition_states, saving
 from ..change.loading import restore_drains
 from ..change.losses import AtRisk, at_risk, in_numbers, in_words, lost
@@ -28,6 +30,10 @@ from .temporary_lines import as_before, with_partition_states, with_settings
 from .unpacked import new_slurm
 
 _TIMEOUTS = {"SlurmdTimeout": 300, "SlurmctldTimeout": 120}  # with Slurm's defaults
+_QUEUE_KEY = "MaxDBDMsgs"
+# A queued record takes about 1 KiB, and the queue may fill a quarter of the memory.
+_MEMORY_PER_RECORD = 4096
+_MOST_RECORDS = 100_000_000
 
 
 def rehearse_state(upgrade: HostUpgrade) -> Answer:
@@ -50,9 +56,14 @@ def raise_timeouts(upgrade: HostUpgrade) -> Answer:
     """Edit slurm.conf, which the new slurmctld will start with. A timeout of 0 is unlimited, and is kept."""
     current, wanted = _timeouts(upgrade), upgrade.options.timeout
     _edit(upgrade, lambda text: with_settings(text, {key: str(wanted) for key in current if 0 < current[key] < wanted}))
-    if "primary" in upgrade.host.roles:
-        upgrade.workspace.note(before=take_baseline(upgrade.slurm, all_accounts(upgrade.slurm)).as_dict())
-    return Answer()
+    conf = _conf(upgrade)
+    if conf.has_slurmdbd:
+        _edit(upgrade, lambda text: with_settings(text, {_QUEUE_KEY: str(_queue_limit(conf))}))
+    if "primary" not in upgrade.host.roles:
+        return Answer()
+    upgrade.workspace.note(before=take_baseline(upgrade.slurm, all_accounts(upgrade.slurm)).as_dict())
+    # The old slurmctld queues its records while slurmdbd is stopped, and discards those beyond the limit.
+    return load_timeouts(upgrade) if conf.has_slurmdbd else Answer()
 
 
 def restore_timeouts(upgrade: HostUpgrade) -> Answer:
@@ -72,7 +83,9 @@ def load_timeouts(upgrade: HostUpgrade) -> Answer:
     slurm = upgrade.slurm
     warnings: List[str] = []
     settings = slurm.settings()
-    if all((settings.get(key) or "").split()[:1] == [str(seconds)] for key, seconds in _timeouts(upgrade).items()):
+    limit = _conf(upgrade).settings.get(_QUEUE_KEY.lower())
+    wanted = {**_timeouts(upgrade), **({_QUEUE_KEY: int(limit)} if limit else {})}
+    if all((settings.get(key) or "").split()[:1] == [str(value)] for key, value in wanted.items()):
         return Answer()
     before, service = slurm.situation(), _service(upgrade)
     if not partition_states.kept_on_reconfigure(_text(upgrade)):
@@ -92,8 +105,10 @@ def stop_backup(upgrade: HostUpgrade) -> Answer:
 
 def stop_primary(upgrade: HostUpgrade) -> Answer:
     """The conversion may have taken hours, so the final state is rehearsed again."""
+    warnings = []
     if _service(upgrade).is_active():
         saving.check_room(_state_dir(upgrade))
+        warnings = _queue_warnings(upgrade)
         upgrade.workspace.note(before=take_baseline(upgrade.slurm, list(_baseline(upgrade).usage)).as_dict())
     daemons.stop_and_block(upgrade.runner, "slurmctld")
     state_dir, kept = _state_dir(upgrade), upgrade.workspace.new_folder("state", private=True)
@@ -103,7 +118,7 @@ def stop_primary(upgrade: HostUpgrade) -> Answer:
     before = _baseline(upgrade)
     accepted = _rehearsed_losses(upgrade)
     upgrade.workspace.note(before=before._replace(must_remain=before.must_remain.without(accepted)).as_dict())
-    return Answer()
+    return Answer(warnings=warnings)
 
 
 def start_primary(upgrade: HostUpgrade) -> Answer:
@@ -187,9 +202,9 @@ def _rehearsed_losses(upgrade: HostUpgrade) -> AtRisk:
 def _has_scheduled(upgrade: HostUpgrade) -> bool:
     """slurmctld saves job_state as soon as it has accepted or started a job, and when it is stopped."""
     state_dir, kept = _state_dir(upgrade), upgrade.workspace.path("state", "job_state")
-    with open_state_file(state_dir, "job_state") as current:
-        filecmp.clear_cache()
-        return not filecmp.cmp(kept, f"/proc/self/fd/{current.fileno()}", shallow=False)
+    # With root_squash, only the descriptor that the owner has opened can read the file.
+    with open_state_file(state_dir, "job_state") as current, open(kept, "rb") as earlier:
+        return any(one != other for one, other in itertools.zip_longest(chunks_of(current), chunks_of(earlier)))
 
 
 def _copy(source: BinaryIO, path: str) -> None:
@@ -217,6 +232,24 @@ def _baseline(upgrade: HostUpgrade) -> Baseline:
     if not before:
         raise RefusedError(f"{upgrade.workspace.folder} has no record of the cluster. Finish the upgrade manually.")
     return Baseline.from_dict(before)
+
+
+def _queue_limit(conf: SlurmConf) -> int:
+    """The result is never below the site's limit, or Slurm's default."""
+    default = max(10_000, 2 * int(conf.settings.get("maxjobcount", 10_000)) + 4 * len(conf.nodes))
+    fitting = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // _MEMORY_PER_RECORD
+    return max(int(conf.settings.get(_QUEUE_KEY.lower(), default)), min(fitting, _MOST_RECORDS))
+
+
+def _queue_warnings(upgrade: HostUpgrade) -> List[str]:
+    limit = int(upgrade.slurm.settings().get(_QUEUE_KEY) or 0)
+    queued = re.search(r"DBD Agent queue size: *(\d+)", upgrade.slurm.runner.attempt(["sdiag"]).stdout)
+    if not (queued and 0 < limit / 2 <= int(queued.group(1))):
+        return []
+    return [
+        f"slurmctld has queued {queued.group(1)} accounting records of at most {limit}, and may have discarded others. "
+        'Search its log for "purge" and "agent queue is full".'
+    ]
 
 
 def _timeouts(upgrade: HostUpgrade) -> Dict[str, int]:

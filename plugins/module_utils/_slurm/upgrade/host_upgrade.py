@@ -73,6 +73,7 @@ class Answer(NamedTuple):
     has_old_packages: bool = True
     node_releases: Mapping[str, str] = {}  # from the primary: a hostlist for each release
     slurmdbd_release: str = ""
+    other_clusters: Mapping[str, int] = {}  # the protocol version of each other cluster on that slurmdbd
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
     backup: str = ""  # the name of the backup that was taken
     # Whether a new slurmctld that failed had run: `yes`, `no`, or empty if unknown.

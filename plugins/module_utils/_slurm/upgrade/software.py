@@ -1,16 +1,22 @@
 """Downloads a host's new packages, and replaces the old packages with them."""
 
+import os
 import time
-from typing import Dict, List
+from typing import Dict, Iterator, List
 
 from ..._errors import CommandError, RefusedError
 from ..._waiting import wait_until
+from ..conf.lines import read_lines
+from ..daemons.slurmctld import SLURMCTLD
+from ..daemons.slurmdbd import SLURMDBD
+from ..host.changes import HostChange
 from ..host.install import absent_examples, remove_examples
 from ..host.package_manager import PackageManager
 from ..host.services import Service
 from ..host.start_barrier import stop_if_running
+from ..host.units import unit_changes
 from ..nodes import COMMAND, parse_nodes
-from . import daemons
+from . import daemons, site_files
 from .host_upgrade import Answer, HostUpgrade
 from .successors import candidates, successors
 
@@ -32,6 +38,7 @@ def fetch(upgrade: HostUpgrade, packages: Dict[str, str]) -> None:
     folder = upgrade.workspace.new_folder("new")
     if packages:
         upgrade.manager().download(packages, folder)
+        upgrade.manager().test_replacement(upgrade.workspace.packages("new"))
     upgrade.workspace.note(version=upgrade.options.version, absent_files=absent_examples(upgrade.host.config_dir))
 
 
@@ -108,12 +115,25 @@ def _replace(upgrade: HostUpgrade, which: str) -> None:
     workspace.note(packages="installing", daemons=sorted({*notes.daemons, *daemons.running(upgrade.runner)}))
     for name in reversed(daemons.NAMES):
         stop_if_running(upgrade.runner, name)
+    if not site_files.is_saved(workspace):
+        site_files.save(workspace, upgrade.host.config_dir)
     manager.replace(files, again=notes.packages == "installing")
+    site_files.put_back(workspace)
     remove_examples(manager, notes.absent_files)
     upgrade.runner.run(["systemctl", "daemon-reload"])
+    for change in _user_changes(upgrade):
+        change.apply()
     # After a power failure, the notes must not say `installed` while files are missing.
     upgrade.runner.run(["sync", "--file-system", "/usr"])
     workspace.note(packages="installed", replaced_at=int(time.time()))
+
+
+def _user_changes(upgrade: HostUpgrade) -> Iterator[HostChange]:
+    for daemon, name in ((SLURMCTLD, "slurm.conf"), (SLURMDBD, "slurmdbd.conf")):
+        path = os.path.join(upgrade.host.config_dir, name)
+        if daemon.name in upgrade.workspace.notes.daemons and os.path.exists(path):
+            settings = {line.key: line.value for line in read_lines(path).lines}
+            yield from unit_changes(upgrade.runner, daemon, daemon.user(settings))
 
 
 def _await_registration(upgrade: HostUpgrade, service: Service, since: int) -> None:

@@ -78,7 +78,10 @@ def _with_cluster_releases(upgrade: HostUpgrade, answer: Answer) -> Answer:
     shown = re.search(r"^SLURMDBD_VERSION *= *(\S+)", slurm.sacctmgr("show", "config") if has_slurmdbd else "", re.M)
     if has_slurmdbd and not shown:
         raise RefusedError("slurmdbd does not answer. Start it, so that the controller can send its queued records.")
+    own = (slurm.settings().get("ClusterName") or "").lower()
+    clusters = slurm.show(["cluster"], ["Cluster", "RPC"]) if has_slurmdbd else []
     return answer._replace(
+        other_clusters={name: int(version) for name, version in clusters if name != own and version.strip("0")},
         node_releases={release: fold(names) for release, names in nodes.items() if release},
         slurmdbd_release=release_in(shown.group(1)) if shown else "",
     )

@@ -139,6 +139,9 @@ def test_purge_affects_only_the_list_that_is_given():
 def test_qos_stays_for_a_partition_or_another_cluster():
     assert removed(plan(qos=[], purge=True, in_use=InUse(set(), {"spare": "a partition names it"}))) == []
     assert removed(plan(qos=[], purge=True, database=DATABASE._replace(clusters=["lab", "other"]))) == []
+    absent = [{"name": "spare", "state": "absent"}]
+    assert removed(plan(qos=absent)) != []
+    assert removed(plan(qos=absent, database=DATABASE._replace(clusters=["lab", "other"]))) == []
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ class Cluster:
         self.database, self.running = OLD, dict.fromkeys(CORE, OLD)
         self.raised, self.has_backup, self.has_scheduled, self.progress = set(), False, False, None
         self.log, self.led_clusters = [], {"ctl1": "lab"}
+        self.other_clusters = {}
 
     def run(self, kill_at=None, check_mode=False, version=NEW):
         """`kill_at` counts the moments before each step, after each of its hosts, and so before it is noted."""
@@ -83,7 +84,7 @@ class Cluster:
         fails = (action in self.fails or host in self.fails) and action != "survey"
         if action == "survey":
             answer = Answer(release=own, needs_upgrade=own != NEW, has_old_packages=self.has_old_packages)
-            return answer._replace(led_cluster=self.led_clusters.get(host, ""))
+            return answer._replace(led_cluster=self.led_clusters.get(host, ""), other_clusters=self.other_clusters)
         if action in ("start_primary", "start_slurmdbd"):
             fails = fails and own == NEW
         if action == "convert":
@@ -152,6 +153,16 @@ def test_primary_controller_of_another_cluster_is_not_upgraded_as_a_backup():
     cluster = Cluster()
     cluster.led_clusters["ctl2"] = "physics"
     assert "ClusterName is lab on ctl1, and physics on ctl2." in outcome.failure(cluster.run())
+    assert set(cluster.log) <= {"survey", "discard"}
+
+
+def test_other_cluster_on_the_slurmdbd_must_be_inside_the_window():
+    """slurm_protocol_common.h gives 23.02 the protocol version 39, and 24.11 the version 42."""
+    cluster = Cluster()
+    cluster.other_clusters = {"old": 39 << 8, "recent": 42 << 8}
+    failure = outcome.failure(cluster.run())
+    assert "The cluster old shares this slurmdbd, and its Slurm 23.02 does not work" in failure
+    assert "recent" not in failure
     assert set(cluster.log) <= {"survey", "discard"}
 
 
