@@ -9,7 +9,7 @@ import signal
 import subprocess
 import tempfile
 import threading
-from typing import IO, Dict, Iterable, Iterator, Mapping, NamedTuple, Optional, Sequence, cast
+from typing import IO, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, cast
 
 from ._errors import CommandError, CommandMissingError, CommandTimeoutError, OptionNames
 
@@ -25,6 +25,11 @@ SLURM_PROGRAMS = (
 # Less than a pipe holds, so that a command goes on printing while its last piece is worked on.
 _CHUNK_BYTES = 1 << 15
 _MESSAGE_CHARACTERS = 2000
+
+
+def in_batches(arguments: Sequence[str], size: int) -> List[Sequence[str]]:
+    """Split arguments that may be too many for one command."""
+    return [arguments[start : start + size] for start in range(0, len(arguments), size)]
 
 
 class Result(NamedTuple):

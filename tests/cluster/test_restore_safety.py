@@ -20,6 +20,13 @@ STATE = "/var/lib/slurm/slurmctld"
 NODE = {"sockets": 1, "cores_per_socket": 4, "threads_per_core": 1, "memory_mb": 2000}
 MAIN = {"name": "main", "Nodes": "ALL", "Default": True}
 ALL_IN_ONE = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1", "n2"]}
+SLEEPING_CLIENT = ("slurm_acct_db", "-e", "DO SLEEP(600)")
+SLEEPER = "SELECT id FROM information_schema.processlist WHERE info LIKE 'DO SLEEP%'"
+OWN_OBJECTS = """
+CREATE TABLE audit (name text);
+CREATE VIEW audited AS SELECT name FROM audit;
+CREATE TRIGGER audit_accounts AFTER INSERT ON acct_table FOR EACH ROW INSERT INTO audit VALUES (NEW.name);
+"""
 
 
 def new_site(hosts, groups, folder, **variables):
@@ -54,6 +61,10 @@ def accounts(site, host=None):
     return site.slurm("sacctmgr", "-nP", "show", "account", "format=Account", host=host).split()
 
 
+def audited(site):
+    return site.slurm("mariadb", "-N", "slurm_acct_db", "-e", "SELECT name FROM audited").split()
+
+
 def queue(site):
     return dict(line.split(" ", 1) for line in site.slurm("squeue", "-h", "-o", "%i %T %r").splitlines())
 
@@ -68,12 +79,17 @@ def test_work_since_the_backup_is_kept_and_no_job_runs_twice(site):
     site.slurm("chown", "slurm", f"{STATE}/plugin")
     manual = running(site, "-pmanual", "--no-requeue")
     ending = running(site, "-wn1", script="echo ran >> /tmp/ending; until [ -e /tmp/end ]; do sleep 0.2; done")
+    tasks = site.submit("-wn2", "--array=0-1", script="until [ -e /tmp/end$SLURM_ARRAY_TASK_ID ]; do sleep 0.2; done")
+    wait_until(lambda: [queue(site).get(f"{tasks}_{task}") for task in (0, 1)] == ["RUNNING None"] * 2, "both tasks")
     follower = site.submit("-wn1", f"--dependency=afterany:{ending}", script="echo ran >> /tmp/follower")
     waiting = site.submit(f"--dependency=afterany:{manual}", "--array=1-3")
     back_up(site)
 
     site.slurm("touch", "/tmp/end", host="n1")
+    # The last task has the number of the whole array.
+    site.slurm("touch", "/tmp/end1", host="n2")
     site.wait_for_job(follower, "COMPLETED")
+    site.wait_for_job(f"{tasks}_1", "COMPLETED")
     site.slurm("scontrol", "update", "NodeName=n2", "State=DRAIN", "Reason=bad DIMM")
     site.slurm("scontrol", "update", "PartitionName=side", "State=DOWN")
     later = site.submit("--hold")
@@ -82,6 +98,8 @@ def test_work_since_the_backup_is_kept_and_no_job_runs_twice(site):
     def check_after(said):
         assert re.search(rf"Held, since they may have run.* {ending} \(root.* {follower} \(root", said)
         site.wait_for_job(ending, "PENDING")
+        site.wait_for_job(f"{tasks}_1", "PENDING")
+        assert site.job_state(f"{tasks}_0") == "RUNNING"
         site.wait_for_job(site.submit("-wn1", script="true"), "COMPLETED")
         jobs = queue(site)
         assert (jobs[manual], jobs[follower]) == ("RUNNING None", "PENDING JobHeldUser")
@@ -137,6 +155,7 @@ def test_files_that_would_lose_jobs_are_refused_and_so_is_a_job_that_has_moved(s
 @on_one_release
 def test_failed_restore_loses_nothing_and_can_be_given_up(site, tmp_path):
     job = running(site)
+    site.slurm("mariadb", "slurm_acct_db", stdin=OWN_OBJECTS)
     back_up(site)
     (backup,) = tmp_path.glob("lab-*")
     site.slurm("sacctmgr", "-i", "add", "account", "later")
@@ -170,6 +189,14 @@ def test_failed_restore_loses_nothing_and_can_be_given_up(site, tmp_path):
     assert site.slurm("sinfo", "-h", "-o", "%R %a") == "main up\nside down"
     assert "$" not in site.slurm("mariadb", "slurm_acct_db", "-e", "SHOW TABLES")
     assert site.run().changed == 0
+    site.slurm("sacctmgr", "-i", "add", "account", "abandoned")
+    assert audited(site) == ["later", "abandoned"]
+
+    fault.unlink()
+    site.slurm("mariadb", "slurm_acct_db", "-e", "DROP VIEW audited")
+    restore(site, restore_parts="database")
+    site.slurm("sacctmgr", "-i", "add", "account", "restored")
+    assert audited(site) == ["restored"]
 
 
 def manual_commands(section):
@@ -214,6 +241,14 @@ def test_manuals_drill_leaves_production_alone_and_its_recovery_works(release, t
             ["later", "root", "saved"],
             dict.fromkeys((job, later), "RUNNING None"),
         )
+
+        hosts.run("n1", "systemd-run", "--unit=other", "mariadb", "-hsql", "-uslurm", "-psecret", *SLEEPING_CLIENT)
+        wait_until(lambda: "SLEEP" in hosts.run("sql", "mariadb", "-e", "SHOW PROCESSLIST"), "the other client")
+        in_use = {"restore_parts": "database"}
+        assert "Another slurmdbd may be using the database" in restore(site, succeeds=False, **in_use)
+        restore(site, "--check", restore_allow="database_in_use", **in_use)
+        hosts.run("n1", "systemctl", "stop", "other")
+        hosts.run("sql", "mariadb", "-e", f"KILL {hosts.run('sql', 'mariadb', '-Ne', SLEEPER).strip()}")
 
         site.slurm("scancel", later)
         wait_until(lambda: later not in queue(site), "the job's end")

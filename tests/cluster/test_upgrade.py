@@ -183,10 +183,46 @@ def test_failed_controller_goes_back_unless_it_has_run(running_site, release):
     later = site.submit("--hold")
     site.slurm("systemctl", "stop", "slurmctld")
     hook.write_text("false")
-    assert "The new controller has run, so nothing goes back" in upgrade.run(succeeds=False).text
+    assert "The new release is in use, so there is no rollback" in upgrade.run(succeeds=False).text
     hook.write_text("")
     upgrade.run()
     assert [site.job_state(job) for job in (site.job, later)] == ["RUNNING", "PENDING"]
+
+
+@on_newer_debian
+@pytest.mark.suite("test-all")
+def test_rollback_never_discards_the_records_of_another_cluster(running_site, release):
+    site, upgrade = running_site, with_copies(running_site, release)
+    site.slurm("sacctmgr", "-i", "add", "cluster", "other")
+    is_new = f"dpkg-query -W slurmctld | grep -qF {upgrade.version}"
+    hook = before_it_starts(site, "slurmctld", f"! {is_new}")
+    assert f"The cluster is back on Slurm {release}" in upgrade.run(succeeds=False).text
+
+    hook.write_text(f"{is_new} || exit 0; sacctmgr -i add account theirs cluster=other; false")
+    failed = upgrade.run(succeeds=False).text
+    assert re.search("has records of other, which a rollback would discard.*there is no rollback", failed)
+    hook.write_text("")
+    upgrade.run()
+    assert "theirs" in site.slurm("sacctmgr", "-nP", "show", "assoc", "cluster=other", "format=Account")
+    assert (site.job_state(site.job), upgrade.has_new_packages("ctl1", "slurmctld")) == ("RUNNING", True)
+
+
+@on_newer_debian
+@pytest.mark.suite("test-all")
+def test_package_with_a_conflict_is_refused_and_one_with_another_user_works(running_site, release):
+    site, upgrade = running_site, with_copies(running_site, release)
+    started = last_start(site)
+    upgrade.change_package("ctl1", "slurmctld", "install -D /dev/null usr/bin/pgrep")
+    assert "/usr/bin/pgrep, which belongs to procps" in upgrade.run(succeeds=False).text
+    assert (last_start(site), leftovers(site, "ctl1")) == (started, "")
+
+    unit = "usr/lib/systemd/system/slurmctld.service"
+    other_user = f"sed -i -e /^User=/d -e /^Group=/d -e '/^.Service.$/a User=daemon' {unit}"
+    upgrade.change_package("ctl1", "slurmctld", f"rm usr/bin/pgrep; {other_user}")
+    upgrade.run()
+    assert "User=daemon" in site.slurm("cat", f"/{unit}")
+    assert site.slurm("ps", "-o", "user=", "-C", "slurmctld").split()[0] == "slurm"
+    assert site.job_state(site.job) == "RUNNING"
 
 
 @on_older_debian

@@ -1,4 +1,4 @@
-"""Other releases of Python and ansible-core, installed once into a cache outside the checkout."""
+"""Other Pythons, ansible-core releases and programs, installed once into a cache outside the checkout."""
 
 import fcntl
 import hashlib
@@ -44,8 +44,12 @@ def find_python(*versions):
                 return Path(candidate)
     if not shutil.which("micromamba"):
         skip_unless_ci(f"Python {versions[0]} is not installed; name one in {variables[0]}, or install micromamba")
-    create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", f"python={versions[0]}", "pip"]
-    return _cached(f"python{versions[0]}", "", lambda folder: _run(*create, "--prefix", folder)) / "bin/python"
+    return from_conda_forge(f"python{versions[0]}", f"python={versions[0]}", "pip") / "bin/python"
+
+
+def from_conda_forge(name, *packages):
+    create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", *packages]
+    return _cached(name, "", lambda folder: _run(*create, "--prefix", folder))
 
 
 def ansible_core(which):

@@ -5,6 +5,7 @@ from ...module_utils._hostlist import fold
 from ...module_utils._slurm.backup import abandoning, replacing, restarting
 from .._engine.run import Run
 from .._engine.steps import Step, reading
+from .context import in_order_of_stopping
 from .moves import on_server
 from .opening import RestoreSettings
 
@@ -14,7 +15,7 @@ _SECONDS = 3600
 
 def abandon(run: Run, settings: RestoreSettings) -> None:
     run.limit_to([])
-    hosts = list(dict.fromkeys([*reversed(settings.controllers), *reversed(settings.databases)]))
+    hosts = in_order_of_stopping(settings.controllers, settings.databases)
     calls = [(host, on_server(abandoning.read_unfinished)) for host in hosts]
     found = run.in_turn(reading("Find the unfinished restore"), calls)
     journals = {host: journal for host, journal in zip(hosts, found, strict=True) if journal}

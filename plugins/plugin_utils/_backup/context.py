@@ -17,6 +17,11 @@ PARTS = ("database", "state", "configuration")
 ALLOWED = ("jobs", "munge_key", "other_clusters", "database_in_use")
 
 
+def in_order_of_stopping(controllers: Sequence[str], databases: Sequence[str]) -> list[str]:
+    """A backup controller would take over if the primary stopped first."""
+    return list(dict.fromkeys([*reversed(controllers), *reversed(databases)]))
+
+
 @dataclass(frozen=True)
 class RestoreContext:
     name: str
@@ -47,8 +52,7 @@ class RestoreContext:
 
     @property
     def hosts(self) -> list[str]:
-        """The servers in the order of stopping. A backup controller would take over if the primary stopped first."""
-        return list(dict.fromkeys([*reversed(self.controllers), *reversed(self.databases)]))
+        return in_order_of_stopping(self.controllers, self.databases)
 
     @property
     def replaces_database(self) -> bool:

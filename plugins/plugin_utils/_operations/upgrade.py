@@ -25,9 +25,11 @@ def perform(run: Run) -> None:
     if run.options["play"] != "check":
         raise RefusedError("The upgrade has not been checked. Run upgrade.yml from its first play.")
     primary = survey_primary(run)
+    membership = primary.surveyed.found.membership
+    name = membership.cluster if membership else ""
     state = run.decide(
         lambda inventory: begin(
-            read_upgrade_options(inventory.variables(primary.name, role="upgrade")),
+            read_upgrade_options(inventory.variables(primary.name, role="upgrade"), name),
             inventory.layout,
             inventory.limit,
             primary.controller,

@@ -17,7 +17,7 @@ from .window import check_step, read_version
 _LONGEST_TIMEOUT = 65533
 
 
-def read_upgrade_options(variables: Mapping[str, object]) -> UpgradeOptions:
+def read_upgrade_options(variables: Mapping[str, object], cluster: str) -> UpgradeOptions:
     timeout = whole_number(variables, "upgrade_timeout", " of seconds") or 0
     if not 0 < timeout <= _LONGEST_TIMEOUT:
         raise InputError(f"upgrade_timeout is {timeout}. Give a number of seconds from 1 to {_LONGEST_TIMEOUT}.")
@@ -26,6 +26,7 @@ def read_upgrade_options(variables: Mapping[str, object]) -> UpgradeOptions:
         timeout,
         flag(variables, "upgrade_accept_losses", False),
         flag(variables, "upgrade_without_old_packages", False),
+        cluster.lower(),
     )
 
 

@@ -120,8 +120,9 @@ def _start_progress_if_ready(state: UpgradeState) -> UpgradeState:
 def _failed(
     state: UpgradeState, progress: Progress, stage: Stage, errors: str, verdicts: Sequence[str]
 ) -> UpgradeState:
-    if "yes" in verdicts and (stage.key == "start_primary" or stage == stages.BACK[0]):
-        return replace(state, error=errors, progress=progress._replace(has_scheduled=True, failed_stage="", failure=""))
+    if "yes" in verdicts:
+        forward = progress._replace(has_scheduled=True, failed_stage="", failure="")
+        return replace(state, error=f"{progress.failure} {errors}".strip(), progress=forward)
     is_before_scheduling = progress.includes_controllers and stage.key in _CORE_KEYS and not progress.has_scheduled
     is_sure = stage.key != "start_primary" or "no" in verdicts
     needs_old_packages = stage.key in _CORE_KEYS[_CORE_KEYS.index("install") :]

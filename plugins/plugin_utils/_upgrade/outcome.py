@@ -50,7 +50,7 @@ def _next_action(progress: Progress) -> str:
     advice = "Fix the cause, and run upgrade.yml again."
     if "start_daemons" in progress.done or not progress.includes_controllers:
         advice += " To finish without a node, leave it out with --limit."
-    return f"The new controller has run, so nothing goes back. {advice}" if progress.has_scheduled else advice
+    return f"The new release is in use, so there is no rollback. {advice}" if progress.has_scheduled else advice
 
 
 def _backup(progress: Progress) -> str:

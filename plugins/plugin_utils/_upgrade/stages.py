@@ -57,6 +57,14 @@ END = (
 DISCARD = Stage("discard", "end", "core", "Remove what the checks have fetched")
 BACK = (
     Stage("back_state", "controllers", "primary", "Restore the old state", "restore_state", "start_primary"),
+    Stage(
+        "back_others",
+        "controllers",
+        "database",
+        "Check for other clusters' new records",
+        "protect_other_clusters",
+        "start_slurmdbd",
+    ),
     Stage("back_stop", "controllers", "core", "Stop the new daemons", "stop_core", "install"),
     Stage("back_install", "controllers", "core", "Install the old release", "install_old", "install"),
     Stage("back_database", "controllers", "database", "Restore the old database", "restore_database", "convert"),

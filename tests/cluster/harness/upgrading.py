@@ -88,6 +88,11 @@ class Upgrading:
                 wait_until(once, step)
             kill_run(process)
 
+    def change_package(self, host, name, script):
+        """Run a shell script in the unpacked files of a package that the host is offered."""
+        repack = f"dpkg-deb -R {name}.deb x; (cd x; {script}); dpkg-deb -Znone -b x {name}.deb > /dev/null; rm -r x"
+        self.site.slurm("sh", "-ec", f"cd /{FOLDER}; {repack}{_INDEX}", host=host)
+
     def has_new_packages(self, host, program="slurmd"):
         """As dpkg has it, and the daemon that runs is the file that is installed."""
         path = self.site.slurm("realpath", f"/usr/sbin/{program}", host=host)

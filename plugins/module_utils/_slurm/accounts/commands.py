@@ -7,6 +7,7 @@ changes share a command. A load never modifies or removes anything: it is not a 
 import re
 from typing import Dict, Iterator, List, Mapping, Sequence, Tuple
 
+from ..._runner import in_batches
 from ..client import DatabaseCommand, DatabaseUpdate
 from . import fields
 from .changes import AccountChange
@@ -84,9 +85,7 @@ def commands(
             )
             steps.setdefault(((stage, position if ordered else len(changes)), command), []).append(name)
     for (_, command), repeated in sorted(steps.items(), key=lambda step: step[0][0]):
-        names = list(dict.fromkeys(repeated))
-        for start in range(0, len(names), _NAMES_PER_COMMAND):
-            some = ",".join(names[start : start + _NAMES_PER_COMMAND])
+        for some in map(",".join, in_batches(list(dict.fromkeys(repeated)), _NAMES_PER_COMMAND)):
             yield command._replace(where=_with_names(command.where, some), values=_with_names(command.values, some))
 
 

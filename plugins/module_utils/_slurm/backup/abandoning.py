@@ -1,7 +1,7 @@
 """Gives up an unfinished restore, and returns to what it replaced. Each step can be repeated."""
 
 import os
-from typing import Optional
+from typing import Iterable, List, Optional
 
 from ..host import table_swap
 from ..host.database import LOADED
@@ -32,7 +32,8 @@ def go_back(step: StepContext, server: BackupHost) -> None:
     """The files come last, because they say where the database and the state are."""
     journal, dump, kept_state = unfinished.current_journal(), kept_folder("database"), kept_folder("state")
     if "slurmdbd" in journal.daemons and "database" in journal.parts and os.path.exists(server.path("slurmdbd.conf")):
-        _put_back_database(server, dump)
+        for warning in _put_back_database(server, dump):
+            step.warn(warning)
         step.changes.append("put back the database")
     if kept_state:
         state_dir = journal.state_dir or state_dir_in(server.settings())
@@ -49,12 +50,17 @@ def plan_start(step: StepContext, server: BackupHost) -> Restart:
     return restart_in_place(server)
 
 
-def _put_back_database(server: BackupHost, dump: str) -> None:
+def _put_back_database(server: BackupHost, dump: str) -> List[str]:
+    """Return warnings."""
+
+    def lines() -> Iterable[bytes]:
+        return reading(unpacked(dump, pieces_in(dump))) if dump else ()
+
     database = server.database()
-    if not table_swap.switch_back(database) and dump and _has_tables(dump):
-        table_swap.replace(database, reading(unpacked(dump, pieces_in(dump))))
+    if table_swap.switch_back(database):
+        warnings = table_swap.define(database, table_swap.definitions_in(lines()))
+    else:
+        has_tables = any(line.startswith(b"CREATE TABLE") for line in lines())
+        warnings = table_swap.replace(database, lines()) if has_tables else []
     table_swap.drop(database, LOADED)
-
-
-def _has_tables(dump: str) -> bool:
-    return any(line.startswith(b"CREATE TABLE") for line in reading(unpacked(dump, pieces_in(dump))))
+    return warnings

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import platform
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import ClusterError, CommandError
@@ -66,7 +65,7 @@ def inspect_server(step: StepContext, server: BackupHost, request: RestoreReques
         unfinished=journal.parts if journal else [],
         disks={name: disk_of(path) for name, path in places.items()},
         sizes={"files": files.size_of(paths_to_keep(server, request)), "state": 0, "database": 0},
-        names=[server.host.name, platform.node(), platform.node().partition(".")[0], "localhost"],
+        names=[*server.host.own_names(), "localhost"],
         cluster_id=_cluster_id(server),
         is_bare=not (own or os.path.exists(f"{FETCHED_FILES}/slurm.conf")),
         is_drill_copy=bool(own) and all(map(drill.is_copy, own)),
@@ -76,11 +75,16 @@ def inspect_server(step: StepContext, server: BackupHost, request: RestoreReques
     )
     if request.is_primary:
         found.sizes["state"] = state.state_size(state_dir)
-        # Slurm's commands wait for many seconds if slurmctld is not running.
-        responds = bool(settings) and Service(runner, "slurmctld").is_active() and is_up(server.slurm())
+        responds = controller_responds(server)
         spent = spent_of_budgets(server.slurm()) if responds else {}
         found = found._replace(next_job_id=state.next_job_id(state_dir), is_up=responds, spent=spent)
     return _with_database(server, request, found) if request.is_database else found
+
+
+def controller_responds(server: BackupHost) -> bool:
+    """systemd is asked first, because Slurm's commands wait for many seconds if slurmctld is not running."""
+    is_active = readable_settings(server) and Service(server.host.runner(), "slurmctld").is_active()
+    return bool(is_active) and is_up(server.slurm())
 
 
 def readable_settings(server: BackupHost, name: str = "slurm.conf") -> Dict[str, str]:

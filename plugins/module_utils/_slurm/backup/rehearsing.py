@@ -14,7 +14,6 @@ from ..conf.slurm_conf import SlurmConf, read_slurm_conf
 from ..host.files import read_text
 from ..host.installation import installed_release
 from ..host.managed_file import Texts
-from ..host.services import Service
 from ..host.state_folder import has_state, state_dir_in
 from ..operations.step import StepContext
 from ..situation import JobState, Situation
@@ -27,13 +26,12 @@ from ..trial.saved_state import SavedState, saved_state
 from . import manifest as names
 from . import state
 from .files import controller_texts
-from .found import readable_settings, state_dir_for
+from .found import controller_responds, readable_settings, state_dir_for
 from .kept import kept_folder, pieces_in
 from .manifest import Manifest
 from .request import RestoreRequest
 from .restarting import Restart, is_held, jobs_to_hold, with_partitions_down
 from .server import BackupHost
-from .taking import is_up
 
 # These keys of a partition are printed as slurm.conf takes them.
 _PARTITION_KEY = re.compile(
@@ -63,7 +61,8 @@ def rehearse_restore(
     step: StepContext, server: BackupHost, request: RestoreRequest, manifest: Manifest, purpose: str, nodes: OnNodes
 ) -> Outlook:
     """The staging folder for `purpose` has the backup's state and the controller's files."""
-    live, replaces_state = _live_situation(server), "state" in request.parts
+    live = server.slurm().situation() if controller_responds(server) else None
+    replaces_state = "state" in request.parts
     outlook = Outlook(_keeping(live, _doubtful_jobs(request, manifest, None, live, nodes)))
     if not installed_release(server.host.runner(), "slurmctld"):
         return outlook._replace(skipped="slurmctld is not installed yet")
@@ -149,12 +148,6 @@ class _Trial(NamedTuple):
             if seen.situation:
                 break
         return seen
-
-
-def _live_situation(server: BackupHost) -> Optional[Situation]:
-    # Slurm's commands wait for many seconds if slurmctld is not running.
-    responds = readable_settings(server) and Service(server.host.runner(), "slurmctld").is_active()
-    return server.slurm().situation() if responds and is_up(server.slurm()) else None
 
 
 def _present_side(server: BackupHost, request: RestoreRequest, scratch: str) -> Side:

@@ -3,11 +3,12 @@
 import os
 import re
 import time
-from typing import Collection, Dict, List, Mapping, NamedTuple, Sequence, Set
+from typing import Collection, Dict, List, Mapping, NamedTuple, Sequence
 
 from ..._errors import ClusterError, CommandError
 from ..._files import remove_file, write_atomically
 from ..._hostlist import expand
+from ..._runner import in_batches
 from ..._waiting import wait_until
 from ..change import partition_states
 from ..change.accounting_link import broken_link
@@ -94,8 +95,9 @@ def start_primary(step: StepContext, server: BackupHost, restart: Restart, has_s
     try:
         write_atomically(path, with_partitions_down(path, text, restart.manual_partitions))
         _start(server, "slurmctld")
-        _requeue_ended(slurm, restart)
-        held = _hold(slurm, restart.doubtful_jobs)
+        doubtful = jobs_to_hold(slurm.situation(), restart.doubtful_jobs) if restart.doubtful_jobs else []
+        _requeue_ended(slurm, doubtful, restart.asked_nodes)
+        held = _hold(slurm, doubtful)
         restore_drains(slurm, restart.drains, lambda _: None)
     except ClusterError:
         unfinished.hold(server.host.runner(), ["slurmctld"])
@@ -136,27 +138,23 @@ def _start(server: BackupHost, daemon: str) -> None:
         service.wait_until_healthy(lambda: any(server.slurm().controllers_up()))
 
 
-def _requeue_ended(slurm: SlurmClient, restart: Restart) -> None:
+def _requeue_ended(slurm: SlurmClient, jobs: Sequence[JobState], asked_nodes: Sequence[str]) -> None:
     """Slurm would notice only at a node's next registration. It refuses for a job that allows no requeue."""
-    jobs = jobs_to_hold(slurm.situation(), restart.doubtful_jobs) if restart.doubtful_jobs else []
-    asked = set(restart.asked_nodes)
-    _for_jobs(slurm, "requeue", [job.number for job in jobs if job.is_running and _is_alone_on(job, asked)])
+    asked = set(asked_nodes)
+    # A requeue of one component requeues the whole heterogeneous job, whose other components may still run.
+    ended = [job for job in jobs if job.is_running and "+" not in job.id and asked.issuperset(expand(job.nodes))]
+    # The number of an array's last task names all its tasks, so the id is used.
+    _for_jobs(slurm, "requeue", [job.id for job in ended])
 
 
-def _is_alone_on(job: JobState, nodes: Set[str]) -> bool:
-    """The number of an array's record would name all its tasks, and that of a heterogeneous job all its components."""
-    return job.id == job.number and nodes.issuperset(expand(job.nodes))
-
-
-def _for_jobs(slurm: SlurmClient, verb: str, numbers: Sequence[str]) -> str:
+def _for_jobs(slurm: SlurmClient, verb: str, ids: Sequence[str]) -> str:
     """Return the errors. The command fails if one of the jobs has just ended."""
-    parts = (numbers[start : start + _JOBS_PER_COMMAND] for start in range(0, len(numbers), _JOBS_PER_COMMAND))
-    return "".join(slurm.runner.attempt(["scontrol", verb, ",".join(part)]).stderr for part in parts)
+    batches = in_batches(ids, _JOBS_PER_COMMAND)
+    return "".join(slurm.runner.attempt(["scontrol", verb, ",".join(batch)]).stderr for batch in batches)
 
 
-def _hold(slurm: SlurmClient, doubtful: Collection[str]) -> List[JobState]:
+def _hold(slurm: SlurmClient, jobs: List[JobState]) -> List[JobState]:
     """The owner knows whether a job has run, and may release this kind of hold."""
-    jobs = jobs_to_hold(slurm.situation(), doubtful) if doubtful else []
     errors = _for_jobs(slurm, "uhold", [job.number for job in jobs])
     # Slurm does not hold a job of scrontab, which is meant to run again.
     recurring = set(re.findall(r"scrontab.* job (\d+)", errors))
@@ -171,8 +169,7 @@ def _hold(slurm: SlurmClient, doubtful: Collection[str]) -> List[JobState]:
 
 
 def _open_partitions(server: BackupHost, text: str, restart: Restart) -> None:
-    slurm, conf = server.slurm(), read_slurm_conf(server.path("slurm.conf"))
-    declared = {name: partition.keys.get("state", "UP").upper() for name, partition in conf.partitions.items()}
+    slurm, declared = server.slurm(), read_slurm_conf(server.path("slurm.conf")).partition_states
     states = {**{pairs[0][1]: "UP" for pairs in restart.manual_partitions}, **declared, **restart.closed}
     # Until slurmctld reads the real file, it logs that the nodes have another one. That is better than losing a
     # partition, or opening a closed one.

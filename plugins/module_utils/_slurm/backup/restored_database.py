@@ -60,7 +60,8 @@ def load_database(step: StepContext, server: BackupHost, request: RestoreRequest
     if not request.continues:
         table_swap.drop(database, REPLACED)
     dump = unpacked(server.staging("restore"), request.archives[names.DATABASE].pieces)
-    table_swap.load_beside(database, reading(dump))
+    with open(_definitions_path(server), "wb") as file:
+        file.write(table_swap.load_beside(database, reading(dump)))
     return True
 
 
@@ -83,6 +84,10 @@ def replace_database(step: StepContext, server: BackupHost, request: RestoreRequ
     table_swap.switch(database)
     if request.is_drill:
         drill.disconnect_clusters(database)
+    else:
+        with open(_definitions_path(server), "rb") as file:
+            for warning in table_swap.define(database, file.read()):
+                step.warn(warning)
     step.changes.append("replace the database")
     return Replaced(current_journal().highest_id, since, bool(kept_folder("database")))
 
@@ -106,6 +111,10 @@ def with_storage(text: str, saved: Mapping[str, str], target: Mapping[str, str])
         return text
     others = re.sub(r"(?im)^[ \t]*storage\w+[ \t]*=.*\n?", "", text.rstrip("\n") + "\n")
     return others + settings_text({spelt(key): value for key, value in _storage_keys(target).items()})
+
+
+def _definitions_path(server: BackupHost) -> str:
+    return os.path.join(server.staging("restore"), "definitions.sql")
 
 
 def _target(server: BackupHost, request: RestoreRequest, saved: Mapping[str, str]) -> Dict[str, str]:

@@ -9,7 +9,7 @@ from ..._errors import OptionNames, RefusedError
 from ..._mutex import mutex
 from ..._runner import Runner
 from ..client import SlurmClient
-from ..conf.lines import read_lines
+from ..conf.lines import read_settings
 from ..host import packages
 from ..host.database import Database, has_client, login_of, read_login
 from ..host.files import make_folder
@@ -37,9 +37,7 @@ class BackupHost(NamedTuple):
         return os.path.join(self.host.config_dir, name)
 
     def settings(self, name: str = "slurm.conf") -> Dict[str, str]:
-        """Return the settings by lower-case key. A missing file has no settings."""
-        lines = read_lines(self.path(name)).lines if os.path.exists(self.path(name)) else []
-        return {line.key: line.value for line in lines}
+        return read_settings(self.path(name))
 
     def staging(self, purpose: str) -> str:
         return os.path.join(self.work_dir, f"hpcops-{purpose}")

@@ -40,5 +40,4 @@ def restore(slurm: SlurmClient, states: Mapping[str, str]) -> None:
 
 
 def _declared(parsed: Optional[Parsed]) -> Dict[str, str]:
-    partitions = parsed.conf.partitions if parsed else {}
-    return {name: partition.keys.get("state", "UP").upper() for name, partition in partitions.items()}
+    return parsed.conf.partition_states if parsed else {}

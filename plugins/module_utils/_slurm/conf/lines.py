@@ -57,6 +57,11 @@ def read_plain_conf(path: str, text: Optional[str] = None) -> Dict[str, str]:
     return {line.key: only_value(line) for line in read_lines(path, text).lines}
 
 
+def read_settings(path: str) -> Dict[str, str]:
+    """Return the first value of each line, by lower-case key. A missing file has no settings."""
+    return {line.key: line.value for line in read_lines(path).lines} if os.path.exists(path) else {}
+
+
 def only_value(line: Line) -> str:
     if len(line.pairs) > 1:
         raise line.error(f"Slurm allows nothing after {line.pairs[0][0]}. Give each setting a value and its own line.")

@@ -55,6 +55,10 @@ class SlurmConf(NamedTuple):
             return []
         return [self.settings.get("accountingstoragehost") or "localhost", *self.values("accountingstoragebackuphost")]
 
+    @property
+    def partition_states(self) -> Dict[str, str]:
+        return {name: partition.keys.get("state", "UP").upper() for name, partition in self.partitions.items()}
+
     def values(self, key: str) -> List[str]:
         return self.settings[key].split("\n") if key in self.settings else []
 

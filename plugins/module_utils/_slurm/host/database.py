@@ -74,6 +74,10 @@ class Database:
     def __init__(self, runner: Runner, login: Login) -> None:
         self._runner, self.login = runner, login
 
+    def as_root(self) -> "Database":
+        """Works only on the local server, where root logs in through the socket."""
+        return Database(self._runner, self.login._replace(user="", password="", password_script=""))
+
     def query(self, sql: str) -> List[List[str]]:
         with self._command(_CLIENT, "--batch", "--skip-column-names") as argv:
             return [line.split("\t") for line in self._runner.run(argv, sql).split("\n")[:-1]]

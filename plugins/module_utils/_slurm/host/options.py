@@ -1,5 +1,6 @@
 """One host's inventory options, as passed to the steps that run on the host."""
 
+import platform
 from typing import List, NamedTuple, Optional, Sequence
 
 from ..._errors import OptionNames
@@ -38,6 +39,10 @@ class HostOptions(NamedTuple):
     def fetches_files(self) -> bool:
         """Whether the host's slurmd gets Slurm's files from the controller."""
         return self.configless and self.roles == ["compute"]
+
+    def own_names(self) -> List[str]:
+        """Return the names by which Slurm's files may mean this host. Call this only on the host itself."""
+        return [self.name, platform.node(), platform.node().partition(".")[0]]
 
     def runner(self) -> Runner:
         return Runner(self.bin_dir, self.timeout, called=OptionNames(bin_dir="slurm_bin_dir", timeout="slurm_timeout"))

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import platform
 import re
 from typing import List, Optional
 
@@ -26,13 +25,12 @@ def membership_of(host: HostOptions) -> Membership:
     text = own or (read_text(f"{FETCHED_FILES}/slurm.conf") if host.manage_services else None)
     listed = values_in(text, "SlurmctldHost|ControlMachine") + values_in(text, "BackupController")
     controllers = [name for names in listed for name in names.split(",")]
-    own_names = (host.name, platform.node(), platform.node().partition(".")[0], "localhost")
     runner = host.runner()
     daemons = ("slurmd", "slurmctld") if text and host.manage_services and runner.find("systemctl") else ()
     return Membership(
         cluster="".join(values_in(text, "ClusterName")[-1:]),
         controllers=controllers,
-        is_controller=not set(controllers).isdisjoint(own_names),
+        is_controller=not set(controllers).isdisjoint([*host.own_names(), "localhost"]),
         runs_a_daemon=any(Service(runner, name).is_active() for name in daemons),
         identity=read_identity(host.config_dir),
     )
@@ -44,6 +42,6 @@ def cluster_led_by(host: HostOptions) -> str:
         lines = read_lines(os.path.join(host.config_dir, "slurm.conf")).lines
         controllers = [line.value for line in lines if line.key in ("slurmctldhost", "controlmachine")]
         primary = controllers[0].partition("(")[0] if controllers else None
-        if primary in (host.name, platform.node(), platform.node().partition(".")[0]):
+        if primary in host.own_names():
             return next((line.value for line in lines if line.key == "clustername"), "")
     return ""

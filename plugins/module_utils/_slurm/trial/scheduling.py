@@ -10,7 +10,7 @@ import re
 from typing import Collection, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Set
 
 from ..._hostlist import expand
-from ..._runner import Runner
+from ..._runner import Runner, in_batches
 from ..jobs import format_option, new_mark, split_records
 from .area import rehearsal_area
 from .controller import TrialController, trial_controller
@@ -175,6 +175,5 @@ class _Scheduler:
         self._slurm.update_nodes(nodes, "State=IDLE")
 
 
-def _in_parts(jobs: Iterable[str]) -> List[List[str]]:
-    numbers = sorted(jobs)
-    return [numbers[start : start + _JOBS_PER_COMMAND] for start in range(0, len(numbers), _JOBS_PER_COMMAND)]
+def _in_parts(jobs: Iterable[str]) -> List[Sequence[str]]:
+    return in_batches(sorted(jobs), _JOBS_PER_COMMAND)

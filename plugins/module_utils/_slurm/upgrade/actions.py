@@ -38,7 +38,7 @@ ACTIONS: Mapping[str, Callable[[HostUpgrade], Answer]] = {
     for action in (
         *(survey, clean, discard, stop_core),
         *(database.rehearse_database, database.stop_slurmdbd, database.convert, database.start_slurmdbd),
-        database.restore_database,
+        *(database.protect_other_clusters, database.restore_database),
         *(controller.rehearse_state, controller.raise_timeouts, controller.load_timeouts, controller.stop_backup),
         *(controller.stop_primary, controller.start_primary, controller.restore_state, controller.confirm),
         *(controller.restore_timeouts, controller.restore_timeouts_of_backup),

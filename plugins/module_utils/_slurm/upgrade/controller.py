@@ -221,9 +221,7 @@ def _state_files(state_dir: str) -> List[str]:
 
 
 def _manual_states(upgrade: HostUpgrade, states: Mapping[str, str]) -> Dict[str, str]:
-    declared = {
-        name: partition.keys.get("state", "UP").upper() for name, partition in _conf(upgrade).partitions.items()
-    }
+    declared = _conf(upgrade).partition_states
     return {name: state for name, state in states.items() if state != declared.get(name)}
 
 

@@ -3,9 +3,10 @@
 import gzip
 import os
 import re
-from typing import Dict, Mapping
+from typing import Dict, List, Mapping
 
 from ..._errors import CommandError, RefusedError
+from ..backup.history import clusters_in
 from ..backup.space import free_bytes
 from ..conf.lines import read_plain_conf
 from ..host import table_swap
@@ -17,6 +18,7 @@ from .conversion import Conversion
 from .host_upgrade import Answer, HostUpgrade
 
 _COUNTED = re.compile(r"(acct|user|qos|tres|\w+_(assoc|job|step|resv|wckey|assoc_usage_month))_table")
+_OF_A_CLUSTER = re.compile(r"(.+)_(?:assoc|event|job|resv|step|suspend|wckey)_table")
 
 
 def rehearse_database(upgrade: HostUpgrade) -> Answer:
@@ -26,7 +28,7 @@ def rehearse_database(upgrade: HostUpgrade) -> Answer:
     is_local, schema = login.is_local, quoted_name(name)
     user = quoted_name(site.get("storageuser", site.get("slurmuser", "root")))
     # slurmdbd's user has privileges only on its own database. On a local server, root has all privileges.
-    admin = Database(upgrade.long_runner, login._replace(user="", password="") if is_local else login)
+    admin = live.as_root() if is_local else live
     copy = Database(upgrade.long_runner, admin.login._replace(name=name))
     conversion.stop()
     try:
@@ -73,16 +75,35 @@ def convert(upgrade: HostUpgrade) -> Answer:
         workspace.note(database="converting", rows=_rows(live))
         conversion.start(_conf(upgrade), read_login(upgrade.host.config_dir).name)
     answer = _check_rows(upgrade, "the database", conversion.wait(), workspace.notes.rows, _rows(live))
-    workspace.note(database="converted")
+    workspace.note(database="converted", checksums=_checksums_of_other_clusters(upgrade))
     return answer
+
+
+def protect_other_clusters(upgrade: HostUpgrade) -> Answer:
+    """Stop a rollback if the new slurmdbd has records of another cluster, whose controller will not send them again."""
+    before = upgrade.workspace.notes.checksums
+    if not before:
+        return Answer()
+    stop_slurmdbd(upgrade)
+    now = _checksums_of_other_clusters(upgrade)
+    changed = {_OF_A_CLUSTER.sub(r"\1", table) for table in before if now.get(table) != before[table]}
+    if not changed:
+        return Answer()
+    cause = f"The new slurmdbd has records of {', '.join(sorted(changed))}, which a rollback would discard."
+    try:
+        start_slurmdbd(upgrade)
+    except CommandError as error:
+        cause += f" {error}"
+    return Answer(cause, has_scheduled="yes")
 
 
 def restore_database(upgrade: HostUpgrade) -> Answer:
     Conversion(upgrade, "conversion").stop()
-    if upgrade.workspace.notes.database:
-        _load_dump(upgrade, _live(upgrade))
-        upgrade.workspace.note(database="")
-    return Answer()
+    if not upgrade.workspace.notes.database:
+        return Answer()
+    warnings = _load_dump(upgrade, _live(upgrade))
+    upgrade.workspace.note(database="", checksums={})
+    return Answer(warnings=warnings)
 
 
 def start_slurmdbd(upgrade: HostUpgrade) -> Answer:
@@ -117,6 +138,14 @@ def _rows(database: Database) -> Dict[str, int]:
     return {name: int(count) for name, (count,) in zip(tables, counts)}
 
 
+def _checksums_of_other_clusters(upgrade: HostUpgrade) -> Dict[str, str]:
+    live = _live(upgrade)
+    others = set(clusters_in(live)) - {upgrade.options.cluster}
+    tables = [name for name in live.tables() if _OF_A_CLUSTER.sub(r"\1", name) in others]
+    rows = live.query("".join(f"CHECKSUM TABLE {quoted_name(name)};" for name in tables))
+    return {name: checksum for name, (_, checksum) in zip(tables, rows)}
+
+
 def _check_space(upgrade: HostUpgrade, live: Database, data_dir: str) -> None:
     """The server needs space for the copy, and for a second copy of each table during its conversion."""
     needs = [(upgrade.workspace.folder, live.size() // 2, "the dump for a rollback")]
@@ -139,9 +168,9 @@ def _dump(upgrade: HostUpgrade, live: Database) -> None:
         os.fsync(file.fileno())
 
 
-def _load_dump(upgrade: HostUpgrade, live: Database) -> None:
+def _load_dump(upgrade: HostUpgrade, live: Database) -> List[str]:
     with gzip.open(upgrade.workspace.path("dump", "database.sql.gz")) as packed:
-        table_swap.replace(live, packed)
+        return table_swap.replace(live, packed)
 
 
 def _live(upgrade: HostUpgrade) -> Database:

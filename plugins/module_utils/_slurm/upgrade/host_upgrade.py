@@ -20,6 +20,7 @@ class UpgradeOptions(NamedTuple):
     timeout: int  # the seconds for SlurmdTimeout and SlurmctldTimeout
     accept_losses: bool
     without_old_packages: bool
+    cluster: str = ""  # in lower case, as in the database
 
     @property
     def release(self) -> Release:
@@ -76,5 +77,5 @@ class Answer(NamedTuple):
     other_clusters: Mapping[str, int] = {}  # the protocol version of each other cluster on that slurmdbd
     led_cluster: str = ""  # the cluster whose primary controller this host is, according to its own slurm.conf
     backup: str = ""  # the name of the backup that was taken
-    # Whether a new slurmctld that failed had run: `yes`, `no`, or empty if unknown.
+    # Whether the new release has done work that a rollback would lose: `yes`, `no`, or empty if unknown.
     has_scheduled: str = ""

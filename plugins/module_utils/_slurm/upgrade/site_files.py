@@ -14,7 +14,7 @@ from urllib.parse import quote, unquote
 
 from ..._errors import InputError
 from ..._files import remove_file, replacing
-from ..conf.lines import read_lines
+from ..conf.lines import read_settings
 from ..host.config_folder import FETCHED_FILES
 from ..host.files import make_folder
 from .workspace import Workspace
@@ -72,7 +72,7 @@ def _folders(config_dir: str) -> Iterator[str]:
     settings: Dict[str, str] = {}
     for path in (f"{FETCHED_FILES}/slurm.conf", f"{config_dir}/slurm.conf", f"{config_dir}/slurmdbd.conf"):
         with contextlib.suppress(InputError, OSError):
-            settings.update({line.key: line.value for line in read_lines(path).lines})
+            settings.update(read_settings(path))
     folders = [settings.get(key, "") for key in _FOLDER_KEYS]
     folders += [os.path.dirname(settings.get(key, "")) for key in _FILE_KEYS]
     return filter(os.path.isdir, [config_dir, *folders])

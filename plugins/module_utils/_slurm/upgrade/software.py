@@ -6,7 +6,7 @@ from typing import Dict, Iterator, List
 
 from ..._errors import CommandError, RefusedError
 from ..._waiting import wait_until
-from ..conf.lines import read_lines
+from ..conf.lines import read_settings
 from ..daemons.slurmctld import SLURMCTLD
 from ..daemons.slurmdbd import SLURMDBD
 from ..host.changes import HostChange
@@ -132,8 +132,7 @@ def _user_changes(upgrade: HostUpgrade) -> Iterator[HostChange]:
     for daemon, name in ((SLURMCTLD, "slurm.conf"), (SLURMDBD, "slurmdbd.conf")):
         path = os.path.join(upgrade.host.config_dir, name)
         if daemon.name in upgrade.workspace.notes.daemons and os.path.exists(path):
-            settings = {line.key: line.value for line in read_lines(path).lines}
-            yield from unit_changes(upgrade.runner, daemon, daemon.user(settings))
+            yield from unit_changes(upgrade.runner, daemon, daemon.user(read_settings(path)))
 
 
 def _await_registration(upgrade: HostUpgrade, service: Service, since: int) -> None:

@@ -22,11 +22,12 @@ class Notes(NamedTuple):
     database: str = ""  # `converting` or `converted`, once the conversion has begun
     rows: Mapping[str, int] = {}  # the row count of each table before the conversion
     before: Optional[Mapping[str, Any]] = None  # on the primary, what the cluster must still have afterwards
+    checksums: Mapping[str, str] = {}  # of the other clusters' tables after the conversion; the key may be absent
 
 
 _FORMAT = StoredFormat(
     1,
-    lambda data: Notes(*(data[name] for name in Notes._fields)),
+    lambda data: Notes(*({"checksums": {}, **data}[name] for name in Notes._fields)),
     "The file says what the upgrade has done on this host. Fix it, or finish the upgrade by hand.",
 )
 

@@ -192,7 +192,7 @@ def test_nothing_goes_back_once_the_new_controller_has_run():
         if cluster.has_scheduled and "restore_timeouts" not in cluster.log:
             tried += 1
             cluster.fails = {"start_primary", "start_daemons", "upgrade_host", "restore_timeouts"}
-            assert "The new controller has run, so nothing goes back" in outcome.failure(cluster.run())
+            assert "The new release is in use, so there is no rollback" in outcome.failure(cluster.run())
             cluster.fails = set()
             cluster.run()
             assert cluster.is_on(NEW)

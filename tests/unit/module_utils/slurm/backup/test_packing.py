@@ -1,12 +1,14 @@
 import os
+import struct
 import subprocess
 import threading
+import time
 
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup import files, state
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.backup import files, kept, state
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.database import Database, login_of
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.running_jobs import jobs_here
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host.table_swap import renamed_statements
@@ -78,6 +80,27 @@ def test_included_files_keys_and_links_are_saved_and_come_back(tmp_path):
     assert (site / "keys/jwt").stat().st_mode & 0o777 == 0o400
 
 
+def test_acl_comes_back(tmp_path):
+    path = write(tmp_path / "etc", {"slurm.conf": ""}) / "slurm.conf"
+    # Version 2 of the kernel's format: the owner, the user 1000, the group, the mask and others.
+    entries = [(1, 6, -1), (2, 4, 1000), (4, 0, -1), (16, 4, -1), (32, 0, -1)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    os.setxattr(path, "system.posix_acl_access", acl)
+    packed = files.pack_files(str(tmp_path), "f", [str(path.parent)], lambda _: True)
+    path.unlink()
+    files.unpack_files(str(tmp_path), packed, [str(path.parent)], lambda _: True)
+    assert os.getxattr(path, "system.posix_acl_access") == acl
+
+
+def test_replaced_keys_are_removed_after_thirty_days(tmp_path, monkeypatch):
+    monkeypatch.setattr(kept, "KEPT", str(tmp_path))
+    for days in (29, 31):
+        write(tmp_path, {f"{days}/files/key": "secret"})
+        os.utime(tmp_path / str(days), (0, time.time() - days * 86400))
+    assert kept.remove_expired() == [str(tmp_path / "31")]
+    assert read(tmp_path) == {"29/files/key": "secret"}
+
+
 def client(folder, script):
     for name in ("mariadb", "mariadb-dump"):
         write(folder, {name: f"#!/bin/sh\n{script}\n"})
@@ -116,10 +139,12 @@ def test_dump_touches_only_renamed_tables():
         b"DELIMITER ;;\nCREATE TRIGGER t AFTER INSERT ON `qos_table` FOR EACH ROW BEGIN\nDO 1;\n"
         b"INSERT INTO `audit` VALUES (1);\nEND ;;\nDELIMITER ;\nUNLOCK TABLES;\n"
     )
-    assert b"".join(renamed_statements(dump.splitlines(keepends=True))) == (
+    definitions = []
+    assert b"".join(renamed_statements(dump.splitlines(keepends=True), definitions)) == (
         b"/*!40101 SET NAMES utf8mb4 */;\nCREATE TABLE `qos_$$new` (\n  `id` int\n);\n"
         b"INSERT INTO `qos_$$new` VALUES\n(1,'INSERT INTO `qos_table`;'),\n(2,'');\nUNLOCK TABLES;\n"
     )
+    assert b"".join(definitions) == dump[dump.index(b"DELIMITER") : dump.index(b"UNLOCK")]
 
 
 def test_load_that_fails_early_gives_the_servers_error_without_the_statement(tmp_path):
