@@ -62,6 +62,8 @@ def replacing(path: str) -> Iterator[Tuple[IO[bytes], str]]:
             file.flush()
             os.fsync(descriptor)
         os.replace(temporary, path)
-    except BaseException:
+    except BaseException as error:
         os.unlink(temporary)
+        if isinstance(error, OSError) and error.errno and not error.filename:
+            error.filename = path
         raise

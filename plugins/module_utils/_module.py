@@ -1,8 +1,10 @@
 """Helpers for the main() function of every module."""
 
 import contextlib
+import errno
 import os
 import re
+import traceback
 from typing import Any, Dict, Iterator, Mapping, Sequence
 
 from ansible.module_utils.basic import AnsibleModule
@@ -48,8 +50,16 @@ def failing_cleanly(module: AnsibleModule) -> Iterator[None]:
         yield
     except (ClusterError, OSError) as error:
         module.fail_json(msg=failure_message(error))
+    except Exception as error:
+        # From ansible-core 2.19, the result of an unhandled exception has no message that an action can read.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{os.path.basename(place.filename)}, line {place.lineno}"
+        message = f"Internal error in {where}: {type(error).__name__}: {error}. Please report it."
+        module.fail_json(msg=message, exception=traceback.format_exc())
 
 
 def failure_message(error: Exception) -> str:
     message = str(error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{message}. Free space on that disk, and run again."
     return f"{message.rstrip('.')}. {how_to_become()}" if os.geteuid() and _DENIED.search(message) else message

@@ -18,10 +18,10 @@ from ..module_utils._slurm.operations.step import run_step
 
 def steps_to_send() -> object:
     """Never called. Ansible sends the code that a module imports, and a run imports only the step that it needs."""
-    from ..module_utils._slurm.backup import abandoning, found, node, replacing, storing, taking
+    from ..module_utils._slurm.backup import abandoning, found, job_records, node, replacing, storing, taking
     from ..module_utils._slurm.operations import steps
 
-    return steps, abandoning, found, node, replacing, storing, taking
+    return steps, abandoning, found, job_records, node, replacing, storing, taking
 
 
 if __name__ == "__main__":

@@ -129,6 +129,46 @@ def test_work_since_the_backup_is_kept_and_no_job_runs_twice(site):
     assert site.slurm("cat", f"{STATE}/plugin/data") == "own"
 
 
+def runs(site):
+    shown = site.slurm("sacct", "-DnP", "--starttime=now-1hour", "--format=JobID,State,Start,End,NodeList")
+    return {line for line in shown.splitlines() if not line.endswith("None assigned")}
+
+
+def test_records_of_jobs_survive_an_older_state_and_an_older_database(site):
+    until_told = "until [ -e /tmp/end ]; do sleep 0.2; done"
+    ending = running(site, "-wn1", script=until_told)
+    follower = site.submit("-wn1", f"--dependency=afterany:{ending}", script="sleep 2")
+    wait_until(lambda: site.slurm("sacct", "-XnP", "-j", follower), "the follower's record")
+    back_up(site)
+    site.slurm("touch", "/tmp/end", host="n1")
+    wait_until(lambda: sum("|COMPLETED|" in line for line in runs(site)) == 4, "both jobs and their steps")
+    finished = runs(site)
+
+    for _ in range(2):
+        restore(site, restore_parts="state")
+    assert runs(site) == finished
+    site.slurm("scontrol", "update", f"JobId={follower}", "Dependency=")
+    site.slurm("scontrol", "release", follower)
+    wait_until(lambda: sum("|COMPLETED|" in line for line in runs(site) - finished) == 2, "the second run's records")
+    assert finished < runs(site)
+
+    later = running(site, "-wn2", script=until_told)
+    wait_until(lambda: any(line.startswith(f"{later}|RUNNING") for line in runs(site)), "the later job's record")
+    restore(site, restore_parts="database")
+    assert finished < runs(site)
+    site.slurm("touch", "/tmp/end", host="n2")
+    wait_until(lambda: any(line.startswith(f"{later}|COMPLETED") for line in runs(site)), "the later job's end")
+
+    # Without the replaced tables, the job that ran at the backup is charged only until then.
+    site.slurm("systemctl", "stop", "slurmdbd")
+    site.slurm("mariadb", "-e", "DROP DATABASE slurm_acct_db; CREATE DATABASE slurm_acct_db")
+    restore(site, restore_parts="database")
+    (record,) = (line for line in runs(site) if line.startswith(f"{ending}|"))
+    (true,) = (line for line in finished if line.startswith(f"{ending}|"))
+    assert record.split("|")[1] == "COMPLETED"
+    assert record.split("|")[3] <= true.split("|")[3]
+
+
 def test_files_that_would_lose_jobs_are_refused_and_so_is_a_job_that_has_moved(site):
     moving = running(site, "-wn1")
     back_up(site)

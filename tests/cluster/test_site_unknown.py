@@ -51,6 +51,16 @@ def test_stopped_controller_is_started_only_on_its_current_state(site):
     assert site.job_state(later) == "RUNNING"
 
 
+def test_plain_start_does_not_lose_the_jobs_of_a_partition_that_was_made_with_scontrol(site):
+    site.slurm("scontrol", "create", "PartitionName=manual", "Nodes=n3")
+    job = site.submit("--partition=manual", "--hold")
+    shell(site, "ctl1", "systemctl stop slurmctld")
+    for options in ([], ["--check"]):
+        assert re.search(rf"loses the job {job} .* Add manual to slurm_partitions", refused(site, *options))
+    site.run(slurm_partitions=[*PARTITIONS, {"name": "manual", "Nodes": "n3"}])
+    assert site.job_state(job) == "PENDING"
+
+
 def test_repair_of_a_broken_file_keeps_the_jobs_of_a_partition_that_was_added_by_hand(site):
     shell(site, "ctl1", "echo PartitionName=extra Nodes=n3 >> /etc/slurm/slurm.conf; scontrol reconfigure")
     wait_until(lambda: "extra" in site.hosts.attempt("ctl1", "sinfo", "-h").stdout, "the partition")

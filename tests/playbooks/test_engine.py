@@ -30,6 +30,19 @@ def perform(run):
     run.on_controller(Step("Say goodbye"), shell("echo goodbye >> log"))
     run.summary.next("Go home.")
 """
+CRASHING = """
+from .._engine.host import module
+from .._engine.steps import Step
+
+
+def perform(run):
+    run.on_controller(Step("Crash"), module("hpcops.cluster.crashing"))
+"""
+CRASHING_MODULE = """#!/usr/bin/python
+from ansible.module_utils.basic import AnsibleModule
+
+AnsibleModule({}).params["absent"]
+"""
 OFF = {"ansible_connection": "ssh", "ansible_host": "127.0.0.1", "ansible_port": 1}
 
 
@@ -115,3 +128,9 @@ def test_failed_step_ends_the_run_and_releases_the_lock(copy, tmp_path):
 def test_unreachable_host_is_listed_as_left(copy, tmp_path):
     played = play(copy.playbook, inventory_in(tmp_path, **OFF), env=copy.env)
     assert 'Left: n2 did not answer in the step "Greet the node".' in summary(played)
+
+
+def test_step_that_crashes_fails_the_run(copy, tmp_path):
+    (copy.root / "plugins/modules/crashing.py").write_text(CRASHING_MODULE)
+    played = play(copy.add_operation("crashing", CRASHING), inventory_in(tmp_path), succeeds=False, env=copy.env)
+    assert 'Left: head did not complete the step "Crash".' in summary(played)

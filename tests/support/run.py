@@ -93,6 +93,7 @@ def run_module(module, /, *, check_mode=False, diff=False, succeeds=True, env=No
         done = _start([sys.executable, *argv], env={**usual, **(env or {})}, input=text)
     assert "Traceback" not in done.stderr, done.stderr
     result = json.loads(done.stdout)
+    assert "Internal error" not in result.get("msg", ""), result
     assert succeeds in (None, not result.get("failed")), result
     return result
 
@@ -109,6 +110,7 @@ def run_step(module, function, *arguments, **options):
 
 def _played(done, succeeds):
     assert succeeds in (None, done.returncode == 0), f"exit status {done.returncode}\n{done.stdout}"
+    assert "Internal error" not in done.stdout, done.stdout
     return Played(done.returncode, done.stdout)
 
 

@@ -44,6 +44,8 @@ def _perform(operation: ModuleType, name: str, state: RunState, controller: Host
         operation.perform(run)
     except ClusterError as error:
         state.error = Outcome(error=str(error), details=error.details if isinstance(error, StepError) else {})
+        if name != "site" and "Unable to contact slurm controller" in str(error):
+            state.summary.next("If slurmctld is stopped, start it with site.yml. Then run this playbook again.")
     except Exception:
         controller.attempt("release", state.lock.release)
         raise

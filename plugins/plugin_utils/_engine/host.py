@@ -77,9 +77,11 @@ class Host:
         try:
             outcome = Outcome(call(self))
         except AnsibleConnectionFailure as error:
-            outcome = Outcome(error=str(error).strip(), is_unreachable=True)
+            outcome = Outcome(error=str(error).strip() or "The connection failed.", is_unreachable=True)
         except (ClusterError, AnsibleError, OSError) as error:
-            outcome = Outcome(error=str(error), details=error.details if isinstance(error, StepError) else {})
+            # An outcome without the text of an error counts as a success.
+            message = str(error) or f'The step "{title}" failed without a message. Run again with -vvv.'
+            outcome = Outcome(error=message, details=error.details if isinstance(error, StepError) else {})
         outcome.changes = self.changes[earlier:]
         return outcome
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ...module_utils._errors import ClusterError, RefusedError
+from ...module_utils._slurm.backup import job_records, rehearsing, replacing, restarting, restored_database
 from ...module_utils._slurm.backup import manifest as names
-from ...module_utils._slurm.backup import rehearsing, replacing, restarting, restored_database
 from ...module_utils._slurm.backup.manifest import Part
 from ...module_utils._slurm.backup.rehearsing import Outlook
 from ...module_utils._slurm.backup.request import RestoreRequest
@@ -116,6 +116,7 @@ class _Restore:
             if not (is_loaded or self._load_dump()):
                 raise RefusedError("MariaDB is not installed. Install it, or set StorageHost in slurmdbd_config.")
             next_id, dumped = self._replace()
+            self._reconcile_records(context, outlook)
             started = self._start(outlook)
         except ClusterError as error:
             raise RefusedError(f"{error} {_UNFINISHED}") from error
@@ -184,6 +185,23 @@ class _Restore:
         ]
         next_id = run.in_turn(self._step("Save and replace the controllers' files and state"), calls)[0]
         return next_id, [host for host, found in replaced.items() if found.is_dumped]
+
+    def _reconcile_records(self, context: RestoreContext, outlook: Outlook) -> None:
+        manifest, nodes = context.manifest, context.on_nodes()
+        jobs = job_records.JobsOfRestore(
+            cluster=manifest.cluster,
+            backup_time=manifest.time,
+            replaces_state="state" in context.parts,
+            replaces_database=context.replaces_database,
+            waiting=manifest.waiting_jobs.split(),
+            gone=sorted(set(manifest.running_jobs.split()).difference(nodes.known)),
+            remaining=[*outlook.restart.must_remain.jobs, *nodes.known],
+            asked_nodes=nodes.asked,
+            gap=since.gap(context),
+        )
+        is_needed = not context.is_drill and (jobs.replaces_state or jobs.replaces_database)
+        calls = [(host, on_server(job_records.reconcile_records, jobs)) for host in context.databases[:1] if is_needed]
+        self.run.in_turn(self._step("Make the job records fit the state"), calls)
 
     def _start(self, outlook: Outlook) -> Started:
         context = self.context

@@ -31,7 +31,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.predi
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.change.primary import this_primary
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.host import managed_file
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.trial.area import NoRehearsalError
-from tests.cluster.harness import busy_cluster
+from tests.cluster.harness import busy_cluster, busy_workload
 from tests.cluster.harness.busy_cluster import Daemon
 from tests.cluster.harness.random_changes import changed, first_shape
 from tests.cluster.harness.reviewing import OPTIONS, change_of, plan_of, review
@@ -216,11 +216,11 @@ def try_change(primary, old, new):
 
 def main(seed, count, settings, record):
     shape, primary = first_shape(settings), sandbox_primary()
-    changes, workload = random.Random(f"changes {seed}"), busy_cluster.Workload(random.Random(f"jobs {seed}"))
+    changes, workload = random.Random(f"changes {seed}"), busy_workload.Workload(random.Random(f"jobs {seed}"))
     since = busy_cluster.log_time()
     busy_cluster.write_nodes_files(shape)
     _restart(shape.nodes)
-    busy_cluster.add_users()
+    busy_workload.add_users()
     set_accounts(primary, shape)
     busy_cluster.await_registration(shape.nodes, since, shape.nodes)
     for number in range(count):

@@ -6,7 +6,7 @@ from ..._errors import ClusterError, RefusedError
 from ..._hostlist import expand, fold
 from ..conf.removed import removed_settings
 from ..conf.secrets import without_words_of
-from ..host.managed_file import NOTHING, texts_of
+from ..host.managed_file import NOTHING, RESTART_CONTROLLER, texts_of
 from ..jobs import WAITING
 from ..situation import Situation
 from ..trial.files import beside_slurm_conf
@@ -104,8 +104,16 @@ def guard_again(primary: Primary, change: Change) -> Verdict:
 
 
 def guard_start(primary: Primary, change: Change, nodes: NodeReports, prediction: Prediction) -> None:
-    """Refuse to start a stopped slurmctld on a state that is missing, or older than the nodes' jobs."""
-    _refuse_unless_allowed(change, {f"change:{change.id}": start_refusals(primary, change, nodes, prediction)})
+    """Refuse to start a stopped slurmctld on a state that is missing, older than the nodes' jobs, or partly dropped."""
+    losing = []
+    if change.action.kind == NOTHING and primary.release:
+        # Even on unchanged files, a start forgets the partitions that were made with scontrol.
+        start = change._replace(action=change.action._replace(kind=RESTART_CONTROLLER))
+        prediction = _predict(primary, start, lambda _: AccountSides())
+        covered = _allowed_losses(start, prediction, parse_allow(change.plan.allow), by_a_setting=False)
+        losing = _predicted_losses(start, prediction, covered)
+    losing += start_refusals(primary, change, nodes, prediction)
+    _refuse_unless_allowed(change, {f"change:{change.id}": losing})
 
 
 def report(change: Change, verdict: Verdict, warn: Callable[[str], None]) -> str:
@@ -254,6 +262,10 @@ def _predicted_losses(change: Change, prediction: Prediction, covered: AtRisk) -
     nodes = change.new.conf.nodes
     if any(nodes.get(name, {}).get("state", "").upper() == "IDLE" for name in losses.drains):
         said += " State=IDLE on a node's line makes Slurm forget its drain. Remove State=IDLE."
+    declared = {name for parsed in (*change.olds, change.new) if parsed for name in parsed.conf.partitions}
+    manual = sorted({name for job in losses.jobs.values() for name in job.partition.split(",")} - declared)
+    if manual:
+        said += f" Slurm forgets a partition that was made with scontrol. Add {', '.join(manual)} to slurm_partitions."
     return [f"A rehearsal on a copy of the state shows that the change loses {in_words(losses)}.{said}"]
 
 

@@ -6,7 +6,7 @@ from ..._hostlist import fold
 from ..._wording import short_list
 from ..host.state_folder import has_state, list_state_folder, state_dir_in
 from .difference import Change
-from .prediction import Prediction, predict
+from .prediction import Prediction
 from .primary import Primary
 
 _MAX_LISTED = 10
@@ -20,14 +20,11 @@ class NodeReports(NamedTuple):
 
 
 def start_refusals(primary: Primary, change: Change, nodes: NodeReports, prediction: Prediction) -> List[str]:
-    """`prediction` is the result of the change's rehearsal, which is empty if the change needs none."""
     state_dir = state_dir_in(change.new.conf.settings)
     folders = [state_dir, *(state_dir_in(old.conf.settings) for old in change.olds if old)]
     saved_in = next(filter(has_state, folders), None)
     if not saved_in:
         return [_lost_state(state_dir, nodes)] if nodes.jobs or _has_run_before(primary, change, nodes) else []
-    if nodes.jobs and primary.release and not prediction.before:
-        prediction = predict(primary, change)
     if prediction.settings:
         # A backup controller has taken over, and saves its state before it hands back.
         return []

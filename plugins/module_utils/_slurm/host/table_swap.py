@@ -86,6 +86,10 @@ def replace(database: Database, dump_lines: Iterable[bytes]) -> List[str]:
     return define(database, definitions)
 
 
+def name_when_replaced(table: str) -> str:
+    return _aside(table, REPLACED)
+
+
 def drop(database: Database, suffix: str) -> None:
     _drop(database, _tables(database, suffix))
 
