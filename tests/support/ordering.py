@@ -9,6 +9,7 @@ _LONG = (
     "cluster/test_scenario.py",
     "cluster/test_site_changes.py",
     "cluster/test_upgrade.py",
+    "cluster/test_random_operations.py",
     "cluster/test_backup_and_restore.py",
     "cluster/test_restore_safety.py",
     "cluster/test_site_packages.py",

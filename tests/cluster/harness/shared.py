@@ -55,7 +55,7 @@ class SharedSite:
         """The next test gets the same hosts only if this one passes and has the mark `keeps_state`."""
         try:
             if not self._booted:
-                self._boot()
+                self.boot()
             yield _copy(self._booted, self._booted.hosts)
         except BaseException:
             self._discard()
@@ -63,11 +63,12 @@ class SharedSite:
         if not (test.get_closest_marker("keeps_state") and getattr(test, "passed", False)):
             self._discard()
 
-    def _boot(self):
+    def boot(self):
         site, release, names, disks = self._saved
         self._booted = _copy(site, Hosts(release, names, saved=disks))
         _wait_until_idle(self._booted)
         self._settle(self._booted)
+        return self._booted
 
     def _discard(self):
         if self._booted:
