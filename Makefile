@@ -32,8 +32,9 @@ test-all: export HPCOPS_ALL_TESTS := 1
 test-all: kernel-packages .venv/dev.done
 	sh tests/with-lint.sh $(DEBIANS) $(PYTEST) --suite=test-all $(ARGS)
 	HPCOPS_RANDOM_CHANGES=200 $(DEBIANS) $(BIN)/pytest -q -rP tests/cluster/test_random_changes.py
+	HPCOPS_RANDOM_OPERATIONS=100 $(DEBIANS) $(BIN)/pytest -q -n 3 tests/cluster/test_random_operations.py
 ifneq ($(HPCOPS_SLURM_PREFIX)$(HPCOPS_SLURM_DEBS),)
-	HPCOPS_RANDOM_CHANGES=200 $(PYTEST) tests/cluster
+	HPCOPS_RANDOM_CHANGES=200 HPCOPS_RANDOM_OPERATIONS=100 $(PYTEST) tests/cluster
 endif
 
 lint: .venv/dev.done

@@ -198,6 +198,10 @@ releases:
         - upgrade.yml keeps the site's files and folder owners, tests the packages first, and checks other clusters on its slurmdbd.
         - slurmctld no longer discards accounting records during a long conversion, and an upgrade can go back with root_squash.
         - The trial of a change works with a private TMPDIR.
+        - A restore keeps the site's triggers and views, and the accounting records of jobs that have run since the backup.
+        - The rollback of an upgrade never discards the records of another cluster on the same slurmdbd.
+        - site.yml refuses to start a stopped slurmctld that would lose the jobs of a partition that was made with scontrol.
+        - The message for a full disk names the file.
         - import.yml names a node that is off and goes on. It used to stop without writing the inventory.
         - close.yml --check refuses a store that the real run could not write.
         - A backup that is refused no longer installs a database client first.

@@ -7,13 +7,13 @@ on the same server. Memory is the peak of the largest module or command on the c
 """
 
 import shutil
-from types import SimpleNamespace
 
 from tests.benchmarks.backup import JOBS
 from tests.benchmarks.timing import Row, medians
-from tests.benchmarks.usage import add_jobs, add_users
+from tests.benchmarks.usage import GPU_TYPES, add_jobs, add_users
 from tests.cluster.harness.history import History
 from tests.cluster.harness.hosts import Hosts
+from tests.cluster.harness.roots import MARIADB_SHORTCUTS
 from tests.cluster.harness.site import Site
 from tests.support.run import play
 
@@ -30,14 +30,12 @@ def measure():
     with Hosts("24.11", ["ctl1", "n1"], preinstalled=True, quick_start=False) as hosts:
         groups = {"slurm_controller": ["ctl1"], "slurm_database": ["ctl1"], "slurm_compute": ["n1"]}
         disk, backups = hosts.root("ctl1"), hosts.base / "backups"
-        # The tests' small redo log would slow both sides down.
-        (disk / "etc/mysql/mariadb.conf.d/99-tests.cnf").write_text("")
+        (disk / MARIADB_SHORTCUTS).write_text("")
         site = Site(hosts, groups, backup_dir=str(backups), backup_keep=1, restore_confirm="lab")
-        site.change(slurm_config={"AccountingStorageTRES": "gres/gpu,gres/gpu:a100,gres/gpu:h100", "GresTypes": "gpu"})
+        site.change(slurm_config=GPU_TYPES)
         site.run()
-        cluster = SimpleNamespace(run=site.slurm)
-        cluster.sql = lambda text: site.slurm("mariadb", "-N", "slurm_acct_db", stdin=text)
-        history, association, peaks = History(cluster), add_users(cluster), []
+        history, peaks = History.on_site(site), []
+        association = add_users(history.cluster)
         (disk / "usr/local/bin/measured").write_text(MEASURED_PYTHON)
         (disk / "usr/local/bin/measured").chmod(0o755)
 
@@ -57,6 +55,6 @@ def measure():
                 with path.open("rb") as piece:
                     shutil.copyfileobj(piece, dump)
         seconds = medians(restore, lambda: site.slurm("bash", "-eo", "pipefail", "-c", BARE_LOAD))
-        assert int(cluster.sql("SELECT COUNT(*) FROM lab_job_table")) == JOBS
+        assert int(history.cluster.sql("SELECT COUNT(*) FROM lab_job_table")) == JOBS
         notes = f"largest process {max(peaks[1:])} MB, and {peaks[0]} MB at a tenth"
         yield Row(f"`restore.yml`, {JOBS:,} jobs", seconds[0], "`gunzip` into `mariadb`", seconds[1], 1.5, notes)

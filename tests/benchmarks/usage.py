@@ -36,6 +36,7 @@ JOBS = int(os.environ.get("USAGE_JOBS", 1_000_000))
 MARCH = Period(*(int(datetime(2025, month, 1, tzinfo=UTC).timestamp()) for month in (3, 4)))
 FLOOR = "the bare `sacct` call"
 RATES = {"cpu_hour": 0.02, "gpu_types": {"a100": 1.5, "h100": 3.2}, "partitions": {"p0": {"cpu_hour": 0.01}}}
+GPU_TYPES = {"AccountingStorageTRES": "gres/gpu,gres/gpu:a100,gres/gpu:h100", "GresTypes": "gpu"}  # for add_jobs
 MODULE_THEN_PEAK = """
 import atexit, re, runpy, sys
 atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1], file=sys.stderr))

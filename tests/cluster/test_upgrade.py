@@ -4,19 +4,24 @@ Between Debian's packages and copies of them, this shows the order and the way b
 With HPCOPS_SLURM_DEBS, the last test takes Debian's 24.11 to those.
 """
 
-import itertools
 import re
 
 import pytest
 
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._upgrade import stages
 from tests.cluster.harness.hosts import Hosts
-from tests.cluster.harness.own_slurm import OWN
+from tests.cluster.harness.repeating import Repeated
 from tests.cluster.harness.roots import DEBIAN_RELEASES
 from tests.cluster.harness.running import FOR_BUDGETS
 from tests.cluster.harness.sandbox import wait_until
 from tests.cluster.harness.site import Site
-from tests.cluster.harness.upgrading import Upgrading, copies_with_a_higher_version, higher_version, own_packages
+from tests.cluster.harness.upgrading import (
+    Upgrading,
+    copies_with_a_higher_version,
+    higher_version,
+    own_packages,
+    release_before_own,
+)
 from tests.support.run import play
 from tests.support.suites import IS_EXHAUSTIVE
 
@@ -32,13 +37,6 @@ BUDGET = {
     "slurm_config": {"PriorityDecayHalfLife": 0, "PriorityUsageResetPeriod": "NONE"},
 }
 LEFT_BY_A_RUN = "ls -d /var/lib/hpcops/upgrade* /etc/slurm/.hpcops-[ul]* /etc/systemd/system/*/hpcops-upgrade.conf"
-# Each line has a submission's exit status, and when it ended.
-SUBMITTING = """
-while sleep 0.2; do
-    sbatch --test-only --time=1 --wrap=true 2> /dev/null
-    echo "$? $(date +%s.%N)"
-done > /tmp/submissions
-"""
 
 
 def with_copies(site, release):
@@ -262,9 +260,7 @@ def test_refusals_change_nothing_and_killed_runs_are_completed(running_site, rel
 @pytest.mark.suite("test-all")
 @pytest.mark.parametrize("database", ["ctl1", "db1"])
 def test_debians_slurm_goes_to_the_users_own(release, database):
-    old = max(DEBIAN_RELEASES)
-    if release not in OWN or OWN[release].prefix or release <= old:
-        pytest.skip(f"this needs HPCOPS_SLURM_DEBS, of a release after {old}")
+    old = release_before_own(release)
     controllers = ["ctl1"] if database == "ctl1" else ["ctl1", "ctl2"]
     with Hosts(old, dict.fromkeys([*controllers, database, "n1", "n2", "n3", "login1"]), preinstalled=True) as hosts:
         groups = {"slurm_controller": controllers, "slurm_database": [database], "slurm_login": ["login1"]}
@@ -289,7 +285,7 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
         site.submit("--partition=closed", "--time=5", user="admin")
         reserve(site)
         before, spent_before = work(site), spent(site)
-        upgrade = Upgrading(site, own_packages(OWN[release], old, DEBIAN_RELEASES[old]), release)
+        upgrade = Upgrading(site, own_packages(release, old), release)
 
         site.file("ctl1", "plugstack.conf").write_text("optional /opt/x11.so\n")
         # Debian's slurmctld cancels every job when it is removed with this file in place.
@@ -300,17 +296,9 @@ def test_debians_slurm_goes_to_the_users_own(release, database):
             assert (work(site), recorded(site, ended)) == (before, "COMPLETED")
             hook.write_text("")
 
-        (hosts.root("n3") / "tmp/submitting").write_text(SUBMITTING)
-        site.slurm("systemd-run", "--unit=submitting", "--uid=admin", "sh", "/tmp/submitting", host="n3")
-        played = upgrade.run("--limit=!n3")
-        site.slurm("systemctl", "stop", "submitting", host="n3")
-        rows = [line.split() for line in (hosts.root("n3") / "tmp/submissions").read_text().splitlines()]
-        answers = [float(end) for status, end in rows if status == "0"]
-        longest = max(later - earlier for earlier, later in itertools.pairwise(answers))
-        print(played.output.rpartition("Report what was found")[2])
-        print(
-            f"sbatch did not answer for {longest:.1f} seconds; {len(rows) - len(answers)} of {len(rows)} calls failed"
-        )
+        with Repeated(site, "n3", "sbatch --test-only --time=1 --wrap=true") as submissions:
+            played = upgrade.run("--limit=!n3")
+        print(played.output.rpartition("Report what was found")[2], submissions)
 
         assert "The SPANK plugin /opt/x11.so must be built anew" in played.text
         assert work(site) == before

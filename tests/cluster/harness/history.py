@@ -1,5 +1,7 @@
 """Writing jobs of the past into a test cluster's accounting database."""
 
+from types import SimpleNamespace
+
 STATES = {"COMPLETED": 3, "FAILED": 5, "TIMEOUT": 6, "OUT_OF_MEMORY": 11}
 BATCH_STEP = -5
 
@@ -11,6 +13,15 @@ class History:
         self.cluster = cluster
         rows = cluster.sql("SELECT id, IF(name = '', type, CONCAT(type, '/', name)) FROM tres_table")
         self.tres_ids = {name: number for number, name in map(str.split, rows.splitlines())}
+
+    @classmethod
+    def on_site(cls, site):
+        """For whole hosts whose database is on the controller."""
+
+        def sql(text):
+            return site.slurm("mariadb", "-N", "slurm_acct_db", stdin=text)
+
+        return cls(SimpleNamespace(run=site.slurm, sql=sql))
 
     def tres(self, text):
         """`cpu=2,gres/gpu=1` as the database stores it, quoted."""

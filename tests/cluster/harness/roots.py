@@ -28,10 +28,11 @@ mkdir -p /etc/slurm
 """
 
 # From 11.4 on, each start would make an RSA key. The redo log is copied whole at each start on an overlay.
-QUICK_MARIADB = """
+MARIADB_SHORTCUTS = "etc/mysql/mariadb.conf.d/99-tests.cnf"
+QUICK_MARIADB = f"""
 mkdir -p /etc/mysql/mariadb.conf.d
 printf '%s\\n' '[mysqld]' skip-ssl innodb_log_file_size=16M '[client-mariadb]' skip-ssl \\
-    > /etc/mysql/mariadb.conf.d/99-tests.cnf
+    > /{MARIADB_SHORTCUTS}
 """
 
 

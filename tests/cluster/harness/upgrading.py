@@ -4,9 +4,11 @@ import re
 import shutil
 import subprocess
 
+import pytest
+
 from tests.cluster.harness.hosts_image import host_root
-from tests.cluster.harness.own_slurm import DEBS_INSIDE
-from tests.cluster.harness.roots import base_root, cached_root, derived_root
+from tests.cluster.harness.own_slurm import DEBS_INSIDE, OWN
+from tests.cluster.harness.roots import DEBIAN_RELEASES, base_root, cached_root, derived_root
 from tests.cluster.harness.sandbox import wait_until
 from tests.support.interrupting import kill_run
 from tests.support.paths import ROOT
@@ -57,10 +59,19 @@ def copies_with_a_higher_version(release):
     return cached_root(f"higher-debs-{release}", (packages, _COPY, _INDEX), build)
 
 
-def own_packages(own, release, suite):
-    """The user's own, for hosts that have Debian's `release`."""
+def release_before_own(release):
+    """Return Debian's newest release, and skip the test unless `release` is the user's own packages of a later one."""
+    old = max(DEBIAN_RELEASES)
+    if release not in OWN or OWN[release].prefix or release <= old:
+        pytest.skip(f"this needs HPCOPS_SLURM_DEBS, of a release after {old}")
+    return old
+
+
+def own_packages(release, old):
+    """The user's own packages of `release`, for hosts that have Debian's release `old`."""
+    own, suite = OWN[release], DEBIAN_RELEASES[old]
     script = f"suite={suite} built_on={own.suite} debs={DEBS_INSIDE} folder={FOLDER}{_WITH_LIBRARIES}{_INDEX}"
-    return derived_root(f"{suite}-upgrade-{own.release}", base_root(release), script, own) / FOLDER
+    return derived_root(f"{suite}-upgrade-{own.release}", base_root(old), script, own) / FOLDER
 
 
 class Upgrading:
