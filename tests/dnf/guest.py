@@ -62,20 +62,22 @@ install -d -o munge -g munge -m 700 /etc/munge /var/lib/munge /var/log/munge'
 package base bystander 1.0
 
 slurm() {
+    example=${3:-}
     unpack slurm-wlm-basic-plugins slurm-wlm-mysql-plugin
     package $1 slurm-libs $2
     unpack slurm-client
-    example slurm.conf 'SlurmctldHost=localhost'
-    example cgroup.conf 'ConstrainCores=no'
+    example slurm.conf$example 'SlurmctldHost=localhost'
+    example cgroup.conf$example 'ConstrainCores=no'
     package $1 slurm $2 "Requires: munge, slurm-libs = $2"
     for daemon in slurmctld slurmd slurmdbd; do
         unpack $daemon
-        [ $daemon != slurmdbd ] || example slurmdbd.conf 'DbdHost=localhost'
+        [ $daemon != slurmdbd ] || example slurmdbd.conf$example 'DbdHost=localhost'
         package $1 slurm-$daemon $2 "Requires: slurm = $2"
     done
 }
 slurm slurm 22.05.8
-slurm higher 22.05.99
+slurm higher 22.05.99 .example
+cp -r "$rpms/higher" /unsigned
 for name in slurm slurm-slurmctld slurm-slurmd slurm-slurmdbd; do
     package old $name 20.11.9
     package new $name 24.11.5
@@ -83,7 +85,8 @@ done
 
 rpmsign --addsign "$rpms"/*/*/*.rpm
 gpgconf --kill all
-for folder in base slurm higher old new; do createrepo_c "$rpms/$folder"; done
+mv /unsigned "$rpms"
+for folder in base slurm higher unsigned old new; do createrepo_c "$rpms/$folder"; done
 printf '%s\n' '[baseos]' name=baseos "baseurl=file://$rpms/base" gpgcheck=1 "gpgkey=file://$rpms/stand-in.asc" \
     > /etc/yum.repos.d/baseos.repo
 rm /etc/os-release
@@ -92,7 +95,10 @@ printf '%s\n' 'NAME="Stand-in"' 'ID="rocky"' 'ID_LIKE="rhel centos fedora"' 'VER
 
 
 def guest_root():
-    """Slurm 22.05 is in the repositories `slurm` and `higher`. `old` (20.11) and `new` (24.11) have no files."""
+    """Slurm 22.05 is in the repositories `slurm`, `higher` and `unsigned`. The others have no files.
+
+    As in SchedMD's RPMs, the examples in `higher` and `unsigned` end in `.example`. `old` is 20.11 and `new` 24.11.
+    """
     debian = (base_root(RELEASE) / "etc/apt/sources.list").read_text()
     script = f"rpms={REPOSITORIES} debian='{debian}'{_BUILD}"
     return derived_root("dnf-guest", host_root(RELEASE, preinstalled=False), script)

@@ -82,18 +82,32 @@ def test_held_packages_are_upgraded_by_upgrade_yml_alone_which_can_go_back(site)
     site.slurm("dnf", "-y", "upgrade", host="n1")
     assert versions("n1") == {"22.05.8"}
 
+    files = ("sh", "-c", "stat -c '%n %U %a' /etc/slurm/*.conf; cat /etc/slurm/*.conf")
+    before = site.slurm(*files)
     site.change(slurm_repository=repository("higher"), upgrade_version="22.05", backup_dir=site.hosts.base / "backups")
     fault = site.hosts.root("ctl1") / "etc/systemd/system/slurmctld.service.d/fault.conf"
     fault.parent.mkdir(exist_ok=True)
     fault.write_text("[Service]\nExecStartPre=+/usr/bin/rpm -q slurm-22.05.8\n")
     assert "The cluster is back on Slurm 22.05" in play("upgrade.yml", site.inventory(), succeeds=False).text
-    assert versions("ctl1") == {"22.05.8"}
+    assert (versions("ctl1"), site.slurm(*files)) == ({"22.05.8"}, before)
 
     fault.unlink()
     play("upgrade.yml", site.inventory())
     assert versions("ctl1") == versions("n1") == {"22.05.99"}
-    assert site.job_state(job) == "RUNNING"
+    assert (site.job_state(job), site.slurm(*files)) == ("RUNNING", before)
+    assert not site.slurm("find", "/etc/slurm", "-name", "*.rpmsave")
     run_a_job(site, "ctl1")
+
+
+def test_upgrade_to_packages_that_dnf_would_reject_stops_no_daemon(site):
+    site.run()
+    processes = ("systemctl", "show", "--property=MainPID", "slurmctld", "slurmdbd", "slurmd")
+    before = site.slurm(*processes)
+    site.slurm("sed", "-i", "/^.main.$/a localpkg_gpgcheck=1", "/etc/dnf/dnf.conf")
+    unsigned = {**repository("unsigned"), "gpgcheck": False}
+    site.change(slurm_repository=unsigned, upgrade_version="22.05", backup_dir=site.hosts.base / "backups")
+    assert "is not signed" in play("upgrade.yml", site.inventory(), succeeds=False).text
+    assert site.slurm(*processes) == before
 
 
 def test_what_cannot_work_installs_nothing(site):

@@ -17,7 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
-TIMEOUT = 1200
+# Against a hang. Beside other tests, the first run on the emulated machine can take 20 minutes.
+TIMEOUT = 2400
 _idle = collections.defaultdict(list)
 
 

@@ -36,5 +36,9 @@ def test_every_test_runs_in_the_documented_make_target():
     on_the_newest = {test for test in under(not_in_ci, "tests/cluster") if "22.05" not in test}
     assert {test.partition("::")[2].partition("[")[0] for test in on_the_newest} == {
         "test_debians_slurm_goes_to_the_users_own",
+        "test_dump_of_a_server_with_gtids_is_restored_with_slurmdbds_login",
         "test_failed_controller_goes_back_unless_it_has_run",
+        "test_no_record_is_lost_while_a_large_database_is_converted",
+        "test_package_with_a_conflict_is_refused_and_one_with_another_user_works",
+        "test_rollback_never_discards_the_records_of_another_cluster",
     }

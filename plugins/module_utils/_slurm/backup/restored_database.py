@@ -139,8 +139,8 @@ def _check(server: BackupHost, request: RestoreRequest, target: Mapping[str, str
         if login.is_ours and not (is_denied and mariadb.has_user(server.host.runner(), login.user)):
             return False
         raise RefusedError(
-            f"slurmdbd's login does not work. {error} Start the database server, or correct the login in "
-            f"{server.path(_CONF)}. On a new host, set slurmdbd_password."
+            f"slurmdbd's login does not work. {error} The login is in {server.path(_CONF)}. "
+            "On a new host, set slurmdbd_password."
         ) from error
     if len(clients) > request.slurmdbd_count and "database_in_use" not in request.allow:
         raise RefusedError(

@@ -138,6 +138,8 @@ class Database:
             except CommandError as error:
                 # The client prints the failed statement, which may contain a user's job script.
                 message = re.sub(r"(?s)(?<=status \d: ).*(?=^ERROR \d+)", "", str(error), flags=re.MULTILINE)
+                if re.search(r"(?i)error:? 200[235]\b", message):
+                    message += " Start the database server, or correct its address in slurmdbd.conf."
                 raise type(error)(f"The database {self.login.name} on {self.login.host}: {message}") from error
 
     def _option_file(self) -> str:

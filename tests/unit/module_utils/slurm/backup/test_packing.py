@@ -153,6 +153,12 @@ def test_load_that_fails_early_gives_the_servers_error_without_the_statement(tmp
         client(tmp_path, script).load([b"x" * (1 << 20)] * 4)
 
 
+def test_server_that_is_down_is_named_as_the_cause(tmp_path):
+    script = "echo 'ERROR 2002 (HY000): Cannot connect to local server through socket' >&2; exit 1"
+    with pytest.raises(CommandError, match="Start the database server"):
+        client(tmp_path, script).tables()
+
+
 def test_job_whose_script_has_ended_is_not_running(tmp_path):
     processes = {
         10: (1, "slurmstepd: [7.batch]"),
