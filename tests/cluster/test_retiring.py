@@ -57,6 +57,7 @@ def test_node_goes_once_its_job_has_ended_and_other_changes_do_not_wait_for_it(r
     assert (
         f"n1 is not retired yet: after 1 seconds (slurm_retire_timeout) it still has the job {site.job}" in played.text
     )
+    assert "Run site.yml again when the retired nodes have no jobs." in played.text
     assert "n2 is retired, but was not reached, and may still hold the munge key" in played.text
     assert nodes(site) == {"n1": "retired [slurm_node]", "n4": "none"}
     assert "KillWait=7" in site.file("n1").read_text()

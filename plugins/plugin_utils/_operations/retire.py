@@ -17,4 +17,6 @@ def drain(run: Run, planned: PlannedChange) -> bool:
     drained = run.on_controller(writing("Drain the retired nodes, and wait for their jobs"), wait)
     run.warn(*drained.warnings)
     run.summary.left(*drained.warnings)
+    if drained.warnings:
+        run.summary.next("Run site.yml again when the retired nodes have no jobs.")
     return bool(drained.can_go)
