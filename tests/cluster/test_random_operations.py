@@ -22,6 +22,7 @@ OPERATIONS = int(os.environ.get("HPCOPS_RANDOM_OPERATIONS", 4))
 SEED = int(os.environ.get("HPCOPS_RANDOM_SEED", 1))
 REPLAYS = int(os.environ.get("HPCOPS_RANDOM_REPLAYS", 8))
 KNOWN = os.environ.get("HPCOPS_RANDOM_KNOWN", "")
+ONLY = os.environ.get("HPCOPS_RANDOM_ONLY", "").replace(",", " ").split()
 ROUND = 10
 ROUNDS = {SEED + number: min(ROUND, OPERATIONS - done) for number, done in enumerate(range(0, OPERATIONS, ROUND))}
 
@@ -56,7 +57,7 @@ def test_careless_administrator_loses_nothing(release, run_folder, seed):
         saved_once(run_folder / f"careless-{release}", lambda: installed_site(release)),
         collections.Counter(),
     )
-    found = first_violation(saved, steps_of(seed, ROUNDS[seed]), outcomes)
+    found = first_violation(saved, steps_of(seed, ROUNDS[seed], ONLY), outcomes)
     print(f"Seed {seed}: {dict(sorted(outcomes.items()))}")
     if not found:
         return

@@ -32,16 +32,17 @@ class Step(NamedTuple):
         return [self._replace(**{name: plain}) for name, plain in self._field_defaults.items() if getattr(self, name)]
 
 
-def steps_of(seed, count):
+def steps_of(seed, count, operations=()):
+    """`operations` limits the steps to those with these names."""
     chance = random.Random(seed)
-    return [_step(chance) for _ in range(count)]
+    return [_step(chance, list(operations or WEIGHTS)) for _ in range(count)]
 
 
-def _step(chance):
+def _step(chance, operations):
     def sometimes(share, names):
         return chance.choice(sorted(names)) if chance.random() < share else ""
 
-    (operation,) = chance.choices(list(WEIGHTS), list(WEIGHTS.values()))
+    (operation,) = chance.choices(operations, [WEIGHTS[name] for name in operations])
     is_killed = chance.random() < 0.15
     return Step(
         operation,
