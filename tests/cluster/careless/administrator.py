@@ -15,11 +15,15 @@ from tests.cluster.careless.playbooks import Command
 from tests.cluster.careless.users import SHORT, Users
 from tests.cluster.harness.upgrading import Upgrading, copies_with_a_higher_version, higher_version
 from tests.cluster.harness.waiting import wait_until
+from tests.support.run import Played
 
 SITE = Command("site.yml")
 _OFFER = re.compile(r'[Aa]dd ((?:"[^"]+"(?:,| and)? )+)to (slurm_allow|restore_allow)')
 _START_A_DAEMON = re.compile(r"\b[Ss]tart (it|slurmdbd|the database)")
+# The jobs here outlast every wait, and an update that leaves their nodes for later has done its part.
+_POSTPONED = re.compile(r"msg: \S+ is not updated, because its jobs outlasted")
 _PARTS = ("database,state,configuration", "database,state,configuration", "state", "database", "configuration")
+_UPDATE = {"maintenance_check_command": "sinfo -V", "maintenance_wait_timeout": 1, "maintenance_max_nodes": 2}
 _MOST_ATTEMPTS = 7
 _PROBE = ("--priority=TOP", "--time=1", "--mem=1", "--output=/dev/null", "--wrap=srun true")
 
@@ -94,8 +98,7 @@ class Administrator:
         if operation == "upgrade":
             return self._offer_upgrade(inventory)
         if operation == "maintain":
-            limits = {"maintenance_wait_timeout": 1, "maintenance_max_nodes": 2}
-            return Command("maintain.yml", {"maintenance_name": f"update{chance.randrange(10**6)}", **limits})
+            return Command("maintain.yml", {"maintenance_name": f"update{chance.randrange(10**6)}", **_UPDATE})
         if operation == "drain":
             state = chance.choice(["drained", "resumed"])
             getattr(self._meant, state).add("new fans")
@@ -228,14 +231,22 @@ class Administrator:
         """Each job that Slurm has accepted must be recorded as completed, unless it has only waited."""
         kind = "the cluster is not healthy" if must_run else "a short job is lost"
         self._wait_for(self._observer.nodes, kind)
-        waiting = [] if must_run else self._observer.short_jobs("pending")
-        self._users.end(waiting)
+        waiting = set()
+
+        def end_waiting_jobs():
+            pending = [] if must_run else self._observer.short_jobs("pending")
+            self._users.end(pending)
+            waiting.update(pending)
 
         def unrecorded():
+            # Slurm requeues a job that it has sent to a stopped slurmd, and takes up to 90 seconds over that.
+            if self._step.fault == "stopped_daemon":
+                end_waiting_jobs()
             recorded = self._observer.recorded()
             expected = (job for job in jobs if job not in waiting and not self._meant.accepts(job))
             return {job: recorded.get(job) for job in expected if recorded.get(job) != "COMPLETED"}
 
+        end_waiting_jobs()
         self._wait_for(lambda: not unrecorded(), kind, lambda: f"sacct has {unrecorded()}")
 
     def _wait_for(self, condition, kind, detail=None):
@@ -244,7 +255,7 @@ class Administrator:
                 return condition()
 
         try:
-            wait_until(holds, "", timeout=90)
+            wait_until(holds, "", timeout=150)
         except TimeoutError:
             try:
                 raise ViolationError(kind, (detail or condition)()) from None
@@ -269,6 +280,8 @@ class Administrator:
 
     def _noted(self, command, played):
         self.log.append(f"$ {command}\n{played.output}exit status {played.rc}")
+        if 0 < len(_POSTPONED.findall(played.text)) == played.text.count("fatal: ["):
+            played = Played(0, played.output)
         if played.rc and "--check" not in str(command):
             self.errors.append(f"{command}: {played.text.rpartition(' msg: ')[2].partition(' PLAY RECAP')[0][:400]}")
         if re.search("Traceback|Internal error|without a message", played.text):
