@@ -14,7 +14,9 @@ from tests.cluster.careless.users import SHORT
 _FINGERPRINT = """
 find /etc/slurm /etc/munge /var/lib/dpkg/status -type f ! -name '.hpcops-lock*' ! -name .filler \
     -exec md5sum {} + 2> /dev/null | sort -k 2
-for unit in slurmctld slurmdbd slurmd munge mariadb; do echo "$(systemctl show -P MainPID $unit) $unit"; done
+for unit in slurmctld slurmdbd munge mariadb; do echo "$(systemctl show -P MainPID $unit) $unit"; done
+# slurmd takes a new process id some time after an administrator's `scontrol reconfigure` has returned.
+echo "$(systemctl show -P InvocationID slurmd) $(systemctl is-active slurmd) slurmd"
 """
 _ACCOUNTS = "SELECT acct, user, qos, max_jobs, max_wall_pj, grp_wall FROM lab_assoc_table WHERE NOT deleted"
 _ON_A_NODE = "ls /tmp | grep '^start[.]'; ps -eo args | grep '^slurmstepd: '; true"
