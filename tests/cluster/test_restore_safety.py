@@ -134,6 +134,11 @@ def runs(site):
     return {line for line in shown.splitlines() if not line.endswith("None assigned")}
 
 
+def job_table_definition(site):
+    shown = site.slurm("mariadb", "-Nr", "slurm_acct_db", "-e", "SHOW CREATE TABLE lab_job_table")
+    return re.sub(r" AUTO_INCREMENT=\d+", "", shown)
+
+
 def test_records_of_jobs_survive_an_older_state_and_an_older_database(site):
     until_told = "until [ -e /tmp/end ]; do sleep 0.2; done"
     ending = running(site, "-wn1", script=until_told)
@@ -154,7 +159,9 @@ def test_records_of_jobs_survive_an_older_state_and_an_older_database(site):
 
     later = running(site, "-wn2", script=until_told)
     wait_until(lambda: any(line.startswith(f"{later}|RUNNING") for line in runs(site)), "the later job's record")
+    definition = job_table_definition(site)
     restore(site, restore_parts="database")
+    assert job_table_definition(site) == definition
     assert finished < runs(site)
     site.slurm("touch", "/tmp/end", host="n2")
     wait_until(lambda: any(line.startswith(f"{later}|COMPLETED") for line in runs(site)), "the later job's end")

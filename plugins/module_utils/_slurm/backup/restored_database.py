@@ -26,6 +26,7 @@ from .origin import saved_texts
 from .pieces import pack, reading, unpacked
 from .request import RestoreRequest
 from .server import BackupHost, alone
+from .space import has_room_to_sort
 from .unfinished import current_journal, record_highest_id
 
 _CONF = "slurmdbd.conf"
@@ -59,9 +60,10 @@ def load_database(step: StepContext, server: BackupHost, request: RestoreRequest
             change.apply()
     if not request.continues:
         table_swap.drop(database, REPLACED)
-    dump = unpacked(server.staging("restore"), request.archives[names.DATABASE].pieces)
+    part = request.archives[names.DATABASE]
+    dump = reading(unpacked(server.staging("restore"), part.pieces))
     with open(_definitions_path(server), "wb") as file:
-        file.write(table_swap.load_beside(database, reading(dump)))
+        file.write(table_swap.load_beside(database, dump, has_room_to_sort(database, part.size)))
     return True
 
 

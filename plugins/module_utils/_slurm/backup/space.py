@@ -4,6 +4,7 @@ import os
 from typing import Dict, Iterable, List, NamedTuple
 
 from ..._errors import RefusedError
+from ..host.database import Database
 from ..host.files import read_text
 
 # slurmctld or MariaDB may share the disk, and must still be able to write.
@@ -50,6 +51,18 @@ def check_space(needs: Iterable[Need]) -> None:
             )
     if short:
         raise RefusedError(" ".join(["Nothing was changed.", *short]))
+
+
+def has_room_to_sort(database: Database, size: int) -> bool:
+    """Whether the server is known to have room for building an index, after it has loaded tables of that size."""
+    if not database.login.is_ours:
+        return False
+    data_dir, temporary = database.query("SELECT @@datadir, COALESCE(@@innodb_tmpdir, @@tmpdir)")[0]
+    # The temporary files of the job table's largest index take less than a tenth of the tables' size.
+    return all(
+        disk.free > RESERVE + size // 4 + (size if disk.id == disk_of(data_dir).id else 0)
+        for disk in map(disk_of, temporary.split(":"))
+    )
 
 
 def in_words(size: int) -> str:

@@ -9,6 +9,7 @@ from typing import Iterable, Iterator, List
 
 from ..._errors import ClusterError, CommandError, InputError
 from .database import LOADED, REPLACED, Database
+from .late_indexes import with_late_indexes
 from .mariadb import quoted_name
 
 _ON_A_TABLE = re.compile(
@@ -21,12 +22,13 @@ _COMMENT = re.compile(rb"--|\s*$|/\*M?!999999")
 _DEFINITION = re.compile(rb"/\*!5000[13] ")
 
 
-def load_beside(database: Database, dump_lines: Iterable[bytes]) -> bytes:
+def load_beside(database: Database, dump_lines: Iterable[bytes], builds_indexes_last: bool = False) -> bytes:
     """Return the statements for `define`, which can run only when the tables have their own names."""
     definitions: List[bytes] = []
+    statements = renamed_statements(dump_lines, definitions)
     drop(database, LOADED)
     try:
-        database.load(renamed_statements(dump_lines, definitions))
+        database.load(with_late_indexes(statements) if builds_indexes_last else statements)
     except ClusterError:
         with contextlib.suppress(ClusterError):
             drop(database, LOADED)
