@@ -58,7 +58,7 @@ def has_room_to_sort(database: Database, size: int) -> bool:
     if not database.login.is_ours:
         return False
     data_dir, temporary = database.query("SELECT @@datadir, COALESCE(@@innodb_tmpdir, @@tmpdir)")[0]
-    # The temporary files of the job table's largest index take less than a tenth of the tables' size.
+    # Building the largest index takes less than a tenth of the tables' size, so a quarter leaves a margin.
     return all(
         disk.free > RESERVE + size // 4 + (size if disk.id == disk_of(data_dir).id else 0)
         for disk in map(disk_of, temporary.split(":"))
