@@ -50,6 +50,7 @@ def example_on(hosts):
         hosts.run(name, "mount", "-t", "tmpfs", "projects", "/projects")
     for name in NODES:
         hosts.set_gpus(name, 8)
+    hosts.allow_job_namespaces()
     return site
 
 
@@ -96,6 +97,7 @@ def test_example_goes_from_bare_hosts_to_a_job_and_each_feature_goes_again(relea
         assert shown_by_slurm(site) == dict.fromkeys(FEATURES, True)
         assert site.slurm("ls", "/local/scratch", host="gpu09") == ""
         assert site.slurm("sh", "-lc", "echo $CLUSTER_SWITCH", host="gpu09") == "leaf2"
+        assert site.job_state(job) == "RUNNING", site.slurm("journalctl", "-u", "slurmd", host="gpu01")
         wait_until(lambda: site.logs_in("user1", "gpu01"), "the job's owner to log in")
 
         left = list(FEATURES)

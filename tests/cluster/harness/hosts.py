@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import uuid
 from pathlib import Path
@@ -61,6 +62,17 @@ while [ $status = 133 ]; do
         --system-call-filter=bpf "$@"
     status=$?
 done
+"""
+
+# Linux 6.18 gives each CPU its own batch of 4,096 namespace ids, and refuses to bind-mount a mount namespace whose id
+# is lower than the caller's. Slurm's private /tmp would then fail on some CPUs. A new batch is above every host's id.
+_RENEW_NAMESPACE_IDS = """
+import ctypes, os
+unshare, CLONE_NEWUTS = ctypes.CDLL(None).unshare, 0x04000000
+for cpu in os.sched_getaffinity(0):
+    os.sched_setaffinity(0, [cpu])
+    for _ in range(4096):
+        unshare(CLONE_NEWUTS)
 """
 
 
@@ -235,6 +247,10 @@ class Hosts:
         for number in range(len(self._shared)):
             self._outside('cp -a "$1" "$2"', self._disk(f"shared.{number}"), folder)
         return SavedDisks(self._lower, folder, self._shared)
+
+    def allow_job_namespaces(self):
+        """Call this after the nodes have booted, and before a job with a private /tmp starts."""
+        subprocess.run([sys.executable, "-c", _RENEW_NAMESPACE_IDS], check=True)
 
     def set_gpus(self, name, count):
         """Give the host this many devices from /dev/nvidia0 on, now and after reboots."""
