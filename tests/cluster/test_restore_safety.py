@@ -308,3 +308,22 @@ def test_manuals_drill_leaves_production_alone_and_its_recovery_works(release, t
         hosts.run("sql", "mariadb", "-e", "DROP DATABASE slurm_acct_db; CREATE DATABASE slurm_acct_db")
         follow(site, "The database is lost")
         assert (accounts(site), queue(site)) == (["root", "saved"], {job: "RUNNING None"})
+
+
+def test_slow_hold_starts_no_job_and_a_held_job_that_runs_stays_in_the_accounting(site):
+    unseen = running(site, "-wn2")
+    site.slurm("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=for the backup")
+    waiting = site.submit("-wn1", "--no-requeue", script="true")
+    back_up(site)
+    site.slurm("scontrol", "update", "NodeName=n1", "State=RESUME")
+    site.wait_for_job(waiting, "COMPLETED")
+    site.slurm("sh", "-c", "systemctl stop ssh; systemctl kill ssh; pkill sshd; true", host="n2")
+    # Slurm schedules within seconds of its start.
+    slow = 'case $1 in uhold) sleep 8; sinfo -h -o %a > /tmp/before-the-hold;; esac; exec /usr/bin/scontrol "$@"'
+    site.slurm("install", "/dev/stdin", "/usr/local/bin/scontrol", stdin=f"#!/bin/sh\n{slow}\n")
+
+    assert re.search(rf"Held, since they may have run.* {unseen} \(root, running", restore(site))
+
+    assert site.slurm("cat", "/tmp/before-the-hold") == "down"
+    assert (queue(site)[waiting], site.job_state(unseen)) == ("PENDING JobHeldUser", "RUNNING")
+    assert f"{unseen}|RUNNING" in site.slurm("sacct", "-anXP", "--starttime=now-1hour", "--format=JobID,State").split()

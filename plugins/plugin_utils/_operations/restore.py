@@ -124,6 +124,9 @@ class _Restore:
         run.in_turn(self._step("Finish the restore"), finishes)
         starts = [(host, on_server(restarting.start_daemon, "slurmctld")) for host in context.controllers[1:]]
         run.in_turn(self._step("Start the backup controllers"), starts)
+        repair = on_server(job_records.restore_eligible_times, context.manifest.cluster, started.held_while_running)
+        repairs = [(host, repair) for host in context.databases[:1] if started.held_while_running]
+        run.in_turn(self._step("Keep the held jobs in Slurm's accounting"), repairs)
         run.summary.note(*since.outlook_in_words(context, outlook), *since.held_in_words(started.held))
         self._confirm(started, next_id)
         run.summary.note(f"Restored from {context.name}: {', '.join(self.parts)}.")

@@ -80,7 +80,7 @@ class Administrator:
         return outcome
 
     def daemons_logs(self):
-        show = "sinfo -aNl; squeue -a; journalctl -n 15; tail -n 40 /var/log/slurm/*.log"
+        show = "sinfo -aNl; squeue -a; journalctl -n 15; tail -n 150 /var/log/slurm/*.log"
         return self.hosts.attempt(CONTROLLER, "sh", "-c", show).stdout
 
     def _back_up(self):

@@ -3,8 +3,10 @@
 import collections
 import gzip
 import hashlib
+import io
 import json
 import re
+import tarfile
 import time
 from typing import NamedTuple
 
@@ -104,7 +106,9 @@ class Observer:
             text, pieces = json.dumps(json.loads(manifest.read_text())), list(manifest.parent.glob("*.gz.*"))
             if all(hashlib.sha256(piece.read_bytes()).hexdigest() in text for piece in pieces):
                 files = b"".join(piece.read_bytes() for piece in sorted(manifest.parent.glob("controller.*")))
-                has_typo = re.search(rb"\nKillWiat=60\n\0", gzip.decompress(files))
+                with tarfile.open(fileobj=io.BytesIO(gzip.decompress(files))) as archive:
+                    conf = next(member for member in archive if member.name.endswith("etc/slurm/slurm.conf"))
+                    has_typo = b"\nKillWiat=60\n" in archive.extractfile(conf).read()
                 found[manifest.parent.name] = any(manifest.parent.glob("database.*")) and not has_typo
         return found
 

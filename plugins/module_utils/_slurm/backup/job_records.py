@@ -9,6 +9,7 @@ from typing import Dict, Iterable, List, NamedTuple, Sequence
 
 from ..._errors import CommandError
 from ..._hostlist import expand
+from ..._waiting import wait_until
 from ..host import table_swap
 from ..host.database import Database
 from ..host.mariadb import quoted_name
@@ -16,6 +17,8 @@ from ..operations.step import StepContext
 from .server import BackupHost, alone
 
 _COMPLETED = 3
+# Before 24.11, slurmctld sends changed jobs to slurmdbd every five seconds.
+_SENDING_SECONDS = 20
 _AS_PENDING = "time_start=0,time_end=0,time_suspended=0,state=0,exit_code=0,tres_alloc='',nodelist='None assigned'"
 
 
@@ -64,6 +67,14 @@ def reconcile_records(step: StepContext, server: BackupHost, jobs: JobsOfRestore
         tables.detach([*gone, *ended], reopened=ended)
     # Before 24.11 the server counts the indexes, and the jobs in a newer state have taken some that the dump lacks.
     tables.skip_indexes(0 if jobs.replaces_state else jobs.gap)
+
+
+def restore_eligible_times(step: StepContext, server: BackupHost, cluster: str, numbers: Sequence[str]) -> None:
+    """A hold erases the Eligible time of a running job. sreport, and sacct for a period, would then omit the job."""
+    tables = _JobTables(server.database(), cluster)
+    if tables.exist():
+        wait_until(lambda: not tables.count_eligible(numbers), _SENDING_SECONDS)
+        tables.make_eligible(numbers)
 
 
 class _JobTables:
@@ -118,6 +129,16 @@ class _JobTables:
         copy += f"UPDATE reopened SET {_AS_PENDING}, time_submit=time_submit - 1;"
         self._in_transaction([*moves, f"INSERT INTO {self._jobs} SELECT * FROM reopened"], before=copy)
 
+    def count_eligible(self, numbers: Sequence[str]) -> int:
+        return int(
+            self._database.query(f"SELECT COUNT(*) FROM {self._jobs} WHERE {_open(numbers)} AND time_eligible")[0][0]
+        )
+
+    def make_eligible(self, numbers: Sequence[str]) -> None:
+        self._database.query(
+            f"UPDATE {self._jobs} SET time_eligible=time_start WHERE {_open(numbers)} AND NOT time_eligible"
+        )
+
     def skip_indexes(self, count: int) -> None:
         self._database.query(f"ALTER TABLE {self._jobs} AUTO_INCREMENT={self._highest_index() + count + 1}")
 
@@ -130,6 +151,10 @@ class _JobTables:
 
 def _of(records: Sequence[_Record]) -> str:
     return _among("job_db_inx", [str(record.db_index) for record in records])
+
+
+def _open(numbers: Sequence[str]) -> str:
+    return f"{_among('id_job', numbers)} AND time_start AND NOT time_end"
 
 
 def _among(column: str, numbers: Sequence[str]) -> str:

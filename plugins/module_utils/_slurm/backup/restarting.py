@@ -29,6 +29,7 @@ from .server import BackupHost, alone
 from .taking import spent_of_budgets
 
 _JOBS_PER_COMMAND = 1000
+_KEEPS_PARTITIONS = re.compile("KeepPart(State|Info),?", re.IGNORECASE)
 
 
 class Restart(NamedTuple):
@@ -49,17 +50,27 @@ class Started(NamedTuple):
     next_job_id: int
     spent: Dict[str, str]
     problems: List[str]
+    held_while_running: Sequence[str] = ()  # the numbers of the held jobs that still run
 
 
 def with_partitions_down(path: str, text: str, manual_partitions: Sequence[Pairs]) -> str:
     """Included files are inlined, because they may have partitions too."""
     lines = [*(line.pairs for line in read_lines(path, text).lines), *manual_partitions]
-    return as_text(
-        [*(pair for pair in pairs if pair[0].lower() != "state"), ("State", "DOWN")]
-        if pairs[0][0].lower() == "partitionname"
-        else pairs
-        for pairs in lines
+    return as_text(filter(None, map(_with_partition_down, lines)))
+
+
+def _with_partition_down(pairs: Pairs) -> Pairs:
+    if pairs[0][0].lower() == "partitionname":
+        return [*(pair for pair in pairs if pair[0].lower() != "state"), ("State", "DOWN")]
+    # With KeepPartState or KeepPartInfo, slurmctld takes the partitions' saved states at any start, and not the file's.
+    edited = (
+        (key, _KEEPS_PARTITIONS.sub("", value).strip(",")) if _is_flags(key) else (key, value) for key, value in pairs
     )
+    return [(key, value) for key, value in edited if value or not _is_flags(key)]
+
+
+def _is_flags(key: str) -> bool:
+    return key.lower() == "reconfigflags"
 
 
 def jobs_to_hold(situation: Situation, doubtful: Collection[str]) -> List[JobState]:
@@ -114,7 +125,8 @@ def start_primary(step: StepContext, server: BackupHost, restart: Restart, has_s
     problems = [f"The cluster has lost {in_words(losses)}. See slurmctld's log."] if losses else []
     problems += filter(None, [broken_link(slurm, settings, (), server.host.timeout) if has_slurmdbd else ""])
     next_id = int(settings.get("NEXT_JOB_ID") or 0)
-    return Started(list(now.jobs), len(at_risk(now).jobs), held, next_id, spent_of_budgets(slurm), problems)
+    running = [job.number for job in held if job.number in now.jobs and now.jobs[job.number].is_running]
+    return Started(list(now.jobs), len(at_risk(now).jobs), held, next_id, spent_of_budgets(slurm), problems, running)
 
 
 def put_back_slurm_conf(server: BackupHost) -> None:
