@@ -327,3 +327,21 @@ def test_slow_hold_starts_no_job_and_a_held_job_that_runs_stays_in_the_accountin
     assert site.slurm("cat", "/tmp/before-the-hold") == "down"
     assert (queue(site)[waiting], site.job_state(unseen)) == ("PENDING JobHeldUser", "RUNNING")
     assert f"{unseen}|RUNNING" in site.slurm("sacct", "-anXP", "--starttime=now-1hour", "--format=JobID,State").split()
+
+
+@on_one_release
+def test_requeued_task_whose_array_still_waits_is_held_and_not_missed(site):
+    tasks = site.submit("-wn1", "--array=1-3%1")
+    wait_until(lambda: queue(site).get(f"{tasks}_1") == "RUNNING None", "the first task")
+    back_up(site)
+    site.slurm("scancel", tasks)
+    wait_until(lambda: not queue(site), "the array to end")
+    # A task is pending only some seconds after its requeue.
+    slow = 'case $1 in uhold) while squeue -h -t CG | grep -q .; do sleep 1; done;; esac; exec /usr/bin/scontrol "$@"'
+    site.slurm("install", "/dev/stdin", "/usr/local/bin/scontrol", stdin=f"#!/bin/sh\n{slow}\n")
+
+    restore(site)
+
+    assert sorted(site.slurm("squeue", "-h", "-r", "-o", "%K %T %Q").split("\n")) == [
+        f"{task} PENDING 0" for task in (1, 2, 3)
+    ]

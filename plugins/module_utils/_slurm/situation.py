@@ -80,6 +80,12 @@ def read_situation(runner: Runner) -> Situation:
     )
 
 
+def read_each_task(runner: Runner) -> List[JobState]:
+    """Return the jobs with a row for each task of an array. Tasks that have never started share one number."""
+    mark = new_mark()
+    return parse_job_states(runner.run([*_JOBS_COMMAND, "--array", format_option(_JOB_FIELDS, mark)]), mark)
+
+
 def parse_job_states(text: str, mark: str) -> List[JobState]:
     return list(map(JobState._make, split_records(text, mark, len(_JOB_FIELDS))))
 

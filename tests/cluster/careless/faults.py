@@ -35,7 +35,8 @@ def stopped_daemon(hosts, chance):
     host, unit = chance.choice(
         [(CONTROLLER, "slurmdbd"), (CONTROLLER, "mariadb"), (chance.choice(NODES[:3]), "slurmd")]
     )
-    hosts.run(host, "systemctl", "stop", unit)
+    # On Debian 12, the next client would start MariaDB again through its socket.
+    hosts.run(host, "systemctl", "stop", unit, *(["mariadb.socket"] if unit == "mariadb" else []))
     yield f"{unit} on {host}"
 
 

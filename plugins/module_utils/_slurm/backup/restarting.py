@@ -22,7 +22,7 @@ from ..conf.slurm_conf import read_slurm_conf
 from ..host.files import make_folder, read_text
 from ..host.services import Service
 from ..operations.step import StepContext
-from ..situation import JobState, Situation
+from ..situation import JobState, Situation, read_each_task
 from ..trial.files import Pairs, as_text
 from . import unfinished
 from .server import BackupHost, alone
@@ -106,7 +106,7 @@ def start_primary(step: StepContext, server: BackupHost, restart: Restart, has_s
     try:
         write_atomically(path, with_partitions_down(path, text, restart.manual_partitions))
         _start(server, "slurmctld")
-        doubtful = jobs_to_hold(slurm.situation(), restart.doubtful_jobs) if restart.doubtful_jobs else []
+        doubtful = jobs_to_hold(_situation(slurm, restart), restart.doubtful_jobs) if restart.doubtful_jobs else []
         _requeue_ended(slurm, doubtful, restart.asked_nodes)
         held = _hold(slurm, doubtful)
         restore_drains(slurm, restart.drains, lambda _: None)
@@ -119,7 +119,7 @@ def start_primary(step: StepContext, server: BackupHost, restart: Restart, has_s
     unfinished.finish(server.host.runner(), unfinished.current_journal().daemons)
     _open_partitions(server, text, restart)
 
-    now, settings = slurm.situation(), slurm.settings()
+    now, settings = _situation(slurm, restart), slurm.settings()
     journal = NO_JOURNAL._replace(must_remain=restart.must_remain, seen_at=started_at)
     losses = lost_by_the_change(journal, now, settings)
     problems = [f"The cluster has lost {in_words(losses)}. See slurmctld's log."] if losses else []
@@ -135,6 +135,16 @@ def put_back_slurm_conf(server: BackupHost) -> None:
     if text is not None:
         write_atomically(server.path("slurm.conf"), text)
         remove_file(_real_text_path())
+
+
+def _situation(slurm: SlurmClient, restart: Restart) -> Situation:
+    """squeue merges a requeued task into the waiting tasks of its array, so such a task is looked up by itself."""
+    situation = slurm.situation()
+    unlisted = set(restart.doubtful_jobs).difference(situation.jobs)
+    if not (unlisted and any("[" in job.id for job in situation.jobs.values())):
+        return situation
+    tasks = {job.number: job for job in read_each_task(slurm.runner) if job.number in unlisted}
+    return situation._replace(jobs={**situation.jobs, **tasks})
 
 
 def _real_text_path() -> str:
