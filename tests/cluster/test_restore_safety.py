@@ -336,12 +336,25 @@ def test_requeued_task_whose_array_still_waits_is_held_and_not_missed(site):
     back_up(site)
     site.slurm("scancel", tasks)
     wait_until(lambda: not queue(site), "the array to end")
-    # A task is pending only some seconds after its requeue.
-    slow = 'case $1 in uhold) while squeue -h -t CG | grep -q .; do sleep 1; done;; esac; exec /usr/bin/scontrol "$@"'
-    site.slurm("install", "/dev/stdin", "/usr/local/bin/scontrol", stdin=f"#!/bin/sh\n{slow}\n")
 
     restore(site)
 
     assert sorted(site.slurm("squeue", "-h", "-r", "-o", "%K %T %Q").split("\n")) == [
         f"{task} PENDING 0" for task in (1, 2, 3)
     ]
+
+
+@on_one_release
+def test_hold_during_a_slow_epilog_leaves_the_record_of_the_ended_run(site):
+    for node in ("ctl1", "n1", "n2"):
+        site.slurm("install", "/dev/stdin", "/usr/local/bin/epilog", stdin="#!/bin/sh\nsleep 3\n", host=node)
+    site.run(slurm_config={"Epilog": "/usr/local/bin/epilog"})
+    job = running(site, "-wn1", script="until [ -e /tmp/end ]; do sleep 0.2; done")
+    back_up(site)
+    site.slurm("touch", "/tmp/end", host="n1")
+    wait_until(lambda: not queue(site) and any(line.startswith(f"{job}|COMPLETED") for line in runs(site)), "its end")
+    finished = runs(site)
+
+    restore(site, restore_parts="state")
+
+    assert (queue(site), runs(site)) == ({job: "PENDING JobHeldUser"}, finished)

@@ -107,7 +107,7 @@ def start_primary(step: StepContext, server: BackupHost, restart: Restart, has_s
         write_atomically(path, with_partitions_down(path, text, restart.manual_partitions))
         _start(server, "slurmctld")
         doubtful = jobs_to_hold(_situation(slurm, restart), restart.doubtful_jobs) if restart.doubtful_jobs else []
-        _requeue_ended(slurm, doubtful, restart.asked_nodes)
+        _requeue_ended(slurm, doubtful, restart.asked_nodes, server.host.timeout)
         held = _hold(slurm, doubtful)
         restore_drains(slurm, restart.drains, lambda _: None)
     except ClusterError:
@@ -160,13 +160,16 @@ def _start(server: BackupHost, daemon: str) -> None:
         service.wait_until_healthy(lambda: any(server.slurm().controllers_up()))
 
 
-def _requeue_ended(slurm: SlurmClient, jobs: Sequence[JobState], asked_nodes: Sequence[str]) -> None:
+def _requeue_ended(slurm: SlurmClient, jobs: Sequence[JobState], asked_nodes: Sequence[str], timeout: int) -> None:
     """Slurm would notice only at a node's next registration. It refuses for a job that allows no requeue."""
     asked = set(asked_nodes)
     # A requeue of one component requeues the whole heterogeneous job, whose other components may still run.
     ended = [job for job in jobs if job.is_running and "+" not in job.id and asked.issuperset(expand(job.nodes))]
     # The number of an array's last task names all its tasks, so the id is used.
     _for_jobs(slurm, "requeue", [job.id for job in ended])
+    # While a requeued job is completing, a hold would overwrite the record of the run that has ended.
+    numbers, argv = {job.number for job in ended}, ["squeue", "--all", "--noheader", "--states=CG", "--format=%A"]
+    wait_until(lambda: not numbers or numbers.isdisjoint(slurm.runner.attempt(argv).stdout.split()), timeout)
 
 
 def _for_jobs(slurm: SlurmClient, verb: str, ids: Sequence[str]) -> str:
