@@ -161,7 +161,7 @@ job_templates:
       # Text, because AWX would round a float.
       - variable: budget_amount
         question_name: Amount
-        question_description: Such as 5000 or 5000 USD. Not needed to remove a budget.
+        question_description: Such as 5000 or 5000 USD, or +500 to add to the present amount. Not needed to remove a budget.
         type: text
       - variable: budget_state
         question_name: Set the budget (present) or remove it (absent)

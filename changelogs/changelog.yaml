@@ -125,7 +125,29 @@ releases:
         - >-
           restore.yml rehearses the result, loads the dump before it stops a daemon, and keeps drains and closed partitions.
           restore_abandon gives up an unfinished restore. A restore onto a spare host with another name is an isolated drill.
+        - >-
+          Bills are compared with Slurm's own sums. Prices can be for memory or billing units, with factors for a QOS or an account,
+          and free states. There are manual adjustments, cost centres, and a list of the jobs behind each statement.
+        - A budget with from or until is a grant, which works while fair share decays. budget_amount=+500 tops a budget up.
       breaking_changes:
+        - The report's files follow the umask. If a web server or node_exporter can no longer read them, set report_mode to "0644".
+        - >-
+          A report with statements removes those of earlier runs from its folder, and one with report_accounts removes other
+          reports' files. Give each month and each branch its own report_dir.
+        - >-
+          close.yml refuses a month that differs from Slurm's own sums, or cannot be compared with them. Remove the cause
+          that it names, or add unexplained to close_allow.
+        - The usage store keeps a job whose record shrinks or vanishes. Name corrected jobs in report_accept_corrections.
+        - >-
+          The usage store has format version 2, and budget notes can have version 3. Older ones open unchanged, but earlier
+          releases cannot read the new ones, so upgrade every control node together.
+        - A budget is refused while OverTimeLimit is UNLIMITED. Set it to 0, or add overtime to slurm_budget_allow.
+        - >-
+          A budget's spending follows the bill, also under a UsageFactor and for usage from before its weights. To make a QOS
+          cheaper, give it the same factor in slurm_rates.qos.
+        - >-
+          An amount that YAML may have changed, such as 5.000 or 5.0, is refused. Write 5000 or 5. So is a value after -e
+          that Ansible has cut at a space. Quote it twice, as in -e 'reason="bad fan"'.
         - >-
           restore.yml writes to a database on another host only if slurmdbd_config names it. If site.yml does not manage your
           slurmdbd.conf, add StorageHost and StorageLoc to slurmdbd_config. The restore also needs room for a second set of tables.
@@ -179,6 +201,14 @@ releases:
         - Where only files are managed, site.yml checks one node for all nodes of its kind.
         - Messages and task names are in plainer language, and --diff leaves out the health check's source.
       bugfixes:
+        - Loading an older dump of the database no longer erases usage from the store, or refunds closed months.
+        - A closing finds corrections in every earlier closed month, also after a change of currency.
+        - Jobs that were resized on Slurm 22.05, have no Eligible time, or have a line break in their account are counted once.
+        - An export with a runaway job, or with a job that waits over the period's end, is billed correctly.
+        - A store gets the host's real time zone where /etc/localtime is a copy, and is refused for a cluster with another name.
+        - The departments add up to the total, and an account with unpriced usage is marked in its row.
+        - The facts count a GPU as allocated while jobs hold its shards.
+        - Statements are published as one archive, and not with a task for each file.
         - A backup is refused during an unfinished upgrade, and restoring an earlier backup leaves that upgrade's progress out.
         - A backup and a restore no longer use a retired database host.
         - import.yml writes node ranges such as n[01-100] and names of digits correctly, and lists a controller that is a node once.

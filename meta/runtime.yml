@@ -25,6 +25,7 @@ plugin_routing:
     _lock_step: {action_plugin: ansible.legacy.normal}
     _site_step: {action_plugin: ansible.legacy.normal}
     _report_info: {action_plugin: ansible.legacy.normal}
+    _report_publish: {action_plugin: ansible.legacy.normal}
     _slurm_maintenance: {action_plugin: ansible.legacy.normal}
     _slurm_own_files_info: {action_plugin: ansible.legacy.normal}
     _upgrade_step: {action_plugin: ansible.legacy.normal}

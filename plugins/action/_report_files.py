@@ -9,10 +9,11 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..module_utils._errors import InputError
-from ..module_utils._slurm.times import DAY
+from ..module_utils._report_folder import deliver
 from ..module_utils._slurm.usage.zone import time_zone
 from ..modules._report_files import ARGUMENT_SPEC
 from ..plugin_utils._actions import Action
+from ..plugin_utils._inventory import private_folder
 from ..plugin_utils._report import document, files, text
 from ..plugin_utils._report.section import TextForm
 from ..plugin_utils._report.summary import outcome, summary
@@ -38,16 +39,18 @@ class ActionModule(Action):
         # A task's result would show the lines quoted and escaped.
         Display().display("\n" + text.render(report, options.title, TextForm(brief=True)))
         folder = Path(options.dir).absolute()
-        rendered = {}
+        delivery, rendered, archive = files.delivery(report, options), {}, None
         if not self._task.check_mode:
             rendered = files.render(report, options)
-            files.write(folder, rendered)
-            if options.snapshots and options.snapshot_days:
-                files.prune_snapshots(folder, before=now - options.snapshot_days * DAY)
+            deliver(str(folder), rendered, delivery)
+            if options.publish:
+                archive = Path(private_folder(), "report.json.gz")
+                files.write_archive(archive, rendered, delivery)
         return {
             "changed": False,
+            "archive": archive and str(archive),
             "dir": str(folder),
-            "files": list(rendered),
+            "files": list(dict.fromkeys(name.partition("/")[0] for name in rendered)),
             "summary": summary(report),
             "outcome": outcome(report, folder, list(rendered)),
         }

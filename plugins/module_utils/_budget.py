@@ -11,9 +11,9 @@ from ._slurm.budget.apply import apply
 from ._slurm.budget.audit import audited
 from ._slurm.budget.cluster import read_cluster
 from ._slurm.budget.config import ClusterSetup, live_setup
-from ._slurm.budget.limits import BudgetPlan, make_plan
+from ._slurm.budget.limits import BudgetPlan, earlier_starts, make_plan
 from ._slurm.budget.pricing import Pricing, from_cpu_prices, from_rates
-from ._slurm.budget.repricing import reprice
+from ._slurm.budget.repricing import earlier_spending, reprice
 from ._slurm.budget.request import BudgetRequest, check_has_prices
 from ._slurm.budget.stored import readable_notes
 from ._slurm.budget.weights import parse_unit
@@ -47,8 +47,10 @@ def set_budgets(
     accounts = [request.account for request in requests]
     cluster = read_cluster(slurm, settings.get("ClusterName") or "", setup.config, accounts)
     notes = readable_notes(cluster.database, [request.account for request in requests if request.amount is not None])
-    cluster = audited(slurm, cluster, notes)
-    plan = make_plan(cluster, requests, pricing, check_mode, reprice(slurm, cluster, notes, pricing) if pricing else {})
+    cluster = audited(slurm, cluster, notes, pricing)
+    repricings = reprice(slurm, cluster, notes, pricing) if pricing else {}
+    earlier = earlier_spending(slurm, cluster, earlier_starts(cluster, requests, pricing), pricing) if pricing else {}
+    plan = make_plan(cluster, requests, pricing, check_mode, repricings, earlier)
     if not check_mode:
         apply(slurm, cluster, plan.changes)
     return plan, pricing

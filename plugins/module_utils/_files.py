@@ -26,14 +26,16 @@ def read_bytes(path: str, limit_mib: int) -> bytes:
     return data
 
 
-def write_atomically(path: str, text: str, mode: Optional[int] = None, owner: Optional[Tuple[int, int]] = None) -> None:
+def write_atomically(
+    path: str, text: str, mode: Optional[int] = None, owner: Optional[Tuple[int, int]] = None, sync: bool = True
+) -> None:
     """A reader, or a crash, finds the old content or the new. A symbolic link is followed, not replaced.
 
     A file keeps its owner, mode, ACL and SELinux label, where they are not given. A new one has the mode 0644.
     AnsibleModule.atomic_move would end the module on a write error, before a change could be undone.
     """
     path = os.path.realpath(path)
-    with replacing(path) as (file, temporary):
+    with replacing(path, sync) as (file, temporary):
         descriptor, exists = file.fileno(), os.path.exists(path)
         if owner is None and exists and os.geteuid() == 0:
             owner = os.stat(path).st_uid, os.stat(path).st_gid
@@ -53,14 +55,18 @@ def remove_file(path: str) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: str) -> Iterator[Tuple[IO[bytes], str]]:
-    """A new file beside `path`, with its name. It takes that one's place once it is on the disk, or else goes."""
+def replacing(path: str, sync: bool = True) -> Iterator[Tuple[IO[bytes], str]]:
+    """A new file beside `path`, with its name. It takes that one's place once it is on the disk, or else goes.
+
+    Without `sync` it does not wait for the disk, which suits thousands of files that can be written again.
+    """
     descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path), prefix=f".{os.path.basename(path)}.")
     try:
         with open(descriptor, "wb") as file:
             yield file, temporary
             file.flush()
-            os.fsync(descriptor)
+            if sync:
+                os.fsync(descriptor)
         os.replace(temporary, path)
     except BaseException as error:
         os.unlink(temporary)

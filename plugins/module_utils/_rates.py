@@ -7,13 +7,23 @@ usage that is the `timezone` option, and everywhere else it is the host's time z
 import datetime
 import re
 from decimal import Decimal
-from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from types import MappingProxyType
+from typing import Callable, Dict, FrozenSet, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from ._dates import parse_date
 from ._errors import InputError
+from ._wording import did_you_mean
 
-_PRICE_KEYS = ("cpu_hour", "gpu_hour", "gpu_types")
-_KEYS = (*_PRICE_KEYS, "currency", "partitions")
-_DATE = re.compile(r"([0-9]{4})[-/.]([0-9]{1,2})(?:[-/.]([0-9]{1,2})(?:[T ]00:00(?::00)?)?)?")
+# The states of a job that did not complete. Only these can be free.
+UNFINISHED_STATES = (
+    *("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL"),
+    *("OUT_OF_MEMORY", "PREEMPTED", "REQUEUED", "TIMEOUT"),
+)
+HOURLY_KEYS = ("cpu_hour", "gpu_hour", "memory_gb_hour", "billing_hour")
+_PRICE_KEYS = (*HOURLY_KEYS, "gpu_types")
+_KEYS = (*_PRICE_KEYS, "currency", "partitions", "qos", "accounts", "free_states")
+_CASELESS_KEYS = ("gpu_types", "qos", "accounts")
+_ZERO, _ONE = Decimal(0), Decimal(1)
 
 
 class Prices(NamedTuple):
@@ -22,49 +32,78 @@ class Prices(NamedTuple):
     cpu_hour: Optional[Decimal]
     gpu_hour: Optional[Decimal]
     gpu_types: Dict[str, Decimal]  # by lower-case type, as Slurm's accounting stores it
+    memory_gb_hour: Optional[Decimal] = None
+    billing_hour: Optional[Decimal] = None  # if it is set, the other prices are 0
 
     def gpu(self, gpu_type: Optional[str]) -> Optional[Decimal]:
         return self.gpu_types.get((gpu_type or "").lower(), self.gpu_hour)
+
+
+class Factors(NamedTuple):
+    """What a job's prices are multiplied by. Names are in lower case."""
+
+    qos: Mapping[str, Decimal] = MappingProxyType({})
+    accounts: Mapping[str, Decimal] = MappingProxyType({})
+    free_states: FrozenSet[str] = frozenset()
+
+    def of_job(self, account: str, qos: str, state: str) -> Decimal:
+        if state in self.free_states:
+            return _ZERO
+        return self.accounts.get(account.lower(), _ONE) * self.qos.get(qos.lower(), _ONE)
 
 
 class PriceList(NamedTuple):
     since: datetime.date  # date.min for the prices before the first change
     default: Prices
     partitions: Dict[str, Prices]
-
-
-class Rates(NamedTuple):
-    """All price lists. `default`, `partitions` and `prices` apply to today, or to the day passed to `on`."""
-
-    currency: str
-    default: Prices
-    partitions: Dict[str, Prices]
-    history: Tuple[PriceList, ...] = ()  # oldest first; empty if prices never change
+    factors: Factors = Factors()
 
     def prices(self, partition: Optional[str]) -> Prices:
         return self.partitions.get(partition or "", self.default)
 
-    def on(self, day: datetime.date) -> "Rates":
-        """Return the rates of that day. For a timestamp, pass `datetime.date.fromtimestamp(timestamp)`."""
-        for prices in reversed(self.history):
-            if prices.since <= day:
-                return self._replace(default=prices.default, partitions=prices.partitions)
-        return self
+    def all_prices(self) -> List[Prices]:
+        return [self.default, *self.partitions.values()]
 
-    def prices_on(self, day: datetime.date, partition: str) -> Prices:
-        """A faster equivalent of `on(day).prices(partition)`."""
+
+class Rates(NamedTuple):
+    currency: str
+    history: Tuple[PriceList, ...]  # oldest first
+
+    def on(self, day: datetime.date) -> PriceList:
+        """Return the prices of that day. For a timestamp, pass `datetime.date.fromtimestamp(timestamp)`."""
         for prices in reversed(self.history):
             if prices.since <= day:
-                return prices.partitions.get(partition, prices.default)
-        return self.partitions.get(partition, self.default)
+                return prices
+        return self.history[0]
+
+    def today(self) -> PriceList:
+        return self.on(datetime.date.today())
 
     def change_dates(self) -> List[datetime.date]:
         """Return the first day of each price change, past and future, oldest first."""
         return [prices.since for prices in self.history[1:]]
 
+    def has_price(self, key: str) -> bool:
+        """Return whether any partition has this price on any day. `key` is one of HOURLY_KEYS."""
+        return any(getattr(one, key) is not None for prices in self.history for one in prices.all_prices())
+
+    def has_factors(self, kind: str) -> bool:
+        """`kind` is a field of Factors."""
+        return any(getattr(prices.factors, kind) for prices in self.history)
+
+    def inherited(self, accounts: Iterable[str], ancestry: Callable[[str], Sequence[str]]) -> "Rates":
+        """Give each account the factor of the nearest account that has one. `ancestry` begins with the account."""
+        lines = {account.lower(): ancestry(account) for account in accounts} if self.has_factors("accounts") else {}
+        history = []
+        for prices in self.history:
+            given = prices.factors.accounts
+            found = {own: given[name] for own, line in lines.items() for name in reversed(line) if name in given}
+            history.append(prices._replace(factors=prices.factors._replace(accounts={**given, **found})))
+        return self._replace(history=tuple(history))
+
 
 def parse_rates(value: object) -> Rates:
-    """Parse `slurm_rates`, and return the rates of today.
+    """Parse `slurm_rates`.
 
     A partition inherits the prices that it does not set. A partition's `gpu_hour` overrides the cluster's `gpu_types`.
     Each entry of `changes` is merged into the previous price list, and a null value removes a key.
@@ -77,12 +116,12 @@ def parse_rates(value: object) -> Rates:
             raise InputError(
                 f"{where} is in {change['currency']}, but other prices are in {currency}. Use one currency."
             )
-        data = _merge_change(data, change)
+        data = _merge_change(data, change, where)
+        if data.get("billing_hour") is not None and "billing_hour" not in change:
+            for key in (key for key in _PRICE_KEYS if change.get(key) is not None):
+                raise InputError(f"{where} sets {key}, which billing_hour replaces. Add billing_hour: null there.")
         history.append(_price_list(since, data, currency, where))
-    first = history[0]
-    return Rates(currency, first.default, first.partitions, tuple(history) if history[1:] else ()).on(
-        datetime.date.today()
-    )
+    return Rates(currency, tuple(history))
 
 
 def _changes(value: object) -> List[Tuple[datetime.date, str, Mapping[object, object]]]:
@@ -102,30 +141,30 @@ def _changes(value: object) -> List[Tuple[datetime.date, str, Mapping[object, ob
 
 
 def _date(value: object, where: str) -> datetime.date:
-    match = _DATE.fullmatch(str(value).strip())
-    try:
-        return datetime.date(*(int(part or 1) for part in (match.groups() if match else "000")))
-    except ValueError:
+    day = parse_date(value)
+    if day is None:
         given = "missing" if value is None else f'"{str(value)[:80]}"'
         raise InputError(
             f"{where} is {given}. Give the first day of the new prices, as in 2025-03-01, without a time of day."
-        ) from None
+        )
+    return day
 
 
 def _merge_change(
-    data: Mapping[object, object], change: Mapping[object, object], ignore_case: bool = False
+    data: Mapping[object, object], change: Mapping[object, object], where: str, ignore_case: bool = False
 ) -> Dict[object, object]:
-    """Return `data` with `change` applied. `ignore_case` is for GPU types, which are case-insensitive."""
+    """Return `data` with `change` applied. `ignore_case` is for names that Slurm stores in lower case."""
     edited: Dict[object, object] = {str(key).lower() if ignore_case else str(key): value for key, value in data.items()}
     for given, value in change.items():
         key = str(given).lower() if ignore_case else str(given)
         before = edited.pop(key, None)
         if isinstance(value, Mapping):
-            edited[key] = _merge_change(
-                before if isinstance(before, Mapping) else {}, value, ignore_case=key == "gpu_types"
-            )
+            earlier = before if isinstance(before, Mapping) else {}
+            edited[key] = _merge_change(earlier, value, f"{where}.{given}", key in _CASELESS_KEYS)
         elif value is not None:
             edited[key] = value
+        elif before is None:
+            check_no_split_number({given: None}, where)
     return edited
 
 
@@ -139,8 +178,46 @@ def _price_list(since: datetime.date, data: Mapping[object, object], currency: s
             raise InputError(
                 f"{where} is in {entry['currency']}, but other prices are in {currency}. Use one currency."
             )
-        partitions[str(name)] = _prices(entry, default, where)
-    return PriceList(since, default, partitions)
+        inherited = default
+        if default.billing_hour is not None and any(entry.get(key) is not None for key in _PRICE_KEYS):
+            inherited = _prices({**data, "billing_hour": None}, Prices(None, None, {}), origin)
+        partitions[str(name)] = _prices(entry, inherited, where)
+    qos, accounts = (_factors(data.get(key), f"{origin}.{key}") for key in ("qos", "accounts"))
+    free_states = _free_states(data.get("free_states"), f"{origin}.free_states")
+    return PriceList(since, default, partitions, Factors(qos, accounts, free_states))
+
+
+def _factors(value: object, where: str) -> Dict[str, Decimal]:
+    factors = {}
+    for name, entry in _mapping(value, where).items():
+        if not isinstance(entry, Mapping):
+            raise InputError(f"{where}.{name} is {entry!r}. Give a mapping, as in {{factor: 0.5}}.")
+        if str(name).lower() in factors:
+            raise InputError(f"{where} has {name} twice, in different letter case. Keep one.")
+        factor = _mapping(entry, f"{where}.{name}", ["factor"]).get("factor")
+        factors[str(name).lower()] = money(factor, f"{where}.{name}.factor")
+    return factors
+
+
+def _free_states(value: object, where: str) -> FrozenSet[str]:
+    given = value if isinstance(value, (list, tuple)) else [] if value is None else str(value).split(",")
+    states = frozenset(re.sub("[ -]", "_", str(state).strip().upper()) for state in given) - {""}
+    for state in sorted(states.difference(UNFINISHED_STATES)):
+        raise InputError(
+            f'{where} has "{state[:80]}".{did_you_mean(state, UNFINISHED_STATES)} '
+            f"The states that can be free are {', '.join(UNFINISHED_STATES)}."
+        )
+    return states
+
+
+def check_no_split_number(entry: object, where: str) -> None:
+    """YAML reads {budget: 5,000} as a budget of 5 and a key 000 that has no value."""
+    items = entry.items() if isinstance(entry, Mapping) else ()
+    if any(value is None and str(key)[:1].isdigit() for key, value in items):
+        raise InputError(
+            f"{where} has a number with a comma, which YAML splits inside {{ }}. "
+            "Write a decimal point, and no thousands separator."
+        )
 
 
 def money(value: object, where: str) -> Decimal:
@@ -155,11 +232,13 @@ def money(value: object, where: str) -> Decimal:
 
 
 def _prices(data: Mapping[object, object], inherited: Prices, where: str) -> Prices:
-    own = {key: money(data[key], f"{where}.{key}") for key in ("cpu_hour", "gpu_hour") if data.get(key) is not None}
+    own = {key: money(data[key], f"{where}.{key}") for key in HOURLY_KEYS if data.get(key) is not None}
     gpu_types = {} if "gpu_hour" in own else dict(inherited.gpu_types)
     for gpu_type, price in _mapping(data.get("gpu_types"), f"{where}.gpu_types").items():
         gpu_types[str(gpu_type).lower()] = money(price, f"{where}.gpu_types.{gpu_type}")
-    return Prices(own.get("cpu_hour", inherited.cpu_hour), own.get("gpu_hour", inherited.gpu_hour), gpu_types)
+    if "billing_hour" in own:
+        return Prices(_ZERO, _ZERO, {}, None, own["billing_hour"])
+    return Prices(**{**inherited._asdict(), **own, "gpu_types": gpu_types})
 
 
 def _mapping(value: object, where: str, keys: Sequence[str] = ()) -> Mapping[object, object]:
@@ -167,6 +246,8 @@ def _mapping(value: object, where: str, keys: Sequence[str] = ()) -> Mapping[obj
         return {}
     if not isinstance(value, Mapping):
         raise InputError(f"{where} is {value!r}. Give a mapping.")
+    if keys or where.endswith(_CASELESS_KEYS):
+        check_no_split_number(value, where)
     unknown = sorted(str(key) for key in value if keys and key not in keys)
     if unknown:
         raise InputError(f"{where} has the unknown key {unknown[0]}. Its keys are {', '.join(keys)}.")

@@ -30,15 +30,22 @@ options:
   snapshot_days: {description: The age at which those copies are removed., type: int, required: true}
   max_jobs: {description: The most jobs in each table of the text., type: int, default: 500}
   accounts: {description: The accounts that the report is limited to., type: list, elements: str, default: []}
+  mode: {description: The files' mode. The default follows the umask., type: raw}
+  statements: {description: Whether statements were asked for., type: bool, default: false}
+  publish: {description: Whether to make RV(archive)., type: bool, default: false}
 """
 
 RETURN = r"""
+archive:
+  description: A temporary file on the control node, for M(hpcops.cluster._report_publish).
+  returned: success
+  type: str
 dir:
   description: The folder's full path.
   returned: success
   type: str
 files:
-  description: The files that were written, by their path in the folder.
+  description: The files and subfolders that were written.
   returned: success
   type: list
   elements: str
@@ -67,4 +74,7 @@ ARGUMENT_SPEC: Dict[str, Dict[str, object]] = {
     "snapshot_days": {"type": "int", "required": True},
     "max_jobs": {"type": "int", "default": 500},
     "accounts": {"type": "list", "elements": "str", "default": []},
+    "mode": {"type": "raw"},
+    "statements": {"type": "bool", "default": False},
+    "publish": {"type": "bool", "default": False},
 }

@@ -22,6 +22,7 @@ parts: {description: The data or the error C(msg) of each part besides the facts
 """
 
 import gc
+import json
 import multiprocessing
 import signal
 import sys
@@ -38,6 +39,7 @@ from ..module_utils._module import command_options, failure_message, runner_for
 from ..module_utils._slurm.backup.last import read_last
 from ..module_utils._slurm.client import SlurmClient
 from ..module_utils._slurm.facts.query import FACTS_SPEC, facts_result
+from ..module_utils._slurm.facts.size import pack
 
 ARGUMENT_SPEC = {
     "facts": {"type": "dict"},
@@ -83,8 +85,11 @@ def send_accounting(module: AnsibleModule, connection: Connection) -> None:
     usage = attempt(lambda: usage_result(options_for(module, USAGE_SPEC, module.params["usage"]), module.check_mode))
     parts = {"usage": usage}
     if usage.get("available"):
-        timeout = {"timeout": module.params["timeout"]}
-        parts["budgets"] = attempt(lambda: budgets_result(options_for(module, BUDGETS_SPEC, timeout)))
+        if "jobs" in usage.get("statements", ()):
+            # Ansible's time grows with the number of values in a result.
+            usage["statements"]["jobs"] = pack(json.dumps(usage["statements"]["jobs"]))
+        given = {"timeout": module.params["timeout"], "rates": module.params["usage"].get("rates")}
+        parts["budgets"] = attempt(lambda: budgets_result(options_for(module, BUDGETS_SPEC, given)))
         parts["counters"] = attempt(counters)
     connection.send(parts)
 

@@ -36,6 +36,7 @@ options:
       - Accounts and users also take C(fairshare), C(qos), C(default_qos), C(max_jobs), C(max_jobs_accrue) and
         C(max_submit_jobs). C(qos) is a complete list, or changes to the parent's list, such as C([+long, -normal]).
       - An account's C(budget) is for the role C(hpcops.cluster.accounting). This module does not set it.
+      - An account's C(cost_centre) is for the report, and is not stored in Slurm.
     type: list
     elements: raw
   qos:

@@ -33,8 +33,20 @@ options:
     description: The account, which must exist. With O(fleet_config) it defaults to C(pcdefault).
     type: str
   amount:
-    description: A number, with or without the currency of the prices, such as C(5000 USD).
+    description:
+      - A number, with or without the currency of the prices, such as C(5000 USD).
+      - Text with a plus sign, such as C("+500"), is added to the present amount each time the task runs.
     type: raw
+  from:
+    description:
+      - The first day of a grant, such as V(2027-04-01), in the host's time zone. Jobs since that day are charged.
+      - A grant is a budget with O(from) or O(until). Its limit is on a QOS with the flag C(NoDecay), which becomes the
+        account's only QOS, so the cluster's usage may go on decaying. A grant keeps its dates if none is given.
+      - Slurm knows no dates. Outside its dates the module sets the limit to 0, so run it on O(from) and after O(until).
+    type: str
+  until:
+    description: The last day of a grant.
+    type: str
   padding:
     description: The share of the amount that jobs may spend. The rest is for idle nodes, the head node and storage.
     type: raw
@@ -55,6 +67,8 @@ options:
       decay: Usage decays, or is wiped at each start.
       qos: A QOS overrides the limit or makes jobs free.
       weights: The billing weights do not match the prices.
+      prices: Slurm cannot enforce a factor or a free state of the prices.
+      overtime: C(OverTimeLimit) is unlimited.
       overspent: The limit is below what is used, and Slurm would kill running jobs.
       zero: The limit is 0, which stops every job.
       currency: Money has been spent in another currency.
@@ -71,6 +85,12 @@ options:
       amount:
         description: The same as O(amount).
         type: raw
+      from:
+        description: Overrides O(from).
+        type: str
+      until:
+        description: Overrides O(until).
+        type: str
       padding:
         description: Overrides O(padding).
         type: raw
@@ -82,11 +102,10 @@ options:
         description: Is added to O(allow).
         type: list
         elements: str
-        choices: [enforcement, priority, decay, qos, weights, overspent, zero, currency]
+        choices: [enforcement, priority, decay, qos, weights, prices, overtime, overspent, zero, currency]
   rates:
     description:
-      - The price list, in the format of C(slurm_rates), with C(currency), C(cpu_hour), C(gpu_hour), C(gpu_types),
-        C(partitions) and C(changes).
+      - The price list, as O(hpcops.cluster.slurm_usage_info#module:rates) takes it.
       - A price change with a past date is charged from that date, using slurmdbd's job records.
       - A shard, or a unit of MPS, costs its share of a GPU.
     type: dict
@@ -154,6 +173,22 @@ currency:
   description: The currency of every sum of money. The sums are decimal strings.
   returned: for one budget that is present
   type: str
+from:
+  description: The first day of a grant, or null.
+  returned: for one budget that is present
+  type: str
+until:
+  description: The last day of a grant, or null.
+  returned: for one budget that is present
+  type: str
+qos:
+  description: The QOS that has the limit of a grant, or null.
+  returned: for one budget that is present
+  type: str
+active:
+  description: False while a grant is outside its dates.
+  returned: for one budget that is present
+  type: bool
 amount:
   description: The budget.
   returned: for one budget that is present
@@ -226,6 +261,8 @@ _BUDGET = {
     "account": {"type": "str"},
     "amount": {"type": "raw"},
     "padding": {"type": "raw"},
+    "from": {"type": "str"},
+    "until": {"type": "str"},
     "state": {"type": "str", "choices": ["present", "absent"]},
     "allow": {"type": "list", "elements": "str", "choices": GUARDS},
 }

@@ -25,6 +25,11 @@ options:
       - For a budget that was set or reset more recently, the average since that time is used if it is higher.
     type: int
     default: 30
+  rates:
+    description:
+      - The price list, as O(hpcops.cluster.slurm_usage_info#module:rates) takes it.
+      - With it, the spending is also compared with the bill for the same jobs, and the weights with the prices.
+    type: dict
 """
 
 EXAMPLES = r"""
@@ -89,6 +94,11 @@ budgets:
     resets:
       description: The date on which Slurm next sets all usage to zero, or null for never.
       type: str
+    from: {description: "The first day of a grant, or null.", type: str}
+    until: {description: "The last day of a grant, or null.", type: str}
+    qos: {description: "The QOS that has the limit of a grant, or null.", type: str}
+    active: {description: False while a grant is outside its dates and holds every job., type: bool}
+    differs_from_bill: {description: "Why C(spent) may not be the bill's amount for the same jobs, or null.", type: str}
     enforced:
       description: Whether Slurm enforces this budget, that is, whether C(problems) is empty.
       type: bool
@@ -97,7 +107,7 @@ budgets:
       type: list
       elements: str
     notes:
-      description: The reasons why C(spent) may be too low and could not be corrected. Each is also a warning.
+      description: The reasons why C(spent) may be wrong and could not be corrected. Each is also a warning.
       type: list
       elements: str
     limit:

@@ -49,7 +49,10 @@ options:
   rates:
     description:
       - Hourly prices, in the format of C(slurm_rates), with the keys C(currency), C(cpu_hour), C(gpu_hour),
-        C(gpu_types) (a price for each type) and C(partitions) (the same keys for each partition that differs).
+        C(gpu_types) (a price for each type), C(memory_gb_hour) (for each allocated GiB) and C(partitions) (the same
+        keys for each partition that differs). C(billing_hour) prices Slurm's billing units instead.
+      - C(qos) and C(accounts) map names to a C(factor), which multiplies the cost. An account's factor also applies
+        to its sub-accounts. Jobs that ended in one of C(free_states), such as V(NODE_FAIL), cost nothing.
       - C(changes) is a list of mappings with C(from), a date in O(timezone), and any of those keys. Each change applies
         from that date and inherits the other prices. Each second of a job is charged at the price of its day.
       - Without this option, every cost is null. A closed month keeps the prices that it was closed with.
@@ -62,6 +65,26 @@ options:
     description: Whether to return RV(statements). This also reads the usage of the month before the period.
     type: bool
     default: false
+  statement_jobs:
+    description: Whether to return RV(statements) with the jobs behind them. More than 500,000 jobs are refused.
+    type: bool
+    default: false
+  adjustments:
+    description:
+      - Manual credits and charges, each with C(account), C(month), C(amount) and C(reason). A credit is negative.
+      - An entry for a month that was closed without it is not billed, and is named in RV(notes).
+    type: list
+    elements: raw
+  cost_centres:
+    description: Maps accounts to cost centres. An account without one has that of the nearest account above it.
+    type: dict
+  accept_corrections:
+    description:
+      - The ids of jobs whose records were reduced on purpose. O(store) keeps the usage of any other job that shrinks,
+        and names the job in RV(notes).
+      - For a day that an earlier release stored, give the date.
+    type: list
+    elements: str
   store:
     description:
       - A folder on the host, which keeps each finished day's usage and the months that
@@ -179,6 +202,8 @@ totals:
     cpu_hours: {description: Allocated CPUs times hours., type: float}
     gpu_hours: {description: Allocated GPUs times hours., type: float}
     node_hours: {description: "Nodes times hours. Each job counts all of a shared node.", type: float}
+    memory_gb_hours: {description: Allocated GiB times hours. Present only if O(rates) prices memory., type: float}
+    billing_hours: {description: Billing units times hours. Present only if O(rates) prices them., type: float}
     cost: {description: "The cost of priced usage, to 6 decimal places. Null without O(rates).", type: str}
     unpriced_cpu_hours: {description: The CPU-hours that have no price., type: float}
     unpriced_gpu_hours: {description: The GPU-hours that have no price., type: float}
@@ -198,6 +223,9 @@ accounts:
       description: The cost, rounded half up to 2 decimal places, plus C(adjustment). Null without O(rates).
       type: str
     gpu_hours_by_type: {description: GPU-hours for each type., type: dict}
+    department: {description: "The nearest department, which may be the account itself, or null.", type: str}
+    departments: {description: "All departments that it belongs to, the highest first.", type: list, elements: str}
+    cost_centre: {description: "The account's cost centre, or null.", type: str}
 departments:
   description:
     - Each account other than root that has sub-accounts, in tree order. The figures sum the account and all its
@@ -208,27 +236,65 @@ departments:
   contains:
     account: {description: The account., type: str}
     parent: {description: "The parent account, or null if the parent is outside O(accounts).", type: str}
+    level: {description: The depth among the departments. Only the rows of level 1 may be added up., type: int}
+    own_charge: {description: The part of C(charge) that is in no department under this one., type: str}
 branch:
   description: The accounts that O(accounts) selects, or null for all accounts.
   returned: when available
   type: list
   elements: str
+current_branch:
+  description: The part of RV(branch) that O(accounts) selects in today's tree. It differs for closed months.
+  returned: when available
+  type: list
+  elements: str
+closings:
+  description: Each closed C(month) of the period, with C(by) and C(at). Those are null if an earlier release closed it.
+  returned: when available
+  type: list
+  elements: dict
+reconciliation:
+  description:
+    - The CPU-hours of the period's complete days, compared with C(sreport). The other figures add up to C(slurm_hours).
+  returned: when available
+  type: dict
+  contains:
+    known: {description: "False for O(src), O(job_ids) and O(accounts), or if sreport fails.", type: bool}
+    reason: {description: "Why it is not known, or null.", type: str}
+    billed_hours: {description: The CPU-hours of the jobs., type: float}
+    slurm_hours: {description: Slurm's own sum., type: float}
+    idle_reservation_hours: {description: Reserved time in which no job ran., type: float}
+    explained_hours: {description: "The difference that has a known cause, such as runaway jobs.", type: float}
+    unexplained_hours: {description: The remaining difference. It is negative if the jobs have more., type: float}
+    unexplained_days: {description: The number of days with such a difference., type: int}
+    days: {description: The same hours for each C(day)., type: list, elements: dict}
+node_failures:
+  description:
+    - The usage of jobs that ended as C(NODE_FAIL) or C(BOOT_FAIL), with the keys of RV(totals).
+  returned: when available
+  type: dict
+  contains:
+    known: {description: False if the export or some stored days lack the jobs' states., type: bool}
+    reason: {description: "Why it is not known, or null.", type: str}
+    by_account: {description: The same for each C(account)., type: list, elements: dict}
 closed_months:
   description: The months of the period that are closed, as V(2025-03).
   returned: when available
   type: list
   elements: str
 adjustments:
-  description: Corrections of closed months, at their frozen prices, that are billed in this period.
+  description: The manual adjustments of this period, and the corrections of closed months that are billed in it.
   returned: when available
   type: list
   elements: dict
   contains:
-    month: {description: The closed month., type: str}
+    month: {description: The closed month or the month of the manual adjustment., type: str}
     account: {description: The account., type: str}
     charge: {description: The additional charge. A refund is negative., type: str}
     cpu_hours: {description: The change in CPU-hours., type: float}
     gpu_hours: {description: The change in GPU-hours., type: float}
+    reason: {description: Present only for a manual adjustment., type: str}
+    currency: {description: Present only if it is not RV(currency). The charge is then in no total., type: str}
 runaway_jobs:
   description: Jobs that have no end time in slurmdbd and that the controller does not know. No figure includes them.
   returned: when available
@@ -242,17 +308,24 @@ unmatched_prices:
   type: list
   elements: dict
   contains:
-    kind: {description: V(partition) or V(gpu_type)., type: str}
+    kind: {description: "V(partition), V(gpu_type), V(qos) or V(account).", type: str}
     name: {description: The name in O(rates)., type: str}
     near: {description: Similar names that Slurm has., type: list, elements: str}
 statements:
   description: The data for each account's statement. For a closed month, the data never changes.
-  returned: when available, with O(statements)
+  returned: when available, with O(statements) or O(statement_jobs)
   type: dict
   contains:
     cluster: {description: Slurm's name for the cluster., type: str}
     period: {description: As RV(period)., type: dict}
     closed: {description: Whether the period is one closed month., type: bool}
+    closed_by: {description: Who closed the month. Present only for a closed month., type: str}
+    closed_at: {description: When the month was closed. Present only for a closed month., type: str}
+    jobs: {description: "With O(statement_jobs), a list of jobs for each account.", type: dict}
+    days_without_jobs:
+      description: With O(statement_jobs), the days that an earlier release stored without their jobs.
+      type: list
+      elements: str
     currency: {description: As RV(currency)., type: str}
     previous_month: {description: The month before the one in which the period begins., type: str}
     notes: {description: The entries of RV(notes) that name no account or job., type: list, elements: str}
@@ -264,8 +337,10 @@ statements:
     accounts:
       description:
         - Each account in the order of the tree, with C(account), C(parent), and its own C(charge), C(previous_charge)
-          (null if unknown), number of C(runaway_jobs), C(adjustments), C(users) and C(items).
-        - An item is a C(partition) and C(gpu_type) at one C(price), with C(since), C(hours) and C(charge).
+          (null if unknown), number of C(runaway_jobs), C(adjustments), C(cost_centre), C(node_failures), C(users)
+          and C(items).
+        - An item is a C(partition), C(resource) and C(gpu_type) at one C(price) and with the same C(factors), with
+          C(since), C(hours) and C(charge).
           The charges of the users add up to the account's charge without adjustments. So do the charges of the items.
       type: list
       elements: dict

@@ -54,7 +54,7 @@ def add_users(cluster):
     return 1000
 
 
-def add_jobs(history, first_association, numbers, with_steps):
+def add_jobs(history, first_association, numbers, with_steps, users=2000):
     ids = history.tres_ids
     gpus = f"CONCAT(',{ids['gres/gpu']}=', 1 + seq % 4, ',', {ids['gres/gpu:a100']} + seq % 2, '=', 1 + seq % 4)"
     start = f"{MARCH.since} + seq * 7919 % {MARCH.until - MARCH.since}"
@@ -66,8 +66,8 @@ def add_jobs(history, first_association, numbers, with_steps):
         "source": f"seq_{numbers[0]}_to_{numbers[-1]}",
     }
     history.add_jobs(
-        association=f"{first_association} + seq % 2000",
-        partition="CONCAT('p', seq DIV 2000 % 4)",
+        association=f"{first_association} + seq % {users}",
+        partition=f"CONCAT('p', seq DIV {users} % 4)",
         state="ELT(1 + seq % 11, 5, 6, 3, 3, 3, 3, 3, 3, 3, 3, 3)",
         waited="seq * 17 % IF(seq % 10, 3600, 86400)",
         timelimit="IF(seq % 20, 240 + seq % 5 * 300, 5760)",
@@ -106,9 +106,7 @@ class Module:
 
 
 def bare_sacct(cluster, with_steps):
-    command, *words = sacct_argv(
-        MARCH, (), Summary(Query([], None, (), 10, 0, Zone("UTC"), steps=with_steps)).columns()
-    )
+    command, *words = sacct_argv(MARCH, Summary(Query([], None, (), 10, 0, Zone("UTC"), steps=with_steps)).columns())
     env = {**os.environ, "TZ": "UTC", "SLURM_TIME_FORMAT": "%s"}
     subprocess.run([cluster.bin_dir / command, *words], env=env, stdout=subprocess.DEVNULL, check=True)
 

@@ -1,6 +1,7 @@
 """The store, closing and statements on real slurmdbd, with jobs of 2025 written into its database."""
 
 import csv
+import functools
 import json
 import random
 import time
@@ -134,6 +135,7 @@ def test_closed_month_outlives_prices_partitions_the_tree_and_the_purge(lab, tmp
     }
     assert "runaway jobs: 5005" in run_module("slurm_bill", succeeds=False, **closing)["msg"]
     assert "5005" in lab.run("sacctmgr", "-i", "show", "runawayjobs")
+    roll_up(lab, "2025-02-01", "2025-03-02")
     assert "2025-02 is closed, at 46.00 EUR" in play("close.yml", inventory, variables={"close_period": "2025-02"}).text
     before = report("before")
     lines = {row["line"]: row for row in csv.DictReader(before["science.csv"].decode().splitlines())}
@@ -217,3 +219,56 @@ def test_shards_and_mps_of_real_jobs_cost_their_share(release):
 
     assert result["accounts"][0]["gpu_hours_by_type"] == {"a100": 2, "h100": 0.75}
     assert (result["totals"]["charge"], result["notes"]) == ("5.00", [])
+
+
+def test_month_with_archived_jobs_is_refused_and_an_idle_reservation_is_no_difference(lab, tmp_path):
+    add(lab, past(1, "2025-01-20", 100), past(2, "2025-02-03", 10), past(3, "2025-02-10", 4, "arts"))
+    reservation = f"(1, '1', 'g01', 'class', {utc('2025-02-10')}, {utc('2025-02-11')}, '1=2', 0)"
+    lab.sql(
+        "INSERT INTO lab_resv_table (id_resv, assoclist, nodelist, resv_name, time_start, time_end, tres, flags) "
+        f"VALUES {reservation}; UPDATE lab_job_table SET id_resv=1 WHERE id_job=5003"
+    )
+    roll_up(lab, "2025-01-01", "2025-03-01")
+    lab.sql("DELETE FROM lab_job_table WHERE id_job=5001")
+    closing = {"store": tmp_path, "rates": RATES, "timezone": "UTC", "bin_dir": lab.bin_dir}
+
+    refusal = run_module("slurm_bill", succeeds=False, period="2025-01", **closing)["msg"]
+    found = run_module("slurm_bill", period="2025-02", **closing)["reconciliation"]
+
+    assert "100.00 CPU-hours that no job record explains, on 5 days from 2025-01-20" in refusal
+    assert [found[f"{name}_hours"] for name in ("slurm", "billed", "idle_reservation", "unexplained")] == [
+        58,
+        14,
+        44,
+        0,
+    ]
+
+
+def test_jobs_that_slurm_records_oddly_count_once(release):
+    with SlurmCluster(release) as cluster:
+        cluster.configure()
+        cluster.start()
+        since = int(time.time())
+        # Slurm records any account that a user without associations names.
+        submit = functools.partial(cluster.submit, "-o", "/dev/null", user="daemon")
+        held, odd, requeued = (submit("-A", name) for name in ("held", "line\nbreak", "requeued"))
+        for job in (held, odd, requeued):
+            cluster.wait_for_job(job, "RUNNING")
+        time.sleep(1)
+        # A hold erases the Eligible time of a running job, as Slurm 22.05 does for some of these tasks.
+        cluster.run("scontrol", "uhold", held)
+        cluster.run("scontrol", "requeue", requeued)
+        cluster.wait_for_job(requeued, "PENDING")
+        cluster.run("scancel", held, odd, requeued)
+        cluster.submit("-N4", "--exclusive", "-t1", script="sleep 2")
+        cluster.submit("-N4", "--exclusive", "-t1", script="sleep 1")
+        submit("-A", "tasks", "--array=1-4%1", "-p", "all,gpu", "-t1", script="sleep 1")
+        wait_until(lambda: not cluster.run("squeue", "-h"), "the jobs to end")
+        ended = "SELECT COUNT(*) FROM lab_job_table WHERE time_start AND time_end AND tres_req != ''"
+        wait_until(lambda: int(cluster.sql(ended)) == 9, "the jobs' records")
+        time.sleep(1)
+
+        result = usage(cluster, since=since)
+
+    jobs = {row["account"]: row["jobs"] for row in result["accounts"]}
+    assert jobs == {"held": 1, "line\nbreak": 1, "requeued": 1, "tasks": 4, "root": 2}

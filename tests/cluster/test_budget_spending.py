@@ -188,4 +188,4 @@ def test_shares_cost_their_part_of_a_gpu_and_running_jobs_take_a_new_price(clust
     assert info(cluster, "shares")["problems"] == []
 
     reweigh(cluster, f"CPU=7200000,{GPUS}")
-    assert "Shards or MPS in all cost nothing" in info(cluster, "shares")["problems"][0]
+    assert "Shards or MPS in all cost nothing" in info(cluster, "shares")["problems"][-1]

@@ -55,12 +55,12 @@ SECTION = Section(
 # With this sacct, each job waited 4,500 seconds.
 SACCT = f"""#!{sys.executable}
 import subprocess, sys
-columns = sys.argv[-1].split(",")
+columns, mark = sys.argv[-1].split(","), sys.argv[-2].partition("=")[2]
 for line in subprocess.check_output([{str(REPLAYED_SLURM / "sacct")!r}, *sys.argv[1:]], text=True).splitlines():
-    cells = line.split("@7f3a@")
+    cells = line.split(mark)
     if "Eligible" in columns and cells[6].isdigit():
         cells[columns.index("Eligible")] = int(cells[6]) - 4500
-    print(*cells, sep="@7f3a@")
+    print(*cells, sep=mark)
 """
 
 

@@ -79,9 +79,9 @@ def test_an_unreachable_cluster_fails_the_run_after_the_others_are_written(sever
 
 
 def test_the_bill_is_the_recorded_jobs_at_their_prices(several):
-    (capture,) = (path for path in CAPTURES.glob("*-sacct.txt") if "@7f3a@" in path.read_text())
+    (capture,) = (path for path in CAPTURES.glob("*-sacct.txt") if "@000000000000@" in path.read_text())
     expected = {}
-    for row in (line.split("@7f3a@") for line in capture.read_text().splitlines()):
+    for row in (line.split("@000000000000@") for line in capture.read_text().splitlines()):
         if "." not in row[0] and int(row[8]):
             tres = dict(item.split("=") for item in row[9].split(","))
             hourly = Decimal("0.02") * int(tres["cpu"]) + 2 * int(tres.get("gres/gpu:h100", 0))

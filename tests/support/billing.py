@@ -83,6 +83,8 @@ def check_any_split(ask, store, jobs, zone, random):
         assert all(abs(summed[name] - expected[name]) <= Fraction(len(cuts), 2_000_000) for name in summed | expected)
     stored = usage(DAYS[0], DAYS[-1], store=store)
     # Without the store, suspended time is spread evenly over a job's days.
-    assert {**stored, "days": None} == {**whole, "days": None}
+    by_day = dict.fromkeys(("days", "reconciliation"))
+    assert {**stored, **by_day} == {**whole, **by_day}
+    assert stored["reconciliation"]["unexplained_days"] == whole["reconciliation"]["unexplained_days"]
     assert [(row["day"], row["jobs"]) for row in stored["days"]] == [(row["day"], row["jobs"]) for row in whole["days"]]
     return whole

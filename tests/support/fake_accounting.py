@@ -35,9 +35,16 @@ class Job:
     limit: str = "UNLIMITED"
     cpu_time: str = "00:00:00"
     peak: int = 0  # bytes
+    qos: str = "normal"
+    reservation: str = ""
+    eligible: bool = True  # whether the record has an Eligible time
 
     def __post_init__(self):
         self.submit = self.submit or self.start
+
+    @property
+    def cpus(self):
+        return int(dict(item.split("=") for item in self.tres.split(","))["cpu"])
 
     def seconds(self, since, until):
         def overlap(start, end):
@@ -57,6 +64,10 @@ class FakeAccounting(Runner):
         self.utilization_windows = []  # the time windows of sreport queries
         self.sums_since = 0  # PurgeUsageAfter has removed the rollups before this time
         self.summed = None  # the jobs at slurmdbd's last rollup, if it is behind
+        self.reservations = []  # each with its id, start, end and CPUs
+        self.deleted = {}  # the parents of deleted accounts
+        self.backlog = 0
+        self.sreport_fails = False
 
     def usage(self, check_mode=False, **options):
         given = {
@@ -70,11 +81,13 @@ class FakeAccounting(Runner):
         figures, notes = query_usage(UsageOptions(**given), SlurmClient(self), self.now, check_mode)
         return {**figures, "notes": notes}
 
-    def close(self, month, store, rates, check_mode=False, budgets=(), timezone="UTC"):
-        request = CloseRequest(month, str(store), rates, timezone)
+    def close(self, month, store, rates, check_mode=False, budgets=(), timezone="UTC", **options):
+        request = CloseRequest(month, str(store), rates, timezone, **options)
         return close_month(request, SlurmClient(self), lambda: budgets, self.now, check_mode)
 
     def attempt(self, argv, stdin="", env=None):
+        if argv[0] == "sreport" and self.sreport_fails:
+            return Result(argv, 1, "", "sreport: error: Problem talking to the database")
         if stdin:
             return Result(argv, 0, "".join(map(self._utilization, stdin.splitlines())), "")
         return Result(argv, 0, "".join(f"{line}\n" for line in getattr(self, f"_{argv[0]}")(argv[1:])), "")
@@ -93,22 +106,36 @@ class FakeAccounting(Runner):
     def _sacctmgr(self, words):
         if "config" in words:
             return ["SlurmDBD configuration:", *(f"{key} = {value}" for key, value in self.dbd_settings.items())]
-        return [f"{account}|{parent}" for account, parent in self.tree.items()] if "association" in words else []
+        if "reservation" in words:
+            return [f"{number}|{start}|{end}||cpu={cpus}" for number, start, end, cpus in self.reservations]
+        if "qos" in words:
+            return ["normal", "scavenger"]
+        tree = {**self.deleted, **self.tree} if "withdeleted" in words else self.tree
+        return [f"{account}|{parent}" for account, parent in tree.items()] if "association" in words else []
+
+    def _sdiag(self, _):
+        return [f"DBD Agent queue size: {self.backlog}"]
 
     def _squeue(self, _):
-        return [f"{job.id} {job.submit} RUNNING" for job in self.jobs if job.end is None and not job.lost]
+        return [f"{job.id} {job.submit} RUNNING {job.start}" for job in self.jobs if job.end is None and not job.lost]
+
+    def _allocated(self, since, until):
+        jobs = (job for job in (self.jobs if self.summed is None else self.summed) if job.eligible)
+        reserved = sum(cpus * max(0, min(end, until) - max(start, since)) for _, start, end, cpus in self.reservations)
+        return reserved + sum(job.cpus * job.seconds(since, until) for job in jobs if not job.reservation)
 
     def _sreport(self, words):
         options = dict(word.partition("=")[::2] for word in words)
-        jobs = self.jobs if self.summed is None else self.summed
-        return [sum(job.seconds(utc(options["start"]), utc(options["end"])) for job in jobs)]
+        return [self._allocated(utc(options["start"]), utc(options["end"]))]
 
     def _utilization(self, question):
-        """Answer for a cluster with 100 CPUs, in which each job has one CPU. Times are local."""
+        """Answer for a cluster with 100 CPUs. Times are local."""
         options = dict(word.partition("=")[::2] for word in question.split())
         since, until = (int(time.mktime(time.strptime(options[key], "%Y-%m-%dT%H:%M:%S"))) for key in ("start", "end"))
+        used = self._allocated(since, until) if since >= self.sums_since else 0
+        if "AccountUtilizationByUser" in options:
+            return f"Cluster/Account/User Utilization {since} - {until - 1}\nroot||{used}\n"
         self.utilization_windows.append((since, until))
-        used = sum(job.seconds(since, until) for job in self.jobs)
         rows = f"cpu|{used}|0|0|0|{100 * (until - since) - used}\n" if since >= self.sums_since else ""
         return f"sreport: {question}\n---\nCluster Utilization {since} - {until - 1}\n{rows}"
 
@@ -121,8 +148,8 @@ class FakeAccounting(Runner):
             self.windows.append((since, until))
         for job in self.jobs:
             if (
-                job.submit < until
-                and (job.end or until) >= since
+                (job.start < until or "--jobs" in options)
+                and (job.end or until) > since
                 and str(job.id) in options.get("--jobs", str(job.id)).split(",")
             ):
                 idle = job.suspended[1] - job.suspended[0] if job.suspended else 0
@@ -131,11 +158,12 @@ class FakeAccounting(Runner):
                     "JobIDRaw": job.id,
                     "Account": job.account,
                     "User": job.user,
-                    "QOS": "normal",
+                    "QOS": job.qos,
+                    "ReservationId": job.reservation,
                     "Partition": job.partition,
                     "State": job.state if job.end else "RUNNING",
                     "Submit": job.submit,
-                    "Eligible": job.submit,
+                    "Eligible": job.submit if job.eligible else "Unknown",
                     "Timelimit": job.limit,
                     "TotalCPU": job.cpu_time,
                     "Start": job.start,

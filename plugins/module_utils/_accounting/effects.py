@@ -38,6 +38,8 @@ def planned_changes(
     update = as_one_update(changes, before, {**wanted.declared.spellings, **before.spellings})
     # A new account has no jobs for its budget to hold.
     limits = [change for budget in verdict.budgets for change in budget.changes if change.account in before.accounts]
+    # A grant moves the waiting jobs into its QOS, and needs `safe`, so it cannot harm a job either.
+    limits = [change for change in limits if not change.is_grant]
     budgets = [
         command
         for change in limits
@@ -68,7 +70,7 @@ def planned_changes(
 
 def _is_lowered(change: BudgetChange) -> bool:
     old = change.old_limits
-    return any(limit is not None and limit < (old.get(tres) or limit + 1) for tres, limit in change.limits.items())
+    return any(limit is not None and limit < (old.get(key) or limit + 1) for key, limit in change.limits.items())
 
 
 def _enforcement(config: BudgetConfig) -> object:

@@ -83,7 +83,7 @@ def _counters(observed: ObservedState, database: Database) -> Counters:
     if observed.counters is not None:
         return observed.counters
     notes = stored.readable_notes(database, stored.budgets_in(database))
-    return {name: {note.tres: UsageCounter(None, note.minutes)} for name, note in notes.items()}
+    return {note.holder(name): {note.tres: UsageCounter(None, note.minutes)} for name, note in notes.items()}
 
 
 def _plan_budgets(
@@ -114,7 +114,7 @@ def _unknown_usage(after: BudgetCluster, change: limits.BudgetChange) -> Iterato
     if not change.after:
         return
     start = f'The budget of account "{change.account}"'
-    old, limit = change.old_limits[change.after.tres], change.limits[change.after.tres] or 0
+    old, limit = change.old_limits.get(change.limit_key), change.after.limit
     if not guards.is_safe(after.config) and (old is None or limit < old):
         yield Problem("overspent", f"{start} may be overspent already, so Slurm may kill jobs. {stored.NO_USAGE}")
     if change.before and change.before.currency != change.after.currency:
@@ -125,9 +125,10 @@ def _problems_without_database(observed: ObservedState, before: ClusterSetup, wa
     """Check only the settings, not the names, because a run that only starts slurmdbd must succeed."""
     for group in wanted.budgets:
         pricing = find_pricing(group.requests, group.prices, observed.after)
-        common = guards.common_problems(observed.after.config, pricing) if pricing else []
-        allowed = [request.allow for request in group.requests if request.amount is not None]
-        yield from (problem for problem in common if any(problem.guard not in allow for allow in allowed))
+        kinds = {(one.has_dates, one.allow) for one in group.requests if one.amount is not None}
+        for is_grant, allow in sorted(kinds, key=str):
+            common = guards.common_problems(observed.after.config, pricing, is_grant) if pricing else []
+            yield from (problem for problem in common if problem.guard not in allow)
     for problem in stored.possible_problems(before.config, observed.after.config):
         if problem.guard not in wanted.allow:
             yield problem._replace(message=f"{problem.message} That would break a budget, if there is one.")

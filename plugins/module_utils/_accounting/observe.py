@@ -71,7 +71,7 @@ def observe(slurm: SlurmClient, planned: Planned, budgeted: Sequence[str], remov
         audits: Mapping[str, Audit] = {}
         if before and controller and accounts:
             now = int(time.time())
-            counters = read_counters(controller, accounts)
+            counters = read_counters(controller, accounts, old_database)
             if old_database:
                 live = BudgetCluster(before.config, old_database, counters, now)
                 audits = audited(controller, live, readable_notes(old_database, budgeted)).audits

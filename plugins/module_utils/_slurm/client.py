@@ -1,6 +1,7 @@
 """A client for slurmctld and slurmdbd that returns typed records."""
 
 import os
+import re
 import tempfile
 from typing import Dict, List, NamedTuple, Sequence, Tuple, Union
 
@@ -106,6 +107,14 @@ class SlurmClient:
         # 24.11 keeps the reason of a resumed node, including our signature. It ignores an empty reason, so set a space.
         self.update_nodes(sorted(only_drained), "State=UNDRAIN", 'Reason=" "')
         self.update_nodes(others, "State=RESUME", 'Reason=" "')
+
+    def accounting_backlog(self) -> int:
+        """Return the number of messages that slurmctld has not yet sent to slurmdbd, or 0 if it does not say."""
+        try:
+            queued = re.search(r"DBD Agent queue size: *(\d+)", self.runner.run(["sdiag"]))
+        except CommandError:
+            return 0
+        return int(queued.group(1)) if queued else 0
 
     def has_database(self) -> bool:
         """Whether this host's Slurm is set up for slurmdbd. The controller is not asked."""

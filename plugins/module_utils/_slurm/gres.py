@@ -66,3 +66,18 @@ def gpus_in_gres(text: str) -> Dict[str, int]:
         if entry.name == "gpu" and entry.amount:
             gpus[entry.type or UNTYPED] = gpus.get(entry.type or UNTYPED, 0) + entry.amount
     return gpus
+
+
+def occupied_gpus(gres: str, gres_used: str) -> Dict[str, int]:
+    """Count the GPUs that jobs hold, whole or through shards or MPS. A GPU with one busy shard is not free."""
+    gpus, occupied = gpus_in_gres(gres), gpus_in_gres(gres_used)
+    for item in re.findall(r"(?:^|,)((?:shard|mps):(?:[^,(]|\([^)]*\))*)", gres_used):
+        (used,) = parse_gres(item)
+        same_kind = [one for one in parse_gres(gres) if one.name == used.name and used.type in ("", one.type)]
+        gpu_type = used.type if used.type in gpus else next(iter(gpus), UNTYPED)
+        shares, sharing = sum(one.amount for one in same_kind), gpus.get(used.type) or sum(gpus.values())
+        if used.amount and shares:
+            # Since 23.11, Slurm lists each GPU's busy shards, as in (2/8,0/8). Before, only their number is known.
+            count = len(re.findall(r"[(,][1-9][0-9]*/", item)) or -(-used.amount * sharing // shares)
+            occupied[gpu_type] = min(gpus.get(gpu_type, 0), occupied.get(gpu_type, 0) + count)
+    return occupied

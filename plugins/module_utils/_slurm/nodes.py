@@ -7,7 +7,7 @@ from typing import Dict, FrozenSet, List, NamedTuple, Optional, Tuple
 
 from .._errors import ParseError
 from .._runner import Runner
-from .gres import gpus_in_gres
+from .gres import gpus_in_gres, occupied_gpus
 
 COMMAND = ("scontrol", "--all", "--details", "--oneliner", "show", "nodes")
 # The conditions that need an administrator. A node that is powered down, reserved or rebooting does not.
@@ -99,7 +99,7 @@ class Node(NamedTuple):
 
     @property
     def gpus_allocated(self) -> Dict[str, int]:
-        return dict(_gpus(self.gres_used))
+        return dict(_occupied_gpus(self.gres, self.gres_used))
 
     @property
     def busy(self) -> bool:
@@ -234,3 +234,4 @@ def _names(text: Optional[str]) -> Tuple[str, ...]:
 
 
 _gpus = functools.lru_cache(maxsize=None)(gpus_in_gres)
+_occupied_gpus = functools.lru_cache(maxsize=None)(occupied_gpus)

@@ -1,5 +1,6 @@
 """Durations and times in the formats of Slurm's commands."""
 
+import datetime
 import re
 import time
 from typing import List, Optional, Pattern
@@ -32,6 +33,11 @@ def format_duration(seconds: int) -> str:
 
 def local_time(instant: int) -> str:
     return time.strftime(_TIME_FORMAT, time.localtime(instant))
+
+
+def midnight(day: datetime.date) -> int:
+    """Return the beginning of the day in the local time zone. The result is never 0, which stands for no time."""
+    return max(1, int(time.mktime(day.timetuple())))
 
 
 def utc_time(instant: int) -> str:

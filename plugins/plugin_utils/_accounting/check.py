@@ -16,7 +16,7 @@ _ARGUMENT_SPECS = ROLES / "accounting/meta/argument_specs.yml"
 _NEEDED = re.compile(
     r"(Include |(NodeName|NodeSet|PartitionName|Priority\w+|AccountingStorage\w+|ClusterName|SlurmctldHost|"
     r"SlurmctldAddr|SlurmctldPort|ControlMachine|ControlAddr|SlurmUser|AuthType|AuthInfo|PluginDir|HashPlugin|"
-    r"Licenses|MaxNodeCount|TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
+    r"Licenses|MaxNodeCount|OverTimeLimit|TLS\w+|Certgen\w+|CommunicationParameters|MessageTimeout|TCPTimeout)=)",
     re.IGNORECASE,
 )
 

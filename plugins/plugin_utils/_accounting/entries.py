@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...module_utils._errors import InputError
+from ...module_utils._slurm.accounts.fields import normalized_key
 
 Entry = Mapping[str, object]
 
@@ -17,6 +18,13 @@ def named_entries(value: object, variable: str) -> tuple[Entry, ...]:
 
 def budget_entries(accounts: Sequence[Entry], listed: object) -> tuple[Entry, ...]:
     return (*_account_budgets(accounts), *(_entry(item, "slurm_budgets") for item in _items(listed, "slurm_budgets")))
+
+
+def cost_centres(accounts: object) -> dict[str, object]:
+    """Return the cost centre of each entry of slurm_accounts that has one, in any spelling that site.yml accepts."""
+    entries = named_entries(accounts, "slurm_accounts")
+    found = ((entry, value) for entry in entries for key, value in entry.items() if normalized_key(key) == "costcentre")
+    return {str(entry.get("name")): value for entry, value in found if value is not None}
 
 
 def is_absent(item: object) -> bool:

@@ -53,7 +53,7 @@ class AccountingSpec:
         return tuple(sorted({f"{key.user}:{key.account}" for key in keys if key.user}))
 
     def billing_weights(self, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()) -> str | None:
-        """Return the TRESBillingWeights that the budgets need, or None if counting CPUs is enough.
+        """Return the TRESBillingWeights that the budgets need, or None if they count CPUs or the site's own weights.
 
         Weights also affect fair share, so a price list that is used only by the report does not change the weights.
         """
@@ -65,8 +65,8 @@ class AccountingSpec:
         if not wanted:
             return None
         for budget in budgets or [{}]:
-            rates = parse_rates(budget.get("rates") or self.rates)
-            if needs_billing(rates):
+            rates = parse_rates(budget.get("rates") or self.rates).today()
+            if needs_billing(rates) and all(prices.billing_hour is None for prices in rates.all_prices()):
                 unit = parse_unit(budget.get("unit", self.unit), "slurm_budget_unit")
                 return render_weights(hourly_prices(rates, partition, gpu_types, shares), unit)
         return None

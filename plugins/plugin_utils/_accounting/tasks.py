@@ -6,9 +6,9 @@ from typing import TypedDict
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils._errors import InputError
-from ...module_utils._rates import parse_rates
+from ...module_utils._rates import check_no_split_number, parse_rates
 from ...module_utils._slurm.accounts.declared import suggestion
-from ...module_utils._slurm.accounts.fields import check_no_split_number, listed
+from ...module_utils._slurm.accounts.fields import listed
 from ...module_utils._slurm.budget.guards import GUARDS
 from ...module_utils._slurm.budget.request import (
     DEFAULT_PADDING,
@@ -23,7 +23,7 @@ from .spec import AccountingSpec
 
 # Budgets with the same values for these options are set by one task.
 _PRICE_OPTIONS = ("rates", "fleet_config", "prices", "region", "endpoint_url", "unit")
-_BUDGET_OPTIONS = ("account", "amount", "padding", "state", "allow")
+_BUDGET_OPTIONS = ("account", "amount", "padding", "state", "allow", "from", "until")
 
 
 class BudgetTask(TypedDict):
@@ -58,6 +58,11 @@ def plan_tasks(spec: AccountingSpec, previews_site: bool = False, only: Entry | 
     """
     accounts = [without(entry, "budget") for entry in spec.accounts]
     budgets, overridden = spec.budgets, False
+    for budget in (budget for budget in budgets if str(budget.get("amount")).strip().startswith("+")):
+        raise InputError(
+            f'The budget of account "{_account(budget)}" is {budget["amount"]}, which every run would add again. '
+            "Give the whole amount. To top up a budget once, use hpcops.cluster.budget."
+        )
     if only is not None:
         given = {key: value for key, value in only.items() if value not in (None, "", [])}
         declared = next((budget for budget in budgets if _account(budget) == _account(given)), {})
@@ -95,7 +100,8 @@ def _budget_tasks(spec: AccountingSpec, budgets: Sequence[Entry]) -> list[Budget
             tasks.append(task)
         own = {option: budget[option] for option in _BUDGET_OPTIONS if budget.get(option) is not None}
         allow = _allowed(own.get("allow"), f'The allow list of the budget of account "{_account(budget)}"')
-        task["budgets"].append({**own, "allow": allow})
+        dates: dict[str, object] = {key: str(own[key]) for key in ("from", "until") if key in own}
+        task["budgets"].append({**own, **dates, "allow": allow})
         task["needs_fleet_prices"] |= "fleet_config" in options and "amount" in own
     # Validate now, so that a mistake stops the run before any account is changed.
     for task in tasks:

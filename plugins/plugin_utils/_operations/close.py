@@ -1,8 +1,11 @@
 """close.yml: freeze a month's bill, once for each cluster among the play's hosts."""
 
+import getpass
+import os
 from collections.abc import Mapping
 from typing import Any
 
+from .._accounting.entries import cost_centres
 from .._engine.cluster_lock import ClusterLock
 from .._engine.host import Host, call, command_options
 from .._engine.run import Run, raise_errors
@@ -22,6 +25,14 @@ def perform(run: Run) -> None:
     for host, bill in bills.values.items():
         state = "was closed already" if not bill["changed"] else "would be closed" if run.check_mode else "is closed"
         run.summary.note(f"{host}: {bill['month']} {state}, at {bill['charge']} {bill['currency']}.")
+        if not bill["changed"] and bill["closed_by"]:
+            run.summary.note(f"{bill['closed_by']} closed it at {bill['closed_at']}.")
+        if (found := bill["reconciliation"])["days"]:
+            run.summary.note(
+                f"Of {found['slurm_hours']:,.2f} CPU-hours in Slurm's sums, {found['billed_hours']:,.2f} are billed, "
+                f"{found['idle_reservation_hours']:,.2f} are idle reservations, {found['explained_hours']:,.2f} have "
+                f"other known causes, and {found['unexplained_hours']:,.2f} are unexplained."
+            )
         run.summary.next(
             f"For its statements, run report.yml with -e report_since={bill['month']} -e report_statements=true"
         )
@@ -50,5 +61,10 @@ def _close(host: Host) -> Mapping[str, Any]:
         store=variables["slurm_usage_store"],
         rates=variables.get("slurm_rates") or None,
         timezone=variables.get("report_timezone") or None,
+        adjustments=variables.get("slurm_adjustments") or None,
+        cost_centres=cost_centres(variables.get("slurm_accounts")),
+        accept_corrections=variables.get("report_accept_corrections") or None,
+        allow=variables.get("close_allow") or None,
+        closed_by=str(variables.get("awx_user_name") or os.environ.get("SUDO_USER") or getpass.getuser()),
         **command_options(variables, timeout="report_usage_timeout"),
     )

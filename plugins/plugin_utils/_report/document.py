@@ -26,7 +26,10 @@ def build(
         if accounts:
             limit(cluster, accounts)
         cluster["attention"] = _findings(cluster, now)
-    return Document(schema_version=SCHEMA_VERSION, generated=iso(now), time=now, clusters=clusters, moab=moab)
+    report = Document(schema_version=SCHEMA_VERSION, generated=iso(now), time=now, clusters=clusters, moab=moab)
+    if (names := sorted({name.strip().lower() for name in accounts} - {""})) and "root" not in names:
+        report["accounts"] = names
+    return report
 
 
 def failures(document: Document) -> list[str]:

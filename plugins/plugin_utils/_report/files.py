@@ -1,20 +1,20 @@
 """Renders the report's files and writes them to the report folder."""
 
+import gzip
 import json
-import re
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ...module_utils._errors import InputError
-from ...module_utils._files import write_atomically
+from ...module_utils._report_folder import Delivery, current_umask, parse_mode
+from ...module_utils._slurm.times import DAY
 from . import html, prometheus, spreadsheets, statements, text
 from .schema.document import Document
 from .section import TextForm
 
 _SNAPSHOT_NAME = "snapshots/report-%Y%m%dT%H%M%SZ.json"
-_SNAPSHOT = re.compile(r"snapshots/report-[0-9]{8}T[0-9]{6}Z\.json")
+_FORMATS = ("html", "txt", "json", "prom")
 
 _one_line = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -30,12 +30,18 @@ class Options(NamedTuple):
     snapshot_days: int
     accounts: Sequence[str] = ()
     max_jobs: int = 500
+    mode: object = None
+    statements: bool = False
+    publish: bool = False
 
 
 def render(document: Document, options: Options) -> dict[str, str]:
     """Return each file's text, by its path in the report folder."""
     formats = options.formats
     files = {}
+    statement_files = statements.render(document)
+    # The jobs of the statements have files of their own, and would make the JSON many times larger.
+    statements.drop_jobs(document)
     if "html" in formats:
         files["report.html"] = html.render(document, options.title, options.refresh_seconds)
     if "txt" in formats:
@@ -48,26 +54,24 @@ def render(document: Document, options: Options) -> dict[str, str]:
         files["report.json"] = _json(document)
     if options.snapshots:
         files[_snapshot_name(document["time"])] = _json(document)
-    return {**files, **statements.render(document)}
+    return {**files, **statement_files}
 
 
-def write(folder: Path, files: Mapping[str, str]) -> None:
-    for name, content in files.items():
-        path = folder / name
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(str(path), content)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. Set report_dir to a folder of yours.") from error
+def delivery(document: Document, options: Options) -> Delivery:
+    prunes = options.snapshots and options.snapshot_days
+    return Delivery(
+        mode=parse_mode(options.mode),
+        replaces_statements=options.statements,
+        oldest_snapshot=_snapshot_name(max(0, document["time"] - options.snapshot_days * DAY) if prunes else 0),
+        branch=document.get("accounts"),
+        report_names=[*(f"report.{name}" for name in _FORMATS), *spreadsheets.names()],
+    )
 
 
-def prune_snapshots(folder: Path, before: int) -> None:
-    """Remove the snapshots whose file name has a time earlier than `before`. Other files are kept."""
-    oldest = _snapshot_name(max(before, 0))
-    for path in folder.glob("snapshots/*"):
-        name = f"snapshots/{path.name}"
-        if _SNAPSHOT.fullmatch(name) and name < oldest:
-            path.unlink()
+def write_archive(path: Path, files: Mapping[str, str], what: Delivery) -> None:
+    """Write the input of the module _report_publish. A published file is no more readable than a local one."""
+    content = {"files": files, "delivery": what._asdict(), "most": 0o666 & ~current_umask()}
+    path.write_bytes(gzip.compress(json.dumps(content).encode(), 1))
 
 
 def _snapshot_name(instant: int) -> str:

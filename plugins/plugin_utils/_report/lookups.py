@@ -7,7 +7,7 @@ from typing import Literal
 from ...module_utils._slurm.nodes import PROBLEMS
 from .schema.document import ClusterReport
 from .schema.facts import Facts, NodeCounts, Nodes
-from .schema.usage import Previous, Usage, UsageRow
+from .schema.usage import Previous, StatementAdjustment, Usage, UsageRow
 
 CAPACITY_STATES: tuple[Literal["allocated", "free", "unavailable"], ...] = ("allocated", "free", "unavailable")
 
@@ -40,6 +40,11 @@ def both_periods(cluster: ClusterReport) -> Iterator[tuple[str, Usage | Previous
 def rounded_cost(totals: UsageRow) -> str | None:
     """Return the sum of the accounts' rounded costs, so that the page never shows two totals that differ by a cent."""
     return totals["charge"] and str(Decimal(totals["charge"]) - Decimal(totals.get("adjustment") or 0))
+
+
+def adjustment_text(adjustment: StatementAdjustment) -> str:
+    """Describe an adjustment that is in another currency than its bill."""
+    return f"An adjustment of {adjustment['charge']} {adjustment.get('currency')} for {adjustment['month']}"
 
 
 def has_gpu_time(usage: Usage) -> bool:

@@ -17,11 +17,15 @@ def render(document: Document, with_usage: bool) -> dict[str, str]:
     return {sheet.name: _csv(sheet, document) for sheet in sheets if with_usage or not sheet.needs_usage}
 
 
+def names() -> list[str]:
+    return [sheet.name for section in SECTIONS for sheet in section.sheets]
+
+
 def _csv(sheet: Sheet, document: Document) -> str:
     iso = functools.cache(words.iso)
 
     def cells(row: Mapping[str, object]) -> list[object]:
-        values = [row[column] for column in sheet.columns]
+        values = [row.get(column) for column in sheet.columns]
         for at in times:
             values[at] = values[at] and iso(values[at])
         return values

@@ -1,6 +1,6 @@
 """The columns that usage tables and usage CSV files share."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ JOBS: Column[UsageRow] = Column("Jobs", "count", "jobs")
 GPU_HOURS: Column[UsageRow] = Column("GPU-hours", "hours", "gpu_hours")
 _CPU_HOURS: Column[UsageRow] = Column("CPU-hours", "hours", "cpu_hours")
 _AMOUNTS = ("jobs", "cpu_hours", "gpu_hours", "node_hours", "unpriced_cpu_hours", "unpriced_gpu_hours")
+_PRICED_AMOUNTS = {"memory_gb_hours": "GiB-hours", "billing_hours": "Billing-hours"}
 
 _MoneyKey = Literal["cost", "charge"]
 
@@ -29,7 +30,17 @@ def usage_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
 
     share: Column[UsageRow] = Column("Share", "share", lambda row: words.share(size(row), size(usage["totals"])))
     gpu_hours = [GPU_HOURS] if has_gpu_time(usage) else []
-    return [JOBS, _CPU_HOURS, *gpu_hours, *cost_columns(usage, money), share]
+    priced: list[Column[UsageRow]] = [
+        Column(label, "hours", key) for key, label in _PRICED_AMOUNTS.items() if key in usage["totals"]
+    ]
+    # Beside a cost that leaves some usage out, each row says how much.
+    unpriced: list[Column[UsageRow]] = [Column("Hours not priced", "hours", _unpriced_hours)]
+    unpriced = unpriced if usage["currency"] and _unpriced_hours(usage["totals"]) else []
+    return [JOBS, _CPU_HOURS, *gpu_hours, *priced, *cost_columns(usage, money), *unpriced, share]
+
+
+def _unpriced_hours(row: UsageRow) -> float:
+    return row["unpriced_cpu_hours"] + row["unpriced_gpu_hours"]
 
 
 def cost_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
@@ -37,29 +48,40 @@ def cost_columns(usage: Usage, money: _MoneyKey) -> list[Column[UsageRow]]:
 
     def amount(row: UsageRow) -> Decimal | None:
         # Usage without a price has an unknown cost, not a cost of zero.
-        unpriced = row["unpriced_cpu_hours"] or row["unpriced_gpu_hours"]
-        return (
-            None
-            if unpriced and not Decimal(row["cost"] or 0) and not Decimal(row[money] or 0)
-            else Decimal(row[money] or 0)
-        )
+        is_unknown = _unpriced_hours(row) and not Decimal(row["cost"] or 0) and not Decimal(row[money] or 0)
+        return None if is_unknown or row[money] is None else Decimal(row[money] or 0)
 
     return [Column(f"Cost, {usage['currency']}", "money", amount)] if usage["currency"] else []
 
 
-def usage_sheet(name: str, keys: Sequence[str], money: _MoneyKey, table: Callable[[Usage], list[UsageRow]]) -> Sheet:
-    """A sheet of charges also has columns for adjustments and notes."""
+def usage_sheet(
+    name: str,
+    keys: Sequence[str],
+    money: _MoneyKey,
+    table: Callable[[Usage], Iterable[Mapping[str, Any]]],
+    later: Sequence[str] = (),
+) -> Sheet:
+    """A sheet of charges also has columns for adjustments and notes. `later` are further columns at the end."""
 
     def rows(cluster: ClusterReport) -> Iterator[Mapping[str, object]]:
         if usage := usage_of(cluster):
-            unknown = {"gpu_hours": None, "unpriced_gpu_hours": None} if usage["gpus_tracked"] is False else {}
-            common = {**usage["period"], **unknown, "currency": usage["currency"], "notes": " ".join(usage["notes"])}
+            is_unknown = usage["gpus_tracked"] is False and not has_gpu_time(usage)
+            unknown = {"gpu_hours": None, "unpriced_gpu_hours": None} if is_unknown else {}
+            common = {**usage["period"], **unknown, "currency": usage["currency"]}
             for row in table(usage):
-                signed = {"charge": row.get("charge"), "adjustment": row.get("adjustment")}
-                yield {**row, **common, **{key: text and Decimal(text) for key, text in signed.items()}}
+                signed = {key: Decimal(row[key]) for key in ("charge", "adjustment", "own_charge") if row.get(key)}
+                notes = [*row.get("notes", ()), *_unpriced_note(usage, row), *usage["notes"]]
+                yield {**row, **common, **signed, "notes": " ".join(notes)}
 
     more = ("adjustment", "notes") if money == "charge" else ()
-    return Sheet(name, ("since", "until", *keys, *_AMOUNTS, money, "currency", *more), rows, needs_usage=True)
+    columns = ("since", "until", *keys, *_AMOUNTS, money, "currency", *more, *_PRICED_AMOUNTS, *later)
+    return Sheet(name, columns, rows, needs_usage=True)
+
+
+def _unpriced_note(usage: Usage, row: Mapping[str, Any]) -> Iterator[str]:
+    for key, unit in (("unpriced_cpu_hours", "CPU-hours"), ("unpriced_gpu_hours", "GPU-hours")):
+        if usage["currency"] and row[key]:
+            yield f"The charge leaves out {words.hours(row[key])} {unit} that have no price."
 
 
 def money_table(
@@ -74,11 +96,11 @@ def money_table(
 
 def _bill_note(usage: Usage) -> str:
     """Return the note under a table of charges: closed months, adjustments and usage notes."""
+    closings = {one["month"]: f" by {one['by']} at {one['at']}" for one in usage.get("closings", []) if one["by"]}
+    closed = [month + closings.get(month, "") for month in usage.get("closed_months", [])]
     parts = [
-        f"Closed: {', '.join(closed)}." if (closed := usage.get("closed_months")) else "",
-        "The charges of accounts and departments hold adjustments of closed months."
-        if usage.get("adjustments")
-        else "",
+        f"Closed: {', '.join(closed)}." if closed else "",
+        "The charges of accounts and departments include adjustments." if usage.get("adjustments") else "",
         *usage["notes"],
     ]
     return " ".join(filter(None, parts))

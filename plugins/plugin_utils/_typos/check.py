@@ -14,6 +14,7 @@ from .._cluster_layout import ClusterLayout
 from .._hostvars import OTHERS, SITE_VARIABLES, other_patterns
 from .._inventory import Inventory
 from .known import PREFIXES, known_variables
+from .numbers import check_typed_values
 from .spelling import is_one_typo, nearest
 
 
@@ -57,6 +58,7 @@ def check_variables(
     warn: Callable[[str], None],
 ) -> None:
     """Refuse a typo of an unset variable that these roles (None for all) read. Warn about other unknown names."""
+    check_typed_values(task_vars, reads_money=roles is None or not {"accounting", "report"}.isdisjoint(roles))
     known = known_variables()
     ours, needed = known.read_by(), known.read_by(roles)
     # hostvars lacks what the play and the roles set. A role's default does not count as set.

@@ -9,7 +9,7 @@ argument_specs:
         description:
           - The same as the option C(accounts) of M(hpcops.cluster.slurm_accounts).
           - An account may also have a C(budget), which is an amount such as C(5000 USD), a mapping of the options of
-            M(hpcops.cluster.slurm_budget), or C(absent).
+            M(hpcops.cluster.slurm_budget), or C(absent). Its C(cost_centre) appears in the report's bill.
         type: list
         elements: raw
       slurm_qos:

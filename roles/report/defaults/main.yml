@@ -3,6 +3,8 @@
 report_dir: out
 report_formats: [html, txt, json, csv, prom]
 report_title: Cluster report
+# The mode of the files. The default follows the umask.
+# report_mode: "0640"
 
 # Whether to ask slurmdbd for usage, cost and budgets, and for which period. Empty means this month so far.
 report_usage: true
@@ -18,11 +20,16 @@ report_steps: true
 report_accounts: []
 # Whether to write statements/ACCOUNT.html and .csv.
 report_statements: false
+# Whether to write the statements, and also the jobs behind each, as statements/ACCOUNT-jobs.csv.
+report_statement_jobs: false
 # A folder on the controller that keeps each day's usage and the closed months, and whether to read its days again.
 # slurm_usage_store: /var/lib/hpcops/usage
 report_reread: false
-# The month that close.yml closes.
+# The jobs whose records were reduced on purpose. The store keeps the usage of any other job that shrinks.
+# report_accept_corrections: ["4711"]
+# The month that close.yml closes, and the safety checks to override.
 # close_period: last-month
+# close_allow: [unexplained]
 
 report_long_running_days: 3
 # The maximum jobs per list in the facts and report.txt; the default is 500. HTML, JSON and CSV list all jobs.
@@ -45,6 +52,7 @@ report_publish_dir: ~/hpcops-report
 # slurm_cluster_name: lab
 # slurm_bin_dir: /opt/slurm/bin
 # slurm_rates: {currency: EUR, cpu_hour: 0.02, gpu_types: {h100: 3.20}}
+# slurm_adjustments: [{account: physics, month: 2025-03, amount: -50, reason: Outage on 12 March}]
 
 # On moab_server hosts, the options of moab_idlenodes:
 # moab_account: physics

@@ -26,6 +26,11 @@ argument_specs:
         description: The report's heading.
         type: str
         default: Cluster report
+      report_mode:
+        description:
+          - The mode of the report's files, such as V("0640"), also on O(report_publish_host).
+          - Without it, the files follow the umask.
+        type: raw
       report_usage:
         description: Whether to ask slurmdbd for usage, cost and budgets. Turn it off for a report that runs often.
         type: bool
@@ -67,6 +72,13 @@ argument_specs:
         description: Whether to write C(statements/ACCOUNT.html) and C(.csv) for each account.
         type: bool
         default: false
+      report_statement_jobs:
+        description: Whether to write the statements, and the jobs behind each as C(statements/ACCOUNT-jobs.csv).
+        type: bool
+        default: false
+      report_accept_corrections:
+        description: The jobs whose stored usage may shrink, as O(hpcops.cluster.slurm_usage_info#module:accept_corrections).
+        type: raw
       report_reread:
         description: Whether to ask slurmdbd again for the days that O(slurm_usage_store) has.
         type: bool
@@ -116,6 +128,10 @@ argument_specs:
       slurm_rates:
         description: The price list, as O(hpcops.cluster.slurm_usage_info#module:rates) takes it.
         type: dict
+      slurm_adjustments:
+        description: Manual credits and charges, as O(hpcops.cluster.slurm_usage_info#module:adjustments) takes them.
+        type: list
+        elements: raw
       slurm_usage_store:
         description: A folder on the queried host that stores each day's usage and the closed months.
         type: str
@@ -126,12 +142,18 @@ argument_specs:
     author: The hpcops.cluster maintainers
     description:
       - Runs M(hpcops.cluster.slurm_bill) once for each cluster among the play's hosts.
-      - It also uses C(slurm_rates), C(slurm_bin_dir), C(report_timezone) and the report's timeouts.
+      - It also uses C(slurm_rates), C(slurm_adjustments), the cost centres in C(slurm_accounts), C(slurm_bin_dir),
+        C(report_timezone), C(report_accept_corrections) and the report's timeouts.
     options:
       close_period:
         description: The month, as V(2025-03) or V(last-month).
         type: raw
         required: true
+      close_allow:
+        description: The safety checks to override. V(unexplained) closes a month that differs from Slurm's own sums.
+        type: list
+        elements: str
+        choices: [unexplained]
       slurm_usage_store:
         description: The folder that keeps the closed months.
         type: str

@@ -21,6 +21,9 @@
     snapshots: "{{ report_snapshots }}"
     snapshot_days: "{{ report_snapshot_days }}"
     accounts: "{{ report_accounts | default(omit, true) }}"
+    mode: "{{ report_mode | default(omit) }}"
+    statements: "{{ report_statements | bool or report_statement_jobs | bool }}"
+    publish: "{{ report_publish_host | default('', true) | length > 0 }}"
   run_once: true
   register: __report_written
 

@@ -3,25 +3,18 @@
   delegate_to: "{{ report_publish_host }}"
   run_once: true
   block:
-    - name: Copy the report's files
+    - name: Make a private file for the report's archive
+      ansible.builtin.tempfile:
+        prefix: hpcops-report.
+      register: __report_archive
+
+    - name: Copy the report's files as one archive
       ansible.builtin.copy:
-        src: "{{ __report_written.dir }}/{{ item }}"
-        # The trailing slash makes the module create a missing folder.
-        dest: "{{ report_publish_dir }}/{{ item | dirname }}/"
-        mode: "0644"
-      loop: "{{ __report_written.files }}"
+        src: "{{ __report_written.archive }}"
+        dest: "{{ __report_archive.path }}"
+        mode: "0600"
 
-    - name: Find old snapshots
-      ansible.builtin.find:
-        paths: "{{ report_publish_dir }}/snapshots"
-        patterns: report-[0-9]{8}T[0-9]{6}Z\.json$
-        use_regex: true
-        age: "{{ report_snapshot_days }}d"
-      register: __report_old
-      when: report_snapshots | bool and report_snapshot_days | int > 0
-
-    - name: Remove old snapshots
-      ansible.builtin.file:
-        path: "{{ item }}"
-        state: absent
-      loop: "{{ __report_old.files | default([]) | map(attribute='path') }}"
+    - name: Write the report's files, and remove outdated statements and snapshots
+      hpcops.cluster._report_publish:
+        archive: "{{ __report_archive.path }}"
+        dir: "{{ report_publish_dir }}"

@@ -3,7 +3,19 @@
 from tests.cluster.harness.roots import slurm_root
 from tests.cluster.harness.sandbox import Sandbox, wait_until
 
-COMMANDS = ["sacct", "sacctmgr", "sbatch", "scancel", "scontrol", "sinfo", "squeue", "sreport", "srun", "sshare"]
+COMMANDS = [
+    "sacct",
+    "sacctmgr",
+    "sbatch",
+    "scancel",
+    "scontrol",
+    "sdiag",
+    "sinfo",
+    "squeue",
+    "sreport",
+    "srun",
+    "sshare",
+]
 
 # What lets several slurmd share one machine and claim hardware that it lacks.
 STAND_IN_SETTINGS = {

@@ -106,6 +106,7 @@ def record(cluster):
         (recorders / mock.name).write_text(_RECORDER.format(calls="/cluster/work/calls", command=mock.name))
         (recorders / mock.name).chmod(0o755)
     variables = {"slurm_bin_dir": recorders, "report_dir": cluster.base / "report", "report_since": "now-40days"}
+    variables["slurm_rates"] = RATES
     variables["report_previous"] = False  # sacct's one capture has every job
     hosts = {"slurm_controller": {"head": cluster.host_vars("daemon")}}
     play("report.yml", write_inventory(cluster.base, hosts, **variables))

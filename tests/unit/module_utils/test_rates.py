@@ -2,6 +2,7 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+import yaml
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import InputError
 from ansible_collections.hpcops.cluster.plugins.module_utils._rates import parse_rates
@@ -10,7 +11,7 @@ from ansible_collections.hpcops.cluster.plugins.module_utils._rates import parse
 def test_partition_inherits_what_it_does_not_set():
     rates = parse_rates(
         {"cpu_hour": 0.1, "gpu_types": {"A100": "2"}, "partitions": {"big": {"cpu_hour": 1}, "free": {"gpu_hour": 0}}}
-    )
+    ).today()
     assert rates.prices("other").cpu_hour == Decimal("0.1")
     assert (rates.prices("big").cpu_hour, rates.prices("big").gpu("a100")) == (1, 2)
     assert rates.prices("free").gpu("a100") == 0
@@ -51,7 +52,7 @@ def test_change_holds_from_its_date_and_inherits_the_rest():
 
 
 def test_without_a_date_the_prices_are_those_of_today():
-    assert parse_rates(DATED).default.cpu_hour == 4
+    assert parse_rates(DATED).today().default.cpu_hour == 4
 
 
 @pytest.mark.parametrize(
@@ -71,3 +72,38 @@ def test_without_a_date_the_prices_are_those_of_today():
 def test_bad_change_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         parse_rates({"cpu_hour": 1, "changes": changes})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{gpu_types: {h100: 2,90}}",
+        "{cpu_hour: 0,08}",
+        "{qos: {low: {factor: 0,5}}}",
+        "{gpu_types: {h100: 3}, changes: [{from: 2025-03-01, gpu_types: {h100: 2,90}}]}",
+        "{changes: [{from: 2025-03-01, partitions: {big: {cpu_hour: 1,50}}}]}",
+    ],
+)
+def test_price_that_yaml_has_split_at_a_comma_is_refused(text):
+    with pytest.raises(InputError, match="number with a comma"):
+        parse_rates(yaml.safe_load(text))
+
+
+def test_gpu_type_whose_name_is_a_number_can_lose_its_price():
+    rates = parse_rates({"gpu_types": {3090: 1}, "changes": [{"from": "21 Mar 2025", "gpu_types": {3090: None}}]})
+    assert [rates.on(date(2025, 3, day)).default.gpu("3090") for day in (20, 21)] == [1, None]
+
+
+@pytest.mark.parametrize(
+    ("rates", "message"),
+    [
+        ({"qos": {"low": 0.5}}, "as in {factor: 0.5}"),
+        ({"accounts": {"a": {"factor": -1}}}, "accounts.a.factor"),
+        ({"free_states": ["NODEFAIL"]}, "Did you mean NODE_FAIL"),
+        ({"free_states": ["COMPLETED"]}, "The states that can be free"),
+        ({"billing_hour": 1, "changes": [{"from": "2025-03", "cpu_hour": 2}]}, "which billing_hour replaces"),
+    ],
+)
+def test_bad_factor_or_state_is_refused(rates, message):
+    with pytest.raises(InputError, match=message):
+        parse_rates(rates)

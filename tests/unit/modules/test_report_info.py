@@ -37,7 +37,8 @@ def test_the_usage_query_is_ended_when_the_facts_fail(read, tmp_path):
     pid_file = tmp_path / "sacct.pid"
     result = read(
         sacct=f"sleep 0.2; echo $$ > {pid_file}; exec sleep 3600",
-        squeue=f"until [ -s {pid_file} ]; do sleep 0.05; done; echo no queue >&2; exit 1",
+        squeue=f'case "$*" in *--states=all*) exec {REPLAYED_SLURM}/squeue "$@";; esac; '  # the usage query's call
+        f"until [ -s {pid_file} ]; do sleep 0.05; done; echo no queue >&2; exit 1",
     )
     assert "no queue" in result["msg"]
     assert result["parts"] == {"last": {}}

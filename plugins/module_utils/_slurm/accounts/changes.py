@@ -4,9 +4,9 @@ from typing import Dict, Iterator, List, Mapping, NamedTuple, Set
 
 from ..._errors import InputError
 from . import checks
-from .database import DEFAULT_ASSOCIATIONS, ROOT, Database, Key, path_to_root
+from .database import DEFAULT_ASSOCIATIONS, QOS_KEYS, ROOT, Database, Key, path_to_root
 from .declared import Declared
-from .fields import TEXTS, Values
+from .fields import TEXTS, Values, with_flag
 from .removal import InUse, unwanted_associations, unwanted_qos
 
 _NEVER_CLEARED = (*TEXTS, "parent", "grp_tres_mins.")  # grp_tres_mins counts as a budget, whoever set it
@@ -82,6 +82,11 @@ class _Planner:
             key: self._difference(self._current(key), values, declared.purge_accounts and key.account != ROOT)
             for key, values in declared.associations.items()
         }
+        self._grants = database.grants()
+        for key, difference in self._differences.items() if self._grants else ():
+            # A grant decides the QOS of its account and of everything under it.
+            if not self._grants.keys().isdisjoint(path_to_root(self._parents, key.account)):
+                self._differences[key] = {name: value for name, value in difference.items() if name not in QOS_KEYS}
         self._final = {
             key: {**database.associations.get(key, {}), **self._differences.get(key, {})}
             for key in (*declared.associations, *database.associations)
@@ -94,7 +99,13 @@ class _Planner:
     def qos(self) -> Iterator[AccountChange]:
         for name, values in sorted(self._declared.qos.items()):
             current = self._database.qos.get(name)
-            after = self._difference(current or {}, values, self._declared.purge_qos)
+            wanted = values
+            if name in self._grants.values():
+                wanted = {
+                    **values,
+                    "flags": with_flag(values.get("flags", (current or {}).get("flags", "")), "NoDecay"),
+                }
+            after = self._difference(current or {}, wanted, self._declared.purge_qos)
             if current is None:
                 yield AccountChange("add", "qos", name, after=after)
             elif after:

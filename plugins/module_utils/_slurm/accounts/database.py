@@ -8,11 +8,12 @@ from typing import Dict, FrozenSet, Iterator, List, Mapping, NamedTuple, Optiona
 from ..._errors import ParseError, RefusedError
 from ..client import SlurmClient
 from . import fields
-from .budget_note import BudgetNote, find_note, has_note, split_description, with_note
+from .budget_note import QOS_HOLDER, BudgetNote, find_note, has_note, split_description, with_note
 from .fields import Field, Values, ascii_lower, trimmed
 from .transactions import last_descriptions_with_notes
 
 ROOT = "root"
+QOS_KEYS = ("qos", "default_qos")
 _BUDGET_LIMITS = ("grp_tres_mins.cpu", "grp_tres_mins.billing")
 
 
@@ -60,7 +61,37 @@ class Database(NamedTuple):
         return find_note(known.budget_notes, self.cluster, account) if known else None
 
     def has_limit_like_a_budget(self, account: str) -> bool:
-        return account != ROOT and not self.associations.get(Key(account), {}).keys().isdisjoint(_BUDGET_LIMITS)
+        own = self.associations.get(Key(account), {})
+        limits = {**own, **self.qos.get(own["qos"], {})} if own.get("qos") == self.grant_qos(account) else own
+        return account != ROOT and not limits.keys().isdisjoint(_BUDGET_LIMITS)
+
+    def limit(self, holder: str, tres: str) -> Optional[int]:
+        """Return the GrpTRESMins of an account, or of a grant's QOS."""
+        is_qos = holder.startswith(QOS_HOLDER)
+        values = self.qos.get(holder[len(QOS_HOLDER) :]) if is_qos else self.associations.get(Key(holder))
+        minutes = (values or {}).get(f"grp_tres_mins.{tres}")
+        return int(minutes) if minutes else None
+
+    def grant_qos(self, account: str) -> str:
+        """All clusters of a database share a QOS and its limit, so the name includes the cluster."""
+        return f"grant-{self.cluster}-{account}"
+
+    def grants(self) -> Dict[str, str]:
+        """Return the QOS of each account that has a grant."""
+        named = ((name, self.grant_qos(name)) for name in self.parents if self.grant_qos(name) in self.qos)
+        notes = {name: account.budget_notes for name, account in self.accounts.items()}
+        return {
+            name: qos for name, qos in named if " qos=" in notes.get(name, "") and has_note(notes[name], self.cluster)
+        }
+
+    def without_grants(self) -> "Database":
+        """Return the database without what grants have added, which no inventory declares."""
+        grants, associations = self.grants(), dict(self.associations)
+        granted = set(grants.values())
+        for key in (key for key, own in self.associations.items() if own.get("qos") in granted):
+            associations[key] = {name: value for name, value in associations[key].items() if name not in QOS_KEYS}
+        qos = {name: values for name, values in self.qos.items() if name not in grants.values()}
+        return self._replace(associations=associations, qos=qos)
 
 
 def cluster_name(slurm: SlurmClient, given: Optional[str]) -> str:
@@ -126,7 +157,7 @@ def _with_lost_notes(slurm: SlurmClient, database: Database) -> Database:
     for name in without_note:
         with contextlib.suppress(ParseError, RefusedError):
             note = find_note(logged.get(name, ""), cluster, name)
-            if note and database.associations[Key(name)].get(f"grp_tres_mins.{note.tres}") == str(note.limit):
+            if note and database.limit(note.holder(name), note.tres) == note.limit:
                 notes = with_note(accounts[name].budget_notes, cluster, note)
                 accounts[name] = accounts[name]._replace(budget_notes=notes)
                 lost.add(name)

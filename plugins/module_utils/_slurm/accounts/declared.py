@@ -7,13 +7,24 @@ from typing import Dict, Iterable, Mapping, Optional, Sequence, Set, Tuple
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..._errors import InputError
+from ..._rates import check_no_split_number
 from . import fields
 from .database import ROOT, Key
 from .fields import Values
 
 _TABLES = {"account": fields.ASSOCIATION, "user": fields.ASSOCIATION, "QOS": fields.QOS}
 _OWN_KEYS = {
-    "account": ("name", "state", "parent", "description", "organization", "users", "coordinators", "budget"),
+    "account": (
+        "name",
+        "state",
+        "parent",
+        "description",
+        "organization",
+        "users",
+        "coordinators",
+        "budget",
+        "cost_centre",
+    ),
     "user": ("name", "state", "partition", "default", "admin_level"),
     "QOS": ("name", "state", "description"),
 }
@@ -122,7 +133,7 @@ def _entry(entry: object, kind: str, within: str = "") -> Tuple[str, Dict[str, o
         raise InputError(f"The {kind} {entry!r}{within} has no name. Give it one, as in `- name: physics`.")
     name = fields.parse_value(fields.name, names[0], f"The name of one {kind}{within}")
     where = f'{kind} "{name}"{within}'
-    fields.check_no_split_number(entry, f"The {where}")
+    check_no_split_number(entry, f"The {where}")
     table, spellings = _TABLES[kind], _spellings(kind)
     found: Dict[str, object] = {}
     for written, value in given:

@@ -10,6 +10,7 @@ from .fields import TEXTS, Values
 
 def find_drift(database: Database, declared: Declared) -> List[str]:
     """Return one line for each undeclared item. A list that is not given is not compared."""
+    database = database.without_grants()
     return [
         *(_associations(database, declared) if declared.has_accounts else ()),
         *(_qos(database, declared) if declared.has_qos else ()),

@@ -8,6 +8,7 @@ from .database import ROOT, Database, Key, path_to_root
 
 def export_accounts(database: Database) -> List[Dict[str, object]]:
     """Return the accounts, parents first. A limit that a budget sets is omitted."""
+    database = database.without_grants()
     members: Dict[str, List[Key]] = {}
     accounts_of: Dict[str, List[str]] = {}
     for key in sorted(database.associations):
@@ -27,7 +28,7 @@ def export_accounts(database: Database) -> List[Dict[str, object]]:
 
 def export_qos(database: Database) -> List[Dict[str, object]]:
     entries = []
-    for name, values in sorted(database.qos.items()):
+    for name, values in sorted(database.without_grants().qos.items()):
         settings = {key: value for key, value in values.items() if key != "description"}
         described = _text("description", values["description"], name, "Normal QOS default")
         if name != "normal" or settings or described:

@@ -5,6 +5,7 @@ import re
 from typing import Callable, Dict, List, Mapping, NamedTuple, Sequence
 
 from ..._errors import InputError, ParseError
+from ..._rates import check_no_split_number
 from ..gres import parse_count
 from ..times import duration_seconds, format_duration
 
@@ -78,13 +79,6 @@ def text(value: object) -> str:
 
 def trimmed(lines: str) -> str:
     return lines.replace("\r\n", "\n").strip()
-
-
-def check_no_split_number(entry: object, where: str) -> None:
-    """YAML reads {budget: 5,000} as a budget of 5 and a key 000 that has no value."""
-    items = entry.items() if isinstance(entry, Mapping) else ()
-    if any(value is None and str(key)[:1].isdigit() for key, value in items):
-        raise InputError(f"{where} has a number with a comma, which YAML splits inside {{ }}. Remove the comma.")
 
 
 def _count(value: object) -> str:
@@ -220,6 +214,10 @@ QOS = _table(
         for holder in ("Account", "User")
     ),
 )
+
+
+def with_flag(flags: str, flag: str) -> str:
+    return QOS["flags"].parse([*words(flags), flag])
 
 
 def normalized_key(key: object) -> str:

@@ -89,6 +89,6 @@ def unwanted_qos(
     shared = "other clusters share the database" if set(database.clusters) - {database.cluster} else ""
     return {
         name: reasons.get(name, shared)
-        for name in database.qos.keys() - declared.qos.keys() - {"normal"}
+        for name in database.qos.keys() - declared.qos.keys() - {"normal", *database.grants().values()}
         if declared.purge_qos or name in declared.absent_qos
     }

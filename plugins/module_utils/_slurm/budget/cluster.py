@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from types import MappingProxyType
 from typing import Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..accounts.budget_note import BudgetNote
-from ..accounts.database import Database, Key, read_database
+from ..accounts.budget_note import QOS_HOLDER, BudgetNote
+from ..accounts.database import Database, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..counters import UsageCounter, name_filter, read_assoc_mgr
@@ -28,17 +28,23 @@ class Audit(NamedTuple):
 class BudgetCluster(NamedTuple):
     config: BudgetConfig
     database: Database
-    counters: Dict[str, Dict[str, UsageCounter]]  # by account and TRES, in minutes
+    counters: Dict[str, Dict[str, UsageCounter]]  # by holder (see BudgetNote.holder) and TRES, in minutes
     now: int  # taken before the counters were read
     audits: Mapping[str, Audit] = MappingProxyType({})
 
-    def limit(self, account: str, tres: str) -> Optional[int]:
-        """Return the account's GrpTRESMins limit from the database."""
-        minutes = self.database.associations.get(Key(account), {}).get(f"grp_tres_mins.{tres}")
-        return int(minutes) if minutes else None
+    def limit(self, holder: str, tres: str) -> Optional[int]:
+        return self.database.limit(holder, tres)
 
-    def used(self, account: str, tres: str) -> int:
-        return self.counters.get(account, {}).get(tres, UsageCounter(None, 0)).used
+    def used(self, holder: str, tres: str) -> int:
+        return self.counters.get(holder, {}).get(tres, UsageCounter(None, 0)).used
+
+    def counter(self, account: str, note: BudgetNote) -> int:
+        """Return the counter that Slurm enforces for this budget."""
+        return self.used(note.holder(account), note.tres)
+
+    def last_reset_of(self, note: BudgetNote) -> Optional[int]:
+        """A reset wipes a grant's counter, but does not renew the grant."""
+        return None if note.qos else self.last_reset
 
     def sub_accounts(self, account: str) -> List[str]:
         """Return the account's sub-accounts, at any depth."""
@@ -61,13 +67,24 @@ class BudgetCluster(NamedTuple):
 def read_cluster(slurm: SlurmClient, name: str, config: BudgetConfig, accounts: Sequence[str]) -> BudgetCluster:
     database = read_database(slurm, ascii_lower(name))
     now = int(time.time())
-    return BudgetCluster(config, database, read_counters(slurm, accounts), now)
+    return BudgetCluster(config, database, read_counters(slurm, accounts, database), now)
 
 
-def read_counters(slurm: SlurmClient, accounts: Sequence[str]) -> Dict[str, Dict[str, UsageCounter]]:
-    """Read the counters that the controller uses to admit jobs. Unlike sshare, this works with any priority plugin."""
+def read_counters(
+    slurm: SlurmClient, accounts: Sequence[str], database: Optional[Database] = None
+) -> Dict[str, Dict[str, UsageCounter]]:
+    """Read the counters that the controller uses to admit jobs. Unlike sshare, this works with any priority plugin.
+
+    With `database`, the result also has the counters of these accounts' grants.
+    """
     records = read_assoc_mgr(slurm.runner, "assoc", name_filter("accounts", accounts)).associations()
-    return {ascii_lower(name): record.counters("GrpTRESMins") for name, record in records if record.kind == "account"}
+    found = {ascii_lower(name): record.counters("GrpTRESMins") for name, record in records if record.kind == "account"}
+    names = sorted(database.qos.keys() & map(database.grant_qos, accounts)) if database else []
+    if names:
+        counters = read_assoc_mgr(slurm.runner, "qos", name_filter("qos", names))
+        qos = (record for name in names for record in counters.of_qos(name, "", "", ""))
+        found.update((QOS_HOLDER + record.name, record.counters("GrpTRESMins")) for record in qos)
+    return found
 
 
 def resets(period: str, now: int) -> Tuple[Optional[int], Optional[int]]:

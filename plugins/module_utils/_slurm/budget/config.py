@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, TypeVar
+from typing import Callable, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple, TypeVar
 
 from ..._waiting import wait_until
 from ..client import SlurmClient
@@ -26,6 +26,8 @@ class BudgetPartition(NamedTuple):
     weights: Optional[str]  # TRESBillingWeights
     qos: Optional[str]  # in lower case
     limits_time: bool  # whether a job submitted without a time limit gets one
+    overtime: str = ""  # OverTimeLimit in upper case; empty if the cluster's applies
+    allowed_qos: Tuple[str, ...] = ()  # empty if every QOS is allowed
 
 
 class BudgetConfig(NamedTuple):
@@ -36,6 +38,7 @@ class BudgetConfig(NamedTuple):
     reset_period: str  # in upper case
     partitions: List[BudgetPartition]
     calc_period: int = 300  # the seconds between two updates of the counters for running jobs
+    overtime: str = "0"  # OverTimeLimit in upper case
 
     @property
     def decays(self) -> bool:
@@ -109,8 +112,9 @@ def live_config(settings: Settings, partitions: Sequence[Partition]) -> BudgetCo
         priority_flags=settings.words("PriorityFlags"),
         half_life=settings.get("PriorityDecayHalfLife") or "7-00:00:00",
         reset_period=(settings.get("PriorityUsageResetPeriod") or "NONE").upper(),
-        partitions=[BudgetPartition(each.name, each.weights, each.qos, each.limits_time) for each in partitions],
+        partitions=list(map(_live_partition, partitions)),
         calc_period=duration_seconds(settings.get("PriorityCalcPeriod") or "00:05:00") or 0,
+        overtime=_overtime(settings.get("OverTimeLimit")) or "0",
     )
 
 
@@ -124,6 +128,7 @@ def planned_config(conf: SlurmConf, release: Release) -> BudgetConfig:
         half_life=settings.get("prioritydecayhalflife", "7-00:00:00"),
         reset_period=settings.get("priorityusageresetperiod", "NONE").upper(),
         partitions=[_planned_partition(name, partition.keys) for name, partition in conf.partitions.items()],
+        overtime=_overtime(settings.get("overtimelimit")) or "0",
     )
 
 
@@ -163,7 +168,24 @@ def _by_partition(conf: SlurmConf, read: Callable[[str], Set[_Item]]) -> Dict[st
 
 def _planned_partition(name: str, keys: Mapping[str, str]) -> BudgetPartition:
     limits_time = any(keys.get(key, "")[:1].isdigit() for key in ("defaulttime", "maxtime"))
-    return BudgetPartition(name, keys.get("tresbillingweights"), keys.get("qos", "").lower() or None, limits_time)
+    qos, overtime = keys.get("qos", "").lower() or None, _overtime(keys.get("overtimelimit"))
+    return BudgetPartition(
+        name, keys.get("tresbillingweights"), qos, limits_time, overtime, _allowed(keys.get("allowqos"))
+    )
+
+
+def _live_partition(one: Partition) -> BudgetPartition:
+    overtime, allowed = _overtime(one.printed.get("OverTimeLimit")), _allowed(one.printed.get("AllowQos"))
+    return BudgetPartition(one.name, one.weights, one.qos, one.limits_time, overtime, allowed)
+
+
+def _overtime(text: Optional[str]) -> str:
+    word = (text or "").upper().partition(" ")[0]
+    return {"NONE": "", "INFINITE": "UNLIMITED", "-1": "UNLIMITED"}.get(word, word)
+
+
+def _allowed(text: Optional[str]) -> Tuple[str, ...]:
+    return tuple(name for name in (text or "").lower().split(",") if name not in ("", "all"))
 
 
 def _types(gpus: Mapping[str, int]) -> Set[str]:

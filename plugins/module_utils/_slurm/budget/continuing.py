@@ -17,6 +17,10 @@ def continued(
     if before.currency.lower() == fresh.currency.lower():
         fresh = fresh._replace(currency=before.currency)
     same_price = (before.tres, before.price) == (fresh.tres, fresh.price)
+    has_same_weights = set(before.weights) <= set(fresh.weights) or fresh.priced > before.priced
+    has_spent = bool(minutes.money_spent(audit.note, audit.minutes))
+    is_edited = has_spent and not (same_price and has_same_weights) and fresh.priced <= before.priced
+    fresh = fresh._replace(edited=cluster.now if is_edited else audit.note.edited)
     if repricing and repricing.stale_jobs and before.stale and same_price and fresh.priced <= before.priced:
         # Wait until all stale jobs have ended. Charging them one by one would make every run report a change.
         repricing = None
@@ -26,8 +30,15 @@ def continued(
         fresh = fresh._replace(stale=before.stale)
     # A price change that is removed from the rates and added again must not be charged twice.
     fresh = fresh._replace(priced=max(fresh.priced, before.priced))
-    is_as_counted = audit.minutes == cluster.used(account, before.tres) and not audit.before_move
-    if not (same_price and is_as_counted and before.period in ("", fresh.period)) or (repricing and repricing.money):
+    is_as_counted = audit.minutes == cluster.counter(account, before) and not audit.before_move
+    # Jobs are audited at today's prices from the note's time on, so the note must not be older than the weights.
+    has_new_weights = bool(fresh.weights) and not (before.weights and has_same_weights)
+    is_same = same_price and not has_new_weights and before.period in ("", fresh.period)
+    if (
+        not (is_same and is_as_counted)
+        or (repricing and repricing.money)
+        or (before.qos and before.under != fresh.under)
+    ):
         spent = minutes.money_spent(audit.note, audit.minutes) + (repricing.money if repricing else 0)
         return fresh._replace(spent=max(Fraction(0), spent))
     # A removed account's usage stays in the counter, so the audit must keep counting that account's jobs.
@@ -40,7 +51,7 @@ def continued(
 
 def at_reset(cluster: BudgetCluster, note: BudgetNote) -> BudgetNote:
     """Start the note from zero just after a reset is due, when Slurm's counters may still hold the last period."""
-    last_reset = cluster.last_reset
+    last_reset = cluster.last_reset_of(note)
     if last_reset is not None and last_reset <= note.since <= cluster.now < last_reset + cluster.config.lag:
         return note.restarted_at(last_reset)
     return note

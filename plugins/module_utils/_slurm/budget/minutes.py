@@ -20,7 +20,9 @@ def after_resets(note: BudgetNote, used: int, last_reset: Optional[int], now: in
 
 def audit_of(cluster: BudgetCluster, account: str, stored: BudgetNote) -> Audit:
     """Return the account's audit. If it has none, trust Slurm's counter."""
-    used = cluster.used(account, stored.tres)
+    used = cluster.counter(account, stored)
+    if stored.qos and account not in cluster.audits:
+        return Audit(stored, max(used, stored.minutes))
     return cluster.audits.get(account) or Audit(after_resets(stored, used, cluster.last_reset, cluster.now), used)
 
 
@@ -44,10 +46,16 @@ def balance(account: str, note: BudgetNote, limit: int, used: int) -> Dict[str, 
         "spent": decimal_text(money_spent(note, used)),
         "remaining": decimal_text(max(0, limit - used) * note.price / 60),
         "limit": {"tres": note.tres, "minutes": limit, "used_minutes": used},
+        "from": day(note.start) if note.start else None,
+        "until": day(note.end - 1) if note.end else None,
+        "qos": note.qos or None,
+        "active": not note.state,
     }
 
 
 def arithmetic(note: BudgetNote) -> str:
+    if note.state:
+        return "The grant is outside its dates, so its limit is 0 minutes."
     amount, padding, price = (decimal_text(number, 12, 0) for number in (note.amount, note.padding, note.price))
     money = f"{amount} {note.currency} x {padding}"
     if carries_over(note):

@@ -8,7 +8,8 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Set, Tuple
 
 from ..._decimal_text import decimal_text
 from ..._errors import InputError
-from ..._rates import Rates
+from ..._rates import Factors, Rates
+from ..times import midnight
 from .shares import Share
 from .weights import HourlyPrices, hourly_prices, needs_billing, render_weights, rounding_error, share_charges
 
@@ -22,13 +23,20 @@ class Pricing(NamedTuple):
     # Each price change that has taken effect: its start time, and the prices of every fully priced partition.
     changes: Tuple[Tuple[int, Dict[str, HourlyPrices]], ...] = ()
     until: int = 0  # the start of the next price change, or 0
+    rates: Optional[Rates] = None  # None for the prices of a ParallelCluster
+    factors: Factors = Factors()  # today's
 
     @property
     def since(self) -> int:
         return self.changes[-1][0] if self.changes else 0
 
+    @property
+    def has_own_weights(self) -> bool:
+        """Whether the site prices billing units, so that any weights are right."""
+        return any(hourly.billing is not None for hourly in self.by_partition.values())
+
     def weights(self) -> Dict[str, str]:
-        if self.tres == "cpu":
+        if self.tres == "cpu" or self.has_own_weights:
             return {}
         return {name: render_weights(hourly, self.price) for name, hourly in self.by_partition.items()}
 
@@ -73,13 +81,21 @@ def from_rates(
         if price != charged
     ]
     tres, price = ("billing", unit) if needs_billing(current) else ("cpu", Fraction(current.default.cpu_hour or 0))
-    begun = tuple((_midnight(day), prices) for day, prices in changes.items())
-    until = next((_midnight(day) for day in rates.change_dates() if day > today), 0)
-    return _checked(Pricing(rates.currency, tres, price, by_partition, warnings, begun, until))
+    if any(prices.billing is not None for prices in by_partition.values()):
+        price = _billing_price(by_partition)
+    begun = tuple((midnight(day), prices) for day, prices in changes.items())
+    until = next((midnight(day) for day in rates.change_dates() if day > today), 0)
+    return _checked(Pricing(rates.currency, tres, price, by_partition, warnings, begun, until, rates, current.factors))
 
 
-def _midnight(day: date) -> int:
-    return max(1, int(time.mktime(day.timetuple())))
+def _billing_price(by_partition: Mapping[str, HourlyPrices]) -> Fraction:
+    prices = {hourly.billing: name for name, hourly in by_partition.items()}
+    if len(prices) > 1:
+        raise InputError(
+            f"Slurm cannot enforce a billing_hour that differs between the partitions {' and '.join(prices.values())}, "
+            "because a budget counts all billing units alike. Use one billing_hour, and other TRESBillingWeights."
+        )
+    return next(iter(prices)) or Fraction(0)
 
 
 def from_cpu_prices(currency: str, prices: Mapping[str, Fraction], unit: Fraction, warnings: List[str]) -> Pricing:
@@ -92,12 +108,15 @@ def from_cpu_prices(currency: str, prices: Mapping[str, Fraction], unit: Fractio
 
 def _checked(pricing: Pricing) -> Pricing:
     if not pricing.price or not any(
-        hourly.cpu or any(hourly.gpus.values()) for hourly in pricing.by_partition.values()
+        hourly.cpu or hourly.memory or hourly.billing or any(hourly.gpus.values())
+        for hourly in pricing.by_partition.values()
     ):
         raise InputError(
             "No resource in any partition has a price above 0, so a budget could never run out. Set a price."
         )
-    free = ", ".join(name for name, hourly in pricing.by_partition.items() if not hourly.cpu)
+    free = ", ".join(
+        name for name, hourly in pricing.by_partition.items() if not (hourly.cpu or hourly.memory or hourly.billing)
+    )
     if free:
         pricing.warnings.append(f"CPUs are free in {free}, so budgets limit only the jobs there that use a priced GPU.")
     return pricing

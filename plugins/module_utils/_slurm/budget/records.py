@@ -1,5 +1,6 @@
 """Read the usage that slurmdbd has recorded. Unlike the controller's counters, it is never wiped or moved."""
 
+import functools
 from fractions import Fraction
 from typing import Collection, Dict, Iterator, Mapping, NamedTuple, Optional, Set, Tuple
 
@@ -8,14 +9,14 @@ from .. import sreport
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..counters import name_filter
-from ..gres import parse_tres
+from ..gres import parse_count, parse_tres
+from ..sacct_rows import RUNNING_OR_SUSPENDED, read_rows
 from ..times import HOUR, local_time, sacct_window
 from .cluster import BudgetCluster
 
 Sums = Mapping[Tuple[str, str], int]  # seconds by account and TRES
 
-_SACCT = ["sacct", "--allusers", "--local", "--allocations", "--duplicates", "--parsable2", "--noheader", "--noconvert"]
-_FORMAT = "--format=JobIDRaw,Account,Partition,QOS,Start,End,ElapsedRaw,AllocTRES"
+_COLUMNS = ("JobIDRaw", "Account", "Partition", "QOS", "Start", "End", "ElapsedRaw", "AllocTRES", "Submit", "State")
 
 
 class JobRecord(NamedTuple):
@@ -25,9 +26,11 @@ class JobRecord(NamedTuple):
     end: int  # the current time for a running job
     is_running: bool
     is_runaway: bool  # running in the database, and unknown to the controller
-    tres: Mapping[str, int]
+    tres: Mapping[str, int]  # memory is in MiB
     running: float  # the fraction of the time in which the job was not suspended
     factor: Fraction  # its QOS's UsageFactor
+    qos: str
+    state: str
 
     def seconds(self, since: int, until: int) -> int:
         return round(max(0, min(self.end, until) - max(self.start, since)) * self.running)
@@ -48,43 +51,44 @@ def read_sums(slurm: SlurmClient, cluster: BudgetCluster, since: int) -> Sums:
 
 def read_jobs(slurm: SlurmClient, cluster: BudgetCluster, accounts: Collection[str], since: int) -> Iterator[JobRecord]:
     """Yield each job run since `since`. With many accounts, the jobs of other accounts are included too."""
-    span = sacct_window(since, cluster.now + 1)
-    only = name_filter("--accounts", sorted(accounts))
+    options = ["--allocations", f"--state={RUNNING_OR_SUSPENDED}", *sacct_window(since, cluster.now + 1)]
     factors = {name: Fraction(own.get("usage_factor") or 1) for name, own in cluster.database.qos.items()}
-    allocations: Dict[str, Mapping[str, int]] = {}
     known: Optional[Set[str]] = None
-    for line in _lines(slurm.runner.stream([*_SACCT, *span, *only, _FORMAT], {"TZ": "UTC", "SLURM_TIME_FORMAT": "%s"})):
+    resized_at: Dict[str, str] = {}
+    for row in read_rows(slurm.runner, [*options, *name_filter("--accounts", sorted(accounts))], _COLUMNS):
+        job, account, partition, qos, began, ended, elapsed, tres, submit, state = row
+        if not (tres and began.isdigit()):
+            continue
         try:
-            job, account, partition, qos, began, ended, elapsed, tres = line.split("|")
-            if not (tres and began.isdigit()):
-                continue
-            if tres not in allocations:
-                allocations = {} if len(allocations) > 10_000 else allocations
-                allocations[tres] = {name: int(n) for name, n in parse_tres(tres.lower()).items() if n.isdigit()}
             start, end = int(began), int(ended) if ended.isdigit() else None
             running = min(1.0, int(elapsed) / max(1, (end or cluster.now) - start))
+            # Slurm 22.05 gives the record after a resize the job's first Start.
+            start = max(start, int(submit)) if resized_at.get(job) == submit else start
         except ValueError as error:
-            raise ParseError(f"Cannot parse this line from `sacct` as a job: {line[:200]!r}") from error
+            raise ParseError(f"Cannot parse this line from `sacct` as a job: {'|'.join(row)[:200]!r}") from error
+        if state == "RESIZING":
+            resized_at[job] = ended
         if end is None and known is None:
             argv = ["squeue", "--all", "--local", "--noheader", "--states=all", "--format=%A"]
             known = set(slurm.runner.run(argv).split())
         is_running = end is None or end >= cluster.now
-        is_runaway = end is None and job not in (known or ())
         yield JobRecord(
             ascii_lower(account),
             partition,
             start,
             cluster.now if end is None or is_running else end,
             is_running,
-            is_runaway,
-            allocations[tres],
+            end is None and job not in (known or ()),
+            _counts(tres),
             running,
             factors.get(ascii_lower(qos), Fraction(1)),
+            ascii_lower(qos),
+            state.partition(" ")[0],
         )
 
 
-def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from (line.decode("utf-8", "replace") for line in lines)
+@functools.lru_cache(maxsize=1 << 13)
+def _counts(text: str) -> Mapping[str, int]:
+    tres = parse_tres(text.lower())
+    counts = {name: int(count) for name, count in tres.items() if count.isdigit()}
+    return {"mem": parse_count(tres.get("mem", "0")) >> 20, **counts}

@@ -1,13 +1,16 @@
 """Validate the requested budgets without contacting Slurm."""
 
+from datetime import date, timedelta
 from fractions import Fraction
 from typing import FrozenSet, List, Mapping, NamedTuple, Optional, Sequence
 
+from ..._dates import parse_date
 from ..._errors import InputError
 from ..._rates import money
 from ..accounts import fields
 from ..accounts.database import ROOT
-from .amounts import is_currency, parse_amount
+from ..times import midnight
+from .amounts import is_currency, parse_signed_amount
 
 DEFAULT_PADDING = 0.9
 PARALLELCLUSTER_ACCOUNT = "pcdefault"
@@ -19,6 +22,13 @@ class BudgetRequest(NamedTuple):
     currency: Optional[str]  # None unless the amount names a currency
     padding: Fraction
     allow: FrozenSet[str]
+    is_top_up: bool = False  # whether `amount` is added to the present amount
+    start: int = 0  # the beginning of a grant's first day on this host, or 0
+    end: int = 0  # the end of its last day, or 0
+
+    @property
+    def has_dates(self) -> bool:
+        return bool(self.start or self.end)
 
 
 def parse_requests(
@@ -75,4 +85,18 @@ def _request(options: Mapping[str, object], allow: FrozenSet[str]) -> BudgetRequ
             f"The padding {where} is {options['padding']}. Give the share of the amount that jobs may spend, "
             "above 0 and at most 1."
         )
-    return BudgetRequest(account, *parse_amount(options["amount"], f"The amount {where}"), padding, allow)
+    amount, currency, sign = parse_signed_amount(options["amount"], f"The amount {where}")
+    if sign == "-":
+        raise InputError(f"The amount {where} is {options['amount']!r}. Give a number, zero or more.")
+    first, last = (_day(options.get(key), f"{key} {where}") for key in ("from", "until"))
+    if first and last and last < first:
+        raise InputError(f"until {where} is {last}, which is before its from, {first}. Correct the dates.")
+    start, end = midnight(first) if first else 0, midnight(last + timedelta(days=1)) if last else 0
+    return BudgetRequest(account, amount, currency, padding, allow, sign == "+", start, end)
+
+
+def _day(value: object, where: str) -> Optional[date]:
+    day = None if value is None else parse_date(value, month_is_enough=False)
+    if value is not None and not (day and 1970 < day.year < 3000):
+        raise InputError(f'{where} is "{str(value)[:80]}". Give a day, as in 2027-04-01.')
+    return day

@@ -1,24 +1,29 @@
 """Report how much of each budget is spent, and when the budget will run out."""
 
+import collections
+import contextlib
 import time
 from fractions import Fraction
-from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._decimal_text import decimal_text
-from ..._errors import ParseError, RefusedError
+from ..._errors import InputError, ParseError, RefusedError
+from ..._rates import Rates
 from ..accounts.budget_note import BudgetNote, has_note
 from ..accounts.database import Key, read_database
 from ..accounts.fields import ascii_lower
 from ..client import SlurmClient
 from ..settings import Settings
 from ..times import DAY
-from . import guards, minutes
+from . import grants, guards, minutes
 from .audit import audited
 from .cluster import Audit, BudgetCluster, read_counters
-from .config import BudgetConfig, live_config, live_shares
+from .config import BudgetConfig, ClusterSetup, live_setup, live_shares
+from .price_guards import ANY_WEIGHTS, cheaper_qos, has_same_prices, price_problems, weights_of
+from .pricing import Pricing, from_rates
 from .records import Sums, read_sums
 from .shares import SHARED
-from .weights import parse_weights
+from .weights import parse_unit, parse_weights, weights_checksum
 
 _HORIZON_DAYS = 36525
 _REPLACED = (
@@ -33,7 +38,10 @@ class BudgetWarning(NamedTuple):
     left_out: bool = False  # the account has a budget that cannot be reported
 
 
-def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]], List[BudgetWarning]]:
+def read_budgets(
+    slurm: SlurmClient, days: int, rates: Optional[Rates] = None
+) -> Tuple[List[Dict[str, object]], List[BudgetWarning]]:
+    """With `rates`, the spending and the partitions' weights are also compared with those prices."""
     settings = slurm.settings()
     if not settings.has_slurmdbd:
         return [], []
@@ -52,9 +60,10 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
             budgets.update({account: note} if note else {})
     if not budgets:
         return [], warnings
-    config = live_config(settings, slurm.partitions())
-    now = int(time.time())
-    cluster = audited(slurm, BudgetCluster(config, database, read_counters(slurm, list(budgets)), now), budgets)
+    setup, now = live_setup(slurm, settings), int(time.time())
+    config, pricing = setup.config, _pricing(setup, rates, budgets.values())
+    counters = read_counters(slurm, list(budgets), database)
+    cluster = audited(slurm, BudgetCluster(config, database, counters, now), budgets, pricing)
     warnings += [BudgetWarning(account, text) for account, audit in cluster.audits.items() for text in audit.warnings]
     warnings += [BudgetWarning(account, _REPLACED.format(account)) for account in sorted(database.lost_notes)]
     history = read_sums(slurm, cluster, now - days * DAY)
@@ -63,7 +72,7 @@ def read_budgets(slurm: SlurmClient, days: int) -> Tuple[List[Dict[str, object]]
     results = []
     for account, note in budgets.items():
         if account in cluster.counters and Key(account) in cluster.database.associations:
-            results.append(budget_status(cluster, account, note, reachable[account], history, days, free))
+            results.append(budget_status(cluster, account, note, reachable[account], history, days, free, pricing))
         elif settings.words("PrivateData"):
             text = f"PrivateData hides the usage of {account} from this user. Its budget is left out."
             warnings.append(BudgetWarning(account, text, left_out=True))
@@ -78,15 +87,18 @@ def budget_status(
     history: Sums,
     days: int,
     free: Sequence[str] = (),
+    pricing: Optional[Pricing] = None,
 ) -> Dict[str, object]:
     """`free` lists the partitions whose shards or MPS cost nothing."""
-    audit, counter = minutes.audit_of(cluster, account, stored), cluster.used(account, stored.tres)
-    note, used, next_reset = audit.note, audit.minutes, cluster.next_reset
-    limit = cluster.limit(account, note.tres)
-    problems = [problem.message for problem in guards.setting_problems(cluster.config)]
-    problems += [problem.message for problem in guards.qos_problems(cluster, qos, account, note.tres)]
-    problems += [*_drift(cluster, note, limit), *_spending_problems(cluster, audit, counter)]
-    if free and note.tres == "billing":
+    audit, counter = minutes.audit_of(cluster, account, stored), cluster.counter(account, stored)
+    note, used, next_reset = audit.note, audit.minutes, None if stored.qos else cluster.next_reset
+    limit = cluster.limit(note.holder(account), note.tres)
+    problems = [*_setting_problems(cluster, account, note, qos, pricing), *_drift(cluster, note, limit, pricing)]
+    problems += [
+        *_spending_problems(cluster, audit, counter),
+        *(grants.live_problems(cluster, account, note) if note.qos else ()),
+    ]
+    if free and note.tres == "billing" and ANY_WEIGHTS not in note.weights:
         problems.append(f"Shards or MPS in {', '.join(free)} cost nothing, because they have no weight. Run site.yml.")
     limit = note.limit if limit is None else limit
 
@@ -98,7 +110,9 @@ def budget_status(
     if note.since > start:
         per_day = max(per_day, Fraction((used - note.minutes) * DAY, max(cluster.now - note.since, DAY)))
     runs_out = None
-    if used >= limit:
+    if note.state:
+        per_day = Fraction(0)
+    elif used >= limit:
         runs_out = cluster.now
     elif limit - used < per_day * _HORIZON_DAYS:
         runs_out = cluster.now + int((limit - used) * DAY / per_day)
@@ -106,22 +120,76 @@ def budget_status(
         **minutes.balance(account, note, limit, used),
         "limit": {"tres": note.tres, "minutes": limit, "used_minutes": counter},
         "daily_spend": decimal_text(per_day * note.price / 60),
-        "runs_out": None if next_reset and runs_out and next_reset <= runs_out else _date(runs_out),
+        "runs_out": None if runs_out and 0 < (next_reset or note.end) <= runs_out else _date(runs_out),
         "resets": _date(next_reset),
         "enforced": not problems,
-        "problems": problems,
+        "problems": list(dict.fromkeys(problems)),
         "notes": list(audit.warnings),
+        "differs_from_bill": _differs_from_bill(cluster, account, note, pricing),
     }
 
 
-def _drift(cluster: BudgetCluster, note: BudgetNote, limit: Optional[int]) -> Iterator[str]:
+def _pricing(setup: ClusterSetup, rates: Optional[Rates], notes: Iterable[BudgetNote]) -> Optional[Pricing]:
+    """Return None if a budget could not have these prices. It was then set with prices of its own."""
+    units = collections.Counter(note.price / (note.factor or 1) for note in notes if note.tres == "billing")
+    unit = units.most_common(1)[0][0] if units else parse_unit(None, "unit")
+    with contextlib.suppress(InputError):
+        return rates and from_rates(rates, setup.gpu_types(), unit, setup.shares())
+    return None
+
+
+def _setting_problems(
+    cluster: BudgetCluster, account: str, note: BudgetNote, qos: Set[str], pricing: Optional[Pricing]
+) -> Iterator[str]:
+    """Yield everything in the live configuration that lets a job spend more than is left."""
+    config, priced = cluster.config, pricing.factors.qos if pricing else ()
+    problems = [
+        *guards.setting_problems(config, bool(note.qos)),
+        *guards.qos_problems(cluster, qos, account, note.tres, priced),
+    ]
+    if pricing and has_same_prices(cluster, account, note, pricing):
+        problems += guards.weight_problems(config, pricing)
+        # Free states only ever leave a budget more than Slurm thinks.
+        problems += price_problems(
+            cluster, account, qos, pricing._replace(factors=pricing.factors._replace(free_states=frozenset()))
+        )
+        yield from cheaper_qos(cluster, qos, pricing)
+    yield from (problem.message for problem in problems)
+    if guards.overtime(config):
+        yield guards.overtime_text(guards.overtime(config))
+    if note.tres == "billing":
+        yield from guards.underrated_gpus(config)
+
+
+def _differs_from_bill(
+    cluster: BudgetCluster, account: str, note: BudgetNote, pricing: Optional[Pricing]
+) -> Optional[str]:
+    if note.edited:
+        return (
+            f"A price was edited on {minutes.day(note.edited)}, and the spending until then may differ from the bill."
+        )
+    is_known = note.tres == "cpu" or note.weights
+    if pricing and is_known and not has_same_prices(cluster, account, note, pricing):
+        return "The budget has other prices than slurm_rates has now, so its spending may differ from the bill."
+    return None
+
+
+def _drift(cluster: BudgetCluster, note: BudgetNote, limit: Optional[int], pricing: Optional[Pricing]) -> Iterator[str]:
     wanted = note.limit
     if limit != wanted:
         found = "not set" if limit is None else f"{limit} minutes"
         yield f"The limit is {found}, but the amount corresponds to {wanted} minutes. Set the budget again."
-    unweighted = ", ".join(partition.name for partition in cluster.config.partitions if not partition.weights)
-    if unweighted and note.tres == "billing":
+    if note.tres != "billing" or ANY_WEIGHTS in note.weights:
+        return
+    partitions = cluster.config.partitions
+    unweighted = ", ".join(partition.name for partition in partitions if not partition.weights)
+    if unweighted:
         yield f"Jobs in {unweighted} cost almost nothing, because TRESBillingWeights is not set there."
+    known = {*note.weights, *(weights_of(cluster, pricing) if pricing else ())}
+    unknown = ", ".join(one.name for one in partitions if one.weights and weights_checksum(one.weights) not in known)
+    # A note of version 2 has no weights to compare with.
+    if unknown and (note.weights or (pricing and known)):
+        yield f"The TRESBillingWeights of {unknown} are not those of the budget's prices. Run site.yml."
 
 
 def _spending_problems(cluster: BudgetCluster, audit: Audit, used: int) -> Iterator[str]:
@@ -155,7 +223,8 @@ def _has_budgets(slurm: SlurmClient, cluster: str) -> bool:
     """A quick test that avoids reading the entire database on the many clusters that have no budget."""
     if any(has_note("|".join(row), cluster) for row in slurm.show(["account"], ["Account", "Description"])):
         return True
-    return any(row[0] for row in slurm.show(["association", f"cluster={cluster}", "woplimits"], ["GrpTRESMins"]))
+    rows = slurm.show(["association", f"cluster={cluster}", "woplimits"], ["GrpTRESMins", "DefaultQOS"])
+    return any(limit or qos.startswith("grant-") for limit, qos in rows)
 
 
 def _date(moment: Optional[int]) -> Optional[str]:

@@ -15,6 +15,7 @@ from . import guards
 from .cluster import BudgetCluster
 from .config import BudgetConfig, ClusterSetup
 from .guards import Problem
+from .price_guards import ANY_WEIGHTS
 from .request import BudgetRequest
 from .weights import hourly_prices, parse_weights, weights_match
 
@@ -96,7 +97,7 @@ class _ChangeChecker:
             yield from self._usage_problems(account, note, stays=not request or request.amount is not None)
         if request:
             return
-        yield from _new_setting_problems(self._before.config, self._after.config)
+        yield from _new_setting_problems(self._before.config, self._after.config, bool(note and note.qos))
         if not note:
             return
         if not self._after.database.budget_note(account):
@@ -108,7 +109,8 @@ class _ChangeChecker:
             for cluster, reachable in zip((self._before, self._after), self._reachable)
         )
         yield from (problem for problem in new if problem not in old)
-        if note.tres == "billing":
+        if note.tres == "billing" and ANY_WEIGHTS not in note.weights:
+            note = note._replace(price=note.price / (note.factor or 1))
             if (note.currency, note.price) not in self._weights:
                 self._weights[note.currency, note.price] = list(self._weight_problems(note))
             yield from self._weights[note.currency, note.price]
@@ -116,7 +118,7 @@ class _ChangeChecker:
     def _usage_problems(self, account: str, note: BudgetNote, stays: bool) -> Iterator[Problem]:
         """Check against the current limit, because the new slurm.conf is live before a budget is raised or removed."""
         before, after = self._before.config, self._after.config
-        used, limit = self._before.used(account, note.tres), self._before.limit(account, note.tres)
+        used, limit = self._before.counter(account, note), self._before.limit(note.holder(account), note.tres)
         unknown = "" if self._change.knows_usage else f" The current spending is unknown: {NO_USAGE}"
         if _starts_killing(before, after) and limit is not None and (unknown or 0 < used >= limit):
             message = "Without safe, Slurm kills the running jobs of a budget that is used up. Add safe to "
@@ -153,13 +155,13 @@ class _ChangeChecker:
                 )
 
 
-def _new_setting_problems(before: BudgetConfig, after: BudgetConfig) -> Iterator[Problem]:
+def _new_setting_problems(before: BudgetConfig, after: BudgetConfig, is_grant: bool = False) -> Iterator[Problem]:
     def fault(problem: Problem) -> str:
         return problem.message if problem.guard == "decay" else problem.guard
 
     same_decay = after._replace(half_life=before.half_life) if before.decays and after.decays else after
-    known = {fault(problem) for problem in guards.setting_problems(before)}
-    return (problem for problem in guards.setting_problems(same_decay) if fault(problem) not in known)
+    known = {fault(problem) for problem in guards.setting_problems(before, is_grant)}
+    return (problem for problem in guards.setting_problems(same_decay, is_grant) if fault(problem) not in known)
 
 
 def _starts_killing(before: BudgetConfig, after: BudgetConfig) -> bool:
@@ -187,7 +189,7 @@ def _matching_partitions(setup: ClusterSetup, price_lists: Sequence[Rates], note
         for partition in setup.config.partitions:
             with contextlib.suppress(InputError):
                 hourly = hourly_prices(
-                    rates, partition.name, sorted(gpu_types[partition.name]), shares.get(partition.name, ())
+                    rates.today(), partition.name, sorted(gpu_types[partition.name]), shares.get(partition.name, ())
                 )
                 names.update([partition.name] if weights_match(partition.weights, hourly, note.price) else [])
     return names

@@ -1,16 +1,18 @@
 """Convert prices to TRESBillingWeights, and check a partition's existing weights."""
 
+import hashlib
 import math
 from decimal import Decimal
 from fractions import Fraction
 from typing import Dict, FrozenSet, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError
-from ..._rates import Prices, Rates, money
+from ..._rates import PriceList, Prices, money
 from .shares import SHARED, Share
 
 # The price of one billing unit for an hour. It is independent of the rates, so that past usage keeps its value.
 DEFAULT_UNIT = "0.00001"
+_MIB = {("mem", suffix): Fraction(1024) ** power for power, suffix in enumerate("kmgtp", -1)}
 
 
 class HourlyPrices(NamedTuple):
@@ -19,6 +21,8 @@ class HourlyPrices(NamedTuple):
     cpu: Fraction
     gpus: Dict[str, Fraction]  # by lower-case type; "" is an untyped GPU
     shares: FrozenSet[Share] = frozenset()  # the shards and MPS of these GPUs
+    memory: Fraction = Fraction(0)  # for a GiB
+    billing: Optional[Fraction] = None  # the price of a billing unit under the site's own weights
 
     def share_prices(self, name: str) -> List[Tuple[str, Fraction]]:
         """Return the GPU type and the price of one shard or MPS unit, for each kind of node."""
@@ -37,15 +41,20 @@ def parse_unit(value: object, where: str) -> Fraction:
     return Fraction(unit)
 
 
-def needs_billing(rates: Rates) -> bool:
+def needs_billing(rates: PriceList) -> bool:
     """Return whether the cost depends on more than CPU minutes."""
-    lists = [rates.default, *rates.partitions.values()]
-    return len({prices.cpu_hour for prices in lists}) > 1 or any(map(_charges_for_gpus, lists))
+    lists = rates.all_prices()
+    has_others = any(_charges_for_gpus(one) or one.memory_gb_hour or one.billing_hour is not None for one in lists)
+    return has_others or len({prices.cpu_hour for prices in lists}) > 1
 
 
-def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()) -> HourlyPrices:
+def hourly_prices(
+    rates: PriceList, partition: str, gpu_types: Sequence[str], shares: Iterable[Share] = ()
+) -> HourlyPrices:
     prices = rates.prices(partition)
-    if prices.cpu_hour is None and not _charges_for_gpus(prices):
+    if prices.billing_hour is not None:
+        return HourlyPrices(Fraction(0), {}, billing=Fraction(prices.billing_hour))
+    if prices.cpu_hour is None and not (_charges_for_gpus(prices) or prices.memory_gb_hour):
         raise InputError(
             f'The rates have no price for partition "{partition}", so a budget could not limit its jobs. '
             "Set cpu_hour. Use 0 if the jobs are free."
@@ -59,7 +68,8 @@ def hourly_prices(rates: Rates, partition: str, gpu_types: Sequence[str], shares
                 f"Set gpu_hour{f' or gpu_types.{gpu_type}' if gpu_type else ''}. Use 0 if the GPUs are free."
             )
         gpus[gpu_type.lower()] = Fraction(price or 0)
-    return HourlyPrices(Fraction(prices.cpu_hour or 0), gpus, frozenset(one for one in shares if one.gpu_type in gpus))
+    own_shares = frozenset(one for one in shares if one.gpu_type in gpus)
+    return HourlyPrices(Fraction(prices.cpu_hour or 0), gpus, own_shares, Fraction(prices.memory_gb_hour or 0))
 
 
 def weight(price: Fraction, unit: Fraction) -> int:
@@ -69,7 +79,7 @@ def weight(price: Fraction, unit: Fraction) -> int:
 
 def rounding_error(hourly: HourlyPrices, unit: Fraction) -> Fraction:
     """Return the largest overcharge of a job, as a fraction of the job's cost."""
-    prices = [price for price in (hourly.cpu, *hourly.gpus.values()) if price]
+    prices = [price for price in (hourly.cpu, hourly.memory, *hourly.gpus.values()) if price]
     pairs = [*zip(prices, prices), *((price, charged) for _, price, charged in share_charges(hourly) if price)]
     return max((weight(charged, unit) * unit / price - 1 for price, charged in pairs), default=Fraction(0))
 
@@ -87,6 +97,8 @@ def render_weights(hourly: HourlyPrices, unit: Fraction) -> str:
     Slurm admits a job by its request, so a job that requests no type is admitted at the highest price it could incur.
     """
     terms = [f"CPU={weight(hourly.cpu, unit)}"]
+    if hourly.memory:
+        terms.append(f"Mem={weight(hourly.memory, unit)}G")
     for name, prices in _gres_prices(hourly):
         by_type = {kind: weight(price, unit) for kind, price in prices.items()}
         # An untyped GPU can be charged only through the common weight.
@@ -103,8 +115,12 @@ def _gres_prices(hourly: HourlyPrices) -> List[Tuple[str, Mapping[str, Fraction]
 
 def weights_match(text: Optional[str], hourly: HourlyPrices, unit: Fraction) -> bool:
     """Return whether these weights, in any notation, charge every job as `render_weights` would."""
+    if hourly.billing is not None:
+        return True
     weights = parse_weights(text)
     if weights is None or weights.pop("cpu", 0) != weight(hourly.cpu, unit):
+        return False
+    if weights.pop("mem", 0) * 1024 != weight(hourly.memory, unit):
         return False
     for name, prices in _gres_prices(hourly):
         common = weights.pop(f"gres/{name}", 0)
@@ -122,16 +138,24 @@ def underrated_types(text: Optional[str]) -> List[str]:
 
 
 def parse_weights(text: Optional[str]) -> Optional[Dict[str, Fraction]]:
-    """Return None unless all weights are plain numbers (Mem=1G is not). Without weights, each CPU weighs 1."""
+    """Return None if a weight cannot be read. Memory's is for a MiB. Without weights, each CPU weighs 1."""
     weights = {}
     for item in (text or "cpu=1").strip('"').lower().split(","):
         name, _, value = item.partition("=")
+        number = value.rstrip("kmgtp")
         try:
-            # Zero is zero whatever its unit.
-            weights[name] = Fraction(value if Fraction(value.rstrip("kmgtp")) else 0)
-        except ValueError:
+            weights[name] = Fraction(number)
+            if weights[name] and number != value:
+                weights[name] /= _MIB[name, value[len(number) :]]
+        except (ValueError, KeyError):
             return None
     return weights
+
+
+def weights_checksum(text: Optional[str]) -> str:
+    weights = parse_weights(text)
+    content = (text or "").lower() if weights is None else repr(sorted(item for item in weights.items() if item[1]))
+    return hashlib.sha256(content.encode()).hexdigest()[:6]
 
 
 def _charges_for_gpus(prices: Prices) -> bool:

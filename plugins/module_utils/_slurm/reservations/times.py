@@ -6,9 +6,9 @@ import re
 import time
 from typing import Optional, Tuple
 
+from ..._dates import year_first
 from ..._errors import InputError
 from ..times import DAY, HOUR, duration_seconds
-from ..usage.dates import year_first
 from ..usage.zone import time_zone
 
 # Slurm treats Duration=UNLIMITED as one year.

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import shutil
 from typing import BinaryIO, Callable, Dict, List, Mapping
 
@@ -241,11 +240,11 @@ def _queue_limit(conf: SlurmConf) -> int:
 
 def _queue_warnings(upgrade: HostUpgrade) -> List[str]:
     limit = int(upgrade.slurm.settings().get(_QUEUE_KEY) or 0)
-    queued = re.search(r"DBD Agent queue size: *(\d+)", upgrade.slurm.runner.attempt(["sdiag"]).stdout)
-    if not (queued and 0 < limit / 2 <= int(queued.group(1))):
+    queued = upgrade.slurm.accounting_backlog()
+    if not 0 < limit / 2 <= queued:
         return []
     return [
-        f"slurmctld has queued {queued.group(1)} accounting records of at most {limit}, and may have discarded others. "
+        f"slurmctld has queued {queued} accounting records of at most {limit}, and may have discarded others. "
         'Search its log for "purge" and "agent queue is full".'
     ]
 

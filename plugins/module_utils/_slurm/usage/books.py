@@ -1,43 +1,56 @@
 """Calculates a live cluster's usage and bill for a period, with or without a store."""
 
-import collections
 import contextlib
+import datetime
 from decimal import Decimal
-from typing import Any, Dict, FrozenSet, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
-from ..._errors import CommandError, CommandTimeoutError, InputError
+from ..._errors import CommandError, InputError
+from ..._rates import Rates
+from ..._wording import short_list
 from ..client import SlurmClient
-from .closed import Adjustment, Month, closed_name, lists_between, rates_of
+from ..viewer import WAY_OUT
+from . import day_sums
+from .adjustments import Adjustment, add_adjustments, check_accounts, not_billed
+from .closed import Month, lists_between, rates_of
 from .collector import Query
-from .history import History
+from .departments import add_departments
+from .history import History, StoreOptions
 from .live import Live
-from .period import ONE_DAY, Period
-from .price_check import PriceNames, price_note, unmatched_prices
-from .privacy import WAY_OUT
-from .records import JobRun, Source
-from .statements import add_adjustments, departments, statement_lines
-from .store import Store, StoreInfo
+from .period import ONE_DAY, Period, complete_days
+from .price_check import names_in_cluster, price_note, unmatched_prices
+from .reconciliation import Reconciler, Reconciliation, difference_text, statement_note
+from .records import JobRun, Record, Source
+from .store import StoreInfo
 from .summary import Summary
-from .tree import ROOT, Tree, read_parents
+from .tree import Tree
+from .trees import Trees
 from .utilization import Utilization
+from .zone import UNNAMED
 
+# This long after midnight, slurmdbd has rolled up the day's last hour.
+SETTLING_SECONDS = 3600
+BACKLOG = "The controller has not yet sent all job records to slurmdbd, so recent jobs may be missing."
 _MAX_NAMES_IN_NOTE = 5
-_MAX_RUNAWAY_IDS = 100
+MAX_RUNAWAY_IDS = 100
 
 
-class StoreOptions(NamedTuple):
-    store: Store
-    settled: int  # only days that end by this time are stored
-    reread: bool
+class BillTerms(NamedTuple):
+    """What the inventory adds to a bill, besides the prices."""
+
+    adjustments: Sequence[Adjustment]
+    cost_centres: Mapping[str, str]
 
 
 class PeriodUsage(NamedTuple):
     figures: Dict[str, Any]
     notes: List[str]  # safe to show in any account's statement
-    admin_notes: List[str]  # these may name accounts or jobs, so statements leave them out
+    admin_notes: List[str]  # these may name accounts, jobs or commands, so statements leave them out
     runaways: List[JobRun]
     summary: Summary
     tree: Tree
+    cost_centres: Mapping[str, str]
+    reconciliation: Reconciliation
 
 
 class StoreUnusableError(InputError):
@@ -45,61 +58,86 @@ class StoreUnusableError(InputError):
 
 
 class Billing:
-    def __init__(self, slurm: SlurmClient, query: Query, now: int, storage: Optional[StoreOptions] = None) -> None:
-        self._slurm, self._query, self._zone, self._now = slurm, query, query.zone, now
-        self._store = storage.store if storage else None
+    def __init__(
+        self, slurm: SlurmClient, query: Query, terms: BillTerms, now: int, storage: Optional[StoreOptions] = None
+    ) -> None:
+        self._slurm, self._query, self._terms, self._zone, self._now = slurm, query, terms, query.zone, now
+        self.store = storage.store if storage else None
         self._live: Optional[Live] = None
-        self.history = storage and History(storage.store, self._connect, query, now, storage.settled, storage.reread)
+        self.history = storage and History(storage, self._connect, query, now)
         self.closed = self.history.closed if self.history else {}
-        self._utilization = Utilization(slurm, self._zone, self._store, bool(storage and storage.reread))
+        self.trees = Trees(slurm, self.cluster, self.store, list(self.closed))
+        self._utilization = Utilization(slurm, self._zone, self.store, bool(storage and storage.reread))
+        if self.store and self.store.info():
+            self._check_owner()
 
     @property
     def live(self) -> Live:
-        """Connect to Slurm on first use. A report of closed months never needs the connection."""
+        """Connect to slurmdbd on first use. A report of closed months never needs the connection."""
         if self._live is None:
-            self._live = Live(self._slurm, Summary(self._query).columns())
+            self._live = Live(self._slurm, [*Summary(self._query).columns(), *day_sums.COLUMNS])
         return self._live
 
     def bounds(self, month: Month) -> Period:
         return Period(self._zone.midnight(month.first()), self._zone.midnight(month.plus(1).first()))
 
+    def months(self, period: Period) -> List[Month]:
+        if period.since is None or period.until is None:
+            return []
+        months, last = [Month.of(self._zone.date(period.since))], Month.of(self._zone.date(period.until - 1))
+        while months[-1] < last:
+            months.append(months[-1].plus(1))
+        return months
+
     def cluster(self) -> str:
         """Return the cluster's name, or an empty string if neither the store nor the controller has it."""
-        info = self._store and self._store.info()
-        return info.cluster if info else self._live_cluster()
+        info = self.store and self.store.info()
+        return info.cluster if info else self.live.cluster
 
-    def count(self, period: Period, accounts: Sequence[str] = ()) -> PeriodUsage:
-        months = self._months(period)
-        frozen = [self.closed[month] for month in months if month in self.closed]
+    def count(self, period: Period, accounts: Sequence[str] = (), notes: Sequence[str] = ()) -> PeriodUsage:
+        """`notes` are limitations that the caller knows of."""
+        months = self.months(period)
+        frozen = {month: self.closed[month] for month in months if month in self.closed}
         is_frozen = bool(months) and len(frozen) == len(months)
         admin_notes: List[str] = []
-        tree = self._frozen_tree(months) if is_frozen else self._tree(bool(accounts), admin_notes)
+        tree = self.trees.frozen(months) if is_frozen else self._open_tree(accounts, admin_notes)
         branch = tree.branches(accounts)
-        summary, notes = self._summary(period, branch)
-        rates = summary.query.rates
-        notes += (note for head in frozen for note in head.notes)
-        tracked = frozen[-1].gpus_tracked if is_frozen else self.live.gpus_tracked
-        adjustments = [one for one in self._adjustments(period, summary) if summary.query.counts(one.account)]
-        notes += self.history.notes() if self.history else []
-        figures, notes = summary.result(
-            Source(iter(()), [*([] if is_frozen else self.live.notes), *notes], gpus_tracked=tracked)
-        )
-        add_adjustments(figures, adjustments, rates)
-        counted = PeriodUsage(figures, notes, admin_notes, [], summary, tree)
-        unmatched = [one for head in frozen for one in head.unmatched_prices]
+        sums = day_sums.DaySums(self._zone)
+        summary, purged = self._summary(period, branch, sums)
+        rates, adjustments = summary.query.rates, self._adjustments(period, summary)
+        own = [*notes, *purged, *(note for head in frozen.values() for note in head.notes)]
+        reconciliation = Reconciliation([day for head in frozen.values() for day in head.reconciliation])
+        unmatched = [one for head in frozen.values() for one in head.unmatched_prices]
+        runaways = []
         if not is_frozen:
-            counted = counted._replace(
-                tree=self._with_deleted(tree, figures, admin_notes), runaways=self._runaways(period, summary)
-            )
+            runaways = self._runaways(period, summary)
             unmatched += self._unmatched_prices(period, summary)
-        figures["unmatched_prices"] = list({price_note(one): one for one in unmatched}.values())
-        figures["departments"] = departments(figures, summary.ledger, rates, counted.tree, branch)
-        figures["branch"] = branch and sorted(branch)
-        figures["closed_months"] = [str(month) for month in months if month in self.closed]
-        ids = [run.id for run in counted.runaways]
-        figures["runaway_jobs"] = {"count": len(ids), "ids": ids[:_MAX_RUNAWAY_IDS]}
-        admin_notes += [f"Runaway jobs are not counted: {runaway_text(counted.runaways)}"] if ids else []
-        return counted._replace(notes=list(dict.fromkeys([*notes, *map(price_note, unmatched)])))
+            found = self._reconcile(period, sums)
+            reconciliation = Reconciliation(sorted([*reconciliation.days, *found.days]), found.failure)
+            own = [*self.live.notes, *own, *self._open_notes(found)]
+            admin_notes += self._admin_notes(summary, runaways, found)
+        tracked = frozen[months[-1]].gpus_tracked if is_frozen else self.live.gpus_tracked
+        figures, own = summary.result(Source(iter(()), own, gpus_tracked=tracked))
+        add_adjustments(figures, adjustments, rates)
+        cost_centres = (is_frozen and self.trees.frozen_cost_centres(months)) or self._terms.cost_centres
+        if not is_frozen:
+            tree = self._with_deleted(tree, figures, admin_notes)
+        add_departments(figures, summary.ledger, rates, tree, branch, cost_centres)
+        unmatched = [one for one in unmatched if branch is None or one["kind"] not in ("account", "qos")]
+        own += [price_note(one) for one in unmatched if one["kind"] not in ("account", "qos")]
+        admin_notes += [price_note(one) for one in unmatched if one["kind"] in ("account", "qos")]
+        admin_notes += self._late_adjustments(summary)
+        figures.update(
+            unmatched_prices=list({price_note(one): one for one in unmatched}.values()),
+            branch=branch and sorted(branch),
+            current_branch=branch and sorted(self._current_branch(accounts) if is_frozen else branch),
+            closed_months=list(map(str, frozen)),
+            closings=[{"month": str(month), "by": one.closed_by, "at": one.closed_at} for month, one in frozen.items()],
+            runaway_jobs={"count": len(runaways), "ids": [run.id for run in runaways[:MAX_RUNAWAY_IDS]]},
+            reconciliation=(reconciliation if branch is None else _NOT_FOR_A_BRANCH).as_dict(self._query.max_rows),
+        )
+        own, admin_notes = (list(dict.fromkeys(one)) for one in (own, admin_notes))
+        return PeriodUsage(figures, own, admin_notes, runaways, summary, tree, cost_centres, reconciliation)
 
     def utilization(self, period: Period) -> Dict[str, object]:
         """Call this after `count`, which updates the stored days."""
@@ -109,78 +147,11 @@ class Billing:
         """Return the figures of another period, for the same accounts."""
         summary, notes = self._summary(period, counted.summary.query.accounts)
         figures, _ = summary.result(Source(iter(()), [], gpus_tracked=counted.figures["gpus_tracked"]))
+        add_adjustments(figures, self._adjustments(period, summary), summary.query.rates)
         kept = {key: figures[key] for key in ("currency", "totals", "waits", "efficiency")}
         return {"notes": notes, **kept, "utilization": self.utilization(period)}
 
-    def statements(self, period: Period, counted: PeriodUsage) -> Dict[str, Any]:
-        """Return the data for the statements. For an open month, the budgets are not included."""
-        month, branch, tree = self._months(period)[0], counted.summary.query.accounts, counted.tree
-        if self._store and month in self.closed and period == self.bounds(month):
-            frozen = self._store.body(closed_name(month))["statements"]
-            rows = [row for row in frozen["accounts"] if branch is None or row["account"] in branch]
-            return {
-                **frozen,
-                "budgets": [one for one in frozen["budgets"] if branch is None or one["account"] in branch],
-                "accounts": [{**row, "parent": tree.parent_within(row["account"], branch)} for row in rows],
-            }
-        rates, since, until = counted.summary.query.rates, period.since or 0, period.until or 0
-        lines = statement_lines(counted.summary.ledger, rates, self._zone.date(since))
-        charges = {row["account"] or "": row["charge"] for row in counted.figures["accounts"]}
-        previous = self._charges(month.plus(-1), branch, counted.figures["currency"])
-        runaways = collections.Counter(run.account for run in counted.runaways)
-        adjustments = collections.defaultdict(list)
-        for one in counted.figures["adjustments"]:
-            adjustments[one["account"] or ""].append({key: one[key] for key in one if key != "account"})
-        names = {
-            name for name in (ROOT, *tree.parents, *charges, *(previous or ())) if branch is None or name in branch
-        }
-        return {
-            "cluster": self.cluster(),
-            "period": {"since": self._zone.text(since), "until": self._zone.text(until), "timezone": self._zone.name},
-            "closed": False,
-            "currency": counted.figures["currency"],
-            "previous_month": str(month.plus(-1)),
-            "notes": counted.notes,
-            "budgets": None,
-            "accounts": [
-                {
-                    "account": name,
-                    "parent": tree.parent_within(name, branch),
-                    "charge": rates and charges.get(name, "0.00"),
-                    "previous_charge": None if previous is None else previous.get(name, "0.00"),
-                    "runaway_jobs": runaways[name],
-                    "adjustments": adjustments[name],
-                    **lines.get(name, {"users": [], "items": []}),
-                }
-                for name in tree.in_order(names)
-            ],
-        }
-
-    def _summary(self, period: Period, branch: Optional[FrozenSet[str]]) -> Tuple[Summary, List[str]]:
-        """Return the period's summary, and a note if jobs may have been purged."""
-        rates = rates_of(self._months(period), self._query.rates, self.closed)
-        summary = Summary(self._query._replace(rates=rates, accounts=branch))
-        if self.history:
-            return summary, self.history.load(summary, period)
-        changes = [change.instant for change in summary.query.price_changes()]
-        summary.add(self.live.records(period, self._query.job_ids, changes))
-        purged = self.live.config.purged_until(self._now)
-        if period.since is None or period.since >= purged:
-            return summary, []
-        return summary, [
-            f"Jobs from before {self._zone.date(purged)} may be missing: slurmdbd purges them after "
-            f"{self.live.config.get('PurgeJobAfter').rstrip('*')}. Set slurm_usage_store to keep their usage."
-        ]
-
-    def _adjustments(self, period: Period, summary: Summary) -> List[Adjustment]:
-        """An adjustment is dated at the start of its month, so that consecutive periods add up."""
-        rates = summary.query.rates
-        if not self.history or not rates:
-            return []
-        months = [month for month in self._months(period) if (self.bounds(month).since or 0) >= (period.since or 0)]
-        return [one for month in months for one in self.history.adjustments(month, rates.currency)]
-
-    def _charges(
+    def charges(
         self, month: Month, branch: Optional[FrozenSet[str]], currency: Optional[str]
     ) -> Optional[Dict[str, str]]:
         """Return each account's charge, or None if the month is incomplete or uses another currency."""
@@ -193,75 +164,157 @@ class Billing:
             if "MaxQueryTimeRange" not in str(error):
                 raise
             return None
-        charges = {key[0] or "": one.money(2) for key, one in summary.ledger.amounts(["account"], rates).items()}
-        for one in self._adjustments(self.bounds(month), summary):
-            if summary.query.counts(one.account):
-                charges[one.account] = charges.get(one.account, 0) + Decimal(one.charge)
+        amounts = summary.ledger.amounts(["account"], summary.query.rates)
+        charges = {key[0] or "": one.money(2) for key, one in amounts.items()}
+        for one in (one for one in self._adjustments(self.bounds(month), summary) if not one.currency):
+            charges[one.account] = charges.get(one.account, 0) + Decimal(one.charge)
         return None if purged else {account: f"{charge:f}" for account, charge in charges.items()}
 
-    def _months(self, period: Period) -> List[Month]:
-        if period.since is None or period.until is None:
-            return []
-        months, last = [Month.of(self._zone.date(period.since))], Month.of(self._zone.date(period.until - 1))
-        while months[-1] < last:
-            months.append(months[-1].plus(1))
-        return months
+    def records(self, period: Period) -> Tuple[Iterator[Record], List[datetime.date]]:
+        """Return the runs behind `count`. Once they are consumed, the list has the days whose runs are not stored."""
+        unlisted: List[datetime.date] = []
+        if self.history:
+            return self.history.records(period, unlisted), unlisted
+        return self.live.records(period, (), [change.instant for change in self._query.price_changes()]), unlisted
 
-    def _live_cluster(self) -> str:
-        return ((self.live.settings and self.live.settings.get("ClusterName")) or "").lower()
+    def _summary(
+        self, period: Period, branch: Optional[FrozenSet[str]], sums: Optional[day_sums.DaySums] = None
+    ) -> Tuple[Summary, List[str]]:
+        """Return the period's summary, and a note if jobs may have been purged."""
+        summary = Summary(self._query._replace(rates=self._rates(self.months(period)), accounts=branch))
+        if self.history:
+            return summary, self.history.load(summary, period)
+        changes = [change.instant for change in summary.query.price_changes()]
+        records = self.live.records(period, self._query.job_ids, changes)
+        summary.add(sums.counting(records) if sums else records)
+        purged = self.live.config.purged_until(self._now)
+        if period.since is None or period.since >= purged:
+            return summary, []
+        return summary, [
+            f"Jobs from before {self._zone.date(purged)} may be missing: slurmdbd purges them after "
+            f"{self.live.config.get('PurgeJobAfter').rstrip('*')}. Set slurm_usage_store to keep their usage."
+        ]
+
+    def _rates(self, months: Sequence[Month]) -> Optional[Rates]:
+        given = self._query.rates
+        if given and given.has_factors("accounts") and not (months and self.closed.keys() >= set(months)):
+            tree = self.trees.complete()
+            given = given.inherited(tree.parents, tree.ancestry)
+        return rates_of(months, given, self.closed)
+
+    def _adjustments(self, period: Period, summary: Summary) -> List[Adjustment]:
+        """An adjustment is dated at the start of its month, so that consecutive periods add up."""
+        rates, found = summary.query.rates, []
+        for month in self.months(period) if rates and not self._query.job_ids else ():
+            if (self.bounds(month).since or 0) < (period.since or 0):
+                continue
+            if month in self.closed:
+                found += self.closed[month].adjustments
+                continue
+            manual = [one for one in self._terms.adjustments if one.month == str(month)]
+            if manual:
+                own = (one for one in manual if summary.query.counts(one.account))
+                check_accounts(own, summary.query.accounts or self.trees.complete().parents)
+            found += [*(self.history.corrections(month, rates.currency) if self.history and rates else ()), *manual]
+        return [one for one in found if summary.query.counts(one.account)]
+
+    def _late_adjustments(self, summary: Summary) -> Iterator[str]:
+        frozen = {str(month): head.adjustments for month, head in self.closed.items()}
+        for one in (one for one in not_billed(self._terms.adjustments, frozen) if summary.query.counts(one.account)):
+            yield (
+                f'The adjustment of {one.charge} for the account "{one.account}" is in no bill, because {one.month} '
+                "was closed without it. Give it a month that is open."
+            )
+
+    def _reconcile(self, period: Period, sums: day_sums.DaySums) -> Reconciliation:
+        if self._query.job_ids or self.live.viewer.may_miss_jobs():
+            return Reconciliation(failure="Only a query that sees all jobs can be compared with Slurm's sums.")
+        if self.history:
+            billed = self.history.day_sums(period)
+        else:
+            settled = Period(period.since, min(period.until or 0, self._now - SETTLING_SECONDS))
+            billed = sums.of(complete_days(settled, self._zone))
+        try:
+            summed = self._utilization.seconds(period, self.cluster()) if billed else {}
+            reconciler = Reconciler(self._slurm, self._zone, self.cluster())
+            return Reconciliation(reconciler.compare(billed, summed, self.live.runaways.values()))
+        except CommandError as error:
+            return Reconciliation(failure=str(error))
+
+    def _open_notes(self, found: Reconciliation) -> Iterator[str]:
+        if self.history and self.history.rollup_failure():
+            yield "Slurm's sums could not be read, so records that came late to the stored days may be missing."
+        if self.live.unsent_records():
+            yield BACKLOG
+        yield from filter(None, [statement_note(found)])
+
+    def _admin_notes(self, summary: Summary, runaways: Sequence[JobRun], found: Reconciliation) -> Iterator[str]:
+        yield from self.live.admin_notes
+        if runaways:
+            seen = ", apart from the stored days on which they were seen running" if self.history else ""
+            yield f"Runaway jobs are not counted{seen}: {runaway_text(runaways)}"
+        if statement_note(found) and summary.query.accounts is None:
+            yield difference_text(found.unexplained())
+        if not self.history:
+            return
+        yield from filter(None, [self.history.rollup_failure()])
+        ids = [one.id for one in self.history.reductions() if summary.query.counts(one.account)]
+        if ids:
+            yield (
+                f"slurmdbd now has less usage than the store for {short_list(ids, 20)}. The stored usage is billed. "
+                "If this is a deliberate correction, list these in accept_corrections (report_accept_corrections)."
+            )
+
+    def _check_owner(self) -> None:
+        """Closed months need no Slurm, so a controller that does not answer is no error."""
+        name = ""
+        with contextlib.suppress(CommandError):
+            name = (self._slurm.settings().get("ClusterName") or "").lower()
+        if self.store and name and name != self.cluster():
+            raise InputError(
+                f"The usage store {self.store.path} belongs to the cluster {self.cluster()}, but this is {name}. "
+                "Give each cluster its own store."
+            )
 
     def _connect(self) -> Tuple[Live, str]:
-        """Connect for the store, and check that all jobs are visible and belong to the store's cluster."""
-        store, live, name = self._store, self.live, self._live_cluster()
+        """Connect for the store, and check that all jobs are visible."""
+        store, live = self.store, self.live
         if live.viewer.may_miss_jobs():
             raise StoreUnusableError(f"PrivateData may hide jobs from {live.viewer.name}. {WAY_OUT}")
         if store is not None:
             if not live.sees_queue:
                 store.stop_writing("The controller does not show which jobs are running.")
-            if name and not store.info():
-                store.put("store", StoreInfo(name, self._zone.name)._asdict(), None)
-            if name and name != self.cluster():
-                raise InputError(
-                    f"The usage store {store.path} belongs to the cluster {self.cluster()}, but this is {name}. "
-                    "Give each cluster its own store."
-                )
+            if live.cluster and not store.info():
+                if self._zone.name == UNNAMED:
+                    raise InputError(
+                        "A new usage store needs the name of its time zone, and /etc/localtime does not give one. "
+                        "Set timezone (report_timezone), such as Europe/Berlin."
+                    )
+                store.put("store", StoreInfo(live.cluster, self._zone.name)._asdict(), None)
         return live, self.cluster()
 
-    def _frozen_tree(self, months: Sequence[Month]) -> Tree:
-        """Return the tree in which each account has its most recent parent."""
-        bodies = (self._store.body(closed_name(month)) for month in months if self._store)
-        return Tree({account: parent for body in bodies for account, parent in body["tree"].items()})
+    def _open_tree(self, accounts: Sequence[str], notes: List[str]) -> Tree:
+        """A branch includes its deleted accounts."""
+        if accounts:
+            return self.trees.complete()
+        return Tree({}) if self._query.job_ids else self.trees.today(notes)
 
-    def _tree(self, is_needed: bool, notes: List[str]) -> Tree:
-        """Read the account tree. `is_needed` means that a branch is selected, which includes deleted accounts."""
-        cluster = "" if self._query.job_ids and not is_needed else self.cluster()
-        if is_needed and not cluster:
-            raise CommandError(
-                "The account tree cannot be read, because the controller does not report the cluster's name."
-            )
-        try:
-            return Tree(read_parents(self._slurm, cluster, deleted=is_needed) if cluster else {})
-        except CommandError as error:
-            if is_needed or isinstance(error, CommandTimeoutError):
-                raise
-            notes.append(f"Departments are missing. {error}")
-            return Tree({})
+    def _current_branch(self, accounts: Sequence[str]) -> FrozenSet[str]:
+        """Return the accounts under `accounts` today, which may differ from those of a closed month."""
+        with contextlib.suppress(CommandError, InputError):
+            return self.trees.complete().branches(accounts) or frozenset()
+        return frozenset(name.lower() for name in accounts)
 
     def _with_deleted(self, tree: Tree, figures: Dict[str, Any], notes: List[str]) -> Tree:
-        """Add the deleted accounts that have usage, each under its former parent."""
         used = {row["account"] for row in figures["accounts"]} - {None}
-        if not tree.parents or used <= tree.parents.keys():
-            return tree
-        deleted = Tree(read_parents(self._slurm, self.cluster(), deleted=True))
-        lines = {name for account in used for name in deleted.ancestry(account)}
-        parents = {**{name: parent for name, parent in deleted.parents.items() if name in lines}, **tree.parents}
-        lost = sorted(used - parents.keys())
-        if lost and set(parents.values()) - {"", ROOT}:
+        tree = self.trees.with_deleted(tree, used)
+        lost = sorted(used - tree.parents.keys())
+        if lost and tree.departments():
             notes.append(
                 f"These accounts are in no department, because Slurm's account tree does not have them "
-                f"or PrivateData hides them: {_name_list(lost)}."
+                f"or PrivateData hides them: {short_list(lost, _MAX_NAMES_IN_NOTE)}."
             )
-        return Tree(parents)
+        return tree
 
     def _runaways(self, period: Period, summary: Summary) -> List[JobRun]:
         runs = (run for run in self.live.runaways.values() if period.until is None or (run.start or 0) < period.until)
@@ -271,32 +324,19 @@ class Billing:
         rates, settings = self._query.rates, self.live.settings
         if not rates or self._query.job_ids or not period.since or not period.until:
             return []
-        first = max(self._zone.date(period.since), min(set(self._months(period)) - self.closed.keys()).first())
+        first = max(self._zone.date(period.since), min(set(self.months(period)) - self.closed.keys()).first())
         lists = lists_between(rates, first, self._zone.date(period.until - 1) + ONE_DAY)
+        accounts = self.trees.complete().parents if rates.has_factors("accounts") else {}
+        in_cluster = (lambda: names_in_cluster(self._slurm, settings, lists, accounts)) if settings else None
+        return unmatched_prices(lists, summary.ledger, in_cluster)
 
-        def in_cluster() -> PriceNames:
-            tracked = settings.words("AccountingStorageTRES") if settings else []
-            partitions = set()
-            if any(prices.partitions for prices in lists):
-                # PrivateData may hide the partitions.
-                with contextlib.suppress(CommandError):
-                    partitions = {partition.name for partition in self._slurm.partitions()}
-            return PriceNames(
-                partitions, {name[len("gres/gpu:") :] for name in tracked if name.startswith("gres/gpu:")}
-            )
 
-        return unmatched_prices(lists, summary.ledger, in_cluster if settings else None)
+_NOT_FOR_A_BRANCH = Reconciliation(failure="Slurm's sums are those of all accounts, so a branch does not show them.")
 
 
 def runaway_text(runs: Sequence[JobRun]) -> str:
     return (
-        f"{_name_list([run.id for run in runs])}. "
+        f"{short_list([run.id for run in runs], _MAX_NAMES_IN_NOTE)}. "
         "slurmdbd has no end time for these jobs, and the controller no longer knows them. "
         "Run `sacctmgr show runawayjobs` to end them."
     )
-
-
-def _name_list(names: Sequence[str]) -> str:
-    text = ", ".join(names[:_MAX_NAMES_IN_NOTE])
-    omitted = len(names) - _MAX_NAMES_IN_NOTE
-    return f"{text} and {omitted} more" if omitted > 0 else text

@@ -2,10 +2,12 @@
 
 import datetime
 from decimal import Decimal
-from typing import Dict, List, NamedTuple, Optional, Sequence
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from ..._errors import InputError
-from ..._rates import PriceList, Prices, Rates
+from ..._rates import HOURLY_KEYS, Factors, PriceList, Prices, Rates
+from .adjustments import Adjustment
+from .reconciliation import DayComparison
 from .store import JsonObject, Store
 from .zone import parse_day
 
@@ -32,16 +34,6 @@ class Month(NamedTuple):
         return [self.first().replace(day=1 + index) for index in range((self.plus(1).first() - self.first()).days)]
 
 
-class Adjustment(NamedTuple):
-    """The difference between an account's current usage of a closed month, at frozen prices, and its bill."""
-
-    month: str
-    account: str
-    charge: str
-    cpu_hours: float
-    gpu_hours: float
-
-
 class ClosedMonthHead(NamedTuple):
     """The head of a closed month's file. The field names are the stored keys."""
 
@@ -53,6 +45,12 @@ class ClosedMonthHead(NamedTuple):
     notes: List[str]
     gpus_tracked: Optional[bool]
     unmatched_prices: List[JsonObject]
+    # Version 2 added the remaining fields.
+    admin_notes: Sequence[str] = ()
+    reconciliation: Sequence[DayComparison] = ()
+    reductions: Sequence[str] = ()  # the ids of the reductions that the closing has reported
+    closed_by: Optional[str] = None
+    closed_at: Optional[str] = None
 
 
 def closed_name(month_or_day: object) -> str:
@@ -61,7 +59,10 @@ def closed_name(month_or_day: object) -> str:
 
 def closed_head(store: Store, month: Month) -> ClosedMonthHead:
     head = store.head_as(ClosedMonthHead, closed_name(month))
-    return head._replace(adjustments=list(map(Adjustment._make, head.adjustments)))
+    return head._replace(
+        adjustments=[Adjustment(*row) for row in head.adjustments],
+        reconciliation=[DayComparison(*row) for row in head.reconciliation],
+    )
 
 
 def closed_months(store: Store) -> Dict[Month, ClosedMonthHead]:
@@ -72,7 +73,7 @@ def closed_months(store: Store) -> Dict[Month, ClosedMonthHead]:
 def lists_between(rates: Rates, first: datetime.date, after: datetime.date) -> List[PriceList]:
     """Return the price lists that apply in this date range, each dated with its first day in the range."""
     days = [first, *(day for day in rates.change_dates() if first < day < after)]
-    return [PriceList(day, rates.on(day).default, rates.on(day).partitions) for day in days]
+    return [rates.on(day)._replace(since=day) for day in days]
 
 
 def rates_of(months: Sequence[Month], given: Optional[Rates], closed: Dict[Month, ClosedMonthHead]) -> Optional[Rates]:
@@ -84,44 +85,52 @@ def rates_of(months: Sequence[Month], given: Optional[Rates], closed: Dict[Month
     lists: List[PriceList] = []
     for month in months:
         if month in closed:
-            check_currency(month, closed[month], currency)
+            if closed[month].currency != currency:
+                raise InputError(
+                    f"{month} was closed in {closed[month].currency}, and other prices of this period are in "
+                    f"{currency}. Give a period that has one currency."
+                )
             own = [_price_list(saved) for saved in closed[month].prices]
         else:
             own = lists_between(given, month.first(), month.plus(1).first()) if given else []
         for prices in own:
             if not lists or prices[1:] != lists[-1][1:]:
                 lists.append(prices if lists else prices._replace(since=datetime.date.min))
-    return Rates(currency, lists[0].default, lists[0].partitions, tuple(lists))
-
-
-def check_currency(month: Month, head: ClosedMonthHead, currency: str) -> None:
-    if head.currency != currency:
-        raise InputError(
-            f"{month} was closed in {head.currency}, and other prices of this period are in {currency}. "
-            "Give a period that has one currency."
-        )
+    return Rates(currency, tuple(lists))
 
 
 def saved_prices(rates: Rates, month: Month) -> List[JsonObject]:
     def saved(prices: Prices) -> JsonObject:
-        own = {"cpu_hour": prices.cpu_hour, "gpu_hour": prices.gpu_hour}
-        texts = {key: None if price is None else str(price) for key, price in own.items()}
-        return {**texts, "gpu_types": {name: str(price) for name, price in prices.gpu_types.items()}}
+        own = {key: str(getattr(prices, key)) for key in HOURLY_KEYS if getattr(prices, key) is not None}
+        return {**own, "gpu_types": _texts(prices.gpu_types)}
 
     return [
         {
             "from": str(day),
             "default": saved(default),
             "partitions": {name: saved(one) for name, one in partitions.items()},
+            "qos": _texts(factors.qos),
+            "accounts": _texts(factors.accounts),
+            "free_states": sorted(factors.free_states),
         }
-        for day, default, partitions in lists_between(rates, month.first(), month.plus(1).first())
+        for day, default, partitions, factors in lists_between(rates, month.first(), month.plus(1).first())
     ]
 
 
 def _price_list(saved: JsonObject) -> PriceList:
     def prices(one: JsonObject) -> Prices:
-        cpu, gpu = (None if one[key] is None else Decimal(one[key]) for key in ("cpu_hour", "gpu_hour"))
-        return Prices(cpu, gpu, {name: Decimal(price) for name, price in one["gpu_types"].items()})
+        cpu, gpu, memory, billing = (None if one.get(key) is None else Decimal(one[key]) for key in HOURLY_KEYS)
+        return Prices(cpu, gpu, _decimals(one["gpu_types"]), memory, billing)
 
     partitions = {name: prices(one) for name, one in saved["partitions"].items()}
-    return PriceList(parse_day(saved["from"]), prices(saved["default"]), partitions)
+    qos, accounts = (_decimals(saved.get(key, {})) for key in ("qos", "accounts"))
+    factors = Factors(qos, accounts, frozenset(saved.get("free_states", ())))
+    return PriceList(parse_day(saved["from"]), prices(saved["default"]), partitions, factors)
+
+
+def _texts(numbers: Mapping[str, Decimal]) -> Dict[str, str]:
+    return {name: str(number) for name, number in numbers.items()}
+
+
+def _decimals(texts: Mapping[str, str]) -> Dict[str, Decimal]:
+    return {name: Decimal(text) for name, text in texts.items()}

@@ -7,9 +7,10 @@ from typing import Iterable, Iterator, List, Mapping, Sequence
 from ..._errors import InputError
 from .export_json import json_lacks, json_records
 from .export_repeats import without_repeats
+from .export_suspects import marking_truncated, without_runaways
 from .export_text import TextExport
 from .period import Period
-from .records import Column, Record, Source, Step, seconds_before
+from .records import Column, JobRun, Record, Source, Step, seconds_before
 from .zone import Zone
 
 MAX_GIB = 16
@@ -17,9 +18,17 @@ _MAX_LINE = 1 << 20
 
 
 def read_export(
-    path: str, period: Period, zone: Zone, columns: Sequence[Column], required: Mapping[str, str]
+    path: str,
+    period: Period,
+    zone: Zone,
+    columns: Sequence[Column],
+    required: Mapping[str, str],
+    runaways: List[JobRun],
 ) -> Source:
-    """`required` maps each column that the caller needs to the reason why it is needed."""
+    """`required` maps each column that the caller needs to the reason why it is needed.
+
+    `runaways` is filled as the records are consumed.
+    """
     notes: List[str] = []
     pieces = _pieces(path)
     head = _head(pieces)
@@ -35,7 +44,8 @@ def read_export(
         table = TextExport(head, path, zone, columns)
         table.require({**required, **({} if period == Period() else {"Start": "since and until"})})
         named, lacks = table.records(pieces, notes), table.lacks
-    records = _with_resources(without_repeats(named, notes), path, notes)
+    records = without_runaways(_with_resources(without_repeats(named, notes), path, notes), notes, runaways)
+    records = marking_truncated(records, period, zone)
     return Source(records if period == Period() else _clipped(records, period, notes), notes, lacks)
 
 

@@ -7,9 +7,9 @@ import re
 import unicodedata
 from typing import Counter, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from ..._dates import year_first
 from ..._errors import InputError, ParseError
 from ..times import duration_seconds
-from .dates import year_first
 from .export_readings import Fields
 from .period import parse_time
 from .records import Column, JobRun, Record, Step, allocation, gpu_utilization, gpus_requested
@@ -236,6 +236,9 @@ class TextExport:
         if not ends:
             self._warnings.update(["running"] if seconds is None else [])
             return starts[0], starts[0] + (seconds or 0) + suspended, seconds or 0
+        if seconds == 0 and starts[0] > ends[-1]:
+            # sacct -T ends a job that only waited in the period at the period's end, and keeps its later Start.
+            return None, None, 0
         spans = [(start, end) for start in starts for end in ends if start <= end]
         if not spans:
             raise ParseError(f"End is {row.end}, before the Start of {row.start}. Check timezone.")

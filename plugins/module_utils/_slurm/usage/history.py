@@ -3,100 +3,152 @@
 import datetime
 import itertools
 from decimal import Decimal
-from typing import Callable, Dict, List, Optional, Sequence, Tuple
+from typing import AbstractSet, Callable, Dict, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import InputError
-from .closed import Adjustment, Month, check_currency, closed_months, closed_name, rates_of
+from .adjustments import Adjustment
+from .closed import Month, closed_months, closed_name, rates_of
 from .collector import Query, Span
+from .day_files import FiguresHead, day_name, figures_head, required_day_head, seconds_checksum
+from .day_runs import Reduction, load_runs, save_runs
+from .day_sums import DaySum
 from .live import Live
 from .period import MAX_DAYS, ONE_DAY, Period
+from .records import JobRun, Record
 from .store import JsonObject, Store, checksum
-from .stored_days import FiguresHead, StoredDays, day_name, figures_head, required_day_head, seconds_checksum
+from .stored_days import StoredDays
 from .summary import Summary
 
 _Naming = Callable[[datetime.date], str]
 
 
+class StoreOptions(NamedTuple):
+    store: Store
+    settled: int  # only days that end by this time are stored
+    reread: bool = False
+    accepted: AbstractSet[str] = frozenset()  # the ids of the reductions that the administrator has accepted
+
+
 class History:
-    def __init__(
-        self, store: Store, connect: Callable[[], Tuple[Live, str]], query: Query, now: int, settled: int, reread: bool
-    ) -> None:
-        """Days that end after `settled` are not stored yet. Slurm is queried only for months that are open."""
-        self._store, self._connect, self._query, self._zone = store, connect, query, query.zone
-        self._now, self._settled, self._reread = now, settled, reread
-        self.closed = closed_months(store)
+    def __init__(self, options: StoreOptions, connect: Callable[[], Tuple[Live, str]], query: Query, now: int) -> None:
+        """Slurm is queried only for months that are open."""
+        self._options, self._store, self._connect = options, options.store, connect
+        self._query, self._zone, self._now = query, query.zone, now
+        self.closed = closed_months(options.store)
         self._stored: Optional[StoredDays] = None
+        self._closing: Optional[Month] = None
 
     def load(self, summary: Summary, period: Period) -> List[str]:
         """Load the period into `summary`. Return a note if days of open months may be missing jobs."""
-        since, until = period.since or 0, period.until or 0
-        first = self._zone.date(since)
-        days = [first + ONE_DAY * index for index in range((self._zone.date(until - 1) - first).days + 1)]
-        if len(days) > MAX_DAYS:
-            raise InputError(f"The period has {len(days)} days, and the limit with a store is {MAX_DAYS}. Check since.")
-        full_days = {day for day in days if since <= self._zone.midnight(day) and self._end(day) <= until}
-        frozen = {day for day in full_days if Month.of(day) in self.closed}
-        stored = sorted(day for day in full_days - frozen if self._end(day) <= self._settled)
+        names = self._file_names(period)
+        first = min(names, default=datetime.date.min)
+        stored = [day for day, name in names.items() if name is day_name]
         if stored:
-            self._days().update(stored, self._reread)
+            self._days().update(stored, set(stored) if self._options.reread else ())
         incomplete = [day for day in stored if required_day_head(self._store, day).incomplete]
-        names: Dict[datetime.date, _Naming] = {**dict.fromkeys(stored, day_name), **dict.fromkeys(frozen, closed_name)}
-        for (name, *_), group in itertools.groupby(days, lambda day: (names.get(day), day.year, (day.month - 1) // 3)):
+        for (name, *_), group in itertools.groupby(names, lambda day: (names[day], day.year, (day.month - 1) // 3)):
             if name:
                 self._load_days(summary, list(group), first, name)
                 continue
             for day in group:
-                part = Period(max(since, self._zone.midnight(day)), min(until, self._end(day)))
-                live = self._connect()[0]
+                live, part = self._connect()[0], self._part_of(period, day)
                 summary.load(Span(day, day == first, self._days().figures(day, live.records(part, in_windows=True))))
                 if (part.since or 0) < live.config.purged_until(self._now) or self._days().is_purged(day):
                     incomplete.append(day)
         return [_purge_note(sorted(incomplete))] if incomplete else []
 
-    def notes(self) -> List[str]:
-        failure = self._stored and self._stored.rollups.failure
-        return [f"Records that came late to the stored days were not looked for. {failure}"] if failure else []
+    def day_sums(self, period: Period) -> Dict[datetime.date, DaySum]:
+        """Return the CPU time of the stored days of open months. Call this after `load`."""
+        return {day: self._days().day_sum(day) for day, name in self._file_names(period).items() if name is day_name}
 
-    def adjustments(self, month: Month, currency: str) -> List[Adjustment]:
-        """Return the adjustments in the month's bill. An open month corrects the closed months directly before it."""
-        if month in self.closed:
-            return self.closed[month].adjustments
-        earlier = list(
-            itertools.takewhile(self.closed.__contains__, (month.plus(-back) for back in itertools.count(1)))
-        )
-        days = [day for one in earlier for day in one.days()]
-        for day in (day for day in days if not self._store.head(day_name(day))):
-            # Reading the day again after a purge would find no jobs, and the month would be refunded.
-            self._days().restore(
-                day, figures_head(self._store, closed_name(day)).witnesses, self._store.body(closed_name(day))
-            )
-        if days:
-            self._days().update(days, self._reread)
-        adjustments = []
-        for one in reversed(earlier):
-            own = self._adjustments_of(one)
-            if own:
-                check_currency(one, self.closed[one], currency)
-            adjustments += own
-        return adjustments
+    def records(self, period: Period, unlisted: List[datetime.date]) -> Iterator[Record]:
+        """Yield the runs behind `load`, day by day. Days that were stored without their runs go into `unlisted`."""
+        for day, name in self._file_names(period).items():
+            if not name:
+                yield from self._connect()[0].records(self._part_of(period, day), in_windows=True)
+            elif self._store.has_runs(name(day)):
+                yield from self._runs(day, name)
+            elif self._store.body(name(day))["usage"]:
+                unlisted.append(day)
 
-    def reread(self, month: Month) -> None:
-        self._days().update(month.days(), reread=True)
+    def rollup_failure(self) -> str:
+        return self._stored.rollups.failure if self._stored else ""
+
+    def reductions(self) -> List[Reduction]:
+        """Return the reductions in the days that this run has looked at, unless a closing has reported them."""
+        heads = (required_day_head(self._store, day) for day in (self._stored.updated() if self._stored else ()))
+        reported = {number for head in self.closed.values() for number in head.reductions}
+        return list(dict.fromkeys(one for head in heads for one in head.reductions if one.id not in reported))
+
+    def corrections(self, month: Month, currency: str) -> List[Adjustment]:
+        """Return the corrections in an open month's bill: it follows the last closed month, or is being closed."""
+        if month != self._closing and month != max(self.closed, default=month).plus(1):
+            return []
+        earlier = sorted(one for one in self.closed if one < month)
+        self._update_closed(earlier, self._options.reread)
+        found = ((one, self.closed[one].currency) for one in earlier)
+        return [
+            row._replace(currency="" if own == currency else own)
+            for one, own in found
+            for row in self._adjustments_of(one)
+        ]
+
+    def begin_closing(self, month: Month) -> None:
+        """Read the month again, and every closed month before it."""
+        self._closing = month
+        self._update_closed([one for one in self.closed if one < month], reread=True)
+        self._days().update(month.days(), reread=month.days())
 
     def freeze_days(self, month: Month) -> None:
         """Write the frozen copy of each day. The copies take effect only when the month's file exists."""
         for day in month.days():
-            figures = self._store.body(day_name(day))
+            figures, runs = self._store.body(day_name(day)), self._store.runs(day_name(day))
             if self._days().has_running(day):
-                spans = [Span(day, True, figures), Span(day, True, self._days().running(day))]
-                figures = self._days().figures(day, (), *spans)
+                figures = self._days().figures(day, self._days().running(day), Span(day, True, figures))
+                runs = runs and save_runs(self._runs(day, day_name), self._zone.midnight(day))
             head = FiguresHead(
                 list(figures), seconds_checksum(figures), figures_head(self._store, day_name(day)).witnesses
             )
-            self._store.put(closed_name(day), head._asdict(), figures)
+            self._store.put(closed_name(day), head._asdict(), figures, runs)
+
+    def _file_names(self, period: Period) -> Dict[datetime.date, Optional[_Naming]]:
+        """Return each day of the period with the kind of file that has it, or None if Slurm must be asked."""
+        since, until = period.since or 0, period.until or 0
+        first = self._zone.date(since)
+        count = (self._zone.date(until - 1) - first).days + 1
+        if count > MAX_DAYS:
+            raise InputError(f"The period has {count} days, and the limit with a store is {MAX_DAYS}. Check since.")
+        names: Dict[datetime.date, Optional[_Naming]] = {}
+        for day in (first + ONE_DAY * index for index in range(count)):
+            if self._zone.midnight(day) < since or until < self._end(day):
+                names[day] = None
+            elif Month.of(day) in self.closed:
+                names[day] = closed_name
+            else:
+                names[day] = day_name if self._end(day) <= self._options.settled else None
+        return names
+
+    def _part_of(self, period: Period, day: datetime.date) -> Period:
+        return Period(max(period.since or 0, self._zone.midnight(day)), min(period.until or 0, self._end(day)))
+
+    def _runs(self, day: datetime.date, name: _Naming) -> Iterator[JobRun]:
+        saved = self._store.runs(name(day))
+        yield from load_runs(saved) if saved else ()
+        if name is day_name:
+            yield from (run for run in self._days().running(day) if isinstance(run, JobRun))
+
+    def _update_closed(self, months: Sequence[Month], reread: bool) -> None:
+        days = [day for month in months for day in month.days()]
+        for day in (day for day in days if not self._store.head(day_name(day))):
+            # Reading the day again after a purge would find no jobs, and the month would be refunded.
+            self._days().restore(day, figures_head(self._store, closed_name(day)).witnesses, closed_name(day))
+        if days:
+            unseen = (month for month in months if reread and month.first() not in self._days().updated())
+            self._days().update(days, {day for month in unseen for day in self._days().differing(month.days())})
 
     def _adjustments_of(self, month: Month) -> List[Adjustment]:
-        billed = [row for head in self.closed.values() for row in head.adjustments if row.month == str(month)]
+        billed = [row for head in self.closed.values() for row in head.adjustments]
+        billed = [row for row in billed if row.month == str(month) and not row.reason]
         if not billed and all(self._is_unchanged(day) for day in month.days()):
             return []
         rates = rates_of([month], None, self.closed)
@@ -141,7 +193,7 @@ class History:
                 summary.load(Span(day, day == first, self._store.body(name(day))))
         for day in days if name is day_name else ():
             if self._days().has_running(day):
-                summary.load(Span(day, day == first, self._days().running(day)))
+                summary.load(Span(day, day == first, self._days().figures(day, self._days().running(day))))
 
     def _sum(self, months: Sequence[Sequence[datetime.date]], name: _Naming) -> JsonObject:
         """Return the summed figures of a month or a quarter, from the cache file if that is current."""
@@ -171,7 +223,7 @@ class History:
     def _days(self) -> StoredDays:
         if self._stored is None:
             live, cluster = self._connect()
-            self._stored = StoredDays(self._store, live, self._query, cluster, self._now)
+            self._stored = StoredDays(self._store, live, self._query, cluster, self._now, self._options.accepted)
         return self._stored
 
     def _end(self, day: datetime.date) -> int:

@@ -3,10 +3,10 @@
 import datetime
 import operator
 from fractions import Fraction
-from typing import AbstractSet, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import AbstractSet, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
 
 from ..._rates import Rates
-from .amounts import Amount, ResourceTime, Seconds
+from .amounts import UNKNOWN_STATE, Amount, ResourceTime
 from .records import JobRun, seconds_before
 from .zone import Zone, parse_day
 
@@ -14,23 +14,25 @@ Key = Tuple[Optional[str], ...]
 # The stored form of one ledger entry: the values of the ledger's fields, and `_Counts.save` for each resource.
 SavedRow = Tuple[Sequence[str], Mapping[str, Sequence[int]]]
 
-USAGE_FIELDS = ("partition", "account", "user", "qos")
+USAGE_FIELDS = ("partition", "account", "user", "qos", "state")
+# Besides the partition, these fields can change a price.
+_FACTOR_FIELDS = ("account", "qos", "state")
 # A resource is this name for CPUs, a GPU type, or a name from `Allocation.shares`.
 _CPUS = ""
 
 
 class _Counts:
-    """The sums for one resource. Only the CPU resource has node and memory time."""
+    """The sums for one resource. Only the CPU resource has node, memory and billing time."""
 
-    __slots__ = ("continued_jobs", "memory_mb_seconds", "node_seconds", "seconds", "started_jobs")
+    __slots__ = ("billing_seconds", "continued_jobs", "memory_mb_seconds", "node_seconds", "seconds", "started_jobs")
 
     def __init__(self) -> None:
-        self.started_jobs = self.continued_jobs = self.seconds = self.node_seconds = self.memory_mb_seconds = 0
+        self.started_jobs = self.continued_jobs = self.seconds = 0
+        self.node_seconds = self.memory_mb_seconds = self.billing_seconds = 0
 
     def save(self, resource: str) -> List[int]:
-        if resource == _CPUS:
-            return [self.started_jobs, self.continued_jobs, self.seconds, self.node_seconds, self.memory_mb_seconds]
-        return [self.started_jobs, self.continued_jobs, self.seconds]
+        saved = [self.started_jobs, self.continued_jobs, self.seconds]
+        return saved if resource != _CPUS else [*saved, self.node_seconds, self.memory_mb_seconds, self.billing_seconds]
 
 
 _Entries = Dict[Tuple[str, ...], Dict[str, _Counts]]  # by the values of the ledger's fields, then by resource
@@ -48,8 +50,9 @@ class Ledger:
     """
 
     def __init__(self, fields: Sequence[str], changes: Sequence[PriceChange] = ()) -> None:
-        self._fields = ["partition", *(name for name in JobRun._fields if name in fields and name != "partition")]
-        self._values_of = operator.attrgetter(*self._fields) if self._fields[1:] else lambda run: (run.partition,)
+        self._fields = [name for name in USAGE_FIELDS if name in fields or name == "partition"]
+        attributes = ["outcome" if name == "state" else name for name in self._fields]
+        self._values_of = operator.attrgetter(*attributes) if attributes[1:] else lambda run: (run.partition,)
         self._changes = changes
         self._days: Dict[datetime.date, _Entries] = {}
 
@@ -101,7 +104,8 @@ class Ledger:
     ) -> None:
         """Add one day's rows from a ledger whose fields are `USAGE_FIELDS`."""
         positions = [USAGE_FIELDS.index(name) for name in self._fields]
-        self.load_day((([names[at] for at in positions], cell) for names, cell in _of_accounts(rows, accounts)), day)
+        padded = (([*names, UNKNOWN_STATE], cell) for names, cell in _of_accounts(rows, accounts))
+        self.load_day((([names[at] for at in positions], cell) for names, cell in padded), day)
 
     def resources(self) -> Iterator[Tuple[str, str, int]]:
         """Yield the partition, the resource and the seconds of each sum."""
@@ -109,21 +113,37 @@ class Ledger:
             for key, cell in entries.items():
                 yield from ((key[0], resource, counts.seconds) for resource, counts in cell.items())
 
-    def uses(self, by: Sequence[str]) -> Iterator[Tuple[Key, ResourceTime]]:
+    def uses(self, by: Sequence[str], states: Sequence[str] = ()) -> Iterator[Tuple[Key, ResourceTime]]:
+        """With `states`, yield only the usage of jobs that ended in one of those states."""
         names = ["gpu_type", "day", *self._fields]
         positions = [names.index(name) for name in by]
+        factor_values = operator.itemgetter(*(names.index(name) if name in names else -1 for name in _FACTOR_FIELDS))
         for day, cells in self._days.items():
             text = day.isoformat()
             for key, cell in cells.items():
+                if states and key[-1] not in states:
+                    continue
                 for resource, counts in cell.items():
                     gpu_type, _, parts = resource.partition("/")
                     if parts == "0":
                         continue
-                    seconds: Seconds = Fraction(counts.seconds, int(parts)) if parts else counts.seconds
-                    values = (gpu_type, text, *key)
-                    jobs = counts.started_jobs + counts.continued_jobs
-                    use = ResourceTime(key[0], gpu_type or None, jobs, seconds, counts.node_seconds, day)
+                    values = (gpu_type, text, *key, "")
+                    use = ResourceTime(
+                        key[0],
+                        gpu_type or None,
+                        counts.started_jobs + counts.continued_jobs,
+                        Fraction(counts.seconds, int(parts)) if parts else counts.seconds,
+                        counts.node_seconds,
+                        day,
+                        counts.memory_mb_seconds,
+                        counts.billing_seconds,
+                        *factor_values(values),
+                    )
                     yield tuple([values[position] or None for position in positions]), use
+
+    def values_of(self, field: str) -> Set[str]:
+        position = self._fields.index(field)
+        return {key[position] for cells in self._days.values() for key in cells}
 
     def amounts(self, by: Sequence[str], rates: Optional[Rates]) -> Dict[Key, Amount]:
         """Return the totals by key. A job counts once in a row, even if it used CPUs and several GPU types."""
@@ -150,7 +170,7 @@ class Ledger:
             cell = self._days[day][key]
         except KeyError:
             cell = self._days.setdefault(day, {})[key] = {_CPUS: _Counts()}
-        cpus, nodes, _, gpu_types, memory_mb, shares = run.allocated
+        cpus, nodes, _, gpu_types, memory_mb, shares, billing = run.allocated
         counts = cell[_CPUS]
         if run.began_earlier:
             counts.continued_jobs += jobs
@@ -159,6 +179,7 @@ class Ledger:
         counts.seconds += seconds * cpus
         counts.node_seconds += seconds * nodes
         counts.memory_mb_seconds += seconds * memory_mb
+        counts.billing_seconds += seconds * billing
         for resource, count in gpu_types + shares:
             counts = cell.get(resource) or cell.setdefault(resource, _Counts())
             if run.began_earlier:
@@ -169,8 +190,9 @@ class Ledger:
 
     def _merge(self, day: datetime.date, rows: Iterable[SavedRow], is_first: bool) -> None:
         entries = self._days.setdefault(day, {})
+        width = len(self._fields)
         for names, saved in rows:
-            key = tuple(names)
+            key = tuple(names) if len(names) == width else (*names, UNKNOWN_STATE)
             cell = entries.get(key)
             if cell is None:
                 cell = entries[key] = {}
@@ -179,7 +201,8 @@ class Ledger:
                 if counts is None:
                     counts = cell[resource] = _Counts()
                 if resource == _CPUS:
-                    started_jobs, continued_jobs, seconds, node_seconds, memory_mb_seconds = values
+                    started_jobs, continued_jobs, seconds, node_seconds, memory_mb_seconds, *billing = values
+                    counts.billing_seconds += billing[0] if billing else 0
                     counts.node_seconds += node_seconds
                     counts.memory_mb_seconds += memory_mb_seconds
                 else:
@@ -190,13 +213,25 @@ class Ledger:
                     counts.continued_jobs += continued_jobs
 
 
+def price_fields(rates: Optional[Rates]) -> Sequence[str]:
+    """Return the fields, besides the partition, that a ledger needs for these prices."""
+    if rates and (rates.has_price("billing_hour") or any(any(prices.factors) for prices in rates.history)):
+        return _FACTOR_FIELDS
+    return ()
+
+
 def saved_seconds(rows: Iterable[SavedRow]) -> List[List[object]]:
     """Return only what a bill depends on, in a fixed order: the names, the resource and the seconds of each sum."""
-    return sorted(
-        [*names, resource, seconds]
-        for names, cell in rows
-        for resource, (_started, _continued, seconds, *_) in cell.items()
-    )
+    return sorted([*names, resource, *values[2:]] for names, cell in rows for resource, values in cell.items())
+
+
+def seconds_by_user(rows: Iterable[SavedRow]) -> Dict[Tuple[str, str, str], int]:
+    """Return the seconds by partition, user and resource, from a ledger whose fields are `USAGE_FIELDS`."""
+    sums: Dict[Tuple[str, str, str], int] = {}
+    for (partition, _, user, *_), cell in rows:
+        for resource, values in cell.items():
+            sums[partition, user, resource] = sums.get((partition, user, resource), 0) + values[2]
+    return sums
 
 
 def _saved_rows(entries: _Entries) -> List[SavedRow]:
@@ -204,5 +239,5 @@ def _saved_rows(entries: _Entries) -> List[SavedRow]:
 
 
 def _of_accounts(rows: Iterable[SavedRow], accounts: Optional[AbstractSet[str]]) -> Iterable[SavedRow]:
-    # A ledger's fields are the partition and then the fields of JobRun in order, so the account is the second.
+    # A ledger's fields are in the order of USAGE_FIELDS, so the account is the second.
     return rows if accounts is None else ((names, cell) for names, cell in rows if names[1] in accounts)

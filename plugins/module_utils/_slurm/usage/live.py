@@ -1,16 +1,20 @@
 """Reads a period's jobs from slurmdbd, clips them to the period, removes runaway jobs and sizes GPU shares."""
 
+import copy
 import itertools
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence
 
 from ..._errors import CommandError
+from ..._waiting import wait_until
 from ..client import SlurmClient
+from ..dbd_config import DbdConfig
 from ..gres import SHARED
+from ..sacct_rows import RUNNING_OR_SUSPENDED
 from ..settings import Settings
+from ..viewer import WAY_OUT, Viewer
 from . import sacct
-from .dbd_config import DbdConfig
 from .period import Period
-from .privacy import WAY_OUT, Viewer
+from .privacy import noting_hidden_jobs
 from .records import Column, JobRun, Record, Step
 from .sacct import NoAccountingError, RunKey
 from .shares import GpuShares
@@ -19,13 +23,30 @@ GPUS_NOT_TRACKED = (
     "Slurm does not record GPUs, so GPU time is neither counted nor charged. "
     "Add gres/gpu, and gres/gpu:TYPE for each type, to AccountingStorageTRES in slurm.conf."
 )
+JOBS_NOT_RECORDED = (
+    "Slurm does not record jobs, so they are neither counted nor charged. "
+    "Remove nojobs from AccountingStorageEnforce in slurm.conf."
+)
 _NO_END = 1 << 62
-__all__ = ["GPUS_NOT_TRACKED", "Job", "Live", "NoAccountingError", "flattened", "tracks_gpus"]
+# A busy controller's queue for slurmdbd becomes empty within this time, and a backlog does not.
+_BACKLOG_SECONDS = 2
 
 
 class Job(NamedTuple):
     run: JobRun
     steps: List[Step]
+
+
+class _QueuedJob(NamedTuple):
+    submit: str
+    state: str
+    start: int
+
+    def runs_before(self, instant: int) -> bool:
+        return self.state == "RUNNING" and self.start < instant
+
+
+_NOT_QUEUED = _QueuedJob("", "PENDING", _NO_END)
 
 
 def tracks_gpus(settings: Settings) -> bool:
@@ -48,15 +69,17 @@ class Live:
     def __init__(self, slurm: SlurmClient, columns: Sequence[Column]) -> None:
         self.slurm, self._columns = slurm, columns
         self.notes: List[str] = []
+        self.admin_notes: List[str] = []  # commands and their errors, which do not belong on a statement
         self.settings: Optional[Settings] = None
         self.runaways: Dict[RunKey, JobRun] = {}
-        self._queue: Optional[Dict[str, List[str]]] = None
+        self._queue: Optional[Dict[str, _QueuedJob]] = None
         self._shares: Optional[GpuShares] = None
         try:
             self.settings = slurm.settings()
         except CommandError as error:
             # slurmdbd can answer while the controller is down.
-            self.notes.append(f"Runaway jobs, and whether AccountingStorageTRES holds GPUs, were not checked. {error}")
+            self.notes.append("Runaway jobs, and whether AccountingStorageTRES holds GPUs, were not checked.")
+            self.admin_notes.append(f"The controller does not answer. {error}")
         else:
             self._apply_settings(self.settings)
         self.config = DbdConfig(slurm)
@@ -64,6 +87,11 @@ class Live:
         self.sees_queue = self.settings is not None and (
             "jobs" not in self.settings.words("PrivateData") or self.viewer.is_operator()
         )
+
+    @property
+    def cluster(self) -> str:
+        """The cluster's name, or an empty string if the controller does not answer."""
+        return ((self.settings and self.settings.get("ClusterName")) or "").lower()
 
     @property
     def gpus_tracked(self) -> Optional[bool]:
@@ -82,22 +110,26 @@ class Live:
             lost = (job.run for job in still_open if job_ids and job.run.key in self.runaways)
             yield from (run._replace(end=run.start, seconds=0, suspended=0, repeat=True) for run in lost)
 
-        return self.viewer.noting_hidden_jobs(self.clipped(everything(), period, exact_at, bool(job_ids)), self.notes)
+        return noting_hidden_jobs(self.viewer, self.clipped(everything(), period, exact_at, bool(job_ids)), self.notes)
 
     def ended(
         self, period: Period, still_open: List[Job], job_ids: Sequence[str] = (), in_windows: bool = True
     ) -> Iterator[Record]:
         """Yield ended runs, unclipped, and add open runs to `still_open`. Windows respect MaxQueryTimeRange."""
-        windows = [period]
         longest = self.config.longest_query() if in_windows else None
-        if longest and period.since and period.until:
-            starts = range(period.since, period.until, longest)
-            windows = [Period(start, min(start + longest, period.until)) for start in starts]
+        windows = [period]
+        if longest and period.since and period.until and period.until - period.since > longest:
+            starts = range(period.since, period.until, longest - 1)
+            windows = [Period(start, min(start + longest - 1, period.until)) for start in starts]
         for window in windows:
             # A run is taken from the window in which it starts, or from the first window if it started earlier.
             first, last = 0 if window is windows[0] else window.since or 0, _NO_END if job_ids else window.until
             steps: Optional[List[Step]] = None
-            for record in sacct.read_records(self.slurm, window, job_ids, self._columns):
+            # The windows overlap by a second, so that the record after a resize comes with the record before it.
+            asked = Period(first - 1, window.until) if first else window
+            for record in (
+                sacct.read_records(self.slurm, asked, job_ids, self._columns) if job_ids else self._ran(asked)
+            ):
                 if isinstance(record, Step):
                     if steps is None:
                         yield record
@@ -111,6 +143,23 @@ class Live:
                 else:
                     steps = None
                     yield self._sized(record) if record.allocated.shares else record
+
+    def without_details(self) -> "Live":
+        """Return the same connection for quick queries, without steps or the collectors' columns."""
+        quick = copy.copy(self)
+        quick._columns = ()
+        return quick
+
+    def unsent_records(self) -> int:
+        """Return the number of messages that slurmctld holds for slurmdbd, if that queue does not become empty."""
+        sizes = []
+
+        def is_empty() -> bool:
+            sizes.append(self.slurm.accounting_backlog() if self.settings else 0)
+            return not sizes[-1]
+
+        wait_until(is_empty, _BACKLOG_SECONDS)
+        return sizes[-1]
 
     def look_up(self, keys: Iterable[RunKey]) -> Dict[RunKey, Job]:
         """Return slurmdbd's current records of these runs, and of the other runs of the same jobs."""
@@ -128,21 +177,16 @@ class Live:
         """Return the open runs that the controller also knows, or that have ended in the meantime."""
         if not jobs or self.settings is None:
             return list(jobs)
-        if self._queue is None:
-            lines = self.slurm.runner.run(
-                ["squeue", "--all", "--local", "--noheader", "--states=all", "--format=%A %V %T"]
-            )
-            self._queue = {words[0]: words[1:] for words in map(str.split, lines.splitlines()) if len(words) == 3}
-        queue = self._queue
+        queue = self._read_queue()
         if not self.sees_queue and any(job.run.user != self.viewer.name for job in jobs):
             self.notes.append(f"Runaway jobs were not looked for: PrivateData in slurm.conf hides jobs. {WAY_OUT}")
             return list(jobs)
-        suspects = {job.run.key for job in jobs if queue.get(job.run.raw_id, [""])[0] != str(job.run.submit)}
+        suspects = {job.run.key for job in jobs if queue.get(job.run.raw_id, _NOT_QUEUED).submit != str(job.run.submit)}
         again = self.look_up(suspects - self.runaways.keys())
         latest = dict(sorted(again))
         for run in (again[key].run for key in suspects & again.keys()):
             # A resized job has a different submit time in the database, and is not a runaway job.
-            is_pending = queue.get(run.raw_id, ["", "PENDING"])[1] == "PENDING"
+            is_pending = queue.get(run.raw_id, _NOT_QUEUED).state == "PENDING"
             if run.is_open and (is_pending or latest[run.raw_id] > run.submit):
                 self.runaways[run.key] = run
         return [again.get(job.run.key, job) for job in jobs if job.run.key not in self.runaways]
@@ -194,12 +238,43 @@ class Live:
             marks = tuple((edge, own - so_far[0]) for edge, own in zip(edges[1:-1], so_far[1:]) if start < edge < end)
             yield Job(_clip(run, edges[0], edges[-1], so_far[-1] - so_far[0])._replace(marks=marks), steps)
 
+    def _ran(self, period: Period) -> Iterator[Record]:
+        """Yield the runs of the period. The suspended runs are found through the queue, where that is possible."""
+        if not self.sees_queue:
+            yield from sacct.read_records(self.slurm, period, (), self._columns, RUNNING_OR_SUSPENDED)
+            return
+        queue, until = self._read_queue(), period.until or _NO_END
+        # A job may be resumed or suspended at any moment, so every job that holds nodes must turn up.
+        expected = {number for number, job in queue.items() if job.state == "SUSPENDED" or job.runs_before(until)}
+        listed, unseen = set(), set(expected)
+        for record in sacct.read_records(self.slurm, period, (), self._columns):
+            if isinstance(record, JobRun) and record.raw_id in expected:
+                listed.add(record.key)
+                if record.is_open:
+                    unseen.discard(record.raw_id)
+            yield record
+        for key, job in self.look_up((number, 0) for number in unseen).items():
+            if key[0] in unseen and key not in listed and (job.run.end or 0) > (period.since or 0):
+                yield from flattened([job])
+
+    def _read_queue(self) -> Dict[str, _QueuedJob]:
+        if self._queue is None:
+            argv = ["squeue", "--all", "--local", "--noheader", "--states=all", "--format=%A %V %T %S"]
+            rows = (words for words in map(str.split, self.slurm.runner.run(argv).splitlines()) if len(words) == 4)
+            self._queue = {
+                number: _QueuedJob(submit, state, int(start) if start.isdigit() else _NO_END)
+                for number, submit, state, start in rows
+            }
+        return self._queue
+
     def _apply_settings(self, settings: Settings) -> None:
         if not settings.has_slurmdbd:
             raise NoAccountingError
         tracked = ("", *settings.words("AccountingStorageTRES"))
         shared = [Column("NodeList")] if any(_tracks(settings, gres) for gres in SHARED) else []
         self._columns = [column for column in itertools.chain(self._columns, shared) if column.tres in tracked]
+        if "nojobs" in settings.words("AccountingStorageEnforce"):
+            self.notes.append(JOBS_NOT_RECORDED)
         if not tracks_gpus(settings) and "gpu" in settings.words("GresTypes"):
             self.notes.append(GPUS_NOT_TRACKED)
         self.notes += [
@@ -210,7 +285,7 @@ class Live:
         ]
 
     def _sized(self, run: JobRun) -> JobRun:
-        if not run.allocated.shares or "NodeList" not in run.columns:
+        if "NodeList" not in run.columns or not any(name.endswith("/0") for name, _ in run.allocated.shares):
             return run
         if self._shares is None:
             hidden = self.settings and "nodes" in self.settings.words("PrivateData") and not self.viewer.is_operator()

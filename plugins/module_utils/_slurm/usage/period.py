@@ -3,7 +3,7 @@
 import calendar
 import datetime
 import re
-from typing import NamedTuple, Optional, Tuple
+from typing import List, NamedTuple, Optional, Tuple
 
 from ..._errors import InputError
 from ..times import DAY
@@ -57,6 +57,13 @@ def period_before(period: Period, zone: Zone, now: int) -> Period:
         elif start > DAY:
             start = zone.midnight(first - (after - first))
     return Period(max(start, 0), since if until <= now else min(since, max(start, 0) + now - since))
+
+
+def complete_days(period: Period, zone: Zone) -> List[datetime.date]:
+    """Return the days that lie entirely in a period with both bounds, or none if those are more than MAX_DAYS."""
+    first = zone.date(period.since - 1) + ONE_DAY if period.since else datetime.date.max
+    count = (zone.date(period.until or 0) - first).days
+    return [first + ONE_DAY * index for index in range(count if count <= MAX_DAYS else 0)]
 
 
 def parse_time(text: str, zone: Zone) -> Tuple[int, ...]:

@@ -2,30 +2,37 @@
 
 import datetime
 import time
-from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Tuple
+from typing import Any, Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..._errors import ClusterError, InputError
 from ..._module import command_options, runner_from
 from ..._rates import parse_rates
 from ..client import SlurmClient
-from .books import Billing, PeriodUsage, StoreOptions, StoreUnusableError
+from .adjustments import add_adjustments, parse_adjustments
+from .books import MAX_RUNAWAY_IDS, SETTLING_SECONDS, Billing, BillTerms, PeriodUsage, StoreUnusableError
 from .closed import lists_between
 from .collector import Query
 from .collectors.groups import GROUPS
+from .departments import add_departments, parse_cost_centres
 from .export import read_export
+from .history import StoreOptions
 from .job_ids import parse_job_ids
 from .period import Period, parse_period, period_before
 from .price_check import price_note, unmatched_prices
+from .reconciliation import Reconciliation
+from .records import JobRun
 from .sacct import NoAccountingError
-from .statements import add_adjustments
+from .statements import statements, with_jobs
 from .store import Store, open_store
 from .summary import Summary
+from .tree import Tree
 from .utilization import unknown
-from .zone import Zone, time_zone
+from .zone import Zone, is_host_abbreviation, parse_day, time_zone
 
 DEFAULT_LOW_GPU_UTILIZATION = 10
-# This long after midnight, slurmdbd has rolled up the day's last hour. The store compares that rollup later.
-_SETTLING_SECONDS = 3600
+_WITHOUT_STORE = (
+    "The usage store is not used, so closed months are recalculated, and their adjustments and purged jobs are missing."
+)
 _NOT_ALL_JOBS = "Utilization is available only for an entire live cluster, not with src or job_ids."
 _COLUMN_OF_GROUP = {"account": "Account", "user": "User", "partition": "Partition", "qos": "QOS", "day": "Start"}
 USAGE_SPEC = {
@@ -37,7 +44,11 @@ USAGE_SPEC = {
     "rates": {"type": "dict"},
     "accounts": {"type": "list", "elements": "str"},
     "statements": {"type": "bool", "default": False},
+    "statement_jobs": {"type": "bool", "default": False},
+    "adjustments": {"type": "list", "elements": "raw"},
+    "cost_centres": {"type": "dict"},
     "store": {"type": "path"},
+    "accept_corrections": {"type": "list", "elements": "str"},
     "reread": {"type": "bool", "default": False},
     "job_ids": {"type": "list", "elements": "str"},
     "src": {"type": "path"},
@@ -64,6 +75,10 @@ class UsageOptions(NamedTuple):
     statements: bool = False
     previous: bool = False
     steps: Optional[bool] = None
+    statement_jobs: bool = False
+    adjustments: Optional[List[object]] = None
+    cost_centres: Optional[Mapping[object, object]] = None
+    accept_corrections: Optional[List[str]] = None
 
 
 def usage_result(params: Mapping[str, Any], check_mode: bool) -> Dict[str, Any]:
@@ -85,61 +100,68 @@ def query_usage(
         options = options if cause else options._replace(timezone=zone_name(store, options.timezone))
         try:
             if not cause:
-                result, notes = _answer(
-                    options, slurm, now, StoreOptions(store, now - _SETTLING_SECONDS, options.reread)
-                )
+                accepted = accepted_ids(options.accept_corrections)
+                storage = StoreOptions(store, now - SETTLING_SECONDS, options.reread, accepted)
+                result, notes = _answer(options, slurm, now, storage)
                 if store.unsaved and store.has_unsaved_days():
                     notes.append(f"The totals are correct, but new days were not stored. {store.unsaved}")
                 return result, notes
         except StoreUnusableError as error:
             cause = str(error)
-    result, notes = _answer(options, slurm, now, None)
-    return result, [
-        *notes,
-        f"The usage store is not used, so closed months are recalculated and purged jobs are missing. {cause}",
-    ]
+    result, notes = _answer(options, slurm, now, None, [_WITHOUT_STORE])
+    return result, [f"{note} {cause}" if note == _WITHOUT_STORE else note for note in notes]
+
+
+def accepted_ids(given: Optional[Sequence[str]]) -> FrozenSet[str]:
+    return frozenset(word for entry in given or () for word in entry.replace(",", " ").split())
 
 
 def zone_name(store: Store, given: Optional[str]) -> Optional[str]:
     info = store.info()
-    return given or (info.timezone if info else None)
+    return given or (info.timezone if info and not is_host_abbreviation(info.timezone) else None)
 
 
 def zone_mismatch(store: Store, given: Optional[str], now: int) -> str:
     """Return an error message if the store uses another time zone. Aliases such as UTC and Etc/UTC are equal."""
     own = zone_name(store, None)
-    if not given or not own or given == own:
+    if not given or not store.info() or given == own:
         return ""
-    midnights = []
+    midnights, names = [], []
     for name in (own, given):
         with time_zone(name) as zone:
+            names.append(zone.name)
             today = datetime.date(*time.gmtime(now)[:3])
             midnights.append([zone.midnight(today - datetime.timedelta(days=back)) for back in range(0, 1500, 5)])
     if midnights[0] == midnights[1]:
         return ""
-    return f"The days in {store.path} use the time zone {own}, not {given}. Set timezone to {own}, or omit it."
+    return (
+        f"The days in {store.path} use the time zone {names[0]}, not {given}. Set timezone to {names[0]}, or omit it."
+    )
 
 
 def _answer(
-    options: UsageOptions, slurm: SlurmClient, now: int, storage: Optional[StoreOptions]
+    options: UsageOptions, slurm: SlurmClient, now: int, storage: Optional[StoreOptions], notes: Sequence[str] = ()
 ) -> Tuple[Dict[str, object], List[str]]:
     with time_zone(options.timezone) as zone:
         query = _query(options, zone)
         period = _period(options, zone, now)
         heading = {"period": _bounds(period, zone)}
         accounts = [name.strip() for name in options.accounts or () if name.strip()]
-        for name, is_given in (("statements", options.statements), ("previous", options.previous)):
-            if is_given and (options.src or options.job_ids):
+        terms = BillTerms(parse_adjustments(options.adjustments, query.rates), parse_cost_centres(options.cost_centres))
+        for name in ("statements", "statement_jobs", "previous"):
+            if getattr(options, name) and (options.src or options.job_ids):
                 raise InputError(f"{name} needs all jobs of a live cluster. Do not set {name} with src or job_ids.")
         if options.src:
-            figures, notes = _from_export(options.src, options, query, period, accounts)
-            return {**heading, "available": True, **figures}, notes
+            figures, own = _from_export(options.src, options, query, terms, period, accounts)
+            return {**heading, "available": True, **figures}, own
         try:
-            books = Billing(slurm, query, now, storage)
-            counted = books.count(period, accounts)
+            books = Billing(slurm, query, terms, now, storage)
+            counted = books.count(period, accounts, notes)
             more = {"utilization": unknown(_NOT_ALL_JOBS) if options.job_ids else books.utilization(period)}
-            if options.statements:
-                more["statements"] = books.statements(period, counted)
+            if options.statements or options.statement_jobs:
+                more["statements"] = statements(books, period, counted)
+            if options.statement_jobs:
+                more["statements"] = with_jobs(more["statements"], books, period, counted)
             if options.previous:
                 asked = parse_period(options.since or "this-month", options.until, zone, now)
                 more["previous"] = _previous(books, period_before(asked, zone, now), counted, zone)
@@ -165,25 +187,38 @@ def _previous(books: Billing, period: Period, counted: PeriodUsage, zone: Zone) 
 
 
 def _from_export(
-    path: str, options: UsageOptions, query: Query, period: Period, accounts: List[str]
+    path: str, options: UsageOptions, query: Query, terms: BillTerms, period: Period, accounts: List[str]
 ) -> Tuple[Dict[str, object], List[str]]:
     summary = Summary(query._replace(accounts=frozenset(name.lower() for name in accounts) or None))
-    source = read_export(path, period, query.zone, summary.columns(), _required_columns(options, query))
+    runaways: List[JobRun] = []
+    source = read_export(path, period, query.zone, summary.columns(), _required_columns(options, query), runaways)
     summary.add(source.records)
     figures, notes = summary.result(source)
-    add_adjustments(figures, [], query.rates)
+    starts = {one: query.zone.midnight(parse_day(f"{one.month}-01")) for one in terms.adjustments}
+    due = (one for one in terms.adjustments if (period.since or 0) <= starts[one] < (period.until or 1 << 62))
+    manual = [] if query.job_ids else [one for one in due if summary.query.counts(one.account)]
+    add_adjustments(figures, manual, query.rates)
+    add_departments(figures, summary.ledger, query.rates, Tree({}), None, terms.cost_centres)
     unmatched = []
     if query.rates and not query.job_ids:
         first = datetime.date.min if period.since is None else query.zone.date(period.since)
         after = datetime.date.max if period.until is None else query.zone.date(period.until)
         unmatched = unmatched_prices(lists_between(query.rates, first, after), summary.ledger, None)
+    unmatched = [one for one in unmatched if not accounts or one["kind"] != "account"]
     notes += map(price_note, unmatched)
+    if query.rates and query.rates.has_factors("accounts"):
+        notes.append("An export has no account tree, so an account's factor does not apply to its sub-accounts.")
     if accounts:
         notes.append("An export has no account tree, so the sub-accounts of the given accounts are not counted.")
     branch = summary.query.accounts and sorted(summary.query.accounts)
-    lacking: Dict[str, object] = {"departments": [], "closed_months": [], "runaway_jobs": {"count": None, "ids": []}}
-    lacking["utilization"] = unknown(_NOT_ALL_JOBS)
-    return {**figures, **lacking, "branch": branch, "unmatched_prices": unmatched}, notes
+    lacking = {
+        "closed_months": [],
+        "closings": [],
+        "runaway_jobs": {"count": len(runaways) or None, "ids": [run.id for run in runaways[:MAX_RUNAWAY_IDS]]},
+        "utilization": unknown(_NOT_ALL_JOBS),
+        "reconciliation": Reconciliation(failure="An export cannot be compared with Slurm's sums.").as_dict(0),
+    }
+    return {**figures, **lacking, "branch": branch, "current_branch": branch, "unmatched_prices": unmatched}, notes
 
 
 def _query(options: UsageOptions, zone: Zone) -> Query:
@@ -216,10 +251,13 @@ def _period(options: UsageOptions, zone: Zone, now: int) -> Period:
 
 def _required_columns(options: UsageOptions, query: Query) -> Dict[str, str]:
     required = {_COLUMN_OF_GROUP[name]: "group_by" for name in options.group_by or () if name != "gpu_type"}
-    if query.rates and (query.rates.partitions or any(prices.partitions for prices in query.rates.history)):
+    if query.rates and any(prices.partitions for prices in query.rates.history):
         required["Partition"] = "the partitions in rates"
-    if query.rates and query.rates.history:
+    if query.rates and query.rates.change_dates():
         required["Start"] = "the changes in rates"
+    for kind, column in (("qos", "QOS"), ("accounts", "Account"), ("free_states", "State")):
+        if query.rates and query.rates.has_factors(kind):
+            required[column] = f"{kind} in rates"
     if options.accounts:
         required["Account"] = "accounts"
     return required

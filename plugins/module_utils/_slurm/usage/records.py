@@ -6,11 +6,17 @@ from types import MappingProxyType
 from typing import FrozenSet, Iterator, List, Mapping, NamedTuple, Optional, Tuple, Union
 
 from ..._errors import ParseError
+from ..._rates import UNFINISHED_STATES
 from ..gres import SHARED, gpus_in_tres, parse_count, parse_tres, typed_counts
+from ..times import duration_seconds
 
 FAILED_STATES = ("FAILED", "TIMEOUT", "OUT_OF_MEMORY")
+NODE_FAILURE_STATES = ("NODE_FAIL", "BOOT_FAIL")
+_UNFINISHED = frozenset(UNFINISHED_STATES)
 _GPU_UTILIZATION = re.compile(r"gres/gpuutil=([0-9.]+[KM]?)", re.IGNORECASE)
 _MEMORY = re.compile(r"[0-9]+(\.[0-9]+)?[kmgtp]?")
+# Two numbers are not accepted: a spreadsheet may have removed the seconds, and hours would be misread as minutes.
+_TIME_LIMIT = re.compile(r"[0-9]{1,9}|(?:\d+-)?\d+:\d+:\d+")
 _TRES = re.compile(r"[^=,]+=-?[0-9][0-9.]*[A-Za-z]?(,[^=,]+=-?[0-9][0-9.]*[A-Za-z]?)*")
 
 
@@ -35,6 +41,7 @@ class Allocation(NamedTuple):
     memory_mb: int = 0
     # Shards and MPS. `("a100/8", 3)` is three eighths of an A100. `("shard:a100/0", 3)` is 3 shards of unknown size.
     shares: Tuple[Tuple[str, int], ...] = ()
+    billing: int = 0
 
 
 class JobRun(NamedTuple):
@@ -62,11 +69,18 @@ class JobRun(NamedTuple):
     goes_on: bool = False  # the run continued after `end` and was clipped
     marks: Tuple[Tuple[int, int], ...] = ()  # for a suspended run: timestamps, each with the run time until then
     seconds_outside: int = 0  # the run time that clipping removed
+    overlap: int = 0  # for a resized job: the seconds before `start` that its record shares with the previous record
+    is_kept: bool = False  # the run is from the store, because slurmdbd has lost it or now has less of it
 
     @property
     def key(self) -> Tuple[str, int]:
         """The job id and submit time, which identify a run in slurmdbd."""
         return self.raw_id, self.submit
+
+    @property
+    def outcome(self) -> str:
+        """The state of a job that did not complete. It is empty for the others, so that they share one sum."""
+        return self.state if self.state in _UNFINISHED else ""
 
     def clipped(self, start: int, end: int, seconds: int, suspended: int) -> "JobRun":
         return self._replace(
@@ -74,8 +88,8 @@ class JobRun(NamedTuple):
             end=end,
             seconds=seconds,
             suspended=suspended,
-            began_earlier=start != self.start,
-            goes_on=end != self.end,
+            began_earlier=self.began_earlier or start != self.start,
+            goes_on=self.goes_on or end != self.end,
             seconds_outside=self.seconds - seconds,
         )
 
@@ -104,13 +118,13 @@ def allocation(text: str) -> Allocation:
         raise ParseError(f'"{text[:80]}" is not a list of resources such as cpu=8,gres/gpu=2.')
     tres = parse_tres(text.lower())
     gpus = gpus_in_tres(tres)
-    cpus, nodes = (parse_count(tres.get(name, "0")) for name in ("cpu", "node"))
+    cpus, nodes, billing = (max(0, parse_count(tres.get(name, "0"))) for name in ("cpu", "node", "billing"))
     memory = tres.get("mem", "0")
     memory_mb = parse_count(memory) >> (0 if memory.isdigit() else 20) if _MEMORY.fullmatch(memory) else 0
     shares = tuple(
         (f"{name}:{gpu_type}/0", count) for name in SHARED for gpu_type, count in typed_counts(tres, name).items()
     )
-    return Allocation(cpus, nodes, sum(gpus.values()), tuple(sorted(gpus.items())), memory_mb, shares)
+    return Allocation(cpus, nodes, sum(gpus.values()), tuple(sorted(gpus.items())), memory_mb, shares, billing)
 
 
 def gpus_requested(text: str) -> Optional[int]:
@@ -125,6 +139,12 @@ def gpu_utilization(usage: str, gpus: int) -> Optional[float]:
 
 
 _percentage = functools.lru_cache(maxsize=1 << 10)(parse_count)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def limit_seconds(text: str) -> int:
+    """Return the time limit in seconds, or 0 if there is none. A plain number comes from JSON and is in minutes."""
+    return duration_seconds(text, _TIME_LIMIT) or 0
 
 
 def has_ended(run: JobRun) -> bool:

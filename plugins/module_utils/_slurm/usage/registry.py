@@ -11,6 +11,7 @@ from .collectors.days import Days
 from .collectors.groups import Groups
 from .collectors.unpriced import Unpriced
 from .collectors.failed_jobs import FailedJobs
+from .collectors.node_failures import NodeFailures
 from .collectors.idle_gpus import IdleGpus
 from .collectors.waits import Waits
 from .collectors.job_use import JobUse

@@ -26,7 +26,8 @@ class Rollups:
         """Return the allocated seconds, summed over all TRES, or None if sreport fails."""
         if self.failure:
             return None
-        start, end = (utc_time(instant - instant % HOUR) for instant in (since, until))
+        # Where midnight is not on a full hour, the sum includes the whole hour at each edge.
+        start, end = utc_time(since - since % HOUR), utc_time(until + -until % HOUR)
         report = sreport.cluster_report("Utilization", self._cluster, start, end, "Allocated")
         try:
             words = self._slurm.runner.run([*sreport.command("ALL"), *report], env={"TZ": "UTC"}).split()
@@ -44,7 +45,7 @@ class Rollups:
         changed: Dict[int, int] = {}
         first = 0
         for index, day in enumerate(days):
-            if index + 1 == len(days) or days[index + 1].since != day.until:
+            if index + 1 == len(days) or days[index + 1].since != day.until or day.until % HOUR:
                 # The first day is queried separately, because for a full month sreport uses the monthly rollup.
                 changed.update(self._changed(days[first : first + 1]))
                 changed.update(self._changed(days[first + 1 : index + 1]))

@@ -5,20 +5,17 @@ the output no longer shows whether a job has ended.
 """
 
 import time
-from typing import Dict, Iterable, Iterator, List, Mapping, Sequence, Tuple
+from typing import Dict, Iterable, Iterator, List, Mapping, Optional, Sequence, Tuple
 
 from ..._errors import ClusterError, CommandError, ParseError
+from .. import sacct_rows
 from ..client import SlurmClient
+from ..sacct_rows import RUNNING
 from ..times import duration_seconds, sacct_window
 from .job_ids import MAX_JOB_IDS
 from .period import Period
 from .records import Column, JobRun, Record, Step, allocation, gpu_utilization, gpus_requested
 
-# No free-text field is requested, so no field can contain this delimiter or a line break.
-_DELIMITER = "@7f3a@"
-_SACCT = ("sacct", "--allusers", "--local", "--duplicates", "--parsable2", "--noheader", "--noconvert")
-# sacct reads -S and -E in local time, which is ambiguous when summer time ends.
-_ENVIRONMENT = {"TZ": "UTC"}
 # The columns that every query begins with.
 _STANDARD_COLUMNS = (
     *("JobID", "Account", "User", "Partition", "QOS", "State", "Start", "End", "ElapsedRaw", "AllocTRES"),
@@ -36,19 +33,16 @@ class NoAccountingError(ClusterError):
         )
 
 
-def sacct_argv(period: Period, job_ids: Sequence[str], columns: Sequence[Column]) -> List[str]:
-    options = [] if any(column.of_steps for column in columns) else ["--allocations"]
-    if job_ids:
-        options.append("--jobs=" + ",".join(job_ids))
-    names = ",".join(_names(columns))
-    return [*_SACCT, *options, *_window(period), f"--delimiter={_DELIMITER}", f"--format={names}"]
+def sacct_argv(period: Period, columns: Sequence[Column]) -> List[str]:
+    """Return the command that `read_records` runs for a period, for timing it."""
+    return sacct_rows.argv(_options(period, (), columns), _names(columns), "|")
 
 
 def read_records(
-    slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column]
+    slurm: SlurmClient, period: Period, job_ids: Sequence[str], columns: Sequence[Column], states: str = RUNNING
 ) -> Iterator[Record]:
-    """Yield every run that was eligible in the period, unclipped, each followed by its steps."""
-    return _records(slurm, sacct_argv(period, job_ids, columns), columns)
+    """Yield every run that was in one of `states` in the period, unclipped, each followed by its steps."""
+    return _records(slurm, _options(period, job_ids, columns, states), columns)
 
 
 def read_jobs(slurm: SlurmClient, keys: Iterable[RunKey], columns: Sequence[Column]) -> Iterator[Record]:
@@ -62,7 +56,7 @@ def seconds_until(slurm: SlurmClient, runs: Sequence[JobRun], instant: int) -> D
     window = Period(min(run.start or 0 for run in runs), instant)
     seconds = {}
     for job_ids in _batches(run.key for run in runs):
-        records = _records(slurm, [*sacct_argv(window, job_ids, ()), "--truncate"], ())
+        records = _records(slurm, [*_options(window, job_ids, ()), "--truncate"], ())
         seconds.update({record.key: record.seconds for record in records if isinstance(record, JobRun)})
     return seconds
 
@@ -82,14 +76,14 @@ def _window(period: Period) -> List[str]:
     return sacct_window(period.since or 0, period.until or int(time.time()))
 
 
-def _lines(slurm: SlurmClient, argv: Sequence[str]) -> Iterator[List[str]]:
-    """Yield sacct's output lines in batches."""
-    rest = b""
+def _options(period: Period, job_ids: Sequence[str], columns: Sequence[Column], states: str = RUNNING) -> List[str]:
+    options = [] if any(column.of_steps for column in columns) else ["--allocations"]
+    return [*options, "--jobs=" + ",".join(job_ids) if job_ids else f"--state={states}", *_window(period)]
+
+
+def _rows(slurm: SlurmClient, options: Sequence[str], names: Sequence[str]) -> Iterator[List[str]]:
     try:
-        for chunk in slurm.runner.stream(argv, _ENVIRONMENT):
-            complete, _, rest = (rest + chunk).rpartition(b"\n")
-            if complete:
-                yield complete.decode("utf-8", "replace").split("\n")
+        yield from sacct_rows.read_rows(slurm.runner, options, names)
     except CommandError as error:
         if "accounting storage is disabled" in str(error):
             raise NoAccountingError from error
@@ -97,27 +91,38 @@ def _lines(slurm: SlurmClient, argv: Sequence[str]) -> Iterator[List[str]]:
             advice = "Set slurm_usage_store, which queries each day separately and only once, or give a shorter period."
             raise CommandError(f"{error}. That is slurmdbd's MaxQueryTimeRange. {advice}") from error
         raise
-    if rest:
-        raise ParseError(f"sacct stopped in the middle of a line: {rest[:200]!r}")
 
 
-def _records(slurm: SlurmClient, argv: Sequence[str], columns: Sequence[Column]) -> Iterator[Record]:
+def _records(slurm: SlurmClient, options: Sequence[str], columns: Sequence[Column]) -> Iterator[Record]:
     names = _names(columns)
-    width = len(names)
     wanted = [(column.name, names.index(column.name)) for column in columns]
     of_steps = [(column.tres, names.index(column.name)) for column in columns if column.of_steps]
-    for lines in _lines(slurm, argv):
-        for line in lines:
-            cells = line.split(_DELIMITER)
-            if len(cells) != width:
-                raise ParseError(f"sacct printed a line that does not have {width} fields: {line[:200]!r}")
-            is_step = "." in cells[0]
-            if is_step and not _holds_any(cells, of_steps):
-                continue
-            texts = {}
-            for name, position in wanted:
-                texts[name] = cells[position]
-            yield _step(cells, texts) if is_step else _run(cells, texts)
+    resized_at: Dict[str, Optional[int]] = {}
+    for cells in _rows(slurm, options, names):
+        is_step = "." in cells[0]
+        if is_step and not _holds_any(cells, of_steps):
+            continue
+        texts = {}
+        for name, position in wanted:
+            texts[name] = cells[position]
+        if is_step:
+            yield _step(cells, texts)
+            continue
+        run = _run(cells, texts)
+        if run.raw_id in resized_at and resized_at[run.raw_id] == run.submit:
+            run = _from_resize(run)
+        if run.state == "RESIZING":
+            resized_at[run.raw_id] = run.end
+        yield run
+
+
+def _from_resize(run: JobRun) -> JobRun:
+    """Slurm 22.05 gives the record after a resize the job's first Start. Its Submit is the time of the resize."""
+    overlap = run.submit - (run.start or run.submit)
+    if overlap <= 0:
+        return run
+    seconds = max(0, run.seconds - overlap)
+    return run._replace(start=run.submit, seconds=seconds, overlap=overlap)
 
 
 def _holds_any(cells: Sequence[str], wanted: Sequence[Tuple[str, int]]) -> bool:
@@ -145,7 +150,8 @@ def _run(cells: Sequence[str], columns: Mapping[str, str]) -> JobRun:
         start,
         end,
         seconds,
-        allocation(tres),
+        # A requeued job that is cancelled while it waits still has the resources of its earlier run.
+        allocation(tres if start else ""),
         end - start - seconds if start and end and end - start > seconds else 0,
         gpus_requested(columns["ReqTRES"]) if "ReqTRES" in columns else None,
         raw_id,

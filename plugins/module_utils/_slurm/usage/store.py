@@ -1,29 +1,31 @@
 """The usage store: a folder of self-contained files that are checksummed and replaced atomically.
 
     store.jsonl                the cluster's name, and the time zone of the days
-    day-2025-03-01.jsonl       a day's figures, as last read from slurmdbd
+    day-2025-03-01.jsonl       a day's figures and runs
     closed-2025-03.jsonl       a closed month's prices, account tree and bill
-    closed-2025-03-01.jsonl    a day's figures at the time when its month was closed
+    closed-2025-03-01.jsonl    the same, at the time when its month was closed
     utilization-2025-03.jsonl  sreport's figures for each day of a month, in the head
     sum-*.jsonl                a cached sum of a month or a quarter, rebuilt when a day changes
 
-Each file has three lines of JSON: the format version with two checksums, a short head, and a long body.
+Each file has lines of JSON: the format version with a checksum of each other line, a short head, and a long body.
+Since version 2, a day has a fourth line with its runs.
 There is no index file, so a copy that is made file by file is also consistent.
 """
 
 import contextlib
 import fcntl
 import hashlib
+import itertools
 import json
 import os
 import re
-from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple, Type, TypeVar
+from typing import Any, Dict, Iterator, List, NamedTuple, Optional, Tuple, Type, TypeVar, cast
 
 from ..._errors import ClusterError, InputError
 from ..._files import write_atomically
 from ..._waiting import wait_until
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _SUFFIX = ".jsonl"
 _STALE_TEMPORARY_FILE = re.compile(r"\.(store|(day|closed|sum|utilization)-[a-z0-9-]+)\.jsonl\.\w+")
 
@@ -41,11 +43,12 @@ class StoreInfo(NamedTuple):
 class _Checksums(NamedTuple):
     head: str
     body: str
+    runs: str = ""
 
 
 class _CachedHead(NamedTuple):
     head: JsonObject
-    body_checksum: str
+    checksums: _Checksums
 
 
 class Store:
@@ -56,7 +59,7 @@ class Store:
         self.may_write = False
         self.unsaved = ""
         self._heads: Dict[str, Optional[_CachedHead]] = {}
-        self._in_memory: Dict[str, str] = {}
+        self._in_memory: Dict[str, List[str]] = {}
 
     def names(self, pattern: str) -> List[str]:
         with self._reading(self.path):
@@ -73,38 +76,45 @@ class Store:
         return cached.head if cached else None
 
     def head_as(self, record: Type[_Head], name: str) -> _Head:
-        """Return the head of a file that must exist. The record's field names are the stored keys."""
+        """Return the head of a file that must exist. The record's field names are the stored keys.
+
+        A field with a default was added in a later version.
+        """
         head = self.head(name)
         if head is None:
             raise self._damaged(name, "missing")
-        return record._make(head[key] for key in record._fields)
+        return cast(_Head, cast(Any, record)(**{key: head[key] for key in record._fields if key in head}))
 
     def body_checksum(self, name: str) -> str:
         cached = self._cached_head(name)
-        return cached.body_checksum if cached else ""
+        return cached.checksums.body if cached else ""
 
     def body(self, name: str) -> JsonObject:
-        if name in self._in_memory:
-            body: JsonObject = json.loads(self._in_memory[name])
-            return body
-        with self._reading(self.file(name)), open(self.file(name), "rb") as file:
-            checksums = self._parse_checksums(name, file.readline())
-            file.readline()
-            return self._parse_verified(name, file.readline(), checksums.body)
+        return self._line(name, "body")
 
-    def put(self, name: str, head: JsonObject, body: Optional[JsonObject]) -> None:
-        lines = [json.dumps(value, separators=(",", ":")) for value in (head, body)]
-        checksums = _Checksums._make(checksum(line.encode()) for line in lines)
-        self._heads[name] = _CachedHead(json.loads(lines[0]), checksums.body)
+    def has_runs(self, name: str) -> bool:
+        cached = self._cached_head(name)
+        return bool(cached and cached.checksums.runs)
+
+    def runs(self, name: str) -> Optional[JsonObject]:
+        return self._line(name, "runs") if self.has_runs(name) else None
+
+    def put(self, name: str, head: JsonObject, body: Optional[JsonObject], runs: Optional[JsonObject] = None) -> None:
+        values = [head, body] if runs is None else [head, body, runs]
+        lines = [json.dumps(value, separators=(",", ":")) for value in values]
+        checksums = _Checksums(*(checksum(line.encode()) for line in lines))
+        self._heads[name] = _CachedHead(json.loads(lines[0]), checksums)
         if self.may_write:
-            text = "\n".join([json.dumps({"format_version": FORMAT_VERSION, **checksums._asdict()}), *lines, ""])
+            first = {"format_version": FORMAT_VERSION, **dict(zip(_Checksums._fields, checksums[: len(lines)]))}
             try:
-                write_atomically(self.file(name), text, *_mode_and_owner(self.path))
+                write_atomically(
+                    self.file(name), "\n".join([json.dumps(first), *lines, ""]), *_mode_and_owner(self.path)
+                )
                 self._in_memory.pop(name, None)
                 return
             except OSError as error:
                 self.stop_writing(f"Cannot write {self.file(name)}: {error.strerror}.")
-        self._in_memory[name] = lines[1]
+        self._in_memory[name] = lines
 
     def stop_writing(self, cause: str) -> None:
         self.may_write, self.unsaved = False, self.unsaved or cause
@@ -123,6 +133,15 @@ class Store:
     def file(self, name: str) -> str:
         return os.path.join(self.path, name + _SUFFIX)
 
+    def _line(self, name: str, part: str) -> JsonObject:
+        position = _Checksums._fields.index(part)
+        if name in self._in_memory:
+            parsed: JsonObject = json.loads(self._in_memory[name][position])
+            return parsed
+        with self._reading(self.file(name)), open(self.file(name), "rb") as file:
+            checksums = self._parse_checksums(name, file.readline())
+            return self._parse_verified(name, next(itertools.islice(file, position, None), b""), checksums[position])
+
     def _cached_head(self, name: str) -> Optional[_CachedHead]:
         if name not in self._heads:
             path = self.file(name)
@@ -130,18 +149,18 @@ class Store:
             with self._reading(path), contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
                 checksums = self._parse_checksums(name, file.readline(1000))
                 head = self._parse_verified(name, file.readline(), checksums.head)
-                self._heads[name] = _CachedHead(head, checksums.body)
+                self._heads[name] = _CachedHead(head, checksums)
         return self._heads[name]
 
     def _parse_checksums(self, name: str, line: bytes) -> _Checksums:
         try:
             first = json.loads(line.decode("utf-8-sig"))
-            if first["format_version"] != FORMAT_VERSION:
+            if first["format_version"] > FORMAT_VERSION:
                 raise InputError(
                     f"{self.file(name)} has the format_version {first['format_version']}, and this release reads "
-                    f"{FORMAT_VERSION}. Upgrade hpcops.cluster."
+                    f"up to {FORMAT_VERSION}. Upgrade hpcops.cluster."
                 )
-            return _Checksums(first["head"], first["body"])
+            return _Checksums(first["head"], first["body"], first.get("runs", ""))
         except (ValueError, KeyError, TypeError):
             raise self._damaged(name) from None
 
@@ -180,6 +199,8 @@ def open_store(path: str, write: bool, patience: float) -> Iterator[Store]:
             if write:
                 os.makedirs(path, 0o700, exist_ok=True)
                 mode, owner = _mode_and_owner(path)
+                # Anyone who can open the file can lock it, so those who may only read the store get no access.
+                mode &= 0o660 if mode & 0o020 else 0o600
                 lock = os.open(os.path.join(path, "lock"), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, mode)
                 stack.callback(os.close, lock)
                 if owner:

@@ -1,73 +1,38 @@
-"""Keeps the stored days in step with slurmdbd, while querying each day only once.
+"""Keeps the stored days in step with slurmdbd, while querying each day only once. A stored day only gains usage."""
 
-A day's body has the figures of the runs that had ended when the day was read. `DayHead` describes its head.
-"""
-
+import collections
 import datetime
 import itertools
-import json
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, Iterable, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Set, Tuple
+from typing import (
+    AbstractSet,
+    Container,
+    Counter,
+    Dict,
+    Iterable,
+    Iterator,
+    List,
+    Mapping,
+    NamedTuple,
+    Optional,
+    Sequence,
+    Set,
+    Tuple,
+)
 
 from .collector import Query, Span
-from .ledger import saved_seconds
+from .day_files import DayHead, OpenRun, PurgeMarker, day_head, day_name, required_day_head, seconds_checksum
+from .day_runs import Reduction, RunMerge, load_runs, run_digest, save_runs
+from .day_sums import DaySum
+from .ledger import seconds_by_user
 from .live import Job, Live, flattened
 from .period import ONE_DAY, Period
-from .records import Allocation, JobRun, Record
+from .records import JobRun, Record
 from .rollups import DayRollup, Rollups
 from .sacct import RunKey
-from .store import JsonObject, Store, checksum
+from .store import JsonObject, Store
 from .summary import Summary
-
-# The number of earlier days that are checked for purged jobs.
-_DAYS_BEFORE = 31
-
-
-class PurgeMarker(NamedTuple):
-    """A run that a purge would remove first. If it is gone, the stored day is more complete than slurmdbd."""
-
-    job_id: str
-    submit: int
-    end: int
-
-
-class SavedRun(NamedTuple):
-    """An open run as it was last seen, clipped to the day. The order of the fields is the stored order."""
-
-    names: Sequence[str]  # the id, account, user, partition and QOS
-    start: int
-    end: int
-    seconds: int
-    allocated: Allocation
-    columns: Mapping[str, str]
-
-
-class OpenRun(NamedTuple):
-    """A run that had not ended. It is queried by id until it ends, and is then added to the day's body."""
-
-    job_id: str
-    submit: int
-    last_seen: Optional[SavedRun]  # None for a runaway job
-
-
-class DayHead(NamedTuple):
-    """The head of a stored day. The field names are the stored keys."""
-
-    allocated: Optional[int]  # slurmdbd's rollup for the day; when it changes, the day is read again
-    witnesses: List[PurgeMarker]
-    purged: bool
-    incomplete: bool
-    open: Sequence[OpenRun] = ()
-    figures: Sequence[str] = ()  # the keys of the body
-    seconds: str = ""  # a checksum of everything that a bill depends on
-
-
-class FiguresHead(NamedTuple):
-    """The head of a day in a closed month. `DayHead` has these fields too."""
-
-    figures: Sequence[str]
-    seconds: str
-    witnesses: List[PurgeMarker]
+from .zone import parse_day
 
 
 class _DayQuery(NamedTuple):
@@ -77,32 +42,12 @@ class _DayQuery(NamedTuple):
     still_open: List[Job]  # complete only after `ended` is consumed
 
 
-def day_name(day: datetime.date) -> str:
-    return f"day-{day}"
-
-
-def figures_head(store: Store, name: str) -> FiguresHead:
-    head = store.head_as(FiguresHead, name)
-    return head._replace(witnesses=list(map(PurgeMarker._make, head.witnesses)))
-
-
-def day_head(store: Store, day: datetime.date) -> Optional[DayHead]:
-    return required_day_head(store, day) if store.head(day_name(day)) else None
-
-
-def required_day_head(store: Store, day: datetime.date) -> DayHead:
-    head = store.head_as(DayHead, day_name(day))
-    markers, open_runs = map(PurgeMarker._make, head.witnesses), itertools.starmap(_open_run, head.open)
-    return head._replace(witnesses=list(markers), open=list(open_runs))
-
-
-def seconds_checksum(figures: JsonObject) -> str:
-    return checksum(json.dumps(saved_seconds(figures["usage"])).encode())
-
-
 class StoredDays:
-    def __init__(self, store: Store, live: Live, query: Query, cluster: str, now: int) -> None:
-        self._store, self._live, self._zone = store, live, query.zone
+    def __init__(
+        self, store: Store, live: Live, query: Query, cluster: str, now: int, accepted: AbstractSet[str]
+    ) -> None:
+        """`accepted` has the ids of the reductions that the administrator has accepted."""
+        self._store, self._live, self._zone, self._accepted = store, live, query.zone, accepted
         self._query = Query([], None, (), query.low_gpu_utilization, 0, query.zone, steps=query.steps)
         self._purged_until = live.config.purged_until(now)
         self.rollups = Rollups(live.slurm, cluster)
@@ -112,17 +57,25 @@ class StoredDays:
     def bounds(self, day: datetime.date) -> Tuple[int, int]:
         return self._zone.midnight(day), self._zone.midnight(day + ONE_DAY)
 
-    def update(self, days: Iterable[datetime.date], reread: bool = False) -> None:
+    def update(self, days: Iterable[datetime.date], reread: Container[datetime.date] = ()) -> None:
         days = sorted(set(days) - self._running.keys())
         heads = {day: day_head(self._store, day) for day in days}
         stored = [DayRollup(*self.bounds(day), head.allocated) for day, head in heads.items() if head]
         changed = self.rollups.changed(stored)
+        found = self._open_jobs({entry[:2] for head in heads.values() if head for entry in head.open})
         figures = set(Summary(self._query).figures())
-        outdated = [
-            day
-            for day, head in heads.items()
-            if not head or reread or self.bounds(day)[0] in changed or not (head.purged or figures <= set(head.figures))
-        ]
+
+        def is_outdated(day: datetime.date, head: DayHead) -> bool:
+            is_complete = self._store.has_runs(day_name(day)) and figures <= set(head.figures)
+            return (
+                self.bounds(day)[0] in changed
+                or day in reread
+                or not (is_complete or head.purged)
+                or any(one.id in self._accepted for one in head.reductions)
+                or any(not entry.last_seen and entry[:2] not in self._live.runaways for entry in head.open)
+            )
+
+        outdated = [day for day, head in heads.items() if not head or is_outdated(day, head)]
         # slurmdbd prepares the next day while this day is summed. It still handles only one query at a time.
         with ThreadPoolExecutor(1) as pool:
             asked = (pool.submit(self._ask, day, changed) for day in outdated)
@@ -130,19 +83,51 @@ class StoredDays:
             while following:
                 answer, following = following.result(), next(asked, None)
                 self._read(answer, heads[answer.day])
-        self._follow_open_runs([day for day in days if day not in self._running])
+        for day in days:
+            if day not in self._running:
+                self._follow_open_runs(day, found)
 
-    def restore(self, day: datetime.date, markers: List[PurgeMarker], figures: JsonObject) -> None:
-        """Restore a day whose file is lost. The day is then read again, unless Slurm has purged it."""
-        self._put(day, DayHead(None, markers, purged=False, incomplete=False), figures, [], [])
-        del self._running[day]
+    def differing(self, days: Sequence[datetime.date]) -> Set[datetime.date]:
+        """Return those of consecutive stored days for which slurmdbd has other runs. One query covers them all."""
+        digests: Counter[datetime.date] = collections.Counter()
+        period = Period(self.bounds(days[0])[0], self.bounds(days[-1])[1])
+        for run in self._live.without_details().ended(period, []):
+            if isinstance(run, JobRun) and run.start and run.end and run.allocated.cpus:
+                start, end = max(run.start, period.since or 0), min(run.end, period.until or 0)
+                while start < end or run.start == run.end == start:
+                    day, midnight = self._zone.day(start)
+                    digests[parse_day(day)] += run_digest(run, start, min(end, midnight))
+                    start = midnight
+
+        def stored_digest(day: datetime.date) -> int:
+            saved = self._store.runs(day_name(day))
+            return sum(run_digest(run, run.start or 0, run.end or 0) for run in load_runs(saved)) if saved else 0
+
+        # A day that is known to be purged cannot have changed if slurmdbd has none of its jobs.
+        known = (day for day in days if digests[day] or not required_day_head(self._store, day).purged)
+        return {day for day in known if digests[day] != stored_digest(day)}
+
+    def restore(self, day: datetime.date, markers: List[PurgeMarker], name: str) -> None:
+        """Restore a day whose file is lost from the file `name`. The next update reads the day again."""
+        head = DayHead(None, markers, purged=False, incomplete=False)
+        self._put(day, head, self._store.body(name), self._store.runs(name))
+
+    def updated(self) -> List[datetime.date]:
+        return sorted(self._running)
 
     def has_running(self, day: datetime.date) -> bool:
         return bool(self._running[day])
 
-    def running(self, day: datetime.date) -> Dict[str, object]:
-        """Return the figures of the day's runs that have not ended."""
-        return self.figures(day, self._live.clipped(flattened(self._running[day]), Period(*self.bounds(day))))
+    def running(self, day: datetime.date) -> Iterator[Record]:
+        """Yield the records of the day's runs that have not ended."""
+        return self._clipped(day, flattened(self._running[day]))
+
+    def day_sum(self, day: datetime.date) -> DaySum:
+        saved = required_day_head(self._store, day).sums
+        if not saved:
+            seconds = seconds_by_user(self._store.body(day_name(day))["usage"])
+            saved = [sum(seconds[key] for key in seconds if not key[2])] * 2
+        return DaySum(*saved).including(self.running(day))
 
     def figures(self, day: datetime.date, records: Iterable[Record], *spans: Span) -> Dict[str, object]:
         summary = Summary(self._query._replace(day=day))
@@ -152,26 +137,20 @@ class StoredDays:
         return summary.save()
 
     def is_purged(self, day: datetime.date) -> bool:
-        """Slurm purges by a job's end time (in 22.05, its submit time), so the oldest jobs go first.
-
-        If a job is gone while a job that is older by both times still exists, it was deleted by hand as a correction.
-        """
+        """Slurm purges by a job's end time (in 22.05, its submit time), so the markers go first."""
         head = day_head(self._store, day)
-        if not head:
-            return False
-        were_running = [PurgeMarker(run.job_id, run.submit, self.bounds(day)[1]) for run in head.open if run.last_seen]
-        gone = self._gone(head.witnesses + were_running)
-        if not gone:
-            return False
-        heads = (day_head(self._store, day - ONE_DAY * back) for back in range(_DAYS_BEFORE + 1))
-        earlier = [marker for head in heads if head for marker in head.witnesses]
-        also_gone = self._gone(earlier)
-        left = [marker for marker in earlier if marker not in also_gone]
-        return not all(any(other.submit <= lost.submit and other.end <= lost.end for other in left) for lost in gone)
+        keys = {marker[:2] for marker in head.witnesses} if head else set()
+        return bool(keys - self._live.look_up(keys).keys())
 
-    def _gone(self, markers: Sequence[PurgeMarker]) -> List[PurgeMarker]:
-        found = self._live.look_up((marker.job_id, marker.submit) for marker in markers)
-        return [marker for marker in markers if (marker.job_id, marker.submit) not in found]
+    def _clipped(self, day: datetime.date, records: Iterable[Record]) -> Iterator[Record]:
+        return self._live.clipped(records, Period(*self.bounds(day)))
+
+    def _open_jobs(self, keys: AbstractSet[RunKey]) -> Dict[RunKey, Job]:
+        """Return slurmdbd's records of runs that were open, and detect the runaway jobs among them."""
+        found = self._live.look_up(keys)
+        still_open = [found[key] for key in sorted(keys & found.keys()) if found[key].run.is_open]
+        found.update((job.run.key, job) for job in self._live.without_runaways(still_open))
+        return found
 
     def _ask(self, day: datetime.date, known_sums: Mapping[int, int]) -> _DayQuery:
         """Start the day's query and wait for the first record. By then, sacct has received all records."""
@@ -183,60 +162,95 @@ class StoredDays:
         return _DayQuery(day, allocated, itertools.chain(list(itertools.islice(records, 1)), records), still_open)
 
     def _read(self, answer: _DayQuery, before: Optional[DayHead]) -> None:
-        day, allocated, records, still_open = answer
-        since, until = self.bounds(day)
+        day, name, since = answer.day, day_name(answer.day), self.bounds(answer.day)[0]
+        saved_runs = self._store.runs(name)
+        stored = [*(load_runs(saved_runs) if saved_runs else ()), *(before.last_seen_runs(since) if before else ())]
+        merge = RunMerge(stored, self._accepted)
         markers: List[PurgeMarker] = []
-        ended = _collecting_markers(records, since, markers)
-        figures = self.figures(day, self._live.clipped(ended, Period(since, until)))
-        if before and self.is_purged(day):
-            grew = allocated is not None and before.allocated is not None and allocated > before.allocated
-            head = before._replace(allocated=allocated, purged=True, incomplete=before.incomplete or grew)
-            if head != before:
-                self._store.put(day_name(day), head._asdict(), self._store.body(day_name(day)))
+        entries: List[OpenRun] = []
+
+        def records() -> Iterator[Record]:
+            yield from merge.compared(self._clipped(day, _collecting_markers(answer.ended, since, markers)))
+            counted = self._live.without_runaways(answer.still_open)
+            yield from self._merge_open_runs(day, merge, counted, entries)
+            yield from merge.missing(self._look_up)
+
+        figures = self.figures(day, records())
+        entries += [OpenRun(*job.run.key, None) for job in answer.still_open if job.run.key in self._live.runaways]
+        if before and not saved_runs and self._keeps_sums(answer, before, figures):
+            del self._running[day]
             return
+        if before and saved_runs and merge.has_kept:
+            # The list of runs cannot give waits or efficiency, so those stay as they were.
+            details, earlier = Summary(self._query).detail_figures(), self._store.body(name)
+            figures = {**earlier, **{key: value for key, value in figures.items() if key not in details}}
+            markers = before.witnesses or markers
         incomplete = before.incomplete if before else since < self._purged_until
-        head = DayHead(allocated, markers, purged=False, incomplete=incomplete)
-        counted = self._live.without_runaways(still_open)
-        self._put(day, head, figures, counted, [job for job in still_open if job.run.key in self._live.runaways])
+        head = DayHead(answer.allocated, markers, merge.has_kept, incomplete, entries, reductions=merge.reductions)
+        head = head._replace(sums=DaySum().including(merge.runs).save())
+        self._put(day, head, figures, save_runs(merge.runs, since))
 
-    def _follow_open_runs(self, days: Sequence[datetime.date]) -> None:
-        entries = {day: required_day_head(self._store, day).open for day in days}
-        keys: Set[RunKey] = {(entry.job_id, entry.submit) for day in days for entry in entries[day]}
-        found = self._live.look_up(keys)
-        still_open = [found[key] for key in sorted(keys & found.keys()) if found[key].run.is_open]
-        found.update((job.run.key, job) for job in self._live.without_runaways(still_open))
-        for day in days:
-            counted, runaways = [], []
-            for job_id, submit, last_seen in entries[day]:
-                job = found.get((job_id, submit))
-                if job and job.run.key in self._live.runaways:
-                    runaways.append(job)
-                elif job:
-                    counted.append(job)
-                elif last_seen:
-                    # A run that ended and was purged since the last update counts as it was last seen.
-                    counted.append(Job(_load_run(job_id, submit, last_seen), []))
-            self._running[day] = [job for job in counted if job.run.is_open]
-            known_runaways = sum(not entry.last_seen for entry in entries[day])
-            if len(self._running[day]) + len(runaways) < len(entries[day]) or len(runaways) != known_runaways:
-                self._put(day, required_day_head(self._store, day), self._store.body(day_name(day)), counted, runaways)
+    def _keeps_sums(self, answer: _DayQuery, before: DayHead, figures: JsonObject) -> bool:
+        """A day of the first format has no list of runs, so it is kept entirely if any user now has less usage."""
+        day, earlier = answer.day, self._store.body(day_name(answer.day))
+        old, new = seconds_by_user(earlier["usage"]), seconds_by_user(figures["usage"])
+        if str(day) in self._accepted or all(new.get(key, 0) >= seconds for key, seconds in old.items()):
+            return False
+        has_more = any(seconds > old.get(key, 0) for key, seconds in new.items())
+        head = before._replace(
+            allocated=answer.allocated,
+            purged=True,
+            incomplete=before.incomplete or (has_more and not any(entry.last_seen for entry in before.open)),
+            reductions=[] if self.is_purged(day) else [Reduction(str(day), "")],
+        )
+        if head != before:
+            self._put(day, head, earlier, None)
+        return True
 
-    def _put(
-        self, day: datetime.date, head: DayHead, figures: JsonObject, counted: List[Job], runaways: List[Job]
-    ) -> None:
-        """Store the day. `counted` has the runs that were open before, some of which may have ended since."""
-        period = Period(*self.bounds(day))
-        ended = [job for job in counted if not job.run.is_open]
+    def _follow_open_runs(self, day: datetime.date, found: Mapping[RunKey, Job]) -> None:
+        """Add the runs that have ended since the day was read. A run that slurmdbd has lost counts as last seen."""
+        head, name, since = required_day_head(self._store, day), day_name(day), self.bounds(day)[0]
+        last_seen = head.last_seen_runs(since)
+        counted = [found[run.key] for run in last_seen if run.key in found and run.key not in self._live.runaways]
+        merge = RunMerge(last_seen, self._accepted)
+        entries = [entry._replace(last_seen=None) for entry in head.open if entry[:2] in self._live.runaways]
+        if len(counted) == len(last_seen) and all(job.run.is_open for job in counted):
+            self._running[day] = counted
+            if len(entries) + len(counted) == len(head.open):
+                return
+        records = [*self._merge_open_runs(day, merge, counted, entries), *merge.missing(self._look_up)]
         markers = list(head.witnesses)
-        if ended:
-            records = _collecting_markers(flattened(ended), period.since or 0, markers)
-            figures = self.figures(day, self._live.clipped(records, period), Span(day, True, figures))
-        self._running[day] = [job for job in counted if job.run.is_open]
-        running = self._live.clipped((job.run for job in self._running[day]), period)
-        entries = [OpenRun(*run.key, _save_run(run)) for run in running if isinstance(run, JobRun)]
-        entries += [OpenRun(*job.run.key, None) for job in runaways]
-        head = head._replace(witnesses=markers, open=entries, figures=list(figures), seconds=seconds_checksum(figures))
-        self._store.put(day_name(day), head._asdict(), figures)
+        list(_collecting_markers((job.run for job in counted if not job.run.is_open), since, markers))
+        head = head._replace(
+            witnesses=markers,
+            purged=head.purged or merge.has_kept,
+            open=entries,
+            sums=head.sums and DaySum(*head.sums).including(merge.runs).save(),
+            reductions=[*head.reductions, *merge.reductions],
+        )
+        saved_runs = self._store.runs(name)
+        figures = self.figures(day, records, Span(day, True, self._store.body(name)))
+        self._put(day, head, figures, saved_runs and save_runs([*load_runs(saved_runs), *merge.runs], since))
+
+    def _merge_open_runs(
+        self, day: datetime.date, merge: RunMerge, jobs: Sequence[Job], entries: List[OpenRun]
+    ) -> Iterator[Record]:
+        """Yield the records of those `jobs` that have ended. The others are added to `entries`."""
+        yield from merge.compared(self._clipped(day, flattened(job for job in jobs if not job.run.is_open)))
+        self._running[day] = []
+        for job in (job for job in jobs if job.run.is_open):
+            if merge.is_still_running(job.run):
+                self._running[day].append(job)
+            else:
+                entries.append(OpenRun(*job.run.key, None))
+        entries += [OpenRun.of(run) for run in self.running(day) if isinstance(run, JobRun)]
+
+    def _look_up(self, keys: Iterable[RunKey]) -> Dict[RunKey, JobRun]:
+        return {key: job.run for key, job in self._live.look_up(keys).items()}
+
+    def _put(self, day: datetime.date, head: DayHead, figures: JsonObject, runs: Optional[JsonObject]) -> None:
+        head = head._replace(figures=list(figures), seconds=seconds_checksum(figures))
+        self._store.put(day_name(day), head._asdict(), figures, runs)
 
 
 def _collecting_markers(records: Iterable[Record], since: int, markers: List[PurgeMarker]) -> Iterator[Record]:
@@ -251,26 +265,3 @@ def _collecting_markers(records: Iterable[Record], since: int, markers: List[Pur
                 first_end = record.end
                 markers[1:] = [PurgeMarker(*record.key, record.end)]
         yield record
-
-
-def _save_run(run: JobRun) -> SavedRun:
-    names = [run.id, run.account, run.user, run.partition, run.qos]
-    # A run that began on an earlier day is saved as starting one second before this day.
-    earlier = 1 if run.began_earlier else 0
-    start, end = (run.start or 0) - earlier, run.end or 0
-    return SavedRun(names, start, end, run.seconds + earlier, run.allocated, dict(run.columns))
-
-
-def _open_run(job_id: str, submit: int, last_seen: Optional[Sequence[Any]]) -> OpenRun:
-    """Convert the lists that JSON returns to records."""
-    if not last_seen:
-        return OpenRun(job_id, submit, None)
-    names, start, end, seconds, (cpus, nodes, gpus, gpu_types, memory_mb, shares), columns = last_seen
-    allocated = Allocation(cpus, nodes, gpus, tuple(map(tuple, gpu_types)), memory_mb, tuple(map(tuple, shares)))
-    return OpenRun(job_id, submit, SavedRun(names, start, end, seconds, allocated, columns))
-
-
-def _load_run(job_id: str, submit: int, saved: SavedRun) -> JobRun:
-    (name, account, user, partition, qos), start, end, seconds, allocated, columns = saved
-    run = JobRun(name, account, user, partition, qos, "RUNNING", start, end, seconds, allocated, end - start - seconds)
-    return run._replace(raw_id=job_id, submit=submit, columns=columns)

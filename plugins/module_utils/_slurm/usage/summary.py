@@ -27,6 +27,10 @@ class Summary:
         """Return the keys that `save` produces."""
         return ["usage", *(one.figure() for one in self._collectors if one.figure() and one not in self._not_stored)]
 
+    def detail_figures(self) -> List[str]:
+        """Return the keys of `save` that need more of a job than the store's list of runs has."""
+        return [one.figure() for one in self._collectors if one.figure() and one.columns()]
+
     def needs_days(self) -> bool:
         return any(collector.needs_days() for collector in self._collectors)
 

@@ -1,6 +1,6 @@
 """Slurm's tree of accounts."""
 
-from typing import AbstractSet, Dict, FrozenSet, Iterator, List, Mapping, Optional, Sequence
+from typing import AbstractSet, Dict, FrozenSet, Iterable, Iterator, List, Mapping, Optional, Sequence, Set
 
 from ..._errors import InputError
 from ..._wording import did_you_mean
@@ -51,3 +51,11 @@ class Tree:
     def in_order(self, accounts: AbstractSet[str]) -> Iterator[str]:
         """Sort the accounts depth-first, and siblings by name."""
         return iter(sorted(accounts, key=lambda account: self.ancestry(account)[::-1]))
+
+    def departments(self) -> Set[str]:
+        return set(self.parents.values()) - {"", ROOT}
+
+    def including(self, accounts: Iterable[str], other: "Tree") -> "Tree":
+        """Add those accounts that this tree lacks, each under the parent that it has in `other`."""
+        lines = {name for account in accounts for name in other.ancestry(account)}
+        return Tree({**{name: parent for name, parent in other.parents.items() if name in lines}, **self.parents})

@@ -1,6 +1,7 @@
 """The cluster's utilization on each day, from `sreport cluster Utilization`."""
 
 import datetime
+import functools
 import re
 import time
 from typing import Dict, List, Mapping, Optional, Sequence, Tuple
@@ -10,9 +11,9 @@ from .. import sreport
 from ..client import SlurmClient
 from ..times import DAY, local_time
 from .amounts import hours
+from .day_files import day_head
 from .period import MAX_DAYS, Period
 from .store import Store
-from .stored_days import day_head
 from .zone import Zone
 
 COMMAND = sreport.command("ALL", with_header=True)
@@ -33,25 +34,14 @@ def unknown(reason: str) -> Dict[str, object]:
 class Utilization:
     def __init__(self, slurm: SlurmClient, zone: Zone, store: Optional[Store], reread: bool) -> None:
         self._slurm, self._zone, self._store, self._reread = slurm, zone, store, reread
+        self.seconds = functools.lru_cache(maxsize=2)(self._seconds)
 
     def figures(self, period: Period, cluster: str) -> Dict[str, object]:
         """A failure here must not fail the bill, so it is returned as the reason why utilization is unknown."""
-        if not cluster:
-            return unknown("The controller does not report the cluster's name.")
-        if (period.until or 0) - (period.since or 0) > MAX_DAYS * DAY:
-            return unknown(f"The period has more than the limit of {MAX_DAYS} days.")
-        parts = self._parts(period)
-        stored = {day: self._stored(day) for day, part in parts.items() if part == self._full_day(day)}
-        days = {day: entry[1] for day, entry in stored.items() if entry and self._is_current(day, entry[0])}
-        missing = [day for day in parts if day not in days]
         try:
-            asked = self._ask(cluster, [parts[day] for day in missing]) if missing else []
+            days = self.seconds(period, cluster)
         except CommandError as error:
             return unknown(str(error))
-        for day, seconds in zip(missing, asked):
-            # Keep the stored figures if PurgeUsageAfter has removed them from slurmdbd.
-            days[day] = max(seconds, (stored.get(day) or (None, {}))[1], key=lambda one: sum(one.get("cpu", ())))
-        self._keep({day: days[day] for day in missing if day in stored})
         if not any(days.values()):
             return unknown("sreport has no sums for this period. slurmdbd makes them after each hour.")
         totals = {name: [one[name] for one in days.values() if name in one] for name in _RESOURCES.values()}
@@ -65,6 +55,21 @@ class Utilization:
                 for name, seconds in days[day].items()
             ],
         }
+
+    def _seconds(self, period: Period, cluster: str) -> Dict[datetime.date, Seconds]:
+        if not cluster:
+            raise CommandError("The controller does not report the cluster's name.")
+        if (period.until or 0) - (period.since or 0) > MAX_DAYS * DAY:
+            raise CommandError(f"The period has more than the limit of {MAX_DAYS} days.")
+        parts = self._parts(period)
+        stored = {day: self._stored(day) for day, part in parts.items() if part == self._full_day(day)}
+        days = {day: entry[1] for day, entry in stored.items() if entry and self._is_current(day, entry[0])}
+        missing = [day for day in parts if day not in days]
+        for day, seconds in zip(missing, self._ask(cluster, [parts[day] for day in missing]) if missing else []):
+            # Keep the stored figures if PurgeUsageAfter has removed them from slurmdbd.
+            days[day] = max(seconds, (stored.get(day) or (None, {}))[1], key=lambda one: sum(one.get("cpu", ())))
+        self._keep({day: days[day] for day in missing if day in stored})
+        return days
 
     def _parts(self, period: Period) -> Dict[datetime.date, Period]:
         """Split the period into days. sreport rounds to the nearest hour, and turns an empty span into an hour."""
@@ -101,7 +106,7 @@ class Utilization:
 
     def _is_current(self, day: datetime.date, allocated: Optional[int]) -> bool:
         head = day_head(self._store, day) if self._store else None
-        return head is not None and not self._reread and head.allocated == allocated
+        return head is not None and not self._reread and head.allocated == allocated and allocated is not None
 
     def _keep(self, days: Mapping[datetime.date, Seconds]) -> None:
         store = self._store

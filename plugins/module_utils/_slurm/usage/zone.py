@@ -3,7 +3,9 @@
 import calendar
 import contextlib
 import datetime
+import filecmp
 import functools
+import glob
 import os
 import time
 from typing import Iterator, Optional, Tuple
@@ -13,6 +15,8 @@ from ..times import DAY
 
 # Every zone changes its offset on a quarter of an hour.
 _QUARTER = 900
+# The name of the host's zone if its file is not one of the installed zones.
+UNNAMED = "localtime"
 
 
 class Zone:
@@ -79,8 +83,13 @@ def parse_day(text: str) -> datetime.date:
     return datetime.date(*map(int, text.split("-")))
 
 
+def is_host_abbreviation(name: str) -> bool:
+    """The first release stored a name such as PST, which is not a zone, if /etc/localtime was a copy."""
+    return name == time.tzname[0] and name != "UTC" and not _is_installed(name)
+
+
 def _is_installed(name: str) -> bool:
-    path = os.path.join(os.environ.get("TZDIR", "/usr/share/zoneinfo"), name)
+    path = os.path.join(_zone_folder(), name)
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
@@ -91,7 +100,23 @@ def _host_zone() -> str:
     setting = os.environ.get("TZ", "").lstrip(":") or "/etc/localtime"
     if not setting.startswith("/"):
         return setting
-    return os.path.realpath(setting).partition("zoneinfo/")[2] or time.tzname[0]
+    return os.path.realpath(setting).partition("zoneinfo/")[2] or _zone_with_content(setting)
+
+
+def _zone_with_content(path: str) -> str:
+    """Return the name of the zone of which `path` is a copy. An abbreviation such as EST would lose summer time."""
+    if not os.path.isfile(path):
+        return "UTC"
+    folder = _zone_folder()
+    # The names of places come first, since they are the ones that users know.
+    for name in sorted(glob.glob(f"{folder}/[A-Z]*/**", recursive=True)) + sorted(glob.glob(f"{folder}/[A-Z]*")):
+        if os.path.isfile(name) and not os.path.islink(name) and filecmp.cmp(name, path, shallow=False):
+            return os.path.relpath(name, folder)
+    return UNNAMED
+
+
+def _zone_folder() -> str:
+    return os.environ.get("TZDIR", "/usr/share/zoneinfo")
 
 
 def _offset(instant: int) -> int:

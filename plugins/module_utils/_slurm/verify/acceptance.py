@@ -11,8 +11,9 @@ from ..._waiting import wait_until
 from ..client import SlurmClient
 from ..nodes import Node
 from ..usage.export_json import json_records
-from ..usage.live import GPUS_NOT_TRACKED, NoAccountingError, tracks_gpus
+from ..usage.live import GPUS_NOT_TRACKED, tracks_gpus
 from ..usage.records import JobRun
+from ..usage.sacct import NoAccountingError
 from .cases import Case, choose_partition, gpu_count, plan_cases
 from .jobs import RUN_SECONDS, RejectedError, SubmittedJob, SubmittedJobs
 from .verdict import MISMATCH, NO_RECORD, NOT_RUN, NOT_STARTED, AccountingRecord, Verdict, details, judge, table

@@ -15,9 +15,12 @@ class BudgetLimit(TypedDict):
 
 
 class _BudgetNotes(TypedDict, total=False):
-    """Older snapshots do not have this key."""
+    """Older snapshots do not have these keys. A grant also has the dates `from` and `until`."""
 
     notes: list[str]
+    qos: str | None
+    active: bool
+    differs_from_bill: str | None
 
 
 class Budget(_BudgetNotes):
@@ -108,7 +111,11 @@ class MoabServer(_MoabNotes):
     nodes: list[MoabNodeState]
 
 
-class Document(TypedDict):
+class _Branch(TypedDict, total=False):
+    accounts: list[str]  # present if report_accounts limits the report
+
+
+class Document(_Branch):
     schema_version: int
     generated: str
     time: int

@@ -24,6 +24,13 @@ class _UsageKeys(TypedDict, total=False):
     adjustment: str | None
     suspended_gpu_hours: float
     gpu_hours_by_type: dict[str, float]
+    memory_gb_hours: float
+    billing_hours: float
+    department: str | None
+    departments: list[str]
+    cost_centre: str | None
+    level: int
+    own_charge: str | None
 
 
 class UsageRow(_UsageKeys):
@@ -79,7 +86,12 @@ class NoUsage(TypedDict):
     notes: list[str]
 
 
-class StatementAdjustment(TypedDict):
+class _AdjustmentKeys(TypedDict, total=False):
+    reason: str  # of a manual adjustment
+    currency: str  # if it is not the bill's; the charge is then in no total
+
+
+class StatementAdjustment(_AdjustmentKeys):
     month: str
     charge: str
     cpu_hours: float
@@ -109,7 +121,12 @@ class StatementUser(TypedDict):
     charge: str | None
 
 
-class StatementItem(TypedDict):
+class _LaterItemKeys(TypedDict, total=False):
+    resource: str
+    factors: str
+
+
+class StatementItem(_LaterItemKeys):
     partition: str
     gpu_type: str | None
     since: str
@@ -118,7 +135,19 @@ class StatementItem(TypedDict):
     charge: str | None
 
 
-class StatementAccount(TypedDict):
+class StatementFailures(TypedDict):
+    jobs: int
+    cpu_hours: float
+    gpu_hours: float
+    charge: str | None
+
+
+class _LaterAccountKeys(TypedDict, total=False):
+    cost_centre: str | None
+    node_failures: StatementFailures
+
+
+class StatementAccount(_LaterAccountKeys):
     account: str
     parent: str | None
     charge: str | None
@@ -130,14 +159,23 @@ class StatementAccount(TypedDict):
 
 
 class BudgetLeft(TypedDict):
+    """The figures are None for a budget that is damaged or hidden."""
+
     account: str
-    currency: str
-    amount: str
-    remaining: str
+    currency: str | None
+    amount: str | None
+    remaining: str | None
     problems: list[str]
 
 
-class Statements(TypedDict):
+class _LaterStatementKeys(TypedDict, total=False):
+    closed_by: str
+    closed_at: str
+    jobs: str | dict[str, list[dict[str, object]]]  # by account; packed while it travels to the control node
+    days_without_jobs: list[str]
+
+
+class Statements(_LaterStatementKeys):
     cluster: str
     period: PeriodBounds
     closed: bool
@@ -146,6 +184,37 @@ class Statements(TypedDict):
     notes: list[str]
     budgets: list[BudgetLeft] | None
     accounts: list[StatementAccount]
+
+
+class NodeFailures(UsageRow):
+    known: bool
+    reason: str | None
+    by_account: list[UsageRow]
+
+
+class ComparedHours(TypedDict):
+    billed_hours: float
+    slurm_hours: float
+    idle_reservation_hours: float
+    explained_hours: float
+    unexplained_hours: float
+
+
+class ComparedDay(ComparedHours):
+    day: str
+
+
+class Reconciliation(ComparedHours):
+    known: bool
+    reason: str | None
+    unexplained_days: int
+    days: list[ComparedDay]
+
+
+class Closing(TypedDict):
+    month: str
+    by: str | None
+    at: str | None
 
 
 class Previous(TypedDict):
@@ -164,7 +233,11 @@ class _LaterKeys(TypedDict, total=False):
 
     departments: list[UsageRow]
     branch: list[str] | None
+    current_branch: list[str] | None
     closed_months: list[str]
+    closings: list[Closing]
+    node_failures: NodeFailures
+    reconciliation: Reconciliation
     adjustments: list[Adjustment]
     runaway_jobs: RunawayJobs
     unmatched_prices: list[UnmatchedPrice]

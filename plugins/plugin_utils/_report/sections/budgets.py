@@ -11,16 +11,18 @@ from ..section import Metric, Section, Sheet, finding
 from ..table import Column, Table
 
 _NOTICE = timedelta(days=14)
-_USED_UP, _LASTS = "used up", "lasts"
+_USED_UP, _LASTS, _OUTSIDE_DATES = "used up", "lasts", "outside its dates"
 _CSV_COLUMNS = (
     *("account", "currency", "amount", "spendable", "spent", "remaining", "daily_spend"),
-    *("runs_out", "resets", "enforced", "notes"),
+    *("runs_out", "resets", "enforced", "notes", "from", "until"),
 )
 
 
 def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
     budgets, soon = cluster["budgets"], str(date.fromtimestamp(now) + _NOTICE)
-    if spent := [budget["account"] for budget in budgets if not Decimal(budget["remaining"])]:
+    if spent := [
+        budget["account"] for budget in budgets if budget.get("active", True) and not Decimal(budget["remaining"])
+    ]:
         yield finding("critical", f"{words.count(len(spent), 'budget')} used up", words.some(spent), "budgets")
     left = [
         f"{one['account']} on {one['runs_out']}, with {words.money(one['remaining'])} {one['currency']} left"
@@ -33,7 +35,7 @@ def _findings(cluster: ClusterReport, now: int) -> Iterator[Finding]:
         detail = f"{unenforced[0]['account']}: {' '.join(unenforced[0]['problems'])}"
         yield finding("warning", f"{words.count(len(unenforced), 'budget')} not enforced", detail, "budgets")
     if unsure := [budget["notes"][0] for budget in budgets if budget.get("notes")]:
-        yield finding("warning", f"{words.count(len(unsure), 'budget')} may have spent more", unsure[0], "budgets")
+        yield finding("warning", f"{words.count(len(unsure), 'budget')} may be wrong", unsure[0], "budgets")
     if unreadable := [note["text"] for note in _unreadable(cluster)]:
         title = f"{words.count(len(unreadable), 'budget')} cannot be read"
         yield finding("warning", title, words.some([text.rstrip(".") for text in unreadable], 3), "budgets")
@@ -56,8 +58,8 @@ def _rows(cluster: ClusterReport) -> Iterator[Mapping[str, Any]]:
     for note in cluster.get("budget_notes", []):
         notes.setdefault(note["account"], []).append(note["text"])
     for budget in cluster["budgets"]:
-        texts = dict.fromkeys([*budget["problems"], *budget.get("notes", []), *notes.get(budget["account"], [])])
-        yield {**budget, "notes": " ".join(texts)}
+        texts = [*budget["problems"], *budget.get("notes", []), *notes.get(budget["account"], [])]
+        yield {**budget, "notes": " ".join(filter(None, dict.fromkeys([*texts, budget.get("differs_from_bill")])))}
     for note in _unreadable(cluster):
         yield {**dict.fromkeys(_CSV_COLUMNS), "account": note["account"], "notes": note["text"]}
 
@@ -65,11 +67,14 @@ def _rows(cluster: ClusterReport) -> Iterator[Mapping[str, Any]]:
 def _runs_out(row: Mapping[str, Any]) -> str | None:
     if row["remaining"] is None:
         return None
+    if not row.get("active", True):
+        return _OUTSIDE_DATES
     return (row["runs_out"] or _LASTS) if Decimal(row["remaining"]) else _USED_UP
 
 
 def _used(row: Mapping[str, Any]) -> float | None:
-    return None if row["remaining"] is None else 1 - words.share(float(row["remaining"]), float(row["spendable"]))
+    is_unknown = row["remaining"] is None or not row.get("active", True)
+    return None if is_unknown else 1 - words.share(float(row["remaining"]), float(row["spendable"]))
 
 
 def _blocks(cluster: ClusterReport) -> Iterator[Table]:
@@ -89,6 +94,11 @@ def _blocks(cluster: ClusterReport) -> Iterator[Table]:
         Column("Runs out", "text", _runs_out, order=soonest),
         Column("Resets", "text", "resets"),
     ]
+    if any(row.get("qos") for row in rows):
+        columns += [
+            Column("From", "text", lambda row: row.get("from")),
+            Column("Until", "text", lambda row: row.get("until")),
+        ]
     if any(row["notes"] for row in rows):
         columns.append(Column("Warning", "long", _warning))
     subtitle = "now, since each was set or last reset"

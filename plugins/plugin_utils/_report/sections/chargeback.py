@@ -1,15 +1,18 @@
 """Each account's usage and cost in the period."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, time
 
 from .. import words
-from ..lookups import has_gpu_time, usage_of
+from ..lookups import adjustment_text, has_gpu_time, usage_of
 from ..schema.document import ClusterReport
-from ..schema.usage import UsageRow
+from ..schema.usage import Usage, UsageRow
 from ..section import Headline, Metric, Section
 from ..table import Column, Table
 from ..usage_columns import money_table, usage_columns, usage_sheet
+
+_LEDGER_COLUMNS = ("department", "department_path", "cost_centre", "closed")
 
 
 def _headlines(cluster: ClusterReport) -> Iterator[Headline]:
@@ -63,9 +66,24 @@ def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
     )
 
 
+def _ledger_rows(usage: Usage) -> Iterator[dict[str, object]]:
+    """Add what a finance system needs to each account's row."""
+    since, until = (datetime.fromisoformat(text) for text in (usage["period"]["since"], usage["period"]["until"]))
+    months = (until.year - since.year) * 12 + until.month - since.month
+    is_closed = since.day == until.day == 1 and months == len(usage.get("closed_months", [])) > 0
+    is_closed = is_closed and since.time() == until.time() == time.min
+    foreign = defaultdict(list)
+    for one in usage.get("adjustments", []):
+        if "currency" in one:
+            foreign[one["account"]].append(f"{adjustment_text(one)} is not in the charge.")
+    for row in usage["accounts"]:
+        path = "/".join(row.get("departments", []))
+        yield {**row, "department_path": path, "closed": is_closed, "notes": foreign[row["account"]]}
+
+
 SECTION = Section(
     headlines=_headlines,
     blocks=_blocks,
     metrics=_metrics,
-    sheets=[usage_sheet("chargeback.csv", ["account"], "charge", lambda usage: usage["accounts"])],
+    sheets=[usage_sheet("chargeback.csv", ["account"], "charge", _ledger_rows, _LEDGER_COLUMNS)],
 )

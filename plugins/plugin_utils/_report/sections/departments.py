@@ -1,25 +1,43 @@
 """The period's totals for each account that has sub-accounts."""
 
 from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, cast
 
 from ..lookups import usage_of
 from ..schema.document import ClusterReport
-from ..schema.usage import UsageRow
+from ..schema.usage import Usage, UsageRow
 from ..section import Metric, Section
 from ..table import Column, Table
 from ..usage_columns import money_table, usage_columns, usage_sheet
+
+
+def _rows(usage: Usage) -> list[UsageRow]:
+    """A last row without a name has the accounts that are in no department, so that the departments add up."""
+    rows = usage.get("departments", [])
+    outside: list[Any] = [row for row in usage["accounts"] if row.get("departments") == []]
+    if not (rows and outside):
+        return rows
+    rest: Any = {"account": None, "parent": None, "level": 1}
+    for key in (key for key in rows[0] if key in usage["totals"]):
+        values = [row[key] for row in outside]
+        if key in ("cost", "charge", "adjustment"):
+            rest[key] = usage["currency"] and str(sum(map(Decimal, values)))
+        else:
+            rest[key] = round(sum(values), 6)
+    return [*rows, cast(UsageRow, {**rest, "own_charge": rest["charge"]})]
 
 
 def _blocks(cluster: ClusterReport) -> Iterator[Table]:
     if usage := usage_of(cluster):
         title = "Cost per department" if usage["currency"] else "Usage per department"
         names: list[Column[UsageRow]] = [
-            Column("Department", "account", "account"),
-            Column("Under", "account", "parent"),
+            Column("Department", "account", lambda row: row["account"] or "(no department)"),
+            Column("Under", "account", lambda row: row["parent"] if row.get("level") != 1 else None),
         ]
-        rows, note = usage.get("departments", []), "Each holds every account under it. The total is of all accounts."
+        note = "Each row includes the accounts under it. The rows that are under no other add up to the total."
         columns = [*names, *usage_columns(usage, "charge")]
-        yield money_table(usage, "departments", title, columns, rows, note=note, in_terminal=True)
+        yield money_table(usage, "departments", title, columns, _rows(usage), note=note, in_terminal=True)
 
 
 def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
@@ -32,7 +50,5 @@ def _metrics(cluster: ClusterReport) -> Iterator[Metric]:
 SECTION = Section(
     blocks=_blocks,
     metrics=_metrics,
-    sheets=[
-        usage_sheet("departments.csv", ["account", "parent"], "charge", lambda usage: usage.get("departments", []))
-    ],
+    sheets=[usage_sheet("departments.csv", ["account", "parent"], "charge", _rows, ["level", "own_charge"])],
 )

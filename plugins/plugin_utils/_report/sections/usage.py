@@ -38,7 +38,7 @@ def _blocks(cluster: ClusterReport) -> Iterator[Block]:
 def _gpu_total(usage: Usage) -> UsageRow:
     rows, total = usage["gpu_types"], usage["totals"].copy()
     total["jobs"], total["unpriced_cpu_hours"] = sum(row["jobs"] for row in rows), 0
-    total["cost"] = str(sum(Decimal(row["cost"] or 0) for row in rows))
+    total["cost"] = None if "billing_hours" in total else str(sum(Decimal(row["cost"] or 0) for row in rows))
     return total
 
 

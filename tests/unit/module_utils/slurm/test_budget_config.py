@@ -55,5 +55,8 @@ PartitionName=cpu Nodes=c1 MaxTime=UNLIMITED
 PartitionName=DEFAULT DefaultTime=10
 PartitionName=all Nodes=ALL QOS=Normal TRESBillingWeights="CPU=5"
 """
-    assert planned(text).partitions == [("cpu", None, None, False), ("all", "CPU=5", "normal", True)]
+    assert [one[:4] for one in planned(text).partitions] == [
+        ("cpu", None, None, False),
+        ("all", "CPU=5", "normal", True),
+    ]
     assert planned_gpu_types(read_slurm_conf("slurm.conf", text)) == {"cpu": set(), "all": {"a100", ""}}

@@ -99,16 +99,16 @@ def test_bad_request_is_refused(options):
 
 @pytest.mark.parametrize("written", ["5,000", "5.000 USD", "$5,000"])
 def test_ambiguous_amount_is_refused_with_both_readings(written):
-    with pytest.raises(InputError, match=r"thousands separator or a decimal mark\. Write 5000 or 5\.0000\."):
+    with pytest.raises(InputError, match=r"thousands separator or a decimal mark\. Write 5000 or .5\.0000.\."):
         parse_amount(written, "amount")
 
 
 def test_currency_symbol_means_the_currency_of_the_prices():
-    assert plan(cluster(), amount="$1,200.00").changes[0].limits == {"cpu": 1200}
+    assert plan(cluster(), amount="$1,200.00").changes[0].limits == {("a", "cpu"): 1200}
 
 
 def test_limit_is_exact_where_floats_would_lose_a_minute():
-    assert plan(cluster(), amount=4.35, price="0.6").changes[0].limits == {"cpu": 435}
+    assert plan(cluster(), amount=4.35, price="0.6").changes[0].limits == {("a", "cpu"): 435}
 
 
 @given(
@@ -118,7 +118,7 @@ def test_each_minute_is_charged_at_the_price_in_effect(amount, periods):
     used, spent, note, limit = 0, Fraction(0), None, None
     for price, minutes in periods:
         (change,) = plan(cluster(used, note, limit), amount, price, allow=["zero"]).changes
-        note, limit = change.after, change.limits["cpu"]
+        note, limit = change.after, change.limits["a", "cpu"]
         assert abs(Fraction(change.result["spent"]) - spent) <= Fraction(1, 10**6)
         if spent <= amount:
             assert 0 <= amount - spent - (limit - used) * price / 60 < price / 60
@@ -198,11 +198,18 @@ def test_note_written_by_the_first_release_is_continued():
 def test_version_2_note_survives_reading_and_writing():
     _, notes = split_description((FIXTURES / "formats/budget-note-2.txt").read_text().strip())
     note = find_note(notes, "lab", "physics")
-    assert note[8:] == ("yearly", ("astro", "nuclear physics"), 1798502400, 1803859200, 1798507777)
+    assert note[8:13] == ("yearly", ("astro", "nuclear physics"), 1798502400, 1803859200, 1798507777)
     assert (note.limit, with_note("", "lab", note)) == (26_999_986_000, notes)
 
 
-@pytest.mark.parametrize(("old", "new", "message"), [("v1", "v3", "newer release"), ("=60", "=1e999999999", "damaged")])
+def test_version_3_note_survives_reading_and_writing():
+    _, notes = split_description((FIXTURES / "formats/budget-note-3.txt").read_text().strip())
+    note = find_note(notes, "lab", "physics")
+    assert note[13:] == (("1a2b3c4d",), 1798507000, 2, "grant-lab-physics", 1798502400, 1869696000, "", ("", "+high"))
+    assert (note.limit, with_note("", "lab", note)) == (13_500_000_000, notes)
+
+
+@pytest.mark.parametrize(("old", "new", "message"), [("v1", "v4", "newer release"), ("=60", "=1e999999999", "damaged")])
 def test_note_that_cannot_be_trusted_is_refused(old, new, message):
     with pytest.raises(ClusterError, match=message):
         find_note(with_note("", "lab", NOTE).replace(old, new), "lab", "a")

@@ -7,6 +7,7 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._errors import CommandError
 from ansible_collections.hpcops.cluster.plugins.module_utils._rates import parse_rates
+from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Result
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.database import Key
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.declared import Declared
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.accounts.removal import InUse, unwanted_associations
@@ -40,12 +41,17 @@ class CannedRunner:
         return self.outputs.get(argv[0], "")
 
     def stream(self, argv, env):
-        yield self.run(argv).encode()
+        mark = next(word for word in argv if word.startswith("--delimiter=")).partition("=")[2]
+        yield self.run(argv).replace("|", mark).encode()
+
+    def attempt(self, argv):
+        return Result(argv, 0, self.run(argv), "")
 
 
 def job(start, end, qos="normal", ran=None):
     """Return the sacct line of a job with one CPU, which costs a dollar a minute."""
-    return f"7|a|p|{qos}|{start}|{end or 'Unknown'}|{ran or (end or NOW) - start}|billing=1,cpu=1,node=1\n"
+    elapsed = ran or (end or NOW) - start
+    return f"7|a|p|{qos}|{start}|{end or 'Unknown'}|{elapsed}|billing=1,cpu=1,node=1|{start}|COMPLETED\n"
 
 
 def status(state, note, runner):
@@ -96,7 +102,7 @@ def test_run_just_after_midnight_carries_nothing_into_the_new_period():
     note = YOUNG._replace(since=NOW - 40 * DAY, period="monthly")
     state = cluster(500, note, 10_000, PriorityUsageResetPeriod="MONTHLY")
     state = state._replace(now=int(datetime(2025, 5, 1, 0, 2).timestamp()))
-    assert plan(state, 10_000, price=120).changes[0].limits == {"cpu": 5000}
+    assert plan(state, 10_000, price=120).changes[0].limits == {("a", "cpu"): 5000}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +141,7 @@ def test_each_hour_of_a_job_has_the_price_of_its_day():
 
     change = set_budget(note)
     assert Fraction(change.result["spent"]) == 60 + 24 * 120 + 2 * 30
-    assert change.limits == {"cpu": 27 * 60 + 7000 * 2}
+    assert change.limits == {("a", "cpu"): 27 * 60 + 7000 * 2}
     assert change.after.until == datetime(2025, 7, 1).timestamp()
     assert not set_budget(change.after).changed
 

@@ -1,6 +1,11 @@
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.gres import gpus_in_gres, gpus_in_tres, parse_tres
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.gres import (
+    gpus_in_gres,
+    gpus_in_tres,
+    occupied_gpus,
+    parse_tres,
+)
 
 
 @pytest.mark.parametrize("extra", ["", ",gres/gpu=2", ",gres/gpu=2,gres/gpumem=4G,gres/gpuutil=90"])
@@ -27,3 +32,16 @@ def test_gpus_of_an_untracked_type_are_untyped():
 )
 def test_gpus_in_gres(text, gpus):
     assert gpus_in_gres(text) == gpus
+
+
+@pytest.mark.parametrize(
+    ("used", "occupied"),
+    [
+        ("gpu:a100:1(IDX:0),shard:a100:0(0/8,0/8,0/8,0/8)", 1),
+        ("gpu:a100:1(IDX:0),shard:a100:2(0/8,1/8,1/8,0/8)", 3),
+        ("gpu:a100:0(IDX:N/A),shard:9", 2),
+        ("gpu:a100:4(IDX:0-3),shard:a100:1", 4),
+    ],
+)
+def test_gpu_with_a_busy_shard_is_occupied(used, occupied):
+    assert occupied_gpus("gpu:a100:4,shard:a100:32", used) == {"a100": occupied}

@@ -66,3 +66,8 @@ def test_fleet_replaces_the_rates_except_for_a_budget_with_its_own():
 def test_mistake_is_found_on_the_control_node(variables, only, message):
     with pytest.raises(InputError, match=message):
         accounting_plan({**SITE, **variables}, only=only)
+
+
+def test_top_up_in_the_inventory_is_refused_since_each_run_would_add_it():
+    with pytest.raises(InputError, match="every run would add again"):
+        accounting_plan({**SITE, "slurm_accounts": [{"name": "a", "budget": "+500"}]})

@@ -5,7 +5,7 @@ import json
 import lxml.html
 import pytest
 
-from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import charts, files, words
+from ansible_collections.hpcops.cluster.plugins.plugin_utils._report import charts, words
 from ansible_collections.hpcops.cluster.plugins.plugin_utils._report.summary import summary
 from tests.support.captures import node_line
 from tests.support.fake_accounting import HOUR, FakeAccounting, Job, utc
@@ -101,18 +101,11 @@ def test_only_exact_shares_are_shown_as_0_or_100_percent():
     assert [words.percent(share) for share in (0, 0.0001, 0.5, 0.9999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
 
 
-def test_only_old_snapshots_are_removed(tmp_path):
-    names = ["report-20250101T000000Z.json", "report-20250701T000000Z.json", "report-1.json", "notes.txt"]
-    files.write(tmp_path, {f"snapshots/{name}": "{}" for name in names})
-    files.prune_snapshots(tmp_path, before=NOW)
-    assert sorted(path.name for path in (tmp_path / "snapshots").iterdir()) == sorted(names[1:])
-
-
 def test_budget_warning_is_shown_beside_the_budget():
     written = rendered(report(facts(), budgets={"budgets": [budget("physics", notes=["Its jobs could not be read."])]}))
     page = lxml.html.fromstring(written["report.html"])
     assert page.xpath("//tr[td='physics']/td[@data-label='Warning']/text()") == ["Its jobs could not be read."]
-    assert written["budgets.csv"].endswith(",Its jobs could not be read.\r\n")
+    assert written["budgets.csv"].endswith(",Its jobs could not be read.,,\r\n")
 
 
 def test_performance_figures_reach_every_format():

@@ -60,7 +60,7 @@ class Bill(Collector):
                 }
                 for key in largest_first(accounts)
             ],
-            "gpu_types": [row for row in rank(self.ledger, ["gpu_type"], rates).rows if row["gpu_type"]],
+            "gpu_types": self._gpu_types(),
             "partitions": rank(self.ledger, ["partition"], rates).rows,
             "users": users.rows,
             "omitted": {"users": users.omitted},
@@ -76,6 +76,11 @@ class Bill(Collector):
                 "An export does not say when a job was suspended."
             )
         return notes
+
+    def _gpu_types(self) -> List[Dict[str, object]]:
+        amounts = self.ledger.amounts(["gpu_type"], self.query.rates)
+        ordered = ((key[0], amounts[key]) for key in largest_first(amounts) if key[0])
+        return [{"gpu_type": name, **amount.as_dict(), "cost": amount.gpu_cost()} for name, amount in ordered]
 
     def _gpu_hours_by_type(self) -> Dict[Optional[str], Dict[str, float]]:
         by_account: Dict[Optional[str], Dict[str, float]] = {}

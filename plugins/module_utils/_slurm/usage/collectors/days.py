@@ -3,7 +3,7 @@
 from typing import Dict
 
 from ..collector import Collector, Query, Span
-from ..ledger import Ledger
+from ..ledger import Ledger, price_fields
 from ..ranking import rank
 from ..records import JobRun, Source
 from ..zone import parse_day
@@ -12,7 +12,7 @@ from ..zone import parse_day
 class Days(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
-        self._days = Ledger([])
+        self._days = Ledger(price_fields(query.rates))
 
     def add(self, run: JobRun) -> None:
         # For a single day, the shared ledger already has the usage.
@@ -37,7 +37,7 @@ class Days(Collector):
 
     def needs_days(self) -> bool:
         # The saved figure is not split by account, which keeps a month's file small.
-        return self.query.accounts is not None
+        return self.query.accounts is not None or bool(price_fields(self.query.rates))
 
     def result(self, source: Source) -> Dict[str, object]:
         days = rank(self._days, ["day"], self.query.rates, self.query.max_rows)

@@ -1,23 +1,18 @@
 """How much of the requested resources jobs used, by account and by user."""
 
-import functools
 import operator
-import re
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from ...times import duration_seconds
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import FAILED_STATES, Column, JobRun, Source, has_ended
+from ..records import FAILED_STATES, Column, JobRun, Source, has_ended, limit_seconds
 from ..user_sums import UserSums
 from .idle_gpus import IdleGpus
 from .job_use import JobUse
 
 # A time limit is overlong if the job used less than 1/_OVERLONG_FACTOR of it and left _SPARE_SECONDS or more.
 _OVERLONG_FACTOR, _SPARE_SECONDS = 4, 3600
-# Two numbers are not accepted: a spreadsheet may have removed the seconds, and hours would be misread as minutes.
-_TIME_LIMIT = re.compile(r"[0-9]{1,9}|(?:\d+-)?\d+:\d+:\d+")
 
 
 class _Sums(NamedTuple):
@@ -48,19 +43,18 @@ class Efficiency(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
         self._sums = UserSums(_OWN_SUMS)
+        # Days in the store's first format have their failed jobs here, and no states in the shared ledger.
         self._failed = Ledger(["account", "user"], query.price_changes())
 
     def columns(self) -> Sequence[Column]:
         return [Column("Timelimit", json_path=("time", "limit"))]
 
     def add(self, run: JobRun) -> None:
-        if run.state in FAILED_STATES:
-            self._failed.add(run)
         if not has_ended(run):
             return
         sums = self._sums[run.account, run.user]
         sums[0] += 1
-        limit = run.state == "COMPLETED" and _limit_seconds(run.columns.get("Timelimit", ""))
+        limit = run.state == "COMPLETED" and limit_seconds(run.columns.get("Timelimit", ""))
         if limit:
             seconds = run.seconds + run.seconds_outside
             sums[1] += 1
@@ -88,6 +82,8 @@ class Efficiency(Collector):
         parts = [self._sums, use.sums if use and use.figure() not in use.lacks else UserSums(6)]
         parts.append(gpus.by_user if gpus else UserSums(3))
         failed = self._failed.amounts(["account", "user"], self.query.rates)
+        for names, used in self.ledger.uses(["account", "user"], FAILED_STATES):
+            failed.setdefault(names, Amount(self.query.rates)).add(used, count_jobs=used.gpu_type is None)
         by_user: Dict[Tuple[str, str], Tuple[_Sums, Amount]] = {}
         for key in {*(key for part in parts for key in part), *((key[0] or "", key[1] or "") for key in failed)}:
             amount = failed.get((key[0] or None, key[1] or None)) or Amount(self.query.rates)
@@ -146,12 +142,6 @@ class Efficiency(Collector):
         if source.lacks & {"Timelimit", "State"}:
             notes.append("For time limits and failed jobs, export the columns Timelimit and State.")
         return notes
-
-
-@functools.lru_cache(maxsize=1 << 12)
-def _limit_seconds(text: str) -> int:
-    """Return the time limit in seconds, or 0 if there is none. A plain number comes from JSON and is in minutes."""
-    return duration_seconds(text, _TIME_LIMIT) or 0
 
 
 def _row(sums: _Sums, failed: Amount, has_states: bool) -> Dict[str, object]:

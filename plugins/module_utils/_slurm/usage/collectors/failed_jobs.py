@@ -1,21 +1,19 @@
 """The GPU time of jobs that failed, timed out or ran out of memory."""
 
+import itertools
 from typing import Dict
 
 from ..amounts import Amount, hours
 from ..collector import Collector, Query, Span
 from ..ledger import Ledger
-from ..records import FAILED_STATES, JobRun, Source
+from ..records import FAILED_STATES, Source
 
 
 class FailedJobs(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
+        # Days in the store's first format have their failed jobs here, and no states in the shared ledger.
         self._failed = Ledger(["account", "state"], query.price_changes())
-
-    def add(self, run: JobRun) -> None:
-        if run.state in FAILED_STATES:
-            self._failed.add(run)
 
     def figure(self) -> str:
         return "failed"
@@ -28,14 +26,14 @@ class FailedJobs(Collector):
 
     def result(self, source: Source) -> Dict[str, object]:
         amounts = {state: Amount(self.query.rates) for state in ("", *FAILED_STATES)}
-        for (state,), use in self._failed.uses(["state"]):
+        for (state,), use in itertools.chain(self.ledger.uses(["state"], FAILED_STATES), self._failed.uses(["state"])):
             for name in ("", state or ""):
                 if use.gpu_type is None:
                     amounts[name].jobs += use.jobs
                 else:
                     amounts[name].add(use, count_jobs=False)
         rows = {
-            state: {"jobs": amount.jobs, "gpu_hours": hours(amount.gpu_seconds), "cost": amount.cost()}
+            state: {"jobs": amount.jobs, "gpu_hours": hours(amount.gpu_seconds), "cost": amount.gpu_cost()}
             for state, amount in amounts.items()
         }
         total = rows.pop("")

@@ -3,7 +3,7 @@
 from typing import Dict
 
 from ..collector import Collector, Query, Span
-from ..ledger import Ledger
+from ..ledger import Ledger, price_fields
 from ..ranking import rank
 from ..records import JobRun, Source
 
@@ -14,7 +14,7 @@ class Groups(Collector):
     def __init__(self, query: Query, ledger: Ledger) -> None:
         super().__init__(query, ledger)
         # The shared ledger has every group except the day.
-        self._daily = Ledger(query.group_by) if "day" in query.group_by else None
+        self._daily = Ledger([*query.group_by, *price_fields(query.rates)]) if "day" in query.group_by else None
 
     def add(self, run: JobRun) -> None:
         if self._daily:

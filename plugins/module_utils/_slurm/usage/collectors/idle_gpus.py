@@ -145,6 +145,8 @@ class IdleGpus(Collector):
         jobs = ((job, account) for (account, _), tally in tallies.items() for job in tally.worst)
         worst = sorted(jobs, key=lambda entry: entry[0].rank())[:_MAX_WORST] if known else []
         reason = _UNKNOWN if self._threshold else "low_gpu_utilization is 0, or steps is false."
+        if self._threshold and not is_complete:
+            reason = "The store lacks the GPU utilization of some days, which cannot be read again."
         return {
             "known": known,
             "reason": None if known else reason,

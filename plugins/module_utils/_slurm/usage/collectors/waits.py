@@ -6,8 +6,8 @@ import functools
 import itertools
 from typing import Counter, DefaultDict, Dict, Iterable, List, Sequence, Tuple
 
+from ...._dates import year_first
 from ..collector import Collector, Query, Span
-from ..dates import year_first
 from ..ledger import Ledger
 from ..period import parse_time
 from ..records import Column, JobRun, Source

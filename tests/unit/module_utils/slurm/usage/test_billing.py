@@ -134,7 +134,9 @@ def test_totals_roll_up_the_tree(slurm):
 
 def test_correction_is_billed_once_in_the_next_open_month_at_the_old_price(slurm, tmp_path):
     def bill(month, **options):
-        return slurm.usage(since=month, store=tmp_path, rates=DEARER, statements=True, **options)
+        return slurm.usage(
+            since=month, store=tmp_path, rates=DEARER, statements=True, accept_corrections=["1"], **options
+        )
 
     assert slurm.close("2025-03", tmp_path, RATES)["charge"] == "16.00"
     march = bill("2025-03")
@@ -153,10 +155,10 @@ def test_correction_is_billed_once_in_the_next_open_month_at_the_old_price(slurm
     assert slurm.close("2025-04", tmp_path, DEARER)["adjustment"] == "4.00"
     assert bill("2025-05")["adjustments"] == []
     slurm.jobs[0].end += 3 * HOUR
-    slurm.jobs.pop()
+    slurm.jobs[-1].account = "biology"
     assert charges(bill("2025-04")) == {"physics": "2.00", "arts": "7.00"}
-    assert charges(bill("2025-05")) == {"physics": "3.00", "arts": "-7.00"}
-    assert charges(bill("2025-05"), "departments") == {"science": "3.00"}
+    assert charges(bill("2025-05", reread=True)) == {"physics": "3.00", "arts": "-7.00", "biology": "7.00"}
+    assert charges(bill("2025-05"), "departments") == {"science": "10.00"}
     previous = {row["account"]: row["previous_charge"] for row in bill("2025-05")["statements"]["accounts"]}
     assert (previous["physics"], previous["arts"], previous["biology"]) == ("2.00", "7.00", "0.00")
 
@@ -187,11 +189,11 @@ def test_closing_twice_changes_nothing(slurm, tmp_path):
 
 
 def test_closing_reads_the_month_again(slurm, tmp_path):
-    slurm.summed = list(slurm.jobs)
     slurm.usage(since="2025-03", store=tmp_path)
-    slurm.jobs.append(job(9, "2025-03-20", 7))
+    slurm.jobs[0].account = "arts"
+    slurm.close("2025-03", tmp_path, RATES)
 
-    assert slurm.close("2025-03", tmp_path, RATES)["charge"] == "23.00"
+    assert charges(slurm.usage(since="2025-03", store=tmp_path)) == {"arts": "12.00", "biology": "4.00"}
 
 
 def test_check_mode_gives_the_charge_and_closes_nothing(slurm, tmp_path):

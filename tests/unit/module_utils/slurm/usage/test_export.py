@@ -75,8 +75,6 @@ def test_export_without_elapsed_time_says_that_running_jobs_are_missing(usage, r
     [
         ("sacct-21.08.json", 1, 4 * 86301, 86301),
         ("sacct-22.05-array.json", 1, 96 * 124403, 16 * 124403),
-        ("sacct-23.02.json", 1, 4 * 83853331, 2 * 83853331),
-        ("sacct-23.11.json", 1, 4 * 102228976, 2 * 102228976),
         ("rest-slurmdb-job-24.05.json", 1, 1, 0),
         # Expected: the capture's CPUTimeRAW column. One job appears three times, and one step has no job.
         ("sacct-all-multiline.txt", 2, 975618048 + 178905088, 1024 * 79396 + 256 * 87356),
@@ -85,6 +83,12 @@ def test_export_without_elapsed_time_says_that_running_jobs_are_missing(usage, r
 def test_public_captures(usage, name, jobs, cpu_seconds, gpu_seconds):
     result = usage(public_sample(f"slurm/{name}"))
     assert (result["totals"]["jobs"], seconds_of(result)) == (jobs, [cpu_seconds, gpu_seconds])
+
+
+@pytest.mark.parametrize("name", ["sacct-23.02.json", "sacct-23.11.json"])
+def test_public_capture_of_a_job_that_has_run_for_years_is_a_runaway(usage, name):
+    result = usage(public_sample(f"slurm/{name}"))
+    assert (result["totals"]["jobs"], result["runaway_jobs"]["count"]) == (0, 1)
 
 
 SAME = {

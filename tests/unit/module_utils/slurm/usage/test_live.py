@@ -22,7 +22,11 @@ def test_steps_are_read_only_where_a_figure_needs_them(
     usage, tmp_path, monkeypatch, tres, options, more_columns, reads_steps
 ):
     config = f"{CONFIG}\nAccountingStorageTRES = {tres}"
-    for name, script in {"scontrol": f"echo '{config}'", "sacct": 'echo "$@" > "$0.words"', "sacctmgr": ""}.items():
+    for name, script in {
+        "scontrol": f"echo '{config}'",
+        "sacct": 'echo "$@" > "$0.words"',
+        **dict.fromkeys(("sacctmgr", "squeue", "sdiag"), ""),
+    }.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
@@ -30,4 +34,4 @@ def test_steps_are_read_only_where_a_figure_needs_them(
     usage(**options)
 
     words = (tmp_path / "sacct.words").read_text().split()
-    assert (words[-1], "--allocations" not in words) == (BASE + more_columns, reads_steps)
+    assert (words[-1], "--allocations" not in words) == (f"{BASE}{more_columns},ReservationId", reads_steps)

@@ -7,9 +7,10 @@ import pytest
 
 from ansible_collections.hpcops.cluster.plugins.module_utils._runner import Runner
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.client import SlurmClient
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.dbd_config import DbdConfig
-from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.privacy import Viewer
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.dbd_config import DbdConfig
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.privacy import noting_hidden_jobs
 from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.usage.records import JobRun, allocation
+from ansible_collections.hpcops.cluster.plugins.module_utils._slurm.viewer import Viewer
 from tests.support.paths import FIXTURES
 
 
@@ -34,6 +35,6 @@ def test_note_is_kept_unless_hidden_jobs_are_ruled_out(tmp_path, monkeypatch, pr
     ]
     notes, slurm = [], SlurmClient(Runner(str(tmp_path)))
 
-    assert list(Viewer(slurm, DbdConfig(slurm)).noting_hidden_jobs(iter(runs), notes)) == runs
+    assert list(noting_hidden_jobs(Viewer(slurm, DbdConfig(slurm)), iter(runs), notes)) == runs
 
     assert ["may be missing" in note for note in notes] == ([True] if noted else [])

@@ -68,7 +68,8 @@ def test_each_finished_day_is_asked_for_once_within_the_limit(slurm, march):
     totals = march()["totals"]
     assert (totals["jobs"], totals["cpu_hours"]) == (32, 51)
     assert max(until - since for since, until in slurm.windows) == 10 * HOUR
-    assert sum(until - since for since, until in slurm.windows) == slurm.now - MARCH
+    # The windows of one day overlap by a second.
+    assert 0 <= sum(until - since for since, until in slurm.windows) - (slurm.now - MARCH) < len(slurm.windows)
     assert hours(march()) == 51
     assert min(slurm.windows)[0] == utc("2025-03-31")
 
@@ -107,15 +108,15 @@ def test_job_that_ends_and_is_purged_between_two_runs_is_kept(slurm, march):
     assert march()["totals"] == march()["totals"] == before
 
 
-@pytest.mark.parametrize("store", [{}, {"store": None}])
-def test_runaway_job_is_named_and_not_billed(slurm, march, store):
+@pytest.mark.parametrize(("store", "seen_running"), [({}, 48), ({"store": None}, 0)])
+def test_runaway_job_is_named_and_billed_only_as_far_as_it_was_seen_running(slurm, march, store, seen_running):
     slurm.jobs.append(job := Job(99, utc("2025-03-30"), None))
     assert hours(march(**store)) == 31 + 48
     job.lost = True
 
     result = march(**store)
 
-    assert (hours(result), result["runaway_jobs"]) == (31, {"count": 1, "ids": ["99"]})
+    assert (hours(result), result["runaway_jobs"]) == (31 + seen_running, {"count": 1, "ids": ["99"]})
     assert "sacctmgr show runawayjobs" in result["notes"][0]
     assert march(accounts=["arts"], **store)["notes"] == []
 
@@ -147,11 +148,73 @@ def test_purge_by_the_time_of_submission_is_no_correction(slurm, march):
     assert march() == before
 
 
-def test_job_deleted_by_hand_is_a_correction(slurm, march):
+def test_job_that_slurmdbd_has_lost_is_kept_and_a_late_record_of_its_day_is_added(slurm, march):
     march()
-    del slurm.jobs[20]
+    lost = slurm.jobs.pop(20)
+    slurm.jobs.append(Job(99, lost.start, lost.start + 5 * HOUR))
 
-    assert hours(march()) == 30
+    assert (hours(march()), march()["totals"]["jobs"], march()["notes"]) == (31 + 5, 32, [])
+
+
+@pytest.mark.parametrize(
+    "change", [{"end": MARCH + 12 * HOUR}, {"tres": "cpu=1,node=1"}, {"end": MARCH + DAY // 2 + 1}]
+)
+def test_job_that_becomes_smaller_keeps_its_usage_until_the_correction_is_accepted(slurm, march, change):
+    slurm.jobs[0].tres = "cpu=4,node=1"
+    march()
+    vars(slurm.jobs[0]).update(change)
+
+    assert hours(march()) == 30 + 4
+    assert "less usage than the store for 1. The stored usage is billed" in march()["notes"][0]
+    assert march(accounts=["arts"])["notes"] == []
+    corrected = 30 + slurm.jobs[0].cpus * slurm.jobs[0].seconds(0, slurm.now) / HOUR
+    assert hours(march(accept_corrections=["1"])) == hours(march()) == pytest.approx(corrected)
+    assert march()["notes"] == []
+
+
+def test_job_that_has_become_smaller_can_still_be_moved_to_another_account(slurm, march):
+    march()
+    slurm.jobs[0].end -= 60
+    slurm.jobs[0].account = "arts"
+
+    assert hours(march(accounts=["arts"], reread=True)) == 1
+
+
+def test_job_that_is_corrected_into_another_day_counts_once(slurm, march):
+    march()
+    slurm.jobs[0].start += 3 * DAY
+    slurm.jobs[0].end += 3 * DAY
+
+    assert (hours(march()), march()["days"][0]["day"], march()["notes"]) == (31, "2025-03-02", [])
+
+
+def test_older_database_in_which_a_job_has_not_ended_takes_nothing_away(slurm, march):
+    before = march()["totals"]
+    del slurm.jobs[10:]
+    slurm.jobs[9].end, slurm.jobs[9].lost = None, True
+    assert march()["totals"] == before
+
+    # `sacctmgr show runawayjobs` ends the job at its start.
+    slurm.jobs[9].end = slurm.jobs[9].start
+    assert march()["totals"] == march(reread=True)["totals"] == before
+
+
+def test_share_of_a_gpu_keeps_its_size_when_the_nodes_change(slurm, march):
+    slurm.settings["AccountingStorageTRES"] = "gres/gpu,gres/shard"
+    slurm.gres = {"n1": "gpu:a100:1,shard:4"}
+    slurm.jobs[0].tres = "cpu=1,gres/shard=1"
+    assert march()["totals"]["gpu_hours"] == 0.25
+
+    for slurm.gres["n1"] in ("gpu:a100:1,shard:2", "gpu:a100:1,shard:8", "gpu:a100:1"):
+        assert (march(reread=True)["totals"]["gpu_hours"], march()["notes"]) == (0.25, [])
+
+
+def test_late_record_near_midnight_is_found_in_a_zone_with_half_hours(slurm, march):
+    march(timezone="Asia/Kolkata")
+    # The month ends at 18:30 UTC.
+    slurm.jobs.append(Job(99, utc("2025-03-31T18:05:00"), utc("2025-03-31T18:20:00")))
+
+    assert hours(march(timezone="Asia/Kolkata")) == 31.25
 
 
 @pytest.mark.parametrize(
@@ -221,7 +284,9 @@ def test_the_folder_decides_who_may_read(march, tmp_path, folder, files):
         (tmp_path / "store").chmod(folder)
     march()
 
-    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "store").iterdir()} == {files}
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "store").glob("*.jsonl")} == {files}
+    # Whoever can open the lock can hold it.
+    assert (tmp_path / "store/lock").stat().st_mode & 0o777 == 0o600
 
 
 def test_user_who_cannot_see_every_job_stores_nothing(slurm, march, tmp_path, monkeypatch):
@@ -249,7 +314,7 @@ def test_store_keeps_its_zone_and_its_cluster(slurm, march):
         (lambda text: text[:-20], "damaged"),
         (lambda text: text.replace("3600", "7200"), "damaged"),
         (lambda text: "", "damaged"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "Upgrade"),
     ],
 )
 def test_damaged_or_newer_file_is_named(march, tmp_path, damage, message):
@@ -258,7 +323,7 @@ def test_damaged_or_newer_file_is_named(march, tmp_path, damage, message):
     path.write_text(damage(path.read_text()))
 
     with pytest.raises(InputError, match=f"day-2025-03-09.jsonl .*{message}"):
-        march(since="2025-03-02")
+        march(since="2025-03-02", reread=True)
 
 
 def test_copy_with_an_older_sum_than_its_days_is_right(slurm, march, tmp_path):

@@ -5,9 +5,9 @@ import re
 import time
 from typing import Optional
 
-from ..._errors import CommandError, CommandTimeoutError
-from ..client import SlurmClient
-from ..times import DAY, HOUR, duration_seconds
+from .._errors import CommandError, CommandTimeoutError
+from .client import SlurmClient
+from .times import DAY, HOUR, duration_seconds
 
 
 class DbdConfig:
