@@ -45,12 +45,13 @@ def qos_changes(
     database = cluster.database
     if after and after.qos:
         wanted = dict.fromkeys(QOS_KEYS, after.qos)
-        return [*_qos_itself(database, account, after.qos), *_associations(cluster, account, wanted, wanted)]
+        confined = _associations(cluster, account, wanted, wanted, is_new=not (before and before.qos))
+        return [*_qos_itself(database, account, after.qos), *confined]
     if before and before.qos:
         default, *names = before.former or ("",)
         kept = ",".join(name for name in names if name.lstrip("+-") in database.qos)
         former = {"qos": kept, "default_qos": default if default in database.qos else ""}
-        return list(_associations(cluster, account, former, _INHERITED))
+        return list(_associations(cluster, account, former, _INHERITED, is_new=False))
     return []
 
 
@@ -128,7 +129,9 @@ def _qos_itself(database: Database, account: str, name: str) -> Iterator[Account
     yield AccountChange("add", "qos", name, after={**values, "flags": with_flag(values.get("flags", ""), "NoDecay")})
 
 
-def _associations(cluster: BudgetCluster, account: str, wanted: Values, below: Values) -> Iterator[AccountChange]:
+def _associations(
+    cluster: BudgetCluster, account: str, wanted: Values, below: Values, is_new: bool
+) -> Iterator[AccountChange]:
     """The account gets `wanted`. Its sub-accounts, and the users with QOS of their own, get `below`.
 
     They cannot just inherit, because slurmctld may not learn of a change above a sub-account, or of a cleared list.
@@ -136,14 +139,17 @@ def _associations(cluster: BudgetCluster, account: str, wanted: Values, below: V
     branch, qos = {account, *cluster.sub_accounts(account)}, cluster.database.grant_qos(account)
     # An account that has moved away still has the grant's QOS.
     keys = (key for key, own in cluster.database.associations.items() if key.account in branch or own.get("qos") == qos)
+    changed = {account} if is_new else set()
     for key in sorted(
         keys, key=lambda key: (bool(key.user), len(path_to_root(cluster.database.parents, key.account)), key)
     ):
         own = {name: cluster.database.associations[key].get(name, "") for name in QOS_KEYS}
-        inherits = key.account not in branch or (key.user and not any(own.values()))
-        target = _INHERITED if inherits else wanted if key == Key(account) else below
+        inherits = key.user or changed.isdisjoint(path_to_root(cluster.database.parents, key.account))
+        is_left = key.account not in branch or (inherits and not any(own.values()))
+        target = wanted if key == Key(account) else _INHERITED if is_left else below
         after = {name: value for name, value in target.items() if own[name] != value}
         if after:
+            changed.add(key.account)
             before = {name: own[name] for name in after}
             kind = "association" if key.user else "account"
             yield AccountChange(

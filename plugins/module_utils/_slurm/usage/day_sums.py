@@ -39,6 +39,11 @@ class DaySum:
                 self.add(run, run.seconds)
         return self
 
+    def keep_details(self, earlier: "DaySum") -> None:
+        """A run that only the store still has lacks its reservation and its resize."""
+        self.may_add = max(self.may_add, earlier.may_add)
+        self.reserved.update((key, max(value, self.reserved.get(key, 0))) for key, value in earlier.reserved.items())
+
     def save(self) -> List[object]:
         return [self.billed, self.may_lack, self.may_add, self.reserved]
 

@@ -187,7 +187,10 @@ class StoredDays:
             markers = before.witnesses or markers
         incomplete = before.incomplete if before else since < self._purged_until
         head = DayHead(answer.allocated, markers, merge.has_kept, incomplete, entries, reductions=merge.reductions)
-        head = head._replace(sums=DaySum().including(merge.runs).save())
+        sums = DaySum().including(merge.runs)
+        if before and merge.has_kept:
+            sums.keep_details(DaySum(*before.sums))
+        head = head._replace(sums=sums.save())
         self._put(day, head, figures, save_runs(merge.runs, since))
 
     def _keeps_sums(self, answer: _DayQuery, before: DayHead, figures: JsonObject) -> bool:
