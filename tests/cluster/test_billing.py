@@ -4,6 +4,7 @@ import csv
 import functools
 import json
 import random
+import re
 import time
 import types
 
@@ -14,6 +15,7 @@ from tests.cluster.harness.history import STATES, History
 from tests.cluster.harness.sandbox import wait_until
 from tests.support import billing
 from tests.support.fake_accounting import HOUR, Job, utc
+from tests.support.paths import ROOT
 from tests.support.run import play, run_module, write_inventory
 
 RATES = {"currency": "EUR", "cpu_hour": "0.50", "partitions": {"gpu": {"gpu_hour": 2}}}
@@ -272,3 +274,22 @@ def test_jobs_that_slurm_records_oddly_count_once(release):
 
     jobs = {row["account"]: row["jobs"] for row in result["accounts"]}
     assert jobs == {"held": 1, "line\nbreak": 1, "requeued": 1, "tasks": 4, "root": 2}
+
+
+def test_manuals_export_has_held_and_suspended_jobs(release, tmp_path):
+    (command,) = re.findall(r"SLURM_TIME_FORMAT=%s sacct [^>]+", (ROOT / "docs/chargeback.md").read_text())
+    with SlurmCluster(release) as cluster:
+        cluster.configure()
+        cluster.start()
+        jobs = [cluster.submit(f"-n{cpus}") for cpus in (1, 2, 4)]
+        for job in jobs:
+            cluster.wait_for_job(job, "RUNNING")
+        time.sleep(1)
+        cluster.run("scontrol", "uhold", jobs[0])
+        cluster.run("scontrol", "suspend", jobs[1])
+        recorded = "SELECT COUNT(*) FROM lab_job_table WHERE time_start AND (NOT time_eligible OR state = 2)"
+        wait_until(lambda: int(cluster.sql(recorded)) == 2, "the hold and the suspension")
+        command = command.replace("2025-03-01", "now-1hour").replace("2025-04-01", "now")
+        (tmp_path / "export.txt").write_text(cluster.run("sh", "-c", command))
+
+    assert run_module("slurm_usage_info", src=tmp_path / "export.txt")["totals"]["jobs"] == 3
