@@ -195,7 +195,7 @@ def test_hosts_without_slurm_are_judged_by_the_inventory(release):
         site = Site(hosts, {f"slurm_{role}": ["ctl1"] for role in ("controller", "database", "compute")})
         site.change(slurm_rates=RATES, slurm_accounts=with_budget(5000), slurm_budget_allow=["decay"])
         site.change(slurm_partitions=FOR_BUDGETS[:2])
-        assert "Write 5000 or 5.0000" in site.run(succeeds=False, slurm_accounts=with_budget("5,000")).text
+        assert 'Write 5000 or "5.0000"' in site.run(succeeds=False, slurm_accounts=with_budget("5,000")).text
         assert hosts.attempt("ctl1", "id", "slurm").returncode
         assert "Slurm enforces no limits" in site.run("--check", succeeds=False).text
         shown = site.run("--check", "--diff", slurm_enforce_limits=True).output
