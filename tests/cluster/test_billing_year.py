@@ -175,7 +175,8 @@ def test_statements_add_up_to_the_ledger_and_no_closed_month_changes(release, tm
             for changed in {year.correct(month), max(1, month - 1), month}:
                 year.roll_up(changed)
             if month == RESTORE:
-                run_module("slurm_usage_info", since=f"2025-{month:02}", **year.options)
+                # Slurm's sums do not show the correction of a held job, so only reading again saves it.
+                run_module("slurm_usage_info", since=f"2025-{month:02}", reread=True, **year.options)
                 year.restart("slurmdbd", lambda dump=dump: cluster.sql(dump))
             year.close(month)
             written[month] = year.statements(month)
