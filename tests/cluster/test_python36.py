@@ -76,6 +76,8 @@ def test_every_module_runs(release, tmp_path):
             slurm_usage_store="/var/tmp/usage",
             close_period="last-month",
             report_dir=tmp_path / "report",
+            report_statement_jobs=True,
+            report_publish_host="ctl1",
             backup_host="ctl1",
             restore_confirm="lab",
             import_dir=tmp_path / "imported",
