@@ -1,5 +1,6 @@
 """site.yml on a busy cluster with a budget. Jobs, a drain, a reservation and what is spent must outlive every run."""
 
+import datetime
 import json
 import re
 
@@ -200,3 +201,25 @@ def test_hosts_without_slurm_are_judged_by_the_inventory(release):
         assert "Slurm enforces no limits" in site.run("--check", succeeds=False).text
         shown = site.run("--check", "--diff", slurm_enforce_limits=True).output
         assert "+physics: 5000.00 USD x 0.9, GrpTRESMins=billing=27000000000" in shown
+
+
+@on_one_release
+def test_inventory_sets_a_grant_while_usage_decays_and_takes_it_away(running_site):
+    site, today = running_site, datetime.date.today()
+    grant = {"amount": 5000, "from": today - datetime.timedelta(days=2), "until": today + datetime.timedelta(days=9)}
+    accounts = [*with_budget(grant, cost_centre="0471"), {"name": "team", "parent": "physics", "users": ["admin"]}]
+    site.change(slurm_enforce_limits=True, slurm_partitions=FOR_BUDGETS, slurm_rates=RATES, slurm_accounts=accounts)
+
+    def qos_of_a_new_job():
+        return site.slurm("squeue", "-h", "-o", "%q", "-j", site.submit("-A", "team", "-t1", "--hold", user="admin"))
+
+    assert site.run("--check").changed
+    site.run()
+
+    assert re.search(r"PriorityDecayHalfLife += 7-00:00:00", site.slurm("scontrol", "show", "config"))
+    shown = site.slurm("sacctmgr", "-nP", "show", "qos", qos_of_a_new_job(), "format=Flags,GrpTRESMins")
+    assert shown == "NoDecay|billing=27000000000"
+    assert site.run().changed == 0
+
+    site.run(slurm_accounts=[*with_budget("absent"), accounts[1]], slurm_budget_weights=True)
+    assert (qos_of_a_new_job(), site.job_state(site.job)) == ("normal", "RUNNING")
