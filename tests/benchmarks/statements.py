@@ -7,6 +7,7 @@ department. The time is the whole of report.yml over a local connection, from a 
 import contextlib
 import shutil
 import subprocess
+import sys
 
 from tests.benchmarks.timing import Row, medians
 from tests.benchmarks.usage import RATES, add_jobs
@@ -16,6 +17,7 @@ from tests.support.paths import ROOT
 from tests.support.run import ansible_env, playbook_argv, write_inventory
 
 _FIRST_ASSOCIATION = 100_000
+_LOCAL = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
 
 
 def prepared(cluster, accounts):
@@ -33,7 +35,7 @@ def prepared(cluster, accounts):
     )
     add_jobs(History(cluster), _FIRST_ASSOCIATION, range(1, 50 * accounts + 1), with_steps=False, users=5 * accounts)
     written, published = cluster.base / "written", cluster.base / "published"
-    groups = {"slurm_controller": {"head": cluster.host_vars()}, "web": {"web": {"ansible_connection": "local"}}}
+    groups = {"slurm_controller": {"head": cluster.host_vars()}, "web": {"web": _LOCAL}}
     variables = {"slurm_rates": RATES, "slurm_usage_store": f"{cluster.work}/store", "report_timezone": "UTC"}
     variables |= {"report_dir": str(written), "report_publish_host": "web", "report_publish_dir": str(published)}
     inventory = write_inventory(cluster.base, groups, report_since="2025-03", report_statements=True, **variables)
@@ -42,7 +44,8 @@ def prepared(cluster, accounts):
         for folder in (written, published):
             shutil.rmtree(folder, ignore_errors=True)
         argv = playbook_argv("report.yml", inventory)
-        subprocess.run(argv, cwd=ROOT, env=ansible_env(), stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        done = subprocess.run(argv, cwd=ROOT, env=ansible_env(), input="", capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout[-2000:]
         assert len(list(published.glob("statements/account*.html"))) == accounts
 
     run()

@@ -305,7 +305,9 @@ def test_manuals_drill_leaves_production_alone_and_its_recovery_works(release, t
         site.slurm("sh", "-c", f"systemctl stop slurmctld slurmdbd; rm -r {STATE} /etc/slurm")
         follow(site, "The controller is lost")
         assert (accounts(site), queue(site)) == (["later", "root", "saved"], {job: "RUNNING None"})
-        hosts.run("sql", "mariadb", "-e", "DROP DATABASE slurm_acct_db; CREATE DATABASE slurm_acct_db")
+        # An open transaction of slurmdbd would block the DROP.
+        lose = "KILL USER slurm; DROP DATABASE slurm_acct_db; CREATE DATABASE slurm_acct_db"
+        hosts.run("sql", "mariadb", "-e", lose)
         follow(site, "The database is lost")
         assert (accounts(site), queue(site)) == (["root", "saved"], {job: "RUNNING None"})
 
