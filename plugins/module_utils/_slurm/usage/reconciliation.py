@@ -78,8 +78,9 @@ class Reconciler:
         for day, one in billed.items():
             margins[day] += _TOLERANCE_SECONDS + int(one.billed * _TOLERANCE_SHARE)
         lowest = {day: one.billed - one.may_lack - sum(one.reserved.values()) for day, one in billed.items()}
-        too_low = [day for day in billed if slurm[day] < lowest[day] - margins[day]]
-        # The cluster's sum stops at its number of CPUs, which OverSubscribe exceeds. The accounts' sum does not.
+        too_low = [day for day in billed if 0 < slurm[day] < lowest[day] - margins[day]]
+        # The cluster's sum stops at its number of CPUs, which OverSubscribe exceeds. The accounts' sum does not,
+        # but it takes seconds with thousands of accounts, so it is not read for a day that has no sum at all.
         for day, seconds in zip(too_low, self._account_sums(too_low) if too_low else ()):
             slurm[day] = max(slurm[day], min(seconds, billed[day].billed))
         too_high = [day for day in billed if slurm[day] > billed[day].billed + margins[day]]
