@@ -246,6 +246,7 @@ def test_month_with_archived_jobs_is_refused_and_an_idle_reservation_is_no_diffe
     ]
 
 
+@pytest.mark.ci_on_newest_only
 def test_jobs_that_slurm_records_oddly_count_once(release):
     with SlurmCluster(release) as cluster:
         cluster.configure()
