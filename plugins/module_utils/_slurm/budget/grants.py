@@ -135,6 +135,8 @@ def _associations(
     """The account gets `wanted`. Its sub-accounts, and the users with QOS of their own, get `below`.
 
     They cannot just inherit, because slurmctld may not learn of a change above a sub-account, or of a cleared list.
+    Slurm 22.05 may store no value for such a sub-account, so one without values is set only if the grant `is_new` or
+    an account above it changes.
     """
     branch, qos = {account, *cluster.sub_accounts(account)}, cluster.database.grant_qos(account)
     # An account that has moved away still has the grant's QOS.

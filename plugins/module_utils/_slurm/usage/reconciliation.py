@@ -11,7 +11,6 @@ from ..gres import parse_tres
 from ..times import HOUR, local_time
 from .amounts import hours
 from .day_sums import DaySum
-from .period import ONE_DAY
 from .records import JobRun
 from .utilization import Seconds
 from .zone import Zone
@@ -88,7 +87,7 @@ class Reconciler:
         runaways = list(runaways)
         compared = []
         for day, one in sorted(billed.items()):
-            bounds, difference = self._bounds(day), slurm[day] - one.billed
+            bounds, difference = self._zone.bounds(day), slurm[day] - one.billed
             idle = min(max(0, difference), _idle_seconds(reservations, one, bounds))
             lost = sum(run.allocated.cpus * _overlap(run.start or 0, bounds[1], bounds) for run in runaways)
             over = slurm[day] - (one.billed + idle + one.may_add + lost)
@@ -99,12 +98,9 @@ class Reconciler:
             )
         return compared
 
-    def _bounds(self, day: datetime.date) -> Tuple[int, int]:
-        return self._zone.midnight(day), self._zone.midnight(day + ONE_DAY)
-
     def _account_sums(self, days: Sequence[datetime.date]) -> List[int]:
         lines = []
-        for start, end in (map(local_time, self._bounds(day)) for day in days):
+        for start, end in (map(local_time, self._zone.bounds(day)) for day in days):
             report = sreport.cluster_report("AccountUtilizationByUser", self._cluster, start, end, "Account,Login,Used")
             lines.append(" ".join(report) + "\n")
         result = self._slurm.runner.attempt(sreport.command("cpu", with_header=True), stdin="".join(lines))
@@ -115,7 +111,7 @@ class Reconciler:
 
     def _reservations(self, first: datetime.date, last: datetime.date) -> List[_Reservation]:
         """Return the reservations whose whole time slurmdbd counts as allocated. Each edit adds a record."""
-        since, until = local_time(self._bounds(first)[0]), local_time(self._bounds(last)[1])
+        since, until = local_time(self._zone.bounds(first)[0]), local_time(self._zone.bounds(last)[1])
         what = ["reservation", f"cluster={self._cluster}", f"start={since}", f"end={until}"]
         try:
             return [

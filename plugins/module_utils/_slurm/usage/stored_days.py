@@ -17,7 +17,6 @@ from typing import (
     Optional,
     Sequence,
     Set,
-    Tuple,
 )
 
 from .collector import Query, Span
@@ -26,7 +25,7 @@ from .day_runs import Reduction, RunMerge, load_runs, run_digest, save_runs
 from .day_sums import DaySum
 from .ledger import seconds_by_user
 from .live import Job, Live, flattened
-from .period import ONE_DAY, Period
+from .period import Period
 from .records import JobRun, Record
 from .rollups import DayRollup, Rollups
 from .sacct import RunKey
@@ -54,13 +53,10 @@ class StoredDays:
         # For each day that is up to date, the runs that are still going.
         self._running: Dict[datetime.date, List[Job]] = {}
 
-    def bounds(self, day: datetime.date) -> Tuple[int, int]:
-        return self._zone.midnight(day), self._zone.midnight(day + ONE_DAY)
-
     def update(self, days: Iterable[datetime.date], reread: Container[datetime.date] = ()) -> None:
         days = sorted(set(days) - self._running.keys())
         heads = {day: day_head(self._store, day) for day in days}
-        stored = [DayRollup(*self.bounds(day), head.allocated) for day, head in heads.items() if head]
+        stored = [DayRollup(*self._zone.bounds(day), head.allocated) for day, head in heads.items() if head]
         changed = self.rollups.changed(stored)
         found = self._open_jobs({entry[:2] for head in heads.values() if head for entry in head.open})
         figures = set(Summary(self._query).figures())
@@ -68,7 +64,7 @@ class StoredDays:
         def is_outdated(day: datetime.date, head: DayHead) -> bool:
             is_complete = self._store.has_runs(day_name(day)) and figures <= set(head.figures)
             return (
-                self.bounds(day)[0] in changed
+                self._zone.bounds(day)[0] in changed
                 or day in reread
                 or not (is_complete or head.purged)
                 or any(one.id in self._accepted for one in head.reductions)
@@ -90,7 +86,7 @@ class StoredDays:
     def differing(self, days: Sequence[datetime.date]) -> Set[datetime.date]:
         """Return those of consecutive stored days for which slurmdbd has other runs. One query covers them all."""
         digests: Counter[datetime.date] = collections.Counter()
-        period = Period(self.bounds(days[0])[0], self.bounds(days[-1])[1])
+        period = Period(self._zone.bounds(days[0])[0], self._zone.bounds(days[-1])[1])
         for run in self._live.without_details().ended(period, []):
             if isinstance(run, JobRun) and run.start and run.end and run.allocated.cpus:
                 start, end = max(run.start, period.since or 0), min(run.end, period.until or 0)
@@ -143,7 +139,7 @@ class StoredDays:
         return bool(keys - self._live.look_up(keys).keys())
 
     def _clipped(self, day: datetime.date, records: Iterable[Record]) -> Iterator[Record]:
-        return self._live.clipped(records, Period(*self.bounds(day)))
+        return self._live.clipped(records, Period(*self._zone.bounds(day)))
 
     def _open_jobs(self, keys: AbstractSet[RunKey]) -> Dict[RunKey, Job]:
         """Return slurmdbd's records of runs that were open, and detect the runaway jobs among them."""
@@ -154,7 +150,7 @@ class StoredDays:
 
     def _ask(self, day: datetime.date, known_sums: Mapping[int, int]) -> _DayQuery:
         """Start the day's query and wait for the first record. By then, sacct has received all records."""
-        since, until = self.bounds(day)
+        since, until = self._zone.bounds(day)
         # The rollup is read first, so that a record that arrives during the query shows up as a change later.
         allocated = known_sums[since] if since in known_sums else self.rollups.allocated(since, until)
         still_open: List[Job] = []
@@ -162,7 +158,7 @@ class StoredDays:
         return _DayQuery(day, allocated, itertools.chain(list(itertools.islice(records, 1)), records), still_open)
 
     def _read(self, answer: _DayQuery, before: Optional[DayHead]) -> None:
-        day, name, since = answer.day, day_name(answer.day), self.bounds(answer.day)[0]
+        day, name, since = answer.day, day_name(answer.day), self._zone.bounds(answer.day)[0]
         saved_runs = self._store.runs(name)
         stored = [*(load_runs(saved_runs) if saved_runs else ()), *(before.last_seen_runs(since) if before else ())]
         merge = RunMerge(stored, self._accepted)
@@ -212,7 +208,7 @@ class StoredDays:
 
     def _follow_open_runs(self, day: datetime.date, found: Mapping[RunKey, Job]) -> None:
         """Add the runs that have ended since the day was read. A run that slurmdbd has lost counts as last seen."""
-        head, name, since = required_day_head(self._store, day), day_name(day), self.bounds(day)[0]
+        head, name, since = required_day_head(self._store, day), day_name(day), self._zone.bounds(day)[0]
         last_seen = head.last_seen_runs(since)
         counted = [found[run.key] for run in last_seen if run.key in found and run.key not in self._live.runaways]
         merge = RunMerge(last_seen, self._accepted)

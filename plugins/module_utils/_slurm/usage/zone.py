@@ -34,6 +34,9 @@ class Zone:
     def midnight(self, day: datetime.date) -> int:
         return self.instants(calendar.timegm(day.timetuple()))[0]
 
+    def bounds(self, day: datetime.date) -> Tuple[int, int]:
+        return self.midnight(day), self.midnight(day + datetime.timedelta(days=1))
+
     def day(self, instant: int) -> Tuple[str, int]:
         """Return the date of a timestamp, and the timestamp at which that day ends."""
         return self._day(instant // _QUARTER)
